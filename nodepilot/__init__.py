@@ -1,0 +1,1 @@
+"""NodePilot: agentless workflow automation."""

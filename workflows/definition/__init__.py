@@ -1,0 +1,1 @@
+"""What a workflow definition means. Nothing here imports Django or touches the outside."""

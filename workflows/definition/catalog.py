@@ -1,0 +1,70 @@
+"""The node types that this installation knows."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
+
+from workflows.definition.config import NodeConfig
+from workflows.definition.problems import Problem
+
+if TYPE_CHECKING:
+    from workflows.definition.graph import Graph, Node
+
+
+class NodeType:
+    """What validation, forms and reference pages need to know. The docstring is the type's description."""
+
+    name: ClassVar[str]
+    category: ClassVar[Literal["trigger", "action", "controlFlow", "logic"]] = "action"
+    scope: ClassVar[Literal["local", "remote", "hybrid"]] = "local"
+    Config: ClassVar[type[NodeConfig]] = NodeConfig
+
+    outputs: ClassVar[Mapping[str, str]] = {}
+    """The params that it always declares, with what each holds."""
+
+    has_open_outputs: ClassVar[bool] = False
+    """It also publishes params whose names are only known at run time."""
+
+    republishes: ClassVar[bool] = False
+    """Its params only pass on the run's inputs or the params of earlier steps."""
+
+    workflow_key: ClassVar[str | None] = None
+    """The config key that names a workflow to call."""
+
+    def reads_only(self, config: Any) -> bool:
+        """Whether running this config changes nothing outside, so that it may be repeated after a crash."""
+        return False
+
+    def input_defaults(self, node: "Node") -> Mapping[str, str]:
+        """The run inputs that this trigger supplies when the caller leaves them out."""
+        return {}
+
+    def check(self, node: "Node", graph: "Graph") -> Iterable[Problem]:
+        """Problems that the config model cannot see. The config is as written, and may be invalid."""
+        return ()
+
+
+Registered = TypeVar("Registered", bound=type[NodeType])
+
+
+class Catalog(Mapping[str, NodeType]):
+    def __init__(self, types: Iterable[NodeType] = ()) -> None:
+        self._types = {node_type.name: node_type for node_type in types}
+
+    def register(self, node_type: Registered) -> Registered:
+        """A class decorator."""
+        if node_type.name in self._types:
+            raise ValueError(f"The node type '{node_type.name}' is registered twice.")
+        self._types[node_type.name] = node_type()
+        return node_type
+
+    def __getitem__(self, name: str) -> NodeType:
+        return self._types[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._types)
+
+    def __len__(self) -> int:
+        return len(self._types)
+
+
+catalog = Catalog()

@@ -1,0 +1,137 @@
+"""The base of every node type's settings, and the settings that all types share."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from functools import cache
+from types import NoneType, UnionType
+from typing import Any, Literal, Union, get_args, get_origin
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
+from pydantic_core import ErrorDetails
+
+from workflows.definition.values import Json, to_text
+
+LONGEST_TIMEOUT_SECONDS = 366 * 24 * 3600
+
+
+class Verbatim:
+    """Annotates a field whose templates the node type handles itself: `Annotated[str, Verbatim]`."""
+
+
+@dataclass(frozen=True)
+class _Shape:
+    is_text: bool
+    choices: Mapping[str, str]
+    is_verbatim: bool
+
+
+class Settings(BaseModel):
+    """Reads JSON as people write it: camelCase keys, choices in any case, "3" for 3 and 3 for "3"."""
+
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True, allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _be_lenient(cls, given: Any) -> Any:
+        if not isinstance(given, dict):
+            return given
+        shapes = shapes_of(cls)
+        values = {}
+        for key, value in given.items():
+            shape = shapes.get(key)
+            if shape is None or value is None:
+                continue
+            if shape.is_text:
+                value = to_text(value)
+            elif shape.choices and isinstance(value, str):
+                value = shape.choices.get(value.strip().lower(), value)
+            values[key] = value
+        return values
+
+
+@cache
+def shapes_of(model: type[Settings]) -> Mapping[str, _Shape]:
+    """What kind of value each JSON key of the model takes."""
+    shapes = {}
+    for name, info in model.model_fields.items():
+        is_union = get_origin(info.annotation) in (Union, UnionType)
+        kinds = [kind for kind in get_args(info.annotation) if kind is not NoneType] if is_union else []
+        kind = kinds[0] if len(kinds) == 1 else info.annotation
+        choices = get_args(kind) if get_origin(kind) is Literal else ()
+        shapes[info.alias or name] = _Shape(
+            is_text=kind is str,
+            choices={choice.lower(): choice for choice in choices},
+            is_verbatim=Verbatim in info.metadata,
+        )
+    return shapes
+
+
+class RetryPolicy(Settings):
+    max_attempts: int = Field(default=1, ge=1, le=20, description="Attempts in all, the first included.")
+    backoff: Literal["fixed", "linear", "exponential"] = Field(
+        default="fixed", description="How the pause grows: d, d·k or d·2^(k−1) before retry k."
+    )
+    initial_delay_ms: int = Field(default=1000, ge=0, description="The first pause, d.")
+    max_delay_ms: int = Field(default=30_000, ge=0, description="The longest pause; 0 means no cap.")
+    on_unknown: bool = Field(default=False, description="Also repeat an attempt whose outcome is unknown.")
+
+    def pause_seconds(self, retry: int) -> float:
+        """The pause before retry number `retry`, counted from 1."""
+        factor: int = {"fixed": 1, "linear": retry, "exponential": 2 ** (retry - 1)}[self.backoff]
+        milliseconds = self.initial_delay_ms * factor
+        return min(milliseconds, self.max_delay_ms or milliseconds, LONGEST_TIMEOUT_SECONDS * 1000) / 1000
+
+
+class NodeConfig(Settings):
+    timeout_seconds: float = Field(
+        default=0, description="Time limit for one attempt; 0 or less means none."
+    )
+    retry: RetryPolicy = Field(default=RetryPolicy(), description="When to repeat a failed attempt.")
+    on_error: Literal["fail", "tolerate"] = Field(
+        default="fail", description="With `tolerate`, a failure makes the run partial instead of Failed."
+    )
+
+    @property
+    def time_limit(self) -> float | None:
+        return min(self.timeout_seconds, LONGEST_TIMEOUT_SECONDS) if self.timeout_seconds > 0 else None
+
+
+def without_blanks(model: type[Settings], config: Mapping[str, Json]) -> dict[str, Json]:
+    """The keys that the model knows, less those that a form left blank.
+
+    This happens before templates are expanded, so that a number which expands to nothing is an error.
+    """
+    shapes = shapes_of(model)
+    return {
+        key: value
+        for key, value in config.items()
+        if key in shapes and value is not None and (value != "" or shapes[key].is_text)
+    }
+
+
+def field_of(error: ErrorDetails) -> str:
+    """The place of a pydantic error, as in `config.cases[2].name`."""
+    return "config" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
+
+
+def message_of(error: ErrorDetails) -> str:
+    """A pydantic error in our words. It never quotes the value, which may be a secret."""
+    match error["type"]:
+        case "missing":
+            return "is required"
+        case "string_too_short" if error["ctx"]["min_length"] == 1:
+            return "must not be empty"
+        case "model_type" | "dict_type":
+            return "must be an object"
+        case "int_parsing" | "int_type" | "int_from_float":
+            return "must be a whole number"
+        case "float_parsing" | "float_type":
+            return "must be a number"
+        case "bool_parsing" | "bool_type":
+            return "must be true or false"
+    return error["msg"].removeprefix("Value error, ").replace("Input should", "must", 1)
+
+
+def describe(failure: ValidationError) -> str:
+    return "; ".join(f"{field_of(error)}: {message_of(error)}" for error in failure.errors())
