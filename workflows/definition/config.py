@@ -84,9 +84,7 @@ class RetryPolicy(Settings):
 
 
 class NodeConfig(Settings):
-    timeout_seconds: float = Field(
-        default=0, description="Time limit for one attempt; 0 or less means none."
-    )
+    timeout_seconds: float = Field(default=0, description="Time limit for one attempt; 0 or less means none.")
     retry: RetryPolicy = Field(default=RetryPolicy(), description="When to repeat a failed attempt.")
     on_error: Literal["fail", "tolerate"] = Field(
         default="fail", description="With `tolerate`, a failure makes the run partial instead of Failed."

@@ -1,0 +1,40 @@
+"""Encryption of stored secrets. The first key encrypts; every key can decrypt."""
+
+import json
+from functools import cache
+from typing import Any
+
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+
+
+class Undecryptable(Exception):
+    def __init__(self) -> None:
+        super().__init__("It was encrypted with a key that this installation does not have.")
+
+
+def seal(value: Any) -> str:
+    """Encrypt any JSON value."""
+    return cipher().encrypt(json.dumps(value).encode()).decode()
+
+
+def unseal(sealed: str) -> Any:
+    try:
+        return json.loads(cipher().decrypt(sealed))
+    except InvalidToken:
+        raise Undecryptable from None
+
+
+def cipher() -> MultiFernet:
+    return _cipher_for(tuple(settings.NODEPILOT_ENCRYPTION_KEYS))
+
+
+@cache
+def _cipher_for(keys: tuple[str, ...]) -> MultiFernet:
+    try:
+        return MultiFernet([Fernet(key) for key in keys])
+    except ValueError:
+        raise ImproperlyConfigured(
+            "Each key in NODEPILOT_ENCRYPTION_KEYS or encryption.key must be 32 bytes in URL-safe Base64."
+        ) from None

@@ -1,0 +1,35 @@
+"""Why a verb refused. The API answers with problem+json, the admin with a message, commands with exit 2."""
+
+from typing import Any
+
+from nodepilot.core.fields import storable
+
+
+class Refusal(Exception):
+    status = 400
+    code = "BAD_REQUEST"
+
+    def __init__(self, message: str, code: str | None = None, **extras: Any) -> None:
+        super().__init__(storable(message))
+        self.code = code or self.code
+        self.extras = extras
+
+
+class Forbidden(Refusal):
+    status = 403
+    code = "FORBIDDEN"
+
+
+class NotFound(Refusal):
+    status = 404
+    code = "NOT_FOUND"
+
+
+class Conflict(Refusal):
+    status = 409
+    code = "CONFLICT"
+
+
+class Locked(Refusal):
+    status = 423
+    code = "LOCKED"

@@ -1,0 +1,100 @@
+"""Masks known secrets, also where they were URL-encoded, JSON-escaped or Base64-encoded on the way."""
+
+import base64
+import re
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import Any
+
+MASK = "***"
+
+# A shorter piece of Base64 would turn up in unrelated text by chance.
+_SHORTEST_BASE64 = 6
+_JSON_ESCAPES = {'"': '"', "/": "/", "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
+
+
+class Redactor:
+    def __init__(self, secrets: Iterable[str] = ()) -> None:
+        self._secrets = frozenset(secret for secret in secrets if secret.strip())
+
+    def including(self, secrets: Iterable[str]) -> "Redactor":
+        return Redactor(self._secrets.union(secrets))
+
+    def mask(self, text: str, found: set[str] | None = None) -> str:
+        """The text without secrets. Those that it held are added to `found`."""
+        spans = []
+        for secret in self._secrets if text else ():
+            for pattern in _spellings(secret):
+                for match in pattern.finditer(text):
+                    spans.append(match.span())
+                    if found is not None:
+                        found.add(secret)
+        pieces: list[str] = []
+        done = 0
+        # Overlapping secrets become one mask, so that no piece of either remains.
+        for start, end in sorted(spans):
+            if start >= done:
+                pieces += [text[done:start], MASK]
+            done = max(done, end)
+        return "".join(pieces) + text[done:] if pieces else text
+
+    def mask_json(self, value: Any, found: set[str] | None = None) -> Any:
+        if not self._secrets or value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, dict):
+            return {self.mask(key, found): self.mask_json(item, found) for key, item in value.items()}
+        if isinstance(value, list):
+            return [self.mask_json(item, found) for item in value]
+        masked = self.mask(str(value), found)
+        return value if masked == str(value) else masked
+
+
+@lru_cache(maxsize=4096)
+def _spellings(secret: str) -> tuple[re.Pattern[str], ...]:
+    # Output is often trimmed, and a pasted secret often ends in a line break.
+    escaped = "".join(map(_any_escape, re.findall(r"\\+|\r?\n|.", secret.strip(), re.DOTALL)))
+    encoded = {"".join(map(_any_base64, piece)) + "(?:=|%3[Dd]){0,2}" for piece in _base64_pieces(secret)}
+    # Separate patterns that begin with a literal search far faster than one alternation.
+    return tuple(re.compile(pattern) for pattern in (escaped, *encoded))
+
+
+def _any_escape(part: str) -> str:
+    """A pattern for one character however an encoder wrote it; encoders differ in what they leave alone."""
+    if part.isascii() and part.isalnum():
+        return part
+    if part[0] == "\\":
+        return rf"(?:\\{{{len(part)},{4 * len(part)}}}|(?:%5[Cc]){{{len(part)}}})"
+    if part.endswith("\n"):
+        return f"{_escapes(chr(13))}?{_escapes(chr(10))}"
+    return _escapes(part)
+
+
+def _escapes(character: str) -> str:
+    percent = "".join(f"%{byte:02x}" for byte in character.encode(errors="surrogatepass"))
+    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    # Up to three backslashes, since JSON is often quoted inside JSON.
+    unicode = "".join(rf"\\{{1,2}}u{unit}" for unit in units)
+    forms = [re.escape(character), f"(?i:{percent}|{unicode})"]
+    if character in _JSON_ESCAPES:
+        forms.append(r"\\{1,3}" + _JSON_ESCAPES[character])
+    if character == " ":
+        forms.append(r"\+")
+    return f"(?:{'|'.join(forms)})"
+
+
+def _any_base64(character: str) -> str:
+    return {"+": r"(?:[+-]|%2[Bb]|\\u002[Bb])", "/": r"(?:[/_]|%2[Ff]|\\/)"}.get(character, character)
+
+
+def _base64_pieces(secret: str) -> Iterator[str]:
+    """The secret's Base64 alone, and at each of the three offsets that it can have in a longer text."""
+    # PowerShell's -EncodedCommand and .NET's Encoding.Unicode use UTF-16.
+    for raw in (secret.encode(encoding, "surrogatepass") for encoding in ("utf-8", "utf-16-le")):
+        pieces = [base64.b64encode(raw).decode().rstrip("=")]
+        for offset in range(3):
+            shifted = base64.b64encode(bytes(offset) + raw).decode()
+            # Leave out the characters at either end that also depend on the neighbours.
+            pieces.append(shifted[-(-offset * 4 // 3) : (offset + len(raw)) * 4 // 3])
+        yield from (piece for piece in pieces if len(piece) >= _SHORTEST_BASE64)
+        if len(raw) >= 3:
+            yield pieces[0]

@@ -1,0 +1,161 @@
+"""Django's settings. Operators set NODEPILOT_* variables; docs/operations.md lists them."""
+
+import os
+import secrets
+from datetime import timedelta
+from pathlib import Path
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from cryptography.fernet import Fernet
+from csp.constants import NONE, SELF
+
+from nodepilot import environment as env
+from nodepilot.home import make_home, read_or_create_key
+
+django_stubs_ext.monkeypatch()
+
+_PACKAGE = Path(__file__).resolve().parent
+
+
+def _bundled(folder: str) -> Path:
+    """A top-level folder of the checkout, which a wheel carries inside this package."""
+    return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
+
+
+NODEPILOT_HOME = make_home()
+NODEPILOT_EXAMPLES = _bundled("examples")
+NODEPILOT_URL = env.text("URL", "http://127.0.0.1:8000").rstrip("/")
+NODEPILOT_LEASE_SECONDS = env.number("LEASE_SECONDS", 10)
+NODEPILOT_RUNS_PER_TASK = env.number("RUNS_PER_TASK", 500)
+NODEPILOT_WORKERS = env.number("WORKERS", 4 if NODEPILOT_RUNS_PER_TASK > 1 else 8, least=3)
+NODEPILOT_STOP_GRACE_SECONDS = env.number("STOP_GRACE_SECONDS", 30, least=0)
+NODEPILOT_RESULT_LIMIT_BYTES = env.number("RESULT_LIMIT_MIB", 16) * 1024 * 1024
+NODEPILOT_PWSH_HOSTS = env.number("PWSH_HOSTS", 16)
+
+# Stored secrets have keys of their own, so that SECRET_KEY can change without losing them.
+NODEPILOT_ENCRYPTION_KEYS = (
+    env.listed("ENCRYPTION_KEYS")
+    or read_or_create_key(NODEPILOT_HOME / "encryption.key", lambda: Fernet.generate_key().decode()).split()
+)
+SECRET_KEY = env.text("SECRET_KEY") or read_or_create_key(
+    NODEPILOT_HOME / "secret.key", lambda: secrets.token_urlsafe(48)
+)
+
+DEBUG = False
+_PUBLIC = urlsplit(NODEPILOT_URL)
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _PUBLIC.hostname or "", *env.listed("ALLOWED_HOSTS")]
+CSRF_TRUSTED_ORIGINS = [f"{_PUBLIC.scheme}://{_PUBLIC.netloc}"]
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _PUBLIC.scheme == "https"
+SESSION_COOKIE_AGE = 8 * 3600
+
+INSTALLED_APPS = [
+    # Ours come first, so that our templates and commands replace those of the same name.
+    "nodepilot",
+    "nodepilot.core",
+    "workflows",
+    "executions",
+    "triggers",
+    "django.contrib.admin",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.sessions",
+    "django.contrib.messages",
+    "django.contrib.staticfiles",
+    "django_q",
+    "guardian",
+    "knox",
+    "rest_framework",
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+]
+
+ROOT_URLCONF = "nodepilot.urls"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "DIRS": [_bundled("templates")],
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ]
+        },
+    }
+]
+
+DATABASES = {"default": env.database(NODEPILOT_HOME)}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+AUTH_USER_MODEL = "core.User"
+AUTHENTICATION_BACKENDS = [
+    "django.contrib.auth.backends.ModelBackend",
+    "guardian.backends.ObjectPermissionBackend",
+]
+ANONYMOUS_USER_NAME = None
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+REST_KNOX = {"TOKEN_TTL": timedelta(seconds=SESSION_COOKIE_AGE), "AUTH_HEADER_PREFIX": "Bearer"}
+
+TIME_ZONE = env.time_zone()
+USE_I18N = False
+
+# Served straight from the packages, so installing needs no collectstatic.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+        "object-src": [NONE],
+    }
+}
+
+Q_CLUSTER = {
+    "name": "default",
+    "label": "Task queue",
+    "orm": "default",
+    "broker_class": "executions.cluster.broker.ClusterBroker" if NODEPILOT_RUNS_PER_TASK > 1 else None,
+    "workers": NODEPILOT_WORKERS,
+    "queue_limit": 1,
+    # These two apply to short tasks only: drivers have no time limit and acknowledge on entry.
+    "timeout": 300,
+    "retry": 360,
+    "ack_failures": True,
+    "catch_up": False,
+    "daemonize_workers": False,
+    "recycle": 1_000_000,
+    # django-q2 needs this key as soon as Q_CLUSTER_NAME is set.
+    "ALT_CLUSTERS": {os.environ.get("Q_CLUSTER_NAME", "default"): {}},
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},
+        **{name: {"level": "INFO"} for name in ("nodepilot", "workflows", "executions", "triggers")},
+    },
+}

@@ -1,0 +1,31 @@
+"""The product's settings in a throwaway home, on SQLite or (NODEPILOT_TEST_DATABASE) PostgreSQL."""
+
+import atexit
+import os
+import shutil
+import tempfile
+
+for name in [name for name in os.environ if name.startswith("NODEPILOT_")]:
+    if name not in ("NODEPILOT_PWSH", "NODEPILOT_TEST_DATABASE"):
+        del os.environ[name]
+
+os.environ["NODEPILOT_HOME"] = tempfile.mkdtemp(prefix="nodepilot-tests-")
+atexit.register(shutil.rmtree, os.environ["NODEPILOT_HOME"], ignore_errors=True)
+
+POSTGRES = None
+if os.environ.get("NODEPILOT_TEST_DATABASE") == "postgresql":
+    from tests.support.postgres import PostgresServer
+
+    POSTGRES = PostgresServer()
+    POSTGRES.start()
+    atexit.register(POSTGRES.stop)
+    os.environ["NODEPILOT_DATABASE_URL"] = POSTGRES.url()
+
+from nodepilot.settings import *  # noqa: E402, F403
+from nodepilot.settings import DATABASES, NODEPILOT_HOME  # noqa: E402
+
+if POSTGRES is None:
+    # The engine's threads each open a connection, so the database must be a file.
+    DATABASES["default"]["TEST"] = {"NAME": str(NODEPILOT_HOME / "test.sqlite3")}
+
+PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

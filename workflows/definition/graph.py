@@ -1,0 +1,113 @@
+"""A definition as a graph of steps. Nodes are known by their index in `Graph.nodes`."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from workflows.definition.values import Json
+
+
+@dataclass(frozen=True, eq=False)
+class Node:
+    index: int
+    id: str
+    type: str
+    label: str
+    alias: str
+    config: Mapping[str, Json]
+    target: str
+    credential_id: str
+    disabled: bool
+    joins_any: bool
+    is_trigger: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Edge:
+    id: str
+    source: int
+    target: int
+    disabled: bool
+    shortcut: Json
+    expression: Json
+
+
+class Graph:
+    """Immutable, so one instance serves every run of a version."""
+
+    def __init__(self, nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
+        self.nodes = nodes
+        self.edges = edges
+        self.roots = [node.index for node in nodes if node.is_trigger and not node.disabled]
+        self.incoming: list[list[Edge]] = [[] for _ in nodes]
+        self.outgoing: list[list[Edge]] = [[] for _ in nodes]
+        for edge in edges:
+            source, target = nodes[edge.source], nodes[edge.target]
+            # A trigger is always a root, so nothing leads into it.
+            if not (edge.disabled or source.disabled or target.disabled or target.is_trigger):
+                self.outgoing[edge.source].append(edge)
+                self.incoming[edge.target].append(edge)
+        self._by_name: dict[str, list[Node]] = {}
+        self._by_folded_name: dict[str, list[Node]] = {}
+        names = [(node.id, node) for node in nodes]
+        names += [(node.alias, node) for node in nodes if node.alias not in ("", node.id)]
+        for name, node in names:
+            self._by_name.setdefault(name, []).append(node)
+            self._by_folded_name.setdefault(name.casefold(), []).append(node)
+
+    def named(self, name: str) -> Sequence[Node]:
+        """The nodes with this id or alias, ids first. Case is ignored unless there is an exact match."""
+        return self._by_name.get(name) or self._by_folded_name.get(name.casefold(), ())
+
+    def is_ancestor(self, earlier: Node, later: Node) -> bool:
+        return bool(self._ancestor_bits[later.index] >> earlier.index & 1)
+
+    def ancestors(self, node: Node) -> Iterator[Node]:
+        bits = self._ancestor_bits[node.index]
+        while bits:
+            lowest = bits & -bits
+            yield self.nodes[lowest.bit_length() - 1]
+            bits ^= lowest
+
+    @cached_property
+    def on_cycle(self) -> frozenset[int]:
+        return frozenset(node.index for node in self.nodes if self.is_ancestor(node, node))
+
+    @cached_property
+    def _ancestor_bits(self) -> list[int]:
+        bits = [0] * len(self.nodes)
+        for component in self._components():
+            shared = 0
+            for index in component:
+                for edge in self.incoming[index]:
+                    shared |= bits[edge.source] | 1 << edge.source
+            for index in component:
+                bits[index] = shared
+        return bits
+
+    def _components(self) -> Iterator[list[int]]:
+        """Strongly connected components, sources first (Kosaraju, without recursion)."""
+        finished = []
+        seen = [False] * len(self.nodes)
+        for start in range(len(self.nodes)):
+            stack = [] if seen[start] else [(start, iter(self.outgoing[start]))]
+            seen[start] = True
+            while stack:
+                target = next((edge.target for edge in stack[-1][1] if not seen[edge.target]), None)
+                if target is None:
+                    finished.append(stack.pop()[0])
+                else:
+                    seen[target] = True
+                    stack.append((target, iter(self.outgoing[target])))
+        placed = [False] * len(self.nodes)
+        for start in reversed(finished):
+            if placed[start]:
+                continue
+            placed[start] = True
+            component = [start]
+            for index in component:
+                for edge in self.incoming[index]:
+                    if not placed[edge.source]:
+                        placed[edge.source] = True
+                        component.append(edge.source)
+            yield component

@@ -1,0 +1,66 @@
+"""JSON text to values and back, with errors that name the place."""
+
+import json
+
+from workflows.definition.problems import BrokenDefinition, Level, Problem
+from workflows.definition.values import Json
+
+MIB = 1024 * 1024
+MOST_DEFINITION_BYTES = 5 * MIB
+MOST_DEPTH = 64
+
+
+def read_json(source: bytes | str) -> Json:
+    """Bytes may be UTF-8, UTF-16 or UTF-32, with or without a byte order mark."""
+    if not source.strip():
+        raise _unreadable("It is empty.")
+    try:
+        return json.loads(source.removeprefix("\ufeff") if isinstance(source, str) else source)
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
+            raise _unreadable(f"The JSON is cut off at {place}.") from None
+        raise _unreadable(f"Invalid JSON at {place}: {error.msg.removesuffix(' at')}.") from None
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise _unreadable(
+            f"Line {line} is not valid {error.encoding.upper()} text. Save the file as JSON in UTF-8."
+        ) from None
+    except RecursionError:
+        raise _too_deep() from None
+    except ValueError:
+        raise _unreadable("The JSON holds a number with too many digits.") from None
+
+
+def write_definition(definition: Json) -> str:
+    """The text to store, if the definition is within the limits."""
+    level = [definition]
+    for _ in range(MOST_DEPTH):
+        level = [
+            child
+            for value in level
+            if isinstance(value, dict | list)
+            for child in (value.values() if isinstance(value, dict) else value)
+        ]
+    if any(isinstance(value, dict | list) for value in level):
+        raise _too_deep()
+    try:
+        text = json.dumps(definition, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+    except ValueError:
+        raise _unreadable("The definition holds NaN or Infinity, which JSON does not allow.") from None
+    # Half a surrogate pair becomes a JSON escape again, which every database accepts.
+    encoded = text.encode(errors="backslashreplace")
+    if len(encoded) > MOST_DEFINITION_BYTES:
+        message = (
+            f"The definition has {len(encoded):,} bytes; the limit is {MOST_DEFINITION_BYTES // MIB} MiB."
+        )
+        raise BrokenDefinition(Problem(Level.BROKEN, "definition-too-large", message))
+    return encoded.decode()
+
+
+def _unreadable(message: str) -> BrokenDefinition:
+    return BrokenDefinition(Problem(Level.BROKEN, "invalid-json", message))
+
+
+def _too_deep() -> BrokenDefinition:
+    return _unreadable(f"The JSON is nested too deeply; the limit is {MOST_DEPTH} levels.")

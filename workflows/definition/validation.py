@@ -1,0 +1,175 @@
+"""Everything that can be said about a definition without running it."""
+
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from functools import cached_property
+
+from pydantic import ValidationError
+
+from workflows.definition import conditions, templates
+from workflows.definition.catalog import NodeType, catalog
+from workflows.definition.config import RetryPolicy, Settings, field_of, message_of, shapes_of, without_blanks
+from workflows.definition.graph import Edge, Graph, Node
+from workflows.definition.patterns import PatternError, compile_pattern
+from workflows.definition.problems import BrokenDefinition, Level, Problem, shorten
+from workflows.definition.reading import write_definition
+from workflows.definition.structure import read_graph
+from workflows.definition.values import Json
+
+EXPORT_MASK = "***"
+_MASKED = "was masked by the export; enter its real value"
+
+
+@dataclass(frozen=True)
+class Report:
+    problems: list[Problem]
+
+    @cached_property
+    def broken(self) -> list[Problem]:
+        """What refuses the save."""
+        return [problem for problem in self.problems if problem.level is Level.BROKEN]
+
+    @cached_property
+    def errors(self) -> list[Problem]:
+        """What blocks publishing."""
+        return self.broken + [problem for problem in self.problems if problem.level is Level.ERROR]
+
+    @cached_property
+    def warnings(self) -> list[Problem]:
+        return [problem for problem in self.problems if problem.level is Level.WARNING]
+
+
+def validate(
+    definition: Json, types: Mapping[str, NodeType] = catalog, global_names: Collection[str] | None = None
+) -> Report:
+    """Globals are checked only if their names are given."""
+    try:
+        write_definition(definition)
+        graph = read_graph(definition, types)
+    except BrokenDefinition as error:
+        return Report([error.problem])
+    folded = None if global_names is None else {name.casefold() for name in global_names}
+    return Report(list(dict.fromkeys(_Checker(graph, types, folded).problems())))
+
+
+@dataclass
+class _Checker:
+    graph: Graph
+    types: Mapping[str, NodeType]
+    global_names: set[str] | None
+
+    def problems(self) -> Iterator[Problem]:
+        if self.graph.nodes and not self.graph.roots:
+            yield Problem(Level.WARNING, "no-trigger", "There is no enabled trigger, so every run fails.")
+        for edge in self.graph.edges:
+            yield from self._edge(edge)
+        for node in self.graph.nodes:
+            # A disabled node never runs, so it may be unfinished or of a type that we lack.
+            if not node.disabled:
+                yield from self._place_in_graph(node)
+                yield from self._config(node)
+
+    def _edge(self, edge: Edge) -> Iterator[Problem]:
+        def problem(level: Level, code: str, message: str, field: str | None = None) -> Problem:
+            return Problem(level, code, message, edge=edge.id, field=field)
+
+        target = self.graph.nodes[edge.target]
+        try:
+            condition = conditions.edge_condition(edge, self.graph)
+        except conditions.InvalidCondition as error:
+            yield problem(Level.BROKEN, "invalid-edge-condition", error.message, error.place)
+            return
+        if edge.disabled or target.disabled or self.graph.nodes[edge.source].disabled:
+            return
+        if target.is_trigger:
+            yield problem(Level.WARNING, "edge-into-trigger", "leads into a trigger, so it is ignored")
+            return
+        for comparison in conditions.comparisons(condition) if condition else ():
+            for operand in comparison.operands:
+                if operand == EXPORT_MASK:
+                    yield problem(Level.ERROR, "masked-value", _MASKED, comparison.place)
+                elif isinstance(operand, templates.Reference) and (doubt := self._doubt(operand, target)):
+                    yield problem(Level.WARNING, "doubtful-reference", doubt, comparison.place)
+            pattern = comparison.operands[-1]
+            if comparison.operator == "matches" and isinstance(pattern, str) and "{{" not in pattern:
+                try:
+                    compile_pattern(pattern)
+                except PatternError as error:
+                    yield problem(Level.WARNING, "invalid-pattern", str(error), comparison.place)
+
+    def _place_in_graph(self, node: Node) -> Iterator[Problem]:
+        if node.index in self.graph.on_cycle:
+            yield Problem(Level.WARNING, "cycle", "is on a cycle, so it can never run", node.id)
+        elif self.graph.roots and not node.is_trigger and not self.graph.incoming[node.index]:
+            yield Problem(
+                Level.WARNING, "unreachable", "no active edge leads here, so it is skipped", node.id
+            )
+        if node.alias and (first := self.graph.named(node.alias)[0]) is not node:
+            message = f"also names node '{shorten(first.id)}', which wins when both have a result"
+            yield Problem(Level.WARNING, "duplicate-alias", message, node.id, field="data.outputVariable")
+
+    def _config(self, node: Node) -> Iterator[Problem]:
+        node_type = self.types.get(node.type)
+        if node_type is None:
+            message = f"unknown type '{shorten(node.type)}'{_suggestion(node.type, self.types)}"
+            yield Problem(Level.ERROR, "unknown-type", message, node.id, field="data.activityType")
+            return
+        config = without_blanks(node_type.Config, node.config)
+        masked = [f"config.{key}" for key, value in config.items() if value == EXPORT_MASK]
+        for field in masked:
+            yield Problem(Level.ERROR, "masked-value", _MASKED, node.id, field=field)
+        try:
+            node_type.Config.model_validate(config)
+        except ValidationError as failure:
+            for error in failure.errors():
+                # A templated value can only be judged in a run.
+                if not templates.has_template(error["input"]) and (field := field_of(error)) not in masked:
+                    yield Problem(Level.ERROR, "invalid-config", message_of(error), node.id, field=field)
+        yield from _unknown_keys(node, node_type.Config, node.config, "config")
+        yield from _unknown_keys(node, RetryPolicy, node.config.get("retry"), "config.retry")
+        data = {"targetMachineId": node.target, "credentialId": node.credential_id}
+        for field, text in (*templates.strings_in(config, "config"), *templates.strings_in(data, "data")):
+            doubts = [self._doubt(found, node) for _, found in templates.references(text, self.graph)]
+            doubts += [
+                f"{shorten(literal)} is not a known kind of template, so it stays as text"
+                for literal in templates.lookalikes(text, self.graph)
+            ]
+            for doubt in filter(None, doubts):
+                yield Problem(Level.WARNING, "doubtful-reference", doubt, node.id, field=field)
+        yield from node_type.check(node, self.graph)
+
+    def _doubt(self, reference: templates.Reference, reader: Node) -> str | None:
+        """Why the reference may have no value when the reader's turn comes."""
+        shown = shorten(reference)
+        if reference.source == "globals" and self.global_names is not None:
+            return None if reference.name.casefold() in self.global_names else f"{shown} names no global"
+        if reference.source != "step":
+            return None
+        named = self.graph.named(reference.name)
+        if not named:
+            return f"{shown} names no step"
+        earlier = [node for node in named if self.graph.is_ancestor(node, reader)]
+        if not earlier:
+            return f"{shown} reads a step that is not an ancestor of '{shorten(reader.id)}'"
+        source_type = self.types.get(earlier[0].type)
+        if reference.field == "param" and source_type and not source_type.has_open_outputs:
+            key = str(reference.path[0])
+            if key.casefold() not in map(str.casefold, source_type.outputs):
+                return (
+                    f"{shown} is not an output of {source_type.name}{_suggestion(key, source_type.outputs)}"
+                )
+        return None
+
+
+def _unknown_keys(node: Node, model: type[Settings], given: Json, place: str) -> Iterator[Problem]:
+    known = shapes_of(model)
+    for key in given if isinstance(given, dict) else ():
+        if key not in known and not key.startswith("_"):
+            message = f"unknown key, which is ignored{_suggestion(key, known)}"
+            yield Problem(Level.WARNING, "unknown-key", message, node.id, field=f"{place}.{key}")
+
+
+def _suggestion(typed: str, choices: Collection[str]) -> str:
+    close = get_close_matches(shorten(typed), list(choices), n=1, cutoff=0.75)
+    return f"; did you mean '{close[0]}'?" if close else ""
