@@ -1,0 +1,183 @@
+import uuid
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from executions.states import LIVE, RunOutcome, Status
+from nodepilot.core.fields import SafeTextField
+from nodepilot.core.models import User
+from workflows.models import Workflow, WorkflowVersion
+
+_STATUSES = [(status.value, status.value) for status in Status]
+
+
+class DriverLease(models.Model):
+    """One live `execute_runs` task. The runs that it owns are its own until this row is gone."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    cluster = models.CharField(max_length=50)
+    cluster_instance = models.UUIDField(null=True)
+    pid = models.PositiveIntegerField()
+    is_resident = models.BooleanField(default=False)
+    has_room = models.BooleanField(default=True)
+    expires_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"driver {self.pid} in {self.cluster}"
+
+
+class ExecutionQuerySet(models.QuerySet["Execution"]):
+    def visible_to(self, user: User | None) -> "ExecutionQuerySet":
+        return self if user is None or user.has_perm("executions.view_execution") else self.none()
+
+    def live(self) -> "ExecutionQuerySet":
+        return self.filter(status__in=LIVE)
+
+
+class Execution(models.Model):
+    """One run. Its texts are masked; where that changed something, a `sealed_` column has the original."""
+
+    class Mode(models.TextChoices):
+        NORMAL = "normal"
+        DRAFT = "draft"
+        DEBUG = "debug"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="executions", db_index=False)
+    version = models.ForeignKey(WorkflowVersion, models.CASCADE, related_name="+")
+    mode = models.CharField(max_length=10, choices=Mode, default=Mode.NORMAL)
+    cluster = models.CharField(max_length=50)
+    started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    triggered_by = SafeTextField()
+    timeout_seconds = models.FloatField(null=True)
+    inputs_json = SafeTextField(default="{}")
+    sealed_inputs = models.TextField(blank=True)
+
+    status = models.CharField(max_length=10, choices=_STATUSES, default=Status.PENDING.value)
+    # Set early on a run that is being stopped; see `shown_outcome`.
+    outcome = models.CharField(max_length=10, choices=[(o.value, o.value) for o in RunOutcome], blank=True)
+    error_message = SafeTextField(blank=True)
+    return_json = SafeTextField(blank=True)
+    sealed_return = models.TextField(blank=True)
+    created_at = models.DateTimeField(default=timezone.now, db_index=True)
+    admitted_at = models.DateTimeField(null=True)
+    completed_at = models.DateTimeField(null=True)
+    worker = models.CharField(max_length=400, blank=True, help_text="The cluster that last drove it.")
+    task = models.CharField(max_length=100, blank=True, help_text="The django-q2 task that last drove it.")
+
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    parent_position = models.PositiveIntegerField(null=True, help_text="The position of the calling step.")
+    parent_attempt = models.PositiveSmallIntegerField(null=True)
+    item_index = models.PositiveIntegerField(null=True)
+    is_detached = models.BooleanField(default=False, help_text="The parent does not wait for it.")
+    depth = models.PositiveSmallIntegerField(default=0)
+
+    owner = models.ForeignKey(DriverLease, models.PROTECT, null=True, related_name="runs")
+    epoch = models.PositiveIntegerField(default=0, help_text="Rises with each claim; every write checks it.")
+    wake_at = models.DateTimeField(null=True, help_text="When a run without an owner needs one.")
+    queued_at = models.DateTimeField(null=True, help_text="Set while it waits for a concurrency slot.")
+    losses = models.PositiveSmallIntegerField(default=0, help_text="Drivers lost since its last progress.")
+    stopping_as = models.CharField(
+        max_length=10, choices=_STATUSES, blank=True, help_text="Its final status, while its steps stop."
+    )
+
+    objects = ExecutionQuerySet.as_manager()
+
+    class Meta:
+        verbose_name = "run"
+        default_permissions = ["view"]
+        indexes = [
+            models.Index(fields=["workflow", "-created_at"], name="runs_of_workflow"),
+            models.Index(fields=["status", "workflow"], name="runs_by_status"),
+            models.Index(fields=["cluster", "wake_at"], name="runs_due", condition=Q(wake_at__isnull=False)),
+            models.Index(
+                fields=["workflow", "queued_at"], name="runs_queued", condition=Q(queued_at__isnull=False)
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"Run {str(self.pk)[:8]}"
+
+    @property
+    def is_live(self) -> bool:
+        return self.status in LIVE
+
+    @property
+    def shown_outcome(self) -> str | None:
+        return None if self.is_live else self.outcome or None
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.completed_at - self.admitted_at if self.completed_at and self.admitted_at else None
+
+
+class Step(models.Model):
+    """One node in one run. Its texts are masked and cut; the `sealed_` columns feed the data bus."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    execution = models.ForeignKey(Execution, models.CASCADE, related_name="steps", db_index=False)
+    position = models.PositiveIntegerField(help_text="The node's index among the version's steps.")
+    node_id = SafeTextField()
+    name = SafeTextField()
+    type = SafeTextField()
+    alias = SafeTextField(blank=True)
+    target = SafeTextField(blank=True)
+
+    status = models.CharField(max_length=10, choices=_STATUSES)
+    reason = SafeTextField(blank=True, help_text="Why it was skipped or cancelled, or what it waits for.")
+    started_at = models.DateTimeField(null=True)
+    completed_at = models.DateTimeField(null=True)
+    attempt_count = models.PositiveSmallIntegerField(default=0)
+    failed_attempts_json = SafeTextField(
+        blank=True, help_text="[{number, at, error}] for each retried attempt."
+    )
+    input_json = SafeTextField(blank=True)
+    output = SafeTextField(blank=True)
+    error = SafeTextField(blank=True)
+    params_json = SafeTextField(blank=True)
+    trace = SafeTextField(blank=True)
+    is_partial = models.BooleanField(default=False, help_text="A tolerated failure, or work done in part.")
+
+    in_doubt = models.BooleanField(default=False, help_text="Its effect may be happening right now.")
+    wake_at = models.DateTimeField(null=True)
+    sealed_input = models.TextField(blank=True)
+    sealed_wait = models.TextField(blank=True)
+    sealed_result = models.TextField(blank=True)
+
+    class Meta:
+        default_permissions = ()
+        ordering = [models.F("started_at").asc(nulls_last=True), "position"]
+        constraints = [models.UniqueConstraint(fields=["execution", "position"], name="one_step_per_node")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def duration(self) -> timedelta | None:
+        return self.completed_at - self.started_at if self.completed_at and self.started_at else None
+
+
+class Signal(models.Model):
+    """A run's inbox. Its owner deletes a signal in the transaction that acts on it."""
+
+    class Kind(models.TextChoices):
+        CANCEL = "cancel"
+        CHILD_ENDED = "child_ended"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    execution = models.ForeignKey(Execution, models.CASCADE, related_name="signals")
+    kind = models.CharField(max_length=20, choices=Kind)
+    message = SafeTextField(blank=True)
+    child = models.ForeignKey(Execution, models.CASCADE, null=True, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.kind

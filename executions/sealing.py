@@ -1,0 +1,50 @@
+"""Values are stored masked for people and, where that differs, encrypted for the data bus."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+
+from nodepilot.core.crypto import seal, unseal
+from nodepilot.core.redaction import Redactor
+from workflows.definition.values import Json, compact
+
+_SECRET_NAME = re.compile(r"(password|passwd|secret|token|api[_-]?key)$", re.IGNORECASE)
+_SHORTEST_SECRET_INPUT = 6
+
+
+def seal_with(value: Json, secrets: Iterable[str]) -> str:
+    """The secrets travel along, so that they stay masked even if their global changes during the run."""
+    return seal({"value": value, "secrets": sorted(secrets)})
+
+
+def unseal_with(sealed: str, secrets: set[str]) -> Json:
+    """Adds the value's secrets to `secrets`."""
+    content = unseal(sealed)
+    secrets.update(content["secrets"])
+    return content["value"]
+
+
+def protect(values: Mapping[str, str], redactor: Redactor) -> tuple[str, str]:
+    """The masked JSON, and the sealed original or an empty string."""
+    found: set[str] = set()
+    masked = redactor.mask_json(dict(values), found)
+    return compact(masked), seal_with(dict(values), found) if found else ""
+
+
+def recover(masked_json: str, sealed: str, secrets: set[str]) -> dict[str, str]:
+    """The opposite of `protect`."""
+    return dict(unseal_with(sealed, secrets) if sealed else json.loads(masked_json))
+
+
+def protect_inputs(inputs: Mapping[str, str], redactor: Redactor) -> tuple[str, str]:
+    """An input that is named like a secret is treated as one."""
+    secrets = [
+        value
+        for name, value in inputs.items()
+        if is_secret_name(name) and len(value) >= _SHORTEST_SECRET_INPUT
+    ]
+    return protect(inputs, redactor.including(secrets) if secrets else redactor)
+
+
+def is_secret_name(name: str) -> bool:
+    return _SECRET_NAME.search(name) is not None

@@ -1,0 +1,51 @@
+"""The `nodepilot` command, which is also `manage.py`."""
+
+import os
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from importlib.metadata import version
+from tempfile import TemporaryDirectory
+
+from django.core.exceptions import ImproperlyConfigured
+from django.core.management import ManagementUtility, load_command_class
+
+_OUR_COMMANDS = ("serve", "web", "worker", "run", "validate", "import")
+_WITHOUT_INSTALLATION = ("run", "validate", "help", "--help", "-h")
+
+
+class _Utility(ManagementUtility):
+    def main_help_text(self, commands_only: bool = False) -> str:
+        if commands_only:
+            return super().main_help_text(commands_only)
+        ours = [f"    {name:<10}{load_command_class('nodepilot', name).help}" for name in _OUR_COMMANDS]
+        return "\n".join([f"Usage: {self.prog_name} COMMAND [options]", "", *ours, super().main_help_text()])
+
+
+def main() -> None:
+    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nodepilot.settings")
+    command = sys.argv[1] if len(sys.argv) > 1 else "help"
+    if command in ("--version", "version"):
+        print(version("nodepilot"))
+        return
+    with ExitStack() as stack:
+        if command in _WITHOUT_INSTALLATION:
+            stack.enter_context(_throwaway_home())
+        try:
+            # Django would hide a settings error behind "Unknown command".
+            from django.conf import settings
+
+            settings.INSTALLED_APPS  # noqa: B018
+            _Utility(["nodepilot", *sys.argv[1:]]).execute()
+        except ImproperlyConfigured as error:
+            print(error, file=sys.stderr)
+            sys.exit(2)
+
+
+@contextmanager
+def _throwaway_home() -> Iterator[None]:
+    """Keeps a command away from the installation's database and keys."""
+    with TemporaryDirectory(prefix="nodepilot-", ignore_cleanup_errors=True) as home:
+        os.environ["NODEPILOT_HOME"] = os.environ["NODEPILOT_THROWAWAY_HOME"] = home
+        os.environ.pop("NODEPILOT_DATABASE_URL", None)
+        yield

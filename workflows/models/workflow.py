@@ -1,0 +1,128 @@
+import json
+import uuid
+from functools import cached_property
+from typing import Any
+
+from django.conf import settings
+from django.db import models
+from django.db.models.functions import Coalesce
+from django.utils import timezone
+
+from nodepilot.core.errors import Conflict, NotFound
+from nodepilot.core.fields import SafeTextField
+from nodepilot.core.models import User
+from workflows.definition.graph import Graph
+from workflows.definition.problems import shorten
+from workflows.definition.structure import read_graph
+from workflows.definition.values import Json
+
+MOST_NAME_CHARACTERS = 200
+MOST_CONCURRENT_EXECUTIONS = 1000
+
+
+class WorkflowQuerySet(models.QuerySet["Workflow"]):
+    def visible_to(self, user: User | None) -> "WorkflowQuerySet":
+        return self if user is None or user.has_perm("workflows.view_workflow") else self.none()
+
+    def find(self, name_or_id: str, *, as_published: bool = False) -> "Workflow":
+        """By id, else by exact name, else by name in any case.
+
+        Calls look for the published name, so that renaming a draft breaks no caller.
+        """
+        named = self.alias(known_as=Coalesce("published_version__name", "name") if as_published else _NAME)
+        try:
+            matches = list(self.filter(pk=uuid.UUID(name_or_id)))
+        except ValueError:
+            matches = []
+        matches = matches or list(named.filter(known_as=name_or_id)[:2])
+        if not matches:
+            # SQLite only ignores the case of ASCII letters.
+            names = named.annotate(text=models.F("known_as")).values_list("pk", "text")
+            folded = name_or_id.casefold()
+            matches = list(self.filter(pk__in=[pk for pk, name in names if name.casefold() == folded]))
+        if not matches:
+            raise NotFound(f"There is no workflow '{shorten(name_or_id)}'.")
+        if len(matches) > 1:
+            raise Conflict(f"Several workflows are named '{shorten(name_or_id)}'. Use the id instead.")
+        return matches[0]
+
+
+_NAME = models.F("name")
+
+
+class Workflow(models.Model):
+    """The latest version is what people edit. The published one is what runs."""
+
+    class OnLimit(models.TextChoices):
+        QUEUE = "queue", "Wait for a free slot"
+        SKIP = "skip", "Skip the run"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    name = SafeTextField(db_index=True)
+    description = SafeTextField(blank=True)
+    is_enabled = models.BooleanField("enabled", default=False)
+    # Null only inside the transaction that creates the workflow.
+    latest_version = models.ForeignKey("WorkflowVersion", models.RESTRICT, null=True, related_name="+")
+    published_version = models.ForeignKey("WorkflowVersion", models.RESTRICT, null=True, related_name="+")
+    checked_out_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    checked_out_at = models.DateTimeField(null=True)
+    max_concurrent_executions = models.PositiveSmallIntegerField(null=True, blank=True)
+    on_limit = models.CharField(max_length=10, choices=OnLimit, default=OnLimit.QUEUE)
+    cluster = models.CharField(max_length=50, default="default")
+    created_at = models.DateTimeField(default=timezone.now)
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    updated_at = models.DateTimeField(default=timezone.now, db_index=True)
+    updated_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+
+    objects = WorkflowQuerySet.as_manager()
+
+    class Meta:
+        permissions = [("run_workflow", "Can run workflow")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def latest(self) -> "WorkflowVersion":
+        assert self.latest_version is not None
+        return self.latest_version
+
+
+class WorkflowVersion(models.Model):
+    """One saved state of a workflow. Only the note of who published it is ever written later."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="versions", db_index=False)
+    number = models.PositiveIntegerField()
+    name = SafeTextField()
+    description = SafeTextField(blank=True)
+    # Text, because PostgreSQL's JSON type reorders keys and refuses NUL.
+    definition_json = models.TextField()
+    note = SafeTextField(blank=True)
+    activity_count = models.PositiveIntegerField()
+    trigger_types = models.JSONField(default=list)
+    has_parameters = models.BooleanField(default=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    published_at = models.DateTimeField(null=True)
+    published_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["workflow", "number"], name="one_version_per_number")]
+
+    def __str__(self) -> str:
+        return f"{self.name}, version {self.number}"
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        if not self._state.adding:
+            raise TypeError("A workflow version cannot change. Save a new one instead.")
+        super().save(*args, **kwargs)
+
+    @cached_property
+    def definition(self) -> Json:
+        return json.loads(self.definition_json)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return read_graph(self.definition)

@@ -1,0 +1,139 @@
+"""Creating workflows and saving new versions."""
+
+import uuid
+from dataclasses import dataclass
+
+from django.db import transaction
+from django.utils import timezone
+
+from nodepilot.core import audit
+from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.fields import storable
+from nodepilot.core.models import User
+from nodepilot.core.roles import require
+from workflows.definition.problems import BrokenDefinition, Problem, summarize
+from workflows.definition.reading import MIB, MOST_DEFINITION_BYTES, read_json, write_definition
+from workflows.definition.structure import read_graph
+from workflows.definition.validation import Report, validate
+from workflows.definition.values import Json
+from workflows.models import GlobalVariable, Workflow, WorkflowVersion
+from workflows.models.workflow import MOST_CONCURRENT_EXECUTIONS, MOST_NAME_CHARACTERS
+from workflows.verbs.locking import hold_for_editing, hold_row
+
+
+@dataclass(frozen=True)
+class Draft:
+    """A workflow's content. One can only be made if it may be saved."""
+
+    name: str
+    definition: Json
+    description: str = ""
+    note: str = ""
+
+    def __post_init__(self) -> None:
+        if not self.name.strip():
+            raise Refusal("A workflow needs a name.")
+        if len(self.name) > MOST_NAME_CHARACTERS:
+            raise Refusal(f"The name is over the limit of {MOST_NAME_CHARACTERS} characters.")
+        if broken := validate(self.definition).broken:
+            raise refusal_for(broken, "The definition is invalid")
+
+
+def parse_definition(text: str) -> Json:
+    # Indentation does not count towards the limit, but a far larger text is not worth parsing.
+    if len(text) > 4 * MOST_DEFINITION_BYTES:
+        message = f"The definition is over the limit of {MOST_DEFINITION_BYTES // MIB} MiB."
+        raise Refusal(message, "definition-too-large")
+    try:
+        return read_json(text)
+    except BrokenDefinition as error:
+        raise refusal_for([error.problem], "The definition is invalid") from None
+
+
+def check(definition: Json) -> Report:
+    """Validate against what this installation has."""
+    return validate(definition, global_names=list(GlobalVariable.objects.values_list("name", flat=True)))
+
+
+def refusal_for(problems: list[Problem], lead: str) -> Refusal:
+    listed = [
+        {
+            "code": each.code,
+            "message": each.message,
+            "node": each.node,
+            "edge": each.edge,
+            "field": each.field,
+        }
+        for each in problems[:100]
+    ]
+    return Refusal(f"{lead}: {summarize(problems)}", problems[0].code, problems=listed)
+
+
+@transaction.atomic
+def create(
+    actor: User | None, draft: Draft, *, locked: bool = True, workflow_id: uuid.UUID | None = None
+) -> Workflow:
+    """The new workflow is disabled."""
+    require(actor, "workflows.add_workflow", "create workflows")
+    workflow = Workflow(id=workflow_id or uuid.uuid4(), created_by=actor)
+    if locked and actor:
+        workflow.checked_out_by, workflow.checked_out_at = actor, timezone.now()
+    workflow.save(force_insert=True)
+    _add_version(actor, workflow, draft, 1)
+    audit.record(actor, "workflow.create", workflow, draft.note)
+    return workflow
+
+
+@transaction.atomic
+def save(actor: User | None, workflow: Workflow, draft: Draft, *, based_on: int | None = None) -> None:
+    """Store the draft as a new version. The published version keeps running."""
+    hold_for_editing(actor, workflow)
+    current = workflow.latest.number
+    if based_on not in (None, current):
+        raise Conflict(
+            f"This change is based on version {based_on}, but version {current} has been saved since.",
+            "workflow_version_conflict",
+            currentVersion=current,
+        )
+    _add_version(actor, workflow, draft, current + 1)
+    audit.record(actor, "workflow.save", workflow, f"version {current + 1}")
+
+
+@transaction.atomic
+def limit_concurrency(
+    actor: User | None, workflow: Workflow, limit: Json, on_limit: str | None = None
+) -> None:
+    """None lifts the limit. It needs no lock and makes no version."""
+    require(actor, "workflows.change_workflow", "edit workflows")
+    if limit is not None and (type(limit) is not int or not 1 <= limit <= MOST_CONCURRENT_EXECUTIONS):
+        message = f"maxConcurrentExecutions must be a whole number from 1 to {MOST_CONCURRENT_EXECUTIONS}."
+        raise Refusal(message, "invalid_concurrency_limit")
+    if on_limit is not None and on_limit not in Workflow.OnLimit.values:
+        raise Refusal("onLimit must be 'queue' or 'skip'.", "invalid_concurrency_limit")
+    hold_row(workflow)
+    workflow.max_concurrent_executions = limit
+    workflow.on_limit = on_limit or workflow.on_limit
+    workflow.save()
+    audit.record(actor, "workflow.limit", workflow, f"{limit}, then {workflow.on_limit}" if limit else "none")
+
+
+def _add_version(actor: User | None, workflow: Workflow, draft: Draft, number: int) -> None:
+    nodes = read_graph(draft.definition).nodes
+    triggers = [node for node in nodes if node.is_trigger and not node.disabled]
+    workflow.name, workflow.description = storable(draft.name.strip()), storable(draft.description)
+    workflow.latest_version = WorkflowVersion.objects.create(
+        workflow=workflow,
+        number=number,
+        name=workflow.name,
+        description=workflow.description,
+        definition_json=write_definition(draft.definition),
+        note=draft.note,
+        activity_count=sum(not node.is_trigger for node in nodes),
+        trigger_types=sorted({storable(node.type) for node in triggers}),
+        has_parameters=any(
+            node.type == "manualTrigger" and node.config.get("parameters") for node in triggers
+        ),
+        created_by=actor,
+    )
+    workflow.updated_at, workflow.updated_by = timezone.now(), actor
+    workflow.save()

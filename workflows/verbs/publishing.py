@@ -1,0 +1,71 @@
+"""Deciding which version runs, and whether it does."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from nodepilot.core import audit
+from nodepilot.core.errors import Conflict
+from nodepilot.core.models import User
+from nodepilot.core.roles import require
+from workflows.definition.validation import validate
+from workflows.models import Workflow, WorkflowVersion
+from workflows.verbs.editing import Draft, refusal_for, save
+from workflows.verbs.locking import hold_for_editing, hold_row, locked_error
+
+
+@transaction.atomic
+def publish(
+    actor: User | None, workflow: Workflow, draft: Draft | None = None, *, based_on: int | None = None
+) -> None:
+    """Save the draft if there is one, make the latest version live, and unlock. All or nothing."""
+    if draft:
+        save(actor, workflow, draft, based_on=based_on)
+    else:
+        hold_for_editing(actor, workflow)
+    workflow.checked_out_by = workflow.checked_out_at = None
+    _make_latest_live(actor, workflow)
+
+
+@transaction.atomic
+def enable(actor: User | None, workflow: Workflow, *, version: int | None = None) -> None:
+    """Make the latest version live. Given the published version's number, only switch that back on."""
+    require(actor, "workflows.change_workflow", "enable workflows")
+    hold_row(workflow)
+    if workflow.published_version and version == workflow.published_version.number:
+        workflow.is_enabled = True
+        workflow.save()
+        audit.record(actor, "workflow.enable", workflow, f"version {version}")
+        return
+    if workflow.checked_out_by_id:
+        raise locked_error(workflow)
+    if version not in (None, workflow.latest.number):
+        raise Conflict(
+            f"Version {version} is neither the published nor the latest one.",
+            "workflow_version_conflict",
+            currentVersion=workflow.latest.number,
+        )
+    _make_latest_live(actor, workflow)
+
+
+@transaction.atomic
+def disable(actor: User | None, workflow: Workflow) -> None:
+    """Ignores locks. Runs that have started carry on."""
+    require(actor, "workflows.change_workflow", "disable workflows")
+    hold_row(workflow)
+    workflow.is_enabled = False
+    workflow.save()
+    audit.record(actor, "workflow.disable", workflow)
+
+
+def require_runnable(version: WorkflowVersion, lead: str) -> None:
+    if errors := validate(version.definition).errors:
+        raise refusal_for(errors, lead)
+
+
+def _make_latest_live(actor: User | None, workflow: Workflow) -> None:
+    version = workflow.latest
+    require_runnable(version, f"'{workflow.name}' cannot be published")
+    WorkflowVersion.objects.filter(pk=version.pk).update(published_at=timezone.now(), published_by=actor)
+    workflow.published_version, workflow.is_enabled = version, True
+    workflow.save()
+    audit.record(actor, "workflow.publish", workflow, f"version {version.number}")
