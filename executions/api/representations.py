@@ -1,0 +1,172 @@
+"""Runs and steps as the API shows them. Columns are listed by name, so no sealed one is ever loaded."""
+
+import json
+import uuid
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+from django.db.models import Count, Q
+from rest_framework import serializers
+
+from executions.models import Execution, Step
+from executions.states import WITH_RESULT, Status
+from nodepilot.core.api.fields import Null, TextOrNull, Time, iso_utc
+from nodepilot.core.errors import NotFound
+from workflows.models import WorkflowVersion
+
+_RUN_COLUMNS = (
+    *("workflow_id", "status", "outcome", "triggered_by", "error_message", "worker", "task"),
+    *("created_at", "admitted_at", "completed_at"),
+    *("version__number", "started_by__username", "parent__workflow__name"),
+)
+_PAYLOAD_COLUMNS = ("inputs_json", "return_json")
+_STEP_COLUMNS = (
+    *("node_id", "name", "type", "alias", "target", "status", "reason", "started_at", "completed_at"),
+    *("attempt_count", "failed_attempts_json", "output", "error", "params_json", "trace"),
+)
+
+
+@dataclass
+class _StepTally:
+    total: int = 0
+    not_skipped: int = 0
+    failed: list[dict[str, str]] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class _ShownRun:
+    run: Execution
+    steps: _StepTally
+    with_payloads: bool = True
+
+    @property
+    def inputs_json(self) -> str | None:
+        return self.run.inputs_json if self.with_payloads else None
+
+    @property
+    def return_json(self) -> str | None:
+        return self.run.return_json if self.with_payloads else None
+
+
+def started_at(run: Execution) -> datetime:
+    """A run that still waits for a worker or a slot shows when it was asked for."""
+    return run.admitted_at or run.created_at
+
+
+class ExecutionSerializer(serializers.Serializer[_ShownRun]):
+    id = serializers.UUIDField(source="run.id")
+    workflowId = serializers.UUIDField(source="run.workflow_id")
+    version = serializers.IntegerField(source="run.version.number")
+    status = serializers.CharField(source="run.status")
+    outcome = TextOrNull(source="run.shown_outcome")
+    startedAt = serializers.SerializerMethodField()
+    completedAt = Time(source="run.completed_at", allow_null=True)
+    triggeredBy = serializers.CharField(source="run.triggered_by")
+    errorMessage = TextOrNull(source="run.error_message")
+    traceId = Null()
+    spanId = Null()
+    returnData = TextOrNull(source="return_json")
+    inputParametersJson = TextOrNull(source="inputs_json")
+    startedByUsername = TextOrNull(source="run.started_by.username")
+    parentExecutionId = serializers.UUIDField(source="run.parent_id", allow_null=True)
+    parentWorkflowName = TextOrNull(source="run.parent.workflow.name")
+    stepsTotal = serializers.IntegerField(source="steps.total")
+    stepsCompleted = serializers.IntegerField(source="steps.not_skipped")
+    failedSteps = serializers.SerializerMethodField()
+    worker = TextOrNull(source="run.worker")
+    task = TextOrNull(source="run.task")
+
+    def get_startedAt(self, shown: _ShownRun) -> str:
+        return iso_utc(started_at(shown.run))
+
+    def get_failedSteps(self, shown: _ShownRun) -> list[dict[str, str]] | None:
+        return shown.steps.failed or None
+
+
+class StepSerializer(serializers.Serializer[Step]):
+    id = serializers.UUIDField()
+    stepId = serializers.CharField(source="node_id")
+    stepName = serializers.CharField(source="name")
+    stepType = serializers.CharField(source="type")
+    targetMachine = TextOrNull(source="target")
+    status = serializers.CharField()
+    reason = TextOrNull()
+    startedAt = Time(source="started_at", allow_null=True)
+    completedAt = Time(source="completed_at", allow_null=True)
+    inputJson = serializers.SerializerMethodField()
+    output = serializers.SerializerMethodField()
+    errorOutput = TextOrNull(source="error")
+    attemptCount = serializers.IntegerField(source="attempt_count")
+    failedAttempts = serializers.SerializerMethodField()
+    pausedAt = Null()
+    variablesSnapshot = Null()
+    traceOutput = TextOrNull(source="trace")
+    outputParametersJson = TextOrNull(source="params_json")
+    outputVariable = TextOrNull(source="alias")
+    customActivityKey = Null()
+    customActivityVersion = Null()
+    customActivityHash = Null()
+
+    def get_inputJson(self, step: Step) -> str | None:
+        return (step.input_json or None) if self.context["with_inputs"] else None
+
+    def get_output(self, step: Step) -> str | None:
+        """Empty text is a result like any other. Null means that there is none."""
+        return step.output if step.status in WITH_RESULT else step.output or None
+
+    def get_failedAttempts(self, step: Step) -> list[dict[str, Any]]:
+        attempts = json.loads(step.failed_attempts_json or "[]")
+        return [attempt | {"at": iso_utc(datetime.fromisoformat(attempt["at"]))} for attempt in attempts]
+
+
+def show_executions(ids: Sequence[uuid.UUID], *, with_payloads: bool = True) -> list[dict[str, Any]]:
+    """In the order given, without those that have been deleted meanwhile."""
+    runs = (
+        Execution.objects.select_related("version", "started_by", "parent__workflow")
+        .only(*_RUN_COLUMNS, *(_PAYLOAD_COLUMNS if with_payloads else ()))
+        .in_bulk(ids)
+    )
+    tallies = _tally_steps(ids)
+    shown = ExecutionSerializer()
+    return [
+        shown.to_representation(_ShownRun(runs[pk], tallies[pk], with_payloads)) for pk in ids if pk in runs
+    ]
+
+
+def show_execution(execution_id: uuid.UUID) -> dict[str, Any]:
+    for shown in show_executions([execution_id]):
+        return shown
+    raise NotFound(f"There is no run {execution_id}.")
+
+
+def show_new_execution(run: Execution) -> dict[str, Any]:
+    """As it was stored. Reading it again would race with the worker that is already on its way."""
+    run.version = WorkflowVersion.objects.only("number").get(pk=run.version_id)
+    return ExecutionSerializer().to_representation(_ShownRun(run, _StepTally()))
+
+
+def show_steps(execution_id: uuid.UUID, *, with_inputs: bool = True) -> list[dict[str, Any]]:
+    """A step's input is its config with the templates filled in, scripts included."""
+    columns = (*_STEP_COLUMNS, "input_json") if with_inputs else _STEP_COLUMNS
+    shown = StepSerializer(context={"with_inputs": with_inputs})
+    return [shown.to_representation(s) for s in Step.objects.filter(execution=execution_id).only(*columns)]
+
+
+def execution_with_steps(execution_id: uuid.UUID) -> dict[str, Any]:
+    """The API's Execution plus `steps`, in plain JSON types. It checks no permission."""
+    return show_execution(execution_id) | {"steps": show_steps(execution_id)}
+
+
+def _tally_steps(ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, _StepTally]:
+    tallies = {pk: _StepTally() for pk in ids}
+    steps = Step.objects.filter(execution__in=ids)
+    counts = steps.values("execution").annotate(
+        total=Count("*"), not_skipped=Count("status", filter=~Q(status=Status.SKIPPED))
+    )
+    for row in counts:
+        tallies[row["execution"]] = _StepTally(row["total"], row["not_skipped"])
+    for pk, node_id, name in steps.filter(status=Status.FAILED).values_list("execution", "node_id", "name"):
+        tallies[pk].failed.append({"stepId": node_id, "stepName": name})
+    return tallies

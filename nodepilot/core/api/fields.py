@@ -1,0 +1,102 @@
+"""Serializer fields that follow the API's conventions."""
+
+import math
+import uuid
+from collections.abc import Iterable
+from datetime import UTC, datetime, timedelta
+from typing import Any
+
+from rest_framework import serializers
+
+from nodepilot.core.fields import storable
+
+
+def iso_utc(moment: datetime) -> str:
+    """Always with a fraction, so that times sort as text."""
+    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+
+
+class Time(serializers.DateTimeField):
+    def to_representation(self, value: datetime) -> str:
+        return iso_utc(value)
+
+
+class Milliseconds(serializers.Field[timedelta, Any, int, Any]):
+    def to_representation(self, value: timedelta) -> int:
+        return round(value / timedelta(milliseconds=1))
+
+
+class TextOrNull(serializers.CharField):
+    """Our columns hold empty text where clients expect null."""
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(allow_null=True, **options)
+
+    def get_attribute(self, instance: Any) -> Any:
+        return super().get_attribute(instance) or None
+
+
+class Null(serializers.Field[None, Any, None, Any]):
+    """A field that clients of the original NodePilot expect, and for which we have no value."""
+
+    def __init__(self) -> None:
+        super().__init__(read_only=True, allow_null=True)
+
+    def get_attribute(self, instance: Any) -> None:
+        return None
+
+
+class Text(serializers.Field[str, Any, str, Any]):
+    """Any string, unchanged. DRF's own field trims, takes numbers, and refuses NUL, which we escape."""
+
+    def to_internal_value(self, data: Any) -> str:
+        if not isinstance(data, str):
+            raise serializers.ValidationError("Must be a string.")
+        return data
+
+
+class SearchText(Text):
+    _MOST_CHARACTERS = 200
+
+    def to_internal_value(self, data: Any) -> str:
+        text = super().to_internal_value(data).strip()
+        if len(text) > self._MOST_CHARACTERS:
+            raise serializers.ValidationError(f"Over the limit of {self._MOST_CHARACTERS} characters.")
+        return storable(text)
+
+
+class Choice(Text):
+    """One of some words, in any case."""
+
+    def __init__(self, words: Iterable[str], **options: Any) -> None:
+        super().__init__(**options)
+        self.words = {word.lower(): word for word in words}
+
+    def to_internal_value(self, data: Any) -> str:
+        word = self.words.get(super().to_internal_value(data).lower())
+        if word is None:
+            raise serializers.ValidationError(f"Must be one of {', '.join(self.words.values())}.")
+        return word
+
+
+class Guid(serializers.UUIDField):
+    def to_internal_value(self, data: Any) -> uuid.UUID:
+        # DRF would read a number as a UUID.
+        if not isinstance(data, str):
+            self.fail("invalid")
+        return super().to_internal_value(data)
+
+
+class Seconds(serializers.FloatField):
+    def to_internal_value(self, data: Any) -> float:
+        seconds = super().to_internal_value(data)
+        if isinstance(data, bool) or not math.isfinite(seconds) or seconds < 0:
+            raise serializers.ValidationError("Must be a number of seconds, 0 or more.")
+        return seconds
+
+
+class AnyJson(serializers.Field[Any, Any, Any, Any]):
+    """A value that the verb checks."""
+
+    def to_internal_value(self, data: Any) -> Any:
+        return data
