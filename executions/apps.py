@@ -11,6 +11,7 @@ class ExecutionsConfig(AppConfig):
 
     def ready(self) -> None:
         from executions import activities
+        from executions.cluster import hooks  # noqa: F401
 
         for module in iter_modules(activities.__path__):
             import_module(f"{activities.__name__}.{module.name}")

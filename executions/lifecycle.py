@@ -8,7 +8,7 @@ from django.utils import timezone
 
 from executions import doorbell
 from executions.models import DriverLease, Execution, Signal, Step
-from executions.states import UNDER_WAY, Ending, Status
+from executions.states import LIVE, UNDER_WAY, Ending, Status
 
 LOSSES_BEFORE_ISOLATION = 2
 """A run that loses its driver this often without progress gets a task of its own."""
@@ -18,7 +18,7 @@ _LOSSES_BEFORE_FAILURE = LOSSES_BEFORE_ISOLATION + 2
 
 def cancel_runs(runs: QuerySet[Execution], message: str) -> None:
     """End those that have no owner, and ask the owners of the others to."""
-    live = runs.filter(status__in=(Status.PENDING, *UNDER_WAY))
+    live = runs.filter(status__in=LIVE)
     for execution in list(live.filter(owner=None).select_for_update(no_key=True, of=["self"])):
         close(execution, Ending.cancelled(message))
     asked = [
@@ -34,7 +34,7 @@ def close(execution: Execution, ending: Ending) -> None:
     """End a run whose row the caller has locked, without a driver."""
     now = timezone.now()
     steps = Step.objects.filter(execution=execution)
-    settled = {"completed_at": now, "wake_at": None, "in_doubt": False, "sealed_input": "", "sealed_wait": ""}
+    settled = {"completed_at": now, "wake_at": None, "sealed_input": "", "sealed_wait": ""}
     steps.filter(status__in=UNDER_WAY, in_doubt=True).update(
         status=Status.CANCELLED, reason=f"Interrupted, outcome unknown. {ending.step_reason}", **settled
     )
@@ -61,12 +61,16 @@ def ended_fields(ending: Ending) -> dict[str, object]:
 
 def tell_parents(ended: Iterable[Execution]) -> bool:
     """True if any parent waits."""
+    parents = {child.pk: child.parent_id for child in ended if child.parent_id and not child.is_detached}
+    if not parents:
+        return False
+    waiting = set(Execution.objects.live().filter(pk__in=parents.values()).values_list("pk", flat=True))
     signals = [
-        Signal(execution_id=child.parent_id, kind=Signal.Kind.CHILD_ENDED, child_id=child.pk)
-        for child in ended
-        if child.parent_id and not child.is_detached
+        Signal(execution_id=parent, kind=Signal.Kind.CHILD_ENDED, child_id=child)
+        for child, parent in parents.items()
+        if parent in waiting
     ]
-    return bool(signals and Signal.objects.bulk_create(signals))
+    return bool(Signal.objects.bulk_create(signals))
 
 
 def expired_leases() -> QuerySet[DriverLease]:

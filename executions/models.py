@@ -144,7 +144,7 @@ class Step(models.Model):
     trace = SafeTextField(blank=True)
     is_partial = models.BooleanField(default=False, help_text="A tolerated failure, or work done in part.")
 
-    in_doubt = models.BooleanField(default=False, help_text="Its effect may be happening right now.")
+    in_doubt = models.BooleanField(default=False, help_text="Its effect is happening, or may have happened.")
     wake_at = models.DateTimeField(null=True)
     sealed_input = models.TextField(blank=True)
     sealed_wait = models.TextField(blank=True)

@@ -42,10 +42,17 @@ class ChildResult:
     partial: bool
     error: str
     return_data: Mapping[str, str] | None
+    in_doubt: bool
+    """The outcome of one of its steps is unknown."""
 
     @property
     def succeeded(self) -> bool:
         return self.status == "Succeeded"
+
+    @property
+    def failure(self) -> "Failure":
+        """Running it again would repeat a step whose outcome is unknown, so that is passed up."""
+        return Failure.UNKNOWN if self.in_doubt else Failure.TRANSIENT
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""How drivers live inside a django-q2 cluster."""

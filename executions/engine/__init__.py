@@ -1,0 +1,1 @@
+"""Drives runs: the planner decides, the driver acts, the store commits."""

@@ -295,7 +295,9 @@ class Migration(migrations.Migration):
                 ),
                 (
                     "in_doubt",
-                    models.BooleanField(default=False, help_text="Its effect may be happening right now."),
+                    models.BooleanField(
+                        default=False, help_text="Its effect is happening, or may have happened."
+                    ),
                 ),
                 ("wake_at", models.DateTimeField(null=True)),
                 ("sealed_input", models.TextField(blank=True)),

@@ -34,15 +34,7 @@ def read_json(source: bytes | str) -> Json:
 
 def write_definition(definition: Json) -> str:
     """The text to store, if the definition is within the limits."""
-    level = [definition]
-    for _ in range(MOST_DEPTH):
-        level = [
-            child
-            for value in level
-            if isinstance(value, dict | list)
-            for child in (value.values() if isinstance(value, dict) else value)
-        ]
-    if any(isinstance(value, dict | list) for value in level):
+    if is_too_deep(definition):
         raise _too_deep()
     try:
         text = json.dumps(definition, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
@@ -56,6 +48,20 @@ def write_definition(definition: Json) -> str:
         )
         raise BrokenDefinition(Problem(Level.BROKEN, "definition-too-large", message))
     return encoded.decode()
+
+
+def is_too_deep(value: Json) -> bool:
+    level = [value] if isinstance(value, dict | list) else []
+    for _ in range(MOST_DEPTH):
+        if not level:
+            break
+        level = [
+            child
+            for container in level
+            for child in (container.values() if isinstance(container, dict) else container)
+            if isinstance(child, dict | list)
+        ]
+    return bool(level)
 
 
 def _unreadable(message: str) -> BrokenDefinition:

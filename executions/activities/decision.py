@@ -1,0 +1,67 @@
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
+from workflows.definition import conditions
+from workflows.definition.catalog import catalog
+from workflows.definition.config import NodeConfig, Verbatim
+from workflows.definition.graph import Graph, Node
+from workflows.definition.problems import Level, Problem
+from workflows.definition.values import Json, to_text
+
+
+@catalog.register
+class Decision(Activity):
+    """Picks the first case whose condition holds. Edges route on its `case` param."""
+
+    name = "decision"
+    category = "controlFlow"
+    outputs = {
+        "case": "The name of the case, or the default.",
+        "matched": "`true` or `false`.",
+        "reason": "Why this case was chosen.",
+    }
+
+    class Config(NodeConfig):
+        cases: Annotated[list[Json], Verbatim] = Field(default=[], description="`[{name, condition}]`.")
+        default_case_name: str = Field(default="default", description="The case when none holds.")
+
+    def reads_only(self, config: Config) -> bool:
+        return True
+
+    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
+        cases = node.config.get("cases")
+        for index, case in enumerate(cases if isinstance(cases, list) else ()):
+            place = f"config.cases[{index}]"
+            if not _is_complete(case):
+                message = "is passed over, because it lacks a name or a condition with a type"
+                yield Problem(Level.WARNING, "incomplete-case", message, node.id, field=place)
+                continue
+            try:
+                conditions.parse(case["condition"], graph, f"{place}.condition")
+            except conditions.InvalidCondition as error:
+                yield Problem(Level.ERROR, "invalid-config", error.message, node.id, field=error.place)
+
+    def run(self, config: Config, step: StepContext) -> Outcome:
+        for index, case in enumerate(config.cases):
+            try:
+                if not (_is_complete(case) and step.holds(case["condition"])):
+                    continue
+            except conditions.InvalidCondition as error:
+                return Failed(f"config.cases[{index}].{error}", Failure.PERMANENT)
+            name = to_text(case["name"])
+            reason = f"case '{name}' matched at index {index}"
+            return Done(
+                f"matched case '{name}' (#{index})", {"case": name, "matched": "true", "reason": reason}
+            )
+        name = config.default_case_name or "default"
+        params = {"case": name, "matched": "false", "reason": "no case matched"}
+        return Done(f"no case matched, using '{name}'", params)
+
+
+def _is_complete(case: Json) -> bool:
+    if not isinstance(case, dict) or not to_text(case.get("name")):
+        return False
+    return isinstance(case.get("condition"), dict) and bool(case["condition"].get("type"))

@@ -1,0 +1,168 @@
+import re
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from pydantic import Field
+
+from executions.activities.calls import InputName, Inputs
+from executions.activities.contract import (
+    Activity,
+    Callee,
+    ChildCall,
+    ChildResult,
+    Done,
+    Failed,
+    Failure,
+    Outcome,
+    StepContext,
+    StepError,
+    Wait,
+)
+from workflows.definition.catalog import catalog
+from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, NodeConfig
+from workflows.definition.problems import BrokenDefinition, shorten
+from workflows.definition.reading import read_json
+from workflows.definition.values import Json, compact, parse_or_missing, to_text
+
+MOST_ITEMS = 10_000
+_MOST_AT_ONCE = 64
+
+
+@dataclass
+class _Progress:
+    """Only counts are saved between entries, so that an item costs the same in a long loop."""
+
+    callee: dict[str, str]
+    started: int = 0
+    ended: int = 0
+    first_failure: int | None = None
+
+
+@catalog.register
+class ForEach(Activity):
+    """Runs another workflow once per item. `{{step.json}}` lists each item's return data."""
+
+    name = "forEach"
+    category = "controlFlow"
+    workflow_key = "childWorkflowNameOrId"
+    announces_effect = True
+    outputs = {
+        "total": "The number of items.",
+        "succeeded": "Items whose run succeeded.",
+        "failed": "Items whose run failed, timed out or was cancelled.",
+        "skipped": "Items that were never started.",
+        "firstError": "The first failed item's error, if there is one.",
+        "results": "JSON: `[{index, item, status, executionId, error}]`.",
+    }
+
+    class Config(NodeConfig):
+        child_workflow_name_or_id: str = Field(min_length=1, description="The workflow to run per item.")
+        items: str = Field(description="A JSON array, or one item per line. At most 10,000.")
+        items_format: Literal["auto", "json", "lines"] = Field(
+            default="auto", description="How to read items."
+        )
+        item_parameter_name: InputName = Field(default="item", description="The child's input for the item.")
+        index_parameter_name: InputName = Field(
+            default="index", description="Its input for the index, from 0."
+        )
+        parameters: Inputs = Field(default={}, description="More inputs, the same for every item.")
+        max_parallelism: int = Field(default=1, description="Items at once, at most 64; 0 means 64.")
+        continue_on_error: bool = Field(
+            default=False, description="Go on after a failed item. The step then fails only if all do."
+        )
+        timeout_seconds_per_item: float = Field(default=3600, description="0 or less means none.")
+
+    def run(self, config: Config, step: StepContext) -> Outcome:
+        if "items" not in step.memo:
+            step.memo["items"] = _read_items(config.items, config.items_format)
+        items: list[str] = step.memo["items"]
+        if step.state is None:
+            progress = _Progress(asdict(step.find_workflow(config.child_workflow_name_or_id)))
+        else:
+            progress = _Progress(**step.state)
+
+        progress.ended += len(step.ended_children)
+        failures = [child.index or 0 for child in step.ended_children if not child.succeeded]
+        just_failed = bool(failures) and progress.first_failure is None
+        if just_failed:
+            progress.first_failure = min(failures)
+        is_giving_up = progress.first_failure is not None and not config.continue_on_error
+
+        at_once = config.max_parallelism if 0 < config.max_parallelism < _MOST_AT_ONCE else _MOST_AT_ONCE
+        due = range(
+            progress.started, progress.started if is_giving_up else min(len(items), progress.ended + at_once)
+        )
+        progress.started += len(due)
+        if progress.ended == progress.started:
+            return _conclude(config, items, progress, step.child_results() if items else [])
+        return Wait(
+            f"Running '{progress.callee['name']}': {progress.ended} of {len(items)} items done.",
+            asdict(progress),
+            start=[_call(config, Callee(**progress.callee), index, items[index]) for index in due],
+            cancel_children=is_giving_up and just_failed,
+        )
+
+
+def _read_items(text: str, items_format: str) -> list[str]:
+    items: Json = None
+    if items_format == "json":
+        try:
+            items = read_json(text) if text.strip() else []
+        except BrokenDefinition as error:
+            raise StepError(f"config.items: {error}", Failure.PERMANENT) from None
+        if not isinstance(items, list):
+            raise StepError("config.items: must be a JSON array", Failure.PERMANENT)
+    elif items_format == "auto" and text.lstrip("\ufeff \t\r\n").startswith("["):
+        items = parse_or_missing(text)
+    if not isinstance(items, list):
+        lines = re.split(r"[\r\n]+", text.removeprefix("\ufeff"))
+        items = [line.strip() for line in lines if line.strip()]
+    if len(items) > MOST_ITEMS:
+        raise StepError(f"There are {len(items):,} items; the limit is {MOST_ITEMS:,}.", Failure.PERMANENT)
+    return [to_text(item) for item in items]
+
+
+def _call(config: ForEach.Config, callee: Callee, index: int, item: str) -> ChildCall:
+    inputs = config.parameters | {
+        config.item_parameter_name or "item": item,
+        config.index_parameter_name or "index": str(index),
+    }
+    timeout = min(config.timeout_seconds_per_item, LONGEST_TIMEOUT_SECONDS)
+    return ChildCall(callee, inputs, index, timeout if timeout > 0 else None)
+
+
+def _conclude(
+    config: ForEach.Config, items: list[str], progress: _Progress, ran: list[ChildResult]
+) -> Outcome:
+    """Items start in order, so `ran` covers the first ones."""
+    succeeded = sum(child.succeeded for child in ran)
+    counts = {"succeeded": succeeded, "failed": len(ran) - succeeded, "skipped": len(items) - len(ran)}
+    padded = [*ran, *[None] * counts["skipped"]]
+    results = [
+        {
+            "index": index,
+            "item": item,
+            "status": child.status if child else "Skipped",
+            "executionId": child and child.execution_id,
+            "error": shorten(child.error, 1000) if child and child.error else None,
+        }
+        for index, (item, child) in enumerate(zip(items, padded, strict=True))
+    ]
+    params = {
+        "total": str(len(items)),
+        **{name: str(n) for name, n in counts.items()},
+        "results": compact(results),
+    }
+    data = [child and child.return_data for child in padded]
+    if not items:
+        return Done("forEach: empty collection — no iterations.", params, data)
+
+    output = f"forEach '{progress.callee['name']}': {succeeded}/{len(items)} succeeded"
+    output += "".join(f", {counts[name]} {name}" for name in ("failed", "skipped") if counts[name])
+    if progress.first_failure is None:
+        return Done(output, params, data, partial=any(child.partial for child in ran))
+    params["firstError"] = ran[progress.first_failure].error
+    if config.continue_on_error and succeeded:
+        return Done(output, params, data, partial=True)
+    kind = Failure.UNKNOWN if any(child.in_doubt for child in ran) else Failure.TRANSIENT
+    return Failed(f"Item {progress.first_failure} failed: {params['firstError']}", kind, output, params, data)

@@ -1,0 +1,38 @@
+import logging
+import re
+
+from pydantic import Field
+
+from executions.activities.contract import Activity, Done, Outcome, StepContext
+from workflows.definition.catalog import catalog
+from workflows.definition.config import NodeConfig
+
+_MOST_CHARACTERS = 8192
+_LEVELS = {"warning": logging.WARNING, "error": logging.ERROR}
+_LINE_BREAK = re.compile("[\r\n\u2028\u2029]")
+_CONTROL_CODE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+@catalog.register
+class Log(Activity):
+    """Writes one line to the worker's log and to the step's output. Secrets are masked in both."""
+
+    name = "log"
+    category = "logic"
+    outputs = {"message": "The line as logged.", "level": "The level as given, in lower case."}
+
+    class Config(NodeConfig):
+        message: str = Field(description="Line breaks become spaces; it is cut at 8,192 characters.")
+        level: str = Field(default="info", description="info, warning or error. The step succeeds with each.")
+
+    def reads_only(self, config: Config) -> bool:
+        return True
+
+    def run(self, config: Config, step: StepContext) -> Outcome:
+        # Masked on both sides of the clean-up, which could split a secret or join one.
+        line = step.mask(_CONTROL_CODE.sub("", _LINE_BREAK.sub(" ", step.mask(config.message))))
+        if len(line) > _MOST_CHARACTERS:
+            line = line[:_MOST_CHARACTERS] + "…(truncated)"
+        level = config.level.lower() or "info"
+        step.log(_LEVELS.get(level, logging.INFO), line)
+        return Done(line, {"message": line, "level": level})

@@ -1,0 +1,107 @@
+"""What a cluster's main process does twice a second: replace lost drivers, and ask for a heartbeat."""
+
+import logging
+import time
+
+from django.conf import settings
+from django.db import Error, connection, transaction
+from django.utils import timezone
+from django_q.conf import Conf
+from django_q.models import OrmQ, Schedule
+from django_q.tasks import async_task
+
+from executions import lifecycle
+from executions.cluster import tasks
+from executions.cluster.instance import Instance, is_alive
+from executions.engine.claiming import Work
+from executions.engine.store import limit_idle_transactions
+from executions.models import DriverLease
+from executions.waking import enqueue_driver
+from nodepilot.core.models import ClusterHeartbeat
+
+logger = logging.getLogger(__name__)
+
+TICK_SECONDS = 0.5
+_BEAT_SECONDS = 2
+_SECONDS_TO_RECONNECT = 3
+
+
+class Keeper:
+    def __init__(self, instance: Instance) -> None:
+        self._instance = instance
+        self._leases = DriverLease.objects.filter(cluster_instance=instance.id)
+        self._is_registered = self._is_in_outage = False
+        self._last_tick = self._next_beat = 0.0
+        self._reap_from = 0.0
+
+    def tick(self) -> None:
+        now = time.monotonic()
+        if now - self._last_tick > _SECONDS_TO_RECONNECT:
+            # Whatever kept this process from the database may have kept healthy drivers from it too.
+            self._reap_from = now + _SECONDS_TO_RECONNECT
+        try:
+            if connection.connection is None:
+                limit_idle_transactions()
+            self._register()
+            self._reap(now)
+            self._wake_drivers()
+            if now >= self._next_beat:
+                self._next_beat = now + _BEAT_SECONDS
+                self._ask_for_heartbeat()
+        except Error as error:
+            if not self._is_in_outage:
+                logger.warning("The database is unavailable; the cluster waits for it: %s", error)
+            self._is_in_outage = True
+            connection.close()
+        else:
+            self._is_in_outage, self._last_tick = False, now
+
+    def driver_pids(self) -> list[int]:
+        return list(self._leases.values_list("pid", flat=True))
+
+    def sign_off(self) -> None:
+        """Call when the cluster's other processes are gone."""
+        with transaction.atomic():
+            lifecycle.reap(self._leases)
+            ClusterHeartbeat.objects.filter(pk=self._instance.id).delete()
+            OrmQ.objects.filter(key__endswith=f"@{self._instance.id.hex}").delete()
+
+    def _register(self) -> None:
+        if self._is_registered:
+            return
+        tasks.write_heartbeat(self._instance)
+        schedule = {"func": f"{tasks.__name__}.housekeeping", "cluster": Conf.CLUSTER_NAME}
+        if not Schedule.objects.filter(**schedule).exists():
+            Schedule.objects.create(
+                name="Housekeeping", schedule_type=Schedule.MINUTES, minutes=1, **schedule
+            )
+        self._is_registered = True
+
+    def _reap(self, now: float) -> None:
+        lost = [pk for pk, pid in self._leases.values_list("pk", "pid") if not is_alive(pid)]
+        leases = DriverLease.objects.filter(pk__in=lost)
+        if now >= self._reap_from:
+            leases |= lifecycle.expired_leases()
+        if leases.exists():
+            with transaction.atomic():
+                freed = lifecycle.reap(leases)
+            logger.warning("A driver died or fell silent; %d run(s) move to another one.", freed)
+
+    def _wake_drivers(self) -> None:
+        queue, now = self._instance.own_queue, timezone.now()
+        if settings.NODEPILOT_RUNS_PER_TASK > 1 and not self._leases.filter(is_resident=True).exists():
+            if not self._has_backlog():
+                enqueue_driver(queue, resident=True)
+            return
+        if self._leases.count() >= Conf.WORKERS - 1:
+            return
+        if Work(Conf.CLUSTER_NAME, isolated=True).exists(now) and not self._has_backlog():
+            enqueue_driver(queue, isolated=True)
+        Work(Conf.CLUSTER_NAME).wake_driver_if_any(now)
+
+    def _ask_for_heartbeat(self) -> None:
+        if not self._has_backlog():
+            async_task(f"{tasks.__name__}.beat", cluster=self._instance.own_queue, save=False)
+
+    def _has_backlog(self) -> bool:
+        return bool(OrmQ.objects.filter(key=self._instance.own_queue, lock__lte=timezone.now())[2:3])

@@ -1,0 +1,92 @@
+"""The django-q2 tasks."""
+
+import os
+import socket
+from contextlib import suppress
+from datetime import timedelta
+
+from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db import Error, connection, transaction
+from django.db.models.functions import Now
+from django.utils import timezone
+from django_q.conf import Conf
+from django_q.models import OrmQ
+from knox.models import AuthToken
+
+from executions import lifecycle
+from executions.cluster.hooks import current_task
+from executions.cluster.instance import Instance
+from executions.engine.claiming import Work
+from executions.engine.driver import Driver
+from executions.engine.store import Identity
+from executions.models import DriverLease, Signal
+from executions.powershell.pool import close_pool
+from executions.states import LIVE
+from nodepilot.core.models import ClusterHeartbeat
+
+
+def execute_runs(resident: bool = False, isolated: bool = False) -> str:
+    """Claim runs and drive them. `isolated` takes one run that is suspected of killing its drivers."""
+    instance = Instance.current()
+    parent_pid = os.getppid()
+
+    def should_stop() -> bool:
+        return os.getppid() != parent_pid or bool(instance and instance.stop_flag.is_set())
+
+    work = Work(Conf.CLUSTER_NAME, isolated)
+    worker = str(instance or f"{Conf.CLUSTER_NAME} (on {socket.gethostname()})")
+    identity = Identity(work, worker, current_task.get("name", ""), instance and instance.id, resident)
+    if should_stop() or not _take_a_slot(identity):
+        return "Not needed."
+    # The driver's threads open their own connections.
+    connection.close()
+    capacity = 1 if isolated else settings.NODEPILOT_RUNS_PER_TASK
+    driver = Driver(identity, capacity=capacity, should_stop=should_stop)
+    try:
+        driver.drive()
+    finally:
+        close_pool()
+    if not should_stop():
+        Work(Conf.CLUSTER_NAME).wake_driver_if_any(timezone.now())
+    return f"Drove {driver.runs_taken} run(s)."
+
+
+@transaction.atomic
+def _take_a_slot(identity: Identity) -> bool:
+    """One worker always stays free for short tasks, and a cluster has one resident driver."""
+    if identity.cluster_instance:
+        list(ClusterHeartbeat.objects.filter(pk=identity.cluster_instance).select_for_update())
+        others = DriverLease.objects.filter(cluster_instance=identity.cluster_instance)
+        resident = list(others.values_list("is_resident", flat=True))
+        if len(resident) >= Conf.WORKERS - 1 or (identity.is_resident and any(resident)):
+            return False
+    identity.take_lease()
+    return True
+
+
+def beat() -> None:
+    """Shows that a message can still get from the broker to one of this cluster's workers."""
+    if (instance := Instance.current()) and not instance.stop_flag.is_set():
+        # During an outage there is no heartbeat to give, and nobody expects one.
+        with suppress(Error):
+            write_heartbeat(instance)
+
+
+def write_heartbeat(instance: Instance) -> None:
+    if not ClusterHeartbeat.objects.filter(pk=instance.id).update(seen_at=Now()):
+        row = ClusterHeartbeat(instance.id, Conf.CLUSTER_NAME, socket.gethostname(), instance.main_pid, Now())
+        ClusterHeartbeat.objects.bulk_create([row], ignore_conflicts=True)
+
+
+def housekeeping() -> None:
+    """Scheduled each minute. Also the backstop for what each cluster's keeper does every moment."""
+    now = timezone.now()
+    with transaction.atomic():
+        lifecycle.reap(DriverLease.objects.filter(expires_at__lt=Now() - timedelta(minutes=5)))
+    Work(Conf.CLUSTER_NAME).wake_driver_if_any(now)
+    Signal.objects.exclude(execution__status__in=LIVE).delete()
+    ClusterHeartbeat.objects.filter(seen_at__lt=Now() - timedelta(hours=1)).delete()
+    OrmQ.objects.filter(key__contains="@", lock__lt=now - timedelta(hours=1)).delete()
+    Session.objects.filter(expire_date__lt=now).delete()
+    AuthToken.objects.filter(expiry__lt=now).delete()

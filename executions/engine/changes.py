@@ -1,0 +1,87 @@
+"""What a run has changed since its last commit, and how a group of such changes is written."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from uuid import UUID
+
+from django.db import transaction
+
+from executions import doorbell, lifecycle
+from executions.engine.children import children_of
+from executions.models import Execution, Signal, Step
+
+_STATE_COLUMNS = (
+    "status",
+    "reason",
+    "started_at",
+    "completed_at",
+    "attempt_count",
+    "failed_attempts_json",
+    "output",
+    "error",
+    "params_json",
+    "trace",
+    "is_partial",
+    "in_doubt",
+    "wake_at",
+    "sealed_wait",
+    "sealed_result",
+)
+_INPUT_COLUMNS = ("target", "input_json", "sealed_input")
+
+
+@dataclass(eq=False)
+class Changes:
+    """Committed whole or not at all. Committing them twice does no harm."""
+
+    execution: Execution
+    fields: dict[str, object] = field(default_factory=dict)
+    steps: list[Step] = field(default_factory=list)
+    steps_with_input: list[Step] = field(default_factory=list)
+    new_children: list[Execution] = field(default_factory=list)
+    cancel_children_of: list[tuple[int, int]] = field(default_factory=list)
+    """The position and attempt of steps whose children are no longer wanted."""
+    consumed_signals: list[UUID] = field(default_factory=list)
+    after_commit: list[Callable[[], None]] = field(default_factory=list)
+
+    @property
+    def releases(self) -> bool:
+        return "owner" in self.fields
+
+    @property
+    def ends(self) -> bool:
+        return "completed_at" in self.fields
+
+
+@transaction.atomic
+def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
+    """Returns those that were fenced off, because this driver no longer owns their run."""
+    mine = Execution.objects.filter(owner_id=lease_id, pk__in=[each.execution.pk for each in group])
+    epochs = dict(mine.select_for_update(no_key=True).values_list("pk", "epoch"))
+    fenced = [each for each in group if epochs.get(each.execution.pk) != each.execution.epoch]
+    group = [each for each in group if each not in fenced]
+
+    _upsert([row for each in group for row in each.steps], _STATE_COLUMNS)
+    _upsert([row for each in group for row in each.steps_with_input], _STATE_COLUMNS + _INPUT_COLUMNS)
+    if new_children := [child for each in group for child in each.new_children]:
+        Execution.objects.bulk_create(new_children, ignore_conflicts=True)
+    if consumed := [signal for each in group for signal in each.consumed_signals]:
+        Signal.objects.filter(pk__in=consumed).delete()
+    for each in group:
+        if each.fields:
+            Execution.objects.filter(pk=each.execution.pk).update(**each.fields)
+    for each in group:
+        for position, attempt in each.cancel_children_of:
+            unwanted = children_of(each.execution.pk, position, attempt)
+            lifecycle.cancel_runs(unwanted, "The step that called it no longer waits for it.")
+    told_parents = lifecycle.tell_parents(each.execution for each in group if each.ends)
+    if told_parents or new_children or any(each.releases and not each.ends for each in group):
+        doorbell.ring()
+    return fenced
+
+
+def _upsert(rows: list[Step], columns: tuple[str, ...]) -> None:
+    if rows:
+        Step.objects.bulk_create(
+            rows, update_conflicts=True, unique_fields=["execution", "position"], update_fields=columns
+        )

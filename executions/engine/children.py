@@ -1,0 +1,78 @@
+"""Child runs: whom a step may call, the rows that it creates, and what comes back."""
+
+from uuid import UUID
+
+from django.db.models import Exists, OuterRef, QuerySet
+
+from executions.activities.contract import Callee, ChildCall, ChildResult, Failure, StepError
+from executions.engine.step_state import StepState
+from executions.models import Execution, Step
+from executions.sealing import protect_inputs, recover
+from executions.states import RunOutcome
+from nodepilot.core.errors import Refusal
+from nodepilot.core.redaction import Redactor
+from workflows.models import Workflow
+
+MOST_CALL_DEPTH = 10
+
+
+def find_callee(caller: Execution, name_or_id: str) -> Callee:
+    try:
+        workflow = Workflow.objects.find(name_or_id.strip(), as_published=True)
+    except Refusal as error:
+        raise StepError(str(error), Failure.PERMANENT) from None
+    if workflow.pk == caller.workflow_id:
+        problem = "A workflow cannot call itself."
+    elif not (workflow.is_enabled and workflow.published_version_id):
+        problem = f"The workflow '{workflow.name}' is disabled. Publish or enable it."
+    elif caller.depth >= MOST_CALL_DEPTH:
+        problem = f"Calling '{workflow.name}' would pass the call depth limit of {MOST_CALL_DEPTH}."
+    else:
+        return Callee(str(workflow.pk), str(workflow.published_version_id), workflow.name, workflow.cluster)
+    raise StepError(problem, Failure.PERMANENT)
+
+
+def new_child(
+    parent: Execution, step: StepState, call: ChildCall, redactor: Redactor, *, detached: bool
+) -> Execution:
+    item = "" if call.index is None else f"[{call.index}]"
+    child = Execution(
+        workflow_id=UUID(call.callee.workflow_id),
+        version_id=UUID(call.callee.version_id),
+        cluster=call.callee.cluster,
+        started_by_id=parent.started_by_id,
+        triggered_by=f"{step.node.type}:{step.node.id}{item}",
+        timeout_seconds=call.timeout_seconds,
+        parent_id=parent.pk,
+        parent_position=step.node.index,
+        parent_attempt=step.attempt,
+        item_index=call.index,
+        is_detached=detached,
+        depth=parent.depth + 1,
+    )
+    child.wake_at = child.created_at
+    child.inputs_json, child.sealed_inputs = protect_inputs(call.inputs, redactor)
+    return child
+
+
+def read_results(children: QuerySet[Execution], secrets: set[str]) -> list[ChildResult]:
+    """By index. Adds the secrets in their return data to `secrets`."""
+    in_doubt = Exists(Step.objects.filter(execution=OuterRef("pk"), in_doubt=True))
+    columns = ("pk", "item_index", "status", "outcome", "error_message", "return_json", "sealed_return")
+    rows = children.annotate(in_doubt=in_doubt).order_by("item_index").values_list(*columns, "in_doubt")
+    return [
+        ChildResult(
+            execution_id=str(pk),
+            index=index,
+            status=status,
+            partial=outcome == RunOutcome.PARTIAL,
+            error=error,
+            return_data=recover(masked, sealed, secrets) if masked else None,
+            in_doubt=doubt,
+        )
+        for pk, index, status, outcome, error, masked, sealed, doubt in rows
+    ]
+
+
+def children_of(parent_id: UUID, position: int, attempt: int) -> QuerySet[Execution]:
+    return Execution.objects.filter(parent_id=parent_id, parent_position=position, parent_attempt=attempt)

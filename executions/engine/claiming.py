@@ -1,0 +1,128 @@
+"""Finds the runs that need a driver, takes them, and reads them from the database."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass
+from datetime import datetime
+from functools import lru_cache
+from uuid import UUID
+
+from django.db.models import F, QuerySet, Value
+from django.db.models.functions import Coalesce
+
+from executions.engine import admission
+from executions.engine.children import read_results
+from executions.engine.run import Claimed, Message
+from executions.lifecycle import LOSSES_BEFORE_ISOLATION
+from executions.models import Execution, Signal, Step
+from executions.states import UNDER_WAY, Status
+from executions.waking import wake_driver
+from nodepilot.core.crypto import Undecryptable
+from workflows.definition.graph import Graph
+from workflows.globals import current_globals
+from workflows.models import WorkflowVersion
+
+
+@dataclass(frozen=True)
+class Work:
+    """The runs that one kind of driver may take: ordinary ones, or those suspected of killing drivers."""
+
+    cluster: str
+    isolated: bool = False
+
+    def next_wake(self) -> datetime | None:
+        sleeping = self._unowned().filter(wake_at__isnull=False).order_by("wake_at")
+        return sleeping.values_list("wake_at", flat=True).first()
+
+    def exists(self, now: datetime) -> bool:
+        wake = self.next_wake()
+        return (wake is not None and wake <= now) or self._signalled().exists() or self.has_admissible()
+
+    def wake_driver_if_any(self, now: datetime) -> None:
+        if not self.isolated and self.exists(now):
+            wake_driver(self.cluster)
+
+    def has_admissible(self) -> bool:
+        return (
+            not self.isolated
+            and admission.queued_in(self.cluster).exists()
+            and admission.workflows_with_a_free_slot(self.cluster).exists()
+        )
+
+    def choose(self, now: datetime, most: int, *, signalled: bool, admissible: bool) -> list[UUID]:
+        """Lock up to `most` runs for the caller to take in this transaction."""
+        chosen: list[UUID] = []
+        if signalled:
+            chosen += _locked(self._signalled()).values_list("pk", flat=True)[:most]
+        due = _locked(self._unowned().filter(wake_at__lte=now).exclude(pk__in=chosen)).order_by("wake_at")
+        columns = ("pk", "status", "workflow__max_concurrent_executions", "parent_id", "is_detached")
+        limited: dict[UUID, bool] = {}
+        for pk, status, limit, parent_id, is_detached in due.values_list(*columns)[: most - len(chosen)]:
+            if status == Status.PENDING and limit is not None:
+                limited[pk] = parent_id is not None and not is_detached
+            else:
+                chosen.append(pk)
+        if limited:
+            admission.queue(list(limited))
+        if (limited or admissible) and len(chosen) < most:
+            chosen += admission.admit_queued(self.cluster, most - len(chosen))
+        for pk, is_awaited in limited.items():
+            if is_awaited and pk not in chosen:
+                admission.fail_if_deadlocked(pk, also_admitted=chosen)
+        return chosen
+
+    def _unowned(self) -> QuerySet[Execution]:
+        losses = {"losses__gte" if self.isolated else "losses__lt": LOSSES_BEFORE_ISOLATION}
+        return Execution.objects.filter(cluster=self.cluster, **losses)
+
+    def _signalled(self) -> QuerySet[Execution]:
+        with_mail = Signal.objects.values("execution")
+        return self._unowned().filter(pk__in=with_mail, owner=None, status__in=UNDER_WAY)
+
+
+def _locked(runs: QuerySet[Execution]) -> QuerySet[Execution]:
+    return runs.select_for_update(no_key=True, skip_locked=True, of=["self"])
+
+
+def take(run_ids: Collection[UUID], lease_id: UUID, now: datetime, worker: str, task: str) -> None:
+    Execution.objects.filter(pk__in=run_ids).update(
+        owner_id=lease_id,
+        epoch=F("epoch") + 1,
+        status=Status.RUNNING,
+        admitted_at=Coalesce("admitted_at", Value(now)),
+        wake_at=None,
+        queued_at=None,
+        worker=worker,
+        task=task,
+    )
+
+
+def load(run_ids: Collection[UUID]) -> list[Claimed]:
+    executions = list(Execution.objects.filter(pk__in=run_ids).order_by("created_at"))
+    rows: dict[UUID, list[Step]] = defaultdict(list)
+    if resumed := [execution.pk for execution in executions if execution.epoch > 1]:
+        for row in Step.objects.filter(execution_id__in=resumed).order_by().defer("input_json", "trace"):
+            rows[row.execution_id].append(row)
+    shared = current_globals()
+    return [Claimed(each, *_version(each.version_id), rows[each.pk], shared) for each in executions]
+
+
+@lru_cache(maxsize=128)
+def _version(version_id: UUID) -> tuple[str, Graph]:
+    version = WorkflowVersion.objects.get(pk=version_id)
+    return version.name, version.graph
+
+
+def read_messages(signal_ids: Collection[UUID]) -> list[Message]:
+    messages = []
+    columns = ("pk", "execution_id", "message", "child_id", "child__parent_position", "child__parent_attempt")
+    for pk, run_id, text, child_id, *caller in Signal.objects.filter(pk__in=signal_ids).values_list(*columns):
+        secrets: set[str] = set()
+        try:
+            results = read_results(Execution.objects.filter(pk=child_id), secrets) if child_id else [None]
+        except Undecryptable as error:
+            results, text = [None], f"The result of a child run cannot be read. {error}"
+        messages += [
+            Message(pk, run_id, text, each, (caller[0], caller[1]), frozenset(secrets)) for each in results
+        ]
+    return messages

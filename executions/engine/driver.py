@@ -1,0 +1,309 @@
+"""Drives many runs at once.
+
+One thread owns every run in memory and handles events in order. Steps run on threads of their own, and
+the store's thread commits whatever has changed in the meantime as one group.
+"""
+
+import logging
+import queue
+import threading
+import time
+import traceback
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from concurrent.futures import Future
+from datetime import datetime, timedelta
+from functools import partial
+from typing import TypeVar
+from uuid import UUID
+
+from django.conf import settings
+from django.utils import timezone
+
+from executions import doorbell
+from executions.engine.changes import Changes
+from executions.engine.entry import StopCause
+from executions.engine.run import Claimed, Message, Run
+from executions.engine.store import Identity, LeaseLost, News, Store
+from executions.engine.threads import StepThreads
+from executions.waking import wake_driver
+from nodepilot.core.crypto import Undecryptable
+from workflows.definition.catalog import NodeType, catalog
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+_TICK_SECONDS = 0.2
+_POLL_SECONDS = 1.0
+_COMMIT_DELAY_SECONDS = 0.025
+"""Changes that nobody waits for are gathered this long, so that a quick run is one commit."""
+_MOST_ROWS_PER_COMMIT = 2000
+_LINGER = timedelta(seconds=1)
+"""A run that will probably go on within this time is not worth parking."""
+_EXIT_SECONDS_AFTER_GRACE = 10
+
+
+class Driver:
+    def __init__(
+        self,
+        identity: Identity,
+        *,
+        capacity: int,
+        should_stop: Callable[[], bool],
+        types: Mapping[str, NodeType] = catalog,
+        clock: Callable[[], datetime] = timezone.now,
+    ) -> None:
+        """A resident driver stays until told to stop, any other while there is work.
+
+        With a capacity of 1, a driver that is not resident takes a single run.
+        """
+        self.types = types
+        self.clock = clock
+        self.runs_taken = 0
+        self._identity = identity
+        self._capacity = capacity
+        self._should_stop = should_stop
+        self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
+        self._threads = StepThreads()
+        self._runs: dict[UUID, Run] = {}
+        self._changed: dict[Run, float] = {}
+        self._idle_since: dict[Run, datetime] = {}
+        self._next_alarm: datetime | None = None
+        self._next_tick = self._next_poll = 0.0
+        self._is_polling = self._is_committing = self._is_done = False
+        self._is_urgent = False
+        self._grace_ends: float | None = None
+
+    def drive(self) -> None:
+        """The identity must have taken its lease."""
+        self._store = Store(self._identity, lambda: self._events.put(self._lose_lease))
+        done = threading.Event()
+        listener = threading.Thread(target=doorbell.listen, args=(self._ring, done), daemon=True)
+        listener.start()
+        try:
+            while not self._is_done:
+                self._handle_events(self._do_what_is_due())
+        finally:
+            done.set()
+            for run in self._runs.values():
+                run.drop()
+            self._store.close()
+            listener.join(timeout=1)
+
+    # What runs ask of their host.
+
+    def launch(self, entry: Callable[[], None]) -> None:
+        self._threads.submit(entry)
+
+    def post(self, run: Run, action: Callable[[], None]) -> None:
+        self._events.put(partial(self._apply, run, action))
+
+    def query(self, function: Callable[[], T]) -> T:
+        return self._store.call(function)
+
+    def confirm_lease(self) -> None:
+        self._store.confirm_lease()
+
+    # The loop.
+
+    def _handle_events(self, timeout: float) -> None:
+        try:
+            self._events.get(timeout=max(timeout, 0))()
+            for _ in range(self._events.qsize()):
+                self._events.get_nowait()()
+        except queue.Empty:
+            pass
+
+    def _do_what_is_due(self) -> float:
+        """Returns the seconds until something else is."""
+        now = time.monotonic()
+        if now >= self._next_tick:
+            self._next_tick = now + _TICK_SECONDS
+            self._tick(now)
+        if self._next_alarm and self._next_alarm <= self.clock():
+            self._ring_alarms()
+        deadlines = [self._next_tick]
+        if self._changed and not self._is_committing:
+            commit_at = next(iter(self._changed.values())) + _COMMIT_DELAY_SECONDS
+            if self._is_urgent or now >= commit_at:
+                self._commit()
+            else:
+                deadlines.append(commit_at)
+        if not self._is_polling:
+            if now >= self._next_poll:
+                self._poll(now)
+            else:
+                deadlines.append(self._next_poll)
+        if self._next_alarm:
+            deadlines.append(now + (self._next_alarm - self.clock()).total_seconds())
+        return min(deadlines) - now
+
+    def _tick(self, now: float) -> None:
+        if self._grace_ends is None and self._should_stop():
+            self._grace_ends, self._next_poll = now + settings.NODEPILOT_STOP_GRACE_SECONDS, now
+            for run in list(self._runs.values()):
+                self._apply(run, run.steps.drain)
+        if self._grace_ends is not None and now >= self._grace_ends:
+            for run in list(self._runs.values()):
+                self._apply(run, partial(run.steps.stop_all, StopCause.HANDOVER))
+            self._is_done = now >= self._grace_ends + _EXIT_SECONDS_AFTER_GRACE
+        for run in list(self._idle_since):
+            self._apply(run, lambda: None)
+
+    def _ring_alarms(self) -> None:
+        now, self._next_alarm = self.clock(), None
+        for run in list(self._runs.values()):
+            if run.is_leaving or not (when := run.next_alarm):
+                continue
+            if when <= now:
+                self._apply(run, run.ring_alarms)
+            else:
+                self._next_alarm = min(when, self._next_alarm or when)
+
+    def _apply(self, run: Run, action: Callable[[], None]) -> None:
+        """Every change to a run goes through here."""
+        if run.is_leaving:
+            return
+        try:
+            action()
+            run.advance()
+            if run.is_leaving or run.steps.in_flight:
+                self._idle_since.pop(run, None)
+            elif self._should_park(run):
+                self._idle_since.pop(run, None)
+                run.park()
+        except Exception as error:
+            self._give_up(run, error)
+            return
+        if not run.is_leaving and (when := run.next_alarm):
+            self._next_alarm = min(when, self._next_alarm or when)
+        if run.has_changes:
+            self._changed.setdefault(run, time.monotonic())
+            self._is_urgent |= run.is_urgent
+
+    def _should_park(self, run: Run) -> bool:
+        if self._grace_ends is not None or len(self._runs) >= self._capacity:
+            return True
+        now = self.clock()
+        if now - self._idle_since.setdefault(run, now) >= _LINGER:
+            return True
+        alarm = run.next_alarm
+        return not (run.steps.awaits_children or (alarm and alarm - now <= _LINGER))
+
+    def _give_up(self, run: Run, error: Exception) -> None:
+        """A fault of ours in one run must neither stall it nor harm the others."""
+        logger.error("run %s: %s", run.id, run.redactor.mask("".join(traceback.format_exception(error))))
+        self._forget(run)
+        message = f"The engine failed while driving this run ({type(error).__name__}); see the worker's log."
+        self._store.submit(partial(self._store.fail, run.execution, message))
+
+    def _forget(self, run: Run) -> None:
+        run.drop()
+        self._runs.pop(run.id, None)
+        self._changed.pop(run, None)
+        self._idle_since.pop(run, None)
+        self._next_poll = 0
+
+    def _lose_lease(self) -> None:
+        logger.warning("This driver has lost its lease; other drivers carry on with its runs.")
+        self._is_done = True
+
+    def _ask_store(self, job: Callable[[], T], then: Callable[[T], None]) -> None:
+        def deliver(future: Future[T]) -> None:
+            if not isinstance(future.exception(), LeaseLost):
+                then(future.result())
+
+        self._store.submit(job).add_done_callback(lambda future: self._events.put(partial(deliver, future)))
+
+    # Committing.
+
+    def _commit(self) -> None:
+        group: dict[Changes, Run] = {}
+        rows = 0
+        for run in list(self._changed):
+            if rows >= _MOST_ROWS_PER_COMMIT:
+                break
+            del self._changed[run]
+            try:
+                changes = run.take_changes()
+            except Exception as error:
+                self._give_up(run, error)
+                continue
+            group[changes] = run
+            rows += len(changes.steps) + len(changes.steps_with_input)
+        self._is_committing, self._is_urgent = True, bool(self._changed)
+        self._ask_store(partial(self._store.commit, list(group)), partial(self._committed, group))
+
+    def _committed(self, group: dict[Changes, Run], refused: list[Changes]) -> None:
+        self._is_committing = False
+        clusters = set()
+        for changes, run in group.items():
+            if changes.releases or changes in refused:
+                self._forget(run)
+            if changes not in refused:
+                for proceed in changes.after_commit:
+                    proceed()
+                clusters |= {child.cluster for child in changes.new_children}
+        if clusters:
+            self._next_poll = 0
+        if self._room:
+            clusters.discard(self._identity.work.cluster)
+        for cluster in clusters:
+            self._store.submit(partial(wake_driver, cluster))
+
+    # Claiming.
+
+    @property
+    def _room(self) -> int:
+        takes_only_one = self._capacity == 1 and not self._identity.is_resident
+        if self._grace_ends is not None or (takes_only_one and self.runs_taken):
+            return 0
+        return max(0, self._capacity - len(self._runs))
+
+    def _ring(self) -> None:
+        """Called on the listener's thread."""
+        self._events.put(self._poll_soon)
+
+    def _poll_soon(self) -> None:
+        self._next_poll = 0
+
+    def _poll(self, now: float) -> None:
+        self._is_polling, self._next_poll = True, now + _POLL_SECONDS
+        room = self._room
+        self._ask_store(lambda: self._store.poll(room, self.clock()), partial(self._polled, room))
+
+    def _polled(self, room: int, news: News) -> None:
+        self._is_polling = False
+        if news.look_again_at:
+            # A run that is due but locked by someone else must not make this loop spin.
+            pause = max((news.look_again_at - self.clock()).total_seconds(), 0 if news.claimed else 0.02)
+            self._next_poll = min(self._next_poll, time.monotonic() + pause)
+        mail: dict[UUID, list[Message]] = defaultdict(list)
+        for message in news.messages:
+            mail[message.run_id].append(message)
+        for claimed in news.claimed:
+            self._adopt(claimed, mail.pop(claimed.execution.pk, []))
+        for run_id, messages in mail.items():
+            for message in messages:
+                if run := self._runs.get(run_id):
+                    self._apply(run, partial(run.receive, message))
+        if news.claimed and not self._room and self._grace_ends is None:
+            self._store.submit(partial(self._identity.work.wake_driver_if_any, self.clock()))
+        more_is_due = not room or (news.look_again_at is not None and news.look_again_at <= self.clock())
+        if not self._runs and not (self._room and (self._identity.is_resident or more_is_due)):
+            self._is_done = True
+
+    def _adopt(self, claimed: Claimed, messages: list[Message]) -> None:
+        self.runs_taken += 1
+        try:
+            run = Run(claimed, self)
+        except Exception as error:
+            cause = str(error) if isinstance(error, Undecryptable) else f"({type(error).__name__})"
+            message = f"The run's stored data cannot be read. {cause}"
+            self._store.submit(partial(self._store.fail, claimed.execution, message))
+            self._next_poll = 0
+            return
+        self._runs[run.id] = run
+        if self._grace_ends is not None:
+            run.steps.drain()
+        self._apply(run, partial(run.begin, messages))

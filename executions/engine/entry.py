@@ -1,0 +1,160 @@
+"""One call of an activity's `run`, on a thread of its own. This is the step's context."""
+
+import logging
+import threading
+import traceback
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from datetime import datetime
+from enum import Enum, auto
+from typing import TYPE_CHECKING, TypeVar
+
+from django.conf import settings
+
+from executions.activities.contract import (
+    Activity,
+    Callee,
+    ChildResult,
+    Done,
+    Failed,
+    Failure,
+    Outcome,
+    StepError,
+    Wait,
+)
+from executions.engine import children
+from executions.engine.preparing import within_limit
+from executions.engine.step_state import StepState
+from executions.stopping import Stopped, StopToken
+from workflows.definition import conditions
+from workflows.definition.bus import TemplateError
+from workflows.definition.graph import Node
+from workflows.definition.templates import Placeholder
+from workflows.definition.values import Json, StepResult
+
+if TYPE_CHECKING:
+    from executions.engine.run import Run
+
+T = TypeVar("T")
+logger = logging.getLogger("executions.steps")
+
+
+class StopCause(Enum):
+    TIMEOUT = auto()
+    CANCEL = auto()
+    HANDOVER = auto()
+
+
+class Entry:
+    """Changes to the run are posted to the driver's thread; only finished results are read from here."""
+
+    def __init__(self, run: "Run", step: StepState, activity: Activity) -> None:
+        assert step.input is not None
+        self.step = step
+        self.node = step.node
+        self.target = step.input.target
+        self.credential_id = step.input.credential_id
+        self.state = step.saved
+        self.memo = step.memo
+        self.signal_ids = list(step.ended_children)
+        self.ended_children = list(step.ended_children.values())
+        self.result_limit: int = settings.NODEPILOT_RESULT_LIMIT_BYTES
+        self.stop = StopToken()
+        self.stop_cause: StopCause | None = None
+        self.alarm_at: datetime | None = None
+        """When it times out or, once it was told to stop, when the run goes on without it."""
+        self.is_queued = False
+        self.effect_began = False
+        self._run = run
+        self._activity = activity
+        self._config = step.config
+        self._attempt = step.attempt
+
+    def __call__(self) -> None:
+        outcome = self._outcome()
+        self._run.host.post(self._run, lambda: self._run.steps.returned(self, outcome))
+
+    def _outcome(self) -> Outcome | None:
+        """None if the activity gave up because it was told to."""
+        try:
+            if not (self._activity.announces_effect or self._activity.reads_only(self._config)):
+                self.before_effect()
+            outcome = self._activity.run(self._config, self)
+            if not isinstance(outcome, Done | Failed | Wait):
+                raise TypeError(f"run returned {type(outcome).__name__}, not Done, Failed or Wait")
+            if isinstance(outcome, Wait) or self._activity.republishes:
+                return outcome
+            return within_limit(outcome, self.result_limit)
+        except Stopped:
+            return None
+        except StepError as error:
+            return Failed(str(error), error.kind)
+        except (TemplateError, conditions.InvalidCondition) as error:
+            return Failed(str(error), Failure.PERMANENT)
+        except BaseException as error:
+            self.log(logging.ERROR, traceback.format_exc())
+            kind = Failure.UNKNOWN if self.effect_began else Failure.TRANSIENT
+            return Failed(f"Unexpected {type(error).__name__}: {error}", kind)
+
+    @property
+    def now(self) -> datetime:
+        return self._run.host.clock()
+
+    @property
+    def inputs(self) -> Mapping[str, str]:
+        return self._run.bus.inputs
+
+    @property
+    def globals(self) -> Mapping[str, str]:
+        return self._run.bus.globals
+
+    def ancestors(self) -> list[tuple[Node, StepResult]]:
+        return self._run.bus.ancestors(self.node)
+
+    def placeholders(self, text: str) -> list[Placeholder]:
+        return self._run.bus.placeholders(text, self.node)
+
+    def holds(self, condition: Json) -> bool:
+        bus = self._run.bus
+        return bool(conditions.evaluate(conditions.parse(condition, bus.graph, "condition"), bus, self.node))
+
+    def mask(self, text: str) -> str:
+        return self._run.redactor.mask(text)
+
+    def hide(self, secret: str) -> None:
+        self._run.hide([secret])
+
+    def log(self, level: int, message: str) -> None:
+        logger.log(level, "run %s, step %r: %s", self._run.id, self.node.id, self.mask(message))
+
+    @contextmanager
+    def queued(self, reason: str) -> Iterator[None]:
+        self._run.host.post(self._run, lambda: self._run.steps.queue_changed(self, reason))
+        try:
+            yield
+        finally:
+            self._run.host.post(self._run, lambda: self._run.steps.queue_changed(self, ""))
+
+    def before_effect(self) -> None:
+        if not self.effect_began:
+            recorded = threading.Event()
+            self._run.host.post(self._run, lambda: self._run.steps.announce_effect(self, recorded.set))
+            with self.stop.calling(recorded.set):
+                recorded.wait()
+        self.stop.check()
+        self._run.host.confirm_lease()
+        self.stop.check()
+        self.effect_began = True
+
+    def query(self, function: Callable[[], T]) -> T:
+        return self._run.host.query(function)
+
+    def find_workflow(self, name_or_id: str) -> Callee:
+        return self.query(lambda: children.find_callee(self._run.execution, name_or_id))
+
+    def child_results(self) -> list[ChildResult]:
+        secrets: set[str] = set()
+        mine = children.children_of(self._run.id, self.node.index, self._attempt)
+        results = self.query(lambda: children.read_results(mine, secrets))
+        self._run.hide(secrets)
+        return results

@@ -1,0 +1,130 @@
+"""Decides which steps start, are skipped or are cancelled. It does no I/O and reads no clock.
+
+Its answers follow from the graph and the steps' states alone: a planner that is rebuilt from stored
+states carries on where the last one stopped. The counters only make settling a step cost as much as
+its edges.
+"""
+
+from collections import deque
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+from executions.states import LIVE, UNDER_WAY, WITH_RESULT, Status
+from workflows.definition.graph import Edge, Graph, Node
+from workflows.definition.joins import winners_needed
+from workflows.definition.problems import shorten
+
+
+class Decision(NamedTuple):
+    status: Status
+    """Running (start it), Skipped or Cancelled."""
+    reason: str = ""
+
+
+Decisions = dict[int, Decision]
+
+
+class Planner:
+    def __init__(
+        self, graph: Graph, holds: Callable[[Edge], bool | None], known: Mapping[int, Status] | None = None
+    ) -> None:
+        """`holds` evaluates an edge's condition; None means unknown. Its errors pass through."""
+        self._graph = graph
+        self._holds = holds
+        self._status = [(known or {}).get(node.index, Status.PENDING) for node in graph.nodes]
+        self._unsettled_sources = [len(edges) for edges in graph.incoming]
+        self._winners_needed = [winners_needed(node) for node in graph.nodes]
+        self._winners = [0] * len(graph.nodes)
+        self._to_spread = deque(index for index, status in enumerate(self._status) if status not in LIVE)
+        self._decisions: Decisions = {}
+
+    def begin(self) -> Decisions:
+        """Call once, for a new run and for a restored one."""
+        cut_off = {edge.target: edge for edge in self._graph.edges}
+        for node in self._graph.nodes:
+            if self._status[node.index] is not Status.PENDING:
+                continue
+            if node.disabled:
+                self._skip(node.index, "The step is disabled.")
+            elif node.is_trigger:
+                self._decide(node.index, Decision(Status.RUNNING))
+            elif node.index in self._graph.on_cycle:
+                self._skip(node.index, "The step is on a cycle, so it can never run.")
+            elif not self._graph.incoming[node.index]:
+                self._skip(node.index, self._why_cut_off(cut_off.get(node.index)))
+            elif (needed := self._winners_needed[node.index]) is not None:
+                self._consider_race(node, needed)
+        return self._spread()
+
+    def settle(self, index: int, status: Status) -> Decisions:
+        """Take note that a step which was under way has ended."""
+        self._status[index] = status
+        self._to_spread.append(index)
+        return self._spread()
+
+    def _spread(self) -> Decisions:
+        while self._to_spread:
+            for edge in self._graph.outgoing[self._to_spread.popleft()]:
+                self._arrive(edge)
+        decisions, self._decisions = self._decisions, {}
+        return decisions
+
+    def _arrive(self, edge: Edge) -> None:
+        self._unsettled_sources[edge.target] -= 1
+        if self._status[edge.target] is not Status.PENDING:
+            return
+        node = self._graph.nodes[edge.target]
+        if (needed := self._winners_needed[node.index]) is not None:
+            if self._status[edge.source] is Status.SUCCEEDED and self._holds(edge):
+                self._winners[node.index] += 1
+            self._consider_race(node, needed)
+        elif not self._unsettled_sources[node.index]:
+            self._join(node)
+
+    def _join(self, node: Node) -> None:
+        incoming = self._graph.incoming[node.index]
+        # Conditions are read only now, so that one may look at any of the node's sources.
+        verdicts = {edge: self._holds(edge) for edge in incoming if self._status[edge.source] in WITH_RESULT}
+        closed = [edge for edge, verdict in verdicts.items() if not verdict]
+        if not verdicts:
+            sources = self._name(incoming[0].source) if len(incoming) == 1 else "None of its sources"
+            self._skip(node.index, f"{sources} {'did not run' if len(incoming) == 1 else 'ran'} to its end.")
+        elif not closed or (node.joins_any and len(closed) < len(verdicts)):
+            self._decide(node.index, Decision(Status.RUNNING))
+        else:
+            why = "read a value that this run lacks" if verdicts[closed[0]] is None else "did not hold"
+            self._skip(node.index, f"The condition on the edge from {self._name(closed[0].source)} {why}.")
+
+    def _consider_race(self, junction: Node, needed: int) -> None:
+        winners = self._winners[junction.index]
+        if winners >= needed:
+            self._decide(junction.index, Decision(Status.RUNNING))
+            reason = f"The junction {self._name(junction.index)} went on without it."
+            for edge in self._graph.incoming[junction.index]:
+                status = self._status[edge.source]
+                # One that was only just chosen to start has not begun.
+                if status is Status.PENDING or (status in UNDER_WAY and edge.source in self._decisions):
+                    self._skip(edge.source, reason)
+                elif status in UNDER_WAY:
+                    self._decide(edge.source, Decision(Status.CANCELLED, reason))
+        elif winners + self._unsettled_sources[junction.index] < needed:
+            self._skip(junction.index, f"Fewer than {needed} of its sources could succeed with an open edge.")
+
+    def _why_cut_off(self, dropped: Edge | None) -> str:
+        if dropped is None:
+            return "No edge leads to this step, and only triggers start a run."
+        if dropped.disabled:
+            return f"The edge from {self._name(dropped.source)} is disabled."
+        return f"Its source {self._name(dropped.source)} is disabled."
+
+    def _skip(self, index: int, reason: str) -> None:
+        self._decide(index, Decision(Status.SKIPPED, reason))
+
+    def _decide(self, index: int, decision: Decision) -> None:
+        self._status[index] = decision.status
+        self._decisions[index] = decision
+        if decision.status is not Status.RUNNING:
+            self._to_spread.append(index)
+
+    def _name(self, index: int) -> str:
+        return f"'{shorten(self._graph.nodes[index].label)}'"

@@ -1,0 +1,65 @@
+"""Turns a node into the config that one attempt runs with, and checks what comes back."""
+
+from collections.abc import Mapping
+
+from pydantic import ValidationError
+
+from executions.activities.contract import Activity, Done, Failed, Failure, StepError
+from executions.engine.step_state import StepInput
+from workflows.definition.bus import DataBus, TemplateError
+from workflows.definition.catalog import NodeType
+from workflows.definition.config import NodeConfig, describe, shapes_of, without_blanks
+from workflows.definition.graph import Node
+from workflows.definition.reading import MIB, MOST_DEPTH, is_too_deep
+from workflows.definition.values import MISSING, StepResult, compact, to_text
+
+
+def activity_for(node: Node, types: Mapping[str, NodeType]) -> Activity:
+    activity = types.get(node.type)
+    if not isinstance(activity, Activity):
+        raise StepError(f"This worker does not have the node type '{node.type}'.", Failure.PERMANENT)
+    return activity
+
+
+def expand_input(node: Node, activity: Activity, bus: DataBus) -> StepInput:
+    config = without_blanks(activity.Config, node.config)
+    shapes = shapes_of(activity.Config)
+    templated = {key: value for key, value in config.items() if not shapes[key].is_verbatim}
+    try:
+        expanded, target, credential_id = bus.expand([templated, node.target, node.credential_id], node)
+    except TemplateError as error:
+        raise StepError(str(error), Failure.PERMANENT) from None
+    if is_too_deep(expanded):
+        raise StepError(f"The config is nested beyond the limit of {MOST_DEPTH} levels.", Failure.PERMANENT)
+    # A template that yields null is empty text, not a key that was left out.
+    config |= {key: "" if value is None else value for key, value in expanded.items()}
+    return StepInput(config, to_text(target).strip(), to_text(credential_id).strip())
+
+
+def parse_config(activity: Activity, step_input: StepInput) -> NodeConfig:
+    try:
+        return activity.Config.model_validate(step_input.config)
+    except ValidationError as failure:
+        raise StepError(f"Invalid settings: {describe(failure)}", Failure.PERMANENT) from None
+
+
+def within_limit(outcome: Done | Failed, limit: int) -> Done | Failed:
+    """Values reach later steps whole, or the step fails."""
+    parts = [[outcome.output, outcome.error], [*outcome.params, *outcome.params.values()]]
+    if outcome.data is not MISSING:
+        if is_too_deep(outcome.data):
+            return Failed(f"The result is nested beyond the limit of {MOST_DEPTH} levels.", Failure.PERMANENT)
+        parts.append([compact(outcome.data)])
+    size = max(sum(len(text.encode(errors="replace")) for text in texts) for texts in parts)
+    if size <= limit:
+        return outcome
+    return Failed(
+        f"The result has {size:,} bytes; the limit is {limit / MIB:g} MiB (NODEPILOT_RESULT_LIMIT_MIB).",
+        Failure.PERMANENT,
+    )
+
+
+def result_of(outcome: Done | Failed) -> StepResult:
+    return StepResult(
+        isinstance(outcome, Done), outcome.output, outcome.error, dict(outcome.params), outcome.data
+    )

@@ -1,0 +1,311 @@
+"""One run in a driver's memory. Only the driver's thread changes it, and it never touches the database."""
+
+import heapq
+import logging
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Protocol, TypeVar
+from uuid import UUID
+
+from django.conf import settings
+
+from executions import lifecycle
+from executions.activities.contract import ChildResult
+from executions.engine.attempts import Attempts
+from executions.engine.changes import Changes
+from executions.engine.entry import StopCause
+from executions.engine.planner import Decisions, Planner
+from executions.engine.step_state import StepState, from_row, shown, to_row
+from executions.models import Execution, Step
+from executions.sealing import protect, recover
+from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
+from workflows.definition import conditions
+from workflows.definition.bus import DataBus
+from workflows.definition.catalog import NodeType
+from workflows.definition.graph import Edge, Graph
+from workflows.globals import Globals
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+_THE_RUN = -1
+NO_TRIGGER = "The workflow has no enabled trigger, so there is nothing to start from."
+
+
+class Host(Protocol):
+    """What a run needs from its driver."""
+
+    types: Mapping[str, NodeType]
+    clock: Callable[[], datetime]
+
+    def launch(self, entry: Callable[[], None]) -> None: ...
+
+    def post(self, run: "Run", action: Callable[[], None]) -> None:
+        """Have the driver's thread do something to the run."""
+
+    def query(self, function: Callable[[], T]) -> T: ...
+
+    def confirm_lease(self) -> None: ...
+
+
+@dataclass(frozen=True)
+class Claimed:
+    """Everything that the database has on a run."""
+
+    execution: Execution
+    workflow_name: str
+    graph: Graph
+    rows: list[Step]
+    globals: Globals
+
+
+@dataclass(frozen=True)
+class Message:
+    """A signal: the end of a child, or else a request to cancel."""
+
+    signal_id: UUID
+    run_id: UUID
+    text: str = ""
+    child: ChildResult | None = None
+    caller: tuple[int | None, int | None] = (None, None)
+    """The position and attempt of the step that started the child."""
+    secrets: frozenset[str] = frozenset()
+
+
+class _InvalidEdge(Exception):
+    pass
+
+
+class Run:
+    def __init__(self, claimed: Claimed, host: Host) -> None:
+        self.host = host
+        self.execution = execution = claimed.execution
+        self.id = execution.pk
+        self.changes = Changes(execution)
+        self.is_urgent = False
+        """Someone waits for the changes, or losing them in a crash would cost something."""
+        self.is_leaving = False
+        """The run is ended or parked, and only its last commit remains."""
+        self.steps = Attempts(self)
+        self._graph = graph = claimed.graph
+        self._alarms: list[tuple[datetime, int]] = []
+        self._secrets_lock = threading.Lock()
+        self._ending: Ending | None = None
+
+        secrets: set[str] = set()
+        stored = {row.position: from_row(row, graph.nodes[row.position], secrets) for row in claimed.rows}
+        self.states = [stored.get(node.index) or StepState(node) for node in graph.nodes]
+        self._unsettled = sum(step.status in LIVE for step in self.states)
+        self._changed = {step.node.index for step in self.states if step.node.index not in stored}
+        self.bus = DataBus(
+            graph,
+            inputs=self._default_inputs() | recover(execution.inputs_json, execution.sealed_inputs, secrets),
+            globals=claimed.globals.values,
+            unreadable_globals=claimed.globals.unreadable,
+            run={
+                "id": str(self.id),
+                "url": f"{settings.NODEPILOT_URL}/admin/executions/execution/{self.id}/change/",
+                "trigger": execution.triggered_by,
+                "workflow": claimed.workflow_name,
+                "startedAt": self._admitted_at.isoformat().replace("+00:00", "Z"),
+            },
+            results={index: step.result for index, step in stored.items() if step.result},
+        )
+        self.redactor = claimed.globals.redactor.including(secrets)
+        self._planner = Planner(graph, self._edge_holds, {index: s.status for index, s in stored.items()})
+
+    def begin(self, messages: Iterable[Message] = ()) -> None:
+        """Start a new run, or carry on with a restored one. A cancel among the messages comes first."""
+        execution = self.execution
+        was_under_way = [step for step in self.states if step.status in UNDER_WAY]
+        if execution.stopping_as:
+            self.stop(
+                Ending(Status(execution.stopping_as), RunOutcome(execution.outcome), execution.error_message)
+            )
+        elif self._graph.nodes and not self._graph.roots:
+            logger.warning("run %s: %s", self.id, NO_TRIGGER)
+            self.stop(Ending.failed(NO_TRIGGER))
+        if execution.timeout_seconds:
+            self.set_alarm(self._admitted_at + timedelta(seconds=execution.timeout_seconds))
+            self.ring_alarms()
+        for message in sorted(messages, key=lambda message: message.child is not None):
+            self.receive(message, enter=False)
+        self._plan(self._planner.begin)
+        for step in was_under_way:
+            if step.status in UNDER_WAY:
+                self.steps.resume(step)
+
+    def receive(self, message: Message, *, enter: bool = True) -> None:
+        position, attempt = message.caller
+        step = None if position is None else self.states[position]
+        if message.child and step and step.is_waiting and step.attempt == attempt:
+            self.hide(message.secrets)
+            step.ended_children[message.signal_id] = message.child
+            if enter and not step.entry:
+                self.steps.enter(step)
+            return
+        self.changes.consumed_signals.append(message.signal_id)
+        if not message.child:
+            self.stop(Ending.cancelled(message.text))
+
+    def stop(self, ending: Ending) -> None:
+        """End early. The run stays live until the steps that are under way have let go."""
+        if self._ending:
+            return
+        self._ending = ending = Ending(ending.status, ending.outcome, shown(ending.message, self.redactor))
+        self.changes.fields |= {
+            "stopping_as": ending.status,
+            "outcome": ending.outcome,
+            "error_message": ending.message,
+        }
+        self.is_urgent = True
+        for step in self.states:
+            if step.status is Status.PENDING:
+                self._settle(step, Status.SKIPPED, ending.step_reason)
+            elif step.status in UNDER_WAY:
+                self._cancel(step, ending.step_reason)
+
+    def finish_step(self, step: StepState) -> None:
+        """The step has its result."""
+        assert step.result is not None
+        status = Status.SUCCEEDED if step.result.success else Status.FAILED
+        self.bus.results[step.node.index] = step.result
+        self._settle(step, status)
+        self._note_progress()
+        self._plan(lambda: self._planner.settle(step.node.index, status))
+
+    def set_return_data(self, values: Mapping[str, str]) -> None:
+        masked, sealed = protect(values, self.redactor)
+        self.changes.fields |= {"return_json": masked, "sealed_return": sealed}
+
+    def hide(self, secrets: Iterable[str]) -> None:
+        """Safe to call from a step's thread."""
+        with self._secrets_lock:
+            self.redactor = self.redactor.including(secrets)
+
+    def touch(self, step: StepState) -> None:
+        self._changed.add(step.node.index)
+
+    def set_alarm(self, when: datetime, step: StepState | None = None) -> None:
+        heapq.heappush(self._alarms, (when, step.node.index if step else _THE_RUN))
+
+    @property
+    def next_alarm(self) -> datetime | None:
+        while self._alarms:
+            when, index = self._alarms[0]
+            if index == _THE_RUN or when in self.steps.times_of(self.states[index]):
+                return when
+            heapq.heappop(self._alarms)
+        return None
+
+    def ring_alarms(self) -> None:
+        now = self.host.clock()
+        while (when := self.next_alarm) and when <= now:
+            _, index = heapq.heappop(self._alarms)
+            if index != _THE_RUN:
+                self.steps.alarm(self.states[index], when)
+            elif self._unsettled:
+                message = f"The run timed out after {self.execution.timeout_seconds:g} seconds."
+                self.stop(Ending(Status.CANCELLED, RunOutcome.FAILED, message))
+
+    def advance(self) -> None:
+        """Call after every event."""
+        self.steps.conclude_early_failures()
+        if not (self._unsettled or self.steps.in_flight or self.is_leaving):
+            ending = self._ending or self._natural_ending()
+            self._leave(lifecycle.ended_fields(ending) | {"completed_at": self.host.clock()})
+
+    def park(self) -> None:
+        """Give the run up until it has something to do. No step may be in flight."""
+        self._note_progress()
+        self._leave(
+            {"owner": None, "wake_at": self.host.clock() if self.steps.held_back else self.next_alarm}
+        )
+
+    def drop(self) -> None:
+        """The run is someone else's now."""
+        self.is_leaving = True
+        self.steps.stop_all(StopCause.HANDOVER)
+
+    @property
+    def has_changes(self) -> bool:
+        return bool(self._changed or self.is_urgent or self.changes.fields or self.changes.consumed_signals)
+
+    def take_changes(self) -> Changes:
+        changes, self.changes = self.changes, Changes(self.execution)
+        for step in (self.states[index] for index in self._changed):
+            rows = changes.steps_with_input if step.input_changed else changes.steps
+            rows.append(to_row(step, self.id, self.redactor))
+            step.input_changed = False
+        self._changed = set()
+        self.is_urgent = False
+        return changes
+
+    @property
+    def _admitted_at(self) -> datetime:
+        return self.execution.admitted_at or self.execution.created_at
+
+    def _default_inputs(self) -> dict[str, str]:
+        defaults: dict[str, str] = {}
+        for node in (self._graph.nodes[index] for index in reversed(self._graph.roots)):
+            if node.type in self.host.types:
+                defaults |= self.host.types[node.type].input_defaults(node)
+        return defaults
+
+    def _plan(self, ask_planner: Callable[[], Decisions]) -> None:
+        if self._ending:
+            return
+        try:
+            decisions = ask_planner()
+        except _InvalidEdge as error:
+            self.stop(Ending.failed(str(error)))
+            return
+        for index, (status, reason) in decisions.items():
+            step = self.states[index]
+            if status is Status.RUNNING:
+                self.steps.start(step)
+            elif status is Status.CANCELLED:
+                self._cancel(step, reason)
+            else:
+                self._settle(step, status, reason)
+
+    def _edge_holds(self, edge: Edge) -> bool | None:
+        try:
+            condition = conditions.edge_condition(edge, self._graph)
+            return True if condition is None else conditions.evaluate(condition, self.bus)
+        except conditions.InvalidCondition as error:
+            ends = f"{self._graph.nodes[edge.source].id} -> {self._graph.nodes[edge.target].id}"
+            raise _InvalidEdge(f"Edge '{edge.id}' ({ends}) has an invalid condition: {error}") from None
+
+    def _cancel(self, step: StepState, reason: str) -> None:
+        was_interrupted = step.in_doubt and not step.entry
+        self.steps.cancel(step)
+        if was_interrupted:
+            step.in_doubt, reason = True, f"Interrupted, outcome unknown. {reason}"
+        self._settle(step, Status.CANCELLED, reason)
+
+    def _settle(self, step: StepState, status: Status, reason: str = "") -> None:
+        step.status, step.reason = status, reason
+        step.completed_at = self.host.clock() if step.started_at else None
+        self._unsettled -= 1
+        self.touch(step)
+
+    def _natural_ending(self) -> Ending:
+        failed = [step for step in self.states if step.status is Status.FAILED and not step.is_partial]
+        if not failed:
+            partial = any(step.is_partial for step in self.states)
+            return Ending(Status.SUCCEEDED, RunOutcome.PARTIAL if partial else RunOutcome.OK)
+        first = min(failed, key=lambda step: step.started_at or self._admitted_at)
+        error = shown(first.result.error if first.result else "", self.redactor)
+        more = f" (+{len(failed) - 1} more failed activities)" if len(failed) > 1 else ""
+        return Ending.failed(f'Activity "{first.node.label}" failed: {error}{more}')
+
+    def _note_progress(self) -> None:
+        if self.execution.losses:
+            self.execution.losses = self.changes.fields["losses"] = 0
+
+    def _leave(self, fields: Mapping[str, object]) -> None:
+        self.changes.fields |= fields
+        self.is_leaving = self.is_urgent = True

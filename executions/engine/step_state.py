@@ -1,0 +1,164 @@
+"""A step in a driver's memory, and its row in the database."""
+
+import json
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from executions.activities.contract import ChildResult
+from executions.models import Step
+from executions.sealing import seal_with, unseal_with
+from executions.states import UNDER_WAY, WITH_RESULT, Status
+from nodepilot.core.fields import storable
+from nodepilot.core.redaction import Redactor
+from workflows.definition.config import NodeConfig
+from workflows.definition.graph import Node
+from workflows.definition.values import MISSING, Json, StepResult, compact
+
+if TYPE_CHECKING:
+    from executions.engine.entry import Entry
+
+MOST_SHOWN_CHARACTERS = 10_000
+
+
+@dataclass(frozen=True)
+class StepInput:
+    """A step's settings with the templates expanded. They hold for one attempt."""
+
+    config: dict[str, Json]
+    target: str
+    credential_id: str
+
+
+@dataclass(eq=False)
+class StepState:
+    node: Node
+    status: Status = Status.PENDING
+    reason: str = ""
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
+    attempt: int = 0
+    failed_attempts: list[dict[str, Json]] = field(default_factory=list)
+    result: StepResult | None = None
+    trace: str = ""
+    is_partial: bool = False
+
+    input: StepInput | None = None
+    config: NodeConfig | None = None
+    deadline: datetime | None = None
+    in_doubt: bool = False
+    is_waiting: bool = False
+    """The attempt returned a Wait. It stays set while the step is entered again."""
+    saved: Json = None
+    wake_at: datetime | None = None
+    """When a Wait ends; or, if the step is not waiting, the pause before the next attempt."""
+
+    entry: "Entry | None" = None
+    ended_children: dict[UUID, ChildResult] = field(default_factory=dict)
+    memo: dict[str, Any] = field(default_factory=dict)
+    input_changed: bool = False
+    input_is_sealed: bool = False
+
+    @property
+    def awaits_retry(self) -> bool:
+        return self.wake_at is not None and not self.is_waiting
+
+    def end_attempt(self) -> None:
+        self.in_doubt = self.is_waiting = False
+        self.saved = self.wake_at = self.deadline = None
+        self.memo = {}
+
+
+def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> Step:
+    """The input columns are filled only if `input_changed`, since a loop's input can be large."""
+    node = step.node
+    row = Step(
+        execution_id=execution_id,
+        position=node.index,
+        node_id=node.id,
+        name=node.label,
+        type=node.type,
+        alias=node.alias,
+        status=step.status,
+        reason=shown(step.reason, redactor),
+        started_at=step.started_at,
+        completed_at=step.completed_at,
+        attempt_count=step.attempt,
+        failed_attempts_json=compact(step.failed_attempts) if step.failed_attempts else "",
+        trace=shown(step.trace, redactor),
+        is_partial=step.is_partial,
+        in_doubt=step.in_doubt,
+        wake_at=step.wake_at,
+    )
+    if step.input and step.input_changed:
+        found: set[str] = set()
+        row.target = shown(step.input.target, redactor, found)
+        row.input_json = compact(_cut_strings(redactor.mask_json(step.input.config, found)))
+        if step.input_is_sealed:
+            row.sealed_input = seal_with(vars(step.input), found)
+    if step.is_waiting:
+        found = set()
+        redactor.mask_json(step.saved, found)
+        row.sealed_wait = seal_with([step.saved, step.deadline and step.deadline.isoformat()], found)
+    if step.result:
+        _write_result(row, step.result, redactor)
+    return row
+
+
+def _write_result(row: Step, result: StepResult, redactor: Redactor) -> None:
+    found: set[str] = set()
+    row.output, row.error = shown(result.output, redactor, found), shown(result.error, redactor, found)
+    params = _cut_strings(redactor.mask_json(result.params, found))
+    row.params_json = compact(params) if params else ""
+    whole = {"output": result.output, "error": result.error, "params": result.params}
+    if result.data is not MISSING:
+        redactor.mask_json(result.data, found)
+        whole["data"] = result.data
+    if row.status in WITH_RESULT and whole != {"output": row.output, "error": row.error, "params": params}:
+        row.sealed_result = seal_with(whole, found)
+
+
+def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
+    """Adds the secrets that the row's values hold to `secrets`."""
+    step = StepState(
+        node,
+        Status(row.status),
+        row.reason,
+        row.started_at,
+        row.completed_at,
+        row.attempt_count,
+        json.loads(row.failed_attempts_json or "[]"),
+        is_partial=row.is_partial,
+        in_doubt=row.in_doubt,
+        wake_at=row.wake_at,
+    )
+    if step.status in WITH_RESULT:
+        plain = {"output": row.output, "error": row.error, "params": json.loads(row.params_json or "{}")}
+        whole: Json = unseal_with(row.sealed_result, secrets) if row.sealed_result else plain
+        step.result = StepResult(step.status is Status.SUCCEEDED, **whole)
+    elif step.status in UNDER_WAY and row.sealed_wait:
+        step.input = StepInput(**unseal_with(row.sealed_input, secrets))
+        step.is_waiting = step.input_is_sealed = True
+        step.saved, deadline = unseal_with(row.sealed_wait, secrets)
+        step.deadline = deadline and datetime.fromisoformat(deadline)
+    return step
+
+
+def shown(text: str, redactor: Redactor, found: set[str] | None = None) -> str:
+    """Masked first, so that cutting cannot leave half a secret."""
+    return storable(_cut(redactor.mask(text, found))) if text else ""
+
+
+def _cut(text: str) -> str:
+    if len(text) <= MOST_SHOWN_CHARACTERS:
+        return text
+    return f"{text[:MOST_SHOWN_CHARACTERS]}…(cut for display; {len(text):,} characters in all)"
+
+
+def _cut_strings(value: Json) -> Json:
+    if isinstance(value, dict):
+        return {key: _cut_strings(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return value if len(text := compact(value)) <= MOST_SHOWN_CHARACTERS else _cut(text)
+    return _cut(value) if isinstance(value, str) else value

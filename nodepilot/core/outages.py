@@ -1,0 +1,15 @@
+"""Tells a database that is away or busy from a request that it will never accept."""
+
+from django.db import InterfaceError, OperationalError
+
+# PostgreSQL ends a session that idled in a transaction with a code from its "internal error" family.
+_IDLE_IN_TRANSACTION = "25P03"
+# Asking again cannot help when a statement is over one of the database's own limits.
+_PROGRAM_LIMITS = "54"
+
+
+def is_outage(error: BaseException) -> bool:
+    state = getattr(error.__cause__, "sqlstate", None) or ""
+    if isinstance(error, OperationalError | InterfaceError):
+        return not state.startswith(_PROGRAM_LIMITS)
+    return state == _IDLE_IN_TRANSACTION

@@ -1,0 +1,27 @@
+"""How a node waits for the edges that lead into it."""
+
+from typing import Literal
+
+from pydantic import Field, ValidationError
+
+from workflows.definition.config import NodeConfig, without_blanks
+from workflows.definition.graph import Node
+
+
+class JunctionConfig(NodeConfig):
+    mode: Literal["waitAll", "waitAny", "waitNofM"] = Field(
+        default="waitAll", description="Wait for every source, the first to succeed, or the first few."
+    )
+    required_count: int = Field(default=1, description="For waitNofM: how many sources must succeed.")
+
+
+def winners_needed(node: Node) -> int | None:
+    """How many sources must succeed for a racing junction to fire. None for every other node."""
+    if node.type != "junction":
+        return None
+    given = {key: node.config.get(key) for key in ("mode", "requiredCount")}
+    try:
+        config = JunctionConfig.model_validate(without_blanks(JunctionConfig, given))
+    except ValidationError:
+        return None
+    return {"waitAll": None, "waitAny": 1, "waitNofM": max(1, config.required_count)}[config.mode]
