@@ -1,23 +1,15 @@
 import json
 from datetime import UTC, datetime
 
-import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from executions.api.representations import execution_with_steps
 from tests.support.api import stored_run, stored_step, stored_workflow
 
-pytestmark = pytest.mark.django_db
-
 
 def at(second):
     return datetime(2026, 7, 1, 12, 0, second, tzinfo=UTC)
-
-
-@pytest.fixture
-def workflow():
-    return stored_workflow()
 
 
 def test_a_run_and_its_steps_have_every_field_in_plain_json(workflow, make_user, settings):

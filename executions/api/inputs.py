@@ -1,0 +1,52 @@
+"""What the routes for runs accept."""
+
+from typing import Any
+
+from django.db.models import F
+from django.db.models.functions import Coalesce, Lower
+from rest_framework import serializers
+
+from executions.states import Status
+from nodepilot.core.api.fields import AnyJson, Choice, Guid, Seconds
+from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.pages import PageQuery, SortKey
+
+# The databases disagree about where null sorts, so no key here can be null.
+_ADMITTED = Coalesce("admitted_at", "completed_at", "created_at")
+SORT_KEYS: dict[str, SortKey] = {
+    # When the run was asked for: that has an index, and does not change while a client turns pages.
+    "started": F("created_at"),
+    "duration": Coalesce("completed_at", _ADMITTED) - _ADMITTED,
+    "status": F("status"),
+    "workflow": Lower("workflow__name"),
+    "trigger": Lower("triggered_by"),
+}
+
+
+class ExecutionPageQuery(PageQuery):
+    workflowId = Guid(default=None)
+    activeOnly = serializers.BooleanField(default=False)
+    terminalOnly = serializers.BooleanField(default=False)
+    status = Choice(Status, default=None)
+    includePayloads = serializers.BooleanField(default=True)
+    pageSize = serializers.IntegerField(min_value=1, default=100)
+    sortBy = Choice(SORT_KEYS, default="started")
+
+
+class ExecuteBody(Input):
+    parameters = AnyJson(allow_null=True, default=None)
+    timeoutSeconds = Seconds(allow_null=True, default=None)
+    draft = serializers.BooleanField(allow_null=True, default=False)
+    debug = serializers.BooleanField(allow_null=True, default=False)
+
+    def validate_parameters(self, parameters: Any) -> Any:
+        if not isinstance(parameters, dict | None):
+            raise serializers.ValidationError("Must be an object of names and values.")
+        return parameters
+
+    def validate_debug(self, debug: bool | None) -> bool | None:
+        if debug:
+            raise serializers.ValidationError(
+                "This version has no debug runs. Leave it out for a normal run."
+            )
+        return debug

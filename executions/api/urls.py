@@ -1,0 +1,13 @@
+from django.urls import path
+
+import nodepilot.core.api.converters  # noqa: F401
+from executions.api import views
+
+urlpatterns = [
+    path("workflows/<guid:id>/execute", views.Execute.as_view()),
+    path("workflows/<guid:id>/cancel-all", views.CancelAll.as_view()),
+    path("executions", views.ExecutionPage.as_view()),
+    path("executions/<guid:id>", views.ExecutionDetail.as_view(), name="api-execution"),
+    path("executions/<guid:id>/steps", views.Steps.as_view()),
+    path("executions/<guid:id>/cancel", views.Cancel.as_view()),
+]

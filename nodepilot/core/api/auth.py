@@ -1,0 +1,121 @@
+"""The routes below /api/auth."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.sessions.models import Session
+from django.utils import timezone
+from rest_framework.permissions import AllowAny
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from nodepilot.core.api.authentication import INVALID_TOKEN, caller
+from nodepilot.core.api.fields import Text, iso_utc
+from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.tokens import issue_token, replace_token, revoke_token
+from nodepilot.core.errors import Refusal
+from nodepilot.core.fields import storable
+from nodepilot.core.models import User
+from nodepilot.core.roles import role_of
+
+
+class Unauthorized(Refusal):
+    status = 401
+    code = "UNAUTHORIZED"
+
+
+class LoginBody(Input):
+    username = Text()
+    password = Text()
+
+
+class Login(APIView):
+    # An expired token or cookie must not stand in the way of signing in again.
+    authentication_classes = []
+    permission_classes = [AllowAny]
+
+    def post(self, request: Request) -> Response:
+        wants_token = request.headers.get("X-Auth-Token-Response", "").lower() == "true"
+        # No form on another site can send this content type, so none can sign a browser in as someone else.
+        if not wants_token and request._request.content_type != "application/json":
+            raise Refusal(
+                "Send Content-Type: application/json, or ask for a token with X-Auth-Token-Response."
+            )
+        body = LoginBody.from_body(request)
+        username, password = storable(body["username"]), storable(body["password"])
+        user = auth.authenticate(request._request, username=username, password=password)
+        if user is None:
+            raise Unauthorized("The username or password is wrong.")
+        if wants_token:
+            auth.user_logged_in.send(User, request=request._request, user=user)
+            return Response(_identity(user) | _grant(*issue_token(user)))
+        auth.login(request._request, user)
+        request.session.set_expiry(timezone.now() + timedelta(seconds=settings.SESSION_COOKIE_AGE))
+        return Response(_identity(user))
+
+
+class Refresh(APIView):
+    """Replaces the token or the cookie. The session ends when it would have."""
+
+    def post(self, request: Request) -> Response:
+        if request.auth is None:
+            _replace_cookie(request)
+            return Response(_identity(caller(request)))
+        stored: Any = request.auth
+        token = replace_token(stored)
+        if token is None:
+            raise Unauthorized(INVALID_TOKEN)
+        return Response(_identity(caller(request)) | _grant(token, stored.expiry))
+
+
+class Logout(APIView):
+    def post(self, request: Request) -> Response:
+        if request.auth is None:
+            auth.logout(request._request)
+        else:
+            revoke_token(request.auth)
+        return Response(status=204)
+
+
+class Me(APIView):
+    def get(self, request: Request) -> Response:
+        user = caller(request)
+        return Response({"id": user.pk, "username": user.username, "role": role_of(user)})
+
+
+class Methods(APIView):
+    authentication_classes = []
+    permission_classes = [AllowAny]
+
+    def get(self, request: Request) -> Response:
+        return Response(
+            {
+                "local": True,
+                "ldap": False,
+                "windows": False,
+                "windowsEndpoint": None,
+                "oidc": False,
+                "oidcEndpoint": None,
+                "oidcDisplayName": None,
+            }
+        )
+
+
+def _replace_cookie(request: Request) -> None:
+    # A session from the admin's login has no fixed end, so saving it would grant another eight hours.
+    stored = Session.objects.filter(pk=request.session.session_key).first()
+    if stored is None:
+        raise Unauthorized("The session has ended. Sign in again.")
+    request.session.set_expiry(stored.expire_date)
+    request.session.cycle_key()
+
+
+def _identity(user: User) -> dict[str, Any]:
+    return {"userId": user.pk, "username": user.username, "role": role_of(user)}
+
+
+def _grant(token: str, expires_at: datetime) -> dict[str, Any]:
+    return {"token": token, "expiresAt": iso_utc(expires_at)}

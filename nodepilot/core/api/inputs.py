@@ -1,0 +1,86 @@
+"""Reads a request's body and query string, and refuses what has the wrong size or shape."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+
+from nodepilot.core.errors import Refusal
+from workflows.definition.problems import BrokenDefinition
+from workflows.definition.reading import MIB, read_json
+
+SMALL_BODY_BYTES = MIB
+# A 5 MiB definition travels as a string inside JSON, where one character can take six bytes.
+LARGE_BODY_BYTES = 40 * MIB
+
+
+class Input(serializers.Serializer[None]):
+    """The shape of a body or a query string. Keys are read in any case, and unknown ones are ignored."""
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        folded = {key.lower(): value for key, value in given.items()} | dict(given)
+        shape = cls(
+            data={
+                name: folded[key]
+                for name in cls._declared_fields
+                for key in (name.lower(), name)
+                if key in folded
+            }
+        )
+        if not shape.is_valid():
+            errors = {name: [str(message) for message in found] for name, found in shape.errors.items()}
+            raise Refusal(" ".join(f"{name}: {found[0]}" for name, found in errors.items()), errors=errors)
+        return dict(shape.validated_data)
+
+    @classmethod
+    def from_query(cls, request: Request) -> dict[str, Any]:
+        """A parameter without a value counts as absent."""
+        return cls.read({key: value for key, value in request.query_params.items() if value})
+
+    @classmethod
+    def from_body(cls, request: Request, limit: int = SMALL_BODY_BYTES) -> dict[str, Any]:
+        return cls.read(read_object(request, limit))
+
+
+def read_object(request: Request, limit: int) -> dict[str, Any]:
+    """The body as JSON, whatever its content type. No body is an empty object."""
+    content = read_bytes(request, limit)
+    if not content.strip():
+        return {}
+    try:
+        body = read_json(content)
+    except BrokenDefinition as error:
+        raise Refusal(f"The request body cannot be read. {error}", error.problem.code) from None
+    if not isinstance(body, dict):
+        raise Refusal("The request body must be a JSON object.")
+    return body
+
+
+def read_bytes(request: Request, limit: int) -> bytes:
+    too_large = Refusal(f"The request body is over the limit of {limit // MIB} MiB.", "request-too-large")
+    declared = request.META.get("CONTENT_LENGTH")
+    try:
+        if declared:
+            if int(declared) > limit:
+                raise too_large
+            return request._request.read(max(int(declared), 0))
+        content = _read_undeclared(request, limit + 1)
+    except (OSError, ValueError):
+        raise Refusal("The request body did not arrive as its headers announced it.") from None
+    if len(content) > limit:
+        raise too_large
+    return content
+
+
+def _read_undeclared(request: Request, most: int) -> bytes:
+    """Django takes a chunked body for an empty one, which would start a run without its parameters."""
+    if not request.META.get("wsgi.input_terminated"):
+        if "Transfer-Encoding" in request.headers:
+            raise Refusal("This web server needs a Content-Length header.")
+        return b""
+    content = bytearray()
+    while len(content) < most and (chunk := request.META["wsgi.input"].read(min(most - len(content), MIB))):
+        content += chunk
+    return bytes(content)

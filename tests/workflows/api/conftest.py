@@ -1,0 +1,13 @@
+import pytest
+
+from tests.support.api import Api
+
+
+@pytest.fixture
+def api(make_user):
+    return Api(make_user("Operator"))
+
+
+@pytest.fixture
+def admin(make_user):
+    return Api(make_user("Admin"))
