@@ -1,9 +1,12 @@
 import os
+from contextlib import closing
 
 import pytest
 from django.contrib.auth.models import Group
 
-_DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "installation", "shared_installation"}
+from tests.support.installation import Installation
+
+_DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "installation", "served"}
 
 
 def pytest_collection_modifyitems(config, items):
@@ -30,3 +33,10 @@ def make_user(db, django_user_model):
         return user
 
     return make
+
+
+@pytest.fixture
+def installation(tmp_path):
+    """Nothing runs until the test starts it. The lease is short, so that recovery is quick."""
+    with closing(Installation(tmp_path, LEASE_SECONDS=4)) as made:
+        yield made

@@ -19,47 +19,60 @@ SECONDS_TO_EXIT_AFTER_GRACE = 15
 _SECONDS_FOR_IDLE_WORKERS = 3
 
 
-def run_cluster(instance: Instance, stop_requested: threading.Event) -> bool:
-    """False if the cluster broke down, instead of being asked to stop."""
-    connections.close_all()
-    sentinel = get_mp_context().Process(target=_guard, args=(instance,), name="sentinel")
-    sentinel.start()
-    keeper = Keeper(instance)
-    family: set[psutil.Process] = set()
-    logger.info("Cluster %s has started.", instance)
-    try:
-        while sentinel.is_alive() and not (stop_requested.is_set() or instance.stop_flag.is_set()):
-            keeper.tick()
-            family = {process for process in family if process.is_running()} | _children_of(sentinel.pid)
-            time.sleep(TICK_SECONDS)
-        was_asked = stop_requested.is_set() or instance.stop_flag.is_set()
-        if not was_asked:
-            logger.error("The cluster's sentinel has died, so the cluster stops.")
-    finally:
-        instance.stop_flag.set()
+class ClusterProcess:
+    def __init__(self, instance: Instance) -> None:
+        self._instance = instance
+        self._keeper = Keeper(instance)
+        self._sentinel = get_mp_context().Process(target=_guard, args=(instance,), name="sentinel")
+        self._family: set[psutil.Process] = set()
+
+    def start(self) -> None:
+        connections.close_all()
+        self._sentinel.start()
+        logger.info("Cluster %s has started.", self._instance)
+
+    def keep(self) -> bool:
+        """Until the stop flag is set (true) or the sentinel dies (false)."""
+        flag = self._instance.stop_flag
+        try:
+            while self._sentinel.is_alive() and not flag.is_set():
+                self._note_family()
+                self._keeper.tick()
+                time.sleep(TICK_SECONDS)
+            return flag.is_set()
+        finally:
+            flag.set()
+            self._stop()
+
+    def _stop(self) -> None:
         give_up_at = time.monotonic() + settings.NODEPILOT_STOP_GRACE_SECONDS + SECONDS_TO_EXIT_AFTER_GRACE
-        with suppress(Error):
-            while time.monotonic() < give_up_at and any(map(is_alive, keeper.driver_pids())):
-                time.sleep(0.1)
+        while time.monotonic() < give_up_at and self._has_live_drivers():
+            time.sleep(0.1)
         # django-q2 waits for ever if one of its workers was killed while it read the task queue.
-        sentinel.join(_SECONDS_FOR_IDLE_WORKERS)
-        family |= _children_of(sentinel.pid)
-        sentinel.kill()
-        for process in family:
+        self._sentinel.join(_SECONDS_FOR_IDLE_WORKERS)
+        self._note_family()
+        self._sentinel.kill()
+        for process in self._family:
             with suppress(psutil.Error):
                 process.kill()
         with suppress(Error):
-            keeper.sign_off()
-        instance.stop_flag.path.unlink(missing_ok=True)
-    logger.info("Cluster %s has stopped.", instance)
-    return was_asked
+            self._keeper.sign_off()
+        self._instance.stop_flag.path.unlink(missing_ok=True)
+        logger.info("Cluster %s has stopped.", self._instance)
+
+    def _has_live_drivers(self) -> bool:
+        try:
+            return any(map(is_alive, self._keeper.driver_pids()))
+        except Error:
+            connections.close_all()
+            return bool(self._sentinel.is_alive())
+
+    def _note_family(self) -> None:
+        """Remembered, because a killed sentinel can no longer be asked for its children."""
+        self._family = {process for process in self._family if process.is_running()}
+        with suppress(psutil.Error):
+            self._family |= set(psutil.Process(self._sentinel.pid).children())
 
 
 def _guard(instance: Instance) -> None:
     Sentinel(instance.stop_flag, threading.Event(), instance.id)
-
-
-def _children_of(pid: int) -> set[psutil.Process]:
-    with suppress(psutil.Error):
-        return set(psutil.Process(pid).children())
-    return set()

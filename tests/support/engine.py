@@ -14,12 +14,12 @@ from workflows.verbs.globals import save_global
 from workflows.verbs.publishing import enable
 
 
-def wait_until(condition, seconds=60, what=None):
+def wait_until(condition, seconds=60, what=None, pause=0.01):
     """Returns the condition's first true value. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
-        time.sleep(0.01)
+        time.sleep(pause)
     return value
 
 

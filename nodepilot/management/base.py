@@ -1,0 +1,31 @@
+"""What our commands share."""
+
+from typing import Any
+
+from django.core.management.base import BaseCommand, CommandError, CommandParser, DjangoHelpFormatter
+from django.db import Error
+
+from nodepilot.core.errors import Refusal
+from nodepilot.core.outages import is_outage
+
+INVALID_INPUT = 2
+
+
+class NodePilotCommand(BaseCommand):
+    """Turns a refusal into one message and exit code 2, and an outage into one message and 1."""
+
+    requires_system_checks: list[str] = []
+    suppressed_base_arguments = set(DjangoHelpFormatter.show_last)
+
+    def create_parser(self, prog_name: str, subcommand: str, **kwargs: Any) -> CommandParser:
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **kwargs)
+
+    def execute(self, *args: Any, **options: Any) -> str | None:
+        try:
+            return super().execute(*args, **options)
+        except Refusal as error:
+            raise CommandError(str(error), returncode=INVALID_INPUT) from None
+        except Error as error:
+            if not is_outage(error):
+                raise
+            raise CommandError(f"The database is unavailable: {error}") from None

@@ -1,0 +1,93 @@
+import json
+import logging
+import os
+import sys
+import threading
+import time
+from pathlib import Path
+from typing import Any
+
+from django.conf import settings
+from django.core.management.base import CommandError, CommandParser
+from django.db import connection
+
+from executions import verbs
+from executions.api.representations import execution_with_steps
+from executions.inline import driving
+from executions.models import Execution
+from executions.powershell.pool import close_pool
+from executions.states import Status
+from nodepilot import preparing
+from nodepilot.core.errors import Refusal
+from nodepilot.management.base import NodePilotCommand
+from nodepilot.management.progress import Progress
+from nodepilot.stop_requests import on_signals
+from workflows.portability.loading import load_for_running
+
+
+class Command(NodePilotCommand):
+    help = "Run a workflow from files, in a throwaway store."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument(
+            "files", metavar="FILE", nargs="+", type=Path, help="It and the workflows it calls."
+        )
+        parser.add_argument("--workflow", metavar="NAME", help="Default: the first one in the last file.")
+        parser.add_argument(
+            "-p",
+            "--parameter",
+            metavar="KEY=VALUE",
+            action="append",
+            default=[],
+            help="An input; may be repeated.",
+        )
+        parser.add_argument("--json", action="store_true", help="Print only the run and its steps, as JSON.")
+
+    def handle(self, *args: Any, **options: Any) -> None:
+        if os.environ.get("NODEPILOT_THROWAWAY_HOME") != str(settings.NODEPILOT_HOME):
+            raise CommandError("Start this as `nodepilot run`, which keeps it out of the real database.")
+        parameters = _read_parameters(options["parameter"])
+        # Steps are reported below, and nothing here has to survive a power cut.
+        logging.getLogger("executions.steps").setLevel(logging.CRITICAL)
+        connection.settings_dict["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+        preparing.migrate()
+        workflow, warnings = load_for_running(options["files"], options["workflow"])
+        for warning in warnings:
+            self.stderr.write(f"warning: {warning}", style_func=self.style.WARNING)
+        progress = None if options["json"] else Progress(self.stdout.write)
+        execution = verbs.start(None, workflow, parameters)
+        _drive_to_the_end(execution, progress)
+        execution.refresh_from_db()
+        if progress:
+            progress.conclude(execution)
+        else:
+            self.stdout.write(json.dumps(execution_with_steps(execution.pk), indent=2))
+        if execution.status != Status.SUCCEEDED:
+            sys.exit(1)
+
+
+def _read_parameters(pairs: list[str]) -> dict[str, str]:
+    for pair in pairs:
+        if pair.find("=") < 1:
+            raise Refusal(f"A parameter must look like KEY=VALUE, but one is '{pair}'.")
+    return verbs.read_inputs(dict(pair.split("=", 1) for pair in pairs))
+
+
+def _drive_to_the_end(execution: Execution, progress: Progress | None) -> None:
+    """Children that were started without waiting are waited for too, since nobody else would run them."""
+    interrupted = threading.Event()
+    on_signals(interrupted.set)
+    live = Execution.objects.live()
+    try:
+        with driving() as driver:
+            while live.exists():
+                if not driver.is_alive():
+                    raise CommandError("The engine stopped unexpectedly.")
+                if interrupted.is_set():
+                    for run in live.filter(stopping_as=""):
+                        verbs.cancel(None, run)
+                if progress:
+                    progress.report(execution)
+                time.sleep(0.05)
+    finally:
+        close_pool()

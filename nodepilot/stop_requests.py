@@ -1,0 +1,25 @@
+"""The ways in which a long-running process is asked to stop."""
+
+import os
+import signal
+import threading
+from collections.abc import Callable
+
+
+def on_signals(callback: Callable[[], object]) -> None:
+    for name in ("SIGINT", "SIGTERM", "SIGHUP", "SIGBREAK"):
+        number = getattr(signal, name, None)
+        # nohup asks for hang-ups to be ignored.
+        if number and not (name == "SIGHUP" and signal.getsignal(number) is signal.SIG_IGN):
+            signal.signal(number, lambda *_: callback())
+
+
+def on_end_of_input(callback: Callable[[], object]) -> None:
+    """The supervisor holds its children's standard input open, so this also fires if it is killed."""
+
+    def wait() -> None:
+        while os.read(0, 1):
+            pass
+        callback()
+
+    threading.Thread(target=wait, name="lifeline", daemon=True).start()
