@@ -31,7 +31,13 @@ class _Aggregated(Subquery):
 
 def recent_runs(user: User, workflow_ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, RecentRuns]:
     # A window function would read every run. Each of these subqueries reads the start of one index range.
-    runs = Execution.objects.visible_to(user).filter(workflow=OuterRef("pk")).order_by("-created_at")
+    # Given `=`, PostgreSQL may walk all runs by time instead, to the very end for a quiet workflow.
+    # A range of one id, sorted by workflow first, leaves it only the index `runs_of_workflow`.
+    runs = (
+        Execution.objects.visible_to(user)
+        .filter(workflow__gte=OuterRef("pk"), workflow__lte=OuterRef("pk"))
+        .order_by("workflow_id", "-created_at")
+    )
     one_if_succeeded = Case(When(status=Status.SUCCEEDED, then=1), default=0)
     successes = runs.values(figure=one_if_succeeded)[:RECENT_RUNS]
     durations = runs.values(figure=F("completed_at") - F("admitted_at"))[:RECENT_RUNS]

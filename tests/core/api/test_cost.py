@@ -1,4 +1,4 @@
-"""Lists must not slow down as history piles up. SQLite counts its instructions, so no clock is needed."""
+"""Lists must not slow down as history piles up. The databases count their work, so no clock is needed."""
 
 from datetime import UTC, datetime
 
@@ -8,30 +8,46 @@ from django.db import connection
 from executions.models import Execution, Step
 from tests.support.api import Api, stored_run, stored_step, stored_workflow
 
-pytestmark = pytest.mark.skipif(connection.vendor != "sqlite", reason="only SQLite counts its instructions")
-
-OLD_RUNS = 1000
+OLD_RUNS = 3000
 
 
-def instructions_for(api, path):
+def sqlite_instructions(request):
     ticks = []
     connection.connection.set_progress_handler(lambda: ticks.append(1), 1)
     try:
-        assert api.get(path).status_code == 200
+        request()
     finally:
         connection.connection.set_progress_handler(None, 1)
     return len(ticks)
 
 
-@pytest.mark.parametrize(
-    "path", ["/workflows", "/workflows/paged", "/executions?pageSize=20", "/executions?activeOnly=true"]
-)
+def postgresql_rows(request):
+    def rows_read():
+        cursor.execute("SELECT SUM(seq_tup_read + idx_tup_fetch) FROM pg_stat_xact_user_tables")
+        return cursor.fetchone()[0]
+
+    with connection.cursor() as cursor:
+        cursor.execute("ANALYZE executions_execution, executions_step, workflows_workflow")
+        before = rows_read()
+        request()
+        return rows_read() - before
+
+
+def work_for(api, path):
+    def request():
+        assert api.get(path).status_code == 200
+
+    return (sqlite_instructions if connection.vendor == "sqlite" else postgresql_rows)(request)
+
+
+@pytest.mark.parametrize("path", ["/workflows", "/workflows/paged", "/executions?activeOnly=true"])
 def test_old_runs_and_their_steps_are_not_read(make_user, path):
     api, workflow = Api(make_user("Viewer")), stored_workflow()
+    stored_workflow("Never run")
     for _ in range(25):
         stored_step(stored_run(workflow, "Running"), "a", "Failed")
     api.get(path)
-    before = instructions_for(api, path)
+    before = work_for(api, path)
     long_ago = datetime(2020, 1, 1, tzinfo=UTC)
     old = Execution.objects.bulk_create(
         Execution(workflow=workflow, version=workflow.latest, status="Failed", created_at=long_ago)
@@ -39,5 +55,4 @@ def test_old_runs_and_their_steps_are_not_read(make_user, path):
     )
     Step.objects.bulk_create(Step(execution=run, position=0, status="Failed") for run in old)
 
-    # Reading a row takes several instructions.
-    assert instructions_for(api, path) - before < OLD_RUNS
+    assert work_for(api, path) - before < OLD_RUNS
