@@ -2,7 +2,9 @@
 
 import logging
 from collections.abc import Callable
+from typing import Any
 
+from django.core.signals import request_started
 from django.http import HttpRequest, HttpResponseBase
 from django.utils.cache import patch_cache_control
 
@@ -22,13 +24,11 @@ class ApiMiddleware:
 
     def __init__(self, get_response: Callable[[HttpRequest], HttpResponseBase]) -> None:
         self.get_response = get_response
+        request_started.connect(_drop_charsets)
 
     def __call__(self, request: HttpRequest) -> HttpResponseBase:
-        if not f"{request.path_info}/".startswith("/api/"):
+        if not _is_api(request.path_info):
             return self.get_response(request)
-        if request.encoding:
-            # Django would decode the query string with whatever charset the body claims to have.
-            request.encoding = "utf-8"
         response = self.get_response(request)
         status = response.status_code
         if status >= 400 and response.get("Content-Type", "").startswith("text/html"):
@@ -37,3 +37,19 @@ class ApiMiddleware:
                 logger.error("%r failed (trace %s).", request, trace_id(request))
         patch_cache_control(response, no_store=True)
         return response
+
+
+def _is_api(path: str) -> bool:
+    return f"{path}/".startswith("/api/")
+
+
+def _drop_charsets(environ: dict[str, Any] | None = None, **_: Any) -> None:
+    """JSON tells its own encoding, so the charsets in a Content-Type can only do harm.
+
+    Django decodes the query string with them, and crashes on an odd one before any middleware runs.
+    """
+    if environ and environ.get("CONTENT_TYPE") and _is_api(environ.get("PATH_INFO", "")):
+        media_type, *parameters = environ["CONTENT_TYPE"].split(";")
+        # A name that ends in a star brings a charset of its own (RFC 2231).
+        harmless = [each for each in parameters if "charset" not in each.lower() and "*" not in each]
+        environ["CONTENT_TYPE"] = ";".join([media_type, *harmless])

@@ -121,6 +121,13 @@ def test_a_chunked_body_that_the_server_cannot_pass_on_is_not_taken_for_empty(ap
     assert "Content-Length" in problem(response, 400)["detail"]
 
 
+@pytest.mark.parametrize("parameter", ["charset=hex", "CHARSET=utf-16", "a*=nope'x'%ff"])
+def test_an_odd_charset_does_no_harm(api, parameter):
+    response = api.get("/executions?pageSize=7", CONTENT_TYPE=f"application/json; {parameter}")
+
+    assert response.json()["pageSize"] == 7
+
+
 def test_a_flood_of_query_parameters_is_400(api):
     problem(api.get("/executions?" + "a=1&" * 2000), 400)
 
