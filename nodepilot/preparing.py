@@ -37,7 +37,8 @@ def furnish_new_installation() -> str | None:
         admin.groups.add(Group.objects.get(name="Admin"))
         for path in sorted(settings.NODEPILOT_EXAMPLES.glob("*.json")):
             for imported in import_workflows(admin, read_file(path)).imported:
-                enable(admin, imported.workflow)
+                if not imported.blockers:
+                    enable(admin, imported.workflow)
     return None if given else password
 
 

@@ -87,8 +87,7 @@ class Planner:
         verdicts = {edge: self._holds(edge) for edge in incoming if self._status[edge.source] in WITH_RESULT}
         closed = [edge for edge, verdict in verdicts.items() if not verdict]
         if not verdicts:
-            sources = self._name(incoming[0].source) if len(incoming) == 1 else "None of its sources"
-            self._skip(node.index, f"{sources} {'did not run' if len(incoming) == 1 else 'ran'} to its end.")
+            self._skip(node.index, self._why_no_source(incoming))
         elif not closed or (node.joins_any and len(closed) < len(verdicts)):
             self._decide(node.index, Decision(Status.RUNNING))
         else:
@@ -109,6 +108,13 @@ class Planner:
                     self._decide(edge.source, Decision(Status.CANCELLED, reason))
         elif winners + self._unsettled_sources[junction.index] < needed:
             self._skip(junction.index, f"Fewer than {needed} of its sources could succeed with an open edge.")
+
+    def _why_no_source(self, incoming: list[Edge]) -> str:
+        if len(incoming) > 1:
+            return "None of its sources has a result."
+        source = incoming[0].source
+        fate = "was cancelled" if self._status[source] is Status.CANCELLED else "did not run"
+        return f"Its source {self._name(source)} {fate}."
 
     def _why_cut_off(self, dropped: Edge | None) -> str:
         if dropped is None:

@@ -17,6 +17,7 @@ from workflows.definition.structure import read_graph
 from workflows.definition.values import Json
 
 MOST_NAME_CHARACTERS = 200
+MOST_DESCRIPTION_CHARACTERS = 20_000
 MOST_CONCURRENT_EXECUTIONS = 1000
 
 
@@ -29,7 +30,8 @@ class WorkflowQuerySet(models.QuerySet["Workflow"]):
 
         Calls look for the published name, so that renaming a draft breaks no caller.
         """
-        named = self.alias(known_as=Coalesce("published_version__name", "name") if as_published else _NAME)
+        known_as = Coalesce("published_version__name", "name") if as_published else models.F("name")
+        named = self.annotate(known_as=known_as)
         try:
             matches = list(self.filter(pk=uuid.UUID(name_or_id)))
         except ValueError:
@@ -37,7 +39,7 @@ class WorkflowQuerySet(models.QuerySet["Workflow"]):
         matches = matches or list(named.filter(known_as=name_or_id)[:2])
         if not matches:
             # SQLite only ignores the case of ASCII letters.
-            names = named.annotate(text=models.F("known_as")).values_list("pk", "text")
+            names = named.values_list("pk", "known_as")
             folded = name_or_id.casefold()
             matches = list(self.filter(pk__in=[pk for pk, name in names if name.casefold() == folded]))
         if not matches:
@@ -45,9 +47,6 @@ class WorkflowQuerySet(models.QuerySet["Workflow"]):
         if len(matches) > 1:
             raise Conflict(f"Several workflows are named '{shorten(name_or_id)}'. Use the id instead.")
         return matches[0]
-
-
-_NAME = models.F("name")
 
 
 class Workflow(models.Model):

@@ -17,7 +17,11 @@ from workflows.definition.structure import read_graph
 from workflows.definition.validation import Report, validate
 from workflows.definition.values import Json
 from workflows.models import GlobalVariable, Workflow, WorkflowVersion
-from workflows.models.workflow import MOST_CONCURRENT_EXECUTIONS, MOST_NAME_CHARACTERS
+from workflows.models.workflow import (
+    MOST_CONCURRENT_EXECUTIONS,
+    MOST_DESCRIPTION_CHARACTERS,
+    MOST_NAME_CHARACTERS,
+)
 from workflows.verbs.locking import hold_for_editing, hold_row
 
 
@@ -35,6 +39,8 @@ class Draft:
             raise Refusal("A workflow needs a name.")
         if len(self.name) > MOST_NAME_CHARACTERS:
             raise Refusal(f"The name is over the limit of {MOST_NAME_CHARACTERS} characters.")
+        if len(self.description) > MOST_DESCRIPTION_CHARACTERS:
+            raise Refusal(f"The description is over the limit of {MOST_DESCRIPTION_CHARACTERS:,} characters.")
         if broken := validate(self.definition).broken:
             raise refusal_for(broken, "The definition is invalid")
 
@@ -88,15 +94,19 @@ def create(
 def save(actor: User | None, workflow: Workflow, draft: Draft, *, based_on: int | None = None) -> None:
     """Store the draft as a new version. The published version keeps running."""
     hold_for_editing(actor, workflow)
+    require_latest(workflow, based_on)
+    _add_version(actor, workflow, draft, workflow.latest.number + 1)
+    audit.record(actor, "workflow.save", workflow, f"version {workflow.latest.number}")
+
+
+def require_latest(workflow: Workflow, based_on: int | None) -> None:
     current = workflow.latest.number
     if based_on not in (None, current):
         raise Conflict(
-            f"This change is based on version {based_on}, but version {current} has been saved since.",
+            f"This change is based on version {based_on}, but the latest is version {current}.",
             "workflow_version_conflict",
             currentVersion=current,
         )
-    _add_version(actor, workflow, draft, current + 1)
-    audit.record(actor, "workflow.save", workflow, f"version {current + 1}")
 
 
 @transaction.atomic

@@ -4,12 +4,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from nodepilot.core import audit
-from nodepilot.core.errors import Conflict
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
 from workflows.definition.validation import validate
 from workflows.models import Workflow, WorkflowVersion
-from workflows.verbs.editing import Draft, refusal_for, save
+from workflows.verbs.editing import Draft, refusal_for, require_latest, save
 from workflows.verbs.locking import hold_for_editing, hold_row, locked_error
 
 
@@ -22,6 +21,7 @@ def publish(
         save(actor, workflow, draft, based_on=based_on)
     else:
         hold_for_editing(actor, workflow)
+        require_latest(workflow, based_on)
     workflow.checked_out_by = workflow.checked_out_at = None
     _make_latest_live(actor, workflow)
 
@@ -38,12 +38,7 @@ def enable(actor: User | None, workflow: Workflow, *, version: int | None = None
         return
     if workflow.checked_out_by_id:
         raise locked_error(workflow)
-    if version not in (None, workflow.latest.number):
-        raise Conflict(
-            f"Version {version} is neither the published nor the latest one.",
-            "workflow_version_conflict",
-            currentVersion=workflow.latest.number,
-        )
+    require_latest(workflow, version)
     _make_latest_live(actor, workflow)
 
 

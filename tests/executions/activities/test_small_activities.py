@@ -1,0 +1,109 @@
+"""log, delay, junction, decision, returnData and generateText."""
+
+import json
+import re
+
+import pytest
+
+from tests.support.definitions import chain, compare, graph, node, output_of, trigger
+from tests.support.engine import run, set_global
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def step_of(type, config, parameters=None):
+    return run(chain(node("it", type, config)), parameters)["it"]
+
+
+def test_log_writes_one_clean_line_at_its_level(caplog):
+    step = step_of("log", {"message": "a\r\nb\x1b[0m", "level": "Warning"})
+
+    assert step.params == {"message": "a  b[0m", "level": "warning"}
+    assert [record.levelname for record in caplog.records if record.message.endswith("a  b[0m")] == [
+        "WARNING"
+    ]
+
+
+def test_log_cuts_a_long_line_without_leaving_half_a_secret():
+    set_global("key", "line one\nline two", secret=True)
+
+    step = step_of("log", {"message": "x" * 8185 + "{{globals.key}}" + "y" * 100})
+
+    assert step.output == "x" * 8185 + "***yyyy…(truncated)"
+
+
+@pytest.mark.parametrize(("seconds", "shown"), [(-5, "0"), ("0.05", "0.05")])
+def test_delay_reports_how_long_it_paused(seconds, shown):
+    assert step_of("delay", {"seconds": seconds}).output == f"Delayed for {shown} seconds"
+
+
+def test_a_junction_republishes_its_ancestors_params():
+    sides = [node(name, "returnData", {"data": {name: "1", "__private": "x"}}) for name in "ab"]
+
+    step = run(graph([trigger(), *sides, node("j", "junction")], "start>a>j", "start>b>j"))["j"]
+
+    assert step.params == {"a": "1", "b": "1"}
+    assert json.loads(step.output) == {"mode": "waitAll", "branchCount": 2, "values": step.params}
+
+
+def test_a_decision_takes_the_first_true_case_and_passes_over_incomplete_and_unknown_ones():
+    cases = [
+        {"name": "old", "conditionExpression": compare("1", "==", "1")},
+        {
+            "name": "unknown",
+            "condition": {"type": "not", "child": compare(output_of("start", param="x"), "isTrue")},
+        },
+        {"name": "big", "condition": compare("{{manual.size}}", ">", "9")},
+        {"name": "later", "condition": compare("1", "==", "1")},
+    ]
+
+    step = step_of("decision", {"cases": cases}, {"size": "10"})
+
+    assert step.output == "matched case 'big' (#2)"
+    assert step.params == {"case": "big", "matched": "true", "reason": "case 'big' matched at index 2"}
+
+
+def test_a_decision_without_a_match_takes_its_default():
+    step = step_of("decision", {"cases": [], "defaultCaseName": "other"})
+
+    assert step.params == {"case": "other", "matched": "false", "reason": "no case matched"}
+
+
+def test_a_decision_with_a_malformed_case_fails_and_names_it():
+    cases = [{"name": "a", "condition": {"type": "comparison", "op": "~"}}]
+
+    step = run(chain(node("it", "decision", {"cases": cases})), checked=False)["it"]
+
+    assert step.error.startswith("config.cases[0].condition.op: '~' is unknown")
+
+
+def test_return_data_becomes_text_stays_whole_and_the_last_one_wins():
+    data = {"yes": True, "none": None, "list": [1, "é"], "long": "x" * 40_000}
+
+    finished = run(
+        chain(node("a", "returnData", {"data": {"old": "1"}}), node("b", "returnData", {"data": data}))
+    )
+
+    assert finished.returned == {"yes": "true", "none": "", "list": '[1,"é"]', "long": "x" * 40_000}
+
+
+@pytest.mark.parametrize(
+    ("config", "pattern"),
+    [
+        ({}, "[A-Za-z0-9]{16}"),
+        ({"mode": "Alphabetic", "length": 0}, "[A-Za-z]"),
+        ({"mode": "numeric", "length": 5000, "excludeAmbiguous": True}, "[347]{1024}"),
+        ({"mode": "hex", "length": "200"}, "[0-9a-f]{200}"),
+        ({"mode": "guid"}, "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
+        ({"mode": "password", "length": 500}, r"(?=.*\W)[\w!#$%*+=?@^~-]{500}"),
+        (
+            {"mode": "custom", "customCharset": "0ä", "excludeAmbiguous": True, "length": 200},
+            "(?=.*0)[0ä]{200}",
+        ),
+    ],
+)
+def test_generate_text(config, pattern):
+    step = step_of("generateText", config)
+
+    assert re.fullmatch(pattern, step.output)
+    assert step.params == {"text": step.output, "length": str(len(step.output))}

@@ -1,0 +1,36 @@
+import pytest
+
+from tests.support.definitions import chain, node
+from tests.support.engine import run
+
+pytestmark = pytest.mark.django_db(transaction=True)
+
+
+def manual(*parameters):
+    return node("start", "manualTrigger", {"parameters": list(parameters)})
+
+
+def test_a_manual_trigger_publishes_only_what_it_declares():
+    declared = manual({"name": "given"}, {"name": "defaulted", "default": 3}, {"name": "omitted"})
+
+    finished = run(
+        chain(declared, node("read", "log", {"message": "{{manual.omitted}}"})), {"given": "x", "extra": "y"}
+    )
+
+    assert finished["start"].params == {"given": "x", "defaulted": "3", "omitted": ""}
+    assert "no such input" in finished["read"].error
+
+
+@pytest.mark.parametrize("parameters", [None, {"host": "  "}])
+def test_a_blank_required_parameter_fails_the_trigger(parameters):
+    finished = run(chain(manual({"name": "host", "required": True})), parameters)
+
+    assert finished["start"].error == "Required parameter(s) missing: host"
+
+
+def test_a_schedule_trigger_passes_through_in_a_manual_run():
+    finished = run(
+        chain(node("start", "scheduleTrigger", {"cronExpression": "0 * * * *"}), node("a")), {"x": "1"}
+    )
+
+    assert (finished.status, finished["start"].params) == ("Succeeded", {"x": "1"})
