@@ -1,0 +1,31 @@
+from functools import partial
+
+from pydantic import Field, field_validator
+
+from executions.activities.contract import Outcome, StepContext
+from executions.queries import jsonpath_query, jsonpath_syntax
+from executions.queries.steps import MOST_EXPRESSION_CHARACTERS, QueryActivity, QueryConfig
+from workflows.definition.catalog import catalog
+
+
+@catalog.register
+class JsonQuery(QueryActivity):
+    """Picks values out of JSON with a JSONPath. In single mode, several matches fail the step."""
+
+    name = "jsonQuery"
+
+    class Config(QueryConfig):
+        json_path: str = Field(
+            min_length=1,
+            max_length=MOST_EXPRESSION_CHARACTERS,
+            description="In Json.NET's dialect, such as `$..name` or `$.items[?(@.active == true)].id`.",
+        )
+
+        @field_validator("json_path")
+        @classmethod
+        def _parses(cls, expression: str) -> str:
+            jsonpath_syntax.parse(expression)
+            return expression
+
+    def run(self, config: Config, step: StepContext) -> Outcome:
+        return self.ask(partial(jsonpath_query.answer, expression=config.json_path), config, step)

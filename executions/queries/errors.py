@@ -1,0 +1,2 @@
+class QueryError(ValueError):
+    """A query cannot be answered. The message is written for the operator."""

@@ -1,0 +1,88 @@
+"""Where a query's document comes from: the step's own text, or a file on the server."""
+
+import os
+import re
+import stat
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from executions.queries.errors import QueryError
+from workflows.definition.problems import shorten
+
+MOST_MIB = 8
+MOST_BYTES = MOST_MIB * 1024 * 1024
+
+# Without O_NONBLOCK, opening a named pipe would wait for a writer.
+_OPEN_FLAGS = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK"))
+
+
+@dataclass(frozen=True)
+class Inline:
+    text: str
+
+    def __str__(self) -> str:
+        return "The content"
+
+    def read(self) -> str:
+        if len(self.text.encode(errors="surrogatepass")) > MOST_BYTES:
+            raise QueryError(f"{self} is over the limit of {MOST_MIB} MiB.")
+        # Output of a script that printed a file may still start with its byte order mark.
+        return self.text.removeprefix("\ufeff")
+
+
+@dataclass(frozen=True)
+class File:
+    path: Path
+
+    @classmethod
+    def at(cls, path: str, roots: Sequence[str] = ()) -> "File":
+        """If there are roots, the file must lie under one of them."""
+        check_path(path)
+        if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]", path):
+            raise QueryError(f"'{shorten(path)}' is a Windows path, but this server does not run Windows.")
+        file = cls(Path(os.path.abspath(path)))
+        if roots and not any(file.path.is_relative_to(os.path.realpath(root)) for root in roots):
+            raise QueryError(f"{file} is outside the folders that NODEPILOT_FILE_ROOTS allows.")
+        return file
+
+    def __str__(self) -> str:
+        return f"The file '{shorten(self.path, 300)}'"
+
+    def read(self) -> bytes:
+        try:
+            for part in (*reversed(self.path.parents), self.path):
+                if _is_link(part):
+                    raise QueryError(f"{self} is refused, because '{part}' is a link. Use the real path.")
+            if not self.path.is_file():
+                raise QueryError(f"Not a file: {self.path}")
+            with open(self.path, "rb", opener=lambda path, flags: os.open(path, flags | _OPEN_FLAGS)) as file:
+                content = file.read(MOST_BYTES + 1)
+        except FileNotFoundError:
+            raise QueryError(f"{self} does not exist.") from None
+        except OSError as error:
+            raise QueryError(f"{self} cannot be read: {error.strerror}.") from None
+        if len(content) > MOST_BYTES:
+            raise QueryError(f"{self} is over the limit of {MOST_MIB} MiB.")
+        return content
+
+
+Source = Inline | File
+
+
+def check_path(path: str) -> None:
+    """The rules that hold on every machine, whichever slash it uses."""
+    if re.match(r"[\\/]{2}", path):
+        raise QueryError("UNC paths are not allowed")
+    if re.search(r"[*?]", path):
+        raise QueryError("wildcards are not allowed")
+    if re.search(r"[\x00-\x1f\ud800-\udfff]", path):
+        raise QueryError("control characters are not allowed")
+    if any(part.strip() == ".." for part in re.split(r"[\\/:]", path)):
+        raise QueryError("'..' is not allowed")
+
+
+def _is_link(path: Path) -> bool:
+    status = path.lstat()
+    is_reparse_point = getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_REPARSE_POINT
+    return stat.S_ISLNK(status.st_mode) or bool(is_reparse_point)
