@@ -1,0 +1,52 @@
+from pathlib import Path
+
+import pytest
+
+
+def commands(finished):
+    return [" ".join(report["command"]) for report in finished.reports]
+
+
+def test_every_stage_runs_after_a_failure_and_the_summary_names_it(checkout):
+    finished = checkout.run("test.py", EXIT_MYPY="1")
+
+    assert finished.code == 1
+    assert commands(finished) == [
+        "ruff check",
+        "ruff format --check",
+        "mypy",
+        "lint-imports",
+        "pytest",
+        "pytest",
+        "check_wheel",
+    ]
+    assert [line.split()[1] for line in finished.output.splitlines() if line.startswith("FAILED")] == ["mypy"]
+
+
+def test_arguments_run_only_pytest_on_both_databases(checkout):
+    finished = checkout.run("test.py", "-k", "retry", NODEPILOT_TEST_DATABASE="postgresql")
+
+    assert (finished.code, commands(finished)) == (0, ["pytest -k retry"] * 2)
+    databases = [report["settings"].get("NODEPILOT_TEST_DATABASE") for report in finished.reports]
+    assert databases == [None, "postgresql"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "variable", "code"),
+    [
+        (["-k", "pure"], "EXIT_PYTEST_POSTGRESQL", 0),
+        (["-k", "typo"], "EXIT_PYTEST", 1),
+        ([], "EXIT_PYTEST_POSTGRESQL", 1),
+    ],
+)
+def test_no_tests_is_fine_only_for_a_selection_on_postgresql(checkout, arguments, variable, code):
+    assert checkout.run("test.py", *arguments, **{variable: "5"}).code == code
+
+
+def test_no_stage_sees_a_real_installation(checkout, tmp_path):
+    finished = checkout.run("test.py", NODEPILOT_HOME=str(tmp_path), NODEPILOT_DATABASE_URL="sqlite:///real")
+
+    assert finished.code == 0
+    for report in finished.reports:
+        assert "NODEPILOT_DATABASE_URL" not in report["settings"]
+        assert not Path(report["settings"]["NODEPILOT_HOME"]).exists()
