@@ -145,7 +145,7 @@ CONTENT_SECURITY_POLICY = {
     }
 }
 
-Q_CLUSTER = {
+Q_CLUSTER: dict[str, object] = {
     "name": "default",
     "label": "Task queue",
     "orm": "default",

@@ -1,6 +1,5 @@
 """The web server's process, which the supervisor starts as `python -m nodepilot.webserver HOST PORT`."""
 
-import signal
 import sys
 
 from granian import Granian
@@ -11,8 +10,7 @@ from nodepilot.stop_requests import on_end_of_input
 
 
 def main(host: str, port: int) -> None:
-    on_end_of_input(lambda: signal.raise_signal(signal.SIGTERM))
-    Granian(
+    server = Granian(
         "nodepilot.wsgi:application",
         address=host,
         port=port,
@@ -22,7 +20,9 @@ def main(host: str, port: int) -> None:
         backpressure=512,
         log_level=LogLevels.error,
         workers_kill_timeout=5,
-    ).serve()
+    )
+    on_end_of_input(server.signal_handler_interrupt)
+    server.serve()
 
 
 if __name__ == "__main__":

@@ -36,7 +36,9 @@ def execute_runs(resident: bool = False, isolated: bool = False) -> str:
 
     work = Work(Conf.CLUSTER_NAME, isolated)
     worker = str(instance or f"{Conf.CLUSTER_NAME} (on {socket.gethostname()})")
-    identity = Identity(work, worker, current_task.get("name", ""), instance and instance.id, resident)
+    identity = Identity(
+        work, worker, current_task.get("name", ""), instance.id if instance else None, resident
+    )
     if should_stop() or not _take_a_slot(identity):
         return "Not needed."
     # The driver's threads open their own connections.

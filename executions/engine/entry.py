@@ -3,7 +3,7 @@
 import logging
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from enum import Enum, auto
@@ -57,7 +57,7 @@ class Entry:
         self.state = step.saved
         self.memo = step.memo
         self.signal_ids = list(step.ended_children)
-        self.ended_children = list(step.ended_children.values())
+        self.ended_children: Sequence[ChildResult] = list(step.ended_children.values())
         self.result_limit: int = settings.NODEPILOT_RESULT_LIMIT_BYTES
         self.stop = StopToken()
         self.stop_cause: StopCause | None = None

@@ -65,7 +65,7 @@ def _claim_address(host: str, port: int) -> tuple[str, int]:
         with socket.create_server((str(address[0]), port), family=family) as probe:
             return str(address[0]), probe.getsockname()[1]
     except (OSError, UnicodeError) as error:
-        cause = os.strerror(error.errno) if isinstance(error, OSError) and (error.errno or 0) > 0 else error
+        cause = str(getattr(error, "strerror", error)).partition(" (while")[0]
         raise Refusal(f"Cannot listen on {host}:{port}: {cause}. Choose another --host or --port.") from None
 
 

@@ -37,8 +37,8 @@ class Command(NodePilotCommand):
         except Refusal as error:
             self.stderr.write(storable(f"error: {place}: {error}"))
             return False
-        for error in report.errors:
-            self.stderr.write(storable(f"error: {place}: {error}"))
+        for problem in report.errors:
+            self.stderr.write(storable(f"error: {place}: {problem}"))
         for warning in report.warnings:
             self.stdout.write(storable(f"warning: {place}: {warning}"))
         if not report.errors:
