@@ -50,7 +50,7 @@ def stages(pytest_arguments: list[str]) -> dict[str, Callable[[], bool]]:
         "ruff check": partial(run, "ruff", "check"),
         "ruff format": partial(run, "ruff", "format", "--check"),
         "mypy": partial(run, "mypy"),
-        "lint-imports": partial(run, "lint-imports"),
+        "lint-imports": partial(run, "lint-imports", "--no-logo"),
         **tests,
         "wheel": partial(run, "python", "scripts/check_wheel.py"),
     }

@@ -15,7 +15,7 @@ def test_every_stage_runs_after_a_failure_and_the_summary_names_it(checkout):
         "ruff check",
         "ruff format --check",
         "mypy",
-        "lint-imports",
+        "lint-imports --no-logo",
         "pytest",
         "pytest",
         "check_wheel",
