@@ -48,9 +48,8 @@ def main() -> None:
         print(title)
         medians = {name: statistics.median(each[key] for each in rounds) for name, rounds in results.items()}
         for name, rounds in results.items():
-            print(
-                f"  {name:<10}{medians[name]:7.1f}   (rounds: {', '.join(f'{each[key]:.1f}' for each in rounds)})"
-            )
+            each_round = ", ".join(f"{each[key]:.1f}" for each in rounds)
+            print(f"  {name:<10}{medians[name]:7.1f}   (rounds: {each_round})")
         print(f"  NodePilot / DBOS = {medians['NodePilot'] / medians['DBOS']:.2f}")
 
 

@@ -32,6 +32,22 @@ class DriverLease(models.Model):
         return f"driver {self.pid} in {self.cluster}"
 
 
+class HostSlot(models.Model):
+    """One of the WinRM sessions that may be open on a host at once."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    host = models.CharField(max_length=253)
+    number = models.PositiveSmallIntegerField()
+    lease = models.ForeignKey(DriverLease, models.CASCADE, related_name="+")
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["host", "number"], name="one_holder_per_slot")]
+
+    def __str__(self) -> str:
+        return f"slot {self.number} on {self.host}"
+
+
 class ExecutionQuerySet(models.QuerySet["Execution"]):
     def visible_to(self, user: User | None) -> "ExecutionQuerySet":
         return self if user is None or user.has_perm("executions.view_execution") else self.none()
@@ -128,6 +144,7 @@ class Step(models.Model):
     type = SafeTextField()
     alias = SafeTextField(blank=True)
     target = SafeTextField(blank=True)
+    machine_id = models.UUIDField(null=True, help_text="The registered machine that it ran on.")
 
     status = models.CharField(max_length=10, choices=_STATUSES)
     reason = SafeTextField(blank=True, help_text="Why it was skipped or cancelled, or what it waits for.")
@@ -154,6 +171,13 @@ class Step(models.Model):
         default_permissions = ()
         ordering = [models.F("started_at").asc(nulls_last=True), "position"]
         constraints = [models.UniqueConstraint(fields=["execution", "position"], name="one_step_per_node")]
+        indexes = [
+            models.Index(
+                fields=["machine_id", "started_at"],
+                name="steps_on_machine",
+                condition=Q(machine_id__isnull=False),
+            )
+        ]
 
     def __str__(self) -> str:
         return self.name

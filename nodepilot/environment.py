@@ -28,6 +28,13 @@ def number(name: str, default: int, least: int = 1) -> int:
     return int(given)
 
 
+def flag(name: str) -> bool:
+    given = text(name, "false")
+    if given.lower() not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+        raise ImproperlyConfigured(f"NODEPILOT_{name} must be true or false, not '{given}'.")
+    return given.lower() in ("true", "1", "yes", "on")
+
+
 def time_zone() -> str:
     if not (given := text("TIME_ZONE")):
         try:

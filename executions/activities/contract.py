@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
 from typing import Any, ClassVar, Protocol, TypeVar
+from uuid import UUID
 
 from executions.stopping import StopToken
 from workflows.definition.catalog import NodeType
@@ -124,6 +125,8 @@ class StepContext(Protocol):
     memo: dict[str, Any]
     """A cache between entries of one attempt. It is empty again whenever the run was parked."""
     stop: StopToken
+    lease_id: UUID
+    """The driver's lease. Rows that point at it are deleted when the driver ends or dies."""
     result_limit: int
     """The most bytes that a result may hold."""
 
@@ -157,6 +160,9 @@ class StepContext(Protocol):
         """Mask this value too, for the rest of the run."""
 
     def log(self, level: int, message: str) -> None: ...
+
+    def show_target(self, name: str, machine_id: UUID) -> None:
+        """Record which registered machine the step's target is."""
 
     def queued(self, reason: str) -> AbstractContextManager[None]:
         """Wraps a wait for a scarce resource: shows the reason, and starts the timeout afresh after it."""

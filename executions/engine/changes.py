@@ -27,7 +27,7 @@ _STATE_COLUMNS = (
     "sealed_wait",
     "sealed_result",
 )
-_INPUT_COLUMNS = ("target", "input_json", "sealed_input")
+_INPUT_COLUMNS = ("target", "machine_id", "input_json", "sealed_input")
 
 
 @dataclass(eq=False)

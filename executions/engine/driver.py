@@ -59,6 +59,7 @@ class Driver:
         """
         self.types = types
         self.clock = clock
+        self.lease_id = identity.lease_id
         self.runs_taken = 0
         self._identity = identity
         self._capacity = capacity

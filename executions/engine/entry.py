@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from datetime import datetime
 from enum import Enum, auto
 from typing import TYPE_CHECKING, TypeVar
+from uuid import UUID
 
 from django.conf import settings
 
@@ -60,6 +61,7 @@ class Entry:
         self.ended_children: Sequence[ChildResult] = list(step.ended_children.values())
         self.result_limit: int = settings.NODEPILOT_RESULT_LIMIT_BYTES
         self.stop = StopToken()
+        self.lease_id = run.host.lease_id
         self.stop_cause: StopCause | None = None
         self.alarm_at: datetime | None = None
         """When it times out or, once it was told to stop, when the run goes on without it."""
@@ -126,6 +128,13 @@ class Entry:
 
     def log(self, level: int, message: str) -> None:
         logger.log(level, "run %s, step %r: %s", self._run.id, self.node.id, self.mask(message))
+
+    def show_target(self, name: str, machine_id: UUID) -> None:
+        def note() -> None:
+            self.step.machine, self.step.input_changed = (name, machine_id), True
+            self._run.touch(self.step)
+
+        self._run.host.post(self._run, note)
 
     @contextmanager
     def queued(self, reason: str) -> Iterator[None]:

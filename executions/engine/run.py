@@ -39,6 +39,7 @@ class Host(Protocol):
 
     types: Mapping[str, NodeType]
     clock: Callable[[], datetime]
+    lease_id: UUID
 
     def launch(self, entry: Callable[[], None]) -> None: ...
 

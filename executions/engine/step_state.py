@@ -46,6 +46,8 @@ class StepState:
 
     input: StepInput | None = None
     config: NodeConfig | None = None
+    machine: tuple[str, UUID] | None = None
+    """The name and id of the registered machine that its target turned out to be."""
     deadline: datetime | None = None
     in_doubt: bool = False
     is_waiting: bool = False
@@ -94,6 +96,8 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> Step:
     if step.input and step.input_changed:
         found: set[str] = set()
         row.target = shown(step.input.target, redactor, found)
+        if step.machine:
+            row.target, row.machine_id = step.machine
         row.input_json = compact(_cut_strings(redactor.mask_json(step.input.config, found)))
         if step.input_is_sealed:
             row.sealed_input = seal_with(vars(step.input), found)
@@ -129,6 +133,7 @@ def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
         row.completed_at,
         row.attempt_count,
         json.loads(row.failed_attempts_json or "[]"),
+        machine=(row.target, row.machine_id) if row.machine_id else None,
         is_partial=row.is_partial,
         in_doubt=row.in_doubt,
         wake_at=row.wake_at,

@@ -3,7 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 MASK = "***"
@@ -18,13 +18,20 @@ class Redactor:
         self._secrets = frozenset(secret for secret in secrets if secret.strip())
 
     def including(self, secrets: Iterable[str]) -> "Redactor":
-        return Redactor(self._secrets.union(secrets))
+        secrets = self._secrets.union(secrets)
+        return self if secrets == self._secrets else Redactor(secrets)
+
+    @cached_property
+    def _searches(self) -> list[tuple[str, re.Pattern[str], str]]:
+        return [
+            (anchor, pattern, secret) for secret in self._secrets for anchor, pattern in _spellings(secret)
+        ]
 
     def mask(self, text: str, found: set[str] | None = None) -> str:
         """The text without secrets. Those that it held are added to `found`."""
         spans = []
-        for secret in self._secrets if text else ():
-            for pattern in _spellings(secret):
+        for anchor, pattern, secret in self._searches if text else ():
+            if anchor in text:
                 for match in pattern.finditer(text):
                     spans.append(match.span())
                     if found is not None:
@@ -50,12 +57,17 @@ class Redactor:
 
 
 @lru_cache(maxsize=4096)
-def _spellings(secret: str) -> tuple[re.Pattern[str], ...]:
+def _spellings(secret: str) -> tuple[tuple[str, re.Pattern[str]], ...]:
+    """Patterns, each with a plain piece that every match holds. Looking for that first is far quicker."""
     # Output is often trimmed, and a pasted secret often ends in a line break.
     escaped = "".join(map(_any_escape, re.findall(r"\\+|\r?\n|.", secret.strip(), re.DOTALL)))
-    encoded = {"".join(map(_any_base64, piece)) + "(?:=|%3[Dd]){0,2}" for piece in _base64_pieces(secret)}
-    # Separate patterns that begin with a literal search far faster than one alternation.
-    return tuple(re.compile(pattern) for pattern in (escaped, *encoded))
+    patterns = {secret: escaped}
+    for piece in _base64_pieces(secret):
+        patterns[piece] = "".join(map(_any_base64, piece)) + "(?:=|%3[Dd]){0,2}"
+    return tuple(
+        (max(re.findall("[A-Za-z0-9]*", text), key=len), re.compile(pattern))
+        for text, pattern in patterns.items()
+    )
 
 
 def _any_escape(part: str) -> str:

@@ -7,11 +7,24 @@ from django.contrib.auth.models import Group, Permission
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import User
 
-_VIEWER = {"view_workflow", "view_execution", "view_clusterheartbeat"}
-_OPERATOR = _VIEWER | {"add_workflow", "change_workflow", "run_workflow", "view_globalvariable"}
+_VIEWER = {"view_workflow", "view_execution", "view_clusterheartbeat", "view_machine"}
+_OPERATOR = _VIEWER | {
+    "add_workflow",
+    "change_workflow",
+    "run_workflow",
+    "view_globalvariable",
+    "add_machine",
+    "change_machine",
+    "view_credential",
+    "add_credential",
+    "change_credential",
+}
 _ADMIN = _OPERATOR | {
     "delete_workflow",
     "view_auditentry",
+    "delete_machine",
+    "delete_credential",
+    "release_credential",
     *(
         f"{action}_{model}"
         for action in ("add", "change", "delete", "view")

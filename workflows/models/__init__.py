@@ -1,4 +1,6 @@
+from workflows.models.credential import Credential
 from workflows.models.global_variable import GlobalVariable
+from workflows.models.machine import Machine
 from workflows.models.workflow import Workflow, WorkflowVersion
 
-__all__ = ["GlobalVariable", "Workflow", "WorkflowVersion"]
+__all__ = ["Credential", "GlobalVariable", "Machine", "Workflow", "WorkflowVersion"]

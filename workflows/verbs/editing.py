@@ -14,6 +14,7 @@ from nodepilot.core.roles import require
 from workflows.definition.problems import BrokenDefinition, Problem, summarize
 from workflows.definition.reading import MIB, MOST_DEFINITION_BYTES, read_json, write_definition
 from workflows.definition.structure import read_graph
+from workflows.definition.templates import has_template
 from workflows.definition.validation import Report, validate
 from workflows.definition.values import Json
 from workflows.models import GlobalVariable, Workflow, WorkflowVersion
@@ -140,6 +141,9 @@ def _add_version(actor: User | None, workflow: Workflow, draft: Draft, number: i
         note=draft.note,
         activity_count=sum(not node.is_trigger for node in nodes),
         trigger_types=sorted({storable(node.type) for node in triggers}),
+        targets=sorted(
+            {storable(node.target.lower()) for node in nodes if node.target and not has_template(node.target)}
+        ),
         has_parameters=any(
             node.type == "manualTrigger" and node.config.get("parameters") for node in triggers
         ),

@@ -1,16 +1,16 @@
 """Writing global variables."""
 
-from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
 from nodepilot.core import audit
 from nodepilot.core.crypto import seal
-from nodepilot.core.errors import Conflict, NotFound, Refusal
+from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from nodepilot.core.redaction import MASK
 from nodepilot.core.roles import require
 from workflows.models import GlobalVariable
+from workflows.verbs.saving import require_valid, stored_state
 
 MOST_VALUE_CHARACTERS = 1_048_576
 MOST_SECRET_CHARACTERS = 16_384
@@ -21,14 +21,8 @@ def save_global(actor: User | None, variable: GlobalVariable, value: str | None)
     """Save the variable's fields as set on it. A value of None keeps the stored one."""
     adding = variable._state.adding
     require(actor, f"workflows.{'add' if adding else 'change'}_globalvariable", "change global variables")
-    try:
-        variable.clean_fields(exclude=["updated_by"])
-    except ValidationError as error:
-        field, messages = next(iter(error.message_dict.items()))
-        raise Refusal(f"{field}: {messages[0]}") from None
-    stored = None if adding else GlobalVariable.objects.select_for_update().filter(pk=variable.pk).first()
-    if stored is None and not adding:
-        raise NotFound("This global variable has been deleted.")
+    require_valid(variable)
+    stored = stored_state(variable)
     variable.stored_value = _value_to_store(variable, stored, value)
     variable.updated_at, variable.updated_by = timezone.now(), actor
     try:

@@ -1,0 +1,105 @@
+"""The verb behind "Test connection"."""
+
+import threading
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass
+from typing import TypeVar
+
+from django.utils import timezone
+
+from executions.activities.contract import StepError
+from executions.powershell.reply import Reply
+from executions.powershell.request import Request
+from executions.remote.targets import target_for
+from executions.stopping import Stopped, StopToken
+from nodepilot.core import audit
+from nodepilot.core.models import User
+from nodepilot.core.redaction import Redactor
+from nodepilot.core.roles import require
+from workflows.definition.problems import shorten
+from workflows.models import Credential, Machine
+
+T = TypeVar("T")
+
+_TIME_LIMIT_SECONDS = 60
+_MOST_REPLY_BYTES = 65_536
+
+
+@dataclass(frozen=True)
+class ConnectionTest:
+    credential: Credential | None
+    computer_name: str = ""
+    error: str = ""
+    stage: str = ""
+    """Where it failed: refused (by us, untried), dns, port, tls, logon, access, setup, quota, connection,
+    stop, timeout or script."""
+
+    @property
+    def success(self) -> bool:
+        return not self.error
+
+
+class _Tester:
+    """Stands where a step's context would."""
+
+    def __init__(self) -> None:
+        self.stop = StopToken()
+        self.redactor = Redactor()
+
+    def query(self, function: Callable[[], T]) -> T:
+        return function()
+
+    def queued(self, reason: str) -> AbstractContextManager[None]:
+        return nullcontext()
+
+    def hide(self, secret: str) -> None:
+        self.redactor = self.redactor.including([secret])
+
+
+def try_connection(
+    actor: User | None, machine: Machine, credential: Credential | None = None
+) -> ConnectionTest:
+    """Logs on and runs a one-line script. Call it outside a transaction: others must see a hold at once."""
+    require(actor, "workflows.change_machine", "test connections")
+    credential = credential or machine.default_credential
+    tester = _Tester()
+    timer = threading.Timer(_TIME_LIMIT_SECONDS, tester.stop.request)
+    timer.start()
+    try:
+        stage, text = _probe(machine, credential, tester)
+    finally:
+        timer.cancel()
+    text = shorten(tester.redactor.mask(text), 1000)
+    result = (
+        ConnectionTest(credential, error=text, stage=stage) if stage else ConnectionTest(credential, text)
+    )
+    machine.checked_at, machine.check_error = timezone.now(), result.error
+    Machine.objects.filter(pk=machine.pk).update(checked_at=machine.checked_at, check_error=result.error)
+    audit.record(
+        actor, "machine.test", machine, f"as {credential}: {stage or 'ok'}" if credential else stage or "ok"
+    )
+    return result
+
+
+def _probe(machine: Machine, credential: Credential | None, tester: _Tester) -> tuple[str, str]:
+    """The stage that failed and its error, or no stage and the computer's name."""
+    # pywinrm takes a while to import, and most processes never need it.
+    from executions.remote.running import explain
+    from executions.remote.sessions import logged_on
+    from executions.winrm.errors import WinRmError
+
+    reply = Reply(_MOST_REPLY_BYTES)
+    try:
+        target = target_for(machine, credential)
+        with logged_on(target, tester) as session:
+            session.run(Request("[Environment]::MachineName", _MOST_REPLY_BYTES), reply, tester.stop.check)
+    except StepError as error:
+        return "refused", str(error)
+    except WinRmError as error:
+        return error.stage, explain(error, target)
+    except Stopped:
+        return "timeout", f"'{machine}' gave no answer within {_TIME_LIMIT_SECONDS} seconds."
+    if reply.failed or not reply.output:
+        return "script", f"The logon worked, but PowerShell did not. {reply.error}".strip()
+    return "", reply.output

@@ -1,0 +1,60 @@
+"""Caps the shells that all workers together have open on one host."""
+
+import threading
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from weakref import WeakValueDictionary
+
+from django.conf import settings
+from django.db import IntegrityError, transaction
+
+from executions.activities.contract import StepContext
+from executions.models import HostSlot
+from executions.remote.waiting import wait_for
+
+_gates: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+_gates_lock = threading.Lock()
+
+
+@contextmanager
+def host_slot(hostname: str, step: StepContext) -> Iterator[None]:
+    """A slot belongs to the driver's lease, so a crash frees it."""
+    host, cap = hostname.lower().removesuffix("."), settings.NODEPILOT_WINRM_PER_HOST
+    reason = f"Waiting for one of the {cap} sessions on {hostname}."
+    ticket = uuid.uuid4()
+    with _gate(host, cap, step, reason):
+        wait_for(lambda: step.query(lambda: _take(host, cap, ticket, step.lease_id)), step, reason)
+        try:
+            yield
+        finally:
+            step.query(HostSlot.objects.filter(pk=ticket).delete)
+
+
+@contextmanager
+def _gate(host: str, cap: int, step: StepContext, reason: str) -> Iterator[None]:
+    """Keeps all but `cap` of this process's steps from polling the database."""
+    with _gates_lock:
+        gate = _gates.setdefault(host, threading.Semaphore(cap))
+    if not gate.acquire(blocking=False):
+        with step.queued(reason):
+            while not gate.acquire(timeout=0.5):
+                step.stop.check()
+    try:
+        yield
+    finally:
+        gate.release()
+
+
+def _take(host: str, cap: int, ticket: uuid.UUID, lease_id: uuid.UUID) -> bool:
+    taken = dict(HostSlot.objects.filter(host=host).values_list("number", "pk"))
+    if ticket in taken.values():
+        return True
+    for number in set(range(cap)) - taken.keys():
+        try:
+            with transaction.atomic():
+                HostSlot.objects.create(pk=ticket, host=host, number=number, lease_id=lease_id)
+        except IntegrityError:
+            continue
+        return True
+    return False

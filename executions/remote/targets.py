@@ -1,0 +1,108 @@
+"""Which machine and credential a step means."""
+
+import ipaddress
+import uuid
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.core.exceptions import ValidationError
+
+from executions.activities.contract import Failure, StepContext, StepError
+from workflows.definition.problems import shorten
+from workflows.models import Credential, Machine
+from workflows.models.machine import validate_hostname
+
+
+@dataclass(frozen=True)
+class Target:
+    machine: Machine
+    """Unsaved for a host that is not registered."""
+    credential: Credential | None
+
+    @property
+    def is_registered(self) -> bool:
+        return not self.machine._state.adding
+
+
+def target_of(step: StepContext) -> Target | None:
+    """None means the server itself."""
+    if not step.target:
+        if step.node.target:
+            raise _refused("The step's target expanded to nothing.")
+        return None
+    if "target" not in step.memo:
+        step.memo["target"] = target = step.query(lambda: _find(step.target, step.credential_id))
+        if target and target.is_registered:
+            step.show_target(target.machine.name, target.machine.pk)
+    found: Target | None = step.memo["target"]
+    if step.node.credential_id and not step.credential_id:
+        raise _refused("The step's credential expanded to nothing.")
+    return found
+
+
+def target_for(machine: Machine, credential: Credential | None) -> Target:
+    """Refuses what must not be tried."""
+    target = Target(machine, credential or machine.default_credential)
+    credential = target.credential
+    if settings.NODEPILOT_WINRM_REQUIRE_TLS and not (machine.use_tls and machine.check_certificate):
+        raise _refused(
+            f"The session to '{machine}' is blocked by the TLS policy (NODEPILOT_WINRM_REQUIRE_TLS). "
+            "Register the machine with TLS and the certificate check on."
+        )
+    if credential is None and machine.authentication != Machine.Authentication.KERBEROS:
+        raise _refused(
+            f"There is no credential for '{machine}'. Give the step one, or the machine a default."
+        )
+    if credential and credential.is_restricted and not credential.machines.filter(pk=machine.pk).exists():
+        raise _refused(
+            f"The credential '{credential}' is tied to other machines, so it is not sent to '{machine}'."
+        )
+    return target
+
+
+def _find(text: str, credential_id: str) -> Target | None:
+    machine = _machine(text)
+    if not (credential_id or machine.default_credential_id) and _is_loopback(machine.hostname):
+        return None
+    return target_for(machine, _credential(credential_id) if credential_id else None)
+
+
+def _machine(text: str) -> Machine:
+    machines = Machine.objects.called(text)
+    if len(machines) > 1:
+        raise _refused(f"Several machines are called '{shorten(text)}'. Target one by its id.")
+    if machines:
+        return machines[0]
+    if _as_id(text):
+        raise _refused(f"There is no machine with the id {text}.")
+    hostname = "localhost" if text == "." else text.strip("[]")
+    try:
+        validate_hostname(hostname)
+    except ValidationError:
+        raise _refused(f"The target '{shorten(text)}' is neither a machine nor a host name.") from None
+    return Machine(name=hostname, hostname=hostname)
+
+
+def _credential(text: str) -> Credential:
+    credential = Credential.objects.filter(pk=wanted).first() if (wanted := _as_id(text)) else None
+    if credential is None:
+        raise _refused(f"There is no credential with the id '{shorten(text)}'.")
+    return credential
+
+
+def _as_id(text: str) -> uuid.UUID | None:
+    try:
+        return uuid.UUID(text)
+    except ValueError:
+        return None
+
+
+def _is_loopback(hostname: str) -> bool:
+    try:
+        return ipaddress.ip_address(hostname).is_loopback
+    except ValueError:
+        return hostname.lower().removesuffix(".") == "localhost"
+
+
+def _refused(message: str) -> StepError:
+    return StepError(message, Failure.PERMANENT)

@@ -1,0 +1,121 @@
+"""Runs PowerShell for a step: on its target machine, or else on the server."""
+
+import json
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+
+from django.conf import settings
+
+from executions.activities.contract import Failure, StepContext, StepError
+from executions.powershell.errors import CapExceeded, HostFailed, HostLost, PowerShellMissing, RequestTooLarge
+from executions.powershell.host import MEBIBYTE, NO_CAPS, Caps
+from executions.powershell.locate import executable_for
+from executions.powershell.pool import shared_pool
+from executions.powershell.reply import Reply
+from executions.powershell.request import Request
+from executions.remote.targets import target_of
+from workflows.definition.templates import Placeholder
+from workflows.definition.values import Json
+
+SHIPPED_SCRIPTS = Path(__file__).with_name("activities") / "scripts"
+
+_SLOT = "{{arguments}}"
+
+
+def is_remote(step: StepContext) -> bool:
+    return target_of(step) is not None
+
+
+def run_request(
+    request: Request,
+    reply: Reply,
+    step: StepContext,
+    *,
+    reads_only: bool = False,
+    engine: str = "auto",
+    isolated: bool = False,
+    caps: Caps = NO_CAPS,
+) -> None:
+    """Announces the effect just before sending, unless the script only reads.
+
+    `engine`, `isolated` and `caps` apply on the server alone. The script's own errors are in the reply.
+    """
+    before_send = step.stop.check if reads_only else step.before_effect
+    try:
+        if target := target_of(step):
+            # pywinrm takes a while to import, and most processes never need it.
+            from executions.remote.running import run_remotely
+
+            run_remotely(target, request, reply, step, before_send)
+        else:
+            _run_locally(request, reply, step, before_send, engine, isolated, caps)
+    except StepError as error:
+        if reads_only and error.kind is Failure.UNKNOWN:
+            error.kind = Failure.TRANSIENT
+        raise
+
+
+def run_shipped(
+    step: StepContext, *names: str, arguments: Mapping[str, Json], reads_only: bool, most_bytes: int = 0
+) -> Json:
+    """Run one of our own scripts, and return the one object that it emits. Any error fails the step.
+
+    The last name is the script, which begins with `param($Arguments)`; the others define functions for it.
+    """
+    code = _compose(names)
+    slot = Placeholder(code.index(_SLOT), code.index(_SLOT) + len(_SLOT), dict(arguments))
+    reply = Reply(most_bytes or step.result_limit)
+    try:
+        request = Request(code, reply.limit, [slot])
+    except RequestTooLarge as error:
+        raise StepError(str(error), Failure.PERMANENT) from None
+    run_request(request, reply, step, reads_only=reads_only)
+    if reply.overflowed:
+        raise StepError(f"The result is over the limit of {reply.limit / MEBIBYTE:g} MiB.", Failure.PERMANENT)
+    if reply.failed or not reply.output:
+        raise StepError(reply.error or "PowerShell ended without a result.")
+    answer = json.loads(reply.output)
+    if "Error" in answer:
+        raise StepError(answer["Error"])
+    return answer["Result"]
+
+
+@cache
+def _compose(names: tuple[str, ...]) -> str:
+    *libraries, script = ((SHIPPED_SCRIPTS / name).read_text(encoding="ascii") for name in names)
+    # One block around it all, so that no variable is captured and sent back.
+    return (
+        f"& {{ param($Given)\n{''.join(libraries)}\n"
+        f"try {{ $answer = @{{ Result = & {{\n{script}\n}} $Given }} }}\n"
+        "catch { $answer = @{ Error = $_.Exception.Message } }\n"
+        "ConvertTo-Json $answer -Depth 12 -Compress\n"
+        f"}} {_SLOT}"
+    )
+
+
+def _run_locally(
+    request: Request,
+    reply: Reply,
+    step: StepContext,
+    before_send: Callable[[], None],
+    engine: str,
+    isolated: bool,
+    caps: Caps,
+) -> None:
+    size = settings.NODEPILOT_PWSH_HOSTS
+    try:
+        with shared_pool(size).lease(
+            executable_for(engine),
+            step.stop,
+            isolated=isolated,
+            waiting=lambda: step.queued(f"Waiting for a free PowerShell host (all {size} are busy)."),
+        ) as host:
+            before_send()
+            host.run(request, reply, step.stop, caps)
+    except PowerShellMissing as error:
+        raise StepError(str(error), Failure.PERMANENT) from None
+    except (HostFailed, CapExceeded) as error:
+        raise StepError(str(error)) from None
+    except HostLost as error:
+        raise StepError(f"{error} The outcome is unknown.", Failure.UNKNOWN) from None

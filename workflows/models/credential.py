@@ -1,0 +1,51 @@
+import uuid
+
+from django.db import models
+
+from nodepilot.core.fields import SafeTextField
+from nodepilot.core.models import User
+from workflows.models.machine import Machine
+
+
+class CredentialQuerySet(models.QuerySet["Credential"]):
+    def visible_to(self, user: User | None) -> "CredentialQuerySet":
+        return self if user is None or user.has_perm("workflows.view_credential") else self.none()
+
+
+class Credential(models.Model):
+    """An account. Its password can be written but never read back."""
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    name = models.CharField(max_length=200)
+    domain = models.CharField(max_length=255, blank=True, help_text="Empty for a local account or a UPN.")
+    username = models.CharField("user name", max_length=255)
+    sealed_password = models.TextField(editable=False)
+    expires_at = models.DateTimeField(null=True, blank=True, help_text="A reminder; nothing is refused.")
+    # A flag of its own, so that deleting the last listed machine does not lift the restriction.
+    is_restricted = models.BooleanField(
+        "only for certain machines",
+        default=False,
+        help_text="Then a templated host name cannot send it anywhere else.",
+    )
+    machines = models.ManyToManyField(Machine, blank=True, related_name="tied_credentials")
+
+    # The lockout guard's state; see executions/remote/guard.py.
+    revision = models.PositiveIntegerField(default=1, editable=False)
+    last_logon_at = models.DateTimeField(null=True, editable=False)
+    held_at = models.DateTimeField("on hold since", null=True, editable=False)
+    hold_reason = SafeTextField(blank=True, editable=False)
+    turn_ticket = models.UUIDField(null=True, editable=False)
+    turn_expires_at = models.DateTimeField(null=True, editable=False)
+
+    objects = CredentialQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+        permissions = [("release_credential", "Can release a credential from its hold")]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def account(self) -> str:
+        return f"{self.domain}\\{self.username}" if self.domain else self.username

@@ -1,0 +1,96 @@
+import ipaddress
+import re
+import ssl
+import uuid
+
+from django.core.exceptions import ValidationError
+from django.core.validators import MaxValueValidator, MinValueValidator
+from django.db import models
+from django.db.models.functions import Lower
+
+from nodepilot.core.fields import SafeTextField
+from nodepilot.core.models import User
+
+_LABEL = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,62}")
+
+
+def validate_hostname(text: str) -> None:
+    """Nothing may be smuggled into the URL that is built from it."""
+    try:
+        is_valid = not getattr(ipaddress.ip_address(text), "scope_id", None)
+    except ValueError:
+        is_valid = len(text) <= 253 and all(map(_LABEL.fullmatch, text.removesuffix(".").split(".")))
+    if not is_valid:
+        raise ValidationError("Enter a host name or an IP address, without a scheme, port or path.")
+
+
+def validate_certificates(text: str) -> None:
+    if "PRIVATE KEY" in text:
+        raise ValidationError("This holds a private key. Enter only the authority's certificate.")
+    try:
+        ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(cadata=text)
+    except (ssl.SSLError, ValueError, TypeError):
+        raise ValidationError("Enter certificates in PEM form: -----BEGIN CERTIFICATE-----…") from None
+
+
+class MachineQuerySet(models.QuerySet["Machine"]):
+    def visible_to(self, user: User | None) -> "MachineQuerySet":
+        return self if user is None or user.has_perm("workflows.view_machine") else self.none()
+
+    def called(self, text: str) -> list["Machine"]:
+        """By id, else by name, else by host name. More than one means that the text is ambiguous."""
+        try:
+            return list(self.filter(pk=uuid.UUID(text)))
+        except ValueError:
+            wanted = Lower(models.Value(text, SafeTextField()))
+        found = list(
+            self.alias(lower_name=Lower("name"), lower_host=Lower("hostname")).filter(
+                models.Q(lower_name=wanted) | models.Q(lower_host=wanted)
+            )
+        )
+        return [machine for machine in found if machine.name.lower() == text.lower()] or found
+
+
+class Machine(models.Model):
+    """A Windows machine, and how to reach it over WinRM."""
+
+    class Authentication(models.TextChoices):
+        NTLM = "ntlm", "NTLM"
+        KERBEROS = "kerberos", "Kerberos (the worker's ticket)"
+        CREDSSP = "credssp", "CredSSP (hands the password to the machine)"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    name = models.CharField(max_length=200, help_text="A step can target it by this name.")
+    hostname = models.CharField("host name", max_length=253, validators=[validate_hostname])
+    port = models.PositiveIntegerField(
+        default=5985,
+        validators=[MinValueValidator(1), MaxValueValidator(65535)],
+        help_text="WinRM listens on 5985, or on 5986 with TLS.",
+    )
+    use_tls = models.BooleanField("use TLS", default=False)
+    check_certificate = models.BooleanField(default=True, help_text="Without this, anyone can pose as it.")
+    ca_certificate = models.TextField(
+        "CA certificate",
+        blank=True,
+        validators=[validate_certificates],
+        help_text="In PEM form. If given, only this authority is trusted for the machine.",
+    )
+    authentication = models.CharField(max_length=10, choices=Authentication, default=Authentication.NTLM)
+    default_credential = models.ForeignKey(
+        "Credential", models.PROTECT, null=True, blank=True, related_name="default_for"
+    )
+    tags = models.CharField(max_length=1000, blank=True)
+    checked_at = models.DateTimeField("last test", null=True, editable=False)
+    check_error = SafeTextField(blank=True, editable=False)
+
+    objects = MachineQuerySet.as_manager()
+
+    class Meta:
+        ordering = ["name"]
+
+    def __str__(self) -> str:
+        return self.name
+
+    @property
+    def is_reachable(self) -> bool:
+        return self.checked_at is not None and not self.check_error

@@ -1,0 +1,75 @@
+"""Writing credentials, and releasing them from a hold."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+
+from django.db import transaction
+
+from nodepilot.core import audit
+from nodepilot.core.crypto import Undecryptable, seal, unseal
+from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.models import User
+from nodepilot.core.roles import require
+from workflows.models import Credential, Machine
+from workflows.verbs.saving import editable_fields, require_valid, stored_state
+
+PASSWORD_LENGTHS = range(8, 1025)
+_UNTRIED = {"last_logon_at": None, "held_at": None, "hold_reason": ""}
+
+
+@transaction.atomic
+def save_credential(
+    actor: User | None,
+    credential: Credential,
+    password: str | None,
+    machines: Iterable[Machine] | None = None,
+) -> None:
+    """Save the credential's fields as set on it. None keeps the stored password, or the tied machines.
+
+    Another password or account lifts a hold.
+    """
+    action = "add" if credential._state.adding else "change"
+    require(actor, f"workflows.{action}_credential", f"{action} credentials")
+    require_valid(credential)
+    stored = stored_state(credential)
+    if (password is None and not stored) or (password is not None and len(password) not in PASSWORD_LENGTHS):
+        lengths = f"{PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]:,}"
+        raise Refusal(f"password: must have {lengths} characters.", field="password")
+    changes: dict[str, object] = {}
+    if password is not None and not (stored and _has_password(stored, password)):
+        changes["sealed_password"] = seal(password)
+    if stored and (changes or stored.account != credential.account):
+        changes |= _UNTRIED | {"revision": stored.revision + 1}
+    for name, value in changes.items():
+        setattr(credential, name, value)
+    credential.save(update_fields=[*editable_fields(credential), *changes] if stored else None)
+    if machines is not None:
+        credential.machines.set(machines)
+    detail = f"{credential.account}, new password" if "sealed_password" in changes else credential.account
+    audit.record(actor, "credential.change" if stored else "credential.create", credential, detail)
+
+
+@transaction.atomic
+def release_credential(actor: User | None, credential: Credential) -> None:
+    """The next step tries it once more, alone."""
+    require(actor, "workflows.release_credential", "release a credential from its hold")
+    if Credential.objects.filter(pk=credential.pk, held_at__isnull=False).update(**_UNTRIED):
+        audit.record(actor, "credential.release", credential)
+    credential.refresh_from_db()
+
+
+@transaction.atomic
+def delete_credential(actor: User | None, credential: Credential) -> None:
+    require(actor, "workflows.delete_credential", "delete credentials")
+    if count := credential.default_for.count():
+        raise Conflict(
+            f"'{credential.name}' is the default credential of {count} machine(s). Change those first."
+        )
+    audit.record(actor, "credential.delete", credential)
+    credential.delete()
+
+
+def _has_password(credential: Credential, password: str) -> bool:
+    with suppress(Undecryptable):
+        return bool(unseal(credential.sealed_password) == password)
+    return False
