@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from executions.queries.answers import Answer
@@ -214,6 +214,7 @@ PIECES = ["$", ".", "..", "*", "[", "]", "[?(", ")]", "(", ")", "@", "servers", 
 PIECES += [",", "==", "<", "=~", "&&", "!", "/a/", "null", " ", "'", "\\"]
 
 
+@settings(deadline=None, max_examples=500)
 @given(st.sampled_from(["", "$.servers[", "$.servers[?(@.id"]), st.lists(st.sampled_from(PIECES), max_size=9))
 def test_any_expression_gives_json_or_a_message(start, pieces):
     try:
