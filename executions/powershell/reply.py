@@ -1,0 +1,124 @@
+"""Reads what the wrapper sends back."""
+
+import binascii
+from base64 import b64decode
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+
+from workflows.definition.problems import shorten
+
+# PowerShell takes microseconds over each line, so a flood of short ones would be slow to fill the byte limit.
+MOST_LINES = 1_000_000
+
+
+class FrameReader:
+    """Picks the lines `<tag> <kind> <Base64 text>` out of a stream, and drops everything else."""
+
+    def __init__(self, tag: str) -> None:
+        self._prefix = f"{tag} ".encode()
+        self._line = bytearray()
+
+    def feed(self, chunk: bytes) -> Iterator[tuple[str, str]]:
+        *ended, rest = chunk.split(b"\n")
+        for piece in ended:
+            line, self._line = self._line + piece, bytearray()
+            if line.startswith(self._prefix):
+                kind, _, payload = line[len(self._prefix) :].partition(b" ")
+                try:
+                    text = b64decode(payload.rstrip(b"\r"), validate=True).decode(errors="replace")
+                except binascii.Error:
+                    yield "Garbled", ""
+                else:
+                    yield kind.decode(errors="replace"), text
+        self._line += rest
+        if not self._line.startswith(self._prefix):
+            # Enough to see that it is no frame, however long the line gets.
+            del self._line[len(self._prefix) :]
+
+
+@dataclass
+class Reply:
+    """What a script has produced so far."""
+
+    limit: int
+    variables: dict[str, str] = field(default_factory=dict)
+    exit_code: int = 0
+    failed: bool = False
+    """The script raised or wrote an error."""
+    refused: bool = False
+    """The script did not start, because it does not parse or has a template in an impossible place."""
+    overflow: str = ""
+    """If the script passed a limit on its result, the message that names it. Its process must be ended."""
+    done: bool = False
+    _texts: dict[str, list[str]] = field(default_factory=lambda: {"Output": [], "Errors": [], "Trace": []})
+    _size: int = 0
+    _lines: int = 0
+
+    @property
+    def output(self) -> str:
+        return self._text("Output")
+
+    @property
+    def error(self) -> str:
+        return self._text("Errors")
+
+    @property
+    def trace(self) -> str:
+        return self._text("Trace")
+
+    def take(self, kind: str, text: str) -> None:
+        if self.overflow:
+            return
+        match kind:
+            case "Output" | "Errors":
+                self._lines += text.count("\n") + 1
+                if self._lines > MOST_LINES:
+                    self.overflow = f"The script wrote more than the limit of {MOST_LINES:,} lines."
+                elif self._fits(text):
+                    self._texts[kind].append(text)
+            case "Trace":
+                self._texts[kind].append(text)
+            case "Variable":
+                name, _, value = text.partition("\n")
+                if self._fits(text):
+                    self.variables[name] = value
+                else:
+                    self.overflow = self._too_large(name)
+            case "ExitCode":
+                self.exit_code = int(text or 0)
+            case "Failed":
+                self.failed = True
+            case "Refused":
+                self.refused = self.failed = True
+                self._texts["Errors"].append(text)
+            case "Garbled":
+                self.failed = True
+                self._texts["Errors"].append("Part of the script's result was damaged on its way back.")
+            case "Overflow":
+                self.overflow = self._too_large(text)
+            case "Backlog":
+                self.overflow = (
+                    "The script wrote output faster than it could be read, "
+                    f"and the backlog passed the limit of {text} MiB."
+                )
+            case "Done":
+                self.done = True
+
+    def _fits(self, text: str) -> bool:
+        # The wrapper counts characters, which is quick and bounds its memory. The limit is in bytes.
+        self._size += len(text.encode())
+        if self._size > self.limit:
+            self.overflow = self._too_large()
+        return not self.overflow
+
+    def _too_large(self, variable: str = "") -> str:
+        message = f"The script's result is larger than the limit of {self.limit / 2**20:g} MiB."
+        if variable:
+            message += (
+                f" Top-level variables count, and ${shorten(variable)} did not fit. "
+                "Remove it before the script ends, or assign it inside & { }."
+            )
+        return message
+
+    def _text(self, kind: str) -> str:
+        return "\n".join(self._texts[kind]).rstrip()

@@ -1,0 +1,90 @@
+"""What the wrapper is asked to run, and the wrapper itself."""
+
+import re
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from functools import cache
+from pathlib import Path
+
+from executions.powershell.clixml import Data, serialize
+from executions.powershell.errors import RequestTooLarge
+from workflows.definition.templates import Placeholder
+from workflows.definition.values import Json
+
+SCRIPTS = Path(__file__).with_name("scripts")
+MOST_VALUE_CHARACTERS = 64 * 1024 * 1024
+MOST_TRANSCRIPT_CHARACTERS = 1024 * 1024
+
+_STATIC_ASSIGNMENT = re.compile(r"\]::\w+\s*\+?=")
+
+
+@cache
+def wrapper_source() -> str:
+    """The code that defines New-StepRunspace, Invoke-StepRequest and Send-Frame, for sending elsewhere."""
+    names = ("placeholders.ps1", "step.ps1", "wrapper.ps1")
+    return "\n".join((SCRIPTS / name).read_text(encoding="ascii") for name in names)
+
+
+class Request:
+    """A script with its values, ready to send. Making one may raise RequestTooLarge."""
+
+    def __init__(
+        self,
+        script: str,
+        result_limit: int,
+        placeholders: Sequence[Placeholder] = (),
+        params: Mapping[str, str] | None = None,
+        variables: Sequence[str] = (),
+        transcript: bool = False,
+    ) -> None:
+        """`params` is the script's `$Params`, and `variables` those of its keys that are variables too."""
+        params = params or {}
+        code, slots, values = _lift_values(script, placeholders)
+        if (
+            sum(len(value["Text"]) for value in values) + sum(map(len, params.values()))
+            > MOST_VALUE_CHARACTERS
+        ):
+            raise RequestTooLarge(
+                "The templates and variables that this script reads hold more than the limit of "
+                f"{MOST_VALUE_CHARACTERS:,} characters."
+            )
+        document = {
+            "Script": code,
+            "Slots": slots,
+            "SlotValues": values,
+            "Params": params,
+            "Variables": list(variables),
+            "Limit": result_limit,
+            "TranscriptLimit": min(MOST_TRANSCRIPT_CHARACTERS, result_limit // 8) if transcript else 0,
+        }
+        self.encoded = b64encode(serialize(document).encode())
+        """One line of Base64, without its line break."""
+        self.sets_statics = _STATIC_ASSIGNMENT.search(script) is not None
+        """The script changes .NET for its whole process, say to switch certificate checks off."""
+
+
+def _lift_values(script: str, placeholders: Sequence[Placeholder]) -> tuple[str, list[Json], list[Json]]:
+    """The script with a variable (a slot) for each template, the slots, and their distinct values."""
+    pieces: list[str] = []
+    slots: list[Json] = []
+    values: list[Json] = []
+    numbers: dict[str, int] = {}
+    done, line = 0, 1
+    for placeholder in placeholders:
+        template = script[placeholder.start : placeholder.end]
+        if template not in numbers:
+            numbers[template] = len(values)
+            values.append(_forms_of(placeholder))
+        line += script.count("\n", done, placeholder.start)
+        pieces += [script[done : placeholder.start], f"${{global:__np{len(slots)}}}"]
+        slots.append({"Line": line, "Number": numbers[template]})
+        done = placeholder.end
+    return "".join(pieces) + script[done:], slots, values
+
+
+def _forms_of(placeholder: Placeholder) -> dict[str, Json]:
+    """Code gets the typed value and strings get its text; only the wrapper can tell which is which."""
+    value = placeholder.value
+    if isinstance(value, str):
+        return {"Text": value}
+    return {"Text": placeholder.text, "Data": Data(value), "HasMembers": isinstance(value, dict | list)}

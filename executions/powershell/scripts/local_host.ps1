@@ -1,0 +1,77 @@
+# A warm host: serves one request after another. It has two pipes of its own, because programs that a
+# script starts inherit the standard streams and would eat requests or garble replies.
+param([string]$Tag, [string]$RequestPipe, [string]$ReplyPipe)
+
+$ErrorActionPreference = 'Stop'
+. "$PSScriptRoot/placeholders.ps1"
+. "$PSScriptRoot/step.ps1"
+. "$PSScriptRoot/wrapper.ps1"
+
+# Tells a script's [Environment]::Exit from a crash. The event comes on a thread that cannot run PowerShell,
+# hence the expression tree. The pause lets the wrapper send the script's last output.
+function Register-ExitFrame($Channel) {
+    $expression = [Linq.Expressions.Expression]
+    $writer = $expression::Constant($Channel.Writer, [IO.TextWriter])
+    $frame = [Linq.Expressions.Expression[]]$expression::Constant("`n$($Channel.Tag) Exiting `n")
+    $body = $expression::Block(
+        $expression::Call($writer, [IO.TextWriter].GetMethod('Write', [type[]][string]), $frame),
+        $expression::Call($writer, [IO.TextWriter].GetMethod('Flush')),
+        $expression::Call([Threading.Thread].GetMethod('Sleep', [type[]][int]), [Linq.Expressions.Expression[]]$expression::Constant(250)))
+    $parameters = [Linq.Expressions.ParameterExpression[]]($expression::Parameter([object]), $expression::Parameter([EventArgs]))
+    [AppDomain]::CurrentDomain.add_ProcessExit($expression::Lambda([EventHandler], $body, $parameters).Compile())
+}
+
+# Whether the last script left something in this process that a new runspace does not undo.
+function Test-Tainted {
+    if (@(Get-Runspace).Count -gt 2) { return $true }
+    $assemblies = [AppDomain]::CurrentDomain.GetAssemblies()
+    if ($assemblies.Count -eq $script:KnownAssemblies.Count) { return $false }
+    foreach ($assembly in $assemblies) {
+        if (-not $script:KnownAssemblies.Add($assembly) -or $assembly.IsDynamic) { continue }
+        if (-not ($assembly.GlobalAssemblyCache -or $assembly.Location.StartsWith($PSHOME))) { return $true }
+    }
+    $false
+}
+
+function Restore-Process {
+    [Environment]::CurrentDirectory = $Directory
+    $current = [Environment]::GetEnvironmentVariables()
+    foreach ($name in $current.get_Keys()) {
+        if (-not $Environment.ContainsKey($name)) { [Environment]::SetEnvironmentVariable($name, [NullString]::Value) }
+    }
+    foreach ($name in $Environment.get_Keys()) {
+        if ($current[$name] -cne $Environment[$name]) { [Environment]::SetEnvironmentVariable($name, $Environment[$name]) }
+    }
+}
+
+$requests = [IO.StreamReader]::new([IO.Pipes.AnonymousPipeClientStream]::new('In', $RequestPipe), [Text.Encoding]::ASCII, $false, 65536)
+$replies = [IO.StreamWriter]::new([IO.Pipes.AnonymousPipeClientStream]::new('Out', $ReplyPipe), [Text.Encoding]::ASCII, 65536)
+$channel = @{ Writer = [IO.TextWriter]::Synchronized($replies); Tag = $Tag }
+Register-ExitFrame $channel
+
+$runspace = New-StepRunspace
+$Directory = [Environment]::CurrentDirectory
+$Environment = [Environment]::GetEnvironmentVariables()
+$KnownAssemblies = [Collections.Generic.HashSet[Reflection.Assembly]]::new([AppDomain]::CurrentDomain.GetAssemblies())
+
+while ($true) {
+    Send-Frame $channel 'Ready' ''
+    $channel.Writer.Flush()
+    $encoded = $requests.ReadLine()
+    if (-not $encoded) { break }
+    try { Invoke-StepRequest $encoded $runspace $channel }
+    catch {
+        # Leaving through an error would look like the script's own exit.
+        Send-Frame $channel 'Errors' "The script wrapper failed: $_"
+        Send-Frame $channel 'Failed' ''
+        Send-Frame $channel 'Tainted' ''
+    }
+    $encoded = $null
+    if (Test-Tainted) { Send-Frame $channel 'Tainted' '' }
+    Send-Frame $channel 'Done' ''
+    $channel.Writer.Flush()
+
+    $runspace.Dispose()
+    Restore-Process
+    $runspace = New-StepRunspace
+}
