@@ -1,0 +1,187 @@
+import psutil
+import pytest
+
+from executions import verbs
+from executions.inline import driving
+from executions.powershell.pool import close_pool
+from tests.support.definitions import chain, graph, node, trigger
+from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until
+from workflows.definition.validation import validate
+
+pytestmark = pytest.mark.usefixtures("transactional_db")
+
+RETRY = {"maxAttempts": 2, "initialDelayMs": 0}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def _close_hosts():
+    yield
+    close_pool()
+
+
+def script(id, text, **config):
+    return node(id, "runScript", {"script": text, **config})
+
+
+def run_one(text, **config):
+    return run(chain(script("s", text, **config)))["s"]
+
+
+def test_output_and_variables_reach_the_next_script():
+    first = script("a", '$name = "it\'s"; \'{"n": 41}\'')
+    second = script("b", "{{a.param.name}}; {{a.json.n}} + 1; {{a.success}} -is [bool]; '{{a.param.no}}'")
+
+    finished = run(chain(first, second))
+
+    assert finished["a"].params == {"name": "it's", "exitCode": "0"}
+    assert finished["b"].output == "it's\n42\nTrue\n{{a.param.no}}"
+
+
+def test_inputs_globals_and_params_are_variables():
+    set_global("site", "Graz")
+    reader = script("b", "\"$region $site $count $($Params['a.output']) $($Params['a.param.count'])\"")
+
+    finished = run(chain(trigger(region="eu"), script("a", "$count = 3; 'out'"), reader))
+
+    assert (finished["b"].output, finished["b"].params) == ("eu Graz 3 out 3", {"exitCode": "0"})
+
+
+def test_a_script_gets_a_secrets_real_value_and_shows_it_masked():
+    set_global("key", "hunter2hunter2", secret=True)
+
+    step = run_one("{{globals.key}}.Length; $key")
+
+    assert step.output.startswith("14\n")
+    assert "hunter2" not in step.output
+
+
+def test_a_failed_script_keeps_its_output_and_variables_and_is_retried():
+    step = run_one("$seen = 1; 'so far'\nthrow 'boom'", retry=RETRY)
+
+    assert (step.status, step.attempt_count) == ("Failed", 2)
+    assert (step.output, step.error) == ("so far", "boom (line 2)")
+    assert step.params == {"seen": "1", "exitCode": "0"}
+
+
+def test_a_script_that_does_not_parse_is_not_retried():
+    step = run_one("if (", retry=RETRY)
+
+    assert (step.status, step.attempt_count) == ("Failed", 1)
+
+
+@pytest.mark.parametrize(("codes", "status"), [("", "Succeeded"), ("0, 5", "Succeeded"), (0, "Failed")])
+def test_the_exit_code_counts_only_with_success_exit_codes(codes, status):
+    step = run_one("$ExitCode = 9; exit 5", successExitCodes=codes)
+
+    assert (step.status, step.params) == (status, {"exitCode": "5"})
+    assert ("The exit code is 5" in step.error) == (status == "Failed")
+
+
+def test_the_transcript_is_the_steps_trace():
+    step = run_one("Write-Host note; 'out'", transcript=True)
+
+    assert (step.output, step.trace) == ("out", "note\nout")
+
+
+def test_a_timeout_kills_the_script_and_keeps_its_output():
+    run_one("'warm, so that the time limit is not spent on starting'")
+
+    step = run_one("$PID; Start-Sleep 600", timeoutSeconds=2)
+
+    assert step.status == "Failed"
+    assert not psutil.pid_exists(int(step.output))
+
+
+def test_a_step_says_that_it_waits_for_a_host_and_cancel_ends_both(settings, tmp_path):
+    close_pool()
+    settings.NODEPILOT_PWSH_HOSTS = 1
+    path = tmp_path / "pid"
+    text = f"$PID > '{path}'; Start-Sleep 600"
+    workflow = publish(graph([trigger(), script("a", text)], "start>a"))
+
+    with driving():
+        first = verbs.start(None, workflow)
+        pid = int(wait_until(lambda: path.exists() and path.read_text()))
+        second = verbs.start(None, workflow)
+        step_reaches(second, "a", reason__contains="free PowerShell host")
+        verbs.cancel(None, second)
+        verbs.cancel(None, first)
+
+        assert [finish(each)["a"].status for each in (first, second)] == ["Cancelled", "Cancelled"]
+        wait_until(lambda: not psutil.pid_exists(pid))
+    close_pool()
+
+
+def test_a_host_that_dies_leaves_the_outcome_unknown_and_is_not_retried():
+    step = run_one("Stop-Process -Id $PID", retry=RETRY)
+
+    assert (step.status, step.attempt_count) == ("Failed", 1)
+    assert "outcome is unknown" in step.error
+
+
+def test_a_result_past_the_limit_names_the_limit_and_the_variable(settings):
+    settings.NODEPILOT_RESULT_LIMIT_BYTES = 1024 * 1024
+
+    step = run_one("$rows = 'x' * 2MB")
+
+    assert step.status == "Failed"
+    assert "limit of 1 MiB" in step.error
+    assert "$rows" in step.error
+
+
+def test_a_flood_of_short_lines_names_the_line_limit():
+    step = run_one('while ($true) { "`n" * 1000 }')
+
+    assert step.status == "Failed"
+    assert "limit of 1,000,000 lines" in step.error
+
+
+def test_an_isolated_script_is_held_to_its_caps():
+    step = run_one("sleep 600", isolated=True, maxProcesses=1)
+
+    assert step.status == "Failed"
+    assert "maxProcesses" in step.error
+
+
+def test_windows_powershell_fails_plainly_elsewhere():
+    step = run_one("1", engine="PowerShell", retry=RETRY)
+
+    assert (step.status, step.attempt_count) == ("Failed", 1)
+    assert "does not run Windows" in step.error
+
+
+def test_a_script_for_another_machine_does_not_run_here(tmp_path):
+    path = tmp_path / "ran"
+    remote = node("s", "runScript", {"script": f"1 > '{path}'"}, targetMachineId="server.invalid")
+
+    assert run(chain(remote))["s"].status == "Failed"
+    assert not path.exists()
+
+
+@pytest.mark.parametrize(
+    ("config", "codes"),
+    [
+        ({"script": "Invoke-Expression {{start.output}}"}, ["template-run-as-code"]),
+        ({"script": "Start-Job { {{start.output}} }"}, ["template-in-other-session"]),
+        ({"script": "1 | % -Parallel { {{start.output}} }"}, ["template-in-other-session"]),
+        ({"script": "Start-Job { Invoke-Expression 1 }"}, []),
+        ({"script": "1", "maxProcesses": 2}, ["cap-without-isolation"]),
+    ],
+)
+def test_risky_configs_get_a_warning(config, codes):
+    report = validate(chain(node("s", "runScript", config)))
+
+    assert ([problem.code for problem in report.warnings], report.errors) == (codes, [])
+
+
+@pytest.mark.parametrize(
+    ("config", "message"),
+    [
+        ({"successExitCodes": "0 or 3"}, "such as 0,3"),
+        ({"isolated": True, "engine": "runspace"}, "'runspace'"),
+    ],
+)
+def test_a_bad_config_blocks_publishing(config, message):
+    [problem] = validate(chain(script("s", "1", **config))).errors
+
+    assert message in problem.message
