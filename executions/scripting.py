@@ -9,7 +9,7 @@ from django.conf import settings
 
 from executions.activities.contract import Failure, StepContext, StepError
 from executions.powershell.errors import CapExceeded, HostFailed, HostLost, PowerShellMissing, RequestTooLarge
-from executions.powershell.host import MEBIBYTE, NO_CAPS, Caps
+from executions.powershell.host import NO_CAPS, Caps
 from executions.powershell.locate import executable_for
 from executions.powershell.pool import shared_pool
 from executions.powershell.reply import Reply
@@ -71,8 +71,8 @@ def run_shipped(
     except RequestTooLarge as error:
         raise StepError(str(error), Failure.PERMANENT) from None
     run_request(request, reply, step, reads_only=reads_only)
-    if reply.overflowed:
-        raise StepError(f"The result is over the limit of {reply.limit / MEBIBYTE:g} MiB.", Failure.PERMANENT)
+    if reply.overflow:
+        raise StepError(reply.overflow, Failure.PERMANENT)
     if reply.failed or not reply.output:
         raise StepError(reply.error or "PowerShell ended without a result.")
     answer = json.loads(reply.output)
