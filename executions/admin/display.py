@@ -1,0 +1,97 @@
+"""How runs appear in tables, here and on a workflow's page."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+from uuid import UUID
+
+from django.db.models import OuterRef, QuerySet
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+
+from executions.models import Execution, Step
+from executions.states import UNDER_WAY, RunOutcome, Status
+from nodepilot.core.admin.display import Tone, badge, moment, span
+
+_TONES: dict[str, Tone] = {
+    Status.PENDING: "waiting",
+    Status.RUNNING: "busy",
+    Status.PAUSED: "waiting",
+    Status.SUCCEEDED: "good",
+    Status.FAILED: "bad",
+    Status.SKIPPED: "off",
+    Status.CANCELLED: "stopped",
+}
+_ORIGINS = {"manual": "By hand", "api": "API"}
+
+ROW_FIELDS = (
+    "status",
+    "outcome",
+    "stopping_as",
+    "queued_at",
+    "created_at",
+    "admitted_at",
+    "completed_at",
+    "triggered_by",
+    "parent_id",
+    "started_by__username",
+    "workflow__name",
+)
+
+
+def without_payloads(runs: QuerySet[Execution], *more_fields: str) -> QuerySet[Execution]:
+    """Only what a RunRow shows."""
+    return runs.select_related("workflow", "started_by").only(*ROW_FIELDS, *more_fields)
+
+
+def newest_of(runs: QuerySet[Execution], workflow_id: UUID | OuterRef) -> QuerySet[Execution]:
+    # Given `=`, PostgreSQL may walk all runs by time to find those of a quiet workflow.
+    # A range of one id, sorted by workflow first, leaves it only the index `runs_of_workflow`.
+    of_workflow = runs.filter(workflow__gte=workflow_id, workflow__lte=workflow_id)
+    return of_workflow.order_by("workflow_id", "-created_at")
+
+
+def status_badge(status: str, outcome: str = "") -> str:
+    if status == Status.SUCCEEDED and outcome == RunOutcome.PARTIAL:
+        return badge("Succeeded in part", "warning")
+    return badge(status, _TONES[status])
+
+
+def run_url(pk: object) -> str:
+    return reverse("admin:executions_execution_change", args=[pk])
+
+
+def time_taken(started: Execution | Step) -> timedelta | None:
+    """So far, if it is still going."""
+    since = started.admitted_at if isinstance(started, Execution) else started.started_at
+    return timezone.now() - since if since and started.status in UNDER_WAY else started.duration
+
+
+@dataclass(frozen=True)
+class RunRow:
+    run: Execution
+
+    @property
+    def link(self) -> str:
+        return format_html('<a href="{}">{}</a>', run_url(self.run.pk), self.run)
+
+    @property
+    def badge(self) -> str:
+        if self.run.is_live and self.run.stopping_as:
+            return badge("Stopping", "busy")
+        if self.run.is_live and self.run.queued_at:
+            return badge("Waiting for a slot", "waiting")
+        return status_badge(self.run.status, self.run.outcome)
+
+    @property
+    def started(self) -> str:
+        return moment(self.run.created_at)
+
+    @property
+    def duration(self) -> str:
+        return span(time_taken(self.run))
+
+    @property
+    def origin(self) -> str:
+        what = _ORIGINS.get(self.run.triggered_by, self.run.triggered_by)
+        return f"{what} · {self.run.started_by.username}" if self.run.started_by else what

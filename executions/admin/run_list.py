@@ -1,0 +1,76 @@
+"""The list of runs, and the addresses of the pages behind it."""
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.urls import URLPattern, reverse
+from django.utils.html import format_html
+
+from executions.admin import filters, run_page
+from executions.admin.display import RunRow, without_payloads
+from executions.models import Execution
+from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of
+from nodepilot.core.admin.paging import BoundedPaginator
+
+
+@admin.register(Execution)
+class ExecutionAdmin(ReadOnlyAdmin[Execution]):
+    change_list_template = "admin/executions/execution/list.html"
+    list_display = ("run", "workflow_name", "state", "started", "duration", "origin")
+    list_filter = (
+        filters.ParentFilter,
+        filters.StatusFilter,
+        filters.WorkflowFilter,
+        filters.DateFilter,
+        filters.LevelFilter,
+        filters.OutcomeFilter,
+    )
+    # Django shows the search box only if this is set; `get_search_results` does the searching.
+    search_fields = ("workflow__name",)
+    search_help_text = "By workflow name, run id, user name or day (YYYY-MM-DD)."
+    ordering = ("-created_at",)
+    sortable_by = ()
+    paginator = BoundedPaginator
+    list_per_page = 50
+    show_full_result_count = False
+
+    def pages(self) -> list[URLPattern]:
+        return [
+            *self.object_routes(run_page.show),
+            self.route("<uuid:pk>/live/", run_page.show_progress, "live"),
+            self.route("<uuid:pk>/steps/<int:position>/", run_page.show_step, "step"),
+            self.route("<uuid:pk>/cancel/", run_page.cancel, "cancel"),
+        ]
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[Execution]:
+        return without_payloads(Execution.objects.visible_to(actor_of(request)))
+
+    def get_search_results(
+        self, request: HttpRequest, queryset: QuerySet[Execution], search_term: str
+    ) -> tuple[QuerySet[Execution], bool]:
+        return filters.search(queryset, search_term), False
+
+    @admin.display
+    def run(self, run: Execution) -> str:
+        return RunRow(run).link
+
+    @admin.display(description="workflow")
+    def workflow_name(self, run: Execution) -> str:
+        url = reverse("admin:workflows_workflow_change", args=[run.workflow_id])
+        return format_html('<a class="plain" href="{}">{}</a>', url, run.workflow.name)
+
+    @admin.display(description="status")
+    def state(self, run: Execution) -> str:
+        return RunRow(run).badge
+
+    @admin.display
+    def started(self, run: Execution) -> str:
+        return RunRow(run).started
+
+    @admin.display
+    def duration(self, run: Execution) -> str:
+        return RunRow(run).duration
+
+    @admin.display(description="how it started")
+    def origin(self, run: Execution) -> str:
+        return RunRow(run).origin

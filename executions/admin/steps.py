@@ -1,0 +1,93 @@
+"""A run's steps, as its page shows them."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import QuerySet
+from django.utils.dateparse import parse_datetime
+
+from executions.admin.display import status_badge, time_taken
+from executions.admin.excerpts import Excerpt, beginnings
+from executions.models import Step
+from executions.states import Status
+from nodepilot.core.admin.display import moment, span
+from nodepilot.core.fields import storable
+from workflows.definition.problems import shorten
+from workflows.definition.values import parse_or_missing
+
+_FIELDS = (
+    "position",
+    "node_id",
+    "name",
+    "type",
+    "alias",
+    "target",
+    "status",
+    "reason",
+    "started_at",
+    "completed_at",
+    "attempt_count",
+    "failed_attempts_json",
+    "is_partial",
+)
+_TEXTS = {
+    "error": "Error",
+    "output": "Output",
+    "params_json": "Params",
+    "input_json": "Resolved input",
+    "trace": "Trace",
+}
+
+
+@dataclass(frozen=True)
+class StepRow:
+    step: Step
+    texts: dict[str, Excerpt]
+    """By heading."""
+
+    @property
+    def badge(self) -> str:
+        return status_badge(self.step.status, "partial" if self.step.is_partial else "")
+
+    @property
+    def has_failed(self) -> bool:
+        return self.step.status == Status.FAILED
+
+    @property
+    def gist(self) -> str:
+        """One line that saves opening the step."""
+        said = [self.texts[heading].text for heading in ("Error", "Output") if heading in self.texts]
+        return shorten(" ".join(next(filter(None, [self.step.reason, *said]), "").split()), 160)
+
+    @property
+    def started(self) -> str:
+        return moment(self.step.started_at)
+
+    @property
+    def ended(self) -> str:
+        return moment(self.step.completed_at)
+
+    @property
+    def duration(self) -> str:
+        return span(time_taken(self.step))
+
+    @property
+    def is_cut(self) -> bool:
+        return any(text.is_cut for text in self.texts.values())
+
+    @cached_property
+    def earlier_failures(self) -> list[tuple[int, str, str]]:
+        attempts = parse_or_missing(self.step.failed_attempts_json)
+        return [
+            (attempt["number"], moment(parse_datetime(attempt["at"])), storable(attempt["error"]))
+            for attempt in (attempts if isinstance(attempts, list) else ())
+        ]
+
+
+def step_rows(steps: QuerySet[Step], most: int, *, with_input: bool) -> list[StepRow]:
+    """`most` bounds each text. The resolved input is the step's config, scripts included."""
+    fields = [field for field in _TEXTS if with_input or field != "input_json"]
+    return [
+        StepRow(step, {_TEXTS[field]: text for field in fields if (text := Excerpt.of(step, field, most))})
+        for step in steps.only(*_FIELDS).annotate(**beginnings(fields, most))
+    ]

@@ -1,0 +1,15 @@
+"""Whether there is a worker to run anything."""
+
+from datetime import timedelta
+
+from django.db.models import QuerySet
+from django.db.models.functions import Now
+
+from nodepilot.core.models import ClusterHeartbeat
+
+SILENT_SECONDS_UNTIL_DEAD = 15
+
+
+def live_clusters() -> QuerySet[ClusterHeartbeat]:
+    """Judged by the database's clock, since the hosts' clocks may differ."""
+    return ClusterHeartbeat.objects.filter(seen_at__gte=Now() - timedelta(seconds=SILENT_SECONDS_UNTIL_DEAD))

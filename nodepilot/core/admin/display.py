@@ -1,0 +1,38 @@
+"""How states, times and durations look on every page."""
+
+from datetime import datetime, timedelta
+from typing import Literal
+
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+Tone = Literal["good", "bad", "warning", "busy", "waiting", "stopped", "off", "note"]
+NOTHING = "–"
+
+
+def badge(text: str, tone: Tone) -> SafeString:
+    """The stylesheet gives each tone a symbol as well as a colour."""
+    return format_html('<span class="badge {}">{}</span>', tone, text)
+
+
+def moment(at: datetime | None) -> str:
+    if at is None:
+        return NOTHING
+    local = timezone.localtime(at)
+    exact = local.isoformat(timespec="milliseconds")
+    return format_html('<time datetime="{0}" title="{0}">{1}</time>', exact, f"{local:%Y-%m-%d %H:%M:%S}")
+
+
+def span(duration: timedelta | None) -> str:
+    if duration is None:
+        return NOTHING
+    # Start and end may come from the clocks of two hosts.
+    milliseconds = max(round(duration.total_seconds() * 1000), 0)
+    if milliseconds < 1000:
+        return f"{milliseconds} ms"
+    if milliseconds < 60_000:
+        return f"{milliseconds // 100 / 10} s"
+    minutes, seconds = divmod(milliseconds // 1000, 60)
+    hours, minutes = divmod(minutes, 60)
+    return f"{hours} h {minutes} min" if hours else f"{minutes} min {seconds} s"

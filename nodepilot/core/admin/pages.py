@@ -1,0 +1,122 @@
+"""The base of admin pages that change things only through verbs."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.contrib import admin, messages
+from django.core.exceptions import PermissionDenied
+from django.db.models import Model
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.template.response import TemplateResponse
+from django.urls import URLPattern, path
+
+from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.models import User
+
+M = TypeVar("M", bound=Model)
+View = Callable[..., HttpResponse]
+
+
+def actor_of(request: HttpRequest) -> User:
+    """The admin lets nobody in who has not signed in."""
+    assert isinstance(request.user, User)
+    return request.user
+
+
+def render_page(request: HttpRequest, template: str, title: str, **context: Any) -> TemplateResponse:
+    return TemplateResponse(
+        request, template, {**admin.site.each_context(request), "title": title, **context}
+    )
+
+
+def posted(request: HttpRequest) -> Any:
+    """The data to bind a form to. An empty POST is still a submission."""
+    return request.POST if request.method == "POST" else None
+
+
+@contextmanager
+def refusal_as_message(request: HttpRequest) -> Iterator[None]:
+    try:
+        yield
+    except Forbidden:
+        raise
+    except Refusal as refusal:
+        messages.error(request, str(refusal))
+
+
+@contextmanager
+def refusal_as_form_error(form: BaseForm) -> Iterator[None]:
+    try:
+        yield
+    except Forbidden:
+        raise
+    except Refusal as refusal:
+        form.add_error(None, str(refusal))
+
+
+class VerbAdmin(admin.ModelAdmin[M]):
+    """Django's list page, without the stock pages and actions that save or delete a model directly."""
+
+    change_list_template = "admin/list.html"
+    show_facets = admin.ShowFacets.NEVER
+
+    def pages(self) -> list[URLPattern]:
+        """The pages beside the list, each made with `route`."""
+        return []
+
+    def route(self, pattern: str, view: View, name: str) -> URLPattern:
+        @wraps(view)
+        def guarded(request: HttpRequest, **arguments: Any) -> HttpResponse:
+            try:
+                return view(request, **arguments)
+            except Forbidden as refusal:
+                raise PermissionDenied(str(refusal)) from None
+
+        return path(pattern, self.admin_site.admin_view(guarded), name=self._url_name(name))
+
+    def object_routes(self, view: View) -> list[URLPattern]:
+        """An object's own page, at both addresses that Django gives it."""
+
+        def shortcut(request: HttpRequest, pk: UUID) -> HttpResponse:
+            return redirect(f"admin:{self._url_name('change')}", pk)
+
+        return [
+            self.route("<uuid:pk>/change/", view, "change"),
+            self.route("<uuid:pk>/", shortcut, "shortcut"),
+        ]
+
+    def get_urls(self) -> list[URLPattern]:
+        return [self.route("", self.changelist_view, "changelist"), *self.pages()]
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        title = str(self.opts.verbose_name_plural).capitalize()
+        return super().changelist_view(request, {"title": title, **(extra_context or {})})
+
+    def get_actions(self, request: HttpRequest) -> dict[str, Any]:
+        actions = super().get_actions(request)
+        return {name: action for name, action in actions.items() if name != "delete_selected"}
+
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
+        # Django would filter on any column named in the address, those that we never show included.
+        return any(lookup == getattr(each, "parameter_name", each) for each in self.list_filter)
+
+    def _url_name(self, name: str) -> str:
+        return f"{self.opts.app_label}_{self.opts.model_name}_{name}"
+
+
+class ReadOnlyAdmin(VerbAdmin[M]):
+    """For rows that only the system writes."""
+
+    list_display_links = None
+
+    def has_add_permission(self, request: HttpRequest, obj: M | None = None) -> bool:
+        return False
+
+    has_change_permission = has_delete_permission = has_add_permission

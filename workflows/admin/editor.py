@@ -1,0 +1,176 @@
+"""Adding and editing a workflow, with its definition as JSON."""
+
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.db import transaction
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.debug import sensitive_post_parameters
+from django.views.decorators.http import require_POST
+
+from nodepilot.core.admin.fields import LinesField
+from nodepilot.core.admin.pages import (
+    actor_of,
+    posted,
+    refusal_as_form_error,
+    refusal_as_message,
+    render_page,
+)
+from nodepilot.core.errors import Refusal
+from nodepilot.core.fields import storable
+from nodepilot.core.models import User
+from nodepilot.core.roles import require
+from workflows.admin.problems import listed
+from workflows.admin.state import visible_workflow, workflow_url
+from workflows.definition.reading import write_definition
+from workflows.definition.values import Json, indented
+from workflows.models import Workflow
+from workflows.models.workflow import MOST_CONCURRENT_EXECUTIONS, MOST_NAME_CHARACTERS
+from workflows.verbs import editing, locking, publishing
+
+_TEMPLATE = "admin/workflows/workflow/editor.html"
+_STARTER = {
+    "nodes": [
+        {
+            "id": "start",
+            "type": "activity",
+            "position": {"x": 0, "y": 0},
+            "data": {
+                "label": "Start by hand",
+                "activityType": "manualTrigger",
+                "config": {"parameters": [{"name": "name", "default": "world"}]},
+            },
+        },
+        {
+            "id": "greet",
+            "type": "activity",
+            "position": {"x": 320, "y": 0},
+            "data": {
+                "label": "Greet",
+                "activityType": "log",
+                "config": {"message": "Hello, {{manual.name}}!"},
+            },
+        },
+    ],
+    "edges": [{"id": "start-greet", "source": "start", "target": "greet"}],
+}
+
+
+class WorkflowForm(forms.Form):
+    name = forms.CharField(max_length=MOST_NAME_CHARACTERS)
+    description = LinesField(required=False, rows=2)
+    limit = forms.IntegerField(
+        label="Runs at a time",
+        required=False,
+        min_value=1,
+        max_value=MOST_CONCURRENT_EXECUTIONS,
+        help_text="Empty for no limit. Applies as soon as you save.",
+    )
+    on_limit = forms.ChoiceField(label="At the limit", choices=Workflow.OnLimit.choices)
+    # Not stripped, so that an error's line number is the line in the box.
+    definition = LinesField(rows=24, code=True, strip=False, help_text="The nodes and edges, as JSON.")
+    based_on = forms.IntegerField(widget=forms.HiddenInput)
+
+    def clean_definition(self) -> Json:
+        try:
+            return editing.parse_definition(self.cleaned_data["definition"])
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
+
+    def draft(self) -> editing.Draft:
+        entered = self.cleaned_data
+        return editing.Draft(entered["name"], entered["definition"], entered["description"])
+
+
+@sensitive_post_parameters("definition")
+def add(request: HttpRequest) -> HttpResponse:
+    actor = actor_of(request)
+    require(actor, "workflows.add_workflow", "create workflows")
+    form = WorkflowForm(posted(request), initial={"definition": indented(_STARTER), "based_on": 0})
+    if form.is_valid():
+        with refusal_as_form_error(form), transaction.atomic():
+            return _finish(request, editing.create(actor, form.draft()), form)
+    return render_page(request, _TEMPLATE, "Add a workflow", form=form)
+
+
+@require_POST
+def lock(request: HttpRequest, pk: UUID) -> HttpResponse:
+    workflow = visible_workflow(request, pk)
+    with refusal_as_message(request):
+        locking.lock(actor_of(request), workflow)
+        return redirect(workflow_url(workflow, "edit"))
+    return redirect(workflow_url(workflow))
+
+
+@sensitive_post_parameters("definition")
+def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
+    actor, workflow = actor_of(request), visible_workflow(request, pk)
+    require(actor, "workflows.change_workflow", "edit workflows")
+    if request.method != "POST":
+        return _open(request, workflow)
+    form = WorkflowForm(request.POST)
+    if form.is_valid():
+        with refusal_as_form_error(form), transaction.atomic():
+            # The lock may have been given up in another tab. `based_on` guards against what happened since.
+            locking.lock(actor, workflow)
+            _save_if_changed(actor, workflow, form)
+            return _finish(request, workflow, form)
+    # The instance may hold changes that were rolled back.
+    workflow = visible_workflow(request, pk)
+    is_stale = form.cleaned_data.get("based_on") != workflow.latest.number
+    return render_page(
+        request, _TEMPLATE, f"Edit {workflow}", workflow=workflow, form=form, is_stale=is_stale
+    )
+
+
+def _open(request: HttpRequest, workflow: Workflow) -> HttpResponse:
+    if workflow.checked_out_by_id != actor_of(request).pk:
+        why = (
+            locking.locked_error(workflow) if workflow.checked_out_by_id else "Choose Edit to take the lock."
+        )
+        messages.warning(request, str(why))
+        return redirect(workflow_url(workflow))
+    report = editing.check(workflow.latest.definition)
+    return render_page(
+        request,
+        _TEMPLATE,
+        f"Edit {workflow}",
+        workflow=workflow,
+        form=WorkflowForm(initial=_as_stored(workflow)),
+        errors=listed(report.errors),
+        warnings=listed(report.warnings),
+    )
+
+
+def _as_stored(workflow: Workflow) -> dict[str, Any]:
+    return {
+        "name": workflow.name,
+        "description": workflow.description,
+        "limit": workflow.max_concurrent_executions,
+        "on_limit": workflow.on_limit,
+        "definition": storable(indented(workflow.latest.definition)),
+        "based_on": workflow.latest.number,
+    }
+
+
+def _save_if_changed(actor: User, workflow: Workflow, form: WorkflowForm) -> None:
+    draft, based_on, latest = form.draft(), form.cleaned_data["based_on"], workflow.latest
+    entered = (based_on, draft.name, draft.description, write_definition(draft.definition))
+    if entered != (latest.number, latest.name, latest.description, latest.definition_json):
+        editing.save(actor, workflow, draft, based_on=based_on)
+
+
+def _finish(request: HttpRequest, workflow: Workflow, form: WorkflowForm) -> HttpResponse:
+    actor = actor_of(request)
+    limit, on_limit = form.cleaned_data["limit"], form.cleaned_data["on_limit"]
+    if (limit, on_limit) != (workflow.max_concurrent_executions, workflow.on_limit):
+        editing.limit_concurrency(actor, workflow, limit, on_limit)
+    if "publish" in request.POST:
+        publishing.publish(actor, workflow)
+        messages.success(request, f"Version {workflow.latest.number} is published and ready to run.")
+        return redirect(workflow_url(workflow))
+    messages.success(request, f"Saved as version {workflow.latest.number}. You still hold the lock.")
+    return redirect(workflow_url(workflow, "edit"))

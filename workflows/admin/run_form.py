@@ -1,0 +1,148 @@
+"""The form that starts a run, made from the parameters that the published version declares."""
+
+from collections.abc import Sequence
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import messages
+from django.core.validators import RegexValidator
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
+from django.views.decorators.debug import sensitive_post_parameters
+
+from executions.admin.display import run_url
+from executions.sealing import is_secret_name
+from executions.verbs import LONGEST_RUN_TIMEOUT_SECONDS, start
+from nodepilot.core.admin.fields import LinesField
+from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
+from nodepilot.core.fields import storable
+from nodepilot.core.roles import require
+from workflows.admin.outline import unready_callees
+from workflows.admin.state import visible_workflow, workflow_url
+from workflows.definition.graph import Graph
+from workflows.definition.parameters import Parameter, declared_parameters
+from workflows.definition.problems import shorten
+from workflows.definition.values import to_text
+
+_NUMBER = RegexValidator(
+    r"\A[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\Z", "Enter a number, such as 3 or 2.5."
+)
+
+
+class RunForm(forms.Form):
+    extra = LinesField(
+        label="Extra parameters",
+        required=False,
+        code=True,
+        strip=False,
+        help_text="One NAME=VALUE on each line.",
+    )
+    timeout = forms.IntegerField(
+        label="Timeout in seconds",
+        required=False,
+        min_value=1,
+        max_value=LONGEST_RUN_TIMEOUT_SECONDS,
+        help_text="The run is cancelled if it takes longer. Empty for no timeout.",
+    )
+
+    def __init__(self, data: Any, parameters: Sequence[Parameter]) -> None:
+        super().__init__(data)
+        self._parameters = {f"input-{storable(each.name)}": each for each in parameters}
+        self.fields.update({key: _field_for(each) for key, each in self._parameters.items()})
+
+    def declared(self) -> list[forms.BoundField]:
+        return [self[key] for key in self._parameters]
+
+    def clean_extra(self) -> dict[str, str]:
+        taken = {each.name.casefold() for each in self._parameters.values()}
+        inputs = {}
+        for number, line in enumerate(self.cleaned_data["extra"].split("\n"), start=1):
+            if not line.strip():
+                continue
+            name, equals, value = line.partition("=")
+            if not (equals and (name := name.strip())):
+                raise forms.ValidationError(f"Line {number} is not NAME=VALUE.")
+            if name.casefold() in taken:
+                raise forms.ValidationError(f"Line {number} gives '{shorten(name)}' a second value.")
+            taken.add(name.casefold())
+            inputs[name] = value
+        return inputs
+
+    def inputs(self) -> dict[str, str]:
+        entered = {
+            each.name: to_text(self.cleaned_data[key])
+            for key, each in self._parameters.items()
+            # The form does not show a secret's default, so blank stands for it.
+            if self.cleaned_data[key] or not _has_secret_default(each)
+        }
+        return {**entered, **self.cleaned_data["extra"]}
+
+
+def _has_secret_default(parameter: Parameter) -> bool:
+    return _is_secret(parameter) and bool(parameter.default)
+
+
+def _is_secret(parameter: Parameter) -> bool:
+    return is_secret_name(parameter.name) and parameter.type.lower() != "boolean"
+
+
+def _field_for(parameter: Parameter) -> forms.Field:
+    kind, default = parameter.type.lower(), storable(parameter.default or "")
+    options: dict[str, Any] = {
+        "label": storable(parameter.name),
+        "help_text": storable(parameter.description),
+        "required": parameter.required,
+        "initial": default,
+    }
+    if _is_secret(parameter):
+        hint = {"placeholder": "Blank for the default"} if default else {}
+        widget = forms.PasswordInput({"autocomplete": "new-password", **hint})
+        options.update(initial="", required=parameter.required and not default)
+        return forms.CharField(**options, widget=widget, strip=False)
+    if kind == "boolean":
+        options.update(initial=default.strip().lower() not in ("", "0", "false"), required=False)
+        return forms.BooleanField(**options)
+    if kind == "select" and parameter.options:
+        values = [storable(to_text(option)) for option in parameter.options]
+        # The default, or blank if there is none, is always a choice.
+        values = values if default in values else [default, *values]
+        return forms.ChoiceField(**options, choices=[(value, value) for value in values])
+    if kind == "number":
+        # As text, so that the workflow gets the digits as they were typed.
+        widget_for_digits = forms.TextInput({"inputmode": "decimal", "class": "short"})
+        return forms.CharField(**options, widget=widget_for_digits, validators=[_NUMBER])
+    if "\n" in default:
+        return LinesField(**options, code=True, strip=False)
+    return forms.CharField(**options, strip=False)
+
+
+@sensitive_post_parameters()
+def run(request: HttpRequest, pk: UUID) -> HttpResponse:
+    actor, workflow = actor_of(request), visible_workflow(request, pk)
+    require(actor, "workflows.run_workflow", "run workflows")
+    version = workflow.published_version
+    # A submitted form goes on to the verb, whose refusal keeps what was typed.
+    if version is None or not (workflow.is_enabled or request.method == "POST"):
+        messages.warning(request, "This workflow cannot run until it is published and enabled.")
+        return redirect(workflow_url(workflow))
+    form = RunForm(posted(request), declared_parameters(version.graph))
+    if form.is_valid():
+        with refusal_as_form_error(form):
+            execution = start(actor, workflow, form.inputs(), timeout_seconds=form.cleaned_data["timeout"])
+            return redirect(run_url(execution.pk))
+    return render_page(
+        request,
+        "admin/workflows/workflow/run.html",
+        f"Run {workflow}",
+        workflow=workflow,
+        form=form,
+        heading=_trigger_text(version.graph, "title"),
+        introduction=_trigger_text(version.graph, "description"),
+        callees=unready_callees(version.graph, actor) if actor.has_perm("workflows.change_workflow") else [],
+    )
+
+
+def _trigger_text(graph: Graph, key: str) -> str:
+    manual = (node for index in graph.roots if (node := graph.nodes[index]).type == "manualTrigger")
+    return storable(next(filter(None, (to_text(node.config.get(key)) for node in manual)), ""))

@@ -1,0 +1,50 @@
+"""A workflow's state in words, and the one switch that turns it on."""
+
+from uuid import UUID
+
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+from django.utils.html import format_html_join
+
+from nodepilot.core.admin.display import badge
+from nodepilot.core.admin.pages import actor_of
+from nodepilot.core.models import User
+from workflows.models import Workflow
+from workflows.verbs import publishing
+
+
+def visible_workflow(request: HttpRequest, pk: UUID) -> Workflow:
+    return get_object_or_404(Workflow.objects.visible_to(actor_of(request)), pk=pk)
+
+
+def workflow_url(workflow: Workflow, page: str = "change") -> str:
+    return reverse(f"admin:workflows_workflow_{page}", args=[workflow.pk])
+
+
+def state_badges(workflow: Workflow) -> str:
+    if workflow.published_version_id is None:
+        badges = [badge("Not published", "off")]
+    else:
+        badges = [badge("Enabled", "good") if workflow.is_enabled else badge("Disabled", "off")]
+        if workflow.published_version_id != workflow.latest_version_id:
+            badges.append(badge("Unpublished changes", "warning"))
+    if workflow.checked_out_by:
+        badges.append(badge(f"Locked by {workflow.checked_out_by.username}", "note"))
+    return format_html_join(" ", "{}", [(each,) for each in badges])
+
+
+def switch_on(actor: User, workflow: Workflow) -> None:
+    """Bring back the published version, and leave any draft alone. Only if there is none, publish."""
+    if workflow.published_version:
+        publishing.enable(actor, workflow, version=workflow.published_version.number)
+    else:
+        publish_latest(actor, workflow)
+
+
+def publish_latest(actor: User, workflow: Workflow, based_on: int | None = None) -> None:
+    """For the lock's owner, and for anyone if there is no lock."""
+    if workflow.checked_out_by_id == actor.pk:
+        publishing.publish(actor, workflow, based_on=based_on)
+    else:
+        publishing.enable(actor, workflow, version=based_on)
