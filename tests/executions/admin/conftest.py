@@ -1,0 +1,13 @@
+import pytest
+
+from tests.support.admin import signed_in
+
+
+@pytest.fixture
+def viewer(make_user):
+    return signed_in(make_user("Viewer"))
+
+
+@pytest.fixture
+def operator(make_user):
+    return signed_in(make_user("Operator"))

@@ -1,0 +1,69 @@
+"""Short ways to visit the admin's pages and to store what they show."""
+
+from django.test import Client
+from django.urls import reverse
+from lxml import html
+
+from executions.models import Execution, Step
+from tests.support.definitions import chain, node
+from workflows.verbs.editing import Draft, create
+from workflows.verbs.publishing import enable
+
+
+def signed_in(user):
+    client = Client()
+    client.force_login(user)
+    client.user = user
+    return client
+
+
+def workflow_url(page, workflow=None):
+    return reverse(f"admin:workflows_workflow_{page}", args=[workflow.pk] if workflow else [])
+
+
+def run_url(page, run=None, *more):
+    return reverse(f"admin:executions_execution_{page}", args=[run.pk, *more] if run else [])
+
+
+def find(response, xpath):
+    assert response.status_code == 200
+    return html.fromstring(response.text).xpath(xpath)
+
+
+def text_of(response, xpath="//main"):
+    """What a reader sees there, on one line."""
+    return " ".join(" ".join(each.text_content() for each in find(response, xpath)).split())
+
+
+def buttons_of(response):
+    return [
+        each.text_content() for each in find(response, "//*[@class='heading']//*[contains(@class,'btn')]")
+    ]
+
+
+def form_values(response):
+    """What a browser would send if the page's form were submitted untouched."""
+    return dict(find(response, "//form[contains(@class,'sheet')]")[0].form_values())
+
+
+def make_workflow(name="Backup", definition=None, *, enabled=True):
+    workflow = create(None, Draft(name, definition or chain(node("note"))))
+    if enabled:
+        enable(None, workflow)
+    return workflow
+
+
+def unsaved_run(workflow, **fields):
+    defaults = {"cluster": "default", "triggered_by": "manual", "status": "Succeeded"}
+    return Execution(workflow=workflow, version=workflow.latest, **defaults | fields)
+
+
+def make_run(workflow, **fields):
+    run = unsaved_run(workflow, **fields)
+    run.save()
+    return run
+
+
+def make_step(run, name="note", **fields):
+    defaults = {"position": run.steps.count(), "node_id": name, "type": "log", "status": "Succeeded"}
+    return Step.objects.create(execution=run, name=name, **defaults | fields)

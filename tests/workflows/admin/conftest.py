@@ -1,0 +1,18 @@
+import pytest
+
+from tests.support.admin import signed_in
+
+
+@pytest.fixture
+def viewer(make_user):
+    return signed_in(make_user("Viewer"))
+
+
+@pytest.fixture
+def operator(make_user):
+    return signed_in(make_user("Operator"))
+
+
+@pytest.fixture
+def administrator(make_user):
+    return signed_in(make_user("Admin"))
