@@ -1,0 +1,1 @@
+"""Runs PowerShell on Windows machines over WinRM. Nothing here knows of Django."""

@@ -1,0 +1,202 @@
+"""The socket to a machine: DNS, TCP and TLS, each with its own error, and all under a deadline."""
+
+import errno
+import os
+import re
+import selectors
+import socket
+import ssl
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from contextlib import contextmanager, suppress
+from functools import lru_cache
+from typing import Any
+
+from executions.stopping import StopToken
+from executions.winrm.errors import WinRmError
+
+CONNECT_SECONDS = 5.0
+_GLANCE_SECONDS = 0.1
+_NAME_OR_ADDRESS = re.compile(r"[\w.:%-]+")
+
+_Address = tuple[socket.AddressFamily, socket.SocketKind, int, str, Any]
+
+
+@lru_cache(maxsize=64)
+def tls_context(ca_pem: str, check_certificate: bool) -> ssl.SSLContext:
+    """Trusts `ca_pem` alone if there is one, else the system's authorities, which are slow to load."""
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+    # Lets an issuing CA, or the machine's own certificate, be trusted without the root above it.
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    if not check_certificate:
+        context.check_hostname = False
+        context.verify_mode = ssl.CERT_NONE
+    elif not ca_pem.strip():
+        context.load_default_certs()
+    else:
+        try:
+            context.load_verify_locations(cadata=ca_pem.encode("ascii", "ignore").decode())
+        except (ssl.SSLError, ValueError) as error:
+            raise WinRmError(
+                "The machine's CA certificate is not a certificate in PEM format.", "tls", permanent=True
+            ) from error
+    return context
+
+
+class Line:
+    """Holds one socket at a time. Use it inside `limit`."""
+
+    def __init__(self, hostname: str, port: int, tls: ssl.SSLContext | None) -> None:
+        if not _NAME_OR_ADDRESS.fullmatch(hostname):
+            raise WinRmError(f"{hostname[:100]!r} is not a host name or an address.", "dns", permanent=True)
+        self.hostname = hostname
+        self.port = port
+        self.was_cut = False
+        self._tls = tls
+        self._socket: socket.socket | None = None
+        self._addresses: list[_Address] = []
+        self._deadline = 0.0
+        self._stop = StopToken()
+
+    @contextmanager
+    def limit(self, seconds: float, stop: StopToken, grace: float = 0) -> Iterator[None]:
+        """Cuts the line after `seconds`, or `grace` seconds after a stop.
+
+        A socket's own timeout starts anew with every byte, and knows nothing of stops.
+        """
+        self._deadline, self._stop = time.monotonic() + seconds, stop
+        timers: list[threading.Timer] = []
+
+        def cut_after(delay: float) -> None:
+            timer = threading.Timer(delay, self._cut)
+            timer.daemon = True
+            timers.append(timer)
+            timer.start()
+
+        cut_after(seconds)
+        try:
+            with stop.calling(lambda: cut_after(grace)):
+                yield
+        finally:
+            for timer in timers:
+                timer.cancel()
+
+    def open(self) -> socket.socket:
+        self._addresses = self._addresses or self._resolve()
+        self._socket = self._connect()
+        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        self._socket.settimeout(max(self._seconds_left(), _GLANCE_SECONDS))
+        if self._tls:
+            self._secure(self._socket, self._tls)
+        if self.was_cut:  # While there was no socket to cut.
+            self._cut()
+        return self._socket
+
+    def close(self) -> None:
+        if self._socket:
+            self._socket.close()
+
+    def _cut(self) -> None:
+        self.was_cut = True
+        if self._socket:
+            with suppress(OSError):
+                # The TLS socket's own method would take its state away from under the reading thread.
+                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+
+    def _seconds_left(self) -> float:
+        return self._deadline - time.monotonic()
+
+    def _resolve(self) -> list[_Address]:
+        answer: Future[list[_Address]] = Future()
+
+        def ask() -> None:
+            try:
+                answer.set_result(list(socket.getaddrinfo(self.hostname, self.port, type=socket.SOCK_STREAM)))
+            except (OSError, ValueError) as error:
+                answer.set_exception(error)
+
+        # The resolver takes no timeout and cannot be interrupted.
+        threading.Thread(target=ask, name="winrm-resolver", daemon=True).start()
+        while not wait([answer], _GLANCE_SECONDS).done:
+            self._stop.check()
+            if self._seconds_left() <= 0:
+                raise WinRmError(f"DNS did not answer in time for the name {self.hostname}.", "dns")
+        if error := answer.exception():
+            raise WinRmError(
+                f"The name {self.hostname} could not be resolved ({describe(error)}). "
+                "Check its spelling, and this server's DNS.",
+                "dns",
+            ) from error
+        return answer.result()
+
+    def _connect(self) -> socket.socket:
+        failure: OSError = TimeoutError()
+        for tried, address in enumerate(self._addresses):
+            # A dead IPv6 address must leave time for the IPv4 one behind it.
+            share = self._seconds_left() / (len(self._addresses) - tried)
+            try:
+                connected = self._connect_to(address, min(CONNECT_SECONDS, share))
+            except OSError as error:
+                failure = error
+            else:
+                self._addresses = [address]
+                return connected
+        raise WinRmError(
+            f"Port {self.port} on {self.hostname} cannot be reached ({describe(failure)}). "
+            "Check that the machine is up, that WinRM listens there, and the firewall.",
+            "port",
+        ) from failure
+
+    def _connect_to(self, address: _Address, seconds: float) -> socket.socket:
+        family, kind, protocol, _, target = address
+        deadline = time.monotonic() + seconds
+        attempt = socket.socket(family, kind, protocol)
+        try:
+            attempt.setblocking(False)
+            with suppress(BlockingIOError):
+                attempt.connect(target)
+            with selectors.DefaultSelector() as selector:
+                selector.register(attempt, selectors.EVENT_WRITE)
+                while not selector.select(_GLANCE_SECONDS):
+                    self._stop.check()
+                    if time.monotonic() > deadline:
+                        raise TimeoutError(errno.ETIMEDOUT, "no answer in time")
+            if code := attempt.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+                raise OSError(code, os.strerror(code))
+        except BaseException:
+            attempt.close()
+            raise
+        return attempt
+
+    def _secure(self, plain: socket.socket, tls: ssl.SSLContext) -> None:
+        try:
+            self._socket = secure = tls.wrap_socket(
+                plain, server_hostname=self.hostname.rstrip("."), do_handshake_on_connect=False
+            )
+            secure.do_handshake()
+        except ssl.SSLCertVerificationError as error:
+            raise WinRmError(
+                f"The certificate of {self.hostname} was not accepted ({error.verify_message.rstrip('.')}). "
+                "Use the name that is in the certificate, and give the machine the certificate of its CA.",
+                "tls",
+                permanent=True,
+            ) from error
+        except OSError as error:
+            self._stop.check()
+            finding = "no answer in time" if self.was_cut else describe(error)
+            disagrees = type(error) is ssl.SSLError and not self.was_cut
+            raise WinRmError(
+                f"TLS with {self.hostname} failed ({finding}). "
+                f"Check that port {self.port} is WinRM's HTTPS port, which is usually 5986.",
+                "tls",
+                permanent=disagrees,
+            ) from error
+
+
+def describe(error: BaseException) -> str:
+    """A network error in a few words, without its numbers."""
+    if isinstance(error, ssl.SSLError) and (reason := getattr(error, "reason", None)):
+        return str(reason).replace("_", " ").lower()
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
