@@ -10,6 +10,7 @@ from executions.states import LIVE, RunOutcome, Status
 from nodepilot.core.fields import SafeTextField
 from nodepilot.core.models import User
 from workflows.models import Workflow, WorkflowVersion
+from workflows.rights import Rights
 
 _STATUSES = [(status.value, status.value) for status in Status]
 
@@ -50,7 +51,7 @@ class HostSlot(models.Model):
 
 class ExecutionQuerySet(models.QuerySet["Execution"]):
     def visible_to(self, user: User | None) -> "ExecutionQuerySet":
-        return self if user is None or user.has_perm("executions.view_execution") else self.none()
+        return self.filter(Rights(user).workflow_filter(through="workflow__"))
 
     def live(self) -> "ExecutionQuerySet":
         return self.filter(status__in=LIVE)
@@ -69,7 +70,10 @@ class Execution(models.Model):
     version = models.ForeignKey(WorkflowVersion, models.CASCADE, related_name="+")
     mode = models.CharField(max_length=10, choices=Mode, default=Mode.NORMAL)
     cluster = models.CharField(max_length=50)
-    started_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    started_by = models.ForeignKey(
+        settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+", db_index=False
+    )
+    approved_uses = models.JSONField(null=True, help_text="For a draft: what its starter was allowed to use.")
     triggered_by = SafeTextField()
     timeout_seconds = models.FloatField(null=True)
     inputs_json = SafeTextField(default="{}")
@@ -87,11 +91,14 @@ class Execution(models.Model):
     worker = models.CharField(max_length=400, blank=True, help_text="The cluster that last drove it.")
     task = models.CharField(max_length=100, blank=True, help_text="The django-q2 task that last drove it.")
 
-    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children")
+    parent = models.ForeignKey("self", models.SET_NULL, null=True, related_name="children", db_index=False)
     parent_position = models.PositiveIntegerField(null=True, help_text="The position of the calling step.")
     parent_attempt = models.PositiveSmallIntegerField(null=True)
     item_index = models.PositiveIntegerField(null=True)
     is_detached = models.BooleanField(default=False, help_text="The parent does not wait for it.")
+    resumes = models.ForeignKey(
+        "self", models.RESTRICT, null=True, related_name="+", help_text="The run whose successes it keeps."
+    )
     depth = models.PositiveSmallIntegerField(default=0)
 
     owner = models.ForeignKey(DriverLease, models.PROTECT, null=True, related_name="runs")
@@ -111,6 +118,8 @@ class Execution(models.Model):
         indexes = [
             models.Index(fields=["workflow", "-created_at"], name="runs_of_workflow"),
             models.Index(fields=["status", "workflow"], name="runs_by_status"),
+            models.Index(fields=["started_by", "-created_at"], name="runs_of_user"),
+            models.Index(fields=["parent", "parent_position", "item_index"], name="runs_of_parent"),
             models.Index(fields=["cluster", "wake_at"], name="runs_due", condition=Q(wake_at__isnull=False)),
             models.Index(
                 fields=["workflow", "queued_at"], name="runs_queued", condition=Q(queued_at__isnull=False)

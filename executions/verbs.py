@@ -4,25 +4,29 @@ from collections.abc import Mapping
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from executions import doorbell, lifecycle
-from executions.models import DriverLease, Execution
-from executions.sealing import protect_inputs
-from executions.states import Status
+from executions.models import Execution
+from executions.sealing import protect_inputs, recover
+from executions.states import RunOutcome, Status
 from executions.waking import wake_driver
 from nodepilot.core import audit
+from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json, to_text
 from workflows.globals import current_globals
 from workflows.models import Workflow
-from workflows.verbs.locking import hold_for_editing, hold_row, locked_error
+from workflows.rights import Level, Rights
+from workflows.uses import approve
+from workflows.verbs.locking import hold, hold_for_editing, hold_row, locked_error
 from workflows.verbs.publishing import require_runnable
 
 LONGEST_RUN_TIMEOUT_SECONDS = 7 * 24 * 3600
+_CANCELS_PER_TRANSACTION = 50
 
 
 def start(
@@ -35,33 +39,74 @@ def start(
     draft: bool = False,
 ) -> Execution:
     """Store a Pending run of the published version, or of the lock owner's draft, and wake a driver."""
-    require(actor, "workflows.run_workflow", "run workflows")
-    execution = Execution(
-        workflow=workflow, cluster=workflow.cluster, started_by=actor, triggered_by=triggered_by
-    )
+    Rights(actor).require(Level.RUN, workflow, "run this workflow")
+    execution = Execution(workflow=workflow, started_by=actor, triggered_by=triggered_by)
     if timeout_seconds and timeout_seconds > 0:
         execution.timeout_seconds = min(timeout_seconds, LONGEST_RUN_TIMEOUT_SECONDS)
     if parameters:
         inputs = read_inputs(parameters)
         execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, current_globals().redactor)
     with transaction.atomic():
-        if draft:
-            hold_for_editing(actor, workflow)
-            require_runnable(workflow.latest, f"The draft of '{workflow.name}' cannot run")
-            execution.version, execution.mode = workflow.latest, Execution.Mode.DRAFT
-        elif workflow.is_enabled and workflow.published_version_id:
-            execution.version_id = workflow.published_version_id
-        else:
-            raise Refusal(f"'{workflow.name}' is disabled. Publish or enable it first.")
-        execution.wake_at = execution.created_at
-        if workflow.on_limit == Workflow.OnLimit.SKIP:
-            _skip_if_over_limit(execution)
-        execution.save(force_insert=True)
-        audit.record(actor, "workflow.run", workflow, f"run {execution.pk}")
-        doorbell.ring()
-        # The run is safe once stored. If the wake-up fails, the cluster finds it a moment later.
-        transaction.on_commit(lambda: wake_driver(execution.cluster), robust=True)
+        _choose_version(execution, draft=draft)
+        _submit(execution, "workflow.run")
     return execution
+
+
+@transaction.atomic
+def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) -> Execution:
+    """A new run with the same inputs.
+
+    From the start, it runs what is published now. From the failed steps, it runs the earlier run's own
+    version and keeps what succeeded there.
+    """
+    earlier.refresh_from_db()
+    Rights(actor).require(Level.RUN, earlier.workflow, "run this workflow")
+    if earlier.is_live:
+        raise Refusal("The run has not ended yet.")
+    try:
+        recover(earlier.inputs_json, earlier.sealed_inputs, set())
+    except Undecryptable as error:
+        raise Refusal(
+            f"The run's inputs cannot be read. {error}", "execution_inputs_not_replayable"
+        ) from None
+    execution = Execution(workflow=earlier.workflow, started_by=actor, triggered_by=f"retry:{earlier.pk}")
+    execution.inputs_json, execution.sealed_inputs = earlier.inputs_json, earlier.sealed_inputs
+    execution.timeout_seconds = earlier.timeout_seconds
+    is_draft = earlier.mode == Execution.Mode.DRAFT
+    _choose_version(execution, draft=is_draft)
+    if from_failed:
+        if earlier.outcome == RunOutcome.OK:
+            raise Refusal("No step of this run failed. Retry it from the start instead.")
+        if is_draft and execution.version_id != earlier.version_id:
+            raise Refusal("The draft has changed since this run. Retry it from the start instead.")
+        execution.version_id, execution.resumes = earlier.version_id, earlier
+    _submit(execution, "run.retry")
+    return execution
+
+
+def _choose_version(execution: Execution, *, draft: bool) -> None:
+    actor, workflow = execution.started_by, execution.workflow
+    if draft:
+        hold_for_editing(actor, workflow)
+        require_runnable(workflow.latest, f"The draft of '{workflow.name}' cannot run")
+        execution.approved_uses = approve(actor, workflow.latest.graph, f"run the draft of '{workflow.name}'")
+        execution.version, execution.mode = workflow.latest, Execution.Mode.DRAFT
+    elif workflow.is_enabled and workflow.published_version_id:
+        execution.version_id = workflow.published_version_id
+    else:
+        raise Refusal(f"'{workflow.name}' is disabled. Publish or enable it first.")
+
+
+def _submit(execution: Execution, action: str) -> None:
+    workflow = execution.workflow
+    execution.cluster, execution.wake_at = workflow.cluster, execution.created_at
+    if workflow.on_limit == Workflow.OnLimit.SKIP:
+        _skip_if_over_limit(execution)
+    execution.save(force_insert=True)
+    audit.record(execution.started_by, action, workflow, f"run {execution.pk}")
+    doorbell.ring()
+    # The run is safe once stored. If the wake-up fails, the cluster finds it a moment later.
+    transaction.on_commit(lambda: wake_driver(execution.cluster), robust=True)
 
 
 def read_inputs(parameters: Mapping[str, Json]) -> dict[str, str]:
@@ -90,20 +135,36 @@ def _skip_if_over_limit(execution: Execution) -> None:
 @transaction.atomic
 def cancel(actor: User | None, execution: Execution) -> None:
     """Reaches the child runs that it waits for. A run that has ended stays as it is."""
-    require(actor, "workflows.run_workflow", "cancel runs")
-    run = Execution.objects.live().filter(pk=execution.pk)
-    if run.exists():
+    Rights(actor).require(Level.RUN, execution.workflow, "cancel this run")
+    _cancel(
+        actor, execution.workflow, Execution.objects.live().filter(pk=execution.pk), f"run {execution.pk}"
+    )
+
+
+def cancel_all(actor: User | None, workflow: Workflow) -> int:
+    """Returns how many runs were live."""
+    Rights(actor).require(Level.RUN, workflow, "cancel this workflow's runs")
+    # Those that wait for a slot go first, so that none starts as the others end.
+    run_ids = list(workflow.executions.live().order_by("status").values_list("pk", flat=True))
+    for start_at in range(0, len(run_ids), _CANCELS_PER_TRANSACTION):
+        some = run_ids[start_at : start_at + _CANCELS_PER_TRANSACTION]
+        with transaction.atomic():
+            _cancel(actor, workflow, Execution.objects.live().filter(pk__in=some), f"{len(some)} run(s)")
+    return len(run_ids)
+
+
+def _cancel(actor: User | None, workflow: Workflow, runs: QuerySet[Execution], detail: str) -> None:
+    if runs.exists():
         # Without this, a run whose worker died could only be cancelled by the next worker.
-        lifecycle.reap(lifecycle.expired_leases().filter(pk__in=DriverLease.objects.filter(runs__in=run)))
-        lifecycle.cancel_runs(run, f"Cancelled by {actor.username}." if actor else "Cancelled.")
-        audit.record(actor, "run.cancel", execution.workflow, f"run {execution.pk}")
+        lifecycle.reap(lifecycle.expired_leases().filter(pk__in=runs.values("owner")))
+        lifecycle.cancel_runs(runs, f"Cancelled by {actor.username}." if actor else "Cancelled.")
+        audit.record(actor, "run.cancel", workflow, detail)
 
 
 @transaction.atomic
 def delete_workflow(actor: User | None, workflow: Workflow) -> None:
     """Deletes its versions and runs too."""
-    require(actor, "workflows.delete_workflow", "delete workflows")
-    hold_row(workflow)
+    hold(actor, workflow, Level.MANAGE, "delete this workflow")
     if workflow.checked_out_by_id not in (None, actor and actor.pk):
         raise locked_error(workflow)
     runs = Execution.objects.filter(workflow=workflow)

@@ -87,6 +87,9 @@ MIDDLEWARE = [
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
 ]
 
+# The editor posts a definition of up to 5 MiB indented and URL-encoded.
+DATA_UPLOAD_MAX_MEMORY_SIZE = 40 * 1024 * 1024
+
 ROOT_URLCONF = "nodepilot.urls"
 
 TEMPLATES = [

@@ -2,43 +2,57 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
+from uuid import UUID
 
 from cryptography.fernet import MultiFernet
 
 from nodepilot.core.crypto import Undecryptable, cipher, unseal
 from nodepilot.core.redaction import Redactor
 from workflows.models import Credential, GlobalVariable
+from workflows.uses import Authority, Use
+
+_NOT_ALLOWED = "whoever published this version is not allowed to use this secret"
 
 
 @dataclass(frozen=True)
 class Globals:
     values: Mapping[str, str]
-    unreadable: tuple[str, ...]
+    withheld: Mapping[str, str]
+    """The secrets that cannot be read, each with the reason."""
+    secrets: tuple[GlobalVariable, ...]
     redactor: Redactor
+
+    def as_seen_by(self, authority: Authority) -> "Globals":
+        denied = {each.name: _NOT_ALLOWED for each in self.secrets if not authority.allows(Use(each))}
+        if not denied:
+            return self
+        values = {name: value for name, value in self.values.items() if name not in denied}
+        return replace(self, values=values, withheld={**self.withheld, **denied})
 
 
 def current_globals() -> Globals:
     """Its redactor also knows every stored password, since one can turn up in any step's output."""
-    rows = GlobalVariable.objects.order_by().values_list("name", "is_secret", "stored_value")
+    rows = GlobalVariable.objects.order_by().values_list("pk", "name", "is_secret", "stored_value")
     passwords = Credential.objects.order_by().values_list("sealed_password", flat=True)
     return _decrypt(tuple(rows), tuple(passwords), cipher())
 
 
 @lru_cache(maxsize=1)
 def _decrypt(
-    rows: tuple[tuple[str, bool, str], ...], passwords: tuple[str, ...], _cached_for: MultiFernet
+    rows: tuple[tuple[UUID, str, bool, str], ...], passwords: tuple[str, ...], _cached_for: MultiFernet
 ) -> Globals:
     values = {}
-    unreadable = []
-    for name, is_secret, stored in rows:
+    withheld = {}
+    for _, name, is_secret, stored in rows:
         try:
             values[name] = unseal(stored) if is_secret else stored
         except Undecryptable:
-            unreadable.append(name)
-    secrets = [values[name] for name, is_secret, _ in rows if is_secret and name in values]
+            withheld[name] = "this secret cannot be decrypted with the configured keys"
+    secrets = tuple(GlobalVariable(pk, name, is_secret=True) for pk, name, is_secret, _ in rows if is_secret)
+    to_mask = [values[each.name] for each in secrets if each.name in values]
     for sealed in passwords:
         with suppress(Undecryptable):
-            secrets.append(unseal(sealed))
-    return Globals(values, tuple(unreadable), Redactor(secrets))
+            to_mask.append(unseal(sealed))
+    return Globals(values, withheld, secrets, Redactor(to_mask))

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
-from typing import Any, ClassVar, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 from uuid import UUID
 
 from executions.stopping import StopToken
@@ -13,6 +13,9 @@ from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Node
 from workflows.definition.templates import Placeholder
 from workflows.definition.values import MISSING, Json, StepResult
+
+if TYPE_CHECKING:
+    from workflows.uses import Use
 
 T = TypeVar("T")
 
@@ -127,6 +130,8 @@ class StepContext(Protocol):
     stop: StopToken
     lease_id: UUID
     """The driver's lease. Rows that point at it are deleted when the driver ends or dies."""
+    effect_began: bool
+    """`before_effect` has returned."""
     result_limit: int
     """The most bytes that a result may hold."""
 
@@ -175,6 +180,9 @@ class StepContext(Protocol):
 
     def query(self, function: Callable[[], T]) -> T:
         """Run ORM code on the driver's connection. It must be quick, and safe to repeat."""
+
+    def require_right(self, use: "Use", written: str = "") -> None:
+        """Fails the step unless the run may use this. `written` is how the step names it."""
 
     def find_workflow(self, name_or_id: str) -> Callee:
         """Fails the step unless this run may call the workflow."""

@@ -2,18 +2,15 @@ import re
 from collections.abc import Iterator
 from typing import Annotated, Literal, Self
 
-from django.conf import settings
 from pydantic import Field, field_validator, model_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext, StepError
-from executions.activities.targets import require_local
-from executions.powershell.errors import CapExceeded, HostFailed, HostLost, PowerShellMissing, RequestTooLarge
+from executions.powershell.errors import RequestTooLarge
 from executions.powershell.host import NO_CAPS, Caps
-from executions.powershell.locate import executable_for
-from executions.powershell.pool import shared_pool
 from executions.powershell.reply import Reply
 from executions.powershell.request import Request
 from executions.powershell.variables import EarlierStep, injected
+from executions.scripting import run_request
 from executions.stopping import Stopped
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
@@ -110,18 +107,18 @@ class RunScript(Activity):
                 yield warning("cap-without-isolation", key, "has no effect unless isolated is true")
 
     def run(self, config: Config, step: StepContext) -> Outcome:
-        require_local(step)
         reply = Reply(step.result_limit)
         try:
-            _run_locally(_request_for(config, step), reply, config, step)
-        except (PowerShellMissing, RequestTooLarge) as error:
-            raise StepError(str(error), Failure.PERMANENT) from error
-        except HostFailed as error:
-            raise StepError(str(error)) from error
-        except HostLost as error:
-            return _failed(reply, f"{error} The outcome is unknown.", Failure.UNKNOWN)
-        except CapExceeded as error:
-            return _failed(reply, str(error))
+            request = _request_for(config, step)
+            run_request(
+                request, reply, step, engine=config.engine, isolated=config.isolated, caps=config.caps
+            )
+        except RequestTooLarge as error:
+            return Failed(str(error), Failure.PERMANENT)
+        except StepError as error:
+            if not step.effect_began:
+                raise
+            return _failed(reply, str(error), error.kind)
         except Stopped:
             if not (reply.output or reply.error or reply.trace):
                 raise
@@ -145,18 +142,6 @@ def _request_for(config: RunScript.Config, step: StepContext) -> Request:
     params, variables = injected(config.script, step.inputs, step.globals, earlier)
     placeholders = step.placeholders(config.script)
     return Request(config.script, step.result_limit, placeholders, params, variables, config.transcript)
-
-
-def _run_locally(request: Request, reply: Reply, config: RunScript.Config, step: StepContext) -> None:
-    size = settings.NODEPILOT_PWSH_HOSTS
-    with shared_pool(size).lease(
-        executable_for(config.engine),
-        step.stop,
-        isolated=config.isolated,
-        waiting=lambda: step.queued(f"Waiting for a free PowerShell host (all {size} are busy)"),
-    ) as host:
-        step.before_effect()
-        host.run(request, reply, step.stop, config.caps)
 
 
 def _outcome_of(reply: Reply, config: RunScript.Config) -> Outcome:

@@ -1,7 +1,7 @@
 """Takes a run's steps from their start to their result: entries, waits, timeouts and retries."""
 
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
@@ -10,7 +10,9 @@ from executions.activities.contract import ChildCall, Done, Failed, Failure, Out
 from executions.engine.children import new_child
 from executions.engine.entry import Entry, StopCause
 from executions.engine.preparing import activity_for, expand_input, parse_config, result_of
+from executions.engine.resuming import kept_result
 from executions.engine.step_state import StepState, shown
+from executions.models import Step
 from executions.states import UNDER_WAY, Status
 from workflows.definition.config import NodeConfig
 from workflows.definition.values import to_text
@@ -27,14 +29,15 @@ _NOT_CONFIRMED = "The step did not confirm that it stopped, so it may still be r
 
 
 class Attempts:
-    def __init__(self, run: "Run") -> None:
+    def __init__(self, run: "Run", achieved: Mapping[int, Step]) -> None:
         self._run = run
+        self._achieved = achieved
         self.in_flight: set[Entry] = set()
         self.held_back = False
         """A step is due but was left for the next driver."""
         self._is_draining = False
         self._waiting_for_children: set[StepState] = set()
-        self._early_failures: deque[tuple[StepState, Failed]] = deque()
+        self._early_outcomes: deque[tuple[StepState, Done | Failed]] = deque()
 
     @property
     def awaits_children(self) -> bool:
@@ -48,7 +51,7 @@ class Attempts:
     def resume(self, step: StepState) -> None:
         """Carry on with a step that an earlier driver left under way."""
         if step.in_doubt:
-            self._early_failures.append((step, Failed(_INTERRUPTED, Failure.UNKNOWN)))
+            self._early_outcomes.append((step, Failed(_INTERRUPTED, Failure.UNKNOWN)))
         elif step.ended_children or not (step.is_waiting or step.awaits_retry):
             self.enter(step)
         else:
@@ -62,9 +65,17 @@ class Attempts:
         try:
             self._prepare(step)
         except StepError as error:
-            self._early_failures.append((step, Failed(str(error), error.kind)))
+            self._early_outcomes.append((step, Failed(str(error), error.kind)))
             return
-        step.entry = entry = Entry(self._run, step, activity_for(step.node, self._run.host.types))
+        activity = activity_for(step.node, self._run.host.types)
+        if row := self._achieved.get(step.node.index):
+            secrets: set[str] = set()
+            if kept := kept_result(row, step, activity, self._run.redactor, secrets):
+                self._run.hide(secrets)
+                step.attempt = 0
+                self._early_outcomes.append((step, kept))
+                return
+        step.entry = entry = Entry(self._run, step, activity)
         if not step.is_waiting:
             step.reason = ""
             self._restart_clock(entry)
@@ -74,10 +85,10 @@ class Attempts:
         self.in_flight.add(entry)
         self._run.host.launch(entry)
 
-    def conclude_early_failures(self) -> None:
-        """Steps that fail without an entry are concluded here, so that a row of them does not recurse."""
-        while self._early_failures:
-            self._conclude(*self._early_failures.popleft())
+    def conclude_early_outcomes(self) -> None:
+        """Steps that end without an entry are concluded here, so that a row of them does not recurse."""
+        while self._early_outcomes:
+            self._conclude(*self._early_outcomes.popleft())
 
     def announce_effect(self, entry: Entry, proceed: Callable[[], None]) -> None:
         if self._is_draining:

@@ -8,6 +8,7 @@ from django.db import transaction
 
 from executions import doorbell, lifecycle
 from executions.engine.children import children_of
+from executions.engine.resuming import link_children
 from executions.models import Execution, Signal, Step
 
 _STATE_COLUMNS = (
@@ -63,6 +64,9 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
 
     _upsert([row for each in group for row in each.steps], _STATE_COLUMNS)
     _upsert([row for each in group for row in each.steps_with_input], _STATE_COLUMNS + _INPUT_COLUMNS)
+    for each in group:
+        if each.execution.resumes_id and each.new_children:
+            link_children(each.execution, each.new_children)
     if new_children := [child for each in group for child in each.new_children]:
         Execution.objects.bulk_create(new_children, ignore_conflicts=True)
     if consumed := [signal for each in group for signal in each.consumed_signals]:

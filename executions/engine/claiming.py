@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
-from functools import lru_cache
+from functools import lru_cache, partial
 from uuid import UUID
 
 from django.db.models import F, QuerySet, Value
@@ -12,6 +12,7 @@ from django.db.models.functions import Coalesce
 
 from executions.engine import admission
 from executions.engine.children import read_results
+from executions.engine.resuming import achieved_steps
 from executions.engine.run import Claimed, Message
 from executions.lifecycle import LOSSES_BEFORE_ISOLATION
 from executions.models import Execution, Signal, Step
@@ -19,8 +20,9 @@ from executions.states import UNDER_WAY, Status
 from executions.waking import wake_driver
 from nodepilot.core.crypto import Undecryptable
 from workflows.definition.graph import Graph
-from workflows.globals import current_globals
+from workflows.globals import Globals, current_globals
 from workflows.models import WorkflowVersion
+from workflows.uses import Authority
 
 
 @dataclass(frozen=True)
@@ -104,7 +106,24 @@ def load(run_ids: Collection[UUID]) -> list[Claimed]:
         for row in Step.objects.filter(execution_id__in=resumed).order_by().defer("input_json", "trace"):
             rows[row.execution_id].append(row)
     shared = current_globals()
-    return [Claimed(each, *_version(each.version_id), rows[each.pk], shared) for each in executions]
+    versions = WorkflowVersion.objects.filter(pk__in={each.version_id for each in executions})
+    published = {
+        pk: (user, uses) for pk, user, uses in versions.values_list("pk", "published_by_id", "approved_uses")
+    }
+    globals_for: dict[UUID, Globals] = {}
+    claimed = []
+    for each in executions:
+        if each.approved_uses is None:
+            key, authority = each.version_id, partial(Authority, *published[each.version_id])
+        else:
+            key, authority = each.pk, partial(Authority, each.started_by_id, each.approved_uses)
+        if key not in globals_for:
+            globals_for[key] = shared.as_seen_by(authority())
+        name, graph = _version(each.version_id)
+        claimed.append(
+            Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, achieved_steps(each))
+        )
+    return claimed
 
 
 @lru_cache(maxsize=128)

@@ -27,11 +27,13 @@ from executions.engine import children
 from executions.engine.preparing import within_limit
 from executions.engine.step_state import StepState
 from executions.stopping import Stopped, StopToken
+from nodepilot.core.errors import Forbidden
 from workflows.definition import conditions
 from workflows.definition.bus import TemplateError
 from workflows.definition.graph import Node
 from workflows.definition.templates import Placeholder
 from workflows.definition.values import Json, StepResult
+from workflows.uses import Use
 
 if TYPE_CHECKING:
     from executions.engine.run import Run
@@ -158,8 +160,18 @@ class Entry:
     def query(self, function: Callable[[], T]) -> T:
         return self._run.host.query(function)
 
+    def require_right(self, use: Use, written: str = "") -> None:
+        authority = self._run.authority()
+        try:
+            if not authority.has_approved(use):
+                self.query(lambda: authority.require(use, written))
+        except Forbidden as error:
+            raise StepError(str(error), Failure.PERMANENT) from None
+
     def find_workflow(self, name_or_id: str) -> Callee:
-        return self.query(lambda: children.find_callee(self._run.execution, name_or_id))
+        return self.query(
+            lambda: children.find_callee(self._run.execution, name_or_id, self._run.authority())
+        )
 
     def child_results(self) -> list[ChildResult]:
         secrets: set[str] = set()

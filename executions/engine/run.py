@@ -26,6 +26,7 @@ from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Edge, Graph
 from workflows.globals import Globals
+from workflows.uses import Authority
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -60,6 +61,10 @@ class Claimed:
     graph: Graph
     rows: list[Step]
     globals: Globals
+    authority: Callable[[], Authority]
+    """Makes a new one each time, since rights may change while a run lasts."""
+    achieved: Mapping[int, Step]
+    """Results to keep instead of running their steps, by position."""
 
 
 @dataclass(frozen=True)
@@ -84,12 +89,13 @@ class Run:
         self.host = host
         self.execution = execution = claimed.execution
         self.id = execution.pk
+        self.authority = claimed.authority
         self.changes = Changes(execution)
         self.is_urgent = False
         """Someone waits for the changes, or losing them in a crash would cost something."""
         self.is_leaving = False
         """The run is ended or parked, and only its last commit remains."""
-        self.steps = Attempts(self)
+        self.steps = Attempts(self, claimed.achieved)
         self._graph = graph = claimed.graph
         self._alarms: list[tuple[datetime, int]] = []
         self._secrets_lock = threading.Lock()
@@ -104,7 +110,7 @@ class Run:
             graph,
             inputs=self._default_inputs() | recover(execution.inputs_json, execution.sealed_inputs, secrets),
             globals=claimed.globals.values,
-            unreadable_globals=claimed.globals.unreadable,
+            withheld_globals=claimed.globals.withheld,
             run={
                 "id": str(self.id),
                 "url": f"{settings.NODEPILOT_URL}/admin/executions/execution/{self.id}/change/",
@@ -173,7 +179,7 @@ class Run:
         assert step.result is not None
         status = Status.SUCCEEDED if step.result.success else Status.FAILED
         self.bus.results[step.node.index] = step.result
-        self._settle(step, status)
+        self._settle(step, status, "" if step.attempt else "Kept from the run that this one retries.")
         self._note_progress()
         self._plan(lambda: self._planner.settle(step.node.index, status))
 
@@ -213,7 +219,7 @@ class Run:
 
     def advance(self) -> None:
         """Call after every event."""
-        self.steps.conclude_early_failures()
+        self.steps.conclude_early_outcomes()
         if not (self._unsettled or self.steps.in_flight or self.is_leaving):
             ending = self._ending or self._natural_ending()
             self._leave(lifecycle.ended_fields(ending) | {"completed_at": self.host.clock()})

@@ -98,7 +98,7 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> Step:
         row.target = shown(step.input.target, redactor, found)
         if step.machine:
             row.target, row.machine_id = step.machine
-        row.input_json = compact(_cut_strings(redactor.mask_json(step.input.config, found)))
+        row.input_json = compact(shown_input(step.input, redactor, found))
         if step.input_is_sealed:
             row.sealed_input = seal_with(vars(step.input), found)
     if step.is_waiting:
@@ -148,6 +148,10 @@ def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
         step.saved, deadline = unseal_with(row.sealed_wait, secrets)
         step.deadline = deadline and datetime.fromisoformat(deadline)
     return step
+
+
+def shown_input(step_input: StepInput, redactor: Redactor, found: set[str] | None = None) -> Json:
+    return _cut_strings(redactor.mask_json(step_input.config, found))
 
 
 def shown(text: str, redactor: Redactor, found: set[str] | None = None) -> str:

@@ -16,9 +16,9 @@ from executions.stopping import Stopped, StopToken
 from nodepilot.core import audit
 from nodepilot.core.models import User
 from nodepilot.core.redaction import Redactor
-from nodepilot.core.roles import require
 from workflows.definition.problems import shorten
 from workflows.models import Credential, Machine
+from workflows.rights import Rights
 
 T = TypeVar("T")
 
@@ -61,8 +61,10 @@ def try_connection(
     actor: User | None, machine: Machine, credential: Credential | None = None
 ) -> ConnectionTest:
     """Logs on and runs a one-line script. Call it outside a transaction: others must see a hold at once."""
-    require(actor, "workflows.change_machine", "test connections")
     credential = credential or machine.default_credential
+    Rights(actor).require_use(machine)
+    if credential:
+        Rights(actor).require_use(credential)
     tester = _Tester()
     timer = threading.Timer(_TIME_LIMIT_SECONDS, tester.stop.request)
     timer.start()

@@ -61,12 +61,12 @@ def password_of(credential: Credential) -> str:
 def ask(credential_id: UUID, ticket: UUID) -> Permit | None:
     """None while someone else has the turn."""
     rows = Credential.objects.filter(pk=credential_id)
-    is_trusted = Q(last_logon_at__gt=Now() - TRUSTED_FOR)
-    credential = rows.annotate(is_trusted=is_trusted).first()
+    credential = rows.annotate(now=Now()).first()
     if credential is None:
         raise StepError("The credential has been deleted.", Failure.PERMANENT)
+    is_trusted = credential.last_logon_at and credential.now - credential.last_logon_at < TRUSTED_FOR
     require_usable(credential)
-    if credential.is_trusted:
+    if is_trusted:
         return Permit(credential, ticket)
     is_free = Q(turn_ticket=None) | Q(turn_ticket=ticket) | Q(turn_expires_at__lt=Now())
     unchanged = rows.filter(is_free, revision=credential.revision, held_at=None)

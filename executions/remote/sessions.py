@@ -29,7 +29,9 @@ def logged_on(target: Target, caller: Caller) -> Iterator[Session]:
     # Kerberos uses the worker's ticket, so it neither tries nor proves a password.
     if credential is None or authentication == "kerberos":
         reach(endpoint, caller.stop)
-        with Session(endpoint, credential and Account(credential.account, ""), caller.stop) as session:
+        with Session(
+            endpoint, Account(credential.account, "") if credential else None, caller.stop
+        ) as session:
             session.log_on()
             yield session
         return

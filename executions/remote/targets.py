@@ -1,6 +1,5 @@
 """Which machine and credential a step means."""
 
-import ipaddress
 import uuid
 from dataclasses import dataclass
 
@@ -10,7 +9,8 @@ from django.core.exceptions import ValidationError
 from executions.activities.contract import Failure, StepContext, StepError
 from workflows.definition.problems import shorten
 from workflows.models import Credential, Machine
-from workflows.models.machine import validate_hostname
+from workflows.models.machine import means_the_server, validate_hostname
+from workflows.uses import Use
 
 
 @dataclass(frozen=True)
@@ -25,19 +25,28 @@ class Target:
 
 
 def target_of(step: StepContext) -> Target | None:
-    """None means the server itself."""
-    if not step.target:
-        if step.node.target:
-            raise _refused("The step's target expanded to nothing.")
-        return None
+    """None means the server itself. Fails the step unless the run may work there."""
     if "target" not in step.memo:
-        step.memo["target"] = target = step.query(lambda: _find(step.target, step.credential_id))
-        if target and target.is_registered:
-            step.show_target(target.machine.name, target.machine.pk)
-    found: Target | None = step.memo["target"]
-    if step.node.credential_id and not step.credential_id:
+        step.memo["target"] = _checked_target(step)
+    target: Target | None = step.memo["target"]
+    return target
+
+
+def _checked_target(step: StepContext) -> Target | None:
+    if step.node.target and not step.target:
+        raise _refused("The step's target expanded to nothing.")
+    if step.target and step.node.credential_id and not step.credential_id:
         raise _refused("The step's credential expanded to nothing.")
-    return found
+    target = step.query(lambda: _find(step.target, step.credential_id)) if step.target else None
+    if target is None:
+        step.require_right(Use(None))
+        return None
+    if target.is_registered:
+        step.require_right(Use(target.machine), step.target)
+        step.show_target(target.machine.name, target.machine.pk)
+    if target.credential:
+        step.require_right(Use(target.credential), step.credential_id)
+    return target
 
 
 def target_for(machine: Machine, credential: Credential | None) -> Target:
@@ -62,7 +71,7 @@ def target_for(machine: Machine, credential: Credential | None) -> Target:
 
 def _find(text: str, credential_id: str) -> Target | None:
     machine = _machine(text)
-    if not (credential_id or machine.default_credential_id) and _is_loopback(machine.hostname):
+    if means_the_server(machine.hostname, bool(credential_id or machine.default_credential_id)):
         return None
     return target_for(machine, _credential(credential_id) if credential_id else None)
 
@@ -84,7 +93,7 @@ def _machine(text: str) -> Machine:
 
 
 def _credential(text: str) -> Credential:
-    credential = Credential.objects.filter(pk=wanted).first() if (wanted := _as_id(text)) else None
+    credential = Credential.objects.with_id(text)
     if credential is None:
         raise _refused(f"There is no credential with the id '{shorten(text)}'.")
     return credential
@@ -95,13 +104,6 @@ def _as_id(text: str) -> uuid.UUID | None:
         return uuid.UUID(text)
     except ValueError:
         return None
-
-
-def _is_loopback(hostname: str) -> bool:
-    try:
-        return ipaddress.ip_address(hostname).is_loopback
-    except ValueError:
-        return hostname.lower().removesuffix(".") == "localhost"
 
 
 def _refused(message: str) -> StepError:

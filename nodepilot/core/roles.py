@@ -18,10 +18,16 @@ _OPERATOR = _VIEWER | {
     "view_credential",
     "add_credential",
     "change_credential",
+    "use_machine",
+    "use_credential",
+    "use_globalvariable",
 }
 _ADMIN = _OPERATOR | {
     "delete_workflow",
     "view_auditentry",
+    "manage_workflow",
+    "run_on_server",
+    "grant_use",
     "delete_machine",
     "delete_credential",
     "release_credential",

@@ -30,7 +30,7 @@ class DataBus:
     globals: Mapping[str, str] = field(default_factory=dict)
     run: Mapping[str, str] = field(default_factory=dict)
     results: dict[int, StepResult] = field(default_factory=dict)
-    unreadable_globals: Sequence[str] = ()
+    withheld_globals: Mapping[str, str] = field(default_factory=dict)
 
     def read(self, reference: Reference, reader: Node | None) -> Json:
         """The value or a Miss. A step sees only its ancestors; an edge (no reader) sees every result."""
@@ -39,10 +39,10 @@ class DataBus:
         if reference.source == "run":
             return self.run[reference.name]
         if reference.source == "globals":
-            if reference.name in self.unreadable_globals:
-                return Miss("this secret cannot be decrypted with the configured keys", fails_scripts=True)
-            value = _get(self.globals, reference.name)
-            return Miss("there is no such global", fails_scripts=True) if value is MISSING else value
+            if (value := _get(self.globals, reference.name)) is not MISSING:
+                return value
+            why = _get(self.withheld_globals, reference.name)
+            return Miss("there is no such global" if why is MISSING else why, fails_scripts=True)
         value = _get(self.inputs, reference.name)
         if value is MISSING:
             return Miss("the run has no such input")

@@ -34,6 +34,10 @@ class NodeType:
         """Whether running this config changes nothing outside, so that it may be repeated after a crash."""
         return False
 
+    def touches_target(self, node: "Node") -> bool:
+        """Whether the step works on its target, or on the server if it has none. Either takes a right."""
+        return self.scope != "local"
+
     def input_defaults(self, node: "Node") -> Mapping[str, str]:
         """The run inputs that this trigger supplies when the caller leaves them out."""
         return {}

@@ -3,13 +3,15 @@ import uuid
 from django.db import models
 
 from nodepilot.core.fields import SafeTextField
-from nodepilot.core.models import User
 from workflows.models.machine import Machine
 
 
 class CredentialQuerySet(models.QuerySet["Credential"]):
-    def visible_to(self, user: User | None) -> "CredentialQuerySet":
-        return self if user is None or user.has_perm("workflows.view_credential") else self.none()
+    def with_id(self, text: str) -> "Credential | None":
+        try:
+            return self.filter(pk=uuid.UUID(text)).first()
+        except ValueError:
+            return None
 
 
 class Credential(models.Model):
@@ -41,7 +43,10 @@ class Credential(models.Model):
 
     class Meta:
         ordering = ["name"]
-        permissions = [("release_credential", "Can release a credential from its hold")]
+        permissions = [
+            ("use_credential", "Can use credential in workflows"),
+            ("release_credential", "Can release a credential from its hold"),
+        ]
 
     def __str__(self) -> str:
         return self.name

@@ -31,6 +31,7 @@ class GlobalVariable(models.Model):
 
     class Meta:
         ordering = ["name"]
+        permissions = [("use_globalvariable", "Can use secret global variable in workflows")]
         constraints = [
             models.UniqueConstraint(
                 Lower("name"),

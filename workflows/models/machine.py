@@ -9,7 +9,6 @@ from django.db import models
 from django.db.models.functions import Lower
 
 from nodepilot.core.fields import SafeTextField
-from nodepilot.core.models import User
 
 _LABEL = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,62}")
 
@@ -24,6 +23,15 @@ def validate_hostname(text: str) -> None:
         raise ValidationError("Enter a host name or an IP address, without a scheme, port or path.")
 
 
+def means_the_server(hostname: str, has_credential: bool) -> bool:
+    """A loopback host without a credential is not reached over WinRM."""
+    try:
+        is_loopback = ipaddress.ip_address(hostname.strip("[]")).is_loopback
+    except ValueError:
+        is_loopback = hostname.lower() in (".", "localhost", "localhost.")
+    return is_loopback and not has_credential
+
+
 def validate_certificates(text: str) -> None:
     if "PRIVATE KEY" in text:
         raise ValidationError("This holds a private key. Enter only the authority's certificate.")
@@ -34,9 +42,6 @@ def validate_certificates(text: str) -> None:
 
 
 class MachineQuerySet(models.QuerySet["Machine"]):
-    def visible_to(self, user: User | None) -> "MachineQuerySet":
-        return self if user is None or user.has_perm("workflows.view_machine") else self.none()
-
     def called(self, text: str) -> list["Machine"]:
         """By id, else by name, else by host name. More than one means that the text is ambiguous."""
         try:
@@ -87,6 +92,7 @@ class Machine(models.Model):
 
     class Meta:
         ordering = ["name"]
+        permissions = [("use_machine", "Can use machine in workflows")]
 
     def __str__(self) -> str:
         return self.name

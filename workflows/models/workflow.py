@@ -15,6 +15,7 @@ from workflows.definition.graph import Graph
 from workflows.definition.problems import shorten
 from workflows.definition.structure import read_graph
 from workflows.definition.values import Json
+from workflows.models.folder import ROOT_FOLDER_ID, Folder
 
 MOST_NAME_CHARACTERS = 200
 MOST_DESCRIPTION_CHARACTERS = 20_000
@@ -23,7 +24,9 @@ MOST_CONCURRENT_EXECUTIONS = 1000
 
 class WorkflowQuerySet(models.QuerySet["Workflow"]):
     def visible_to(self, user: User | None) -> "WorkflowQuerySet":
-        return self if user is None or user.has_perm("workflows.view_workflow") else self.none()
+        from workflows.rights import Rights
+
+        return self.filter(Rights(user).workflow_filter())
 
     def find(self, name_or_id: str, *, as_published: bool = False) -> "Workflow":
         """By id, else by exact name, else by name in any case.
@@ -59,6 +62,7 @@ class Workflow(models.Model):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     name = SafeTextField(db_index=True)
     description = SafeTextField(blank=True)
+    folder = models.ForeignKey(Folder, models.PROTECT, default=ROOT_FOLDER_ID, related_name="workflows")
     is_enabled = models.BooleanField("enabled", default=False)
     # Null only inside the transaction that creates the workflow.
     latest_version = models.ForeignKey("WorkflowVersion", models.RESTRICT, null=True, related_name="+")
@@ -76,7 +80,12 @@ class Workflow(models.Model):
     objects = WorkflowQuerySet.as_manager()
 
     class Meta:
-        permissions = [("run_workflow", "Can run workflow")]
+        permissions = [
+            ("run_workflow", "Can run workflow"),
+            ("manage_workflow", "Can manage workflow: delete it, move it, grant rights and break locks"),
+            ("run_on_server", "Can publish steps that run on the server itself"),
+            ("grant_use", "Can grant the use of machines, credentials and secret globals"),
+        ]
 
     def __str__(self) -> str:
         return self.name
@@ -108,6 +117,7 @@ class WorkflowVersion(models.Model):
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     published_at = models.DateTimeField(null=True)
     published_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
+    approved_uses = models.JSONField(default=list, help_text="What its publisher was allowed to use.")
 
     class Meta:
         default_permissions = ()

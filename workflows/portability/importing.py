@@ -9,15 +9,14 @@ from django.db import transaction
 
 from nodepilot.core.errors import Refusal
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
 from workflows.definition.catalog import catalog
 from workflows.definition.problems import Problem, summarize
 from workflows.definition.structure import read_graph
 from workflows.definition.values import Json, to_text
-from workflows.models import Workflow
+from workflows.models import Folder, Workflow
 from workflows.models.workflow import MOST_NAME_CHARACTERS
 from workflows.portability.bundle import Item
-from workflows.verbs.editing import Draft, check, create, limit_concurrency
+from workflows.verbs.editing import Draft, check, create, limit_concurrency, require_may_add
 
 
 @dataclass(frozen=True)
@@ -65,9 +64,11 @@ class ImportResult:
         }
 
 
-def import_workflows(actor: User | None, items: Sequence[Item], *, dry_run: bool = False) -> ImportResult:
+def import_workflows(
+    actor: User | None, items: Sequence[Item], *, folder: Folder | None = None, dry_run: bool = False
+) -> ImportResult:
     """Each workflow arrives whole and disabled, or is skipped with a reason. A dry run stores nothing."""
-    require(actor, "workflows.add_workflow", "import workflows")
+    require_may_add(actor, folder)
     result = ImportResult()
     drafts = []
     for item in items:
@@ -76,6 +77,7 @@ def import_workflows(actor: User | None, items: Sequence[Item], *, dry_run: bool
         except Refusal as error:
             result.skipped.append((item, str(error)))
     new_ids = {item.source_id: new_id for item, _, new_id in drafts if item.source_id}
+    # Also those that the actor cannot see: a second workflow of one name would break every call to it.
     taken = set(Workflow.objects.values_list("name", flat=True))
     for item, draft, new_id in drafts:
         _point_calls_at_copies(draft, new_ids)
@@ -85,7 +87,7 @@ def import_workflows(actor: User | None, items: Sequence[Item], *, dry_run: bool
         report = check(draft.definition)
         # One transaction each, so that a large import never holds SQLite's write lock for long.
         with transaction.atomic():
-            workflow = create(actor, draft, locked=False, workflow_id=new_id)
+            workflow = create(actor, draft, locked=False, folder=folder, workflow_id=new_id)
             try:
                 if (limit := item.raw.get("maxConcurrentExecutions")) is not None:
                     limit_concurrency(actor, workflow, limit, item.raw.get("onLimit"))

@@ -7,23 +7,26 @@ from django.db import transaction
 from django.utils import timezone
 
 from nodepilot.core import audit
-from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.errors import Conflict, Forbidden, Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
 from workflows.definition.problems import BrokenDefinition, Problem, summarize
 from workflows.definition.reading import MIB, MOST_DEFINITION_BYTES, read_json, write_definition
 from workflows.definition.structure import read_graph
 from workflows.definition.templates import has_template
 from workflows.definition.validation import Report, validate
 from workflows.definition.values import Json
-from workflows.models import GlobalVariable, Workflow, WorkflowVersion
+from workflows.models import Folder, GlobalVariable, Workflow, WorkflowVersion
+from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.models.workflow import (
     MOST_CONCURRENT_EXECUTIONS,
     MOST_DESCRIPTION_CHARACTERS,
     MOST_NAME_CHARACTERS,
 )
-from workflows.verbs.locking import hold_for_editing, hold_row
+from workflows.rights import Level, Rights
+from workflows.verbs.locking import hold, hold_for_editing
+
+MOST_NOTE_CHARACTERS = 2000
 
 
 @dataclass(frozen=True)
@@ -42,6 +45,8 @@ class Draft:
             raise Refusal(f"The name is over the limit of {MOST_NAME_CHARACTERS} characters.")
         if len(self.description) > MOST_DESCRIPTION_CHARACTERS:
             raise Refusal(f"The description is over the limit of {MOST_DESCRIPTION_CHARACTERS:,} characters.")
+        if len(self.note) > MOST_NOTE_CHARACTERS:
+            raise Refusal(f"The note is over the limit of {MOST_NOTE_CHARACTERS:,} characters.")
         if broken := validate(self.definition).broken:
             raise refusal_for(broken, "The definition is invalid")
 
@@ -76,13 +81,28 @@ def refusal_for(problems: list[Problem], lead: str) -> Refusal:
     return Refusal(f"{lead}: {summarize(problems)}", problems[0].code, problems=listed)
 
 
+def require_may_add(actor: User | None, folder: Folder | None) -> uuid.UUID:
+    """No folder means the root. Returns the folder's id."""
+    rights = Rights(actor)
+    if folder:
+        rights.require(Level.EDIT, folder, "add workflows to this folder")
+    elif rights.level_at(ROOT_FOLDER_ID) < Level.EDIT:
+        raise Forbidden("You are not allowed to add workflows to the root folder.")
+    return folder.pk if folder else ROOT_FOLDER_ID
+
+
 @transaction.atomic
 def create(
-    actor: User | None, draft: Draft, *, locked: bool = True, workflow_id: uuid.UUID | None = None
+    actor: User | None,
+    draft: Draft,
+    *,
+    locked: bool = True,
+    folder: Folder | None = None,
+    workflow_id: uuid.UUID | None = None,
 ) -> Workflow:
     """The new workflow is disabled."""
-    require(actor, "workflows.add_workflow", "create workflows")
-    workflow = Workflow(id=workflow_id or uuid.uuid4(), created_by=actor)
+    folder_id = require_may_add(actor, folder)
+    workflow = Workflow(id=workflow_id or uuid.uuid4(), folder_id=folder_id, created_by=actor)
     if locked and actor:
         workflow.checked_out_by, workflow.checked_out_at = actor, timezone.now()
     workflow.save(force_insert=True)
@@ -115,13 +135,12 @@ def limit_concurrency(
     actor: User | None, workflow: Workflow, limit: Json, on_limit: str | None = None
 ) -> None:
     """None lifts the limit. It needs no lock and makes no version."""
-    require(actor, "workflows.change_workflow", "edit workflows")
+    hold(actor, workflow, Level.EDIT, "edit this workflow")
     if limit is not None and (type(limit) is not int or not 1 <= limit <= MOST_CONCURRENT_EXECUTIONS):
         message = f"maxConcurrentExecutions must be a whole number from 1 to {MOST_CONCURRENT_EXECUTIONS}."
         raise Refusal(message, "invalid_concurrency_limit")
     if on_limit is not None and on_limit not in Workflow.OnLimit.values:
         raise Refusal("onLimit must be 'queue' or 'skip'.", "invalid_concurrency_limit")
-    hold_row(workflow)
     workflow.max_concurrent_executions = limit
     workflow.on_limit = on_limit or workflow.on_limit
     workflow.save()

@@ -6,14 +6,13 @@ from django.utils import timezone
 from nodepilot.core import audit
 from nodepilot.core.errors import Conflict, Locked, NotFound
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
 from workflows.models import Workflow
+from workflows.rights import Level, Rights
 
 
 @transaction.atomic
 def lock(actor: User, workflow: Workflow) -> None:
-    require(actor, "workflows.change_workflow", "edit workflows")
-    hold_row(workflow)
+    hold(actor, workflow, Level.EDIT, "edit this workflow")
     if workflow.checked_out_by_id == actor.pk:
         return
     if workflow.checked_out_by_id:
@@ -27,8 +26,7 @@ def lock(actor: User, workflow: Workflow) -> None:
 @transaction.atomic
 def unlock(actor: User | None, workflow: Workflow, *, force: bool = False) -> None:
     if force:
-        require(actor, "workflows.delete_workflow", "break another user's lock")
-        hold_row(workflow)
+        hold(actor, workflow, Level.MANAGE, "break another user's lock")
     else:
         hold_for_editing(actor, workflow)
     audit.record(actor, "workflow.force-unlock" if force else "workflow.unlock", workflow)
@@ -44,10 +42,14 @@ def hold_row(workflow: Workflow) -> None:
         raise NotFound("This workflow has been deleted.") from None
 
 
+def hold(actor: User | None, workflow: Workflow, level: Level, doing: str) -> None:
+    hold_row(workflow)
+    Rights(actor).require(level, workflow, doing)
+
+
 def hold_for_editing(actor: User | None, workflow: Workflow) -> None:
     """The actor must own the lock. The command line has no lock, so it needs the workflow unlocked."""
-    require(actor, "workflows.change_workflow", "edit workflows")
-    hold_row(workflow)
+    hold(actor, workflow, Level.EDIT, "edit this workflow")
     if workflow.checked_out_by_id != (actor and actor.pk):
         raise locked_error(workflow)
 

@@ -6,6 +6,7 @@ from nodepilot.core import audit
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
 from workflows.models import Machine
+from workflows.rights import Rights
 from workflows.verbs.saving import editable_fields, require_valid, stored_state
 
 _CONNECTION = ("hostname", "port", "use_tls", "check_certificate", "ca_certificate", "authentication")
@@ -20,7 +21,16 @@ def save_machine(actor: User | None, machine: Machine) -> None:
     require_valid(machine)
     stored = stored_state(machine)
     fields = editable_fields(machine)
-    if stored and any(getattr(stored, name) != getattr(machine, name) for name in _CONNECTION):
+    is_redirected = stored and any(getattr(stored, name) != getattr(machine, name) for name in _CONNECTION)
+    rights = Rights(actor)
+    if machine.default_credential and (
+        is_redirected or getattr(stored, "default_credential", None) != machine.default_credential
+    ):
+        rights.require_use(machine.default_credential)
+    if is_redirected:
+        # These would now be sent somewhere else.
+        for credential in machine.tied_credentials.all():
+            rights.require_use(credential)
         machine.checked_at, machine.check_error = None, ""
         fields += ["checked_at", "check_error"]
     machine.save(update_fields=fields if stored else None)

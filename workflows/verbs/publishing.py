@@ -5,11 +5,12 @@ from django.utils import timezone
 
 from nodepilot.core import audit
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
 from workflows.definition.validation import validate
 from workflows.models import Workflow, WorkflowVersion
+from workflows.rights import Level
+from workflows.uses import approve
 from workflows.verbs.editing import Draft, refusal_for, require_latest, save
-from workflows.verbs.locking import hold_for_editing, hold_row, locked_error
+from workflows.verbs.locking import hold, hold_for_editing, locked_error
 
 
 @transaction.atomic
@@ -29,8 +30,7 @@ def publish(
 @transaction.atomic
 def enable(actor: User | None, workflow: Workflow, *, version: int | None = None) -> None:
     """Make the latest version live. Given the published version's number, only switch that back on."""
-    require(actor, "workflows.change_workflow", "enable workflows")
-    hold_row(workflow)
+    hold(actor, workflow, Level.EDIT, "enable this workflow")
     if workflow.published_version and version == workflow.published_version.number:
         workflow.is_enabled = True
         workflow.save()
@@ -45,8 +45,7 @@ def enable(actor: User | None, workflow: Workflow, *, version: int | None = None
 @transaction.atomic
 def disable(actor: User | None, workflow: Workflow) -> None:
     """Ignores locks. Runs that have started carry on."""
-    require(actor, "workflows.change_workflow", "disable workflows")
-    hold_row(workflow)
+    hold(actor, workflow, Level.EDIT, "disable this workflow")
     workflow.is_enabled = False
     workflow.save()
     audit.record(actor, "workflow.disable", workflow)
@@ -60,7 +59,9 @@ def require_runnable(version: WorkflowVersion, lead: str) -> None:
 def _make_latest_live(actor: User | None, workflow: Workflow) -> None:
     version = workflow.latest
     require_runnable(version, f"'{workflow.name}' cannot be published")
-    WorkflowVersion.objects.filter(pk=version.pk).update(published_at=timezone.now(), published_by=actor)
+    version.approved_uses = approve(actor, version.graph, f"publish '{workflow.name}'")
+    version.published_at, version.published_by = timezone.now(), actor
+    WorkflowVersion.objects.bulk_update([version], ["approved_uses", "published_at", "published_by"])
     workflow.published_version, workflow.is_enabled = version, True
     workflow.save()
     audit.record(actor, "workflow.publish", workflow, f"version {version.number}")

@@ -4,7 +4,6 @@ from datetime import UTC, datetime, timedelta
 from urllib.parse import quote
 
 import pytest
-from django.contrib.auth.models import Permission
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -123,16 +122,6 @@ def test_a_live_run_has_no_duration_to_average(api):
     body = api.get(f"/workflows/{workflow.pk}").json()
 
     assert (body["avgDurationMs"], body["lastExecution"]["durationMs"]) == (4000, None)
-
-
-def test_the_figures_leave_out_runs_that_the_caller_may_not_see(make_user):
-    timed_run(stored_workflow(), 0, 1)
-    user = make_user(None)
-    user.user_permissions.add(Permission.objects.get(codename="view_workflow"))
-
-    [row] = Api(user).get("/workflows").json()
-
-    assert (row["lastExecution"], row["totalCount"], row["avgDurationMs"]) == (None, 0, None)
 
 
 def test_the_plain_list_holds_the_last_changed_up_to_its_limit(api, monkeypatch):

@@ -1,0 +1,58 @@
+"""A run that retries another from its failed steps keeps what that one had achieved."""
+
+import json
+from collections.abc import Sequence
+from uuid import UUID
+
+from executions.activities.contract import Activity, Done
+from executions.engine.step_state import StepState, from_row, shown_input
+from executions.models import Execution, Step
+from executions.states import Status
+from nodepilot.core.redaction import Redactor
+
+
+def earlier_runs(execution: Execution) -> list[UUID]:
+    """The runs that it retries, the latest first."""
+    found, run_id = [], execution.resumes_id
+    while run_id:
+        found.append(run_id)
+        run_id = Execution.objects.values_list("resumes_id", flat=True).get(pk=run_id)
+    return found
+
+
+def achieved_steps(execution: Execution) -> dict[int, Step]:
+    """By position. A step that did only part of its work is not among them."""
+    if not execution.resumes_id:
+        return {}
+    succeeded = Step.objects.filter(
+        execution__in=earlier_runs(execution), status=Status.SUCCEEDED, is_partial=False
+    )
+    return {row.position: row for row in succeeded.order_by("execution__created_at")}
+
+
+def kept_result(
+    row: Step, step: StepState, activity: Activity, redactor: Redactor, secrets: set[str]
+) -> Done | None:
+    """None if the step should run again: it changes nothing, and what it looks at may be different now."""
+    assert step.input is not None
+    same_input = json.loads(row.input_json or "{}") == shown_input(step.input, redactor)
+    if activity.reads_only(step.config) and (activity.category == "controlFlow" or not same_input):
+        return None
+    result = from_row(row, step.node, secrets).result
+    assert result is not None
+    return Done(result.output, result.params, result.data, result.error, row.trace)
+
+
+def link_children(parent: Execution, children: Sequence[Execution]) -> None:
+    """Each child carries on from the one that the same call started before, so a loop repeats no item."""
+    predecessors = Execution.objects.filter(parent__in=earlier_runs(parent)).exclude(admitted_at=None)
+    for child in children:
+        same_call = predecessors.filter(
+            parent_position=child.parent_position,
+            item_index=child.item_index,
+            workflow_id=child.workflow_id,
+            inputs_json=child.inputs_json,
+        )
+        before = same_call.order_by("-created_at").values_list("pk", "version_id", "outcome").first()
+        if before and child.parent_attempt == 1 and (before[2] == "ok" or before[1] == child.version_id):
+            child.resumes_id, child.version_id = before[:2]

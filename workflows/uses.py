@@ -1,0 +1,173 @@
+"""What a workflow uses, and whether the person who answers for it may.
+
+Publishing checks all that is written out, and the version remembers it as approved. Whatever else a run
+turns out to use, through a template or a name that means something new, is checked then.
+"""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from uuid import UUID
+
+from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.models import User
+from workflows.definition.catalog import catalog
+from workflows.definition.graph import Graph, Node
+from workflows.definition.problems import shorten
+from workflows.definition.templates import has_template, references, strings_in
+from workflows.definition.values import Json, to_text
+from workflows.models import Credential, GlobalVariable, Machine, Workflow
+from workflows.models.machine import means_the_server
+from workflows.rights import Level, Rights, Usable
+
+_ANYTHING = "*"
+_SERVER = "server"
+
+
+@dataclass(frozen=True)
+class Use:
+    """None stands for the server itself."""
+
+    subject: Usable | Workflow | None
+
+    @property
+    def key(self) -> str:
+        return _SERVER if self.subject is None else str(self.subject.pk)
+
+    def is_allowed(self, rights: Rights) -> bool:
+        if self.subject is None:
+            return rights.may_run_on_server
+        if isinstance(self.subject, Workflow):
+            return rights.level(self.subject) >= Level.RUN
+        return rights.may_use(self.subject)
+
+    def describe(self, written: str = "") -> str:
+        """As the definition names it, since the reader may not be allowed to know more."""
+        if self.subject is None:
+            return "run steps on the server itself"
+        verb = "run" if isinstance(self.subject, Workflow) else "use"
+        return f"{verb} the {self.subject._meta.verbose_name} '{shorten(written or self.subject)}'"
+
+
+def approve(actor: User | None, graph: Graph, doing: str) -> list[str]:
+    """The keys of all that the graph is written to use. Refuses if the actor may not use one of them."""
+    if actor is None:
+        return [_ANYTHING]
+    rights, secrets = (
+        Rights(actor),
+        {each.name.lower(): each for each in GlobalVariable.objects.filter(is_secret=True)},
+    )
+    approved: set[str] = set()
+    refused: dict[str, str] = {}
+    for place, written, use in _written_uses(graph, secrets):
+        if use.is_allowed(rights):
+            approved.add(use.key)
+        else:
+            refused.setdefault(use.key, f"{use.describe(written)} ({place})")
+    if refused:
+        raise Forbidden(
+            f"To {doing}, you need the right to {'; and to '.join(refused.values())}.", "missing_right"
+        )
+    # A script can also read a secret as $name. One that its author may not use is simply not there.
+    scripts = " ".join(to_text(node.config.get("script")) for node in graph.nodes).lower()
+    mentioned = secrets.keys() & set(re.findall(r"\w+", scripts))
+    return sorted(approved | {str(secrets[name].pk) for name in mentioned if rights.may_use(secrets[name])})
+
+
+class Authority:
+    """What one run may use: what was approved, and what its publisher may use at this moment."""
+
+    def __init__(self, user_id: UUID | None, approved: Iterable[str]) -> None:
+        self._user_id = user_id
+        self._approved = frozenset(approved)
+
+    @classmethod
+    def unlimited(cls) -> "Authority":
+        return cls(None, [_ANYTHING])
+
+    def has_approved(self, use: Use) -> bool:
+        """Needs no database."""
+        return _ANYTHING in self._approved or use.key in self._approved
+
+    def allows(self, use: Use) -> bool:
+        return self.has_approved(use) or (self._rights is not None and use.is_allowed(self._rights))
+
+    def require(self, use: Use, written: str = "") -> None:
+        if self.allows(use):
+            return
+        who = f"{self._rights.user}, who answers for this version," if self._rights else "A deleted account"
+        raise Forbidden(
+            f"{who} is not allowed to {use.describe(written)}. Grant that, or publish it as someone who is."
+        )
+
+    @cached_property
+    def _rights(self) -> Rights | None:
+        user = User.objects.filter(pk=self._user_id).first() if self._user_id else None
+        return Rights(user) if user else None
+
+
+def _written_uses(graph: Graph, secrets: dict[str, GlobalVariable]) -> Iterator[tuple[str, str, Use]]:
+    looked_up: dict[tuple[object, ...], list[tuple[str, Use]]] = {}
+    for node in graph.nodes:
+        if node.disabled or node.type not in catalog:
+            continue
+        place, node_type = f"node '{shorten(node.id)}'", catalog[node.type]
+        callee = to_text(node.config.get(node_type.workflow_key or "")).strip()
+        key = (node_type.touches_target(node), node.target, node.credential_id, callee)
+        if key not in looked_up:
+            looked_up[key] = [*(_target_uses(node) if key[0] else ()), *_call_uses(callee)]
+        yield from ((place, written, use) for written, use in looked_up[key])
+        yield from _secret_uses([dict(node.config), node.target, node.credential_id], graph, secrets, place)
+    for edge in graph.edges:
+        if not edge.disabled:
+            yield from _secret_uses(edge.expression, graph, secrets, f"edge '{shorten(edge.id)}'")
+
+
+def _target_uses(node: Node) -> Iterator[tuple[str, Use]]:
+    if not node.target:
+        yield "", Use(None)
+        return
+    if credential := Credential.objects.with_id(node.credential_id):
+        yield node.credential_id, Use(credential)
+    machines = [] if has_template(node.target) else Machine.objects.called(node.target)
+    machine = machines[0] if len(machines) == 1 else None
+    default = machine.default_credential if machine and not node.credential_id else None
+    if means_the_server(machine.hostname if machine else node.target, bool(node.credential_id or default)):
+        yield "", Use(None)
+    elif machine:
+        yield node.target, Use(machine)
+        if default:
+            yield "", Use(default)
+
+
+def _call_uses(callee: str) -> Iterator[tuple[str, Use]]:
+    if callee and not has_template(callee):
+        try:
+            yield callee, Use(Workflow.objects.find(callee, as_published=True))
+        except Refusal:
+            return
+
+
+def _secret_uses(
+    value: Json, graph: Graph, secrets: dict[str, GlobalVariable], place: str
+) -> Iterator[tuple[str, str, Use]]:
+    names = [
+        reference.name
+        for _, text in strings_in(value, "")
+        for _, reference in references(text, graph)
+        if reference.source == "globals"
+    ]
+    for name in (*names, *_global_operands(value)) if secrets else ():
+        if secret := secrets.get(name.lower()):
+            yield place, name, Use(secret)
+
+
+def _global_operands(value: Json) -> Iterator[str]:
+    """The globals that condition trees read."""
+    if isinstance(value, dict):
+        if to_text(value.get("source")).lower() == "global":
+            yield to_text(value.get("name"))
+        value = list(value.values())
+    for item in value if isinstance(value, list) else ():
+        yield from _global_operands(item)
