@@ -6,12 +6,14 @@ import secrets
 from contextlib import suppress
 
 from executions.powershell.reply import FrameReader, Reply
-from executions.winrm.connection import POLL_SECONDS, Connection, Patience
+from executions.winrm.connection import Connection, Patience
 from executions.winrm.errors import AccessDenied, HostFault, QuotaExceeded
 
 REFUSALS = (HostFault, QuotaExceeded, AccessDenied)
 """The errors after which a connection still works."""
 
+# A poll that is cut short costs the connection, so none starts with less time than this.
+_ONE_POLL_SECONDS = 1.5
 _MOST_STDERR_BYTES = 8192
 _CLIXML_ERROR = re.compile(r'<S S="Error">(.*?)</S>', re.DOTALL)
 _CLIXML_ESCAPE = re.compile(r"_x([0-9A-F]{4})_")
@@ -31,7 +33,7 @@ class Command:
         self._reply = reply
         self._frames = FrameReader(self.tag)
         self._stderr = b""
-        self._killed = False
+        self._killed = self._exiting = False
 
     @property
     def may_be_running(self) -> bool:
@@ -49,15 +51,19 @@ class Command:
         words = " ".join(_ANSI_CODE.sub("", text).encode(errors="replace").decode().split())[:500]
         return f' It said: "{words}"' if words else ""
 
-    def poll(self, connection: Connection, patience: Patience, seconds: int = POLL_SECONDS) -> None:
+    def poll(self, connection: Connection, patience: Patience, seconds: int = 0) -> None:
         output = connection.receive(self._shell, self.id, patience, seconds)
         self.exit_code = output.exit_code
         self._stderr = (self._stderr + output.stderr)[:_MOST_STDERR_BYTES]
         for kind, text in self._frames.feed(output.stdout):
             if kind == "Started" and text.isdecimal():
                 self.process_id = int(text)
+            elif kind == "Exiting":
+                self._exiting = True
             else:
                 self._reply.take(kind, text)
+        if self._exiting and self.exit_code is not None and not self._reply.done:
+            self._reply.exit_code, self._reply.done = self.exit_code, True
 
     def halt(self, connection: Connection, patience: Patience) -> None:
         """Ends the script and the processes under it. It worked if `may_be_running` is then false."""
@@ -72,7 +78,7 @@ class Command:
                 interrupted = True
                 with suppress(*REFUSALS):
                     connection.interrupt(self._shell, self.id, patience)
-            elif patience.seconds_left > POLL_SECONDS:
+            elif patience.seconds_left > _ONE_POLL_SECONDS:
                 self.poll(connection, patience, 1)
             else:
                 return
@@ -83,7 +89,7 @@ class Command:
         killer = connection.start(
             self._shell, ("taskkill.exe", "/F", "/T", "/PID", str(self.process_id)), patience
         )
-        while patience.seconds_left > POLL_SECONDS:
+        while patience.seconds_left > _ONE_POLL_SECONDS:
             exit_code = connection.receive(self._shell, killer, patience, 1).exit_code
             if exit_code is not None:
                 return exit_code == 0

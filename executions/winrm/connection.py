@@ -100,9 +100,10 @@ class Connection:
         with self._request(patience):
             self._protocol.send_command_input(shell, command, chunk, end=last)
 
-    def receive(self, shell: str, command: str, patience: Patience, seconds: int = POLL_SECONDS) -> Output:
+    def receive(self, shell: str, command: str, patience: Patience, seconds: int = 0) -> Output:
+        """Waits for output for up to `seconds`, or else POLL_SECONDS."""
         with self._request(patience):
-            self._protocol.operation_timeout_sec = seconds
+            self._protocol.operation_timeout_sec = seconds or POLL_SECONDS
             try:
                 stdout, stderr, exit_code, ended = self._protocol.get_command_output_raw(shell, command)
             except WinRMOperationTimeoutError:

@@ -144,12 +144,12 @@ class WsManServer:
 
     def hang(self, action, *, skip=0, times=1):
         """Keep the connection open and never answer."""
+        self.intercept(action, lambda perform: self.stay_silent(), skip=skip, times=times)
 
-        def stay_silent(perform):
-            self._closing.wait()
-            raise ConnectionAbortedError
-
-        self.intercept(action, stay_silent, skip=skip, times=times)
+    def stay_silent(self):
+        """For an effect: holds its request until the server ends."""
+        self._closing.wait()
+        raise ConnectionAbortedError
 
     def intercept(self, action, effect, *, skip=0, times=1):
         """Answer with the body that `effect(perform)` returns. `perform()` gives the usual one."""
