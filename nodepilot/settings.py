@@ -38,6 +38,10 @@ NODEPILOT_WINRM_PER_HOST = env.number("WINRM_PER_HOST", 10)
 NODEPILOT_PROBE_HOSTS = env.listed("PROBE_HOSTS") or ["localhost"]
 NODEPILOT_ALLOW_SHELL_EXECUTE = env.flag("ALLOW_SHELL_EXECUTE")
 NODEPILOT_ALLOW_SERVER_POWER = env.flag("ALLOW_SERVER_POWER")
+NODEPILOT_TRUSTED_PROXIES = env.number("TRUSTED_PROXIES", 0, least=0)
+NODEPILOT_LOGIN_ATTEMPTS = env.number("LOGIN_ATTEMPTS", 5)
+NODEPILOT_TOKEN_MAX_DAYS = env.number("TOKEN_MAX_DAYS", 365)
+NODEPILOT_TRIGGER_CALLS_PER_MINUTE = env.number("TRIGGER_CALLS_PER_MINUTE", 30)
 
 # Stored secrets have keys of their own, so that SECRET_KEY can change without losing them.
 NODEPILOT_ENCRYPTION_KEYS = (
@@ -68,7 +72,10 @@ INSTALLED_APPS = [
     "django.contrib.sessions",
     "django.contrib.messages",
     "django.contrib.staticfiles",
+    "axes",
     "django_q",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
     "guardian",
     "knox",
     "rest_framework",
@@ -85,6 +92,7 @@ MIDDLEWARE = [
     "django.contrib.auth.middleware.AuthenticationMiddleware",
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "axes.middleware.AxesMiddleware",
 ]
 
 # The editor posts a definition of up to 5 MiB indented and URL-encoded.
@@ -112,6 +120,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 AUTH_USER_MODEL = "core.User"
 AUTHENTICATION_BACKENDS = [
+    "nodepilot.core.throttling.LockoutBackend",
     "django.contrib.auth.backends.ModelBackend",
     "guardian.backends.ObjectPermissionBackend",
 ]
@@ -120,6 +129,20 @@ AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator"},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
 ]
+AXES_HANDLER = "nodepilot.core.throttling.FailureCounter"
+AXES_USERNAME_CALLABLE = "nodepilot.core.throttling.counted_name"
+AXES_CLIENT_IP_CALLABLE = "nodepilot.core.addresses.client_address"
+AXES_LOCKOUT_CALLABLE = "nodepilot.core.throttling.answer_lockout"
+AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
+AXES_FAILURE_LIMIT = NODEPILOT_LOGIN_ATTEMPTS
+AXES_COOLOFF_TIME = timedelta(minutes=env.number("LOCKOUT_MINUTES", 15))
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_RESET_ON_SUCCESS = True
+# Its log of sign-ins is never pruned, and would open a cookie session for each token login.
+AXES_DISABLE_ACCESS_LOG = True
+# Log lines name the user and the address, as tools that ban addresses need.
+AXES_SENSITIVE_PARAMETERS: list[str] = []
+AXES_VERBOSE = False
 REST_KNOX = {"TOKEN_TTL": timedelta(seconds=SESSION_COOKIE_AGE), "AUTH_HEADER_PREFIX": "Bearer"}
 REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [
@@ -132,9 +155,19 @@ REST_FRAMEWORK = {
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "nodepilot.core.api.negotiation.AlwaysJson",
     "DEFAULT_METADATA_CLASS": None,
+    "DEFAULT_SCHEMA_CLASS": "nodepilot.core.api.openapi.RouteSchema",
     "EXCEPTION_HANDLER": "nodepilot.core.api.problems.answer_exception",
     # ASCII survives half a surrogate pair, and Windows PowerShell, which reads our answers as Latin-1.
     "UNICODE_JSON": False,
+}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "NodePilot API",
+    "DESCRIPTION": "What you may not see answers 404. *Try it out* sends real requests, as you.",
+    "VERSION": "1",
+    "SCHEMA_PATH_PREFIX": "/api",
+    "PATH_CONVERTER_OVERRIDES": {"guid": {"type": "string", "format": "uuid"}},
+    # Choices stay where they are used. As components, those of two fields named alike would collide.
+    "POSTPROCESSING_HOOKS": [],
 }
 
 TIME_ZONE = env.time_zone()

@@ -25,6 +25,10 @@ _OPERATOR = _VIEWER | {
 _ADMIN = _OPERATOR | {
     "delete_workflow",
     "view_auditentry",
+    "view_apitoken",
+    "delete_apitoken",
+    "view_failedsignin",
+    "delete_failedsignin",
     "manage_workflow",
     "run_on_server",
     "grant_use",

@@ -37,3 +37,5 @@ def _reserve_for_superusers(app_label: str) -> None:
 # A django-q2 schedule calls any Python function, and a token signs in as any user.
 _reserve_for_superusers("django_q")
 _reserve_for_superusers("knox")
+# Its pages lift lockouts without an audit entry.
+_reserve_for_superusers("axes")
