@@ -40,6 +40,10 @@ class LineAdapter(HTTPAdapter):
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
         return self._pool
 
+    def get_connection(self, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
+        """What `requests` calls before 2.32. Its own pool would go around the line's certificate check."""
+        return self._pool
+
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
         """The line has checked the certificate."""
 

@@ -68,7 +68,7 @@ class Command:
     def halt(self, connection: Connection, patience: Patience) -> None:
         """Ends the script and the processes under it. It worked if `may_be_running` is then false."""
         tried_kill = interrupted = False
-        while self.may_be_running:
+        while self.may_be_running and patience.seconds_left > 0:
             # Ctrl+C comes second: once PowerShell is gone, nothing leads to its children.
             if self.process_id and not tried_kill:
                 tried_kill = True

@@ -87,7 +87,8 @@ class Line:
         self._addresses = self._addresses or self._resolve()
         self._socket = self._connect()
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        self._socket.settimeout(max(self._seconds_left(), _GLANCE_SECONDS))
+        # Only a backstop. The cut comes first, so that errors can tell lateness by `was_cut`.
+        self._socket.settimeout(max(self._seconds_left(), 0) + 2)
         if self._tls:
             self._secure(self._socket, self._tls)
         if self.was_cut:  # While there was no socket to cut.

@@ -174,9 +174,8 @@ class Session:
 
     def _close_shell(self, connection: Connection, shell: str, halting: Patience, closing: Patience) -> None:
         if command := self._command:
-            if halting.seconds_left > 0:
-                with suppress(*REFUSALS):
-                    command.halt(connection, halting)
+            with suppress(*REFUSALS):
+                command.halt(connection, halting)
             with suppress(*REFUSALS):
                 connection.terminate(shell, command.id, closing)
         connection.close_shell(shell, closing)

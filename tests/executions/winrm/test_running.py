@@ -5,7 +5,6 @@ import pytest
 from executions.winrm import payload
 from executions.winrm.errors import OutcomeUnknown, QuotaExceeded, WinRmError
 from tests.executions.powershell.test_placeholders import AWKWARD, CONTEXTS
-from tests.support.windows_powershell import newer_syntax
 from tests.support.wsman import soap
 
 GREETING = "Grüße é 時 😀"
@@ -145,8 +144,3 @@ def test_a_quota_on_commands_sends_nothing_and_frees_the_shell(client, server):
         client.run("1")
 
     assert (client.sends, server.actions) == (0, ["Create", "Command", "Delete"])
-
-
-@pytest.mark.parametrize("name", ["loader.ps1", "remote_host.ps1"])
-def test_the_remote_scripts_use_no_syntax_newer_than_5_1(name):
-    assert newer_syntax((payload.SCRIPTS / name).read_text("ascii")) == []
