@@ -10,8 +10,8 @@ from tempfile import TemporaryDirectory
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, load_command_class
 
-_OUR_COMMANDS = ("serve", "web", "worker", "run", "validate", "import")
-_WITHOUT_INSTALLATION = ("run", "validate", "help", "--help", "-h")
+_OUR_COMMANDS = ("serve", "web", "worker", "run", "validate", "import", "keys", "reference")
+_WITHOUT_INSTALLATION = ("run", "validate", "reference", "help", "--help", "-h")
 
 
 class _Utility(ManagementUtility):

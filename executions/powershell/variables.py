@@ -21,11 +21,12 @@ _NO_SHORT_NAME = {
 _SHORT_NAME = re.compile(r"[A-Za-z0-9_]+")
 
 # These read the script in lower case.
-_DOTTED_WORD = re.compile(r"[\w-]+(?:\.[\w-]+)+")
+# It matches words without a dot too. Passing over them would take quadratic time in a long one.
+_DOTTED_WORD = re.compile(r"[\w-]+(?:\.[\w-]+)*")
 _LITERAL_KEY = r"""(?:\[|\.containskey\()\s*(?:'[\w.-]*'|"[\w.-]*")\s*[\])]"""
 _PROPERTY_KEY = r"\.(?!keys\b|values\b|count\b|psbase\b)\w++(?!\()"
 _COMPUTED_KEY = re.compile(rf"[$@]\{{?(?:\w+:)?params\b(?!{_LITERAL_KEY}|{_PROPERTY_KEY})")
-_OWN_PARAMS = re.compile(r"^\s*\$params\s*=\s*(?:\[ordered\]\s*)?@[{(]", re.MULTILINE)
+_OWN_PARAMS = re.compile(r"^[ \t]*\$params\s*=\s*(?:\[ordered\]\s*)?@[{(]", re.MULTILINE)
 _UNSEEN_CODE = re.compile(r"get-variable|variable:|invoke-expression|\biex\b|expandstring|::create\(|\.ps1\b")
 
 

@@ -9,7 +9,7 @@ from executions.remote import guard
 from executions.remote.sessions import logged_on
 from executions.remote.slots import host_slot
 from executions.remote.targets import Target
-from executions.winrm.errors import LogonDenied, OutcomeUnknown, QuotaExceeded, StopNotConfirmed, WinRmError
+from executions.winrm.errors import OutcomeUnknown, QuotaExceeded, StopNotConfirmed, WinRmError
 
 _QUOTA_PAUSES_SECONDS = (1, 2, 4, 8, 15, 30, 30, 30)
 
@@ -36,7 +36,7 @@ def run_remotely(
 
 
 def explain(error: WinRmError, target: Target) -> str:
-    if isinstance(error, LogonDenied) and target.credential and target.machine.authentication != "kerberos":
+    if error.logon_denied and target.credential and target.machine.authentication != "kerberos":
         return (
             f"{error} The credential '{target.credential}' is now on hold, so that the account is not "
             "locked out. Change its password, or have an admin release it."

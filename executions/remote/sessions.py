@@ -10,7 +10,7 @@ from executions.remote import guard
 from executions.remote.targets import Target
 from executions.remote.waiting import Caller, wait_for
 from executions.winrm.endpoint import Account, Endpoint, reach
-from executions.winrm.errors import AccessDenied, LogonDenied, OutcomeUnknown, QuotaExceeded
+from executions.winrm.errors import AccessDenied, QuotaExceeded
 from executions.winrm.session import Session
 
 
@@ -41,20 +41,19 @@ def logged_on(target: Target, caller: Caller) -> Iterator[Session]:
     reach(endpoint, caller.stop)
     ask = partial(guard.ask, credential.pk, uuid.uuid4())
     permit = wait_for(lambda: caller.query(ask), caller, f"Waiting while another step tries '{credential}'.")
-    verdict = partial(guard.give_up, permit)
+    caller.hide(permit.password)
+    session = Session(endpoint, Account(permit.credential.account, permit.password), caller.stop)
     try:
-        caller.hide(permit.password)
-        with Session(endpoint, Account(permit.credential.account, permit.password), caller.stop) as session:
+        with session:
             try:
                 session.log_on()
             except (AccessDenied, QuotaExceeded):
-                verdict = partial(guard.logged_on, permit)
+                # The password was right.
+                caller.query(partial(guard.logged_on, permit))
                 raise
             caller.query(partial(guard.logged_on, permit))
             yield session
-    except (LogonDenied, OutcomeUnknown) as error:
-        if isinstance(error, LogonDenied) or error.logon_denied:
-            verdict = partial(guard.denied, permit, machine.name)
-        raise
     finally:
-        caller.query(verdict)
+        # Also when a reconnect was denied, long after a good logon.
+        denial = partial(guard.denied, permit, machine.name)
+        caller.query(denial if session.logon_denied else partial(guard.give_up, permit))

@@ -24,7 +24,7 @@ def test_sample_through_the_run_command(case, command):
 
 @pytest.fixture(scope="module", params=[{}, {"RUNS_PER_TASK": 1}], ids=["default", "one run per task"])
 def served(request, tmp_path_factory):
-    """A server with every case's files imported and enabled, and the id of each file's workflows."""
+    """A server with every case's files imported and enabled, and all cases started at once."""
     with closing(Installation(tmp_path_factory.mktemp("samples"), **request.param)) as installation:
         installation.serve()
         ids = {}
@@ -35,14 +35,14 @@ def served(request, tmp_path_factory):
             for workflow in imported["workflows"]:
                 installation.api("POST", f"/workflows/{workflow['id']}/enable")
                 ids[workflow["name"]] = workflow["id"]
-        yield installation, ids
+        yield installation, {name_of(case): installation.execute(ids[name_of(case)]) for case in CASES}
 
 
 @pytest.mark.parametrize("case", CASES, ids=name_of)
 def test_sample_through_the_api_on_a_real_cluster(case, served):
-    installation, ids = served
+    installation, runs = served
 
-    run = installation.finish(installation.execute(ids[name_of(case)]))
+    run = installation.finish(runs[name_of(case)])
 
     assert_as_expected(case, run, {name: step["status"] for name, step in run["steps"].items()})
     assert run["worker"].startswith("default (")

@@ -1,0 +1,33 @@
+import re
+from pathlib import Path
+
+from workflows.definition.catalog import catalog
+from workflows.definition.reference import reference_page
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+
+
+def test_the_reference_page_is_current():
+    assert (ROOT / "docs/node-types.md").read_text("utf-8") == reference_page(catalog)
+
+
+def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
+    links = {
+        page: {
+            (page.parent / target).resolve()
+            for target in re.findall(r"\]\((?!http)([^)#]+)", page.read_text("utf-8"))
+        }
+        for page in PAGES
+    }
+
+    assert [target for targets in links.values() for target in targets if not target.exists()] == []
+    assert set(PAGES[1:]) <= links[PAGES[0]]
+
+
+def test_every_setting_is_documented():
+    names = re.findall(r'env\.\w+\("([A-Z_]+)"', (ROOT / "nodepilot/settings.py").read_text("utf-8"))
+    page = (ROOT / "docs/operations.md").read_text("utf-8")
+
+    assert len(names) > 10
+    assert [name for name in names if f"`NODEPILOT_{name}`" not in page] == []
