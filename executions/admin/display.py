@@ -61,6 +61,14 @@ def run_url(pk: object) -> str:
     return reverse("admin:executions_execution_change", args=[pk])
 
 
+def retried_id(run: Execution) -> UUID | None:
+    kind, _, earlier = run.triggered_by.partition(":")
+    try:
+        return UUID(earlier) if kind == "retry" else None
+    except ValueError:
+        return None
+
+
 def time_taken(started: Execution | Step) -> timedelta | None:
     """So far, if it is still going."""
     since = started.admitted_at if isinstance(started, Execution) else started.started_at
@@ -93,5 +101,5 @@ class RunRow:
 
     @property
     def origin(self) -> str:
-        what = _ORIGINS.get(self.run.triggered_by, self.run.triggered_by)
+        what = "Retry" if retried_id(self.run) else _ORIGINS.get(self.run.triggered_by, self.run.triggered_by)
         return f"{what} · {self.run.started_by.username}" if self.run.started_by else what

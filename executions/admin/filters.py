@@ -14,8 +14,8 @@ from django.utils import timezone
 from executions.admin.display import newest_of
 from executions.models import Execution
 from executions.states import LIVE, RunOutcome, Status
-from nodepilot.core.admin.pages import actor_of
 from nodepilot.core.models import User
+from workflows.admin.access import rights_of
 from workflows.definition.problems import shorten
 from workflows.models import Workflow
 
@@ -88,7 +88,7 @@ class WorkflowFilter(RunFilter):
     title = parameter_name = "workflow"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
-        workflows = Workflow.objects.visible_to(actor_of(request))
+        workflows = rights_of(request).workflows()
         runs = newest_of(Execution.objects.all(), OuterRef("pk"))
         ran = workflows.alias(last_run=Subquery(runs.values("created_at")[:1])).filter(last_run__isnull=False)
         names = dict(ran.order_by("-last_run").values_list("pk", "name")[:_MOST_WORKFLOW_CHOICES])

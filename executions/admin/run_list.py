@@ -9,12 +9,13 @@ from django.utils.html import format_html
 from executions.admin import filters, run_page
 from executions.admin.display import RunRow, without_payloads
 from executions.models import Execution
-from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of
+from nodepilot.core.admin.pages import ReadOnlyAdmin
 from nodepilot.core.admin.paging import BoundedPaginator
+from workflows.admin.access import RightsAdmin
 
 
 @admin.register(Execution)
-class ExecutionAdmin(ReadOnlyAdmin[Execution]):
+class ExecutionAdmin(RightsAdmin[Execution], ReadOnlyAdmin[Execution]):
     change_list_template = "admin/executions/execution/list.html"
     list_display = ("run", "workflow_name", "state", "started", "duration", "origin")
     list_filter = (
@@ -40,10 +41,11 @@ class ExecutionAdmin(ReadOnlyAdmin[Execution]):
             self.route("<uuid:pk>/live/", run_page.show_progress, "live"),
             self.route("<uuid:pk>/steps/<int:position>/", run_page.show_step, "step"),
             self.route("<uuid:pk>/cancel/", run_page.cancel, "cancel"),
+            self.route("<uuid:pk>/retry/", run_page.retry, "retry"),
         ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Execution]:
-        return without_payloads(Execution.objects.visible_to(actor_of(request)))
+        return without_payloads(run_page.visible_runs(request))
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Execution], search_term: str

@@ -5,33 +5,42 @@ from typing import Any
 from uuid import UUID
 
 from django.contrib import messages
-from django.db.models import Case, Count, When
+from django.db.models import Case, Count, QuerySet, When
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from executions import verbs
-from executions.admin.display import RunRow, run_url, status_badge, without_payloads
+from executions.admin.display import RunRow, retried_id, run_url, status_badge, without_payloads
 from executions.admin.excerpts import Excerpt, beginnings
 from executions.admin.steps import StepRow, step_rows
 from executions.health import SILENT_SECONDS_UNTIL_DEAD, live_clusters
 from executions.models import Execution, Step
-from executions.states import Status
+from executions.states import RunOutcome, Status
 from nodepilot.core.admin.display import moment
 from nodepilot.core.admin.pages import actor_of, refusal_as_message, render_page
-from nodepilot.core.models import User
+from workflows.admin.access import rights_of
+from workflows.rights import Level
 
 MOST_CHILDREN = 25
 MOST_RUN_CHARACTERS = 50_000
 MOST_STEP_PAGE_CHARACTERS = 1_000_000
 _MOST_OPENED_FAILURES = 5
 _RUN_TEXTS = ("error_message", "inputs_json", "return_json")
-_RUN_FIELDS = ("mode", "cluster", "worker", "task", "timeout_seconds", "item_index", "version__number")
+_MOST_RETRIES = 10
+_RUN_FIELDS = (
+    *("mode", "cluster", "worker", "task", "timeout_seconds", "item_index", "resumes_id", "version__number"),
+    *("workflow__is_enabled", "workflow__checked_out_by_id", "workflow__latest_version_id"),
+)
+
+
+def visible_runs(request: HttpRequest) -> QuerySet[Execution]:
+    return Execution.objects.filter(rights_of(request).workflow_filter(through="workflow__"))
 
 
 @require_safe
 def show(request: HttpRequest, pk: UUID) -> HttpResponse:
-    context = _describe(actor_of(request), pk)
+    context = _describe(request, pk)
     run = context["run"]
     return render_page(request, "admin/executions/execution/page.html", f"{run.workflow}: {run}", **context)
 
@@ -39,15 +48,16 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
 @require_safe
 def show_progress(request: HttpRequest, pk: UUID) -> HttpResponse:
     """The part of the page that its script fetches while the run is live."""
-    return render(request, "admin/executions/execution/progress.html", _describe(actor_of(request), pk))
+    return render(request, "admin/executions/execution/progress.html", _describe(request, pk))
 
 
 @require_safe
 def show_step(request: HttpRequest, pk: UUID, position: int) -> HttpResponse:
-    actor = actor_of(request)
-    run = get_object_or_404(without_payloads(Execution.objects.visible_to(actor)), pk=pk)
+    run = _find(request, pk)
     step = Step.objects.filter(execution=run, position=position)
-    if not (rows := step_rows(step, MOST_STEP_PAGE_CHARACTERS, with_input=_sees_config(actor))):
+    if not (
+        rows := step_rows(step, MOST_STEP_PAGE_CHARACTERS, with_input=_level(request, run) >= Level.EDIT)
+    ):
         raise Http404
     template = "admin/executions/execution/step.html"
     return render_page(request, template, rows[0].step.name, run=run, row=rows[0])
@@ -55,23 +65,38 @@ def show_step(request: HttpRequest, pk: UUID, position: int) -> HttpResponse:
 
 @require_POST
 def cancel(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor = actor_of(request)
-    run = get_object_or_404(without_payloads(Execution.objects.visible_to(actor)), pk=pk)
+    run = _find(request, pk)
     with refusal_as_message(request):
-        verbs.cancel(actor, run)
+        verbs.cancel(actor_of(request), run)
         if not run.is_live:
             messages.info(request, "The run had ended already.")
     return redirect(run_url(pk))
 
 
-def _describe(actor: User, pk: UUID) -> dict[str, Any]:
-    visible = Execution.objects.visible_to(actor)
-    with_texts = without_payloads(visible, *_RUN_FIELDS).annotate(
+@require_POST
+def retry(request: HttpRequest, pk: UUID) -> HttpResponse:
+    run = get_object_or_404(visible_runs(request), pk=pk)
+    with refusal_as_message(request):
+        run = verbs.retry(actor_of(request), run, from_failed="from_failed" in request.POST)
+    return redirect(run_url(run.pk))
+
+
+def _find(request: HttpRequest, pk: UUID) -> Execution:
+    return get_object_or_404(without_payloads(visible_runs(request), "workflow__folder_id"), pk=pk)
+
+
+def _level(request: HttpRequest, run: Execution) -> Level:
+    return rights_of(request).level(run.workflow)
+
+
+def _describe(request: HttpRequest, pk: UUID) -> dict[str, Any]:
+    visible = visible_runs(request)
+    with_texts = without_payloads(visible, "workflow__folder_id", *_RUN_FIELDS).annotate(
         **beginnings(_RUN_TEXTS, MOST_RUN_CHARACTERS)
     )
     # The run is read before its steps, so that one that has ended never shows steps that have not.
     run = get_object_or_404(with_texts.select_related("version"), pk=pk)
-    steps = _steps_of(run, actor)
+    steps = _steps_of(run, with_input=_level(request, run) >= Level.EDIT)
     failed = [row for row in steps if row.has_failed]
     return {
         "run": run,
@@ -84,19 +109,49 @@ def _describe(actor: User, pk: UUID) -> dict[str, Any]:
         "steps": steps,
         "step_counts": _tally(Counter(row.step.status for row in steps)),
         "first_failures": failed[:_MOST_OPENED_FAILURES],
-        **_describe_children(run, actor),
+        **_describe_children(visible.filter(parent=run)),
+        **_describe_retries(run, visible),
+        **_describe_buttons(request, run),
     }
 
 
-def _steps_of(run: Execution, actor: User) -> list[StepRow]:
+def _describe_buttons(request: HttpRequest, run: Execution) -> dict[str, bool]:
+    level, workflow, is_draft = _level(request, run), run.workflow, run.mode == Execution.Mode.DRAFT
+    if is_draft:
+        may_start = level >= Level.EDIT and workflow.checked_out_by_id == actor_of(request).pk
+    else:
+        may_start = level >= Level.RUN and workflow.is_enabled
+    may_retry = may_start and not run.is_live
+    has_work_left = run.outcome not in ("", RunOutcome.OK)
+    is_outdated_draft = is_draft and run.version_id != workflow.latest_version_id
+    return {
+        "may_cancel": level >= Level.RUN and run.is_live and not run.stopping_as,
+        "may_retry": may_retry,
+        "may_resume": may_retry and has_work_left and not is_outdated_draft,
+        "may_edit_draft": is_draft and may_start,
+    }
+
+
+def _describe_retries(run: Execution, visible: QuerySet[Execution]) -> dict[str, Any]:
+    earlier_id = run.resumes_id or retried_id(run)
+    retries: list[RunRow] = []
+    if not run.is_live:
+        # Workflow and time narrow it down by their index.
+        later = visible.filter(workflow=run.workflow_id, created_at__gte=run.created_at)
+        found = without_payloads(later.filter(triggered_by=f"retry:{run.pk}")).order_by("created_at")
+        retries = [RunRow(each) for each in found[:_MOST_RETRIES]]
+    earlier = without_payloads(visible).filter(pk=earlier_id).first() if earlier_id else None
+    return {"earlier": RunRow(earlier) if earlier else None, "retries": retries}
+
+
+def _steps_of(run: Execution, *, with_input: bool) -> list[StepRow]:
     steps = Step.objects.filter(execution=run)
     # The more steps, the less of each; a step's own page has the rest.
     most = min(max(200_000 // max(steps.count(), 1), 200), 10_000)
-    return step_rows(steps, most, with_input=_sees_config(actor))
+    return step_rows(steps, most, with_input=with_input)
 
 
-def _describe_children(run: Execution, actor: User) -> dict[str, Any]:
-    children = Execution.objects.visible_to(actor).filter(parent=run)
+def _describe_children(children: QuerySet[Execution]) -> dict[str, Any]:
     counts = Counter(dict(children.order_by().values_list("status").annotate(Count("pk"))))
     failed_first = Case(When(status=Status.FAILED, then=0), default=1)
     ordered = without_payloads(children).order_by(failed_first, "parent_position", "item_index", "created_at")
@@ -109,7 +164,3 @@ def _describe_children(run: Execution, actor: User) -> dict[str, Any]:
 
 def _tally(counts: Counter[str]) -> list[tuple[str, str, int]]:
     return [(status, status_badge(status), counts[status]) for status in Status if counts[status]]
-
-
-def _sees_config(actor: User) -> bool:
-    return actor.has_perm("workflows.change_workflow")

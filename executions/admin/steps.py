@@ -10,7 +10,7 @@ from executions.admin.display import status_badge, time_taken
 from executions.admin.excerpts import Excerpt, beginnings
 from executions.models import Step
 from executions.states import Status
-from nodepilot.core.admin.display import moment, span
+from nodepilot.core.admin.display import badge, moment, span
 from nodepilot.core.fields import storable
 from workflows.definition.problems import shorten
 from workflows.definition.values import parse_or_missing
@@ -47,6 +47,8 @@ class StepRow:
 
     @property
     def badge(self) -> str:
+        if self.step.status == Status.SUCCEEDED and self.step.reason and not self.step.attempt_count:
+            return badge("Kept", "good")
         return status_badge(self.step.status, "partial" if self.step.is_partial else "")
 
     @property

@@ -6,7 +6,10 @@ from lxml import html
 
 from executions.models import Execution, Step
 from tests.support.definitions import chain, node
+from workflows.models import Folder
 from workflows.verbs.editing import Draft, create
+from workflows.verbs.folders import save_folder
+from workflows.verbs.grants import grant
 from workflows.verbs.publishing import enable
 
 
@@ -17,8 +20,8 @@ def signed_in(user):
     return client
 
 
-def workflow_url(page, workflow=None):
-    return reverse(f"admin:workflows_workflow_{page}", args=[workflow.pk] if workflow else [])
+def workflow_url(page, workflow=None, *more):
+    return reverse(f"admin:workflows_workflow_{page}", args=[workflow.pk, *more] if workflow else [])
 
 
 def run_url(page, run=None, *more):
@@ -46,8 +49,8 @@ def form_values(response):
     return dict(find(response, "//form[contains(@class,'sheet')]")[0].form_values())
 
 
-def make_workflow(name="Backup", definition=None, *, enabled=True):
-    workflow = create(None, Draft(name, definition or chain(node("note"))))
+def make_workflow(name="Backup", definition=None, *, enabled=True, folder=None):
+    workflow = create(None, Draft(name, definition or chain(node("note"))), folder=folder)
     if enabled:
         enable(None, workflow)
     return workflow
@@ -67,3 +70,18 @@ def make_run(workflow, **fields):
 def make_step(run, name="note", **fields):
     defaults = {"position": run.steps.count(), "node_id": name, "type": "log", "status": "Succeeded"}
     return Step.objects.create(execution=run, name=name, **defaults | fields)
+
+
+def admin_url(model_name, page, instance=None):
+    return reverse(f"admin:workflows_{model_name}_{page}", args=[instance.pk] if instance else [])
+
+
+def make_folder(name, parent=None):
+    folder = Folder(name=name, parent=parent)
+    save_folder(None, folder)
+    return folder
+
+
+def granted(client, right, subject):
+    grant(None, subject, client.user, right)
+    return client

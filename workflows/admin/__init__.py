@@ -1,5 +1,5 @@
-"""The admin pages of workflows and global variables."""
+"""The admin pages of workflows, and of what they are kept in and use."""
 
-from workflows.admin import global_variables, workflow_list
+from workflows.admin import credentials, folders, global_variables, machines, workflow_list
 
-__all__ = ["global_variables", "workflow_list"]
+__all__ = ["credentials", "folders", "global_variables", "machines", "workflow_list"]

@@ -22,13 +22,15 @@ from nodepilot.core.admin.pages import (
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
+from workflows.admin.access import rights_of, visible_workflow
+from workflows.admin.folder_paths import FolderField
 from workflows.admin.problems import listed
-from workflows.admin.state import visible_workflow, workflow_url
+from workflows.admin.state import workflow_url
 from workflows.definition.reading import write_definition
 from workflows.definition.values import Json, indented
 from workflows.models import Workflow
 from workflows.models.workflow import MOST_CONCURRENT_EXECUTIONS, MOST_NAME_CHARACTERS
+from workflows.rights import Level, Rights
 from workflows.verbs import editing, locking, publishing
 
 _TEMPLATE = "admin/workflows/workflow/editor.html"
@@ -72,6 +74,13 @@ class WorkflowForm(forms.Form):
     on_limit = forms.ChoiceField(label="At the limit", choices=Workflow.OnLimit.choices)
     # Not stripped, so that an error's line number is the line in the box.
     definition = LinesField(rows=24, code=True, strip=False, help_text="The nodes and edges, as JSON.")
+    note = forms.CharField(
+        required=False,
+        max_length=editing.MOST_NOTE_CHARACTERS,
+        widget=forms.TextInput(
+            {"placeholder": "What changed, and why? For the history.", "autocomplete": "off"}
+        ),
+    )
     based_on = forms.IntegerField(widget=forms.HiddenInput)
 
     def clean_definition(self) -> Json:
@@ -82,17 +91,24 @@ class WorkflowForm(forms.Form):
 
     def draft(self) -> editing.Draft:
         entered = self.cleaned_data
-        return editing.Draft(entered["name"], entered["definition"], entered["description"])
+        return editing.Draft(entered["name"], entered["definition"], entered["description"], entered["note"])
+
+
+class NewWorkflowForm(WorkflowForm):
+    def __init__(self, data: Any, rights: Rights, folder_id: str | None) -> None:
+        super().__init__(data, initial={"definition": indented(_STARTER), "based_on": 0, "folder": folder_id})
+        self.fields["folder"] = FolderField(rights, required=False)
 
 
 @sensitive_post_parameters("definition")
 def add(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
-    require(actor, "workflows.add_workflow", "create workflows")
-    form = WorkflowForm(posted(request), initial={"definition": indented(_STARTER), "based_on": 0})
+    rights_of(request).require_may_add("create workflows")
+    form = NewWorkflowForm(posted(request), rights_of(request), request.GET.get("folder"))
     if form.is_valid():
-        with refusal_as_form_error(form), transaction.atomic():
-            return _finish(request, editing.create(actor, form.draft()), form)
+        with refusal_as_form_error(form, even_forbidden=True), transaction.atomic():
+            workflow = editing.create(actor, form.draft(), folder=form.cleaned_data["folder"])
+            return _finish(request, workflow, form)
     return render_page(request, _TEMPLATE, "Add a workflow", form=form)
 
 
@@ -107,8 +123,7 @@ def lock(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 @sensitive_post_parameters("definition")
 def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor, workflow = actor_of(request), visible_workflow(request, pk)
-    require(actor, "workflows.change_workflow", "edit workflows")
+    actor, workflow = actor_of(request), visible_workflow(request, pk, Level.EDIT, "edit this workflow")
     if request.method != "POST":
         return _open(request, workflow)
     form = WorkflowForm(request.POST)
@@ -159,7 +174,7 @@ def _as_stored(workflow: Workflow) -> dict[str, Any]:
 def _save_if_changed(actor: User, workflow: Workflow, form: WorkflowForm) -> None:
     draft, based_on, latest = form.draft(), form.cleaned_data["based_on"], workflow.latest
     entered = (based_on, draft.name, draft.description, write_definition(draft.definition))
-    if entered != (latest.number, latest.name, latest.description, latest.definition_json):
+    if draft.note or entered != (latest.number, latest.name, latest.description, latest.definition_json):
         editing.save(actor, workflow, draft, based_on=based_on)
 
 
@@ -173,4 +188,4 @@ def _finish(request: HttpRequest, workflow: Workflow, form: WorkflowForm) -> Htt
         messages.success(request, f"Version {workflow.latest.number} is published and ready to run.")
         return redirect(workflow_url(workflow))
     messages.success(request, f"Saved as version {workflow.latest.number}. You still hold the lock.")
-    return redirect(workflow_url(workflow, "edit"))
+    return redirect(workflow_url(workflow, "run_draft" if "run" in request.POST else "edit"))

@@ -6,14 +6,16 @@ from uuid import UUID
 from django import forms
 from django.contrib import admin, messages
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import URLPattern
 from django.views.decorators.debug import sensitive_post_parameters
 
 from nodepilot.core.admin.display import badge, moment
 from nodepilot.core.admin.fields import LinesField
-from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, render_page
+from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.roles import require
+from workflows.admin.access import UsableAdmin, visible_usable
+from workflows.admin.grants import grant_view, grants_section
 from workflows.definition.problems import shorten
 from workflows.models import GlobalVariable
 from workflows.verbs.globals import delete_global, save_global
@@ -53,6 +55,10 @@ class GlobalVariableForm(forms.ModelForm[GlobalVariable]):
             self.add_error("value", "Enter the secret again.")
 
 
+def _find(request: HttpRequest, pk: UUID) -> GlobalVariable:
+    return visible_usable(request, GlobalVariable, pk)
+
+
 @sensitive_post_parameters("value")
 def add(request: HttpRequest) -> HttpResponse:
     require(actor_of(request), "workflows.add_globalvariable", "add global variables")
@@ -61,18 +67,16 @@ def add(request: HttpRequest) -> HttpResponse:
 
 @sensitive_post_parameters("value")
 def change(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor = actor_of(request)
+    actor, variable = actor_of(request), _find(request, pk)
     may_save = actor.has_perm("workflows.change_globalvariable")
-    if not may_save:
-        require(actor, "workflows.view_globalvariable", "see global variables")
     if request.method == "POST":
         require(actor, "workflows.change_globalvariable", "change global variables")
-    variable = get_object_or_404(GlobalVariable, pk=pk)
     return _edit(request, variable, variable.name, may_save=may_save)
 
 
 def _edit(request: HttpRequest, variable: GlobalVariable, title: str, *, may_save: bool) -> HttpResponse:
     stored_pk = None if variable._state.adding else variable.pk
+    grants = grants_section(request, variable) if stored_pk else None
     form = GlobalVariableForm(posted(request), variable)
     if form.is_valid():
         with refusal_as_form_error(form):
@@ -82,13 +86,14 @@ def _edit(request: HttpRequest, variable: GlobalVariable, title: str, *, may_sav
     if form.is_bound:
         form.forget_secret()
     template = "admin/workflows/globalvariable/form.html"
-    return render_page(request, template, title, form=form, stored_pk=stored_pk, may_save=may_save)
+    return render_page(
+        request, template, title, form=form, stored_pk=stored_pk, may_save=may_save, grants=grants
+    )
 
 
 def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor = actor_of(request)
+    actor, variable = actor_of(request), _find(request, pk)
     require(actor, "workflows.delete_globalvariable", "delete global variables")
-    variable = get_object_or_404(GlobalVariable, pk=pk)
     if request.method != "POST":
         template = "admin/workflows/globalvariable/delete.html"
         return render_page(request, template, f"Delete {variable.name}?", variable=variable)
@@ -98,7 +103,7 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
 
 
 @admin.register(GlobalVariable)
-class GlobalVariableAdmin(VerbAdmin[GlobalVariable]):
+class GlobalVariableAdmin(UsableAdmin):
     change_list_template = "admin/workflows/globalvariable/list.html"
     list_display = ("name", "value", "purpose", "changed")
     search_fields = ("name", "description")
@@ -108,6 +113,7 @@ class GlobalVariableAdmin(VerbAdmin[GlobalVariable]):
             self.route("add/", add, "add"),
             *self.object_routes(change),
             self.route("<uuid:pk>/delete/", delete, "delete"),
+            self.route("<uuid:pk>/grant/", grant_view(_find), "grant"),
         ]
 
     @admin.display

@@ -14,15 +14,16 @@ from django.views.decorators.http import require_POST, require_safe
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
-from nodepilot.core.roles import require
+from workflows.admin.access import rights_of
+from workflows.admin.folder_paths import FolderField
 from workflows.admin.problems import listed
-from workflows.admin.state import state_badges, switch_on
+from workflows.admin.state import is_free_for, state_badges, switch_on
 from workflows.admin.switching import switch_each
 from workflows.definition.problems import shorten
 from workflows.definition.reading import MIB
-from workflows.models import Workflow
 from workflows.portability.bundle import MOST_FILE_BYTES, MOST_WORKFLOWS, Item, read_bundle
 from workflows.portability.importing import ImportResult, import_workflows
+from workflows.rights import Level
 
 # The result is kept in the session, so that reloading its page does not import again.
 _SESSION_KEY = "last_import"
@@ -58,13 +59,15 @@ class ImportForm(forms.Form):
 
 
 def upload(request: HttpRequest) -> HttpResponse:
-    actor = actor_of(request)
-    require(actor, "workflows.add_workflow", "import workflows")
+    rights = rights_of(request)
+    rights.require_may_add("import workflows")
     form = ImportForm(posted(request), request.FILES if request.method == "POST" else None)
+    form.fields["folder"] = FolderField(rights, required=False, initial=request.GET.get("folder"))
     if form.is_valid():
-        with refusal_as_form_error(form):
+        with refusal_as_form_error(form, even_forbidden=True):
+            items, folder = form.cleaned_data["uploads"], form.cleaned_data["folder"]
             request.session[_SESSION_KEY] = _to_remember(
-                import_workflows(actor, form.cleaned_data["uploads"])
+                import_workflows(actor_of(request), items, folder=folder)
             )
             return redirect("admin:workflows_workflow_imported")
     return render_page(request, "admin/workflows/workflow/import.html", "Import workflows", form=form)
@@ -74,10 +77,16 @@ def upload(request: HttpRequest) -> HttpResponse:
 def show_result(request: HttpRequest) -> HttpResponse:
     if not (result := request.session.get(_SESSION_KEY)):
         return redirect("admin:workflows_workflow_import")
-    visible = Workflow.objects.visible_to(actor_of(request)).select_related("checked_out_by")
-    workflows = {str(each.pk): each for each in visible.filter(pk__in=list(result["imported"]))}
+    # Problems quote the config, and the right to edit may have been taken away since.
+    editable = rights_of(request).workflows(Level.EDIT).select_related("checked_out_by")
+    workflows = {str(each.pk): each for each in editable.filter(pk__in=list(result["imported"]))}
     rows = [
-        {**notes, "workflow": workflow, "badges": state_badges(workflow)}
+        {
+            **notes,
+            "workflow": workflow,
+            "badges": state_badges(workflow),
+            "is_free": is_free_for(actor_of(request), workflow),
+        }
         for pk, notes in result["imported"].items()
         if (workflow := workflows.get(pk))
     ]
@@ -95,10 +104,9 @@ def show_result(request: HttpRequest) -> HttpResponse:
 
 @require_POST
 def enable_imported(request: HttpRequest) -> HttpResponse:
+    rights_of(request).require_may_add("import workflows")
     # The page names the workflows, since another tab may have imported others since.
-    chosen = Workflow.objects.visible_to(actor_of(request)).filter(
-        pk__in=_ids(request.POST.getlist("workflow"))
-    )
+    chosen = rights_of(request).workflows().filter(pk__in=_ids(request.POST.getlist("workflow")))
     switch_each(request, chosen, switch_on, "Enabled")
     return redirect("admin:workflows_workflow_imported")
 

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from nodepilot.core.errors import Refusal
+from nodepilot.core.errors import NotFound, Refusal
 from nodepilot.core.fields import storable
-from nodepilot.core.models import User
+from workflows.admin.access import PageRights
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.problems import shorten
@@ -93,7 +93,7 @@ class UnreadyCallee:
     why: str = ""
 
 
-def unready_callees(graph: Graph, actor: User) -> list[UnreadyCallee]:
+def unready_callees(graph: Graph, rights: PageRights) -> list[UnreadyCallee]:
     names = dict.fromkeys(
         to_text(node.config.get(key)).strip()
         for node in graph.nodes
@@ -102,9 +102,13 @@ def unready_callees(graph: Graph, actor: User) -> list[UnreadyCallee]:
     unready = []
     for name in [name for name in names if name and not has_template(name)][:_MOST_CALLS_CHECKED]:
         try:
-            callee = Workflow.objects.visible_to(actor).find(name, as_published=True)
+            callee = Workflow.objects.filter(rights.workflow_filter()).find(name, as_published=True)
         except Refusal as refusal:
-            unready.append(UnreadyCallee(_shown(name), None, str(refusal)))
+            may_be_hidden = isinstance(refusal, NotFound) and not rights.sees_all_workflows
+            why = (
+                f"There is no workflow '{_shown(name)}' that you may see." if may_be_hidden else str(refusal)
+            )
+            unready.append(UnreadyCallee(_shown(name), None, why))
         else:
             if not callee.is_enabled:
                 unready.append(UnreadyCallee(callee.name, callee))

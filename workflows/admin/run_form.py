@@ -1,4 +1,4 @@
-"""The form that starts a run, made from the parameters that the published version declares."""
+"""The form that starts a run, made from the parameters that the version declares."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -17,13 +17,15 @@ from executions.verbs import LONGEST_RUN_TIMEOUT_SECONDS, start
 from nodepilot.core.admin.fields import LinesField
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.fields import storable
-from nodepilot.core.roles import require
+from workflows.admin.access import rights_of, visible_workflow
 from workflows.admin.outline import unready_callees
-from workflows.admin.state import visible_workflow, workflow_url
+from workflows.admin.state import workflow_url
 from workflows.definition.graph import Graph
 from workflows.definition.parameters import Parameter, declared_parameters
 from workflows.definition.problems import shorten
 from workflows.definition.values import to_text
+from workflows.models import Workflow, WorkflowVersion
+from workflows.rights import Level
 
 _NUMBER = RegexValidator(
     r"\A[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\Z", "Enter a number, such as 3 or 2.5."
@@ -119,27 +121,45 @@ def _field_for(parameter: Parameter) -> forms.Field:
 
 @sensitive_post_parameters()
 def run(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor, workflow = actor_of(request), visible_workflow(request, pk)
-    require(actor, "workflows.run_workflow", "run workflows")
+    workflow = visible_workflow(request, pk, Level.RUN, "run this workflow")
     version = workflow.published_version
     # A submitted form goes on to the verb, whose refusal keeps what was typed.
     if version is None or not (workflow.is_enabled or request.method == "POST"):
         messages.warning(request, "This workflow cannot run until it is published and enabled.")
         return redirect(workflow_url(workflow))
+    return _ask_and_start(request, workflow, version, draft=False)
+
+
+@sensitive_post_parameters()
+def run_draft(request: HttpRequest, pk: UUID) -> HttpResponse:
+    workflow = visible_workflow(request, pk, Level.EDIT, "run this workflow's draft")
+    if workflow.checked_out_by_id != actor_of(request).pk and request.method != "POST":
+        messages.warning(request, "Only the person who holds the lock can run the draft.")
+        return redirect(workflow_url(workflow))
+    return _ask_and_start(request, workflow, workflow.latest, draft=True)
+
+
+def _ask_and_start(
+    request: HttpRequest, workflow: Workflow, version: WorkflowVersion, *, draft: bool
+) -> HttpResponse:
+    rights = rights_of(request)
     form = RunForm(posted(request), declared_parameters(version.graph))
     if form.is_valid():
         with refusal_as_form_error(form):
-            execution = start(actor, workflow, form.inputs(), timeout_seconds=form.cleaned_data["timeout"])
+            timeout = form.cleaned_data["timeout"]
+            execution = start(rights.user, workflow, form.inputs(), timeout_seconds=timeout, draft=draft)
             return redirect(run_url(execution.pk))
     return render_page(
         request,
         "admin/workflows/workflow/run.html",
-        f"Run {workflow}",
+        f"Run the draft of {workflow}" if draft else f"Run {workflow}",
         workflow=workflow,
         form=form,
+        is_draft=draft,
+        may_add=rights.may_add,
         heading=_trigger_text(version.graph, "title"),
         introduction=_trigger_text(version.graph, "description"),
-        callees=unready_callees(version.graph, actor) if actor.has_perm("workflows.change_workflow") else [],
+        callees=unready_callees(version.graph, rights) if rights.level(workflow) >= Level.EDIT else [],
     )
 
 

@@ -1,21 +1,14 @@
 """A workflow's state in words, and the one switch that turns it on."""
 
-from uuid import UUID
-
 from django.http import HttpRequest
-from django.shortcuts import get_object_or_404
 from django.urls import reverse
 from django.utils.html import format_html_join
 
 from nodepilot.core.admin.display import badge
-from nodepilot.core.admin.pages import actor_of
+from nodepilot.core.errors import Refusal
 from nodepilot.core.models import User
 from workflows.models import Workflow
 from workflows.verbs import publishing
-
-
-def visible_workflow(request: HttpRequest, pk: UUID) -> Workflow:
-    return get_object_or_404(Workflow.objects.visible_to(actor_of(request)), pk=pk)
 
 
 def workflow_url(workflow: Workflow, page: str = "change") -> str:
@@ -32,6 +25,19 @@ def state_badges(workflow: Workflow) -> str:
     if workflow.checked_out_by:
         badges.append(badge(f"Locked by {workflow.checked_out_by.username}", "note"))
     return format_html_join(" ", "{}", [(each,) for each in badges])
+
+
+def is_free_for(actor: User, workflow: Workflow) -> bool:
+    """Nobody else holds its lock."""
+    return workflow.checked_out_by_id in (None, actor.pk)
+
+
+def shown_version(request: HttpRequest) -> int:
+    """The version that was the latest on the page whose button was pressed."""
+    try:
+        return int(request.POST["version"])
+    except (KeyError, ValueError):
+        raise Refusal("Reload the page, then try again.") from None
 
 
 def switch_on(actor: User, workflow: Workflow) -> None:

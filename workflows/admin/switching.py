@@ -10,62 +10,72 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
+from executions import verbs as run_verbs
 from nodepilot.core.admin.pages import View, actor_of, refusal_as_message
-from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.errors import Refusal
 from nodepilot.core.models import User
-from workflows.admin.state import publish_latest, switch_on, visible_workflow, workflow_url
+from workflows.admin.access import visible_workflow
+from workflows.admin.state import publish_latest, shown_version, switch_on, workflow_url
 from workflows.models import Workflow
+from workflows.rights import Level
 from workflows.verbs import locking, publishing
 
 _MOST_REFUSALS_SHOWN = 10
 
-
-def _button(act: Callable[[HttpRequest, Workflow], str]) -> View:
-    """`act` returns what to tell the user."""
-
-    @require_POST
-    @wraps(act)
-    def view(request: HttpRequest, pk: UUID) -> HttpResponse:
-        workflow = visible_workflow(request, pk)
-        with refusal_as_message(request):
-            messages.success(request, act(request, workflow))
-        return redirect(workflow_url(workflow))
-
-    return view
+_Act = Callable[[HttpRequest, Workflow], str]
+"""Returns what to tell the user."""
 
 
-@_button
+def _button(level: Level, doing: str) -> Callable[[_Act], View]:
+    def decorate(act: _Act) -> View:
+        @require_POST
+        @wraps(act)
+        def view(request: HttpRequest, pk: UUID) -> HttpResponse:
+            workflow = visible_workflow(request, pk, level, doing)
+            with refusal_as_message(request):
+                messages.success(request, act(request, workflow))
+            return redirect(workflow_url(workflow))
+
+        return view
+
+    return decorate
+
+
+@_button(Level.EDIT, "publish this workflow")
 def publish(request: HttpRequest, workflow: Workflow) -> str:
-    try:
-        shown = int(request.POST["version"])
-    except (KeyError, ValueError):
-        raise Refusal("Reload the page, then publish again.") from None
+    shown = shown_version(request)
     publish_latest(actor_of(request), workflow, based_on=shown)
     return f"Version {shown} is published and ready to run."
 
 
-@_button
+@_button(Level.EDIT, "enable this workflow")
 def enable(request: HttpRequest, workflow: Workflow) -> str:
     switch_on(actor_of(request), workflow)
     return "The workflow is enabled and ready to run."
 
 
-@_button
+@_button(Level.EDIT, "disable this workflow")
 def disable(request: HttpRequest, workflow: Workflow) -> str:
     publishing.disable(actor_of(request), workflow)
     return "The workflow is disabled. Runs that have started carry on."
 
 
-@_button
+@_button(Level.EDIT, "edit this workflow")
 def unlock(request: HttpRequest, workflow: Workflow) -> str:
     locking.unlock(actor_of(request), workflow)
     return "The workflow is unlocked, so others can edit it."
 
 
-@_button
+@_button(Level.MANAGE, "break another user's lock")
 def break_lock(request: HttpRequest, workflow: Workflow) -> str:
     locking.unlock(actor_of(request), workflow, force=True)
     return "The lock is broken. Saved drafts are kept."
+
+
+@_button(Level.RUN, "cancel this workflow's runs")
+def cancel_all(request: HttpRequest, workflow: Workflow) -> str:
+    count = run_verbs.cancel_all(actor_of(request), workflow)
+    return f"Cancelled {count} run{pluralize(count)}." if count else "All its runs had ended already."
 
 
 def switch_each(
@@ -77,8 +87,6 @@ def switch_each(
         try:
             verb(actor_of(request), workflow)
             switched += 1
-        except Forbidden:
-            raise
         except Refusal as refusal:
             named = f"'{workflow.name}'" in str(refusal)
             refusals.append(str(refusal) if named else f"'{workflow.name}': {refusal}")

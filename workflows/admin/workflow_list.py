@@ -2,6 +2,7 @@
 
 import re
 from typing import Any
+from uuid import UUID
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
@@ -14,12 +15,16 @@ from django.utils.html import format_html
 from executions.admin.display import newest_of, run_url, status_badge
 from executions.models import Execution
 from nodepilot.core.admin.display import NOTHING, moment
-from nodepilot.core.admin.pages import VerbAdmin, actor_of
-from workflows.admin import editor, importing, run_form, switching, workflow_page
+from workflows.admin import editor, importing, run_form, switching, versions, workflow_page
+from workflows.admin.access import RightsAdmin, rights_of, visible_workflow
+from workflows.admin.folder_paths import folder_url, in_tree_order, shown_path, visible_lineage
+from workflows.admin.grants import grant_view
 from workflows.admin.state import state_badges, switch_on, workflow_url
 from workflows.definition.catalog import catalog
 from workflows.definition.problems import shorten
 from workflows.models import Workflow
+from workflows.models.folder import ROOT_FOLDER_ID
+from workflows.rights import Level
 from workflows.verbs import publishing
 
 
@@ -45,6 +50,39 @@ class StateFilter(admin.SimpleListFilter):
         return queryset.filter(self._options[value][1])
 
 
+class FolderFilter(admin.SimpleListFilter):
+    """Offers the top folders, and opens up along the chosen one. A folder includes those below it."""
+
+    title = parameter_name = "folder"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        rights = rights_of(request)
+        opened = {ROOT_FOLDER_ID, *(each.pk for each in rights.tree.lineage(self._chosen()))}
+        return [
+            (str(folder.pk), shorten(shown_path(rights, folder.pk), 60))
+            for folder in in_tree_order(rights)
+            if folder.parent_id and (folder.parent_id in opened or not rights.level_at(folder.parent_id))
+        ]
+
+    def has_output(self) -> bool:
+        # Django drops a filter without choices, and would then list every workflow.
+        return bool(self.lookup_choices or self.value())
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Workflow]) -> QuerySet[Workflow]:
+        if not self.value():
+            return queryset
+        rights, chosen = rights_of(request), self._chosen()
+        if chosen is None or not visible_lineage(rights, chosen):
+            raise IncorrectLookupParameters
+        return queryset.filter(folder__in=rights.tree.at_or_below([chosen]))
+
+    def _chosen(self) -> UUID | None:
+        try:
+            return UUID(self.value() or "")
+        except ValueError:
+            return None
+
+
 class TriggerFilter(admin.SimpleListFilter):
     title = parameter_name = "trigger"
 
@@ -66,12 +104,18 @@ def _trigger_name(node_type: str) -> str:
     return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", shorten(node_type.removesuffix("Trigger"), 40)).capitalize()
 
 
+def _run_button(workflow: Workflow) -> str:
+    if not workflow.is_enabled:
+        return format_html('<button class="btn" disabled title="{}">Run</button>', "Enable it first")
+    url = workflow_url(workflow, "run")
+    return format_html('<a class="btn primary" href="{}" aria-label="Run {}">Run</a>', url, workflow.name)
+
+
 @admin.register(Workflow)
-class WorkflowAdmin(VerbAdmin[Workflow]):
+class WorkflowAdmin(RightsAdmin[Workflow]):
     change_list_template = "admin/workflows/workflow/list.html"
-    list_display = ("title", "state", "triggers", "last_run")
     list_display_links = None
-    list_filter = (StateFilter, TriggerFilter)
+    list_filter = (FolderFilter, StateFilter, TriggerFilter)
     search_fields = ("name", "description")
     ordering = (Lower("name"),)
     actions = ("enable", "disable")
@@ -84,6 +128,11 @@ class WorkflowAdmin(VerbAdmin[Workflow]):
             self.route("import/enable/", importing.enable_imported, "enable_imported"),
             *self.object_routes(workflow_page.show),
             self.route("<uuid:pk>/run/", run_form.run, "run"),
+            self.route("<uuid:pk>/run-draft/", run_form.run_draft, "run_draft"),
+            self.route("<uuid:pk>/cancel-all/", switching.cancel_all, "cancel_all"),
+            self.route("<uuid:pk>/history/", versions.show_history, "history"),
+            self.route("<uuid:pk>/history/<int:number>/", versions.show_changes, "version"),
+            self.route("<uuid:pk>/history/<int:number>/roll-back/", versions.roll_back, "roll_back"),
             self.route("<uuid:pk>/lock/", editor.lock, "lock"),
             self.route("<uuid:pk>/edit/", editor.edit, "edit"),
             self.route("<uuid:pk>/publish/", switching.publish, "publish"),
@@ -91,18 +140,28 @@ class WorkflowAdmin(VerbAdmin[Workflow]):
             self.route("<uuid:pk>/disable/", switching.disable, "disable"),
             self.route("<uuid:pk>/unlock/", switching.unlock, "unlock"),
             self.route("<uuid:pk>/break-lock/", switching.break_lock, "break_lock"),
+            self.route("<uuid:pk>/move/", workflow_page.move, "move"),
+            self.route("<uuid:pk>/duplicate/", workflow_page.duplicate, "duplicate"),
+            self.route("<uuid:pk>/grant/", grant_view(visible_workflow), "grant"),
             self.route("<uuid:pk>/delete/", workflow_page.delete, "delete"),
         ]
 
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return rights_of(request).may_add
+
+    def has_change_permission(self, request: HttpRequest, obj: Workflow | None = None) -> bool:
+        """Offers the bulk actions. Their verbs decide for each workflow."""
+        return rights_of(request).holds_anywhere(Level.EDIT)
+
     def get_queryset(self, request: HttpRequest) -> QuerySet[Workflow]:
-        actor = actor_of(request)
-        runs = newest_of(Execution.objects.visible_to(actor), OuterRef("pk"))
+        runs = newest_of(Execution.objects.all(), OuterRef("pk"))
         last_run = {
             f"last_run_{field}": Subquery(runs.values(field)[:1])
             for field in ("id", "status", "outcome", "created_at")
         }
         return (
-            Workflow.objects.visible_to(actor)
+            rights_of(request)
+            .workflows()
             .select_related("checked_out_by")
             .annotate(
                 trigger_types=Coalesce("published_version__trigger_types", "latest_version__trigger_types")
@@ -111,8 +170,25 @@ class WorkflowAdmin(VerbAdmin[Workflow]):
         )
 
     def get_list_display(self, request: HttpRequest) -> Any:
-        may_run = actor_of(request).has_perm("workflows.run_workflow")
-        return (*self.list_display, "run_button") if may_run else self.list_display
+        rights = rights_of(request)
+
+        def folder(workflow: Workflow) -> str:
+            path = shown_path(rights, workflow.folder_id) if workflow.folder_id != ROOT_FOLDER_ID else ""
+            url = folder_url(workflow.folder_id)
+            return format_html('<a class="plain" href="{}">{}</a>', url, path) if path else NOTHING
+
+        @admin.display(description="run")
+        def run_button(workflow: Workflow) -> str:
+            return _run_button(workflow) if rights.level(workflow) >= Level.RUN else NOTHING
+
+        return (
+            "title",
+            *([folder] if rights.sees_folders else []),
+            "state",
+            "triggers",
+            "last_run",
+            *([run_button] if rights.holds_anywhere(Level.RUN) else []),
+        )
 
     @admin.display(description="name", ordering=Lower("name"))
     def title(self, workflow: Workflow) -> str:
@@ -141,13 +217,6 @@ class WorkflowAdmin(VerbAdmin[Workflow]):
             status_badge(workflow.last_run_status, workflow.last_run_outcome),
             moment(workflow.last_run_created_at),
         )
-
-    @admin.display(description="run")
-    def run_button(self, workflow: Workflow) -> str:
-        if not workflow.is_enabled:
-            return format_html('<button class="btn" disabled title="{}">Run</button>', "Enable it first")
-        url = workflow_url(workflow, "run")
-        return format_html('<a class="btn primary" href="{}" aria-label="Run {}">Run</a>', url, workflow.name)
 
     @admin.action(description="Enable selected workflows", permissions=["change"])
     def enable(self, request: HttpRequest, workflows: QuerySet[Workflow]) -> None:

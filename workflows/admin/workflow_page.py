@@ -1,21 +1,33 @@
-"""The page of one workflow, and the page that asks before deleting it."""
+"""The page of one workflow, and the pages that move, copy and delete it."""
 
 from uuid import UUID
 
+from django import forms
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from executions.admin.display import RunRow, newest_of, without_payloads
 from executions.models import Execution
 from executions.verbs import delete_workflow
 from nodepilot.core.admin.display import moment
-from nodepilot.core.admin.pages import actor_of, refusal_as_message, render_page
-from nodepilot.core.roles import require
+from nodepilot.core.admin.pages import (
+    actor_of,
+    posted,
+    refusal_as_form_error,
+    refusal_as_message,
+    render_page,
+)
+from nodepilot.core.errors import Forbidden
+from workflows.admin.access import PageRights, rights_of, visible_workflow
+from workflows.admin.folder_paths import FolderField, shown_path
+from workflows.admin.grants import grants_section
 from workflows.admin.outline import outline, unready_callees
 from workflows.admin.problems import listed
-from workflows.admin.state import state_badges, visible_workflow, workflow_url
+from workflows.admin.state import is_free_for, state_badges, workflow_url
+from workflows.rights import Level
+from workflows.verbs import folders, history
 from workflows.verbs.editing import check
 
 _RECENT_RUNS = 5
@@ -24,16 +36,28 @@ _RECENT_RUNS = 5
 @require_safe
 def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     actor, workflow = actor_of(request), visible_workflow(request, pk)
-    may_edit = actor.has_perm("workflows.change_workflow")
+    rights = rights_of(request)
+    level = rights.level(workflow)
+    may_edit = level >= Level.EDIT
     latest = workflow.latest
     report = check(latest.definition)
-    runs = without_payloads(newest_of(Execution.objects.visible_to(actor), workflow.pk))
+    runs = without_payloads(newest_of(Execution.objects.all(), workflow.pk))
     return render_page(
         request,
         "admin/workflows/workflow/page.html",
         workflow.name,
         workflow=workflow,
         badges=state_badges(workflow),
+        folder_path=shown_path(rights, workflow.folder_id),
+        may_run=level >= Level.RUN,
+        may_edit=may_edit,
+        may_manage=level is Level.MANAGE,
+        may_add=rights.may_add,
+        may_duplicate=rights.level_at(workflow.folder_id) >= Level.EDIT,
+        may_move=level is Level.MANAGE and rights.folders(Level.EDIT).exclude(pk=workflow.folder_id).exists(),
+        is_free=is_free_for(actor, workflow),
+        live_count=Execution.objects.live().filter(workflow=workflow).count(),
+        grants=grants_section(request, workflow),
         has_draft=workflow.published_version_id != latest.pk,
         holds_lock=workflow.checked_out_by_id == actor.pk,
         locked_since=moment(workflow.checked_out_at),
@@ -42,15 +66,44 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
         # Problems quote the config, which is for editors only.
         errors=listed(report.errors) if may_edit else [],
         warnings=listed(report.warnings) if may_edit else [],
-        callees=unready_callees(latest.graph, actor) if may_edit else [],
+        callees=unready_callees(latest.graph, rights) if may_edit else [],
         steps=outline(latest.graph, with_config=may_edit),
         runs=[RunRow(run) for run in runs[:_RECENT_RUNS]],
     )
 
 
+def move(request: HttpRequest, pk: UUID) -> HttpResponse:
+    workflow = visible_workflow(request, pk, Level.MANAGE, "move this workflow")
+    form = forms.Form(posted(request))
+    form.fields["folder"] = FolderField(
+        rights_of(request),
+        current=workflow.folder_id,
+        initial=workflow.folder_id,
+        help_text="It gains the rights granted on the new folder, and loses those of the old one.",
+    )
+    if form.is_valid():
+        with refusal_as_form_error(form):
+            if (folder := form.cleaned_data["folder"]).pk != workflow.folder_id:
+                folders.move_workflow(actor_of(request), workflow, folder)
+                messages.success(request, f"Moved to '{folder}'.")
+            return redirect(workflow_url(workflow))
+    template = "admin/workflows/workflow/move.html"
+    return render_page(request, template, f"Move {workflow}", workflow=workflow, form=form)
+
+
+@require_POST
+def duplicate(request: HttpRequest, pk: UUID) -> HttpResponse:
+    workflow = visible_workflow(request, pk, Level.EDIT, "copy this workflow")
+    if rights_of(request).level_at(workflow.folder_id) < Level.EDIT:
+        raise Forbidden("You are not allowed to add workflows to its folder.")
+    with refusal_as_message(request):
+        workflow = history.duplicate(actor_of(request), workflow)
+        messages.success(request, "This is the copy. It does not run until you publish it.")
+    return redirect(workflow_url(workflow))
+
+
 def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor, workflow = actor_of(request), visible_workflow(request, pk)
-    require(actor, "workflows.delete_workflow", "delete workflows")
+    actor, workflow = actor_of(request), visible_workflow(request, pk, Level.MANAGE, "delete this workflow")
     if request.method != "POST":
         return render_page(
             request,
@@ -63,5 +116,7 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     with refusal_as_message(request):
         delete_workflow(actor, workflow)
         messages.success(request, f"Deleted '{workflow.name}'.")
-        return redirect("admin:workflows_workflow_changelist")
+        # The user's only grant may have gone with it.
+        sees_others = PageRights(actor).holds_anywhere(Level.VIEW)
+        return redirect("admin:workflows_workflow_changelist" if sees_others else "admin:index")
     return redirect(workflow_url(workflow))

@@ -10,12 +10,13 @@ from django.contrib import admin, messages
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponse
+from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import URLPattern, path
+from django.utils.text import capfirst
 
-from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.errors import Forbidden, NotFound, Refusal
 from nodepilot.core.models import User
 
 M = TypeVar("M", bound=Model)
@@ -39,24 +40,33 @@ def posted(request: HttpRequest) -> Any:
     return request.POST if request.method == "POST" else None
 
 
+def _closes_the_page(refusal: Refusal) -> bool:
+    """A refusal with a code of its own is about what was asked, such as a machine that a draft uses."""
+    return refusal.code == Forbidden.code
+
+
 @contextmanager
 def refusal_as_message(request: HttpRequest) -> Iterator[None]:
     try:
         yield
-    except Forbidden:
-        raise
     except Refusal as refusal:
+        if _closes_the_page(refusal):
+            raise
         messages.error(request, str(refusal))
 
 
 @contextmanager
-def refusal_as_form_error(form: BaseForm) -> Iterator[None]:
+def refusal_as_form_error(form: BaseForm, *, even_forbidden: bool = False) -> Iterator[None]:
+    """`even_forbidden` is for a view that has checked the right to the form itself."""
     try:
         yield
-    except Forbidden:
-        raise
     except Refusal as refusal:
-        form.add_error(None, str(refusal))
+        if _closes_the_page(refusal) and not even_forbidden:
+            raise
+        if (name := refusal.extras.get("field")) in form.fields:
+            form.add_error(name, capfirst(str(refusal).removeprefix(f"{name}: ")))
+        else:
+            form.add_error(None, str(refusal))
 
 
 class VerbAdmin(admin.ModelAdmin[M]):
@@ -76,6 +86,8 @@ class VerbAdmin(admin.ModelAdmin[M]):
                 return view(request, **arguments)
             except Forbidden as refusal:
                 raise PermissionDenied(str(refusal)) from None
+            except NotFound:
+                raise Http404 from None
 
         return path(pattern, self.admin_site.admin_view(guarded), name=self._url_name(name))
 

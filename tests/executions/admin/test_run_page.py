@@ -192,7 +192,7 @@ def test_cancel_ends_the_run(operator, workflow):
     response = operator.post(run_url("cancel", run), follow=True)
 
     assert "Cancelled by operator" in text_of(response)
-    assert buttons_of(response) == ["Run again"]
+    assert buttons_of(response) == ["Retry from the failed steps", "Retry from the start", "New run"]
 
 
 def test_cancel_needs_a_post_and_the_right_to_run(operator, viewer, workflow):

@@ -16,3 +16,9 @@ def operator(make_user):
 @pytest.fixture
 def administrator(make_user):
     return signed_in(make_user("Admin"))
+
+
+@pytest.fixture
+def guest(make_user):
+    """Has no role, so only what a test grants."""
+    return signed_in(make_user(None, "guest"))

@@ -84,4 +84,5 @@ def test_an_operator_reads_but_does_not_write(operator, secret):
 
 
 def test_a_viewer_sees_no_globals(viewer, secret):
-    assert viewer.get(LIST).status_code == viewer.get(f"{secret}change/").status_code == 403
+    assert viewer.get(LIST).status_code == 403
+    assert viewer.get(f"{secret}change/").status_code == 404

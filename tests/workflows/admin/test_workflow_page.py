@@ -80,8 +80,8 @@ def test_recent_runs_are_linked(viewer):
 def test_buttons_follow_the_role(administrator, operator, viewer):
     workflow = make_workflow()
 
-    assert buttons_of(page(administrator, workflow)) == ["Run", "Edit", "Disable", "Delete"]
-    assert buttons_of(page(operator, workflow)) == ["Run", "Edit", "Disable"]
+    assert buttons_of(page(administrator, workflow)) == ["Run", "Edit", "Disable", "Duplicate", "Delete"]
+    assert buttons_of(page(operator, workflow)) == ["Run", "Edit", "Disable", "Duplicate"]
     assert buttons_of(page(viewer, workflow)) == []
 
 
@@ -89,8 +89,8 @@ def test_buttons_follow_the_lock(administrator, operator):
     workflow = make_workflow(enabled=False)
     locking.lock(operator.user, workflow)
 
-    assert buttons_of(page(operator, workflow)) == ["Publish", "Edit", "Unlock"]
-    assert buttons_of(page(administrator, workflow)) == ["Break the lock"]
+    assert buttons_of(page(operator, workflow)) == ["Publish", "Edit", "Run draft", "Unlock", "Duplicate"]
+    assert buttons_of(page(administrator, workflow)) == ["Duplicate", "Break the lock"]
 
 
 @pytest.mark.parametrize("button", BUTTONS)
