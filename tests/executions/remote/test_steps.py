@@ -28,14 +28,14 @@ def script(text="'ran'", id="it", machine="target", **config):
 
 def test_a_200_kb_script_5_mb_of_output_and_unicode_survive_the_round_trip(server):
     register(server)
-    large = f"# {'é' * 100_000}\n$kept = '{TEXT}'\n1..5 | ForEach-Object {{ '{TEXT}' * 50000 }}"
+    large = f"# {'é' * 100_000}\n$kept = '{TEXT}'\n1..5 | ForEach-Object {{ '{TEXT}' * 55000 }}"
     result = node("result", "returnData", {"data": {"output": "{{it.output}}", "kept": "{{it.param.kept}}"}})
 
     finished = run(chain(script(large), result))
 
-    assert finished.returned == {"output": "\n".join([TEXT * 50_000] * 5), "kept": TEXT}
+    assert finished.returned == {"output": "\n".join([TEXT * 55_000] * 5), "kept": TEXT}
     assert len(large.encode()) > 200_000
-    assert len(finished.returned["output"].encode()) > 4_900_000
+    assert len(finished.returned["output"].encode()) > 5_000_000
 
 
 @pytest.mark.parametrize("way", ["id", "TARGET", "127.0.0.1"])
