@@ -101,7 +101,8 @@ class Rights:
 
     def require_use(self, subject: Usable) -> None:
         if not self.may_use(subject):
-            raise Forbidden(f"You are not allowed to use the {subject._meta.verbose_name} '{subject}'.")
+            name = f"'{subject}'" if self.has(f"view_{subject._meta.model_name}") else "that this needs"
+            raise Forbidden(f"You are not allowed to use the {subject._meta.verbose_name} {name}.")
 
     def visible(self, model: type[U]) -> QuerySet[U]:
         """Whoever may use a thing may see it."""
