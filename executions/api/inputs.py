@@ -4,6 +4,8 @@ from typing import Any
 
 from django.db.models import F
 from django.db.models.functions import Coalesce, Lower
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from executions.states import Status
@@ -33,16 +35,25 @@ class ExecutionPageQuery(PageQuery):
     sortBy = Choice(SORT_KEYS, default="started")
 
 
+@extend_schema_field(OpenApiTypes.OBJECT)
+class _Parameters(AnyJson):
+    def to_internal_value(self, data: Any) -> Any:
+        if not isinstance(data, dict):
+            raise serializers.ValidationError("Must be an object of names and values.")
+        return data
+
+
+class RetryBody(Input):
+    fromFailed = serializers.BooleanField(
+        allow_null=True, default=False, help_text="Run the same version again, and keep what succeeded."
+    )
+
+
 class ExecuteBody(Input):
-    parameters = AnyJson(allow_null=True, default=None)
+    parameters = _Parameters(allow_null=True, default=None)
     timeoutSeconds = Seconds(allow_null=True, default=None)
     draft = serializers.BooleanField(allow_null=True, default=False)
     debug = serializers.BooleanField(allow_null=True, default=False)
-
-    def validate_parameters(self, parameters: Any) -> Any:
-        if not isinstance(parameters, dict | None):
-            raise serializers.ValidationError("Must be an object of names and values.")
-        return parameters
 
     def validate_debug(self, debug: bool | None) -> bool | None:
         if debug:

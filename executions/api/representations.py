@@ -8,18 +8,21 @@ from datetime import datetime
 from typing import Any
 
 from django.db.models import Count, Q
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from executions.models import Execution, Step
 from executions.states import WITH_RESULT, Status
-from nodepilot.core.api.fields import Null, TextOrNull, Time, iso_utc
+from nodepilot.core.api.fields import Choice, Null, TextOrNull, Time, iso_utc
+from nodepilot.core.api.pages import PageSerializer
 from nodepilot.core.errors import NotFound
 from workflows.models import WorkflowVersion
+from workflows.rights import Level, Rights
 
 _RUN_COLUMNS = (
     *("workflow_id", "status", "outcome", "triggered_by", "error_message", "worker", "task"),
     *("created_at", "admitted_at", "completed_at"),
-    *("version__number", "started_by__username", "parent__workflow__name"),
+    *("version__number", "started_by__username", "parent__workflow__name", "parent__workflow__folder_id"),
 )
 _PAYLOAD_COLUMNS = ("inputs_json", "return_json")
 _STEP_COLUMNS = (
@@ -40,6 +43,8 @@ class _ShownRun:
     run: Execution
     steps: _StepTally
     with_payloads: bool = True
+    parent: Execution | None = None
+    """Only if the reader may see it."""
 
     @property
     def inputs_json(self) -> str | None:
@@ -55,11 +60,22 @@ def started_at(run: Execution) -> datetime:
     return run.admitted_at or run.created_at
 
 
+class FailedStepSerializer(serializers.Serializer[None]):
+    stepId = serializers.CharField()
+    stepName = serializers.CharField()
+
+
+class FailedAttemptSerializer(serializers.Serializer[None]):
+    number = serializers.IntegerField()
+    at = Time()
+    error = serializers.CharField()
+
+
 class ExecutionSerializer(serializers.Serializer[_ShownRun]):
     id = serializers.UUIDField(source="run.id")
     workflowId = serializers.UUIDField(source="run.workflow_id")
     version = serializers.IntegerField(source="run.version.number")
-    status = serializers.CharField(source="run.status")
+    status = Choice(Status, source="run.status")
     outcome = TextOrNull(source="run.shown_outcome")
     startedAt = serializers.SerializerMethodField()
     completedAt = Time(source="run.completed_at", allow_null=True)
@@ -70,19 +86,30 @@ class ExecutionSerializer(serializers.Serializer[_ShownRun]):
     returnData = TextOrNull(source="return_json")
     inputParametersJson = TextOrNull(source="inputs_json")
     startedByUsername = TextOrNull(source="run.started_by.username")
-    parentExecutionId = serializers.UUIDField(source="run.parent_id", allow_null=True)
-    parentWorkflowName = TextOrNull(source="run.parent.workflow.name")
+    parentExecutionId = serializers.UUIDField(source="parent.id", allow_null=True)
+    parentWorkflowName = TextOrNull(source="parent.workflow.name")
     stepsTotal = serializers.IntegerField(source="steps.total")
     stepsCompleted = serializers.IntegerField(source="steps.not_skipped")
-    failedSteps = serializers.SerializerMethodField()
+    failedSteps = serializers.SerializerMethodField(allow_null=True)
     worker = TextOrNull(source="run.worker")
     task = TextOrNull(source="run.task")
 
+    @extend_schema_field(Time)
     def get_startedAt(self, shown: _ShownRun) -> str:
         return iso_utc(started_at(shown.run))
 
+    @extend_schema_field(FailedStepSerializer(many=True))
     def get_failedSteps(self, shown: _ShownRun) -> list[dict[str, str]] | None:
         return shown.steps.failed or None
+
+
+class ExecutionPageSerializer(PageSerializer):
+    items = ExecutionSerializer(many=True)
+
+
+class CancelledRunsSerializer(serializers.Serializer[None]):
+    total = serializers.IntegerField()
+    signalled = serializers.IntegerField()
 
 
 class StepSerializer(serializers.Serializer[Step]):
@@ -91,7 +118,7 @@ class StepSerializer(serializers.Serializer[Step]):
     stepName = serializers.CharField(source="name")
     stepType = serializers.CharField(source="type")
     targetMachine = TextOrNull(source="target")
-    status = serializers.CharField()
+    status = Choice(Status)
     reason = TextOrNull()
     startedAt = Time(source="started_at", allow_null=True)
     completedAt = Time(source="completed_at", allow_null=True)
@@ -116,12 +143,15 @@ class StepSerializer(serializers.Serializer[Step]):
         """Empty text is a result like any other. Null means that there is none."""
         return step.output if step.status in WITH_RESULT else step.output or None
 
+    @extend_schema_field(FailedAttemptSerializer(many=True))
     def get_failedAttempts(self, step: Step) -> list[dict[str, Any]]:
         attempts = json.loads(step.failed_attempts_json or "[]")
         return [attempt | {"at": iso_utc(datetime.fromisoformat(attempt["at"]))} for attempt in attempts]
 
 
-def show_executions(ids: Sequence[uuid.UUID], *, with_payloads: bool = True) -> list[dict[str, Any]]:
+def show_executions(
+    rights: Rights, ids: Sequence[uuid.UUID], *, with_payloads: bool = True
+) -> list[dict[str, Any]]:
     """In the order given, without those that have been deleted meanwhile."""
     runs = (
         Execution.objects.select_related("version", "started_by", "parent__workflow")
@@ -131,12 +161,16 @@ def show_executions(ids: Sequence[uuid.UUID], *, with_payloads: bool = True) -> 
     tallies = _tally_steps(ids)
     shown = ExecutionSerializer()
     return [
-        shown.to_representation(_ShownRun(runs[pk], tallies[pk], with_payloads)) for pk in ids if pk in runs
+        shown.to_representation(
+            _ShownRun(runs[pk], tallies[pk], with_payloads, _visible_parent(rights, runs[pk]))
+        )
+        for pk in ids
+        if pk in runs
     ]
 
 
-def show_execution(execution_id: uuid.UUID) -> dict[str, Any]:
-    for shown in show_executions([execution_id]):
+def show_execution(rights: Rights, execution_id: uuid.UUID) -> dict[str, Any]:
+    for shown in show_executions(rights, [execution_id]):
         return shown
     raise NotFound(f"There is no run {execution_id}.")
 
@@ -156,7 +190,11 @@ def show_steps(execution_id: uuid.UUID, *, with_inputs: bool = True) -> list[dic
 
 def execution_with_steps(execution_id: uuid.UUID) -> dict[str, Any]:
     """The API's Execution plus `steps`, in plain JSON types. It checks no permission."""
-    return show_execution(execution_id) | {"steps": show_steps(execution_id)}
+    return show_execution(Rights(None), execution_id) | {"steps": show_steps(execution_id)}
+
+
+def _visible_parent(rights: Rights, run: Execution) -> Execution | None:
+    return run.parent if run.parent and rights.level(run.parent.workflow) >= Level.VIEW else None
 
 
 def _tally_steps(ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, _StepTally]:

@@ -10,4 +10,5 @@ urlpatterns = [
     path("executions/<guid:id>", views.ExecutionDetail.as_view(), name="api-execution"),
     path("executions/<guid:id>/steps", views.Steps.as_view()),
     path("executions/<guid:id>/cancel", views.Cancel.as_view()),
+    path("executions/<guid:id>/retry", views.Retry.as_view()),
 ]

@@ -1,4 +1,4 @@
-"""The routes that start, read and cancel runs."""
+"""The routes that start, read, retry and cancel runs."""
 
 import uuid
 from collections.abc import Mapping
@@ -6,30 +6,30 @@ from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from django.db.models import F, Q
+from django.db.models import Q
 from django.urls import reverse
+from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from executions import verbs
-from executions.api.inputs import SORT_KEYS, ExecuteBody, ExecutionPageQuery
-from executions.api.representations import show_execution, show_executions, show_new_execution, show_steps
+from executions.api import representations as shown
+from executions.api.inputs import SORT_KEYS, ExecuteBody, ExecutionPageQuery, RetryBody
 from executions.models import Execution, ExecutionQuerySet
 from executions.states import LIVE
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES
 from nodepilot.core.api.pages import page_of
 from nodepilot.core.errors import NotFound
-from nodepilot.core.roles import require
-from workflows.api.access import can_edit, visible_workflow
+from workflows.api.access import may_read_configs, rights_of, visible_workflow, workflow_for
+from workflows.rights import Level
 
 
 class Execute(APIView):
+    @extend_schema(summary="Start a run", request=ExecuteBody, responses={202: shown.ExecutionSerializer})
     def post(self, request: Request, id: uuid.UUID) -> Response:
-        workflow = visible_workflow(request, id)
-        # The verb checks too, but only after a large body has been parsed.
-        require(caller(request), "workflows.run_workflow", "run workflows")
+        workflow = workflow_for(request, id, Level.RUN, "run this workflow")
         body = ExecuteBody.from_body(request, LARGE_BODY_BYTES)
         run = verbs.start(
             caller(request),
@@ -38,50 +38,75 @@ class Execute(APIView):
             timeout_seconds=body["timeoutSeconds"],
             draft=bool(body["draft"]),
         )
-        location = {"Location": reverse("api-execution", args=[run.pk])}
-        return Response(show_new_execution(run), status=202, headers=location)
+        return _accepted(run)
 
 
 class CancelAll(APIView):
+    @extend_schema(summary="Cancel all live runs", request=None, responses=shown.CancelledRunsSerializer)
     def post(self, request: Request, id: uuid.UUID) -> Response:
-        workflow = visible_workflow(request, id)
-        # With no live run, no verb would be there to refuse.
-        require(caller(request), "workflows.run_workflow", "cancel runs")
-        # Queued runs go first, or each slot that is freed would start one of them.
-        live = workflow.executions.filter(status__in=LIVE).order_by(F("admitted_at").desc(nulls_first=True))
-        runs = list(live.only("workflow"))
-        for run in runs:
-            verbs.cancel(caller(request), run)
-        return Response({"total": len(runs), "signalled": len(runs)})
+        count = verbs.cancel_all(caller(request), visible_workflow(request, id))
+        return Response({"total": count, "signalled": count})
 
 
 class ExecutionPage(APIView):
+    @extend_schema(
+        summary="List runs", parameters=[ExecutionPageQuery], responses=shown.ExecutionPageSerializer
+    )
     def get(self, request: Request) -> Response:
         query = ExecutionPageQuery.from_query(request)
-        runs = _filtered(Execution.objects.visible_to(caller(request)), query)
-        show = partial(show_executions, with_payloads=query["includePayloads"])
+        runs = _filtered(_visible_runs(request), query)
+        show = partial(shown.show_executions, rights_of(request), with_payloads=query["includePayloads"])
         return Response(page_of(runs, query, SORT_KEYS[query["sortBy"]], show))
 
 
 class ExecutionDetail(APIView):
+    @extend_schema(summary="Read a run", responses=shown.ExecutionSerializer)
     def get(self, request: Request, id: uuid.UUID) -> Response:
-        return Response(show_execution(_visible_run(request, id).pk))
+        return Response(shown.show_execution(rights_of(request), _visible_run(request, id).pk))
 
 
 class Steps(APIView):
+    @extend_schema(summary="List a run's steps", responses=shown.StepSerializer(many=True))
     def get(self, request: Request, id: uuid.UUID) -> Response:
+        run = _visible_run(request, id)
         # The inputs would give away the configs that the definition masks for this caller.
-        return Response(show_steps(_visible_run(request, id).pk, with_inputs=can_edit(caller(request))))
+        with_inputs = may_read_configs(rights_of(request), run.workflow)
+        return Response(shown.show_steps(run.pk, with_inputs=with_inputs))
 
 
 class Cancel(APIView):
+    @extend_schema(summary="Cancel a run", request=None, responses={204: None})
     def post(self, request: Request, id: uuid.UUID) -> Response:
         verbs.cancel(caller(request), _visible_run(request, id))
         return Response(status=204)
 
 
+class Retry(APIView):
+    @extend_schema(
+        summary="Start a new run with the same inputs",
+        request=RetryBody,
+        responses={202: shown.ExecutionSerializer},
+    )
+    def post(self, request: Request, id: uuid.UUID) -> Response:
+        earlier = _visible_run(request, id)
+        rights_of(request).require(Level.RUN, earlier.workflow, "run this workflow")
+        from_failed = bool(RetryBody.from_body(request)["fromFailed"])
+        return _accepted(verbs.retry(caller(request), earlier, from_failed=from_failed))
+
+
+def _accepted(run: Execution) -> Response:
+    location = {"Location": reverse("api-execution", args=[run.pk])}
+    return Response(shown.show_new_execution(run), status=202, headers=location)
+
+
+def _visible_runs(request: Request) -> ExecutionQuerySet:
+    return Execution.objects.filter(rights_of(request).workflow_filter(through="workflow__"))
+
+
 def _visible_run(request: Request, run_id: uuid.UUID) -> Execution:
-    run = Execution.objects.visible_to(caller(request)).only("workflow").filter(pk=run_id).first()
+    """Without its payloads, which can be large and which those who poll do not need twice."""
+    payloads = ("inputs_json", "sealed_inputs", "return_json", "sealed_return")
+    run = _visible_runs(request).select_related("workflow").defer(*payloads).filter(pk=run_id).first()
     if run is None:
         raise NotFound(f"There is no run {run_id}.")
     return run

@@ -1,1 +1,1 @@
-"""The routes for workflows and global variables."""
+"""The routes for workflows and for what they use: folders, machines, credentials, globals, node types."""

@@ -1,18 +1,32 @@
-"""Which workflows the caller sees, and what they may do with one. The verbs have the last word."""
+"""Finds what a request names, as far as the caller may see it. The verbs have the last word on writes."""
 
 import uuid
 
+from django.db.models import QuerySet
 from rest_framework.request import Request
 
 from nodepilot.core.api.authentication import caller
-from nodepilot.core.errors import NotFound
-from nodepilot.core.models import User
-from workflows.models import Workflow
+from nodepilot.core.api.inputs import invalid
+from nodepilot.core.errors import Forbidden, NotFound
+from workflows.models import Folder, Workflow
+from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.models.workflow import WorkflowQuerySet
+from workflows.rights import Level, Rights, U
+
+
+def rights_of(request: Request) -> Rights:
+    """Read once for each request."""
+    rights: Rights = request.META.setdefault("nodepilot.rights", Rights(caller(request)))
+    return rights
+
+
+def may_read_configs(rights: Rights, workflow: Workflow) -> bool:
+    """Scripts and URLs can hold secrets."""
+    return rights.level(workflow) >= Level.EDIT
 
 
 def visible_workflows(request: Request) -> WorkflowQuerySet:
-    return Workflow.objects.visible_to(caller(request))
+    return Workflow.objects.filter(rights_of(request).workflow_filter())
 
 
 def visible_workflow(request: Request, workflow_id: uuid.UUID) -> Workflow:
@@ -23,16 +37,66 @@ def visible_workflow(request: Request, workflow_id: uuid.UUID) -> Workflow:
     return workflow
 
 
-def can_edit(user: User) -> bool:
-    """Only those who can edit may read configs, since scripts and URLs can hold secrets."""
-    return user.has_perm("workflows.change_workflow")
+def workflow_for(request: Request, workflow_id: uuid.UUID, level: Level, doing: str) -> Workflow:
+    """The verb checks too, but only after up to 40 MiB have been parsed and validated."""
+    workflow = visible_workflow(request, workflow_id)
+    rights_of(request).require(level, workflow, doing)
+    return workflow
 
 
-def capabilities(user: User) -> dict[str, bool]:
-    return {
-        "canRead": user.has_perm("workflows.view_workflow"),
-        "canRun": user.has_perm("workflows.run_workflow"),
-        "canEdit": can_edit(user),
-        "canDelete": user.has_perm("workflows.delete_workflow"),
-        "canAdmin": user.has_perm("workflows.delete_workflow"),
-    }
+def visible_folder(request: Request, folder_id: uuid.UUID) -> Folder:
+    folder = rights_of(request).folders().filter(pk=folder_id).first()
+    if folder is None:
+        raise NotFound(f"There is no folder {folder_id}.")
+    return folder
+
+
+def require_edits_some_folder(request: Request, doing: str) -> None:
+    """All that can be checked before the body has said which folder it means."""
+    if not rights_of(request).folders(Level.EDIT).exists():
+        raise Forbidden(f"You are not allowed to {doing}.")
+
+
+def folder_to_add_to(request: Request, folder_id: uuid.UUID | None, key: str = "folderId") -> Folder:
+    """No id means the root, which is no secret even to those who have no right on it."""
+    rights, folder_id = rights_of(request), folder_id or ROOT_FOLDER_ID
+    level = rights.level_at(folder_id)
+    if folder_id not in rights.tree.folders or (level is Level.NONE and folder_id != ROOT_FOLDER_ID):
+        raise invalid(key, "There is no such folder.")
+    if level < Level.EDIT:
+        raise Forbidden(f"You are not allowed to add to the folder {folder_path(rights, folder_id)}.")
+    return rights.tree.folders[folder_id]
+
+
+def folder_path(rights: Rights, folder_id: uuid.UUID) -> str:
+    """One '…' stands for all the folders on the way that the caller may not see."""
+    below_root = rights.tree.lineage(folder_id)[:-1]
+    names = [folder.name for folder in below_root if rights.level(folder) >= Level.VIEW]
+    if len(names) < len(below_root):
+        names.append("…")
+    return "/" + "/".join(reversed(names))
+
+
+def visible_resource(request: Request, model: type[U], pk: uuid.UUID) -> U:
+    """A machine, a credential or a global variable."""
+    resource = rights_of(request).visible(model).filter(pk=pk).first()
+    if resource is None:
+        raise NotFound(f"There is no {model._meta.verbose_name} {pk}.")
+    return resource
+
+
+def named_resource(request: Request, model: type[U], pk: uuid.UUID, key: str) -> U:
+    """One that the body names under `key`. A 404 would say that the route's own object is missing."""
+    try:
+        return visible_resource(request, model, pk)
+    except NotFound as error:
+        raise invalid(key, str(error)) from None
+
+
+def listed_or_forbidden(request: Request, model: type[U]) -> QuerySet[U]:
+    """The original NodePilot refuses these lists to a Viewer. So do we, unless one item was granted."""
+    rights, name = rights_of(request), model._meta.model_name
+    visible = rights.visible(model)
+    if not (rights.has(f"view_{name}") or rights.has(f"use_{name}") or visible.exists()):
+        raise Forbidden(f"You are not allowed to read {model._meta.verbose_name_plural}.")
+    return visible

@@ -2,19 +2,19 @@
 
 import uuid
 
-from django.db.models import QuerySet
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from nodepilot.core.api.authentication import caller
-from nodepilot.core.api.fields import Text, TextOrNull, Time
+from nodepilot.core.api.fields import Guid, Text, TextOrNull, Time
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
-from nodepilot.core.errors import NotFound
 from nodepilot.core.roles import require
-from workflows.api.folders import ROOT_FOLDER_ID, FolderId
+from workflows.api.access import listed_or_forbidden, visible_resource
 from workflows.models import GlobalVariable
+from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.verbs.globals import delete_global, save_global
 
 
@@ -23,7 +23,12 @@ class GlobalBody(Input):
     value = Text(allow_null=True, default=None)
     isSecret = serializers.BooleanField()
     description = Text(allow_null=True, default=None)
-    folderId = FolderId()
+    folderId = Guid(allow_null=True, default=None, help_text="Only the root.")
+
+    def validate_folderId(self, folder_id: uuid.UUID | None) -> uuid.UUID | None:
+        if folder_id not in (None, ROOT_FOLDER_ID):
+            raise serializers.ValidationError(f"Global variables all live in the root, {ROOT_FOLDER_ID}.")
+        return folder_id
 
 
 class GlobalSerializer(serializers.Serializer[GlobalVariable]):
@@ -39,10 +44,13 @@ class GlobalSerializer(serializers.Serializer[GlobalVariable]):
 
 
 class Globals(APIView):
+    @extend_schema(summary="List global variables", responses=GlobalSerializer(many=True))
     def get(self, request: Request) -> Response:
+        variables = listed_or_forbidden(request, GlobalVariable).select_related("updated_by")
         shown = GlobalSerializer()
-        return Response([shown.to_representation(variable) for variable in _visible_globals(request)])
+        return Response([shown.to_representation(variable) for variable in variables])
 
+    @extend_schema(summary="Create a global variable", request=GlobalBody, responses={201: GlobalSerializer})
     def post(self, request: Request) -> Response:
         # The verb checks too, but only after a large body has been parsed.
         require(caller(request), "workflows.add_globalvariable", "change global variables")
@@ -53,25 +61,17 @@ class Globals(APIView):
 
 
 class GlobalDetail(APIView):
+    @extend_schema(summary="Change a global variable", request=GlobalBody, responses={204: None})
     def put(self, request: Request, id: uuid.UUID) -> Response:
-        _save(request, _visible_global(request, id))
+        variable = visible_resource(request, GlobalVariable, id)
+        require(caller(request), "workflows.change_globalvariable", "change global variables")
+        _save(request, variable)
         return Response(status=204)
 
+    @extend_schema(summary="Delete a global variable", responses={204: None})
     def delete(self, request: Request, id: uuid.UUID) -> Response:
-        delete_global(caller(request), _visible_global(request, id))
+        delete_global(caller(request), visible_resource(request, GlobalVariable, id))
         return Response(status=204)
-
-
-def _visible_globals(request: Request) -> QuerySet[GlobalVariable]:
-    require(caller(request), "workflows.view_globalvariable", "read global variables")
-    return GlobalVariable.objects.select_related("updated_by")
-
-
-def _visible_global(request: Request, variable_id: uuid.UUID) -> GlobalVariable:
-    variable = _visible_globals(request).filter(pk=variable_id).first()
-    if variable is None:
-        raise NotFound(f"There is no global variable {variable_id}.")
-    return variable
 
 
 def _save(request: Request, variable: GlobalVariable) -> None:

@@ -5,12 +5,14 @@ from typing import Any
 
 from django.db.models import F
 from django.db.models.functions import Lower
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from nodepilot.core.api.fields import AnyJson, Choice, Text
+from nodepilot.core.api.fields import AnyJson, Choice, Guid, Text
 from nodepilot.core.api.inputs import Input
 from nodepilot.core.api.pages import PageQuery, SortKey
-from workflows.api.folders import FolderId
+from workflows.models import Workflow
+from workflows.models.workflow import MOST_CONCURRENT_EXECUTIONS
 from workflows.verbs.editing import Draft, parse_definition
 
 SORT_KEYS: dict[str, SortKey] = {
@@ -23,7 +25,7 @@ SORT_KEYS: dict[str, SortKey] = {
 
 
 class FolderQuery(Input):
-    folderId = FolderId()
+    folderId = Guid(default=None)
 
 
 class WorkflowPageQuery(PageQuery, FolderQuery):
@@ -36,21 +38,50 @@ class ImportQuery(FolderQuery):
 
 
 class VersionBody(Input):
-    version = serializers.IntegerField(allow_null=True, default=None)
+    version = serializers.IntegerField(
+        allow_null=True, default=None, help_text="The version that you saw. 409 if there is a newer one."
+    )
 
 
-class WorkflowBody(VersionBody):
+class _Content(Input):
     name = Text()
     description = Text(allow_null=True, default=None)
-    definitionJson = Text()
-    folderId = FolderId()
+    definitionJson = Text(help_text="`{nodes, edges}` as a JSON string.")
+    changeNote = Text(allow_null=True, default=None, help_text="Shown in the list of versions.")
+
+
+class NewWorkflowBody(_Content):
+    folderId = Guid(allow_null=True, default=None, help_text="Null means the root.")
+
+
+class WorkflowBody(_Content, VersionBody):
+    pass
+
+
+class RollbackBody(VersionBody):
+    reason = Text(allow_null=True, default=None)
+
+
+class MoveBody(Input):
+    folderId = Guid()
+
+
+@extend_schema_field({"type": "integer", "minimum": 1, "maximum": MOST_CONCURRENT_EXECUTIONS})
+class _Limit(AnyJson):
+    pass
+
+
+@extend_schema_field({"type": "string", "enum": [*Workflow.OnLimit.values, None]})
+class _OnLimit(AnyJson):
+    pass
 
 
 class ConcurrencyLimitBody(Input):
-    maxConcurrentExecutions = AnyJson(allow_null=True)
-    onLimit = AnyJson(allow_null=True, default=None)
+    maxConcurrentExecutions = _Limit(allow_null=True)
+    onLimit = _OnLimit(allow_null=True, default=None)
 
 
 def draft_from(body: Mapping[str, Any]) -> Draft:
-    """`body` has the shape of a WorkflowBody."""
-    return Draft(body["name"], parse_definition(body["definitionJson"]), body["description"] or "")
+    """`body` has the shape of a WorkflowBody or a NewWorkflowBody."""
+    definition = parse_definition(body["definitionJson"])
+    return Draft(body["name"], definition, body["description"] or "", body["changeNote"] or "")

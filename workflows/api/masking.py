@@ -6,9 +6,14 @@ The keys that stay are listed, not those that go, since a definition keeps unkno
 from collections.abc import Callable, Mapping
 
 from nodepilot.core.redaction import MASK
-from workflows.definition.values import Json
+from workflows.definition.values import Json, compact
+from workflows.models import WorkflowVersion
 
 _Rules = Mapping[str, Callable[[Json], Json]]
+
+
+def shown_definition(version: WorkflowVersion, *, with_configs: bool) -> str:
+    return version.definition_json if with_configs else compact(mask_definition(version.definition))
 
 
 def mask_definition(definition: Json) -> Json:

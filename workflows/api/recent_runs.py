@@ -9,7 +9,6 @@ from django.db.models import Case, F, OuterRef, Subquery, When
 
 from executions.models import Execution
 from executions.states import Status
-from nodepilot.core.models import User
 from workflows.models import Workflow
 
 RECENT_RUNS = 20
@@ -29,14 +28,12 @@ class _Aggregated(Subquery):
     template = "(SELECT %(function)s(figure) FROM (%(subquery)s) recent)"
 
 
-def recent_runs(user: User, workflow_ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, RecentRuns]:
+def recent_runs(workflow_ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, RecentRuns]:
     # A window function would read every run. Each of these subqueries reads the start of one index range.
     # Given `=`, PostgreSQL may walk all runs by time instead, to the very end for a quiet workflow.
     # A range of one id, sorted by workflow first, leaves it only the index `runs_of_workflow`.
-    runs = (
-        Execution.objects.visible_to(user)
-        .filter(workflow__gte=OuterRef("pk"), workflow__lte=OuterRef("pk"))
-        .order_by("workflow_id", "-created_at")
+    runs = Execution.objects.filter(workflow__gte=OuterRef("pk"), workflow__lte=OuterRef("pk")).order_by(
+        "workflow_id", "-created_at"
     )
     one_if_succeeded = Case(When(status=Status.SUCCEEDED, then=1), default=0)
     successes = runs.values(figure=one_if_succeeded)[:RECENT_RUNS]

@@ -1,4 +1,4 @@
-"""The routes below /api/workflows, except those that start and cancel runs."""
+"""The routes that list, edit and publish workflows."""
 
 import io
 import uuid
@@ -6,6 +6,9 @@ from functools import partial
 
 from django.db.models import Q
 from django.db.models.functions import Lower
+from django.urls import reverse
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
@@ -14,115 +17,175 @@ from executions.verbs import delete_workflow
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, SMALL_BODY_BYTES, read_bytes, read_object
 from nodepilot.core.api.pages import page_of
-from nodepilot.core.errors import Refusal
-from nodepilot.core.roles import require
+from nodepilot.core.errors import Forbidden, Refusal
 from workflows.api import inputs
-from workflows.api.access import visible_workflow, visible_workflows
-from workflows.api.representations import show_workflow, show_workflow_rows
+from workflows.api import representations as shown
+from workflows.api.access import (
+    folder_to_add_to,
+    require_edits_some_folder,
+    rights_of,
+    visible_workflow,
+    visible_workflows,
+    workflow_for,
+)
 from workflows.models import Workflow
+from workflows.models.workflow import WorkflowQuerySet
 from workflows.portability.bundle import MOST_FILE_BYTES, read_bundle
 from workflows.portability.importing import import_workflows
-from workflows.verbs import editing, locking, publishing
+from workflows.rights import Level
+from workflows.verbs import editing, folders, history, locking, publishing
 
 MOST_UNPAGED_ROWS = 500
 
 
 class Workflows(APIView):
+    @extend_schema(
+        summary="List the 500 last changed workflows",
+        parameters=[inputs.FolderQuery],
+        responses=shown.WorkflowRowSerializer(many=True),
+    )
     def get(self, request: Request) -> Response:
-        inputs.FolderQuery.from_query(request)
-        ids = visible_workflows(request).order_by("-updated_at", "-pk").values_list("pk", flat=True)
-        return Response(show_workflow_rows(caller(request), list(ids[:MOST_UNPAGED_ROWS])))
+        workflows = _listed(request, inputs.FolderQuery.from_query(request)["folderId"])
+        ids = workflows.order_by("-updated_at", "-pk").values_list("pk", flat=True)
+        return Response(shown.show_workflow_rows(rights_of(request), list(ids[:MOST_UNPAGED_ROWS])))
 
+    @extend_schema(
+        summary="Create a workflow, disabled and locked by you",
+        request=inputs.NewWorkflowBody,
+        responses={201: shown.WorkflowSerializer},
+    )
     def post(self, request: Request) -> Response:
-        _require_before_reading(request, "add")
-        body = inputs.WorkflowBody.from_body(request, LARGE_BODY_BYTES)
-        workflow = editing.create(caller(request), inputs.draft_from(body))
-        location = {"Location": f"{request.path}/{workflow.pk}"}
-        return Response(show_workflow(caller(request), workflow.pk), status=201, headers=location)
+        require_edits_some_folder(request, "add workflows")
+        body = inputs.NewWorkflowBody.from_body(request, LARGE_BODY_BYTES)
+        folder = folder_to_add_to(request, body["folderId"])
+        return _created(request, editing.create(caller(request), inputs.draft_from(body), folder=folder))
 
 
 class WorkflowPage(APIView):
+    @extend_schema(
+        summary="List workflows in pages",
+        parameters=[inputs.WorkflowPageQuery],
+        responses=shown.WorkflowPageSerializer,
+    )
     def get(self, request: Request) -> Response:
         query = inputs.WorkflowPageQuery.from_query(request)
-        workflows = visible_workflows(request)
+        workflows = _listed(request, query["folderId"])
         if text := query["search"]:
             workflows = workflows.filter(Q(name__icontains=text) | Q(description__icontains=text))
-        show = partial(show_workflow_rows, caller(request))
+        show = partial(shown.show_workflow_rows, rights_of(request))
         return Response(page_of(workflows, query, inputs.SORT_KEYS[query["sortBy"]], show))
 
 
 class WorkflowNames(APIView):
+    @extend_schema(summary="List all names", responses=shown.WorkflowNameSerializer(many=True))
     def get(self, request: Request) -> Response:
         return Response(list(visible_workflows(request).order_by(Lower("name"), "pk").values("id", "name")))
 
 
 class WorkflowByName(APIView):
+    @extend_schema(summary="Read a workflow by its name", responses=shown.WorkflowSerializer)
     def get(self, request: Request, name: str) -> Response:
-        return _answer_with(request, visible_workflows(request).find(name))
+        return answer_with(request, visible_workflows(request).find(name))
 
 
 class WorkflowDetail(APIView):
+    @extend_schema(summary="Read a workflow", responses=shown.WorkflowSerializer)
     def get(self, request: Request, id: uuid.UUID) -> Response:
-        return _answer_with(request, visible_workflow(request, id))
+        return answer_with(request, visible_workflow(request, id))
 
+    @extend_schema(summary="Save a new version", request=inputs.WorkflowBody, responses={204: None})
     def put(self, request: Request, id: uuid.UUID) -> Response:
-        workflow = visible_workflow(request, id)
-        _require_before_reading(request, "change")
+        workflow = workflow_for(request, id, Level.EDIT, "edit this workflow")
         body = inputs.WorkflowBody.from_body(request, LARGE_BODY_BYTES)
         editing.save(caller(request), workflow, inputs.draft_from(body), based_on=body["version"])
         return Response(status=204)
 
+    @extend_schema(summary="Delete a workflow and its runs", responses={204: None})
     def delete(self, request: Request, id: uuid.UUID) -> Response:
         delete_workflow(caller(request), visible_workflow(request, id))
         return Response(status=204)
 
 
+class Duplicate(APIView):
+    @extend_schema(summary="Copy a workflow", request=None, responses={201: shown.WorkflowSerializer})
+    def post(self, request: Request, id: uuid.UUID) -> Response:
+        workflow = workflow_for(request, id, Level.EDIT, "copy this workflow")
+        # The verb would call a folder that the caller cannot see missing.
+        if rights_of(request).level_at(workflow.folder_id) < Level.EDIT:
+            raise Forbidden("You are not allowed to add workflows to this workflow's folder.")
+        return _created(request, history.duplicate(caller(request), workflow))
+
+
+class Move(APIView):
+    @extend_schema(summary="Move a workflow to a folder", request=inputs.MoveBody, responses={204: None})
+    def put(self, request: Request, id: uuid.UUID) -> Response:
+        workflow = workflow_for(request, id, Level.MANAGE, "move this workflow")
+        folder = folder_to_add_to(request, inputs.MoveBody.from_body(request)["folderId"])
+        folders.move_workflow(caller(request), workflow, folder)
+        return Response(status=204)
+
+
 class Lock(APIView):
+    @extend_schema(summary="Take the edit lock", request=None, responses=shown.WorkflowSerializer)
     def post(self, request: Request, id: uuid.UUID) -> Response:
         workflow = visible_workflow(request, id)
         locking.lock(caller(request), workflow)
-        return _answer_with(request, workflow)
+        return answer_with(request, workflow)
 
 
 class Unlock(APIView):
-    force = False
-
+    @extend_schema(summary="Give up the edit lock", request=None, responses=shown.WorkflowSerializer)
     def post(self, request: Request, id: uuid.UUID) -> Response:
         workflow = visible_workflow(request, id)
-        locking.unlock(caller(request), workflow, force=self.force)
-        return _answer_with(request, workflow)
+        locking.unlock(caller(request), workflow)
+        return answer_with(request, workflow)
+
+
+class ForceUnlock(APIView):
+    @extend_schema(summary="Break the edit lock", request=None, responses=shown.WorkflowSerializer)
+    def post(self, request: Request, id: uuid.UUID) -> Response:
+        workflow = visible_workflow(request, id)
+        locking.unlock(caller(request), workflow, force=True)
+        return answer_with(request, workflow)
 
 
 class Publish(APIView):
     """Without a body, it publishes the latest version as it is."""
 
+    @extend_schema(
+        summary="Save, make live and unlock", request=inputs.WorkflowBody, responses=shown.WorkflowSerializer
+    )
     def post(self, request: Request, id: uuid.UUID) -> Response:
-        workflow = visible_workflow(request, id)
-        _require_before_reading(request, "change")
+        workflow = workflow_for(request, id, Level.EDIT, "edit this workflow")
         if given := read_object(request, LARGE_BODY_BYTES):
             body = inputs.WorkflowBody.read(given)
             publishing.publish(caller(request), workflow, inputs.draft_from(body), based_on=body["version"])
         else:
             publishing.publish(caller(request), workflow)
-        return _answer_with(request, workflow)
+        return answer_with(request, workflow)
 
 
 class Enable(APIView):
+    @extend_schema(summary="Make the latest version live", request=inputs.VersionBody, responses={204: None})
     def post(self, request: Request, id: uuid.UUID) -> Response:
-        workflow = visible_workflow(request, id)
+        workflow = workflow_for(request, id, Level.EDIT, "enable this workflow")
         publishing.enable(caller(request), workflow, version=inputs.VersionBody.from_body(request)["version"])
         return Response(status=204)
 
 
 class Disable(APIView):
+    @extend_schema(summary="Stop new runs", request=None, responses={204: None})
     def post(self, request: Request, id: uuid.UUID) -> Response:
         publishing.disable(caller(request), visible_workflow(request, id))
         return Response(status=204)
 
 
 class ConcurrencyLimit(APIView):
+    @extend_schema(
+        summary="Limit how many run at once", request=inputs.ConcurrencyLimitBody, responses={204: None}
+    )
     def put(self, request: Request, id: uuid.UUID) -> Response:
-        workflow = visible_workflow(request, id)
+        workflow = workflow_for(request, id, Level.EDIT, "edit this workflow")
         given = read_object(request, SMALL_BODY_BYTES)
         try:
             body = inputs.ConcurrencyLimitBody.read(given)
@@ -133,17 +196,29 @@ class ConcurrencyLimit(APIView):
 
 
 class Import(APIView):
+    @extend_schema(
+        summary="Import an export file or a bare definition",
+        parameters=[inputs.ImportQuery],
+        request=OpenApiTypes.OBJECT,
+        responses=shown.ImportResultSerializer,
+    )
     def post(self, request: Request) -> Response:
-        _require_before_reading(request, "add")
+        require_edits_some_folder(request, "add workflows")
         query = inputs.ImportQuery.from_query(request)
+        folder = folder_to_add_to(request, query["folderId"])
         items = read_bundle(io.BytesIO(read_bytes(request, MOST_FILE_BYTES)), query["name"])
-        return Response(import_workflows(caller(request), items).as_json())
+        return Response(import_workflows(caller(request), items, folder=folder).as_json())
 
 
-def _require_before_reading(request: Request, action: str) -> None:
-    """The verb checks too, but only after up to 40 MiB have been parsed and validated."""
-    require(caller(request), f"workflows.{action}_workflow", f"{action} workflows")
+def answer_with(request: Request, workflow: Workflow) -> Response:
+    return Response(shown.show_workflow(rights_of(request), workflow.pk))
 
 
-def _answer_with(request: Request, workflow: Workflow) -> Response:
-    return Response(show_workflow(caller(request), workflow.pk))
+def _created(request: Request, workflow: Workflow) -> Response:
+    location = {"Location": reverse("api-workflow", args=[workflow.pk])}
+    return Response(shown.show_workflow(rights_of(request), workflow.pk), status=201, headers=location)
+
+
+def _listed(request: Request, folder_id: uuid.UUID | None) -> WorkflowQuerySet:
+    workflows = visible_workflows(request)
+    return workflows.filter(folder=folder_id) if folder_id else workflows

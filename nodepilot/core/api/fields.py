@@ -6,6 +6,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from nodepilot.core.fields import storable
@@ -17,10 +19,25 @@ def iso_utc(moment: datetime) -> str:
 
 
 class Time(serializers.DateTimeField):
+    """A time that is sent without a zone counts as UTC."""
+
+    # The first and last years that Python knows overflow when they are shown in another zone.
+    _YEARS = range(1900, 9999)
+
+    def __init__(self, **options: Any) -> None:
+        super().__init__(default_timezone=UTC, **options)
+
+    def to_internal_value(self, value: Any) -> datetime:
+        moment = super().to_internal_value(value)
+        if moment.year not in self._YEARS:
+            raise serializers.ValidationError(f"The year must be {self._YEARS[0]} to {self._YEARS[-1]}.")
+        return moment
+
     def to_representation(self, value: datetime) -> str:
         return iso_utc(value)
 
 
+@extend_schema_field(OpenApiTypes.INT)
 class Milliseconds(serializers.Field[timedelta, Any, int, Any]):
     def to_representation(self, value: timedelta) -> int:
         return round(value / timedelta(milliseconds=1))
@@ -36,6 +53,7 @@ class TextOrNull(serializers.CharField):
         return super().get_attribute(instance) or None
 
 
+@extend_schema_field(OpenApiTypes.STR)
 class Null(serializers.Field[None, Any, None, Any]):
     """A field that clients of the original NodePilot expect, and for which we have no value."""
 
@@ -46,6 +64,7 @@ class Null(serializers.Field[None, Any, None, Any]):
         return None
 
 
+@extend_schema_field(OpenApiTypes.STR)
 class Text(serializers.Field[str, Any, str, Any]):
     """Any string, unchanged. DRF's own field trims, takes numbers, and refuses NUL, which we escape."""
 
@@ -53,6 +72,9 @@ class Text(serializers.Field[str, Any, str, Any]):
         if not isinstance(data, str):
             raise serializers.ValidationError("Must be a string.")
         return data
+
+    def to_representation(self, value: str) -> str:
+        return value
 
 
 class SearchText(Text):
@@ -65,7 +87,7 @@ class SearchText(Text):
         return storable(text)
 
 
-class Choice(Text):
+class Choice(serializers.Field[str, Any, str, Any]):
     """One of some words, in any case."""
 
     def __init__(self, words: Iterable[str], **options: Any) -> None:
@@ -73,10 +95,13 @@ class Choice(Text):
         self.words = {word.lower(): word for word in words}
 
     def to_internal_value(self, data: Any) -> str:
-        word = self.words.get(super().to_internal_value(data).lower())
+        word = self.words.get(data.lower()) if isinstance(data, str) else None
         if word is None:
             raise serializers.ValidationError(f"Must be one of {', '.join(self.words.values())}.")
         return word
+
+    def to_representation(self, value: str) -> str:
+        return str(value)
 
 
 class Guid(serializers.UUIDField):
@@ -87,6 +112,14 @@ class Guid(serializers.UUIDField):
         return super().to_internal_value(data)
 
 
+@extend_schema_field({"type": "array", "items": {"type": "string", "format": "uuid"}})
+class Guids(serializers.Field[set[uuid.UUID], Any, list[str], Any]):
+    def to_internal_value(self, data: Any) -> set[uuid.UUID]:
+        if not isinstance(data, list):
+            raise serializers.ValidationError("Must be an array of ids.")
+        return set(map(Guid().to_internal_value, data))
+
+
 class Seconds(serializers.FloatField):
     def to_internal_value(self, data: Any) -> float:
         seconds = super().to_internal_value(data)
@@ -95,6 +128,7 @@ class Seconds(serializers.FloatField):
         return seconds
 
 
+@extend_schema_field(OpenApiTypes.ANY)
 class AnyJson(serializers.Field[Any, Any, Any, Any]):
     """A value that the verb checks."""
 

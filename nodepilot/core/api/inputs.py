@@ -1,6 +1,7 @@
 """Reads a request's body and query string, and refuses what has the wrong size or shape."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from rest_framework import serializers
@@ -42,6 +43,24 @@ class Input(serializers.Serializer[None]):
     @classmethod
     def from_body(cls, request: Request, limit: int = SMALL_BODY_BYTES) -> dict[str, Any]:
         return cls.read(read_object(request, limit))
+
+
+def invalid(name: str, message: str) -> Refusal:
+    """For a value that has the right shape, but names nothing that the caller can see."""
+    return Refusal(f"{name}: {message}", errors={name: [message]})
+
+
+@contextmanager
+def renaming_fields(keys: Mapping[str, str]) -> Iterator[None]:
+    """A verb's refusal names the model's field. `keys` maps each to the key that the client sent."""
+    try:
+        yield
+    except Refusal as error:
+        field = error.extras.get("field", "")
+        if field not in keys:
+            raise
+        message = str(error).removeprefix(f"{field}: ")
+        raise type(error)(f"{keys[field]}: {message}", error.code, field=keys[field]) from None
 
 
 def read_object(request: Request, limit: int) -> dict[str, Any]:

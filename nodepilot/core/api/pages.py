@@ -23,6 +23,15 @@ class PageQuery(Input):
     sortDir = Choice(["asc", "desc"], default="desc")
 
 
+class PageSerializer(serializers.Serializer[None]):
+    """Each list adds its own `items`."""
+
+    page = serializers.IntegerField()
+    pageSize = serializers.IntegerField()
+    total = serializers.IntegerField()
+    totalPages = serializers.IntegerField()
+
+
 def page_of(
     rows: QuerySet[Any],
     query: Mapping[str, Any],

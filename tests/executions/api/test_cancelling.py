@@ -1,6 +1,5 @@
 from django.utils import timezone
 
-from nodepilot.core.models import AuditEntry
 from tests.support.api import stored_run, stored_workflow
 
 
@@ -39,5 +38,6 @@ def test_cancel_all_empties_the_queue_before_it_frees_a_slot(api, workflow):
 
     api.post(f"/workflows/{workflow.pk}/cancel-all")
 
-    entries = AuditEntry.objects.filter(action="run.cancel").order_by("at")
-    assert [entry.detail for entry in entries] == [f"run {queued.pk}", f"run {running.pk}"]
+    queued.refresh_from_db()
+    assert (queued.status, queued.admitted_at) == ("Cancelled", None)
+    assert status_of(api, running) == "Cancelled"

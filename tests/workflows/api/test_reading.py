@@ -180,7 +180,7 @@ def test_pages_are_sorted_and_searched(api, query, expected):
     assert names(api.get(f"/workflows/paged?{query}").json()["items"]) == expected
 
 
-@pytest.mark.parametrize("query", ["page=0", "pageSize=x", "sortBy=password", f"folderId={uuid.UUID(int=2)}"])
+@pytest.mark.parametrize("query", ["page=0", "pageSize=x", "sortBy=password", "folderId=root"])
 def test_a_bad_query_value_is_named(api, query):
     assert problem(api.get(f"/workflows/paged?{query}"), 400)["detail"].startswith(query.split("=")[0])
 

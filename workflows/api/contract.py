@@ -1,0 +1,113 @@
+"""What a workflow takes and returns, for those who call it."""
+
+import uuid
+from collections.abc import Sequence
+from typing import Any
+
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from executions.activities.start_workflow import StartWorkflow
+from nodepilot.core.api.fields import Choice
+from nodepilot.core.redaction import MASK
+from workflows.api.access import rights_of, visible_workflow, visible_workflows
+from workflows.definition.graph import Node
+from workflows.definition.parameters import Parameter, parameters_of
+from workflows.models import Workflow
+from workflows.rights import Level
+
+
+class ContractInputSerializer(serializers.Serializer[None]):
+    name = serializers.CharField()
+    type = serializers.CharField()
+    required = serializers.BooleanField()  # type: ignore[assignment]
+    default = serializers.CharField(allow_null=True, help_text="Masked unless you may run the workflow.")
+    description = serializers.CharField(allow_null=True)
+    hasConflict = serializers.BooleanField(
+        help_text="Two triggers declare it differently; the first is shown."
+    )
+
+
+class ContractOutputSerializer(serializers.Serializer[None]):
+    name = serializers.CharField()
+    source = Choice(  # type: ignore[assignment]
+        ["system", "single", "multiple"],
+        help_text="From the calling step, from the only returnData step, or from one of several.",
+    )
+
+
+class ContractSerializer(serializers.Serializer[None]):
+    """Of the version that a call would run, or of the latest if none was ever published."""
+
+    workflowId = serializers.UUIDField()
+    workflowName = serializers.CharField()
+    version = serializers.IntegerField()
+    hasManualTrigger = serializers.BooleanField()
+    hasReturnData = serializers.BooleanField()
+    hasMultipleReturnDataNodes = serializers.BooleanField()
+    inputs = ContractInputSerializer(many=True)
+    outputs = ContractOutputSerializer(many=True)
+
+
+class Contract(APIView):
+    @extend_schema(summary="Read a workflow's inputs and outputs", responses=ContractSerializer)
+    def get(self, request: Request, id: uuid.UUID) -> Response:
+        return _answer(request, visible_workflow(request, id))
+
+
+class ContractByName(APIView):
+    @extend_schema(summary="Read a workflow's inputs and outputs by its name", responses=ContractSerializer)
+    def get(self, request: Request, name: str) -> Response:
+        return _answer(request, visible_workflows(request).find(name))
+
+
+def _answer(request: Request, workflow: Workflow) -> Response:
+    version = workflow.published_version or workflow.latest
+    nodes = [node for node in version.graph.nodes if not node.disabled]
+    triggers = [node for node in nodes if node.type == "manualTrigger"]
+    returns = [node for node in nodes if node.type == "returnData"]
+    # A default is config, but whoever may run the workflow gets it back from the trigger anyway.
+    with_defaults = rights_of(request).level(workflow) >= Level.RUN
+    return Response(
+        {
+            "workflowId": workflow.pk,
+            "workflowName": version.name,
+            "version": version.number,
+            "hasManualTrigger": bool(triggers),
+            "hasReturnData": bool(returns),
+            "hasMultipleReturnDataNodes": len(returns) > 1,
+            "inputs": _inputs(triggers, with_defaults),
+            "outputs": _outputs(returns),
+        }
+    )
+
+
+def _inputs(triggers: Sequence[Node], with_defaults: bool) -> list[dict[str, Any]]:
+    declarations: dict[str, list[Parameter]] = {}
+    for node in triggers:
+        for parameter in parameters_of(node):
+            declarations.setdefault(parameter.name, []).append(parameter)
+    return [
+        {
+            "name": first.name,
+            "type": first.type,
+            # Each trigger fails on a blank value that it requires.
+            "required": first.required or any(each.required for each in others),
+            "default": first.default if with_defaults or first.default is None else MASK,
+            "description": first.description or None,
+            "hasConflict": any((each.type, each.default) != (first.type, first.default) for each in others),
+        }
+        for first, *others in declarations.values()
+    ]
+
+
+def _outputs(returns: Sequence[Node]) -> list[dict[str, str]]:
+    sources = dict.fromkeys(StartWorkflow.outputs, "system")
+    for node in returns:
+        data = node.config.get("data")
+        for name in data if isinstance(data, dict) else ():
+            sources.setdefault(name, "multiple" if len(returns) > 1 else "single")
+    return [{"name": name, "source": source} for name, source in sources.items()]
