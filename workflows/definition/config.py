@@ -110,7 +110,10 @@ def without_blanks(model: type[Settings], config: Mapping[str, Json]) -> dict[st
 
 def field_of(error: ErrorDetails) -> str:
     """The place of a pydantic error, as in `config.cases[2].name`."""
-    return "config" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"])
+    parts = list(error["loc"])
+    if parts and isinstance(parts[0], str) and "_" in parts[0]:
+        parts[0] = to_camel(parts[0])  # An error in a key that was left out comes under its Python name.
+    return "config" + "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts)
 
 
 def message_of(error: ErrorDetails) -> str:
