@@ -1,0 +1,38 @@
+"""The path rules that hold on every machine. scripts/paths.ps1 has those that only the machine can check."""
+
+import re
+from typing import Annotated
+
+from pydantic import AfterValidator
+
+
+def check_path(path: str, *, allow_pattern: bool = False) -> None:
+    """With `allow_pattern`, the last segment may hold wildcards."""
+    if re.match(r"[\\/]{2}", path):
+        raise ValueError("UNC paths are not allowed")
+    if allow_pattern and re.search(r"[*?][^*?]*[\\/]", path):
+        raise ValueError("wildcards are only allowed in the last segment")
+    if not allow_pattern and re.search(r"[*?]", path):
+        raise ValueError("wildcards are not allowed")
+    if re.search(r"[\x00-\x1f\ud800-\udfff]", path):
+        raise ValueError("control characters are not allowed")
+    if any(part.strip() == ".." for part in re.split(r"[\\/:]", path)):
+        raise ValueError("'..' is not allowed")
+
+
+def plain_path(path: str, *, allow_pattern: bool = False) -> str:
+    path = path.strip()  # One that a script printed ends with a line break.
+    if not path:
+        raise ValueError("must not be empty")
+    check_path(path, allow_pattern=allow_pattern)
+    return path
+
+
+def plain_name(name: str) -> str:
+    name = plain_path(name)
+    if name == "." or re.search(r"[\\/]", name):
+        raise ValueError("must be a plain name, without a folder")
+    return name
+
+
+PlainPath = Annotated[str, AfterValidator(plain_path)]

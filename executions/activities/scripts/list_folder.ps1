@@ -1,0 +1,19 @@
+param($Arguments)
+trap { throw (Get-Reason $_) }
+
+$folder = Resolve-AllowedPath $Arguments.Path
+Assert-Kind $folder 'folder'
+$paths = [Collections.Generic.List[string]]::new([IO.Directory]::GetFileSystemEntries($folder))
+$paths.Sort([StringComparer]::OrdinalIgnoreCase)
+
+# A list and dates as text, because ConvertTo-Json in 5.1 may wrap arrays, and writes dates as \/Date(...)\/.
+$children = [Collections.Generic.List[hashtable]]::new()
+foreach ($path in $paths.GetRange(0, [Math]::Min($paths.Count, [int]$Arguments.MostItems))) {
+    $item = [IO.FileInfo]::new($path)
+    $attributes = [int]$item.get_Attributes()
+    if ($attributes -eq -1) { continue }
+    $isFolder = [bool]($attributes -band [int][IO.FileAttributes]::Directory)
+    $length = if ($isFolder) { $null } else { $item.Length }
+    $children.Add(@{ name = $item.Name; length = $length; lastWriteTime = $item.LastWriteTime.ToString('o'); isFolder = $isFolder })
+}
+@{ Children = $children; Total = $paths.Count }

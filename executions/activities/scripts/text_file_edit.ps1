@@ -1,0 +1,52 @@
+param($Arguments)
+trap { throw (Get-Reason $_) }
+
+$path = Resolve-AllowedPath $Arguments.Path
+$backup = if ($Arguments.BackupSuffix) { Resolve-AllowedPath ($path + $Arguments.BackupSuffix) } else { '' }
+if ($backup -and (Get-Kind $backup) -ne 'missing') { Assert-Kind $backup 'file' }
+
+$lock = Lock-File $path
+try {
+    $exists = -not $Arguments.Create -or (Get-Kind $path) -ne 'missing'
+    $old = [byte[]]::new(0)
+    if ($exists) {
+        Assert-Kind $path 'file'
+        $old = Read-LimitedFile $path $Arguments.MostMiB ' (maxFileSizeMB)'
+    }
+    $file = ConvertFrom-FileContent $old $Arguments.Encoding $path
+    $text = $file.Text
+    $ending = $Arguments.LineEnding
+    if ($ending -eq 'preserve') { $ending = if ($text.Contains("`n") -and -not $text.Contains("`r`n")) { 'lf' } else { 'crlf' } }
+
+    $lines = Split-Line $text
+    $before = $lines.Count
+    try { $changed = Invoke-Edit $lines $text $Arguments }
+    catch [Text.RegularExpressions.RegexMatchTimeoutException] {
+        throw "matchPattern ran for more than the limit of $($Arguments.RegexSeconds) seconds, so nothing was written."
+    }
+
+    $writes = $false
+    if ($changed) {
+        $break = if ($ending -eq 'lf') { "`n" } else { "`r`n" }
+        $edited = [string]::Join($break, $lines.ToArray())
+        # An empty last line only exists if a line break closes it.
+        $closed = $Arguments.Operation -eq 'append' -or -not $text.Length -or $text.EndsWith("`n", [StringComparison]::Ordinal)
+        if ($lines.Count -and ($closed -or -not $lines[$lines.Count - 1].Length)) { $edited += $break }
+        $new = ConvertTo-FileContent $edited $file.Encoding $file.Mark
+        $isSame = $new.Length -eq $old.Length -and [Convert]::ToBase64String($new).Equals([Convert]::ToBase64String($old))
+        $writes = -not ($isSame -or $Arguments.DryRun)
+    }
+    if ($writes) { Write-FileContent $path $new $exists $backup }
+}
+finally {
+    $lock.ReleaseMutex()
+    $lock.Dispose()
+}
+@{
+    Before     = $before
+    After      = $lines.Count
+    Changed    = $changed
+    Encoding   = $file.Encoding
+    LineEnding = $ending
+    BackedUp   = $writes -and $exists -and $backup.Length -gt 0
+}
