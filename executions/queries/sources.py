@@ -1,4 +1,4 @@
-"""Where a query's document comes from: the step's own text, or a file on the server."""
+"""Where a query's document comes from: the step's own text, or a file on the server or a target."""
 
 import os
 import re
@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from executions.activities.paths import check_path
 from executions.queries.errors import QueryError
 from workflows.definition.problems import shorten
 
@@ -38,7 +39,10 @@ class File:
     @classmethod
     def at(cls, path: str, roots: Sequence[str] = ()) -> "File":
         """If there are roots, the file must lie under one of them."""
-        check_path(path)
+        try:
+            check_path(path)
+        except ValueError as error:
+            raise QueryError(str(error)) from None
         if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]", path):
             raise QueryError(f"'{shorten(path)}' is a Windows path, but this server does not run Windows.")
         file = cls(Path(os.path.abspath(path)))
@@ -67,19 +71,21 @@ class File:
         return content
 
 
-Source = Inline | File
+@dataclass(frozen=True)
+class Fetched:
+    """A file that was read on another machine."""
+
+    path: str
+    content: bytes
+
+    def __str__(self) -> str:
+        return f"The file '{shorten(self.path, 300)}'"
+
+    def read(self) -> bytes:
+        return self.content
 
 
-def check_path(path: str) -> None:
-    """The rules that hold on every machine, whichever slash it uses."""
-    if re.match(r"[\\/]{2}", path):
-        raise QueryError("UNC paths are not allowed")
-    if re.search(r"[*?]", path):
-        raise QueryError("wildcards are not allowed")
-    if re.search(r"[\x00-\x1f\ud800-\udfff]", path):
-        raise QueryError("control characters are not allowed")
-    if any(part.strip() == ".." for part in re.split(r"[\\/:]", path)):
-        raise QueryError("'..' is not allowed")
+Source = Inline | File | Fetched
 
 
 def _is_link(path: Path) -> bool:

@@ -1,18 +1,21 @@
 """What the query activities share: their input settings, their outputs and how they run."""
 
+from base64 import b64decode
 from collections.abc import Callable
 from functools import partial
 from typing import Literal
 
+from django.conf import settings
 from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
-from executions.activities.targets import require_local
+from executions.activities.file_scripts import run_file_script
+from executions.activities.paths import check_path
 from executions.queries.answers import Answer
 from executions.queries.errors import QueryError
 from executions.queries.pool import pool
-from executions.queries.sources import MOST_MIB, File, Inline, check_path
-from nodepilot import environment
+from executions.queries.sources import MOST_BYTES, MOST_MIB, Fetched, File, Inline, Source
+from executions.scripting import is_remote
 from workflows.definition.config import NodeConfig
 
 MOST_EXPRESSION_CHARACTERS = 10_000
@@ -27,7 +30,7 @@ class QueryConfig(NodeConfig):
     path: str = Field(
         default="",
         validate_default=True,
-        description="The file, for `file`. UNC paths, wildcards, `..` and links are refused.",
+        description="The file, on the target if any. UNC paths, wildcards, `..` and links are refused.",
     )
     result_mode: Literal["single", "all"] = Field(
         default="single", description="One value as text, or every match as a JSON array."
@@ -63,12 +66,8 @@ class QueryActivity(Activity):
 
     def ask(self, query: Callable[..., Answer], config: QueryConfig, step: StepContext) -> Outcome:
         """`query` is called in a pool process, with the source, `every_match` and `most_bytes`."""
-        require_local(step)
         try:
-            is_file = config.source == "file"
-            source = (
-                File.at(config.path, environment.listed("FILE_ROOTS")) if is_file else Inline(config.content)
-            )
+            source = _source_of(config, step)
             call = partial(
                 query, source, every_match=config.result_mode == "all", most_bytes=step.result_limit
             )
@@ -76,3 +75,16 @@ class QueryActivity(Activity):
         except QueryError as error:
             return Failed(str(error))
         return Done(answer.text, {"result": answer.text, "count": str(answer.count)})
+
+
+def _source_of(config: QueryConfig, step: StepContext) -> Source:
+    if config.source == "inline":
+        return Inline(config.content)
+    if not is_remote(step):
+        return File.at(config.path, settings.NODEPILOT_FILE_ROOTS)
+    arguments = {"Path": config.path, "MostMiB": MOST_MIB}
+    room_for_base64 = 2 * MOST_BYTES
+    answer = run_file_script(
+        step, "read_file.ps1", arguments=arguments, reads_only=True, most_bytes=room_for_base64
+    )
+    return Fetched(config.path, b64decode(answer["Bytes"]))

@@ -44,8 +44,8 @@ def test_templates_fill_content_and_path_and_later_steps_read_the_result(transac
     assert finished.returned == {"name": "beta"}
 
 
-def test_a_file_is_read_only_under_the_allowed_roots(transactional_db, tmp_path, monkeypatch):
-    monkeypatch.setenv("NODEPILOT_FILE_ROOTS", str(tmp_path / "open"))
+def test_a_file_is_read_only_under_the_allowed_roots(transactional_db, tmp_path, settings):
+    settings.NODEPILOT_FILE_ROOTS = [str(tmp_path / "open")]
     nodes = []
     for name in ("open", "closed"):
         path = tmp_path / name / "a.json"
@@ -78,13 +78,15 @@ def test_bad_input_fails_the_step_with_its_cause(transactional_db, config, messa
     assert message in step.error
 
 
-def test_a_query_for_another_machine_does_not_run_here(transactional_db):
-    remote = node("query", "jsonQuery", {"content": ITEMS, "jsonPath": "$"}, targetMachineId="web-01")
+def test_a_file_meant_for_another_machine_is_not_read_here(transactional_db, tmp_path):
+    (tmp_path / "a.json").write_text(ITEMS)
+    config = {"source": "file", "path": str(tmp_path / "a.json"), "jsonPath": "$"}
+    remote = node("query", "jsonQuery", config, targetMachineId="web-01")
 
     step = run(chain(remote))["query"]
 
     assert (step.status, step.output) == ("Failed", "")
-    assert "web-01" in step.error
+    assert "no credential for 'web-01'" in step.error
 
 
 def test_an_endless_query_fails_at_the_time_limit(transactional_db, monkeypatch):
