@@ -13,6 +13,7 @@ from nodepilot.core.admin.display import badge
 from nodepilot.core.admin.pages import actor_of
 from workflows.admin.access import rights_of, visible_usable
 from workflows.models import Credential, Machine
+from workflows.rights import Rights
 
 # The result is kept in the session, so that reloading its page does not log on again.
 _SESSION_KEY = "last_connection_test"
@@ -35,7 +36,7 @@ _FAILURES = {
     ),
     "logon": (
         "The logon failed",
-        "Check the domain, user name and password, and that the account is not locked or expired.",
+        "Sign in to the machine by hand with this account, then correct the credential to match.",
     ),
     "access": (
         "The account may not use WinRM",
@@ -91,7 +92,12 @@ def section(request: HttpRequest, machine: Machine) -> dict[str, Any] | None:
         choices.insert(0, ("", "The server's Kerberos ticket"))
     is_fresh = request.session.get(_SESSION_KEY, {}).get("machine") == str(machine.pk)
     result = _explained(request.session.pop(_SESSION_KEY), machine) if is_fresh else None
-    return {"choices": choices, "result": result}
+    return {"choices": choices, "result": result, "last_error": last_error(rights, machine)}
+
+
+def last_error(rights: Rights, machine: Machine) -> str:
+    """It can name whichever credential was tried, so it is for those who see them all."""
+    return machine.check_error if rights.has("view_credential") else ""
 
 
 def _explained(result: dict[str, Any], machine: Machine) -> dict[str, Any]:

@@ -194,9 +194,8 @@ class MachineAdmin(UsableAdmin):
         @admin.display(ordering="checked_at")
         def last_test(machine: Machine) -> str:
             when = moment(machine.checked_at) if machine.checked_at else ""
-            # An error can name the credential that was tried.
-            error = shorten(machine.check_error, 110) if rights.may_use(machine) else ""
-            return format_html('{}<span class="aside">{} {}</span>', _test_badge(machine), when, error)
+            error = shorten(connection_test.last_error(rights, machine), 110)
+            return format_html('{} {}<span class="aside">{}</span>', _test_badge(machine), when, error)
 
         return ("title", "address", "transport", default_credential, last_test)
 

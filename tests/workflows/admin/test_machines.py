@@ -1,6 +1,7 @@
 import socket
 
 import pytest
+from django.utils import timezone
 
 from tests.support.admin import admin_url, find, form_values, granted, text_of
 from tests.support.machines import credential_for, register
@@ -63,6 +64,7 @@ def test_an_unchecked_certificate_is_flagged_in_list_page_and_form(operator):
 
 def test_a_user_sees_only_granted_machines_and_not_their_credentials(guest, unreachable):
     Machine.objects.create(name="other", hostname="127.0.0.1")
+    Machine.objects.update(checked_at=timezone.now(), check_error="'Service account' is on hold.")
     granted(guest, "use", unreachable)
 
     assert find(guest.get(LIST), "//a[@class='name']/text()") == ["target"]
