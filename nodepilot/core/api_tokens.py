@@ -57,7 +57,7 @@ def create_token(
         raise Forbidden("The account has just changed. Sign in again.")
     if parent and not live.filter(pk=parent.pk).exists():
         raise Forbidden("The token that you sent has just been revoked.")
-    expires_at = _checked_expiry(expires_at, parent.expires_at if parent else using and using.expiry)
+    expires_at = _checked_expiry(expires_at, _end_of(using))
     if live.filter(name=name).exists():
         raise Conflict(f"You already have a token named '{name}'.")
     if live.count() >= MOST_PER_USER:
@@ -71,6 +71,12 @@ def create_token(
     origin = f", made with '{parent.name}'" if parent else ""
     audit.record(owner, "token.create", token, f"expires {_in_utc(expires_at)}{origin}")
     return token, secret
+
+
+def _end_of(token: ApiToken | AuthToken | None) -> datetime | None:
+    if token is None:
+        return None
+    return token.expires_at if isinstance(token, ApiToken) else token.expiry
 
 
 def _checked_expiry(asked: datetime | None, end_of_callers_token: datetime | None) -> datetime:

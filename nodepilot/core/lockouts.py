@@ -62,7 +62,7 @@ def _end(newest_first: list[FailedSignIn], limit: int) -> datetime | None:
     for failure in newest_first:
         count += failure.failures_since_start
         if count >= limit:
-            return failure.attempt_time + settings.AXES_COOLOFF_TIME  # type: ignore[no-any-return]
+            return failure.attempt_time + settings.AXES_COOLOFF_TIME
     return None
 
 
@@ -81,11 +81,11 @@ def record_lockout(name: str, address: str) -> None:
 def lift(actor: User, failure: FailedSignIn) -> None:
     """Forgets the name's failures at that address, or all of them if the whole address is locked out."""
     require(actor, "core.delete_failedsignin", "lift lockouts")
-    address = failure.ip_address
+    name, address = str(failure.username), str(failure.ip_address)
     whole_address = bool(Lockouts.at(address).end_for_address(address))
     failures = FailedSignIn.objects.filter(ip_address=address)
     if not whole_address:
-        failures = failures.filter(username=failure.username)
+        failures = failures.filter(username=name)
     reach = Reach(actor)
     # Otherwise an Admin could guess at a superuser's password without end.
     beyond = [
@@ -93,10 +93,10 @@ def lift(actor: User, failure: FailedSignIn) -> None:
         for user in User.objects.filter(username__in=failures.values("username"))
         if not reach.covers_user(user)
     ]
-    if failure.username in beyond:
+    if name in beyond:
         raise Forbidden("You are not allowed to lift the lockout of a user who has rights that you lack.")
     failures.exclude(username__in=beyond).delete()
-    _record(actor, "lockout.lift", failure.username, address, whole_address)
+    _record(actor, "lockout.lift", name, address, whole_address)
 
 
 def _record(actor: User | None, action: str, name: str, address: str, whole_address: bool) -> None:

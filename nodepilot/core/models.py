@@ -15,6 +15,7 @@ APPEND_ONLY = "The audit log is append-only."
 class User(AbstractUser):
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
 
+    _password: str | None
     _password_was_disabled = False
 
     @property
@@ -71,7 +72,7 @@ class ApiToken(models.Model):
         return "Active" if self.expires_at > timezone.now() else "Expired"
 
 
-class FailedSignIn(AccessAttempt):  # type: ignore[misc]
+class FailedSignIn(AccessAttempt):
     """django-axes' count for one name and address, with permissions and a page of our own."""
 
     class Meta:
@@ -100,7 +101,9 @@ class AuditEntry(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     at = models.DateTimeField(default=timezone.now, db_index=True)
-    actor = models.CharField(max_length=150, blank=True, help_text="Empty for the command line and the system.")
+    actor = models.CharField(
+        max_length=150, blank=True, help_text="Empty for the command line and the system."
+    )
     action = models.CharField(max_length=50)
     object_id = models.UUIDField(null=True, db_index=True)
     object_name = SafeTextField()

@@ -19,14 +19,14 @@ from nodepilot.core.models import User
 Credentials = dict[str, Any] | None
 
 
-class LockoutBackend(AxesStandaloneBackend):  # type: ignore[misc]
+class LockoutBackend(AxesStandaloneBackend):
     def authenticate(self, request: HttpRequest | None, **credentials: Any) -> None:
         # Without a request the caller is code on the server, which has no address to throttle.
         if request is not None:
             super().authenticate(request, **credentials)
 
 
-class FailureCounter(AxesDatabaseHandler):  # type: ignore[misc]
+class FailureCounter(AxesDatabaseHandler):
     def is_locked(self, request: Any, credentials: Credentials = None) -> bool:
         address = client_address(request)
         end = Lockouts.at(address).end_for(counted_name(request, credentials), address)
@@ -41,7 +41,7 @@ class FailureCounter(AxesDatabaseHandler):  # type: ignore[misc]
         bare = copy(request)
         bare.GET = bare.POST = QueryDict()
         bare.axes_user_agent = bare.axes_http_accept = ""
-        super().user_login_failed(sender, credentials, bare)
+        super().user_login_failed(sender, credentials or {}, bare)
         if self.is_locked(request, credentials):
             request.axes_locked_out = True
             record_lockout(counted_name(request, credentials), client_address(request))

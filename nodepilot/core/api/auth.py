@@ -6,20 +6,26 @@ from typing import Any
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.sessions.models import Session
+from django.http import HttpResponse
 from django.utils import timezone
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework import serializers
 from rest_framework.permissions import AllowAny
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from nodepilot.core import api_tokens
 from nodepilot.core.api.authentication import INVALID_TOKEN, caller
-from nodepilot.core.api.fields import Text, iso_utc
+from nodepilot.core.api.fields import Null, Text, Time, iso_utc
 from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.retry_later import retry_later
 from nodepilot.core.api.tokens import issue_token, replace_token, revoke_token
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
-from nodepilot.core.models import User
-from nodepilot.core.roles import role_of
+from nodepilot.core.models import ApiToken, User
+from nodepilot.core.roles import ROLES, role_of
+from nodepilot.core.throttling import seconds_locked_out
 
 
 class Unauthorized(Refusal):
@@ -32,12 +38,45 @@ class LoginBody(Input):
     password = Text()
 
 
+class SessionSerializer(serializers.Serializer[None]):
+    userId = serializers.UUIDField()
+    username = serializers.CharField()
+    role = serializers.ChoiceField(list(ROLES))
+    token = serializers.CharField(required=False, help_text="Absent for a cookie session.")
+    expiresAt = Time(required=False, help_text="Absent for a cookie session.")
+
+
+class MeSerializer(serializers.Serializer[None]):
+    id = serializers.UUIDField()
+    username = serializers.CharField()
+    role = serializers.ChoiceField(list(ROLES))
+
+
+class MethodsSerializer(serializers.Serializer[None]):
+    local = serializers.BooleanField()
+    ldap = serializers.BooleanField()
+    windows = serializers.BooleanField()
+    windowsEndpoint = Null()
+    oidc = serializers.BooleanField()
+    oidcEndpoint = Null()
+    oidcDisplayName = Null()
+
+
 class Login(APIView):
     # An expired token or cookie must not stand in the way of signing in again.
     authentication_classes = []
     permission_classes = [AllowAny]
 
-    def post(self, request: Request) -> Response:
+    @extend_schema(
+        summary="Sign in",
+        description="Repeated failures answer 429 with Retry-After.",
+        parameters=[
+            OpenApiParameter("X-Auth-Token-Response", bool, "header", description="A token, not cookies.")
+        ],
+        request=LoginBody,
+        responses=SessionSerializer,
+    )
+    def post(self, request: Request) -> HttpResponse:
         wants_token = request.headers.get("X-Auth-Token-Response", "").lower() == "true"
         # No form on another site can send this content type, so none can sign a browser in as someone else.
         if not wants_token and request._request.content_type != "application/json":
@@ -47,6 +86,8 @@ class Login(APIView):
         body = LoginBody.from_body(request)
         username, password = storable(body["username"]), storable(body["password"])
         user = auth.authenticate(request._request, username=username, password=password)
+        if seconds := seconds_locked_out(request._request):
+            return retry_later(request, "Too many sign-ins from this address have failed.", seconds)
         if user is None:
             raise Unauthorized("The username or password is wrong.")
         if wants_token:
@@ -60,7 +101,10 @@ class Login(APIView):
 class Refresh(APIView):
     """Replaces the token or the cookie. The session ends when it would have."""
 
+    @extend_schema(summary="Replace the token or cookie", request=None, responses=SessionSerializer)
     def post(self, request: Request) -> Response:
+        if isinstance(request.auth, ApiToken):
+            raise Refusal("A named token cannot be refreshed. It works until it expires or is revoked.")
         if request.auth is None:
             _replace_cookie(request)
             return Response(_identity(caller(request)))
@@ -72,15 +116,19 @@ class Refresh(APIView):
 
 
 class Logout(APIView):
+    @extend_schema(summary="Revoke the token or cookie that is sent", request=None, responses={204: None})
     def post(self, request: Request) -> Response:
         if request.auth is None:
             auth.logout(request._request)
+        elif isinstance(request.auth, ApiToken):
+            api_tokens.revoke_token(caller(request), request.auth)
         else:
             revoke_token(request.auth)
         return Response(status=204)
 
 
 class Me(APIView):
+    @extend_schema(summary="Who is calling", responses=MeSerializer)
     def get(self, request: Request) -> Response:
         user = caller(request)
         return Response({"id": user.pk, "username": user.username, "role": role_of(user)})
@@ -90,6 +138,7 @@ class Methods(APIView):
     authentication_classes = []
     permission_classes = [AllowAny]
 
+    @extend_schema(summary="The ways to sign in", responses=MethodsSerializer)
     def get(self, request: Request) -> Response:
         return Response(
             {

@@ -8,16 +8,19 @@ from rest_framework.authentication import SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.request import Request
 
+from nodepilot.core import api_tokens
 from nodepilot.core.api.tokens import find_token
 from nodepilot.core.errors import Forbidden
-from nodepilot.core.models import User
+from nodepilot.core.models import ApiToken, User
 
 INVALID_TOKEN = "The token is unknown, revoked or expired. Sign in again."
 
 
 class BearerAuthentication(TokenAuthentication):  # type: ignore[misc]
-    def authenticate_credentials(self, token: bytes) -> tuple[User, AuthToken]:
-        stored = find_token(token.decode(errors="replace"))
+    def authenticate_credentials(self, token: bytes) -> tuple[User, ApiToken | AuthToken]:
+        secret = token.decode(errors="replace")
+        # A token from a login is all hexadecimal, so it never has the prefix.
+        stored = api_tokens.use_token(secret) if secret.startswith(api_tokens.PREFIX) else find_token(secret)
         if stored is None:
             raise AuthenticationFailed(INVALID_TOKEN)
         return stored.user, stored

@@ -1,4 +1,4 @@
-"""Bearer tokens. knox stores only their digests."""
+"""The bearer tokens that a login hands out. knox stores only their digests."""
 
 from datetime import datetime
 
