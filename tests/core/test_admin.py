@@ -23,6 +23,7 @@ from workflows.verbs.locking import lock
 
 USERS = "/admin/core/user/"
 THIRD_PARTY = ["django_q/schedule/", "django_q/schedule/add/", "django_q/ormq/", "knox/authtoken/add/"]
+THIRD_PARTY += ["axes/accessattempt/", "axes/accesslog/", "axes/accessfailurelog/"]
 
 
 @pytest.fixture
@@ -144,7 +145,7 @@ def test_changes_to_users_and_groups_are_audited(administrator, make_user):
 def test_audit_log_says_who_did_what(administrator):
     make_workflow("Backup")
 
-    assert "(command line) workflow.publish Backup version 1" in " ".join(
+    assert "(system) workflow.publish Backup version 1" in " ".join(
         find(administrator.get("/admin/core/auditentry/"), "//tbody//text()")
     )
 
