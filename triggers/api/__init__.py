@@ -1,0 +1,1 @@
+"""The routes through which other systems start runs."""

@@ -1,0 +1,42 @@
+"""How often one address may call. The count is in the database, so it holds across processes and hosts."""
+
+import math
+from datetime import datetime, timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.utils import timezone
+
+from triggers.models import CallWindow
+
+_WINDOW = timedelta(minutes=1)
+
+
+def admit_call(address: str) -> int | None:
+    """Counts the call. If it is one too many, returns the seconds to wait instead."""
+    # A flood is refused by reading alone, so it does not compete with runs for SQLite's write lock.
+    seen = CallWindow.objects.filter(pk=address).first()
+    if seen and (wait := _wait(seen, timezone.now())):
+        return wait
+    if not seen:
+        CallWindow.objects.filter(last_at__lt=timezone.now() - _WINDOW).delete()
+    with transaction.atomic():
+        window, _ = CallWindow.objects.select_for_update().get_or_create(address=address)
+        now = timezone.now()
+        if wait := _wait(window, now):
+            return wait
+        window.times, window.last_at = [*_recent(window, now), now.timestamp()], now
+        window.save()
+    return None
+
+
+def _wait(window: CallWindow, now: datetime) -> int | None:
+    recent, limit = _recent(window, now), settings.NODEPILOT_TRIGGER_CALLS_PER_MINUTE
+    if len(recent) < limit:
+        return None
+    return max(math.ceil(recent[-limit] - (now - _WINDOW).timestamp()), 1)
+
+
+def _recent(window: CallWindow, now: datetime) -> list[float]:
+    since = (now - _WINDOW).timestamp()
+    return [time for time in window.times if time > since]
