@@ -1,4 +1,4 @@
-"""Users and groups, on Django's own pages."""
+"""Users and groups, on Django's own pages, limited to what lies within the editor's own rights."""
 
 from typing import Any
 
@@ -13,6 +13,7 @@ from django.http import HttpRequest
 from nodepilot.core import audit
 from nodepilot.core.admin.display import NOTHING, moment
 from nodepilot.core.admin.pages import actor_of
+from nodepilot.core.delegation import Reach
 from nodepilot.core.models import User
 
 
@@ -20,12 +21,13 @@ class Audited(admin.ModelAdmin[Any]):
     """Repeats in our audit log what Django notes in its own."""
 
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> LogEntry:
-        audit.record(actor_of(request), f"{self.opts.model_name}.create", obj)
+        audit.record(actor_of(request), f"{self.opts.model_name}.create", obj, _rights_of(obj))
         return super().log_addition(request, obj, message)
 
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> LogEntry:
         entry = super().log_change(request, obj, message)
-        audit.record(actor_of(request), f"{self.opts.model_name}.change", obj, entry.get_change_message())
+        detail = f"{entry.get_change_message()} {_rights_of(obj)}"
+        audit.record(actor_of(request), f"{self.opts.model_name}.change", obj, detail)
         return entry
 
     def log_deletions(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
@@ -34,8 +36,47 @@ class Audited(admin.ModelAdmin[Any]):
         return super().log_deletions(request, queryset)
 
 
+def _rights_of(holder: User | Group) -> str:
+    """Django notes only which fields changed, which does not tell who was given what."""
+    if isinstance(holder, Group):
+        held = [permission.codename for permission in holder.permissions.all()]
+    else:
+        held = [flag for flag in ("active", "staff", "superuser") if getattr(holder, f"is_{flag}")]
+        held += [f"group {group.name}" for group in holder.groups.order_by("name")]
+        held += [permission.codename for permission in holder.user_permissions.all()]
+    return f"Now: {', '.join(held) or 'no rights'}."
+
+
+class WithinReach(admin.ModelAdmin[Any]):
+    def formfield_for_manytomany(self, db_field: Any, request: Any = None, **options: Any) -> Any:
+        reach = Reach(actor_of(request))
+        options["queryset"] = reach.groups() if db_field.name == "groups" else reach.permissions()
+        if db_field.name != "groups":
+            options["queryset"] = options["queryset"].select_related("content_type")
+        return super().formfield_for_manytomany(db_field, request, **options)
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_change_permission(request, obj) and _may_touch(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return super().has_delete_permission(request, obj) and _may_touch(request, obj)
+
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> Any:
+        """Tokens, keys and grants go with their holder. Django would ask for the right to delete each."""
+        _listed, counts, _lacking, protected = super().get_deleted_objects(objs, request)
+        beyond = {str(obj) for obj in objs if not _may_touch(request, obj)}
+        return [str(obj) for obj in objs], counts, beyond, protected
+
+
+def _may_touch(request: HttpRequest, holder: User | Group | None) -> bool:
+    if holder is None:
+        return True
+    reach = Reach(actor_of(request))
+    return reach.covers_group(holder) if isinstance(holder, Group) else reach.covers_user(holder)
+
+
 @admin.register(User)
-class UserAdmin(Audited, stock.UserAdmin[User]):
+class UserAdmin(Audited, WithinReach, stock.UserAdmin[User]):
     list_display = ("username", "email", "roles", "is_active", "last_sign_in")
     add_fieldsets = ((None, {"fields": ("username", "password1", "password2", "is_staff", "groups")}),)
 
@@ -55,12 +96,6 @@ class UserAdmin(Audited, stock.UserAdmin[User]):
         dates = ("last_login", "date_joined")
         return dates if actor_of(request).is_superuser else (*dates, "is_superuser")
 
-    def has_change_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
-        return _may_touch(request, obj) and super().has_change_permission(request, obj)
-
-    def has_delete_permission(self, request: HttpRequest, obj: User | None = None) -> bool:
-        return _may_touch(request, obj) and super().has_delete_permission(request, obj)
-
     @admin.display
     def roles(self, user: User) -> str:
         names = ["Superuser"] if user.is_superuser else []
@@ -71,14 +106,9 @@ class UserAdmin(Audited, stock.UserAdmin[User]):
         return moment(user.last_login)
 
 
-def _may_touch(request: HttpRequest, user: User | None) -> bool:
-    """Whoever may set a superuser's password is as good as one."""
-    return user is None or not user.is_superuser or actor_of(request).is_superuser
-
-
 admin.site.unregister(Group)
 
 
 @admin.register(Group)
-class GroupAdmin(Audited, stock.GroupAdmin):
+class GroupAdmin(Audited, WithinReach, stock.GroupAdmin):
     pass
