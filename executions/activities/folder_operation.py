@@ -5,6 +5,7 @@ from pydantic import Field
 from executions.activities.contract import Outcome, StepContext
 from executions.activities.file_items import ItemActivity, ItemConfig, done
 from executions.activities.file_scripts import run_file_script
+from executions.activities.remote import require_no_empty_template
 from workflows.definition.catalog import catalog
 from workflows.definition.values import compact, to_text
 
@@ -32,6 +33,8 @@ class FolderOperation(ItemActivity):
         )
 
     def run_on_target(self, config: ItemConfig, step: StepContext) -> Outcome:
+        if config.operation in ("delete", "move", "rename"):
+            require_no_empty_template(step, "path")
         if config.operation != "list":
             return super().run_on_target(config, step)
         arguments = {"Path": config.path, "MostItems": MOST_ITEMS}

@@ -3,9 +3,11 @@
 from collections.abc import Iterable
 from typing import Any
 
-from executions.activities.contract import Activity, Failed, Failure, Outcome, StepContext
+from executions.activities.contract import Activity, Failed, Failure, Outcome, StepContext, StepError
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem
+from workflows.definition.templates import has_template
+from workflows.definition.values import to_text
 
 
 class RemoteActivity(Activity):
@@ -24,3 +26,14 @@ class RemoteActivity(Activity):
 
     def run_on_target(self, config: Any, step: StepContext) -> Outcome:
         return super().run(config, step)
+
+
+def require_no_empty_template(step: StepContext, key: str) -> None:
+    """Before a whole tree is removed: `C:\\data\\{{name}}` must not turn into all of `C:\\data`."""
+    written = to_text(step.node.config.get(key))
+    for placeholder in step.placeholders(written) if has_template(written) else ():
+        if not placeholder.text.strip(" ./\\\r\n\t"):
+            template = written[placeholder.start : placeholder.end]
+            raise StepError(
+                f"config.{key}: {template} names nothing, so the step is refused.", Failure.PERMANENT
+            )

@@ -17,6 +17,8 @@ from executions.queries.pool import pool
 from executions.queries.sources import MOST_BYTES, MOST_MIB, Fetched, File, Inline, Source
 from executions.scripting import is_remote
 from workflows.definition.config import NodeConfig
+from workflows.definition.graph import Node
+from workflows.definition.values import to_text
 
 MOST_EXPRESSION_CHARACTERS = 10_000
 TIME_LIMIT_SECONDS = 20
@@ -63,6 +65,9 @@ class QueryActivity(Activity):
 
     def reads_only(self, config: QueryConfig) -> bool:
         return True
+
+    def touches_target(self, node: Node) -> bool:
+        return to_text(node.config.get("source")).strip().lower() not in ("", "inline")
 
     def ask(self, query: Callable[..., Answer], config: QueryConfig, step: StepContext) -> Outcome:
         """`query` is called in a pool process, with the source, `every_match` and `most_bytes`."""

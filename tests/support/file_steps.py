@@ -28,7 +28,7 @@ def _as_json(config):
 def run_here(type, stop=None, **config):
     """The activity's outcome on a warm local host. It leaves out the engine, which costs far more."""
     step = SimpleNamespace(
-        node=SimpleNamespace(target="localhost", credential_id=""),
+        node=SimpleNamespace(target="localhost", credential_id="", config=_as_json(config)),
         target="localhost",
         credential_id="",
         memo={"target": None},

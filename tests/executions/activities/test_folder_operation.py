@@ -7,6 +7,8 @@ from pathlib import Path
 import pytest
 
 from executions.activities import folder_operation
+from tests.support.definitions import chain
+from tests.support.engine import run
 from tests.support.file_steps import (
     AWKWARD_NAME,
     fails,
@@ -16,6 +18,7 @@ from tests.support.file_steps import (
     succeeds,
     tree_of,
 )
+from tests.support.machines import on_target
 
 TYPE = "folderOperation"
 FILES = {".hidden": "h", "empty/": "", f"sub/{AWKWARD_NAME}": "deep"}
@@ -191,3 +194,13 @@ class TestLinksInsideTheTree:
 
         assert "is a link" in fails(TYPE, operation="copy", path=folder, destination=tmp_path / "to").error
         assert tree_of(outside) == {"a": "kept"}
+
+
+@pytest.mark.parametrize("name", ["", " ", ".", "/"])
+def test_a_template_that_names_nothing_does_not_delete_the_parent(transactional_db, folder, name):
+    config = {"operation": "delete", "path": f"{folder}/{{{{manual.name}}}}"}
+
+    step = run(chain(on_target("it", TYPE, config, "localhost")), {"name": name})["it"]
+
+    assert step.error == "config.path: {{manual.name}} names nothing, so the step is refused."
+    assert tree_of(folder) == FILES
