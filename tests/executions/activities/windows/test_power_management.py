@@ -1,0 +1,83 @@
+"""shutdown.exe is a stand-in that only takes notes."""
+
+import socket
+
+import psutil
+import pytest
+
+from executions.activities import power_management
+from executions.activities.this_server import is_this_server
+from tests.support.windows import AWKWARD_NAME
+
+
+@pytest.fixture
+def allowed(settings):
+    """The test server listens on loopback, so it counts as the NodePilot server."""
+    settings.NODEPILOT_ALLOW_SERVER_POWER = True
+
+
+def test_shutdown_passes_its_delay_and_message_as_they_are(windows, allowed):
+    message = f'{AWKWARD_NAME} \\" /r C:\\'
+
+    step = windows.step("powerManagement", action="shutdown", delaySeconds=60, force=False, message=message)
+
+    assert (step.status, step.params) == ("Succeeded", {})
+    assert windows["power"] == ["/s", "/t", "60", "/c", message]
+
+
+def test_another_machine_restarts_at_once_and_by_force_without_the_setting(windows, monkeypatch):
+    monkeypatch.setattr(power_management, "is_this_server", lambda hostname: False)
+
+    step = windows.step("powerManagement", action="restart")
+
+    assert (step.status, windows["power"]) == ("Succeeded", ["/r", "/t", "0", "/f"])
+
+
+@pytest.mark.parametrize(("action", "switch"), [("logoff", "/l"), ("hibernate", "/h")])
+def test_logoff_and_hibernate_take_no_options(windows, allowed, action, switch):
+    step = windows.step("powerManagement", action=action, delaySeconds=5, message="unused")
+
+    assert (step.status, windows["power"]) == ("Succeeded", [switch])
+
+
+def test_abort_cancels_what_is_pending(windows):
+    windows.seed(power=["/s"])
+
+    step = windows.step("powerManagement", action="abort")
+
+    assert (step.status, windows["power"]) == ("Succeeded", None)
+
+
+def test_abort_with_nothing_pending_succeeds(windows):
+    step = windows.step("powerManagement", action="abort")
+
+    assert step.status == "Succeeded"
+    assert "no shutdown was in progress" in step.output
+
+
+def test_any_other_exit_code_fails_the_step(windows, allowed):
+    windows.seed(power=["/s"])
+
+    step = windows.step("powerManagement", action="restart")
+
+    assert step.error.startswith("shutdown.exe ended with exit code 1190: A system shutdown has already")
+
+
+@pytest.mark.parametrize("action", ["shutdown", "restart", "hibernate"])
+def test_the_server_itself_is_spared_also_over_winrm(windows, action):
+    step = windows.step("powerManagement", action=action, retry={"maxAttempts": 2})
+
+    assert "NODEPILOT_ALLOW_SERVER_POWER" in step.error
+    assert (step.attempt_count, windows.server.logons) == (1, 0)
+
+
+def test_the_server_knows_its_own_names_and_addresses():
+    interfaces = psutil.net_if_addrs().values()
+    addresses = [each.address for some in interfaces for each in some if each.family == socket.AF_INET]
+    names = [socket.gethostname().upper(), "localhost", "127.8.9.1", "::ffff:127.0.0.1", *addresses]
+
+    assert [name for name in names if not is_this_server(name)] == []
+
+
+def test_another_address_is_not_the_server():
+    assert not is_this_server("203.0.113.9")

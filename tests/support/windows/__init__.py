@@ -1,0 +1,44 @@
+"""A pretended Windows machine: the WS-Man test server with stand-ins for what only Windows has."""
+
+import json
+from contextlib import contextmanager
+from pathlib import Path
+
+from tests.support.definitions import chain
+from tests.support.engine import run
+from tests.support.machines import on_target, register
+from tests.support.wsman import WsManServer
+
+STAND_INS = Path(__file__).with_name("StandIns.psm1")
+
+AWKWARD_NAME = """a*[b] "c" 'd' ’e’ $(throw 1) `n %PATH% ü時"""
+
+
+class Windows:
+    """The .ps1 files beside this one say what each part of the state holds."""
+
+    def __init__(self, server, state_file):
+        self.server = server
+        self._state_file = state_file
+        self.seed()
+
+    def seed(self, **parts):
+        empty = {"services": {}, "registry": {}, "tasks": {}, "wmi": {}, "calls": [], "power": None}
+        self._state_file.write_text(json.dumps(empty | parts))
+
+    def __getitem__(self, part):
+        return json.loads(self._state_file.read_text("utf-8"))[part]
+
+    def step(self, type, **config):
+        """Runs a workflow of this one step, and returns the step."""
+        return run(chain(on_target("step", type, config)))["step"]
+
+
+@contextmanager
+def pretended_windows(folder):
+    """Registered as the machine "target". Needs `transactional_db`."""
+    state_file = folder / "windows.json"
+    environment = {"WINDOWS_STATE": str(state_file), "SystemRoot": r"C:\Windows", "TZ": "UTC"}
+    with WsManServer(environment=environment, profile=STAND_INS) as server:
+        register(server)
+        yield Windows(server, state_file)
