@@ -114,7 +114,7 @@ class Execution(models.Model):
 
     class Meta:
         verbose_name = "run"
-        default_permissions = ["view"]
+        default_permissions = ()
         indexes = [
             models.Index(fields=["workflow", "-created_at"], name="runs_of_workflow"),
             models.Index(fields=["status", "workflow"], name="runs_by_status"),

@@ -79,6 +79,11 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
             raise Refusal("No step of this run failed. Retry it from the start instead.")
         if is_draft and execution.version_id != earlier.version_id:
             raise Refusal("The draft has changed since this run. Retry it from the start instead.")
+        if execution.version_id != earlier.version_id:
+            # It may have been replaced for a reason, and only an editor could bring it back otherwise.
+            Rights(actor).require(
+                Level.EDIT, earlier.workflow, "resume a version that is no longer published"
+            )
         execution.version_id, execution.resumes = earlier.version_id, earlier
     _submit(execution, "run.retry")
     return execution

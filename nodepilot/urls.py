@@ -4,9 +4,12 @@ from django.views.generic import RedirectView
 
 from nodepilot.core.api import health, reference
 
+# No model has a page outside the admin, and this view would tell anyone which ids exist.
+_admin_pages = [each for each in admin.site.get_urls() if getattr(each, "name", None) != "view_on_site"]
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
-    path("admin/", admin.site.urls),
+    path("admin/", (_admin_pages, "admin", admin.site.name)),
     path("api/", include("nodepilot.core.api.urls")),
     path("api/", include("workflows.api.urls")),
     path("api/", include("executions.api.urls")),

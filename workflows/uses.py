@@ -6,11 +6,12 @@ turns out to use, through a template or a name that means something new, is chec
 
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
 
-from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.errors import Forbidden, NotFound, Refusal
 from nodepilot.core.models import User
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph, Node
@@ -89,6 +90,15 @@ class Authority:
     def has_approved(self, use: Use) -> bool:
         """Needs no database."""
         return _ANYTHING in self._approved or use.key in self._approved
+
+    def find_workflow(self, name_or_id: str) -> Workflow:
+        """The one that was approved wins, so that a namesake can neither break a call nor take it over."""
+        with suppress(NotFound):
+            approved = Workflow.objects.filter(pk__in=self._approved - {_ANYTHING, _SERVER})
+            return approved.find(name_or_id, as_published=True)
+        workflow = Workflow.objects.find(name_or_id, as_published=True)
+        self.require(Use(workflow), name_or_id)
+        return workflow
 
     def allows(self, use: Use) -> bool:
         return self.has_approved(use) or (self._rights is not None and use.is_allowed(self._rights))

@@ -11,16 +11,14 @@ from executions.sealing import protect_inputs, recover
 from executions.states import RunOutcome
 from nodepilot.core.errors import Refusal
 from nodepilot.core.redaction import Redactor
-from workflows.models import Workflow
-from workflows.uses import Authority, Use
+from workflows.uses import Authority
 
 MOST_CALL_DEPTH = 10
 
 
 def find_callee(caller: Execution, name_or_id: str, authority: Authority) -> Callee:
     try:
-        workflow = Workflow.objects.find(name_or_id.strip(), as_published=True)
-        authority.require(Use(workflow), name_or_id)
+        workflow = authority.find_workflow(name_or_id.strip())
     except Refusal as error:
         raise StepError(str(error), Failure.PERMANENT) from None
     if workflow.pk == caller.workflow_id:

@@ -7,9 +7,8 @@ from django.contrib.auth.models import Group, Permission
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import User
 
-_VIEWER = {"view_workflow", "view_execution", "view_clusterheartbeat", "view_machine"}
+_VIEWER = {"view_workflow", "view_clusterheartbeat", "view_machine"}
 _OPERATOR = _VIEWER | {
-    "add_workflow",
     "change_workflow",
     "run_workflow",
     "view_globalvariable",
@@ -23,7 +22,6 @@ _OPERATOR = _VIEWER | {
     "use_globalvariable",
 }
 _ADMIN = _OPERATOR | {
-    "delete_workflow",
     "view_auditentry",
     "view_apitoken",
     "delete_apitoken",

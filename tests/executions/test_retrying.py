@@ -7,12 +7,13 @@ import pytest
 from executions import verbs
 from executions.activities.contract import Done, Failed
 from executions.inline import driving
-from nodepilot.core.errors import Refusal
+from nodepilot.core.errors import Forbidden, Refusal
 from tests.support.definitions import chain, edge, graph, node, trigger
 from tests.support.engine import finish, publish, set_global, with_types
 from tests.support.scripted import Scripted, act
 from workflows.verbs import publishing
 from workflows.verbs.editing import Draft
+from workflows.verbs.grants import grant
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -164,3 +165,12 @@ def test_a_workflow_is_deleted_with_its_retries():
     verbs.delete_workflow(None, workflow)
 
     assert workflow.pk is None
+
+
+def test_a_runner_cannot_resume_a_version_that_has_been_replaced(make_user):
+    failed, runner = World("a").start(chain(*named("a"))).execution, make_user(None)
+    grant(None, failed.workflow, runner, "run")
+    publishing.publish(None, failed.workflow, Draft("Test", chain()))
+
+    with pytest.raises(Forbidden, match="no longer published"):
+        verbs.retry(runner, failed, from_failed=True)

@@ -183,5 +183,22 @@ def test_pointing_a_machine_elsewhere_takes_the_right_to_use_its_credential(auth
     author.user_permissions.add(Permission.objects.get(codename="change_machine"))
     things["machine"].port = 2
 
-    with pytest.raises(Forbidden, match="use the credential 'Service'"):
+    with pytest.raises(Forbidden, match="use the credential"):
         save_machine(allow(author, things), things["machine"])
+
+
+def test_a_namesake_neither_breaks_an_approved_call_nor_takes_it_over(author, things):
+    workflow = draft_by(author, chain(node("it", "startWorkflow", {"workflowNameOrId": "child"})))
+    publish(allow(author, things, "child"), workflow)
+    published(chain(), "Child")
+    published(chain(), "child")
+
+    with driving():
+        assert finish(verbs.start(None, workflow))["it"].params["__workflowId"] == str(things["child"].pk)
+
+
+def test_lifting_a_credentials_ties_takes_the_right_to_use_it(author, things):
+    author.user_permissions.add(Permission.objects.get(codename="change_credential"))
+
+    with pytest.raises(Forbidden, match="use the credential"):
+        save_credential(allow(author, things), things["credential"], None, [])

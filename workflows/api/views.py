@@ -17,7 +17,7 @@ from executions.verbs import delete_workflow
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, SMALL_BODY_BYTES, read_bytes, read_object
 from nodepilot.core.api.pages import page_of
-from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.errors import Refusal
 from workflows.api import inputs
 from workflows.api import representations as shown
 from workflows.api.access import (
@@ -110,9 +110,6 @@ class Duplicate(APIView):
     @extend_schema(summary="Copy a workflow", request=None, responses={201: shown.WorkflowSerializer})
     def post(self, request: Request, id: uuid.UUID) -> Response:
         workflow = workflow_for(request, id, Level.EDIT, "copy this workflow")
-        # The verb would call a folder that the caller cannot see missing.
-        if rights_of(request).level_at(workflow.folder_id) < Level.EDIT:
-            raise Forbidden("You are not allowed to add workflows to this workflow's folder.")
         return _created(request, history.duplicate(caller(request), workflow))
 
 

@@ -80,6 +80,7 @@ class Workflow(models.Model):
     objects = WorkflowQuerySet.as_manager()
 
     class Meta:
+        default_permissions = ["view", "change"]
         permissions = [
             ("run_workflow", "Can run workflow"),
             ("manage_workflow", "Can manage workflow: delete it, move it, grant rights and break locks"),

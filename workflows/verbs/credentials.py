@@ -11,6 +11,7 @@ from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
 from workflows.models import Credential, Machine
+from workflows.rights import Rights
 from workflows.verbs.saving import editable_fields, require_valid, stored_state
 
 PASSWORD_LENGTHS = range(8, 1025)
@@ -32,6 +33,9 @@ def save_credential(
     require(actor, f"workflows.{action}_credential", f"{action} credentials")
     require_valid(credential)
     stored = stored_state(credential)
+    if stored:
+        # Otherwise its ties to machines could be lifted by someone who is not trusted with it.
+        Rights(actor).require_use(stored)
     if (password is None and not stored) or (password is not None and len(password) not in PASSWORD_LENGTHS):
         lengths = f"{PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]:,}"
         raise Refusal(f"password: must have {lengths} characters.", field="password")

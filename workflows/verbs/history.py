@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from nodepilot.core import audit
-from nodepilot.core.errors import NotFound, Refusal
+from nodepilot.core.errors import Forbidden, NotFound, Refusal
 from nodepilot.core.models import User
 from workflows.models import Workflow
 from workflows.models.workflow import MOST_NAME_CHARACTERS
@@ -35,7 +35,10 @@ def roll_back(
 @transaction.atomic
 def duplicate(actor: User | None, workflow: Workflow) -> Workflow:
     """A disabled copy of the latest version, in the same folder and without its grants."""
-    Rights(actor).require(Level.EDIT, workflow, "copy this workflow")
+    rights = Rights(actor)
+    rights.require(Level.EDIT, workflow, "copy this workflow")
+    if rights.level_at(workflow.folder_id) < Level.EDIT:
+        raise Forbidden("You are not allowed to add workflows to this workflow's folder.")
     latest = workflow.latest
     name = latest.name[: MOST_NAME_CHARACTERS - len(_COPY)] + _COPY
     draft = Draft(name, latest.definition, latest.description, f"Copied from {latest}")

@@ -5,6 +5,7 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib import admin
+from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
 from nodepilot.core.admin.pages import actor_of
@@ -22,6 +23,12 @@ class SuperusersOnly:
 
     has_view_permission = has_add_permission = has_module_permission
     has_change_permission = has_delete_permission = has_module_permission
+
+    def history_view(self, request: HttpRequest, *arguments: Any, **options: Any) -> Any:
+        # Django would first say whether the object exists.
+        if not self.has_module_permission(request):
+            raise PermissionDenied
+        return super().history_view(request, *arguments, **options)  # type: ignore[misc]
 
 
 def _reserve_for_superusers(app_label: str) -> None:
