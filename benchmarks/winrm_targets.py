@@ -16,7 +16,7 @@ from importlib import import_module
 from typing import Any
 
 import django
-from winrm import Protocol
+from winrm.protocol import Protocol
 
 HOSTS = [f"127.0.0.{number}" for number in range(1, 51)]
 SCRIPT = "Start-Sleep -Seconds 2; 'done'"

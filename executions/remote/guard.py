@@ -61,16 +61,15 @@ def password_of(credential: Credential) -> str:
 def ask(credential_id: UUID, ticket: UUID) -> Permit | None:
     """None while someone else has the turn."""
     rows = Credential.objects.filter(pk=credential_id)
-    credential = rows.annotate(now=Now()).first()
+    credential = rows.first()
     if credential is None:
         raise StepError("The credential has been deleted.", Failure.PERMANENT)
-    is_trusted = credential.last_logon_at and credential.now - credential.last_logon_at < TRUSTED_FOR
     require_usable(credential)
-    if is_trusted:
+    unchanged = rows.filter(revision=credential.revision, held_at=None)
+    if unchanged.filter(last_logon_at__gt=Now() - TRUSTED_FOR).exists():
         return Permit(credential, ticket)
     is_free = Q(turn_ticket=None) | Q(turn_ticket=ticket) | Q(turn_expires_at__lt=Now())
-    unchanged = rows.filter(is_free, revision=credential.revision, held_at=None)
-    took_turn = unchanged.update(turn_ticket=ticket, turn_expires_at=Now() + TURN_LASTS)
+    took_turn = unchanged.filter(is_free).update(turn_ticket=ticket, turn_expires_at=Now() + TURN_LASTS)
     return Permit(credential, ticket) if took_turn else None
 
 

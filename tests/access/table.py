@@ -192,12 +192,12 @@ def _grant(expected, right):
     return "POST", "grant/", expected, {"holder": "user:{other}", "right": right}
 
 
-def _stock_pages(model, expected, of, *, adding=None):
+def _stock_pages(model, expected, of):
     """Django's own pages. Without an object, an absent one stands in."""
     one = f"admin/{model}/<path:object_id>/"
     return [
         Row("GET", f"admin/{model}/", expected),
-        Row("GET", f"admin/{model}/add/", adding or expected),
+        Row("GET", f"admin/{model}/add/", expected),
         *(Row("GET", one + page, expected, of) for page in ("history/", "change/", "delete/")),
         Row("POST", one + "delete/", expected, of, {"post": "yes"}),
         # This only redirects to the change page.
@@ -243,12 +243,8 @@ ADMIN_PAGES = [
     *_stock_pages("auth/group", ADMIN, "group"),
     *(
         row
-        for model in (
-            *(f"django_q/{name}" for name in ("success", "failure", "schedule", "ormq")),
-            *(f"axes/{name}" for name in ("accessfailurelog", "accessattempt", "accesslog")),
-            "knox/authtoken",
-        )
-        for row in _stock_pages(model, SUPERUSER, "")
+        for name in ("success", "failure", "schedule", "ormq")
+        for row in _stock_pages(f"django_q/{name}", SUPERUSER, "")
     ),
     *rows(
         "admin/workflows/",

@@ -22,8 +22,7 @@ from tests.support.definitions import chain, node, trigger
 from workflows.verbs.locking import lock
 
 USERS = "/admin/core/user/"
-THIRD_PARTY = ["django_q/schedule/", "django_q/schedule/add/", "django_q/ormq/", "knox/authtoken/add/"]
-THIRD_PARTY += ["axes/accessattempt/", "axes/accesslog/", "axes/accessfailurelog/"]
+THIRD_PARTY = ["django_q/schedule/", "django_q/schedule/add/", "django_q/ormq/"]
 
 
 @pytest.fixture

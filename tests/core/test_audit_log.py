@@ -14,7 +14,7 @@ from tests.support.admin import find, signed_in, text_of
 pytestmark = pytest.mark.django_db
 
 PAGE = "/admin/core/auditentry/"
-BACKUP = uuid.uuid4()
+BACKUP = uuid.UUID(int=7)
 
 
 def entry(**fields):

@@ -6,6 +6,7 @@ from typing import Any
 from django.apps import apps
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
+from django.db.models import Model
 from django.http import HttpRequest
 
 from nodepilot.core.admin.pages import actor_of
@@ -31,18 +32,21 @@ class SuperusersOnly:
         return super().history_view(request, *arguments, **options)  # type: ignore[misc]
 
 
-def _reserve_for_superusers(app_label: str) -> None:
+def _take_pages_of(app_label: str) -> dict[type[Model], type]:
+    """Unregisters the app's pages, and returns their classes."""
     app = apps.get_app_config(app_label)
     # Our apps come first, so this one has not registered its pages yet.
     import_module(f"{app.name}.admin")
-    for model in filter(admin.site.is_registered, app.get_models()):
-        stock = type(admin.site.get_model_admin(model))
-        admin.site.unregister(model)
-        admin.site.register(model, type(stock.__name__, (SuperusersOnly, stock), {}))
+    registered = filter(admin.site.is_registered, app.get_models())
+    pages: dict[type[Model], type] = {model: type(admin.site.get_model_admin(model)) for model in registered}
+    admin.site.unregister(list(pages))
+    return pages
 
 
-# A django-q2 schedule calls any Python function, and a token signs in as any user.
-_reserve_for_superusers("django_q")
-_reserve_for_superusers("knox")
-# Its pages lift lockouts without an audit entry.
-_reserve_for_superusers("axes")
+# A django-q2 schedule calls any Python function.
+for _model, _stock in _take_pages_of("django_q").items():
+    admin.site.register(_model, type(_stock.__name__, (SuperusersOnly, _stock), {}))
+
+# Their pages would make tokens and lift lockouts without an audit entry. We have our own.
+_take_pages_of("knox")
+_take_pages_of("axes")
