@@ -3,7 +3,6 @@
 import re
 from base64 import b64encode
 from collections.abc import Mapping, Sequence
-from functools import cache
 from pathlib import Path
 
 from executions.powershell.clixml import Data, serialize
@@ -18,11 +17,16 @@ MOST_TRANSCRIPT_CHARACTERS = 1024 * 1024
 _STATIC_ASSIGNMENT = re.compile(r"\]::\w+\s*\+?=")
 
 
-@cache
-def wrapper_source() -> str:
+def wrapper_source(templates: bool = True) -> str:
     """The code that defines New-StepRunspace, Invoke-StepRequest and Send-Frame, for sending elsewhere."""
-    names = ("placeholders.ps1", "step.ps1", "wrapper.ps1")
-    return "\n".join((SCRIPTS / name).read_text(encoding="ascii") for name in names)
+    names = ("placeholders.ps1", "step.ps1", "wrapper.ps1") if templates else ("step.ps1", "wrapper.ps1")
+    return "\n".join(code_in(SCRIPTS / name) for name in names)
+
+
+def code_in(path: Path) -> str:
+    """One of our own scripts, without its lines of comment."""
+    lines = path.read_text(encoding="ascii").splitlines()
+    return "\n".join(line for line in lines if not line.lstrip().startswith("#"))
 
 
 class Request:
@@ -48,15 +52,14 @@ class Request:
                 "The templates and variables that this script reads hold more than the limit of "
                 f"{MOST_VALUE_CHARACTERS:,} characters."
             )
-        document = {
-            "Script": code,
-            "Slots": slots,
-            "SlotValues": values,
-            "Params": params,
-            "Variables": list(variables),
-            "Limit": result_limit,
-            "TranscriptLimit": min(MOST_TRANSCRIPT_CHARACTERS, result_limit // 8) if transcript else 0,
-        }
+        document: dict[str, Json] = {"Script": code, "Params": params, "Limit": result_limit}
+        if slots:
+            document |= {"Slots": slots, "SlotValues": values}
+        if variables:
+            document["Variables"] = list(variables)
+        if transcript and (room := min(MOST_TRANSCRIPT_CHARACTERS, result_limit // 8)):
+            document["TranscriptLimit"] = room
+        self.has_templates = bool(slots)
         self.encoded = b64encode(serialize(document).encode())
         """One line of Base64, without its line break."""
         self.sets_statics = _STATIC_ASSIGNMENT.search(script) is not None

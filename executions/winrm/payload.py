@@ -5,7 +5,7 @@ from base64 import b64encode
 from functools import cache
 from pathlib import Path
 
-from executions.powershell.request import Request, wrapper_source
+from executions.powershell.request import Request, code_in, wrapper_source
 
 SCRIPTS = Path(__file__).with_name("scripts")
 # In Base64 and with its envelope, this stays below the 150 KB that older hosts allow.
@@ -18,15 +18,14 @@ RESTRICTED = 91
 
 @cache
 def loader_command() -> tuple[str, ...]:
-    lines = (SCRIPTS / "loader.ps1").read_text(encoding="ascii").splitlines()
-    code = "\n".join(line for line in lines if not line.startswith("#"))
+    code = code_in(SCRIPTS / "loader.ps1")
     options = ("-NoLogo", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass")
     return ("powershell.exe", *options, "-EncodedCommand", b64encode(code.encode("utf-16-le")).decode())
 
 
 def chunks_for(request: Request, tag: str) -> list[bytes]:
     """Four lines: code, tag, request and their checksum. Nothing runs without the last chunk."""
-    lines = [_encoded_code(), tag.encode(), request.encoded]
+    lines = [_encoded_code(request.has_templates), tag.encode(), request.encoded]
     checksum = b64encode(hashlib.sha256(b" ".join(lines)).digest())
     payload = b"\r\n".join([*lines, checksum, b""])
     # Cut from the end, so that the last chunk holds the whole checksum and not just a line break.
@@ -35,6 +34,6 @@ def chunks_for(request: Request, tag: str) -> list[bytes]:
 
 
 @cache
-def _encoded_code() -> bytes:
-    host = (SCRIPTS / "remote_host.ps1").read_text(encoding="ascii")
-    return b64encode(f"{wrapper_source()}\n{host}".encode("ascii"))
+def _encoded_code(templates: bool) -> bytes:
+    host = code_in(SCRIPTS / "remote_host.ps1")
+    return b64encode(f"{wrapper_source(templates)}\n{host}".encode("ascii"))

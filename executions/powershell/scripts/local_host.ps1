@@ -7,18 +7,12 @@ $ErrorActionPreference = 'Stop'
 . "$PSScriptRoot/step.ps1"
 . "$PSScriptRoot/wrapper.ps1"
 
-# Tells a script's [Environment]::Exit from a crash. The event comes on a thread that cannot run PowerShell,
-# hence the expression tree. The pause lets the wrapper send the script's last output.
-function Register-ExitFrame($Channel) {
-    $expression = [Linq.Expressions.Expression]
-    $writer = $expression::Constant($Channel.Writer, [IO.TextWriter])
-    $frame = [Linq.Expressions.Expression[]]$expression::Constant("`n$($Channel.Tag) Exiting `n")
-    $body = $expression::Block(
-        $expression::Call($writer, [IO.TextWriter].GetMethod('Write', [type[]][string]), $frame),
-        $expression::Call($writer, [IO.TextWriter].GetMethod('Flush')),
-        $expression::Call([Threading.Thread].GetMethod('Sleep', [type[]][int]), [Linq.Expressions.Expression[]]$expression::Constant(250)))
-    $parameters = [Linq.Expressions.ParameterExpression[]]($expression::Parameter([object]), $expression::Parameter([EventArgs]))
-    [AppDomain]::CurrentDomain.add_ProcessExit($expression::Lambda([EventHandler], $body, $parameters).Compile())
+# Importing these modules would cost every runspace several times as much as opening it.
+foreach ($module in Import-Module $StepModules -PassThru) {
+    foreach ($cmdlet in $module.ExportedCmdlets.Values) {
+        $StepSessionState.Commands.Add([Management.Automation.Runspaces.SessionStateCmdletEntry]::new(
+            $cmdlet.Name, $cmdlet.ImplementingType, $cmdlet.HelpFile))
+    }
 }
 
 # Whether the last script left something in this process that a new runspace does not undo.
@@ -46,8 +40,8 @@ function Restore-Process {
 
 $requests = [IO.StreamReader]::new([IO.Pipes.AnonymousPipeClientStream]::new('In', $RequestPipe), [Text.Encoding]::ASCII, $false, 65536)
 $replies = [IO.StreamWriter]::new([IO.Pipes.AnonymousPipeClientStream]::new('Out', $ReplyPipe), [Text.Encoding]::ASCII, 65536)
-$channel = @{ Writer = [IO.TextWriter]::Synchronized($replies); Tag = $Tag }
-Register-ExitFrame $channel
+$channel = @{ Writer = $replies; Tag = $Tag }
+Register-ExitFrame $channel 250
 
 $runspace = New-StepRunspace
 $Directory = [Environment]::CurrentDirectory

@@ -3,13 +3,6 @@
 
 $SlotPattern = [regex]'\$\{global:__np(\d+)\}'
 
-function Read-Script([string]$Text) {
-    $tokens = $null
-    $errors = $null
-    $ast = [Management.Automation.Language.Parser]::ParseInput($Text, [ref]$tokens, [ref]$errors)
-    @{ Text = $Text; Ast = $ast; Tokens = $tokens; Errors = $errors }
-}
-
 # The tokens that may touch a slot, including those inside "$( )".
 function Get-SlotToken($Tokens) {
     foreach ($token in $Tokens) {
@@ -34,10 +27,10 @@ function Edit-Script($Parsed, [Collections.Generic.SortedDictionary[int, object]
     $text = [Text.StringBuilder]::new()
     $done = 0
     foreach ($edit in $Edits.GetEnumerator()) {
-        $null = $text.Append($Parsed.Text, $done, $edit.Key - $done).Append([string]$edit.get_Value()[1])
+        $null = $text.Append($Parsed['Text'], $done, $edit.Key - $done).Append([string]$edit.get_Value()[1])
         $done = $edit.Key + $edit.get_Value()[0]
     }
-    Read-Script ([string]$text.Append($Parsed.Text.Substring($done)))
+    Read-Script ([string]$text.Append($Parsed['Text'].Substring($done)))
 }
 
 # Turns a whole single-quoted string into a new slot, and returns the code that stands for it.
@@ -46,8 +39,8 @@ function Add-StringSlot($Slots, [string]$Content, [string]$Source, $Token) {
     $pieces = $SlotPattern.Split($Content)
     for ($i = 1; $i -lt $pieces.Count; $i += 2) {
         $slot = $Slots[[int]$pieces[$i]]
-        $slot.Done = $true
-        $pieces[$i] = $slot.Text
+        $slot['Done'] = $true
+        $pieces[$i] = $slot['Text']
     }
     '"${global:__np' + $Slots.Count + ($Source -replace '[^\r\n]') + '}"'
     $Slots.Add(@{ Text = -join $pieces; Line = $Token.Extent.StartLineNumber })
@@ -56,11 +49,11 @@ function Add-StringSlot($Slots, [string]$Content, [string]$Source, $Token) {
 # Makes slots expand where PowerShell would take them literally.
 function Open-Literal($Parsed, $Slots) {
     $edits = [Collections.Generic.SortedDictionary[int, object]]::new()
-    foreach ($token in Get-SlotToken $Parsed.Tokens) {
+    foreach ($token in Get-SlotToken $Parsed['Tokens']) {
         $start = $token.Extent.StartOffset
         $kind = [string]$token.Kind
         if ($kind -eq 'Comment') {
-            foreach ($match in $SlotPattern.Matches($token.Text)) { $Slots[[int]$match.Groups[1].get_Value()].Done = $true }
+            foreach ($match in $SlotPattern.Matches($token.Text)) { $Slots[[int]$match.Groups[1].get_Value()]['Done'] = $true }
         }
         elseif ($kind -eq 'StringLiteral' -or $kind -eq 'HereStringLiteral') {
             if ($SlotPattern.IsMatch($token.Text)) {
@@ -79,13 +72,13 @@ function Open-Literal($Parsed, $Slots) {
         elseif ($kind -eq 'Parameter' -and $token.Text -match '=.*\$$') {
             # In -Dname={{x}}, escaping the dash turns the parameter into a word.
             $end = $token.Extent.EndOffset
-            $match = $SlotPattern.Match($Parsed.Text, $end - 1)
+            $match = $SlotPattern.Match($Parsed['Text'], $end - 1)
             if ($match.Success -and $match.Index -eq $end - 1) { $edits[$start] = 0, '`' }
         }
     }
     # In "${{price}}" the author's dollar sign and the slot's would read as the variable $$.
-    foreach ($match in [regex]::Matches($Parsed.Text, '(?<!`)\$(?=\$\{global:__np(\d+)\})')) {
-        if (-not $Slots[[int]$match.Groups[1].get_Value()].Done) { $edits[$match.Index] = 0, '`' }
+    foreach ($match in [regex]::Matches($Parsed['Text'], '(?<!`)\$(?=\$\{global:__np(\d+)\})')) {
+        if (-not $Slots[[int]$match.Groups[1].get_Value()]['Done']) { $edits[$match.Index] = 0, '`' }
     }
     Edit-Script $Parsed $edits
 }
@@ -129,42 +122,35 @@ function Test-OtherSession($Variable) {
 }
 
 # Returns the script to run (Parsed), the variables that it needs, and what forbids running it (Problems).
-function Resolve-Placeholder($Request) {
-    $parsed = Read-Script $Request.Script
+function Resolve-Placeholder($Parsed, $Places, $Values) {
     $variables = @{}
-    $problems = [Collections.Generic.List[string]]::new()
     $slots = [Collections.Generic.List[hashtable]]::new()
-    foreach ($slot in $Request.Slots) {
-        $slots.Add($Request.SlotValues[$slot.Number] + @{ Line = $slot.Line })
+    foreach ($place in $Places) {
+        $slots.Add($Values[$place['Number']] + @{ Line = $place['Line'] })
     }
 
-    if ($slots.Count) {
-        $parsed = Open-Literal $parsed $slots
-        $edits = [Collections.Generic.SortedDictionary[int, object]]::new()
-        foreach ($variable in $parsed.Ast.FindAll($IsSlot, $true)) {
-            $slot = $slots[(Get-SlotNumber $variable)]
-            $slot.Done = $true
-            $isText = $variable.get_Parent() -is [Management.Automation.Language.ExpandableStringExpressionAst]
-            $beforeDot = $parsed.Text[$variable.Extent.EndOffset] -eq '.'
-            if ($beforeDot -and -not $slot.HasMembers -and (Test-DottedWord $variable)) {
-                $edits[$variable.Extent.EndOffset] = 0, '`'
-                $isText = $true
-            }
-            if (Test-OtherSession $variable) { $edits[$variable.Extent.StartOffset + 2] = 'global'.Length, 'using' }
-            $name = $variable.VariablePath.UserPath.Substring('global:'.Length)
-            if ($isText -or -not $slot.ContainsKey('Data')) { $variables[$name] = $slot.Text }
-            else { $variables[$name] = $slot.Data }
+    $Parsed = Open-Literal $Parsed $slots
+    $edits = [Collections.Generic.SortedDictionary[int, object]]::new()
+    foreach ($variable in $Parsed['Ast'].FindAll($IsSlot, $true)) {
+        $slot = $slots[(Get-SlotNumber $variable)]
+        $slot['Done'] = $true
+        $isText = $variable.get_Parent() -is [Management.Automation.Language.ExpandableStringExpressionAst]
+        $beforeDot = $Parsed['Text'][$variable.Extent.EndOffset] -eq '.'
+        if ($beforeDot -and -not $slot['HasMembers'] -and (Test-DottedWord $variable)) {
+            $edits[$variable.Extent.EndOffset] = 0, '`'
+            $isText = $true
         }
-        $parsed = Edit-Script $parsed $edits
+        if (Test-OtherSession $variable) { $edits[$variable.Extent.StartOffset + 2] = 'global'.Length, 'using' }
+        $name = $variable.VariablePath.UserPath.Substring('global:'.Length)
+        if ($isText -or -not $slot.ContainsKey('Data')) { $variables[$name] = $slot['Text'] }
+        else { $variables[$name] = $slot['Data'] }
     }
+    $Parsed = Edit-Script $Parsed $edits
 
-    foreach ($failure in $parsed.Errors) {
-        $problems.Add("$($SlotPattern.Replace($failure.Message, '{{...}}')) (line $($failure.Extent.StartLineNumber))")
-    }
-    foreach ($slot in $slots) {
-        if (-not $slot.Done -and -not $parsed.Errors) {
-            $problems.Add("A template cannot stand here. Assign it to a variable first, or put the whole word in quotes. (line $($slot.Line))")
+    $problems = foreach ($slot in $slots) {
+        if (-not $slot['Done']) {
+            "A template cannot stand here. Assign it to a variable first, or put the whole word in quotes. (line $($slot['Line']))"
         }
     }
-    @{ Parsed = $parsed; Variables = $variables; Problems = $problems }
+    @{ Parsed = $Parsed; Variables = $variables; Problems = $problems }
 }

@@ -116,6 +116,16 @@ def test_only_the_authors_top_level_variables_are_captured(run):
     assert reply.variables == {"n": "1"}
 
 
+def test_private_and_oddly_named_variables_are_captured_in_order(run):
+    reply = run("$private:z = 1; ${global:c:d} = 2; ${b[0]*} = 3; ${A/b} = 4")
+
+    assert list(reply.variables.items()) == [("A/b", "4"), ("b[0]*", "3"), ("c:d", "2"), ("z", "1")]
+
+
+def test_params_is_a_global_variable(run):
+    assert run("& (New-Module { }) { $global:Params['a'] }", params={"a": "1"}).output == "1"
+
+
 def test_injected_variables_are_captured_only_when_assigned(run):
     params = {"read": "r", "same": "s", "blank": "", "changed": "c"}
 
@@ -176,6 +186,9 @@ def test_a_long_transcript_is_cut_and_says_so(run):
         "while ($true) { try { 'x' * 100 } catch { } }",
         "while ($true) { Write-Error ('x' * 1000) -ErrorAction Continue }",
         "'時' * 5000; Start-Sleep 600",
+        "Start-Sleep 1; '時' * 5000; Start-Sleep 600",
+        "Start-Sleep 1; Write-Error ('時' * 5000) -ErrorAction Continue; Start-Sleep 600",
+        "Start-Sleep 1; 'x' * 20000",
     ],
 )
 def test_output_past_the_limit_ends_the_script(run, script):
