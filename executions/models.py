@@ -95,6 +95,7 @@ class Execution(models.Model):
     parent_position = models.PositiveIntegerField(null=True, help_text="The position of the calling step.")
     parent_attempt = models.PositiveSmallIntegerField(null=True)
     item_index = models.PositiveIntegerField(null=True)
+    item_digest = models.CharField(max_length=64, blank=True, help_text="Tells a retry which item this was.")
     is_detached = models.BooleanField(default=False, help_text="The parent does not wait for it.")
     resumes = models.ForeignKey(
         "self", models.RESTRICT, null=True, related_name="+", help_text="The run whose successes it keeps."

@@ -37,13 +37,13 @@ def recover(masked_json: str, sealed: str, secrets: set[str]) -> dict[str, str]:
 
 
 def protect_inputs(inputs: Mapping[str, str], redactor: Redactor) -> tuple[str, str]:
+    return protect(inputs, redactor.including(secret_inputs(inputs)))
+
+
+def secret_inputs(inputs: Mapping[str, str]) -> list[str]:
     """An input that is named like a secret is treated as one."""
-    secrets = [
-        value
-        for name, value in inputs.items()
-        if is_secret_name(name) and len(value) >= _SHORTEST_SECRET_INPUT
-    ]
-    return protect(inputs, redactor.including(secrets) if secrets else redactor)
+    long_enough = {name: value for name, value in inputs.items() if len(value) >= _SHORTEST_SECRET_INPUT}
+    return [value for name, value in long_enough.items() if is_secret_name(name)]
 
 
 def is_secret_name(name: str) -> bool:

@@ -59,7 +59,7 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
     From the start, it runs what is published now. From the failed steps, it runs the earlier run's own
     version and keeps what succeeded there.
     """
-    earlier.refresh_from_db()
+    earlier.refresh_from_db(from_queryset=Execution.objects.select_for_update(no_key=True))
     Rights(actor).require(Level.RUN, earlier.workflow, "run this workflow")
     if earlier.is_live:
         raise Refusal("The run has not ended yet.")
@@ -77,6 +77,8 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
     if from_failed:
         if earlier.outcome == RunOutcome.OK:
             raise Refusal("No step of this run failed. Retry it from the start instead.")
+        if newer := Execution.objects.filter(resumes=earlier).exclude(status=Status.SKIPPED).first():
+            raise Conflict(f"Run {newer.pk} has carried on from this one already. Retry that run instead.")
         if is_draft and execution.version_id != earlier.version_id:
             raise Refusal("The draft has changed since this run. Retry it from the start instead.")
         if execution.version_id != earlier.version_id:

@@ -36,6 +36,7 @@ class ChildCall:
     inputs: Mapping[str, str]
     index: int | None = None
     timeout_seconds: float | None = None
+    item: str = ""
 
 
 @dataclass(frozen=True)

@@ -128,7 +128,7 @@ def _call(config: ForEach.Config, callee: Callee, index: int, item: str) -> Chil
         config.index_parameter_name or "index": str(index),
     }
     timeout = min(config.timeout_seconds_per_item, LONGEST_TIMEOUT_SECONDS)
-    return ChildCall(callee, inputs, index, timeout if timeout > 0 else None)
+    return ChildCall(callee, inputs, index, timeout if timeout > 0 else None, item)
 
 
 def _conclude(

@@ -18,6 +18,7 @@ from executions import lifecycle
 from executions.cluster.hooks import current_task
 from executions.cluster.instance import Instance
 from executions.engine.claiming import Work
+from executions.engine.deadlocks import break_deadlocks
 from executions.engine.driver import Driver
 from executions.engine.store import Identity
 from executions.models import DriverLease, Signal
@@ -87,6 +88,8 @@ def housekeeping() -> None:
     with transaction.atomic():
         lifecycle.reap(DriverLease.objects.filter(expires_at__lt=Now() - timedelta(minutes=5)))
     Work(Conf.CLUSTER_NAME).wake_driver_if_any(now)
+    # Drivers look when a call queues, but lowering a limit can close a cycle too.
+    break_deadlocks()
     Signal.objects.exclude(execution__status__in=LIVE).delete()
     ClusterHeartbeat.objects.filter(seen_at__lt=Now() - timedelta(hours=1)).delete()
     OrmQ.objects.filter(key__contains="@", lock__lt=now - timedelta(hours=1)).delete()

@@ -1,6 +1,5 @@
 """Concurrency limits. A slot is simply an admitted live run, so no ending can leak one."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -8,9 +7,8 @@ from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from executions import lifecycle
 from executions.models import Execution
-from executions.states import UNDER_WAY, Ending, Status
+from executions.states import UNDER_WAY
 from workflows.models import Workflow
 
 
@@ -47,46 +45,3 @@ def admit_queued(cluster: str, most: int) -> list[UUID]:
             : max(free, 0)
         ]
     return admitted
-
-
-def fail_if_deadlocked(child_id: UUID, also_admitted: Sequence[UUID]) -> None:
-    """Fail a queued child if every run that could free a slot for it is itself waiting for one."""
-    live = Execution.objects.live().only("workflow_id", "parent_id", "is_detached", "status")
-    runs = {run.pk: run for run in live}
-    for run_id in also_admitted:
-        runs[run_id].status = Status.RUNNING
-    limited = Workflow.objects.filter(max_concurrent_executions__isnull=False)
-    limits = dict(limited.values_list("pk", "max_concurrent_executions"))
-    holders: dict[UUID, set[UUID]] = defaultdict(set)
-    for run in runs.values():
-        if run.status != Status.PENDING:
-            holders[run.workflow_id].add(run.pk)
-    stuck = {workflow for workflow, limit in limits.items() if limit and len(holders[workflow]) >= limit}
-    while runs[child_id].workflow_id in stuck:
-        waiting = [run for run in runs.values() if run.status == Status.PENDING and run.workflow_id in stuck]
-        blocked = {caller.pk for run in waiting for caller in _callers(run, runs)}
-        still_stuck = {w for w in stuck if len(holders[w] & blocked) >= (limits[w] or 0)}
-        if still_stuck == stuck:
-            _fail(runs[child_id], runs, stuck)
-            return
-        stuck = still_stuck
-
-
-def _callers(run: Execution, runs: dict[UUID, Execution]) -> list[Execution]:
-    """The runs that cannot end before this one does, nearest first."""
-    callers = []
-    while not run.is_detached and run.parent_id in runs:
-        run = runs[run.parent_id]
-        callers.append(run)
-    return callers
-
-
-def _fail(child: Execution, runs: dict[UUID, Execution], stuck: set[UUID]) -> None:
-    path = [run.workflow_id for run in (*reversed(_callers(child, runs)), child)]
-    names = dict(Workflow.objects.filter(pk__in=[*path, *stuck]).values_list("pk", "name"))
-    full = ", ".join(sorted(f"'{names[workflow]}'" for workflow in stuck))
-    message = (
-        f"The call {' -> '.join(names[workflow] for workflow in path)} would wait for ever: every "
-        f"concurrency slot of {full} is held by a run that is itself waiting for one of those slots."
-    )
-    lifecycle.close(child, Ending.failed(message))

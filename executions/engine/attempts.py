@@ -229,11 +229,13 @@ class Attempts:
 
     def _keep_what_it_left(self, entry: Entry, left: Outcome | None) -> None:
         step = entry.step
-        if isinstance(left, Done | Failed):
-            step.result, step.trace = result_of(left), left.trace
-            step.in_doubt = isinstance(left, Failed) and left.kind is Failure.UNKNOWN
-        if isinstance(left, Done) and entry.effect_began:
+        if isinstance(left, Failed):
+            step.in_doubt = left.kind is Failure.UNKNOWN
+        elif isinstance(left, Done) and entry.effect_began:
             step.reason += " It had already done its work."
+        else:
+            return
+        step.result, step.trace = result_of(left), left.trace
 
     def _conclude(self, step: StepState, outcome: Done | Failed) -> None:
         if step.status not in UNDER_WAY:

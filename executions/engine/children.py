@@ -1,5 +1,6 @@
 """Child runs: whom a step may call, the rows that it creates, and what comes back."""
 
+from hashlib import sha256
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -47,6 +48,7 @@ def new_child(
         parent_position=step.node.index,
         parent_attempt=step.attempt,
         item_index=call.index,
+        item_digest=sha256(redactor.mask(call.item).encode(errors="surrogatepass")).hexdigest(),
         is_detached=detached,
         depth=parent.depth + 1,
     )

@@ -7,11 +7,13 @@ from datetime import datetime
 from functools import lru_cache, partial
 from uuid import UUID
 
+from django.db import transaction
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce
 
 from executions.engine import admission
 from executions.engine.children import read_results
+from executions.engine.deadlocks import break_deadlocks
 from executions.engine.resuming import achieved_steps
 from executions.engine.run import Claimed, Message
 from executions.lifecycle import LOSSES_BEFORE_ISOLATION
@@ -57,20 +59,16 @@ class Work:
         if signalled:
             chosen += _locked(self._signalled()).values_list("pk", flat=True)[:most]
         due = _locked(self._unowned().filter(wake_at__lte=now).exclude(pk__in=chosen)).order_by("wake_at")
-        columns = ("pk", "status", "workflow__max_concurrent_executions", "parent_id", "is_detached")
-        limited: dict[UUID, bool] = {}
-        for pk, status, limit, parent_id, is_detached in due.values_list(*columns)[: most - len(chosen)]:
-            if status == Status.PENDING and limit is not None:
-                limited[pk] = parent_id is not None and not is_detached
-            else:
-                chosen.append(pk)
+        columns = ("pk", "status", "workflow__max_concurrent_executions")
+        limited: list[UUID] = []
+        for pk, status, limit in due.values_list(*columns)[: most - len(chosen)]:
+            (limited if status == Status.PENDING and limit is not None else chosen).append(pk)
         if limited:
-            admission.queue(list(limited))
+            admission.queue(limited)
         if (limited or admissible) and len(chosen) < most:
             chosen += admission.admit_queued(self.cluster, most - len(chosen))
-        for pk, is_awaited in limited.items():
-            if is_awaited and pk not in chosen:
-                admission.fail_if_deadlocked(pk, also_admitted=chosen)
+        if not set(limited) <= set(chosen):
+            transaction.on_commit(break_deadlocks)
         return chosen
 
     def _unowned(self) -> QuerySet[Execution]:

@@ -4,6 +4,8 @@ import json
 from collections.abc import Sequence
 from uuid import UUID
 
+from django.db.models import Q
+
 from executions.activities.contract import Activity, Done
 from executions.engine.step_state import StepState, from_row, shown_input
 from executions.models import Execution, Step
@@ -24,10 +26,13 @@ def achieved_steps(execution: Execution) -> dict[int, Step]:
     """By position. A step that did only part of its work is not among them."""
     if not execution.resumes_id:
         return {}
-    succeeded = Step.objects.filter(
-        execution__in=earlier_runs(execution), status=Status.SUCCEEDED, is_partial=False
-    )
-    return {row.position: row for row in succeeded.order_by("execution__created_at")}
+    # A step can finish its work just as it is cancelled. Only then does a cancelled one have a sealed result.
+    did_its_work = Q(status=Status.SUCCEEDED) | Q(status=Status.CANCELLED) & ~Q(sealed_result="")
+    rows = Step.objects.filter(did_its_work, execution__in=earlier_runs(execution), is_partial=False)
+    achieved = {row.position: row for row in rows.order_by("execution__created_at")}
+    for row in achieved.values():
+        row.status = Status.SUCCEEDED
+    return achieved
 
 
 def kept_result(
@@ -51,7 +56,7 @@ def link_children(parent: Execution, children: Sequence[Execution]) -> None:
             parent_position=child.parent_position,
             item_index=child.item_index,
             workflow_id=child.workflow_id,
-            inputs_json=child.inputs_json,
+            item_digest=child.item_digest,
         )
         before = same_call.order_by("-created_at").values_list("pk", "version_id", "outcome").first()
         if before and child.parent_attempt == 1 and (before[2] == "ok" or before[1] == child.version_id):

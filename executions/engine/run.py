@@ -19,7 +19,7 @@ from executions.engine.entry import StopCause
 from executions.engine.planner import Decisions, Planner
 from executions.engine.step_state import StepState, from_row, shown, to_row
 from executions.models import Execution, Step
-from executions.sealing import protect, recover
+from executions.sealing import protect, recover, secret_inputs
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from workflows.definition import conditions
 from workflows.definition.bus import DataBus
@@ -120,7 +120,7 @@ class Run:
             },
             results={index: step.result for index, step in stored.items() if step.result},
         )
-        self.redactor = claimed.globals.redactor.including(secrets)
+        self.redactor = claimed.globals.redactor.including([*secrets, *secret_inputs(self.bus.inputs)])
         self._planner = Planner(graph, self._edge_holds, {index: s.status for index, s in stored.items()})
 
     def begin(self, messages: Iterable[Message] = ()) -> None:

@@ -119,7 +119,8 @@ def _write_result(row: Step, result: StepResult, redactor: Redactor) -> None:
     if result.data is not MISSING:
         redactor.mask_json(result.data, found)
         whole["data"] = result.data
-    if row.status in WITH_RESULT and whole != {"output": row.output, "error": row.error, "params": params}:
+    differs = whole != {"output": row.output, "error": row.error, "params": params}
+    if differs if row.status in WITH_RESULT else result.success:
         row.sealed_result = seal_with(whole, found)
 
 

@@ -3,6 +3,7 @@
 import base64
 import re
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -22,17 +23,20 @@ class Redactor:
         return self if secrets == self._secrets else Redactor(secrets)
 
     @cached_property
-    def _searches(self) -> list[tuple[str, re.Pattern[str], str]]:
+    def _searches(self) -> list[tuple[str, "_Spelling", str]]:
         return [
-            (anchor, pattern, secret) for secret in self._secrets for anchor, pattern in _spellings(secret)
+            (anchor, spelling, secret)
+            for secret in self._secrets
+            for spelling in _spellings(secret)
+            for anchor in spelling.anchors
         ]
 
     def mask(self, text: str, found: set[str] | None = None) -> str:
         """The text without secrets. Those that it held are added to `found`."""
         spans = []
-        for anchor, pattern, secret in self._searches if text else ():
+        for anchor, spelling, secret in self._searches if text else ():
             if anchor in text:
-                for match in pattern.finditer(text):
+                for match in spelling.pattern.finditer(text):
                     spans.append(match.span())
                     if found is not None:
                         found.add(secret)
@@ -56,35 +60,50 @@ class Redactor:
         return value if masked == str(value) else masked
 
 
+@dataclass
+class _Spelling:
+    text: str
+    is_base64: bool
+
+    @cached_property
+    def anchors(self) -> set[str]:
+        """Plain pieces, one of which every match holds. Looking for those first is far quicker."""
+        # Wrapped Base64 has at most one line break in this many characters.
+        middle = min(len(self.text), 60) // 2
+        parts = (self.text[:middle], self.text[middle : 2 * middle]) if self.is_base64 else (self.text,)
+        return {max(re.findall("[A-Za-z0-9]*", part), key=len) for part in parts}
+
+    @cached_property
+    def pattern(self) -> re.Pattern[str]:
+        if self.is_base64:
+            return re.compile(r"\s{0,2}".join(map(_any_base64, self.text)) + "(?:=|%3[Dd]){0,2}")
+        parts = re.findall(r"(\\*)(\r?\n|[^\\]|\Z)", self.text)
+        return re.compile("".join(_any_escape(len(backslashes), rest) for backslashes, rest in parts))
+
+
 @lru_cache(maxsize=4096)
-def _spellings(secret: str) -> tuple[tuple[str, re.Pattern[str]], ...]:
-    """Patterns, each with a plain piece that every match holds. Looking for that first is far quicker."""
+def _spellings(secret: str) -> tuple[_Spelling, ...]:
     # Output is often trimmed, and a pasted secret often ends in a line break.
-    escaped = "".join(map(_any_escape, re.findall(r"\\+|\r?\n|.", secret.strip(), re.DOTALL)))
-    patterns = {secret: escaped}
-    for piece in _base64_pieces(secret):
-        patterns[piece] = "".join(map(_any_base64, piece)) + "(?:=|%3[Dd]){0,2}"
-    return tuple(
-        (max(re.findall("[A-Za-z0-9]*", text), key=len), re.compile(pattern))
-        for text, pattern in patterns.items()
-    )
+    pieces = {*_base64_pieces(secret), *_base64_pieces(secret.strip())}
+    return _Spelling(secret.strip(), False), *(_Spelling(piece, True) for piece in pieces)
 
 
-def _any_escape(part: str) -> str:
+def _any_escape(backslashes: int, part: str) -> str:
     """A pattern for one character however an encoder wrote it; encoders differ in what they leave alone."""
-    if part.isascii() and part.isalnum():
-        return part
-    if part[0] == "\\":
-        return rf"(?:\\{{{len(part)},{4 * len(part)}}}|(?:%5[Cc]){{{len(part)}}})"
     if part.endswith("\n"):
-        return f"{_escapes(chr(13))}?{_escapes(chr(10))}"
-    return _escapes(part)
+        part = f"{_escapes(chr(13))}?{_escapes(chr(10))}"
+    elif part and not (part.isascii() and part.isalnum()):
+        part = _escapes(part)
+    if not backslashes:
+        return part
+    # Atomic, since a backslash could belong to either side, and trying every split takes exponential time.
+    return rf"(?>(?:\\{{{backslashes},{4 * backslashes}}}|(?:%5[Cc]){{{backslashes}}}){part})"
 
 
 def _escapes(character: str) -> str:
     percent = "".join(f"%{byte:02x}" for byte in character.encode(errors="surrogatepass"))
     units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
-    # Up to three backslashes, since JSON is often quoted inside JSON.
+    # Several backslashes, since JSON is often quoted inside JSON.
     unicode = "".join(rf"\\{{1,2}}u{unit}" for unit in units)
     forms = [re.escape(character), f"(?i:{percent}|{unicode})"]
     if character in _JSON_ESCAPES:

@@ -62,3 +62,27 @@ def test_a_blank_secret_masks_nothing():
 
 def test_keys_and_numbers_in_json_are_masked_too():
     assert Redactor(["1234"]).mask_json({"1234": [1234, 5, True, None]}) == {"***": ["***", 5, True, None]}
+
+
+@pytest.mark.parametrize("length", [12, 70, 300])
+@pytest.mark.parametrize("line_break", ["\n", "\r\n"])
+def test_base64_that_is_wrapped_into_lines_is_masked(length, line_break):
+    secret = random.Random(length).randbytes(length // 2).hex()
+    for offset in range(57):
+        wrapped = base64.encodebytes(bytes(offset) + secret.encode()).decode().replace("\n", line_break)
+
+        assert len("".join(Redactor([secret]).mask(wrapped).split())) <= offset * 4 / 3 + 9
+
+
+def test_a_secret_that_was_pasted_with_a_line_break_is_masked_without_it_too():
+    assert Redactor(["correct horse\n"]).mask(base64.b64encode(b"correct horse").decode()) == "***"
+
+
+def test_a_near_copy_of_a_secret_that_holds_escaped_json_is_left_alone():
+    def secret(last):
+        return json.dumps({"settings": json.dumps({f"key{n}": n for n in range(50)} | {"last": last})})
+
+    near_copy = json.dumps(secret(2))
+
+    assert Redactor([secret(1)]).mask(near_copy) == near_copy
+    assert Redactor([secret(2)]).mask(near_copy) == '"***"'

@@ -7,9 +7,9 @@ import pytest
 from executions import verbs
 from executions.activities.contract import Done, Failed
 from executions.inline import driving
-from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.errors import Conflict, Forbidden, Refusal
 from tests.support.definitions import chain, edge, graph, node, trigger
-from tests.support.engine import finish, publish, set_global, with_types
+from tests.support.engine import finish, publish, set_global, wait_until, with_types
 from tests.support.scripted import Scripted, act
 from workflows.verbs import publishing
 from workflows.verbs.editing import Draft
@@ -112,6 +112,7 @@ def test_a_loop_carries_on_inside_its_failed_item(continue_on_error, expected):
     steps = [act(f"part{n}", text=f"{{{{manual.item}}}}{n}") for n in (1, 2)]
     publish(chain(*steps), "Child", checked=False)
     loop = {"childWorkflowNameOrId": "Child", "items": "x\ny\nz", "continueOnError": continue_on_error}
+    loop["parameters"] = {"differs": "{{run.id}}"}
     world = World("y2")
 
     second = world.retry(world.start(chain(node("loop", "forEach", loop))), "y2")
@@ -174,3 +175,25 @@ def test_a_runner_cannot_resume_a_version_that_has_been_replaced(make_user):
 
     with pytest.raises(Forbidden, match="no longer published"):
         verbs.retry(runner, failed, from_failed=True)
+
+
+def test_a_run_is_carried_on_only_once():
+    world = World("a")
+    first = world.start(chain(*named("a")))
+    second = world.retry(first, "a")
+
+    with pytest.raises(Conflict, match=str(second.execution.pk)):
+        verbs.retry(None, first.execution, from_failed=True)
+
+
+def test_a_step_that_finished_just_as_it_was_cancelled_is_not_repeated():
+    scripted = Scripted(a=lambda _, step: step.stop.wait() and Done("made"))
+    first = verbs.start(None, publish(chain(act("a"), act("b", text="{{a.output}}")), checked=False))
+    with driving(with_types(scripted)):
+        wait_until(lambda: scripted.calls)
+        verbs.cancel(None, first)
+        assert finish(first)["a"].reason.endswith("It had already done its work.")
+
+        assert finish(verbs.retry(None, first, from_failed=True)).status == "Succeeded"
+
+    assert scripted.calls == [("a", ""), ("b", "made")]

@@ -40,7 +40,7 @@ def compile_pattern(pattern: str) -> regex.Pattern[str]:
         raise PatternError(f"the pattern's counted repeats are over the limit of {MOST_REPEATS:,}")
     try:
         return regex.compile("".join(map(_translate, tokens)))
-    except (regex.error, RecursionError, OverflowError) as error:
+    except (regex.error, RecursionError, OverflowError, ValueError, KeyError) as error:
         raise PatternError(f"the pattern is not a valid regular expression: {error}") from None
 
 

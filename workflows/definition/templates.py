@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from workflows.definition.graph import Graph
+from workflows.definition.problems import shorten
 from workflows.definition.values import Json, to_text
 
 RUN_FIELDS = ("id", "url", "trigger", "workflow", "startedAt")
@@ -100,12 +101,12 @@ def expand(value: Json, graph: Graph, value_of: Callable[[Reference], Json]) -> 
 
 
 def strings_in(value: Json, place: str) -> Iterator[tuple[str, str]]:
-    """Every string at any depth, with its place."""
-    if isinstance(value, str):
+    """Every string that may hold a template, at any depth, with its place."""
+    if isinstance(value, str) and "{{" in value:
         yield place, value
     elif isinstance(value, dict):
         for key, item in value.items():
-            yield from strings_in(item, f"{place}.{key}")
+            yield from strings_in(item, shorten(f"{place}.{key}", 300))
     elif isinstance(value, list):
         for index, item in enumerate(value):
             yield from strings_in(item, f"{place}[{index}]")

@@ -7,6 +7,7 @@ import pytest
 
 from executions import verbs
 from executions.activities.contract import Done, Failed
+from executions.cluster.tasks import housekeeping
 from executions.inline import driving
 from executions.models import Execution
 from tests.support.definitions import chain, node
@@ -113,3 +114,19 @@ def test_two_runs_that_each_need_the_others_slot_both_end():
         messages = [finish(execution).execution.error_message for execution in executions]
 
     assert any("would wait for ever" in message for message in messages)
+
+
+def test_a_cycle_that_a_lowered_limit_closes_is_broken_by_housekeeping():
+    first = limited(chain(node("wait", "delay", {"seconds": "{{manual.s}}"}), call("B")), 2, "A")
+    publish(chain(call("A")), "B")
+    with driving():
+        bystander = verbs.start(None, first, {"s": 600})
+        step_reaches(bystander, "wait", wake_at__isnull=False)
+        caller = verbs.start(None, first, {"s": 0})
+        wait_until(Execution.objects.filter(depth=2, queued_at__isnull=False).exists)
+        limit_concurrency(None, first, 1)
+        verbs.cancel(None, bystander)
+
+        housekeeping()
+
+        assert "would wait for ever" in finish(caller).execution.error_message

@@ -129,10 +129,17 @@ def test_a_secret_stays_masked_after_its_global_has_changed():
     assert "wörd" not in everything_stored()
 
 
-def test_an_input_that_is_named_like_a_secret_is_treated_as_one():
+@pytest.mark.parametrize("given", [{"adminPassword": SECRET}, None], ids=["given", "default"])
+def test_an_input_that_is_named_like_a_secret_is_treated_as_one(given):
     scripted = Scripted()
 
-    run(chain(act("a", text="{{manual.adminPassword}}")), {"adminPassword": SECRET}, types=[scripted])
+    run(
+        chain(
+            trigger(adminPassword="unused" if given else SECRET), act("a", text="{{manual.adminPassword}}")
+        ),
+        given,
+        types=[scripted],
+    )
 
     assert scripted.texts("a") == [SECRET]
     assert "wörd" not in everything_stored()

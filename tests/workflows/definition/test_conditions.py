@@ -123,6 +123,8 @@ def test_groups_follow_three_valued_logic():
         (negated(TRUE, 20), "limit of 20 levels"),
         (group("AND", *[TRUE] * 200), "200 parts"),
         (compare("a", "matches", "("), "not a valid regular expression"),
+        (compare("a", "matches", "(?a)(?u)x"), "not a valid regular expression"),
+        (compare("a", "matches", "(?V0)(?V1)x"), "not a valid regular expression"),
         (compare("a", "matches", "a" * 2049), "limit of 2,048"),
         (compare("a" * 1_048_577, "matches", "a"), "limit of 1,048,576"),
         (compare("a", "matches", "((a{1000}){1000}){1000}"), "counted repeats"),
