@@ -67,7 +67,8 @@ def workflow_on(server: Any) -> Callable[[], None]:
         execution = start(None, workflow)
         while Execution.objects.live().exists():
             time.sleep(0.05)
-        assert execution.steps.filter(status="Succeeded", output="done").count() == len(HOSTS)
+        done = execution.steps.filter(status="Succeeded", output="done").count()
+        assert done == len(HOSTS), set(execution.steps.values_list("error", flat=True))
 
     return run
 

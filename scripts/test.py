@@ -33,8 +33,8 @@ def run(name: str, *arguments: str, also_fine: int = 0, **variables: str) -> boo
 
 def stages(pytest_arguments: list[str]) -> dict[str, Callable[[], bool]]:
     tools = {"get PowerShell": bootstrap.ensure_powershell, "get PostgreSQL": bootstrap.ensure_postgresql}
-    # The tests spend much of their time waiting for other processes, so one more than the cores pays off.
-    in_parallel = f"--numprocesses={min((os.cpu_count() or 1) + 1, 8)} --dist=loadfile --durations=10"
+    # The tests spend much of their time waiting for other processes, so more than one a core pays off.
+    in_parallel = f"--numprocesses={min((os.cpu_count() or 1) + 2, 8)} --dist=loadfile --durations=10"
     pytest = partial(run, "pytest", *pytest_arguments, PYTEST_ADDOPTS="" if pytest_arguments else in_parallel)
     tests: dict[str, Callable[[], bool]] = {
         "pytest on SQLite": pytest,

@@ -1,22 +1,33 @@
 import os
+import re
+import signal
 from contextlib import closing
 
 import pytest
 from django.contrib.auth.models import Group
+from django.test import TransactionTestCase
 
 from tests.support.installation import Installation
+from tests.support.resetting import reset_database
 
 _DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "installation", "served"}
+# What these test is PowerShell or a query language. The engine only carries their one step.
+_INDEPENDENT_OF_DATABASE = re.compile(r"tests/(real_host|executions/activities/(?!test_calls|test_small))")
+
+# Background jobs start with SIGINT ignored, and the processes that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+TransactionTestCase._fixture_teardown = lambda self: reset_database()
 
 
 def pytest_collection_modifyitems(config, items):
-    """The PostgreSQL pass repeats only the tests that use a database."""
+    """The PostgreSQL pass repeats only the tests that depend on the database."""
     if os.environ.get("NODEPILOT_TEST_DATABASE") != "postgresql":
         return
     kept, others = [], []
     for item in items:
         uses_database = item.get_closest_marker("django_db") or _DATABASE_FIXTURES & set(item.fixturenames)
-        (kept if uses_database else others).append(item)
+        (kept if uses_database and not _INDEPENDENT_OF_DATABASE.match(item.nodeid) else others).append(item)
     config.hook.pytest_deselected(items=others)
     items[:] = kept
 

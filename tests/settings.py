@@ -27,5 +27,6 @@ from nodepilot.settings import DATABASES, NODEPILOT_HOME  # noqa: E402
 if POSTGRES is None:
     # The engine's threads each open a connection, so the database must be a file.
     DATABASES["default"]["TEST"] = {"NAME": str(NODEPILOT_HOME / "test.sqlite3")}
+    DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]

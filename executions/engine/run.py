@@ -218,7 +218,9 @@ class Run:
                 self.stop(Ending(Status.CANCELLED, RunOutcome.FAILED, message))
 
     def advance(self) -> None:
-        """Call after every event."""
+        """Call after every event. Afterwards nothing is due, so parking the run cannot put anything off."""
+        self.steps.conclude_early_outcomes()
+        self.ring_alarms()
         self.steps.conclude_early_outcomes()
         if not (self._unsettled or self.steps.in_flight or self.is_leaving):
             ending = self._ending or self._natural_ending()

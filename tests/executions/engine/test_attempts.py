@@ -184,6 +184,14 @@ def test_cancelling_an_ended_run_changes_nothing():
     assert read(execution).status == "Succeeded"
 
 
+def test_a_full_driver_does_what_is_due_before_it_parks_a_run_again(settings):
+    settings.NODEPILOT_RUNS_PER_TASK = 1
+
+    finished = run(chain(node("a", "delay", {"seconds": 0.1})))
+
+    assert (finished.status, finished.execution.epoch) == ("Succeeded", 2)
+
+
 def test_a_wait_survives_a_change_of_driver_with_its_state_and_its_input():
     def twice(config, step):
         if step.state is None:
