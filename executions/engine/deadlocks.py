@@ -71,7 +71,7 @@ def _find_cycle(runs: Mapping[UUID, _Run], limits: Mapping[UUID, int]) -> tuple[
 
 def _callers(run: _Run, runs: Mapping[UUID, _Run]) -> Iterator[_Run]:
     """Nearest first."""
-    while run.caller in runs:
+    while run.caller and run.caller in runs:
         run = runs[run.caller]
         yield run
 
