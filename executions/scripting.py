@@ -110,6 +110,7 @@ def _run_locally(
             step.stop,
             isolated=isolated,
             waiting=lambda: step.queued(f"Waiting for a free PowerShell host (all {size} are busy)."),
+            starting=lambda: step.queued("Starting PowerShell."),
         ) as host:
             before_send()
             host.run(request, reply, step.stop, caps)

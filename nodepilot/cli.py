@@ -1,5 +1,6 @@
 """The `nodepilot` command, which is also `manage.py`."""
 
+import gc
 import os
 import sys
 from collections.abc import Iterator
@@ -23,6 +24,8 @@ class _Utility(ManagementUtility):
 
 
 def main() -> None:
+    # With the default of 700, collecting takes a good part of the start-up, when nothing is garbage yet.
+    gc.set_threshold(20_000)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nodepilot.settings")
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
     if command in ("--version", "version"):

@@ -11,8 +11,11 @@ from tests.support.installation import Installation
 from tests.support.resetting import reset_database
 
 _DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "installation", "served"}
-# What these test is PowerShell or a query language. The engine only carries their one step.
-_INDEPENDENT_OF_DATABASE = re.compile(r"tests/(real_host|executions/activities/(?!test_calls|test_small))")
+# These test PowerShell, a query language or process supervision. The database only carries their runs.
+_INDEPENDENT_OF_DATABASE = re.compile(
+    r"tests/(real_host|executions/activities/(?!test_calls|test_small)"
+    r"|system/test_serving.py::(?!test_the_first|test_with_one))"
+)
 
 # Background jobs start with SIGINT ignored, and the processes that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -47,7 +50,9 @@ def make_user(db, django_user_model):
 
 
 @pytest.fixture
-def installation(tmp_path):
+def installation(tmp_path, request):
     """Nothing runs until the test starts it. The lease is short, so that recovery is quick."""
-    with closing(Installation(tmp_path, LEASE_SECONDS=4)) as made:
+    with closing(
+        Installation(tmp_path, migrated=getattr(request, "param", "migrated") == "migrated", LEASE_SECONDS=4)
+    ) as made:
         yield made

@@ -34,10 +34,17 @@ class HostPool:
 
     @contextmanager
     def lease(
-        self, executable: str, stop: StopToken, *, isolated: bool = False, waiting: Waiting = nullcontext
+        self,
+        executable: str,
+        stop: StopToken,
+        *,
+        isolated: bool = False,
+        waiting: Waiting = nullcontext,
+        starting: Waiting = nullcontext,
     ) -> Iterator[Host]:
-        """A host that is ready for one script. `waiting` wraps the wait, if all hosts are busy.
+        """A host that is ready for one script.
 
+        `waiting` wraps the wait if all hosts are busy, and `starting` that for a new one.
         An isolated host has run nothing before, and is killed afterwards with all that it started.
         """
         with ExitStack() as cleanup:
@@ -45,7 +52,8 @@ class HostPool:
             while True:
                 host = self._take_host(executable, isolated)
                 try:
-                    host.await_ready(stop)
+                    with nullcontext() if host.scripts_run else starting():
+                        host.await_ready(stop)
                     break
                 except BaseException as error:
                     host.kill()

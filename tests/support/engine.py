@@ -14,7 +14,7 @@ from workflows.verbs.globals import save_global
 from workflows.verbs.publishing import enable
 
 
-def wait_until(condition, seconds=60, what=None, pause=0.01):
+def wait_until(condition, seconds=60, what=None, pause=0.03):
     """Returns the condition's first true value. The limit only keeps a broken test from hanging."""
     deadline = time.monotonic() + seconds
     while not (value := condition()):

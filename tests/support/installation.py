@@ -3,12 +3,14 @@
 import json
 import os
 import re
+import shutil
 import signal
 import sqlite3
 import subprocess
 import sys
 import uuid
 from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
@@ -80,11 +82,17 @@ def _is_alive(process):
 
 
 class Installation:
-    def __init__(self, folder, **variables):
+    def __init__(self, folder, *, migrated=True, **variables):
+        """Unless `migrated` is false, the database starts as a copy of an empty migrated one."""
         self.folder = folder
         self.home = folder / "home"
         self.processes = []
-        self.database_url = settings.POSTGRES and settings.POSTGRES.create_database(f"i{uuid.uuid4().hex}")
+        self.database_name, self.database_url = f"i{uuid.uuid4().hex}", None
+        if settings.POSTGRES:
+            template = _migrated().database_name if migrated else "template1"
+            self.database_url = settings.POSTGRES.create_database(self.database_name, template)
+        elif migrated:
+            shutil.copytree(_migrated().home, self.home, ignore=shutil.ignore_patterns("*.key"))
         plugin = folder / "plugins" / "test_activities-0.dist-info"
         plugin.mkdir(parents=True)
         (plugin / "METADATA").write_text("Name: test-activities\nVersion: 0\n")
@@ -166,6 +174,14 @@ class Installation:
             process.kill_all()
             # pytest shows this if the test failed.
             print(f"--- {process.popen.args[3:]}\n{process.output[-6000:]}")
+
+
+@cache
+def _migrated():
+    template = Installation(settings.NODEPILOT_HOME / "template", migrated=False)
+    done = template.command("migrate", "--skip-checks")
+    assert done.returncode == 0, done.stderr
+    return template
 
 
 def _nodepilot(arguments):

@@ -84,6 +84,7 @@ def test_validate_passes_with_warnings_and_fails_with_errors(command, file):
     assert "absent.json: No such file" in failed.stderr
 
 
+@pytest.mark.parametrize("installation", ["empty"], indirect=True)
 def test_import_stores_the_valid_workflows_and_exits_2_if_it_skipped_any(installation, file):
     path = file(envelope(Good=GREETER, Broken=graph([None])))
 

@@ -13,6 +13,7 @@ from tests.support.definitions import chain, node
 from tests.support.engine import wait_until
 
 
+@pytest.mark.parametrize("installation", ["empty"], indirect=True)
 def test_the_first_start_prints_a_password_once_and_brings_examples_that_run(installation):
     installation.configure(ADMIN_PASSWORD="")
     first = installation.start("serve", "--port", "0")
