@@ -30,3 +30,6 @@ if POSTGRES is None:
     DATABASES["default"]["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+
+# Otherwise every test client lists all static files when it starts.
+WHITENOISE_AUTOREFRESH = True

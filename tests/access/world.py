@@ -57,7 +57,9 @@ class World:
             grant(None, usable, self.users["editor"], "use")
         self.token, _ = create_token(self.other, f"{NAME}-token")
         self.key, _ = create_key(self.users["admin"], f"{NAME}-key", [self.workflow])
-        self.lockout = FailedSignIn.objects.create(username="somebody", failures_since_start=9)
+        self.lockout = FailedSignIn.objects.create(
+            username="somebody", ip_address="127.0.0.2", failures_since_start=9
+        )
         self.group = Group.objects.create(name="Team")
 
     def lock_for(self, user):
