@@ -95,7 +95,6 @@ def main() -> None:
 
         migrate()
         with import_module("tests.support.wsman").WsManServer(hosts=HOSTS) as server, driving():
-            server.low_priority = True
             ours = workflow_on(server)
             times = [(seconds(lambda: bare_loop(server)), seconds(ours)) for _ in range(rounds)]
     bare, nodepilot = (statistics.median(column) for column in zip(*times, strict=True))

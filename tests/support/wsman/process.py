@@ -6,7 +6,6 @@ import signal
 import subprocess
 import threading
 from contextlib import suppress
-from pathlib import Path
 
 _MOST_BUFFERED_BYTES = 1024 * 1024
 
@@ -26,12 +25,6 @@ class Process:
         self.exit_code = None
         for work, *details in ((self._write,), (self._read, "stdout"), (self._read, "stderr"), (self._wait,)):
             threading.Thread(target=work, args=details, name="wsman-process", daemon=True).start()
-
-    def yield_to_others(self):
-        with suppress(OSError):
-            os.setpriority(os.PRIO_PROCESS, self.pid, 19)
-            # Linux shares time between sessions first. It limits how often a user may change this.
-            Path(f"/proc/{self.pid}/autogroup").write_text("19")
 
     def send(self, data, last):
         self._input.put(data)

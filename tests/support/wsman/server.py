@@ -41,8 +41,6 @@ class WsManServer:
     max_envelope_bytes = 150 * 1024
     schemes = ("Negotiate", "Kerberos")
     encrypts_answers = True
-    low_priority = False
-    """Keeps many commands at once from starving the client, as they could not on machines of their own."""
     wire = None
     """Set it to a list to collect every HTTP body, in both directions."""
 

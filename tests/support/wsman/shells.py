@@ -68,8 +68,6 @@ class Shells:
         shell.commands[command_id] = self._machine.start(
             program, arguments, server.environment, server.profile
         )
-        if server.low_priority:
-            shell.commands[command_id].yield_to_others()
         server.command_lines.append(line)
         return soap.started(command_id)
 
