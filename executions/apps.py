@@ -1,8 +1,8 @@
-from importlib import import_module
 from importlib.metadata import entry_points
-from pkgutil import iter_modules
 
 from django.apps import AppConfig
+
+from nodepilot.core.discovery import import_modules_of
 
 
 class ExecutionsConfig(AppConfig):
@@ -10,10 +10,8 @@ class ExecutionsConfig(AppConfig):
     verbose_name = "Runs"
 
     def ready(self) -> None:
-        from executions import activities
         from executions.cluster import hooks  # noqa: F401
 
-        for module in iter_modules(activities.__path__):
-            import_module(f"{activities.__name__}.{module.name}")
+        import_modules_of("executions.activities")
         for plugin in entry_points(group="nodepilot.activities"):
             plugin.load()

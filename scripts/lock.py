@@ -7,7 +7,7 @@ import sys
 
 import bootstrap
 
-_RUNTIME = ["pyproject.toml", "requirements/runtime.in"]
+_RUNTIME = ["pyproject.toml", "requirements/runtime.in", "--extra=ai"]
 _INPUTS = {
     "runtime": _RUNTIME,
     # The constraint makes the tests run on the versions that users get.

@@ -26,8 +26,9 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
 
 
 def test_every_setting_is_documented():
-    names = re.findall(r'env\.\w+\("([A-Z_]+)"', (ROOT / "nodepilot/settings.py").read_text("utf-8"))
-    page = (ROOT / "docs/operations.md").read_text("utf-8")
+    source = "".join(file.read_text("utf-8") for file in ROOT.glob("nodepilot/settings/*.py"))
+    names = re.findall(r'env\.\w+\("([A-Z_]+)"', source)
+    manual = "".join(page.read_text("utf-8") for page in PAGES)
 
     assert len(names) > 10
-    assert [name for name in names if f"`NODEPILOT_{name}`" not in page] == []
+    assert [name for name in names if f"`NODEPILOT_{name}`" not in manual] == []

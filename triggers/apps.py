@@ -1,8 +1,10 @@
 from django.apps import AppConfig
 
+from nodepilot.core.discovery import import_modules_of
+
 
 class TriggersConfig(AppConfig):
     name = "triggers"
 
     def ready(self) -> None:
-        from triggers.types import manual, schedule  # noqa: F401
+        import_modules_of("triggers.types")

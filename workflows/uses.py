@@ -13,7 +13,7 @@ from uuid import UUID
 
 from nodepilot.core.errors import Forbidden, NotFound, Refusal
 from nodepilot.core.models import User
-from workflows.definition.catalog import catalog
+from workflows.definition.catalog import Need, catalog
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import shorten
 from workflows.definition.templates import has_template, references, strings_in
@@ -118,45 +118,58 @@ class Authority:
 
 
 def _written_uses(graph: Graph, secrets: dict[str, GlobalVariable]) -> Iterator[tuple[str, str, Use]]:
-    looked_up: dict[tuple[object, ...], list[tuple[str, Use]]] = {}
+    looked_up: dict[Need, list[tuple[str, Use]]] = {}
     for node in graph.nodes:
         if node.disabled or node.type not in catalog:
             continue
-        place, node_type = f"node '{shorten(node.id)}'", catalog[node.type]
-        callee = to_text(node.config.get(node_type.workflow_key or "")).strip()
-        key = (node_type.touches_target(node), node.target, node.credential_id, callee)
-        if key not in looked_up:
-            looked_up[key] = [*(_target_uses(node) if key[0] else ()), *_call_uses(callee)]
-        yield from ((place, written, use) for written, use in looked_up[key])
+        place = f"node '{shorten(node.id)}'"
+        for need in _needs(node):
+            if need not in looked_up:
+                looked_up[need] = list(_USES_OF[need.kind](need))
+            yield from ((place, written, use) for written, use in looked_up[need])
         yield from _secret_uses([dict(node.config), node.target, node.credential_id], graph, secrets, place)
     for edge in graph.edges:
         if not edge.disabled:
             yield from _secret_uses(edge.expression, graph, secrets, f"edge '{shorten(edge.id)}'")
 
 
-def _target_uses(node: Node) -> Iterator[tuple[str, Use]]:
-    if not node.target:
+def _needs(node: Node) -> Iterator[Need]:
+    node_type = catalog[node.type]
+    if node_type.touches_target(node):
+        yield Need("target", node.target, node.credential_id)
+    yield Need("workflow", to_text(node.config.get(node_type.workflow_key or "")).strip())
+    yield from node_type.needs(node)
+
+
+def _target_uses(need: Need) -> Iterator[tuple[str, Use]]:
+    target, credential_id = need.written, need.credential_id
+    if not target:
         yield "", Use(None)
         return
-    if credential := Credential.objects.with_id(node.credential_id):
-        yield node.credential_id, Use(credential)
-    machines = [] if has_template(node.target) else Machine.objects.called(node.target)
+    yield from _credential_uses(Need("credential", credential_id))
+    machines = [] if has_template(target) else Machine.objects.called(target)
     machine = machines[0] if len(machines) == 1 else None
-    default = machine.default_credential if machine and not node.credential_id else None
-    if means_the_server(machine.hostname if machine else node.target, bool(node.credential_id or default)):
+    default = machine.default_credential if machine and not credential_id else None
+    if means_the_server(machine.hostname if machine else target, bool(credential_id or default)):
         yield "", Use(None)
     elif machine:
-        yield node.target, Use(machine)
+        yield target, Use(machine)
         if default:
             yield "", Use(default)
 
 
-def _call_uses(callee: str) -> Iterator[tuple[str, Use]]:
-    if callee and not has_template(callee):
-        try:
-            yield callee, Use(Workflow.objects.find(callee, as_published=True))
-        except Refusal:
-            return
+def _credential_uses(need: Need) -> Iterator[tuple[str, Use]]:
+    if credential := Credential.objects.with_id(need.written):
+        yield need.written, Use(credential)
+
+
+def _call_uses(need: Need) -> Iterator[tuple[str, Use]]:
+    if need.written and not has_template(need.written):
+        with suppress(Refusal):
+            yield need.written, Use(Workflow.objects.find(need.written, as_published=True))
+
+
+_USES_OF = {"target": _target_uses, "credential": _credential_uses, "workflow": _call_uses}
 
 
 def _secret_uses(

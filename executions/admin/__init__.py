@@ -1,5 +1,5 @@
 """The admin pages of runs."""
 
-from executions.admin import clusters, run_list
+from nodepilot.core.discovery import import_modules_of
 
-__all__ = ["clusters", "run_list"]
+import_modules_of(__name__)

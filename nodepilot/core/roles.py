@@ -20,6 +20,12 @@ _OPERATOR = _VIEWER | {
     "use_machine",
     "use_credential",
     "use_globalvariable",
+    "use_connection",
+    "view_calendar",
+    "view_connection",
+    "view_mcpserver",
+    "view_modelprofile",
+    "view_skill",
 }
 _ADMIN = _OPERATOR | {
     "view_auditentry",
@@ -36,7 +42,17 @@ _ADMIN = _OPERATOR | {
     *(
         f"{action}_{model}"
         for action in ("add", "change", "delete", "view")
-        for model in ("globalvariable", "user", "group")
+        for model in (
+            "alertrule",
+            "calendar",
+            "connection",
+            "globalvariable",
+            "group",
+            "mcpserver",
+            "modelprofile",
+            "skill",
+            "user",
+        )
     ),
 }
 ROLES = {"Admin": _ADMIN, "Operator": _OPERATOR, "Viewer": _VIEWER}

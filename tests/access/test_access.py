@@ -11,10 +11,16 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 
 from nodepilot.core.api.tokens import issue_token
+from nodepilot.core.discovery import import_modules_of
 from nodepilot.core.models import AuditEntry
-from tests.access.table import ADMIN_PAGES, API, OK, SIGN_IN
+from tests.access import table as base
+from tests.access.table import OK, SIGN_IN
 from tests.access.world import CONFIG, NAME, PEOPLE, SECRET, World
 from tests.support.api import api_calls
+
+AREAS = import_modules_of("tests.access.areas")
+API = [row for area in (base, *AREAS) for row in area.API]
+ADMIN_PAGES = [row for area in (base, *AREAS) for row in area.ADMIN_PAGES]
 
 
 def routes(patterns, prefix=""):
@@ -32,7 +38,10 @@ def test_every_route_has_a_row():
 def world(db):
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        yield World(closed.getsockname()[1])
+        made = World(closed.getsockname()[1])
+        for area in AREAS:
+            area.populate(made)
+        yield made
 
 
 def send(world, row, user, *, by_token):

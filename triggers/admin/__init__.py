@@ -1,5 +1,5 @@
 """The admin's pages for what starts runs."""
 
-from triggers.admin import keys
+from nodepilot.core.discovery import import_modules_of
 
-__all__ = ["keys"]
+import_modules_of(__name__)

@@ -1,5 +1,5 @@
 """The admin pages of workflows, and of what they are kept in and use."""
 
-from workflows.admin import credentials, folders, global_variables, machines, workflow_list
+from nodepilot.core.discovery import import_modules_of
 
-__all__ = ["credentials", "folders", "global_variables", "machines", "workflow_list"]
+import_modules_of(__name__)

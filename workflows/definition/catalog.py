@@ -1,6 +1,7 @@
 """The node types that this installation knows."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from workflows.definition.config import NodeConfig
@@ -8,6 +9,16 @@ from workflows.definition.problems import Problem
 
 if TYPE_CHECKING:
     from workflows.definition.graph import Graph, Node
+
+
+@dataclass(frozen=True)
+class Need:
+    """Something that a config names, and that takes a right to use. An empty `target` is the server."""
+
+    kind: Literal["target", "credential", "workflow", "connection"]
+    written: str
+    credential_id: str = ""
+    """For a target: the credential to log on with."""
 
 
 class NodeType:
@@ -37,6 +48,10 @@ class NodeType:
     def touches_target(self, node: "Node") -> bool:
         """Whether the step works on its target, or on the server if it has none. Either takes a right."""
         return self.scope != "local"
+
+    def needs(self, node: "Node") -> Iterable[Need]:
+        """What it uses besides the node's own target and `workflow_key`. The config may be invalid."""
+        return ()
 
     def input_defaults(self, node: "Node") -> Mapping[str, str]:
         """The run inputs that this trigger supplies when the caller leaves them out."""

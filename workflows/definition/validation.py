@@ -7,7 +7,7 @@ from functools import cached_property
 
 from pydantic import ValidationError
 
-from workflows.definition import conditions, templates
+from workflows.definition import conditions, leftovers, templates
 from workflows.definition.catalog import NodeType, catalog
 from workflows.definition.config import RetryPolicy, Settings, field_of, message_of, shapes_of, without_blanks
 from workflows.definition.graph import Edge, Graph, Node
@@ -17,8 +17,7 @@ from workflows.definition.reading import write_definition
 from workflows.definition.structure import read_graph
 from workflows.definition.values import Json
 
-EXPORT_MASK = "***"
-_MASKED = "was masked by the export; enter its real value"
+EXPORT_MASK = leftovers.EXPORT_MASK
 
 
 @dataclass(frozen=True)
@@ -63,12 +62,15 @@ class _Checker:
         if self.graph.nodes and not self.graph.roots:
             yield Problem(Level.WARNING, "no-trigger", "There is no enabled trigger, so every run fails.")
         for edge in self.graph.edges:
+            yield from leftovers.in_edge(edge)
             yield from self._edge(edge)
         for node in self.graph.nodes:
+            yield from (left := list(leftovers.in_node(node)))
+            explained = {problem.field for problem in left if problem.field}
             # A disabled node never runs, so it may be unfinished or of a type that we lack.
             if not node.disabled:
                 yield from self._place_in_graph(node)
-                yield from self._config(node)
+                yield from (problem for problem in self._config(node) if problem.field not in explained)
 
     def _edge(self, edge: Edge) -> Iterator[Problem]:
         def problem(level: Level, code: str, message: str, field: str | None = None) -> Problem:
@@ -87,8 +89,8 @@ class _Checker:
             return
         for comparison in conditions.comparisons(condition) if condition else ():
             for operand in comparison.operands:
-                if operand == EXPORT_MASK:
-                    yield problem(Level.ERROR, "masked-value", _MASKED, comparison.place)
+                if leftovers.is_masked(operand):
+                    yield problem(Level.ERROR, "masked-value", leftovers.MASKED, comparison.place)
                 elif isinstance(operand, templates.Reference) and (doubt := self._doubt(operand, target)):
                     yield problem(Level.WARNING, "doubtful-reference", doubt, comparison.place)
             pattern = comparison.operands[-1]
@@ -116,15 +118,13 @@ class _Checker:
             yield Problem(Level.ERROR, "unknown-type", message, node.id, field="data.activityType")
             return
         config = without_blanks(node_type.Config, node.config)
-        masked = [f"config.{key}" for key, value in config.items() if value == EXPORT_MASK]
-        for field in masked:
-            yield Problem(Level.ERROR, "masked-value", _MASKED, node.id, field=field)
         try:
             node_type.Config.model_validate(config)
         except ValidationError as failure:
             for error in failure.errors():
                 # A templated value can only be judged in a run.
-                if not templates.has_template(error["input"]) and (field := field_of(error)) not in masked:
+                if not templates.has_template(error["input"]):
+                    field = field_of(error)
                     yield Problem(Level.ERROR, "invalid-config", message_of(error), node.id, field=field)
         yield from _unknown_keys(node, node_type.Config, node.config, "config")
         yield from _unknown_keys(node, RetryPolicy, node.config.get("retry"), "config.retry")

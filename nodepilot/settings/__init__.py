@@ -1,4 +1,4 @@
-"""Django's settings. Operators set NODEPILOT_* variables; docs/operations.md lists them."""
+"""Django's settings. Operators set NODEPILOT_* variables; the manual lists them."""
 
 import os
 import secrets
@@ -12,10 +12,15 @@ from csp.constants import NONE, SELF
 
 from nodepilot import environment as env
 from nodepilot.home import make_home, read_or_create_key
+from nodepilot.settings.agents import *  # noqa: F403
+from nodepilot.settings.alerts import *  # noqa: F403
+from nodepilot.settings.outbound import *  # noqa: F403
+from nodepilot.settings.triggers import *  # noqa: F403
+from nodepilot.settings.webhooks import *  # noqa: F403
 
 django_stubs_ext.monkeypatch()
 
-_PACKAGE = Path(__file__).resolve().parent
+_PACKAGE = Path(__file__).resolve().parents[1]
 
 
 def _bundled(folder: str) -> Path:

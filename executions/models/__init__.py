@@ -1,0 +1,4 @@
+from executions.models import agents, alerts  # noqa: F401
+from executions.models.runs import DriverLease, Execution, ExecutionQuerySet, HostSlot, Signal, Step
+
+__all__ = ["DriverLease", "Execution", "ExecutionQuerySet", "HostSlot", "Signal", "Step"]

@@ -1,0 +1,1 @@
+"""Settings of the steps that reach other systems: HTTP, SQL and email."""

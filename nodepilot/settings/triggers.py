@@ -1,0 +1,1 @@
+"""Settings of the watched triggers, and of the metrics."""

@@ -1,0 +1,78 @@
+/** The definition as it is stored. Keys that are not listed here must survive every edit. */
+export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+export type JsonObject = { [key: string]: Json };
+
+export interface NodeData {
+  activityType?: string;
+  label?: string;
+  config?: JsonObject;
+  [key: string]: Json | undefined;
+}
+
+export interface DefinitionNode {
+  id: string;
+  type?: string;
+  position?: { x: number; y: number };
+  parentId?: string;
+  data: NodeData;
+  [key: string]: unknown;
+}
+
+export interface DefinitionEdge {
+  id: string;
+  source: string;
+  target: string;
+  data?: JsonObject;
+  [key: string]: unknown;
+}
+
+export interface Definition {
+  nodes: DefinitionNode[];
+  edges: DefinitionEdge[];
+  [key: string]: unknown;
+}
+
+/** A finding of the server's validator. `field` is a place such as `config.cases[2].name`. */
+export interface Problem {
+  level: "broken" | "error" | "warning";
+  code: string;
+  message: string;
+  node: string | null;
+  edge: string | null;
+  field: string | null;
+}
+
+export interface NodeTypeInfo {
+  type: string;
+  title: string;
+  description: string;
+  category: "trigger" | "action" | "controlFlow" | "logic";
+  scope: "local" | "remote" | "hybrid";
+  outputs: Record<string, string>;
+  /** The config's JSON Schema, with the `x-` keys of workflows/definition/hints.py. */
+  schema: JsonObject;
+}
+
+interface FormProps {
+  workflowId: string;
+  /** The whole definition as it is being edited. */
+  definition: Definition;
+  /** The ids of the loops, outermost first, in whose inline body the subject lies. */
+  scope: string[];
+  types: Record<string, NodeTypeInfo>;
+  /** Those of the subject only. */
+  problems: Problem[];
+  readOnly: boolean;
+}
+
+export interface NodeFormProps extends FormProps {
+  node: DefinitionNode;
+  /** `field` names what changed, so that typing in one field is one undo step. */
+  onChange: (node: DefinitionNode, field: string) => void;
+  onOpenBody: () => void;
+}
+
+export interface EdgeFormProps extends FormProps {
+  edge: DefinitionEdge;
+  onChange: (edge: DefinitionEdge, field: string) => void;
+}
