@@ -1,0 +1,3 @@
+export { loadNodeTypes } from "./catalog";
+export { EdgeForm } from "./EdgeForm";
+export { NodeForm } from "./NodeForm";
