@@ -15,7 +15,7 @@ from django.utils.html import format_html
 from executions.admin.display import newest_of, run_url, status_badge
 from executions.models import Execution
 from nodepilot.core.admin.display import NOTHING, moment
-from workflows.admin import editor, importing, run_form, switching, versions, workflow_page
+from workflows.admin import editor, extra_pages, importing, run_form, switching, versions, workflow_page
 from workflows.admin.access import RightsAdmin, rights_of, visible_workflow
 from workflows.admin.folder_paths import folder_url, in_tree_order, shown_path, visible_lineage
 from workflows.admin.grants import grant_view
@@ -144,6 +144,7 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
             self.route("<uuid:pk>/duplicate/", workflow_page.duplicate, "duplicate"),
             self.route("<uuid:pk>/grant/", grant_view(visible_workflow), "grant"),
             self.route("<uuid:pk>/delete/", workflow_page.delete, "delete"),
+            *(self.route(*page) for page in extra_pages.registered),
         ]
 
     def has_add_permission(self, request: HttpRequest) -> bool:

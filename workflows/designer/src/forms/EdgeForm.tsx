@@ -7,7 +7,9 @@ export function EdgeForm({ edge, readOnly, onChange }: EdgeFormProps) {
       <input
         value={String(edge.data?.label ?? "")}
         readOnly={readOnly}
-        onChange={(event) => onChange({ ...edge, data: { ...edge.data, label: event.target.value } }, "data.label")}
+        onChange={(event) =>
+          onChange({ ...edge, data: { ...edge.data, label: event.target.value } }, "data.label")
+        }
       />
     </label>
   );

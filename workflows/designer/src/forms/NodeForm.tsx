@@ -7,7 +7,9 @@ export function NodeForm({ node, readOnly, onChange }: NodeFormProps) {
       <input
         value={node.data.label ?? ""}
         readOnly={readOnly}
-        onChange={(event) => onChange({ ...node, data: { ...node.data, label: event.target.value } }, "data.label")}
+        onChange={(event) =>
+          onChange({ ...node, data: { ...node.data, label: event.target.value } }, "data.label")
+        }
       />
     </label>
   );

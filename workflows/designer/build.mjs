@@ -1,0 +1,38 @@
+// Writes the bundle and its licence notices: `node build.mjs [FOLDER]`.
+import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { build } from "esbuild";
+
+const here = import.meta.dirname;
+const folder = resolve(process.argv[2] ?? join(here, "../static/designer"));
+
+function notice(name) {
+  const root = join(here, "node_modules", name);
+  const { version, license } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+  const file = readdirSync(root).find((each) => /^licen[cs]e/i.test(each));
+  if (!file) throw new Error(`${name} is in the bundle, but has no licence file.`);
+  const text = readFileSync(join(root, file), "utf8").replaceAll("\r\n", "\n").trim();
+  return `${name} ${version} (${license})\n\n${text}\n`;
+}
+
+mkdirSync(folder, { recursive: true });
+const { metafile } = await build({
+  absWorkingDir: here,
+  entryPoints: { designer: "src/main.tsx" },
+  outdir: folder,
+  bundle: true,
+  minify: true,
+  format: "esm",
+  target: ["chrome123", "firefox128", "safari17.5"],
+  banner: { js: "/* NodePilot's designer. LICENSES.txt names the libraries in it. */" },
+  legalComments: "none",
+  // The output must not depend on where node_modules really is.
+  preserveSymlinks: true,
+  metafile: true,
+});
+
+const inputs = Object.values(metafile.outputs).flatMap((output) => Object.keys(output.inputs));
+const packages = inputs.map((path) => path.match(/^node_modules\/(.*node_modules\/)?(@[^/]+\/)?[^/]+/)?.[0]);
+const names = [...new Set(packages.filter(Boolean))].map((path) => path.slice("node_modules/".length));
+const notices = names.sort().map(notice);
+writeFileSync(join(folder, "LICENSES.txt"), notices.join(`\n${"-".repeat(78)}\n\n`));
