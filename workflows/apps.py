@@ -7,9 +7,10 @@ class WorkflowsConfig(AppConfig):
 
     def ready(self) -> None:
         from workflows.models import Credential, Folder, GlobalVariable, Machine, Workflow
+        from workflows.models.connection import Connection
         from workflows.models.folder import create_root_folder
         from workflows.verbs.grants import forget_grants
 
         post_migrate.connect(create_root_folder, sender=self)
-        for model in (Credential, Folder, GlobalVariable, Machine, Workflow):
+        for model in (Connection, Credential, Folder, GlobalVariable, Machine, Workflow):
             pre_delete.connect(forget_grants, sender=model)

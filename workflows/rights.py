@@ -17,10 +17,11 @@ from guardian.models import GroupObjectPermission, UserObjectPermission
 from nodepilot.core.errors import Forbidden, NotFound
 from nodepilot.core.models import User
 from workflows.models import Credential, Folder, GlobalVariable, Machine, Workflow
+from workflows.models.connection import Connection
 from workflows.models.folder import FolderTree
 
-Usable = Machine | Credential | GlobalVariable
-U = TypeVar("U", Machine, Credential, GlobalVariable)
+Usable = Machine | Credential | GlobalVariable | Connection
+U = TypeVar("U", Machine, Credential, GlobalVariable, Connection)
 
 
 class Level(IntEnum):

@@ -19,6 +19,7 @@ from workflows.definition.problems import shorten
 from workflows.definition.templates import has_template, references, strings_in
 from workflows.definition.values import Json, to_text
 from workflows.models import Credential, GlobalVariable, Machine, Workflow
+from workflows.models.connection import Connection
 from workflows.models.machine import means_the_server
 from workflows.rights import Level, Rights, Usable
 
@@ -169,7 +170,17 @@ def _call_uses(need: Need) -> Iterator[tuple[str, Use]]:
             yield need.written, Use(Workflow.objects.find(need.written, as_published=True))
 
 
-_USES_OF = {"target": _target_uses, "credential": _credential_uses, "workflow": _call_uses}
+def _connection_uses(need: Need) -> Iterator[tuple[str, Use]]:
+    if connection := Connection.objects.named(need.written):
+        yield need.written, Use(connection)
+
+
+_USES_OF = {
+    "target": _target_uses,
+    "credential": _credential_uses,
+    "workflow": _call_uses,
+    "connection": _connection_uses,
+}
 
 
 def _secret_uses(

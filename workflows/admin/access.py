@@ -12,11 +12,12 @@ from nodepilot.core.admin.pages import VerbAdmin, actor_of
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import User
 from workflows.models import Credential, Folder, GlobalVariable, Machine, Workflow
+from workflows.models.connection import Connection
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.rights import Level, Rights
 
 M = TypeVar("M", bound=Model)
-U = TypeVar("U", Machine, Credential, GlobalVariable)
+U = TypeVar("U", Machine, Credential, GlobalVariable, Connection)
 
 
 class PageRights(Rights):
@@ -93,7 +94,7 @@ class RightsAdmin(VerbAdmin[M]):
 
 
 class UsableAdmin(RightsAdmin[Any]):
-    """For machines, credentials and global variables."""
+    """For machines, credentials, global variables and connections."""
 
     def is_open_to(self, rights: PageRights) -> bool:
         return rights.sees_any(self.model)

@@ -78,7 +78,7 @@ def folder_path(rights: Rights, folder_id: uuid.UUID) -> str:
 
 
 def visible_resource(request: Request, model: type[U], pk: uuid.UUID) -> U:
-    """A machine, a credential or a global variable."""
+    """A machine, a credential, a global variable or a connection."""
     resource = rights_of(request).visible(model).filter(pk=pk).first()
     if resource is None:
         raise NotFound(f"There is no {model._meta.verbose_name} {pk}.")
