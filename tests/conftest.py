@@ -11,9 +11,10 @@ from tests.support.installation import Installation
 from tests.support.resetting import reset_database
 
 _DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "installation", "served"}
-# These test PowerShell, a query language or process supervision. The database only carries their runs.
+# These test a page, PowerShell, a query language or process supervision.
+# The database only carries their runs.
 _INDEPENDENT_OF_DATABASE = re.compile(
-    r"tests/(real_host|executions/activities/(?!test_calls|test_small)"
+    r"tests/(browser|real_host|executions/activities/(?!test_calls|test_small)"
     r"|system/test_serving.py::(?!test_the_first|test_with_one))"
 )
 

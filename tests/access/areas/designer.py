@@ -1,3 +1,8 @@
 from tests.access.table import VIEW, Row
 
-ROWS = [Row("GET", "admin/workflows/workflow/<uuid:pk>/designer/", VIEW, "workflow")]
+API = []
+ADMIN_PAGES = [Row("GET", "admin/workflows/workflow/<uuid:pk>/designer/", VIEW, "workflow")]
+
+
+def populate(world):
+    pass
