@@ -1,0 +1,26 @@
+from collections.abc import Iterable
+
+from executions.agents import written
+from executions.agents.activity import AgentActivity
+from executions.agents.config import AgentConfig
+from workflows.definition.catalog import Need, catalog
+from workflows.definition.graph import Graph, Node
+from workflows.definition.problems import Problem
+
+
+@catalog.register
+class AiAgent(AgentActivity):
+    """Lets a model work on a task with tools that only read, within budgets. Its output is the report."""
+
+    name = "aiAgent"
+    scope = "hybrid"
+    Config = AgentConfig
+
+    def touches_target(self, node: Node) -> bool:
+        return written.uses_machine(node.config.get("agent"))
+
+    def needs(self, node: Node) -> Iterable[Need]:
+        return written.listed_workflows(node.config.get("agent"))
+
+    def check(self, node: Node, graph: Graph) -> Iterable[Problem]:
+        return written.doubts(node, node.config.get("agent"), "config.agent")

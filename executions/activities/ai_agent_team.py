@@ -1,0 +1,28 @@
+from collections.abc import Iterable
+
+from executions.agents import written
+from executions.agents.activity import AgentActivity
+from executions.agents.config import TeamConfig
+from workflows.definition.catalog import Need, catalog
+from workflows.definition.graph import Graph, Node
+from workflows.definition.problems import Problem
+from workflows.definition.values import to_text
+
+
+@catalog.register
+class AiAgentTeam(AgentActivity):
+    """Lets a supervisor delegate a task to agents, each with its own tools, machine and credential."""
+
+    name = "aiAgentTeam"
+    Config = TeamConfig
+
+    def needs(self, node: Node) -> Iterable[Need]:
+        for _, member in written.objects_in(node.config.get("members")):
+            if written.uses_machine(member):
+                target, credential = (to_text(member.get(key)) for key in ("targetMachineId", "credentialId"))
+                yield Need("target", target.strip(), credential.strip())
+            yield from written.listed_workflows(member)
+
+    def check(self, node: Node, graph: Graph) -> Iterable[Problem]:
+        for index, member in written.objects_in(node.config.get("members")):
+            yield from written.doubts(node, member, f"config.members[{index}]")
