@@ -37,10 +37,16 @@ def start(
     timeout_seconds: float | None = None,
     triggered_by: str = "manual",
     draft: bool = False,
+    trigger_node: str = "",
 ) -> Execution:
-    """Store a Pending run of the published version, or of the lock owner's draft, and wake a driver."""
+    """Store a Pending run of the published version, or of the lock owner's draft, and wake a driver.
+
+    `trigger_node` is the id of the trigger that fired. Without it, the manual triggers count as fired.
+    """
     Rights(actor).require(Level.RUN, workflow, "run this workflow")
-    execution = Execution(workflow=workflow, started_by=actor, triggered_by=triggered_by)
+    execution = Execution(
+        workflow=workflow, started_by=actor, triggered_by=triggered_by, trigger_node=trigger_node
+    )
     if timeout_seconds and timeout_seconds > 0:
         execution.timeout_seconds = min(timeout_seconds, LONGEST_RUN_TIMEOUT_SECONDS)
     if parameters:
@@ -71,7 +77,7 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
         ) from None
     execution = Execution(workflow=earlier.workflow, started_by=actor, triggered_by=f"retry:{earlier.pk}")
     execution.inputs_json, execution.sealed_inputs = earlier.inputs_json, earlier.sealed_inputs
-    execution.timeout_seconds = earlier.timeout_seconds
+    execution.timeout_seconds, execution.trigger_node = earlier.timeout_seconds, earlier.trigger_node
     is_draft = earlier.mode == Execution.Mode.DRAFT
     _choose_version(execution, draft=is_draft)
     if from_failed:
@@ -131,7 +137,9 @@ def _skip_if_over_limit(execution: Execution) -> None:
     workflow = execution.workflow
     hold_row(workflow)
     limit = workflow.max_concurrent_executions
-    in_the_way = list(Execution.objects.live().filter(workflow=workflow).values_list("pk")[: limit or 0])
+    in_the_way = list(
+        Execution.objects.live().whole().filter(workflow=workflow).values_list("pk")[: limit or 0]
+    )
     if limit and len(in_the_way) >= limit:
         execution.status, execution.wake_at, execution.completed_at = Status.SKIPPED, None, timezone.now()
         execution.error_message = (

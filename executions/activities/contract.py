@@ -28,6 +28,8 @@ class Callee:
     version_id: str
     name: str
     cluster: str
+    is_body: bool = False
+    """It is the calling step's own inline body."""
 
 
 @dataclass(frozen=True)
@@ -90,6 +92,8 @@ class Failed:
     params: Mapping[str, str] = field(default_factory=dict)
     data: Json = MISSING
     trace: str = ""
+    in_doubt: bool = False
+    """An ordinary failure after which the effect may still have happened, as with a 5xx. `once` heeds it."""
 
 
 @dataclass(frozen=True)
@@ -133,6 +137,10 @@ class StepContext(Protocol):
     """The driver's lease. Rows that point at it are deleted when the driver ends or dies."""
     effect_began: bool
     """`before_effect` has returned."""
+    once_key: str
+    """The expanded `config.once.key`, or empty."""
+    was_fired: bool
+    """This is the trigger node that started the run. The engine itself handles `onlyWhenFired`."""
     result_limit: int
     """The most bytes that a result may hold."""
 
@@ -188,6 +196,9 @@ class StepContext(Protocol):
     def find_workflow(self, name_or_id: str) -> Callee:
         """Fails the step unless this run may call the workflow."""
 
+    def own_body(self) -> Callee:
+        """The graph that this step's config holds."""
+
     def child_results(self) -> list[ChildResult]:
         """Every child run of this attempt, by index."""
 
@@ -200,6 +211,9 @@ class Activity(NodeType):
 
     Otherwise the engine calls it before `run`, unless the config only reads.
     """
+
+    is_outside: ClassVar[bool] = True
+    """False for an action that only computes. Rehearsals replace all other actions."""
 
     def run(self, config: Any, step: StepContext) -> Outcome:
         """Runs on a thread of its own, and returns soon after `step.stop` is requested.

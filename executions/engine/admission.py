@@ -22,7 +22,9 @@ def queued_in(cluster: str) -> QuerySet[Execution]:
 
 def workflows_with_a_free_slot(cluster: str) -> QuerySet[Workflow]:
     """Those that have queued runs. Only a hint, since it locks nothing."""
-    admitted = Execution.objects.filter(workflow=OuterRef("pk"), status__in=UNDER_WAY).values("workflow")
+    admitted = (
+        Execution.objects.whole().filter(workflow=OuterRef("pk"), status__in=UNDER_WAY).values("workflow")
+    )
     return (
         Workflow.objects.filter(pk__in=queued_in(cluster).values("workflow"))
         .alias(admitted=Coalesce(Subquery(admitted.annotate(count=Count("pk")).values("count")), 0))
@@ -38,7 +40,7 @@ def admit_queued(cluster: str, most: int) -> list[UUID]:
     for workflow_id, limit in locked.values_list("pk", "max_concurrent_executions") if candidates else ():
         free = most - len(admitted)
         if limit is not None:
-            running = Execution.objects.filter(workflow_id=workflow_id, status__in=UNDER_WAY).count()
+            running = Execution.objects.whole().filter(workflow_id=workflow_id, status__in=UNDER_WAY).count()
             free = min(free, limit - running)
         oldest = queued_in(cluster).filter(workflow_id=workflow_id).order_by("queued_at", "created_at")
         admitted += oldest.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)[

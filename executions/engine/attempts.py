@@ -11,10 +11,10 @@ from executions.engine.children import new_child
 from executions.engine.entry import Entry, StopCause
 from executions.engine.preparing import activity_for, expand_input, parse_config, result_of
 from executions.engine.resuming import kept_result
-from executions.engine.step_state import StepState, shown
+from executions.engine.step_state import Skipped, StepState, shown
 from executions.models import Step
 from executions.states import UNDER_WAY, Status
-from workflows.definition.config import NodeConfig
+from workflows.definition.config import NodeConfig, TriggerConfig
 from workflows.definition.values import to_text
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ class Attempts:
         """A step is due but was left for the next driver."""
         self._is_draining = False
         self._waiting_for_children: set[StepState] = set()
-        self._early_outcomes: deque[tuple[StepState, Done | Failed]] = deque()
+        self._early_outcomes: deque[tuple[StepState, Done | Failed | Skipped]] = deque()
 
     @property
     def awaits_children(self) -> bool:
@@ -68,6 +68,10 @@ class Attempts:
             self._early_outcomes.append((step, Failed(str(error), error.kind)))
             return
         activity = activity_for(step.node, self._run.host.types)
+        must_fire = isinstance(step.config, TriggerConfig) and step.config.only_when_fired
+        if must_fire and not self._run.was_fired(step.node):
+            self._early_outcomes.append((step, Skipped("Another trigger started this run.")))
+            return
         if row := self._achieved.get(step.node.index):
             secrets: set[str] = set()
             if kept := kept_result(row, step, activity, self._run.redactor, secrets):
@@ -237,8 +241,13 @@ class Attempts:
             return
         step.result, step.trace = result_of(left), left.trace
 
-    def _conclude(self, step: StepState, outcome: Done | Failed) -> None:
+    def _conclude(self, step: StepState, outcome: Done | Failed | Skipped) -> None:
         if step.status not in UNDER_WAY:
+            return
+        if isinstance(outcome, Skipped):
+            self._end_attempt(step, cancel_children=False)
+            step.started_at, step.attempt = None, 0
+            self._run.skip_step(step, outcome.reason)
             return
         policy = self._policy(step)
         self._run.touch(step)

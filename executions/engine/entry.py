@@ -69,6 +69,8 @@ class Entry:
         """When it times out or, once it was told to stop, when the run goes on without it."""
         self.is_queued = False
         self.effect_began = False
+        self.once_key = step.config.once.key if step.config and step.config.once else ""
+        self.was_fired = run.was_fired(step.node)
         self._run = run
         self._activity = activity
         self._config = step.config

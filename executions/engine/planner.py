@@ -41,12 +41,13 @@ class Planner:
     def begin(self) -> Decisions:
         """Call once, for a new run and for a restored one."""
         cut_off = {edge.target: edge for edge in self._graph.edges}
+        roots = set(self._graph.roots)
         for node in self._graph.nodes:
             if self._status[node.index] is not Status.PENDING:
                 continue
             if node.disabled:
                 self._skip(node.index, "The step is disabled.")
-            elif node.is_trigger:
+            elif node.index in roots:
                 self._decide(node.index, Decision(Status.RUNNING))
             elif node.index in self._graph.on_cycle:
                 self._skip(node.index, "The step is on a cycle, so it can never run.")

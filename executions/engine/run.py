@@ -24,7 +24,7 @@ from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from workflows.definition import conditions
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
-from workflows.definition.graph import Edge, Graph
+from workflows.definition.graph import Edge, Graph, Node
 from workflows.globals import Globals
 from workflows.uses import Authority
 
@@ -182,6 +182,19 @@ class Run:
         self._settle(step, status, "" if step.attempt else "Kept from the run that this one retries.")
         self._note_progress()
         self._plan(lambda: self._planner.settle(step.node.index, status))
+
+    def skip_step(self, step: StepState, reason: str) -> None:
+        """The planner chose it, and yet it does not run."""
+        self._settle(step, Status.SKIPPED, reason)
+        self._plan(lambda: self._planner.settle(step.node.index, Status.SKIPPED))
+
+    def was_fired(self, node: Node) -> bool:
+        if not node.is_trigger:
+            return False
+        if self.execution.trigger_node:
+            return node.id == self.execution.trigger_node
+        types = {self._graph.nodes[index].type for index in self._graph.roots}
+        return node.type == "manualTrigger" or "manualTrigger" not in types
 
     def set_return_data(self, values: Mapping[str, str]) -> None:
         masked, sealed = protect(values, self.redactor)

@@ -31,6 +31,13 @@ class StepInput:
     credential_id: str
 
 
+@dataclass(frozen=True)
+class Skipped:
+    """The engine's own outcome for a step that the planner chose but that is not to run."""
+
+    reason: str
+
+
 @dataclass(eq=False)
 class StepState:
     node: Node

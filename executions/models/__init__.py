@@ -1,4 +1,5 @@
 from executions.models import agents, alerts  # noqa: F401
+from executions.models.once import OnceKey
 from executions.models.runs import DriverLease, Execution, ExecutionQuerySet, HostSlot, Signal, Step
 
-__all__ = ["DriverLease", "Execution", "ExecutionQuerySet", "HostSlot", "Signal", "Step"]
+__all__ = ["DriverLease", "Execution", "ExecutionQuerySet", "HostSlot", "OnceKey", "Signal", "Step"]

@@ -1,3 +1,4 @@
+import json
 import uuid
 from datetime import timedelta
 
@@ -9,10 +10,12 @@ from django.utils import timezone
 from executions.states import LIVE, RunOutcome, Status
 from nodepilot.core.fields import SafeTextField
 from nodepilot.core.models import User
+from workflows.definition.graph import Graph
 from workflows.models import Workflow, WorkflowVersion
 from workflows.rights import Rights
 
 _STATUSES = [(status.value, status.value) for status in Status]
+WHOLE_RUN = Q(scope="") & ~Q(mode="test")
 
 
 class DriverLease(models.Model):
@@ -56,6 +59,10 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
     def live(self) -> "ExecutionQuerySet":
         return self.filter(status__in=LIVE)
 
+    def whole(self) -> "ExecutionQuerySet":
+        """Without loop bodies and step tests, which count for no limit, list or statistic."""
+        return self.filter(WHOLE_RUN)
+
 
 class Execution(models.Model):
     """One run. Its texts are masked; where that changed something, a `sealed_` column has the original."""
@@ -64,6 +71,7 @@ class Execution(models.Model):
         NORMAL = "normal"
         DRAFT = "draft"
         DEBUG = "debug"
+        TEST = "test"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="executions", db_index=False)
@@ -75,6 +83,9 @@ class Execution(models.Model):
     )
     approved_uses = models.JSONField(null=True, help_text="For a draft: what its starter was allowed to use.")
     triggered_by = SafeTextField()
+    trigger_node = SafeTextField(blank=True, help_text="The id of the trigger that fired, unless manual.")
+    scope = models.TextField(blank=True, help_text="For an inline body: the ids of its loops, as JSON.")
+    sealed_debugging = models.TextField(blank=True, help_text="What a person changed in a debug run or test.")
     timeout_seconds = models.FloatField(null=True)
     inputs_json = SafeTextField(default="{}")
     sealed_inputs = models.TextField(blank=True)
@@ -131,6 +142,16 @@ class Execution(models.Model):
         return f"Run {str(self.pk)[:8]}"
 
     @property
+    def loops(self) -> list[str]:
+        """The ids of the loops, outermost first, whose body this run is."""
+        return list(json.loads(self.scope or "[]"))
+
+    @property
+    def graph(self) -> Graph:
+        """What its steps' positions refer to."""
+        return self.version.graph.at(self.loops)
+
+    @property
     def is_live(self) -> bool:
         return self.status in LIVE
 
@@ -173,6 +194,8 @@ class Step(models.Model):
 
     in_doubt = models.BooleanField(default=False, help_text="Its effect is happening, or may have happened.")
     wake_at = models.DateTimeField(null=True)
+    paused_at = models.DateTimeField(null=True)
+    variables_json = SafeTextField(blank=True, help_text="What it could read when it was paused.")
     sealed_input = models.TextField(blank=True)
     sealed_wait = models.TextField(blank=True)
     sealed_result = models.TextField(blank=True)
@@ -203,12 +226,14 @@ class Signal(models.Model):
     class Kind(models.TextChoices):
         CANCEL = "cancel"
         CHILD_ENDED = "child_ended"
+        RESUME = "resume"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="signals")
     kind = models.CharField(max_length=20, choices=Kind)
     message = SafeTextField(blank=True)
     child = models.ForeignKey(Execution, models.CASCADE, null=True, related_name="+")
+    sealed_resume = models.TextField(blank=True)
 
     class Meta:
         default_permissions = ()

@@ -31,6 +31,8 @@ class DataBus:
     run: Mapping[str, str] = field(default_factory=dict)
     results: dict[int, StepResult] = field(default_factory=dict)
     withheld_globals: Mapping[str, str] = field(default_factory=dict)
+    outer: "DataBus | None" = None
+    """For a loop's body: the bus of the graph around it, of which it sees the loop's ancestors."""
 
     def read(self, reference: Reference, reader: Node | None) -> Json:
         """The value or a Miss. A step sees only its ancestors; an edge (no reader) sees every result."""
@@ -95,10 +97,15 @@ class DataBus:
 
     def ancestors(self, reader: Node) -> list[tuple[Node, StepResult]]:
         earlier = self.graph.ancestors(reader)
-        return [(node, self.results[node.index]) for node in earlier if node.index in self.results]
+        own = [(node, self.results[node.index]) for node in earlier if node.index in self.results]
+        return (
+            [*self.outer.ancestors(self.graph.around[1]), *own] if self.outer and self.graph.around else own
+        )
 
     def _read_step(self, reference: Reference, reader: Node | None) -> Json:
         named = self.graph.named(reference.name)
+        if not named and self.outer and self.graph.around:
+            return self.outer._read_step(reference, self.graph.around[1])
         if not named:
             return Miss("there is no such step")
         visible = [node for node in named if reader is None or self.graph.is_ancestor(node, reader)]

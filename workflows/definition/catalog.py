@@ -41,6 +41,9 @@ class NodeType:
     workflow_key: ClassVar[str | None] = None
     """The config key that names a workflow to call."""
 
+    body_key: ClassVar[str | None] = None
+    """The config key that may hold a graph of its own."""
+
     def reads_only(self, config: Any) -> bool:
         """Whether running this config changes nothing outside, so that it may be repeated after a crash."""
         return False

@@ -118,7 +118,7 @@ def _text(part: dict[str, Json], key: str, at: str) -> str:
 
 
 def _known_step(name: str, graph: Graph, at: str) -> str:
-    if not graph.named(name):
+    if not graph.knows(name):
         raise InvalidCondition(at, f"there is no step '{shorten(name)}'")
     return name
 

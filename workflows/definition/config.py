@@ -4,12 +4,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
+from workflows.definition.hints import Pick
 from workflows.definition.values import Json, to_text
 
 LONGEST_TIMEOUT_SECONDS = 366 * 24 * 3600
@@ -83,16 +84,40 @@ class RetryPolicy(Settings):
         return min(milliseconds, self.max_delay_ms or milliseconds, LONGEST_TIMEOUT_SECONDS * 1000) / 1000
 
 
+class Lookup(Settings):
+    activity_type: str = Field(min_length=1, description="An activity that only reads, such as `restApi`.")
+    config: dict[str, Json] = Field(default={}, description="Its settings.")
+    target_machine_id: Annotated[str, Pick("machine")] = Field(
+        default="", description="Where it runs, if not where the step does."
+    )
+    credential_id: Annotated[str, Pick("credential")] = Field(default="", description="For that machine.")
+    path: str = Field(default="", description="A JSONPath to the object in its `json`, such as `$.tasks[0]`.")
+
+
+class Once(Settings):
+    key: str = Field(
+        min_length=1, description="Names the effect. A later step with this key gets its result."
+    )
+    lookup: Lookup | None = Field(default=None, description="Looks for the effect if its outcome is unknown.")
+
+
 class NodeConfig(Settings):
     timeout_seconds: float = Field(default=0, description="Time limit for one attempt; 0 or less means none.")
     retry: RetryPolicy = Field(default=RetryPolicy(), description="When to repeat a failed attempt.")
     on_error: Literal["fail", "tolerate"] = Field(
         default="fail", description="With `tolerate`, a failure makes the run partial instead of Failed."
     )
+    once: Once | None = Field(default=None, description="Have the effect at most once per key.")
 
     @property
     def time_limit(self) -> float | None:
         return min(self.timeout_seconds, LONGEST_TIMEOUT_SECONDS) if self.timeout_seconds > 0 else None
+
+
+class TriggerConfig(NodeConfig):
+    only_when_fired: bool = Field(
+        default=False, description="Skip this trigger, and its branch, in runs that another one started."
+    )
 
 
 def without_blanks(model: type[Settings], config: Mapping[str, Json]) -> dict[str, Json]:

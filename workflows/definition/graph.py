@@ -20,6 +20,9 @@ class Node:
     disabled: bool
     joins_any: bool
     is_trigger: bool
+    pauses: bool = False
+    """It has a breakpoint."""
+    pause_condition: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,10 +38,18 @@ class Edge:
 class Graph:
     """Immutable, so one instance serves every run of a version."""
 
-    def __init__(self, nodes: Sequence[Node], edges: Sequence[Edge]) -> None:
+    def __init__(
+        self, nodes: Sequence[Node], edges: Sequence[Edge], around: "tuple[Graph, Node] | None" = None
+    ) -> None:
+        """`around` is the loop whose inline body this is, and the graph that holds the loop."""
+        self.around = around
+        self.bodies: dict[int, Graph] = {}
         self.nodes = nodes
         self.edges = edges
         self.roots = [node.index for node in nodes if node.is_trigger and not node.disabled]
+        if around and not any(node.is_trigger for node in nodes):
+            led_to = {edge.target for edge in edges}
+            self.roots = [node.index for node in nodes if not (node.disabled or node.index in led_to)]
         self.incoming: list[list[Edge]] = [[] for _ in nodes]
         self.outgoing: list[list[Edge]] = [[] for _ in nodes]
         for edge in edges:
@@ -58,6 +69,32 @@ class Graph:
     def named(self, name: str) -> Sequence[Node]:
         """The nodes with this id or alias, ids first. Case is ignored unless there is an exact match."""
         return self._by_name.get(name) or self._by_folded_name.get(name.casefold(), ())
+
+    def knows(self, name: str) -> bool:
+        """Whether a step here, or in a graph around this one, has that id or alias."""
+        return bool(self.named(name)) or (self.around is not None and self.around[0].knows(name))
+
+    def node(self, node_id: str) -> Node | None:
+        return next((node for node in self.named(node_id) if node.id == node_id), None)
+
+    def at(self, loops: Sequence[str]) -> "Graph":
+        """The body that these loop ids lead to. Raises KeyError if they lead nowhere."""
+        graph = self
+        for loop_id in loops:
+            loop = graph.node(loop_id)
+            graph = graph.bodies[loop.index if loop else -1]
+        return graph
+
+    @property
+    def loops(self) -> list[str]:
+        """The opposite of `at`."""
+        return [*self.around[0].loops, self.around[1].id] if self.around else []
+
+    def with_bodies(self) -> Iterator["Graph"]:
+        """This graph and every body in it, at any depth."""
+        yield self
+        for body in self.bodies.values():
+            yield from body.with_bodies()
 
     def is_ancestor(self, earlier: Node, later: Node) -> bool:
         return bool(self._ancestor_bits[later.index] >> earlier.index & 1)

@@ -7,7 +7,7 @@ from typing import TypeVar
 from workflows.definition.catalog import NodeType, catalog
 from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.problems import BrokenDefinition, Level, Problem, shorten
-from workflows.definition.values import Json
+from workflows.definition.values import Json, to_text
 
 MOST_NODES = 2000
 _DECORATIONS = ("stickyNote", "group", "note")
@@ -40,6 +40,29 @@ class _Item:
 
 def read_graph(definition: Json, types: Mapping[str, NodeType] = catalog) -> Graph:
     """Notes and groups are left out, since they are not steps."""
+    graph = _read(definition, types, None)
+    if (count := sum(len(each.nodes) for each in graph.with_bodies())) > MOST_NODES:
+        raise _broken("nodes", f"has {count:,} entries with its loop bodies; the limit is {MOST_NODES:,}")
+    return graph
+
+
+def in_body(problem: Problem, loop: Node, key: str) -> Problem:
+    """A problem of a loop's body, as one of the loop's config."""
+    kind, own_id = ("node", problem.node) if problem.node else ("edge", problem.edge)
+    place, field, message = f"config.{key}", problem.field, problem.message
+    if own_id:
+        entries = loop.config[key][f"{kind}s"]
+        position = next(at for at, entry in enumerate(entries) if entry.get("id") == own_id)
+        place += f".{kind}s[{position}]"
+        message = f"{message} (in {kind} '{shorten(own_id)}')"
+        if field and field.startswith(("config", "condition")):
+            field = f"data.{field}"
+    return Problem(
+        problem.level, problem.code, message, loop.id, field=f"{place}.{field}" if field else place
+    )
+
+
+def _read(definition: Json, types: Mapping[str, NodeType], around: tuple[Graph, Node] | None) -> Graph:
     if not isinstance(definition, dict):
         raise _broken(None, "A definition must be an object with 'nodes' and 'edges'.")
     if "nodes" not in definition:
@@ -53,7 +76,16 @@ def read_graph(definition: Json, types: Mapping[str, NodeType] = catalog) -> Gra
         indexes[item.id] = node.index if node else None
         if node:
             nodes.append(node)
-    return Graph(nodes, list(_read_edges(definition, indexes)))
+    graph = Graph(nodes, list(_read_edges(definition, indexes)), around)
+    for loop in nodes:
+        key = types[loop.type].body_key if loop.type in types else None
+        # Anything but an object is the config model's to refuse.
+        if key and isinstance(loop.config.get(key), dict) and not loop.disabled:
+            try:
+                graph.bodies[loop.index] = _read(loop.config[key], types, (graph, loop))
+            except BrokenDefinition as error:
+                raise BrokenDefinition(in_body(error.problem, loop, key)) from None
+    return graph
 
 
 def _items(definition: Mapping[str, Json], kind: str) -> Iterator[_Item]:
@@ -98,6 +130,8 @@ def _read_node(item: _Item, index: int, types: Mapping[str, NodeType]) -> Node |
         disabled=item.get("data.disabled", False),
         joins_any=join == "any",
         is_trigger=known.category == "trigger" if known else type_name.endswith("Trigger"),
+        pauses=item.get("data", {}).get("breakpoint") is True,
+        pause_condition=to_text(item.get("data", {}).get("breakpointCondition")).strip(),
     )
 
 

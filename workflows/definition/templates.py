@@ -71,13 +71,13 @@ def _classify(match: re.Match[str], graph: Graph) -> Reference | None:
         or (field in ("output", "error", "success") and not path)
         or (field == "param" and len(path) == 1 and isinstance(path[0], str))
     )
-    if reads_step and (head not in ("globals", "manual") or graph.named(head)):
+    if reads_step and (head not in ("globals", "manual") or graph.knows(head)):
         return Reference("step", head, field, path)
     if head == "manual":
         return Reference("manual", second, path=path)
     if head == "globals" and not path:
         return Reference("globals", second)
-    if head == "run" and second in RUN_FIELDS and not path and not graph.named(head):
+    if head == "run" and second in RUN_FIELDS and not path and not graph.knows(head):
         return Reference("run", second)
     return None
 

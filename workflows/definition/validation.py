@@ -1,7 +1,8 @@
 """Everything that can be said about a definition without running it."""
 
 from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
 
@@ -9,12 +10,21 @@ from pydantic import ValidationError
 
 from workflows.definition import conditions, leftovers, templates
 from workflows.definition.catalog import NodeType, catalog
-from workflows.definition.config import RetryPolicy, Settings, field_of, message_of, shapes_of, without_blanks
+from workflows.definition.config import (
+    Once,
+    RetryPolicy,
+    Settings,
+    field_of,
+    message_of,
+    shapes_of,
+    without_blanks,
+)
 from workflows.definition.graph import Edge, Graph, Node
+from workflows.definition.lookups import lookup_of
 from workflows.definition.patterns import PatternError, compile_pattern
 from workflows.definition.problems import BrokenDefinition, Level, Problem, shorten
 from workflows.definition.reading import write_definition
-from workflows.definition.structure import read_graph
+from workflows.definition.structure import in_body, read_graph
 from workflows.definition.values import Json
 
 EXPORT_MASK = leftovers.EXPORT_MASK
@@ -60,7 +70,12 @@ class _Checker:
 
     def problems(self) -> Iterator[Problem]:
         if self.graph.nodes and not self.graph.roots:
-            yield Problem(Level.WARNING, "no-trigger", "There is no enabled trigger, so every run fails.")
+            lacking = "step to start from" if self.graph.around else "enabled trigger"
+            yield Problem(Level.WARNING, "no-trigger", f"There is no {lacking}, so every run fails.")
+        for index, body in self.graph.bodies.items():
+            loop = self.graph.nodes[index]
+            for problem in replace(self, graph=body).problems():
+                yield in_body(problem, loop, self.types[loop.type].body_key or "")
         for edge in self.graph.edges:
             yield from leftovers.in_edge(edge)
             yield from self._edge(edge)
@@ -103,7 +118,9 @@ class _Checker:
     def _place_in_graph(self, node: Node) -> Iterator[Problem]:
         if node.index in self.graph.on_cycle:
             yield Problem(Level.WARNING, "cycle", "is on a cycle, so it can never run", node.id)
-        elif self.graph.roots and not node.is_trigger and not self.graph.incoming[node.index]:
+        elif self.graph.around and node.is_trigger and node.type != "manualTrigger":
+            yield Problem(Level.ERROR, "trigger-in-body", "cannot fire inside a loop's body", node.id)
+        elif self.graph.roots and not (self.graph.incoming[node.index] or node.index in self.graph.roots):
             yield Problem(
                 Level.WARNING, "unreachable", "no active edge leads here, so it is skipped", node.id
             )
@@ -128,6 +145,9 @@ class _Checker:
                     yield Problem(Level.ERROR, "invalid-config", message_of(error), node.id, field=field)
         yield from _unknown_keys(node, node_type.Config, node.config, "config")
         yield from _unknown_keys(node, RetryPolicy, node.config.get("retry"), "config.retry")
+        yield from _unknown_keys(node, Once, node.config.get("once"), "config.once")
+        yield from self._lookup(node)
+        config.pop(node_type.body_key or "", None)
         data = {"targetMachineId": node.target, "credentialId": node.credential_id}
         for field, text in (*templates.strings_in(config, "config"), *templates.strings_in(data, "data")):
             doubts = [self._doubt(found, node) for _, found in templates.references(text, self.graph)]
@@ -139,6 +159,20 @@ class _Checker:
                 yield Problem(Level.WARNING, "doubtful-reference", doubt, node.id, field=field)
         yield from node_type.check(node, self.graph)
 
+    def _lookup(self, node: Node) -> Iterator[Problem]:
+        if not (lookup := lookup_of(node)):
+            return
+        for problem in self._config(lookup):
+            field = (problem.field or "").removeprefix("data.")
+            yield replace(problem, field=f"config.once.lookup.{field}".rstrip("."))
+        if (lookup_type := self.types.get(lookup.type)) is None:
+            return
+        with suppress(ValidationError):
+            config = lookup_type.Config.model_validate(without_blanks(lookup_type.Config, lookup.config))
+            if lookup_type.category != "action" or not lookup_type.reads_only(config):
+                message = "must be an activity that only reads"
+                yield Problem(Level.ERROR, "invalid-config", message, node.id, field="config.once.lookup")
+
     def _doubt(self, reference: templates.Reference, reader: Node) -> str | None:
         """Why the reference may have no value when the reader's turn comes."""
         shown = shorten(reference)
@@ -147,6 +181,8 @@ class _Checker:
         if reference.source != "step":
             return None
         named = self.graph.named(reference.name)
+        if not named and self.graph.around:
+            return replace(self, graph=self.graph.around[0])._doubt(reference, self.graph.around[1])
         if not named:
             return f"{shown} names no step"
         earlier = [node for node in named if self.graph.is_ancestor(node, reader)]
