@@ -31,8 +31,12 @@ class Redactor:
             for anchor in spelling.anchors
         ]
 
-    def mask(self, text: str, found: set[str] | None = None) -> str:
-        """The text without secrets. Those that it held are added to `found`."""
+    def narrowed_to(self, text: str) -> "Redactor":
+        """Only the secrets that this text may hold, which is far quicker for masking its many parts."""
+        return Redactor(secret for anchor, _, secret in self._searches if anchor in text)
+
+    def spans(self, text: str, found: set[str] | None = None) -> list[tuple[int, int]]:
+        """Where the text holds secrets. They may overlap."""
         spans = []
         for anchor, spelling, secret in self._searches if text else ():
             if anchor in text:
@@ -40,6 +44,11 @@ class Redactor:
                     spans.append(match.span())
                     if found is not None:
                         found.add(secret)
+        return spans
+
+    def mask(self, text: str, found: set[str] | None = None) -> str:
+        """The text without secrets. Those that it held are added to `found`."""
+        spans = self.spans(text, found)
         pieces: list[str] = []
         done = 0
         # Overlapping secrets become one mask, so that no piece of either remains.

@@ -4,16 +4,43 @@ from collections.abc import Iterator
 
 from workflows.definition.graph import Edge, Node
 from workflows.definition.problems import Level, Problem
+from workflows.definition.slots import Path, slots_of, written
+from workflows.definition.values import Json
 
 EXPORT_MASK = "***"
+"""Stands for a whole value. Inside a text it would be taken for a banner or a wildcard."""
+TEXT_MASK = "***masked-by-nodepilot***"
+PLACEHOLDER = "00000000-0000-0000-0000-000000000000"
+CUSTOM_PREFIX = "custom:"
+
 MASKED = "was masked by the export; enter its real value"
+UNRESOLVED = "unresolved_workflow_dependency"
+NOUNS = {"mcpServer": "MCP server"}
 
 
 def in_node(node: Node) -> Iterator[Problem]:
     """Also asked about disabled nodes. Other complaints about the same field are dropped."""
-    for key, value in () if node.disabled else node.config.items():
-        if value == EXPORT_MASK:
-            yield Problem(Level.ERROR, "masked-value", MASKED, node.id, field=f"config.{key}")
+    if node.disabled:
+        return
+
+    def problem(code: str, message: str, path: Path) -> Problem:
+        field = written(path if path[0] == "config" else ("data", *path))
+        return Problem(Level.ERROR, code, message, node.id, field=field)
+
+    # A loop's body is validated as a graph of its own.
+    config = {key: value for key, value in node.config.items() if (node.type, key) != ("forEach", "inline")}
+    data = {"targetMachineId": node.target, "credentialId": node.credential_id, "config": config}
+    for slot in slots_of(node.type, data):
+        if slot.guid == PLACEHOLDER:
+            noun = NOUNS.get(slot.kind, slot.kind)
+            message = f"the import found no {noun} for this; choose one here or in the import report"
+            yield problem(UNRESOLVED, message, slot.path)
+    for path, text in masks_in(data):
+        message = MASKED if text == EXPORT_MASK else f"holds {TEXT_MASK}, which {MASKED}"
+        yield problem("masked-value", message, path)
+    if node.type.startswith(CUSTOM_PREFIX):
+        message = "custom activities are kept, but cannot run yet; replace this node or disable it"
+        yield problem("custom-activity", message, ("activityType",))
 
 
 def in_edge(edge: Edge) -> Iterator[Problem]:
@@ -21,4 +48,19 @@ def in_edge(edge: Edge) -> Iterator[Problem]:
 
 
 def is_masked(operand: object) -> bool:
-    return operand == EXPORT_MASK
+    return isinstance(operand, str) and (operand == EXPORT_MASK or TEXT_MASK in operand)
+
+
+def masks_in(value: Json, at: Path = ()) -> Iterator[tuple[Path, str]]:
+    """Each masked text, at any depth."""
+    if isinstance(value, dict):
+        for key, item in value.items():
+            if TEXT_MASK in key:
+                yield (*at, key), key
+            else:
+                yield from masks_in(item, (*at, key))
+    elif isinstance(value, list):
+        for index, item in enumerate(value):
+            yield from masks_in(item, (*at, index))
+    elif is_masked(value):
+        yield at, value

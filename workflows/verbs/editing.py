@@ -10,6 +10,7 @@ from nodepilot.core import audit
 from nodepilot.core.errors import Conflict, Forbidden, Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
+from workflows.definition.leftovers import UNRESOLVED
 from workflows.definition.problems import BrokenDefinition, Problem, summarize
 from workflows.definition.reading import MIB, MOST_DEFINITION_BYTES, read_json, write_definition
 from workflows.definition.structure import read_graph
@@ -27,6 +28,8 @@ from workflows.rights import Level, Rights
 from workflows.verbs.locking import hold, hold_for_editing
 
 MOST_NOTE_CHARACTERS = 2000
+# API clients act on these, so no other problem may hide them.
+_LEADING_CODES = (UNRESOLVED, "invalid_cron_expression", "weak_webhook_hmac_secret")
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,9 @@ def check(definition: Json) -> Report:
 
 
 def refusal_for(problems: list[Problem], lead: str) -> Refusal:
+    """The refusal has the code of its first problem."""
+    rank = {code: position for position, code in enumerate(_LEADING_CODES)}
+    problems = sorted(problems, key=lambda problem: rank.get(problem.code, len(rank)))
     listed = [
         {
             "code": each.code,
