@@ -1,0 +1,168 @@
+"""Speaks MCP through the official SDK. Import it inside `extra.ai_extra()`, and only when it is needed."""
+
+import hashlib
+import json
+import os
+import sys
+import tempfile
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import Any, TextIO, TypeVar
+
+import anyio
+import httpx2
+import mcp_types
+from mcp import Client
+from mcp.client.stdio import StdioServerParameters, stdio_client
+from mcp.client.streamable_http import streamable_http_client
+
+from executions.activities.contract import StepError
+from executions.agents.extra import silence
+from executions.agents.mcp import McpFailure, McpTool, ToolResult, secret_values
+from nodepilot.core.redaction import Redactor
+from workflows.definition.problems import shorten
+from workflows.models.mcp_server import McpServer, Transport
+
+T = TypeVar("T")
+
+MOST_TOOLS = 1000
+_GUARD = str(Path(__file__).with_name("mcp_guard.py"))
+_CONTRACT = {"name", "title", "description", "input_schema", "output_schema", "annotations"}
+_STDERR_TAIL_BYTES = 65_536
+
+silence("mcp", "client")
+
+
+async def list_tools(server: McpServer, secrets: Mapping[str, str], seconds: float) -> list[McpTool]:
+    return await _in_session(server, secrets, seconds, lambda client: _tools(client, secrets))
+
+
+async def call_tool(
+    server: McpServer,
+    secrets: Mapping[str, str],
+    seconds: float,
+    name: str,
+    arguments: Mapping[str, Any],
+    check: Callable[[list[McpTool]], None],
+) -> ToolResult:
+    """`check` sees the tools of the very session that the call would go to, and raises to prevent it."""
+
+    async def call(client: Client) -> ToolResult:
+        check(await _tools(client, secrets))
+        result = await client.call_tool(name, dict(arguments))
+        text = "\n".join(map(_text_of, result.content))
+        if not text and result.structured_content is not None:
+            text = json.dumps(result.structured_content, ensure_ascii=False)
+        return ToolResult(text, result.is_error)
+
+    return await _in_session(server, secrets, seconds, call)
+
+
+async def _tools(client: Client, secrets: Mapping[str, str]) -> list[McpTool]:
+    redactor = Redactor(secret_values(secrets))
+    tools: list[McpTool] = []
+    cursor = None
+    while True:
+        page = await client.list_tools(cursor=cursor)
+        tools += (_described(tool, redactor) for tool in page.tools)
+        if len(tools) > MOST_TOOLS:
+            raise ValueError(f"it offers more than the limit of {MOST_TOOLS:,} tools")
+        if not (cursor := page.next_cursor):
+            return tools
+
+
+def _described(tool: mcp_types.Tool, redactor: Redactor) -> McpTool:
+    contract = tool.model_dump(mode="json", by_alias=True, exclude_none=True, include=_CONTRACT)
+    hints = tool.annotations or mcp_types.ToolAnnotations()
+    return McpTool(
+        tool.name,
+        redactor.mask(tool.description or ""),
+        tool.input_schema,
+        read_only=bool(hints.read_only_hint and not hints.destructive_hint),
+        contract_sha256=hashlib.sha256(json.dumps(contract, sort_keys=True).encode()).hexdigest(),
+    )
+
+
+def _text_of(block: mcp_types.ContentBlock) -> str:
+    match block:
+        case mcp_types.TextContent(text=text):
+            return text
+        case mcp_types.EmbeddedResource(resource=mcp_types.TextResourceContents(text=text)):
+            return text
+        case mcp_types.ResourceLink(uri=uri):
+            return f"[a link to {uri}]"
+    return f"[{block.type} content, left out]"
+
+
+async def _in_session(
+    server: McpServer, secrets: Mapping[str, str], seconds: float, work: Callable[[Client], Awaitable[T]]
+) -> T:
+    refusals: list[int] = []
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
+        try:
+            with anyio.fail_after(seconds):
+                async with _connected(server, secrets, stderr, refusals) as client:
+                    return await work(client)
+        except Exception as error:
+            cause: BaseException = error
+            while isinstance(cause, BaseExceptionGroup):
+                cause = cause.exceptions[0]
+            if isinstance(cause, StepError):
+                raise cause from None
+            redactor = Redactor(secret_values(secrets))
+            if isinstance(cause, TimeoutError):
+                what = f"did not answer within {seconds:g} s"
+            elif refusals:
+                what = f"answered HTTP {refusals[-1]}"
+            else:
+                what = (
+                    f"failed: {shorten(redactor.mask(str(cause)), 300).rstrip('.') or type(cause).__name__}"
+                )
+            printed = " ".join(redactor.mask(_tail(stderr)).split())[-400:]
+            raise McpFailure(
+                f"The MCP server '{server}' {what}." + (f" It printed: {printed}" if printed else "")
+            ) from None
+
+
+@asynccontextmanager
+async def _connected(
+    server: McpServer, secrets: Mapping[str, str], stderr: TextIO, refusals: list[int]
+) -> AsyncIterator[Client]:
+    async def note(response: httpx2.Response) -> None:
+        # The SDK's own error leaves the status out. Only the last counts, since it probes for versions.
+        if response.request.method == "POST":
+            refusals[:] = [response.status_code] if response.status_code >= 300 else []
+
+    async with AsyncExitStack() as stack:
+        if server.transport == Transport.STDIO:
+            transport = stdio_client(_program(server, secrets), stderr)
+        else:
+            # With a transport of its own, the client ignores proxies in the environment.
+            http = httpx2.AsyncClient(
+                transport=httpx2.AsyncHTTPTransport(),
+                headers=dict(secrets),
+                timeout=None,
+                event_hooks={"response": [note]},
+            )
+            transport = streamable_http_client(
+                server.endpoint, http_client=await stack.enter_async_context(http)
+            )
+        # Checking a result against its schema could fetch whatever the schema refers to.
+        yield await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
+
+
+def _program(server: McpServer, secrets: Mapping[str, str]) -> StdioServerParameters:
+    """The SDK adds a few variables such as PATH and HOME. On Windows it also holds the tree in a job."""
+    if not os.path.isfile(server.command):
+        raise FileNotFoundError(f"there is no program {server.command} on this host")
+    guard = [] if sys.platform == "win32" else [sys.executable, "-I", "-S", _GUARD, str(os.getpid())]
+    command, *arguments = [*guard, server.command, *server.arguments]
+    return StdioServerParameters(
+        command=command, args=arguments, env=dict(secrets), cwd=Path(server.command).parent
+    )
+
+
+def _tail(file: TextIO) -> str:
+    file.seek(max(os.fstat(file.fileno()).st_size - _STDERR_TAIL_BYTES, 0))
+    return file.read(_STDERR_TAIL_BYTES)
