@@ -1,3 +1,5 @@
+from importlib import import_module
+
 from django.apps import AppConfig
 
 from nodepilot.core.discovery import import_modules_of
@@ -8,3 +10,4 @@ class TriggersConfig(AppConfig):
 
     def ready(self) -> None:
         import_modules_of("triggers.types")
+        import_module("triggers.registering")

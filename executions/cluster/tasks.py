@@ -1,4 +1,4 @@
-"""The django-q2 tasks."""
+"""The django-q2 tasks. Other modules add to `beat` and `housekeeping` through chores.py."""
 
 import os
 import socket
@@ -15,6 +15,7 @@ from django_q.models import OrmQ
 from knox.models import AuthToken
 
 from executions import lifecycle
+from executions.cluster import chores
 from executions.cluster.hooks import current_task
 from executions.cluster.instance import Instance
 from executions.engine.claiming import Work
@@ -74,6 +75,7 @@ def beat() -> None:
         # During an outage there is no heartbeat to give, and nobody expects one.
         with suppress(Error):
             write_heartbeat(instance)
+            chores.on_heartbeat.run()
 
 
 def write_heartbeat(instance: Instance) -> None:
@@ -95,3 +97,4 @@ def housekeeping() -> None:
     OrmQ.objects.filter(key__contains="@", lock__lt=now - timedelta(hours=1)).delete()
     Session.objects.filter(expire_date__lt=now).delete()
     AuthToken.objects.filter(expiry__lt=now).delete()
+    chores.with_housekeeping.run()

@@ -1,33 +1,71 @@
 from collections.abc import Iterator
+from typing import Annotated
 
-from pydantic import Field
+from django.conf import settings
+from django.utils import timezone
+from pydantic import AfterValidator, Field
 
-from executions.activities.contract import Activity, Done, Outcome, StepContext
+from executions.activities.contract import Done, Outcome, StepContext
+from triggers.schedules.cron import InvalidCron, read_cron
+from triggers.schedules.schedule import Schedule, read_zone
+from triggers.types.contract import TriggerConfig, WatchedTrigger
 from workflows.definition.catalog import catalog
-from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import Pick, Widget
 from workflows.definition.problems import Level, Problem
+from workflows.definition.templates import has_template
+from workflows.definition.values import to_text
+
+INVALID_CRON = "invalid_cron_expression"
+
+
+def _known_zone(name: str) -> str:
+    return name.strip() and read_zone(name.strip()).key
 
 
 @catalog.register
-class ScheduleTrigger(Activity):
-    """A root that passes the run's inputs on as params. Its schedule is stored, but starts no runs."""
+class ScheduleTrigger(WatchedTrigger):
+    """Starts a run at the times of a cron expression. Times at which no worker ran are skipped."""
 
     name = "scheduleTrigger"
-    category = "trigger"
-    has_open_outputs = True
-    republishes = True
+    event_input = "firedAt"
+    source = "triggers.sources.schedule.ScheduleSource"
+    not_watched = ("description",)
+    outputs = {
+        "firedAt": "The time that was due, in UTC.",
+        "nextFireAt": "The next one, or empty if there is none.",
+    }
 
-    class Config(NodeConfig):
-        cron_expression: str = Field(min_length=1, description="The schedule.")
+    class Config(TriggerConfig):
+        cron_expression: Annotated[str, Widget("cron")] = Field(
+            min_length=1,
+            description="Five fields are Unix cron. Six or seven are Quartz, which begins with the second.",
+        )
+        time_zone: Annotated[str, AfterValidator(_known_zone), Pick("timeZone")] = Field(
+            default="", description="Such as Europe/Vienna. Empty means the server's."
+        )
+        calendar: Annotated[str, Pick("calendar")] = Field(
+            default="", description="Do not fire on this calendar's holidays."
+        )
         description: str = Field(default="", description="A note for people.")
 
-    def reads_only(self, config: Config) -> bool:
-        return True
-
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
-        message = "schedules do not start runs in this release; start it by hand or through the API"
-        yield Problem(Level.WARNING, "schedule-inactive", message, node.id)
+        yield from super().check(node, graph)
+        text, field = to_text(node.config.get("cronExpression")), "config.cronExpression"
+        if not text or has_template(text):
+            return
+        try:
+            schedule = Schedule(read_cron(text), read_zone(settings.TIME_ZONE))
+        except InvalidCron as error:
+            message = f"is not a cron expression: {error}"
+            yield Problem(Level.ERROR, INVALID_CRON, message, node.id, field=field)
+            return
+        if schedule.next_after(timezone.now()) is None:
+            yield Problem(Level.WARNING, "schedule-ended", "has no time in the future", node.id, field=field)
 
-    def run(self, config: Config, step: StepContext) -> Outcome:
+    def summary(self, config: Config) -> str:
+        words = f"{read_cron(config.cron_expression).in_words()} ({config.time_zone or settings.TIME_ZONE})"
+        return f"{words}, except on the holidays of {config.calendar}" if config.calendar else words
+
+    def probe(self, config: Config, step: StepContext) -> Outcome:
         return Done(params=step.inputs)

@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from triggers.api.sources import next_fires
+
+urlpatterns = [path("triggers/schedule/next-fires", next_fires.NextFires.as_view())]

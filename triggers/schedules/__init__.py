@@ -1,0 +1,1 @@
+"""When a schedule is due. Nothing here reads a clock or the database."""
