@@ -1,0 +1,1 @@
+"""What agents can do. Every limit is enforced here, whatever a prompt says."""
