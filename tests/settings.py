@@ -11,6 +11,7 @@ for name in [name for name in os.environ if name.startswith("NODEPILOT_")]:
 
 os.environ["NODEPILOT_HOME"] = tempfile.mkdtemp(prefix="nodepilot-tests-")
 atexit.register(shutil.rmtree, os.environ["NODEPILOT_HOME"], ignore_errors=True)
+os.environ["NODEPILOT_HTTP_ALLOW"] = "127.0.0.1,localhost"
 
 POSTGRES = None
 if os.environ.get("NODEPILOT_TEST_DATABASE") == "postgresql":

@@ -50,6 +50,8 @@ class Command(NodePilotCommand):
         # Steps are reported below, and nothing here has to survive a power cut.
         logging.getLogger("executions.steps").setLevel(logging.CRITICAL)
         connection.settings_dict["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+        # Whoever types the command can reach this host anyway.
+        settings.NODEPILOT_HTTP_ALLOW = ["127.0.0.0/8", "::1"]
         preparing.migrate()
         workflow, warnings = load_for_running(options["files"], options["workflow"])
         for warning in warnings:

@@ -1,0 +1,126 @@
+"""A socket that another thread can cut: DNS, TCP and TLS, each with its own error."""
+
+import os
+import selectors
+import socket
+import ssl
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import cache
+from ipaddress import ip_address
+from threading import Lock
+
+from django.conf import settings
+
+from executions.outbound.errors import OutboundError
+from executions.outbound.patience import GLANCE_SECONDS, Patience
+from executions.outbound.policy import Address, literal
+
+CONNECT_SECONDS = 10
+_building_context = Lock()
+
+
+def resolve(host: str, patience: Patience) -> list[Address]:
+    if address := literal(host):
+        return [address]
+    try:
+        found = patience.wait_for(lambda: socket.getaddrinfo(host, None, type=socket.SOCK_STREAM))
+    except (OSError, ValueError) as error:
+        message = f"The name {host} could not be resolved ({describe(error)})."
+        raise OutboundError(message, "unreachable") from None
+    return list(dict.fromkeys(ip_address(entry[4][0]) for entry in found))
+
+
+def tls_context() -> ssl.SSLContext:
+    """Loading the system's authorities takes longer than most calls, so it is done once."""
+    with _building_context:
+        return _context_with(settings.NODEPILOT_CA_FILE)
+
+
+@cache
+def _context_with(ca_file: str) -> ssl.SSLContext:
+    context = ssl.create_default_context()
+    try:
+        if ca_file:
+            context.load_verify_locations(ca_file)
+    except OSError as error:
+        raise OutboundError(f"NODEPILOT_CA_FILE cannot be read ({describe(error)}).", "invalid") from None
+    return context
+
+
+class Wire:
+    def __init__(self, host: str, port: int, addresses: Sequence[Address], patience: Patience) -> None:
+        """Connects to the first address that answers."""
+        failure: OSError = TimeoutError()
+        for address in addresses:
+            try:
+                self.socket = _connect(address, port, patience)
+            except OSError as error:
+                failure = error
+            else:
+                self.address = address
+                return
+        raise OutboundError(f"Port {port} on {host} cannot be reached ({describe(failure)}).", "unreachable")
+
+    def secure(self, host: str, patience: Patience) -> None:
+        self.socket = secure = tls_context().wrap_socket(
+            self.socket, server_hostname=host.removesuffix("."), do_handshake_on_connect=False
+        )
+        try:
+            patience.check()
+            secure.settimeout(patience.seconds_left())
+            secure.do_handshake()
+        except ssl.SSLCertVerificationError as error:
+            raise OutboundError(
+                f"The certificate of {host} was not accepted ({error.verify_message.rstrip('.')}). "
+                "An authority of your own goes in NODEPILOT_CA_FILE.",
+                "invalid",
+            ) from None
+        except OSError as error:
+            patience.stop.check()
+            raise OutboundError(f"TLS with {host} failed ({describe(error)}).", "unreachable") from None
+
+    def cut(self) -> None:
+        with suppress(OSError):
+            # Not the TLS socket's own method, which would take its state away from the reading thread.
+            socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
+
+    def is_readable(self) -> bool:
+        """On an idle connection, this means that the other side has closed it."""
+        return self.socket.fileno() < 0 or is_ready(self.socket.fileno(), selectors.EVENT_READ, 0)
+
+
+def is_ready(descriptor: int, events: int, seconds: float) -> bool:
+    # select() fails on descriptors over 1023, and epoll would take one more of them.
+    with getattr(selectors, "PollSelector", selectors.SelectSelector)() as selector:
+        selector.register(descriptor, events)
+        return bool(selector.select(seconds))
+
+
+def describe(error: BaseException) -> str:
+    """A network error in a few words, without its numbers."""
+    if isinstance(error, ssl.SSLError) and (reason := getattr(error, "reason", None)):
+        return str(reason).replace("_", " ").lower()
+    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+
+
+def _connect(address: Address, port: int, patience: Patience) -> socket.socket:
+    attempt = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
+    give_up_at = time.monotonic() + CONNECT_SECONDS
+    try:
+        attempt.setblocking(False)
+        with suppress(BlockingIOError):
+            attempt.connect((str(address), port))
+        while not is_ready(attempt.fileno(), selectors.EVENT_WRITE, GLANCE_SECONDS):
+            patience.check()
+            if time.monotonic() > give_up_at:
+                raise TimeoutError("no answer in time")
+        if code := attempt.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
+            raise OSError(code, os.strerror(code))
+        attempt.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        attempt.settimeout(patience.seconds_left())
+    except BaseException:
+        attempt.close()
+        raise
+    return attempt
