@@ -1,16 +1,127 @@
-import type { EdgeFormProps } from "../types";
+import { useId } from "react";
+import type { DefinitionNode, EdgeFormProps, JsonObject } from "../types";
+import { comparison } from "./conditions/tree";
+import { FormRoot } from "./FormRoot";
+import { Properties } from "./fields/ObjectControl";
+import { asList, asObject, asText, sameText, withKey } from "./json";
+import { Problems } from "./Problems";
+import { Prose } from "./parts";
+import { shapeOf } from "./shape";
+import { graphsDownTo, stepNameOf, typeNameOf } from "./variables/visible";
 
-export function EdgeForm({ edge, readOnly, onChange }: EdgeFormProps) {
+const DATA = shapeOf({
+  properties: {
+    conditionExpression: { title: "Condition", "x-widget": "condition" },
+    condition: {
+      type: "string",
+      title: "Outcome of a step",
+      description: "`STEP.success` or `STEP.failed`.",
+      "x-templates": false,
+    },
+    label: { type: "string", description: "Shown on the canvas.", "x-templates": false },
+    disabled: { type: "boolean", description: "Runs go on as if this edge were not there." },
+  },
+});
+
+const MODES = {
+  always: ["Always", "Taken whenever the step has finished, even if it failed."],
+  success: ["On success", "Taken if the step succeeded."],
+  failed: ["On failure", "Taken if the step failed."],
+  custom: ["Custom", "Taken if the condition holds. A variable without a value never opens an edge."],
+} as const;
+
+type Mode = keyof typeof MODES;
+
+function modeOf(data: JsonObject, source: string[]): Mode {
+  if ((data.conditionExpression ?? null) !== null) return "custom";
+  if (!asText(data.condition).trim()) return "always";
+  const endings = ["success", "failed"] as const;
+  return endings.find((end) => source.some((name) => sameText(data.condition, `${name}.${end}`))) ?? "custom";
+}
+
+function casesOf(source?: DefinitionNode): string[] {
+  if (!source || typeNameOf(source) !== "decision") return [];
+  const { cases, defaultCaseName } = asObject(source.data.config);
+  const names = asList(cases).map((each) => asText(asObject(each).name));
+  return [...new Set([...names, asText(defaultCaseName) || "default"])].filter(Boolean);
+}
+
+export function EdgeForm(props: EdgeFormProps) {
+  const { edge, definition, scope, readOnly, onChange } = props;
+  const id = useId();
+  const data = asObject(edge.data);
+  const graph = graphsDownTo(definition, scope).at(-1)?.graph;
+  const source = graph?.nodes.find((node) => node.id === edge.source);
+  const mode = modeOf(data, [edge.source, asText(source?.data.outputVariable)]);
+  const cases = casesOf(source);
+  const stepId = source ? stepNameOf(source) : edge.source;
+
+  function set(key: string, value: JsonObject | string | undefined) {
+    const without = withKey(withKey(data, "condition", undefined), "conditionExpression", undefined);
+    onChange({ ...edge, data: withKey(without, key, value) }, `data.${key}`);
+  }
+
+  function chooseCase(name?: string) {
+    const left: JsonObject = name ? { field: "param", paramName: "case" } : { field: "output" };
+    set("conditionExpression", comparison({ kind: "variable", stepId, ...left }, name));
+  }
+
+  function choose(chosen: Mode) {
+    if (chosen === "custom") chooseCase(cases[0]);
+    else set("condition", chosen === "always" ? undefined : `${edge.source}.${chosen}`);
+  }
+
+  const custom = (data.conditionExpression ?? null) === null ? "condition" : "conditionExpression";
+  const shown = [...(mode === "custom" ? [custom] : []), "label", "disabled"];
   return (
-    <label>
-      Label
-      <input
-        value={String(edge.data?.label ?? "")}
-        readOnly={readOnly}
-        onChange={(event) =>
-          onChange({ ...edge, data: { ...edge.data, label: event.target.value } }, "data.label")
-        }
-      />
-    </label>
+    <FormRoot {...props} key={[...scope, edge.id].join("\n")} nodeId={edge.source} isAfter>
+      <div className="form-stack">
+        <Problems path="" except={shown.map((key) => `data.${key}`)} />
+        <div className="form-field">
+          <span className="form-label" id={id}>
+            Take this edge
+          </span>
+          <div className="form-segments" role="radiogroup" aria-labelledby={id}>
+            {(Object.keys(MODES) as Mode[]).map((each) => (
+              <label key={each}>
+                <input
+                  type="radio"
+                  name={id}
+                  checked={each === mode}
+                  disabled={readOnly}
+                  onChange={() => choose(each)}
+                />
+                {MODES[each][0]}
+              </label>
+            ))}
+          </div>
+          <Prose text={MODES[mode][1]} />
+        </div>
+        {cases.length > 0 && !readOnly && (
+          <div className="buttons">
+            <span className="form-help">For the case</span>
+            {cases.map((name) => (
+              <button key={name} type="button" className="form-chip" onClick={() => chooseCase(name)}>
+                {name}
+              </button>
+            ))}
+          </div>
+        )}
+        <Properties
+          required
+          shape={DATA}
+          value={data}
+          path="data"
+          only={shown}
+          onChange={(changed, field) => {
+            // A shortcut that the condition had overruled must not come to life when that is removed.
+            const isRemoved =
+              custom === "conditionExpression" && !("conditionExpression" in asObject(changed));
+            if (isRemoved) choose("always");
+            else onChange({ ...edge, data: asObject(changed) }, field);
+          }}
+        />
+      </div>
+    </FormRoot>
   );
 }

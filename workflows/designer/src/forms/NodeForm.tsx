@@ -1,16 +1,122 @@
-import type { NodeFormProps } from "../types";
+import type { JsonObject, NodeData, NodeFormProps } from "../types";
+import { SHARED_KEYS } from "./configShape";
+import { FormRoot } from "./FormRoot";
+import { Field } from "./fields/Field";
+import { OtherKeys, Properties, pathsOf, unknownKeys } from "./fields/ObjectControl";
+import { asObject, asText, isBlank, sameText, type Value } from "./json";
+import { nodeDataShape } from "./nodeData";
+import { Problems } from "./Problems";
+import { Fold, Prose } from "./parts";
+import { shapeOf } from "./shape";
+import { typeNameOf } from "./variables/visible";
 
-export function NodeForm({ node, readOnly, onChange }: NodeFormProps) {
+const UNKNOWN_CONFIG = shapeOf({ type: "object", "x-code": "json" });
+
+function summary(...parts: (string | false)[]): string {
+  return parts.filter(Boolean).join(" · ");
+}
+
+function failureSummary({ timeoutSeconds, retry, onError }: JsonObject, defaultTimeout: Value): string {
+  const timeout = asText(timeoutSeconds) || asText(defaultTimeout);
+  const attempts = asText(asObject(retry).maxAttempts);
+  return summary(
+    !(Number(timeout) <= 0) && `${timeout} s`,
+    !(Number(attempts) <= 1) && `${attempts} attempts`,
+    sameText(onError, "tolerate") && "tolerated",
+  );
+}
+
+export function NodeForm(props: NodeFormProps) {
+  const { node, scope, types, onChange, onOpenBody } = props;
+  const type = types[typeNameOf(node)];
+  const shape = type ? shapeOf(type.schema) : UNKNOWN_CONFIG;
+  const values = asObject(node.data.config);
+  const isTrigger = type?.category === "trigger";
+  const target = type?.scope === "remote" ? "Choose a machine, or type a host name" : "This server";
+
+  const data = {
+    required: true,
+    shape: nodeDataShape({ label: node.id, outputVariable: node.id, targetMachineId: target }),
+    value: node.data as JsonObject,
+    path: "data",
+    onChange: (changed: Value, field: string) => onChange({ ...node, data: changed as NodeData }, field),
+  };
+  const config = {
+    required: true,
+    shape,
+    value: values,
+    path: "config",
+    onChange: (changed: Value, field: string) =>
+      onChange({ ...node, data: { ...node.data, config: asObject(changed) } }, field),
+  };
+
+  // What does not apply to this type is still shown if it is set, so that it can be taken out.
+  const targetKeys = ["targetMachineId", "credentialId"].filter(
+    (key) => type?.scope !== "local" || !isBlank(node.data[key]),
+  );
+  const hasJoin = (!isTrigger && type?.type !== "junction") || !isBlank(node.data.join);
+  const stepKeys = ["outputVariable", ...(hasJoin ? ["join"] : []), "disabled"];
+  const debugKeys = ["breakpoint", "breakpointCondition"];
+  const keys = shape.properties.map(({ key }) => key);
+  const shared = keys.filter((key) => SHARED_KEYS.includes(key) && (!isTrigger || key in values));
+  const failureKeys = shared.filter((key) => key !== "once");
+  const otherKeys = type ? unknownKeys(shape, values) : [];
+  const below = (path: string, names: string[]) => names.map((name) => `${path}.${name}`);
+  const defaultTimeout = shape.properties.find(({ key }) => key === "timeoutSeconds")?.shape.default;
+  const placed = [
+    ...below("data", ["label", ...targetKeys, ...stepKeys, ...debugKeys]),
+    ...(type ? pathsOf(shape, values, "config") : ["config"]),
+  ];
+
   return (
-    <label>
-      Label
-      <input
-        value={node.data.label ?? ""}
-        readOnly={readOnly}
-        onChange={(event) =>
-          onChange({ ...node, data: { ...node.data, label: event.target.value } }, "data.label")
-        }
-      />
-    </label>
+    <FormRoot {...props} key={[...scope, node.id].join("\n")} nodeId={node.id} openBody={onOpenBody}>
+      <div className="form-stack">
+        <Prose text={type?.description ?? ""} />
+        <Problems path="" except={placed} />
+        <Properties {...data} only={["label", ...targetKeys]} />
+        {type ? (
+          <Properties {...config} only={keys.filter((key) => !SHARED_KEYS.includes(key))} />
+        ) : (
+          <Field {...config} label="Config" />
+        )}
+      </div>
+      {otherKeys.length > 0 && (
+        <Fold title="Other keys" summary={otherKeys.join(", ")} paths={below("config", otherKeys)}>
+          <OtherKeys {...config} />
+        </Fold>
+      )}
+      {failureKeys.length > 0 && (
+        <Fold
+          title="Timeout, retry and errors"
+          summary={failureSummary(values, defaultTimeout)}
+          paths={below("config", failureKeys)}
+        >
+          <Properties {...config} only={failureKeys} />
+        </Fold>
+      )}
+      {shared.includes("once") && (
+        <Fold title="Only once" summary={asText(asObject(values.once).key)} paths={["config.once"]}>
+          <Properties {...config} only={["once"]} />
+        </Fold>
+      )}
+      <Fold
+        title="Step"
+        summary={summary(
+          asText(node.data.outputVariable),
+          sameText(node.data.join, "any") && "any edge",
+          node.data.disabled === true && "disabled",
+        )}
+        paths={below("data", stepKeys)}
+      >
+        <Properties {...data} only={stepKeys} />
+      </Fold>
+      <Fold
+        title="Debugging"
+        summary={summary(node.data.breakpoint === true && "breakpoint")}
+        paths={below("data", debugKeys)}
+      >
+        <Properties {...data} only={debugKeys} />
+      </Fold>
+    </FormRoot>
   );
 }

@@ -1,4 +1,6 @@
+import { request } from "../api";
 import type { JsonObject, NodeTypeInfo } from "../types";
+import { spelledOut } from "./words";
 
 interface CatalogEntry extends Pick<NodeTypeInfo, "type" | "category" | "scope" | "description"> {
   outputParameters: { name: string; description: string }[];
@@ -6,13 +8,11 @@ interface CatalogEntry extends Pick<NodeTypeInfo, "type" | "category" | "scope" 
 }
 
 export async function loadNodeTypes(): Promise<Record<string, NodeTypeInfo>> {
-  const entries: CatalogEntry[] = await (await fetch("/api/activity-catalog")).json();
+  const entries = await request<CatalogEntry[]>("GET", "/api/activity-catalog");
   return Object.fromEntries(
-    entries.map(({ type, category, scope, description, outputParameters, configSchema }) => {
-      const outputs = Object.fromEntries(outputParameters.map((output) => [output.name, output.description]));
-      const words = type.replace(/([a-z])([A-Z])/g, "$1 $2").toLowerCase();
-      const title = words.charAt(0).toUpperCase() + words.slice(1);
-      return [type, { type, title, category, scope, description, outputs, schema: configSchema }];
+    entries.map(({ type, category, scope, description, outputParameters, configSchema: schema }) => {
+      const outputs = Object.fromEntries(outputParameters.map((each) => [each.name, each.description]));
+      return [type, { type, title: spelledOut(type), category, scope, description, outputs, schema }];
     }),
   );
 }

@@ -1,0 +1,53 @@
+import { CircleAlert, TriangleAlert } from "lucide-react";
+import type { Problem } from "../types";
+import { useForm } from "./context";
+import { capitalized } from "./words";
+
+function isWithin(problem: Problem, path: string): boolean {
+  const field = problem.field ?? "";
+  return path === "" || field === path || field.startsWith(`${path}.`) || field.startsWith(`${path}[`);
+}
+
+export function problemsWithin(problems: Problem[], paths: string[]): Problem[] {
+  return problems.filter((problem) => paths.some((path) => isWithin(problem, path)));
+}
+
+export function blocks(problem: Problem): boolean {
+  return problem.level !== "warning";
+}
+
+function Sign({ isError }: { isError: boolean }) {
+  const Icon = isError ? CircleAlert : TriangleAlert;
+  return <Icon size={14} role="img" aria-label={isError ? "Error" : "Warning"} />;
+}
+
+/** The problems at or below `path`, less those that the fields at `except` show themselves. */
+export function Problems({ path, except = [], id }: { path: string; except?: string[]; id?: string }) {
+  const within = problemsWithin(useForm().problems, [path]);
+  const own = within.filter((problem) => !except.some((inner) => isWithin(problem, inner)));
+  if (!own.length) return null;
+  return (
+    <ul className="form-problems" id={id}>
+      {own.map((problem) => {
+        const place = (problem.field ?? "").slice(path.length).replace(/^\./, "");
+        return (
+          <li key={`${place} ${problem.message}`} data-error={blocks(problem)}>
+            <Sign isError={blocks(problem)} />
+            <span>{place ? `${place}: ${problem.message}` : capitalized(problem.message)}</span>
+          </li>
+        );
+      })}
+    </ul>
+  );
+}
+
+/** For the heading of something that can be folded over its problems. */
+export function ProblemCount({ problems }: { problems: Problem[] }) {
+  if (!problems.length) return null;
+  return (
+    <span className="form-count" data-error={problems.some(blocks)}>
+      <Sign isError={problems.some(blocks)} />
+      {problems.length}
+    </span>
+  );
+}

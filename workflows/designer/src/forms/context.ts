@@ -1,0 +1,48 @@
+import { createContext, useContext } from "react";
+import type { NodeTypeInfo, Problem } from "../types";
+import type { Value } from "./json";
+import type { Shape } from "./shape";
+import type { Variable } from "./variables/visible";
+
+export interface Form {
+  readOnly: boolean;
+  problems: Problem[];
+  types: Record<string, NodeTypeInfo>;
+  variables: Variable[];
+  openBody?: () => void;
+}
+
+export const FormContext = createContext<Form>({ readOnly: true, problems: [], types: {}, variables: [] });
+
+export function useForm(): Form {
+  return useContext(FormContext);
+}
+
+/** `path` is the place that changed, as the validator would name it. */
+export type Change = (value: Value, path: string) => void;
+
+export interface FieldProps {
+  shape: Shape;
+  value: Value;
+  path: string;
+  label: string;
+  onChange: Change;
+  required?: boolean;
+  /** An item of a list or map, which shows no label of its own. */
+  bare?: boolean;
+  /** That of a sibling field, for a schedule. */
+  timeZone?: string;
+}
+
+/** What ties a control to its label, description and problems. */
+export interface Labelling {
+  id?: string;
+  "aria-label"?: string;
+  "aria-describedby"?: string;
+  "aria-required"?: boolean;
+  "aria-invalid"?: boolean;
+}
+
+export interface ControlProps extends FieldProps {
+  labelling: Labelling;
+}

@@ -1,0 +1,33 @@
+import { useCallback, useEffect, useState } from "react";
+import { messageOf, request } from "../api";
+
+const FRESH_MS = 3000;
+
+interface Answer<T> {
+  data?: T;
+  error?: string;
+}
+
+const answers = new Map<string, Answer<unknown>>();
+const requests = new Map<string, { at: number; done: Promise<unknown> }>();
+
+function fetchUnlessFresh(path: string): Promise<unknown> {
+  const last = requests.get(path);
+  if (last && Date.now() - last.at < FRESH_MS) return last.done;
+  const done = request("GET", path).then(
+    (data) => answers.set(path, { data }),
+    (error) => answers.set(path, { ...answers.get(path), error: messageOf(error) }),
+  );
+  requests.set(path, { at: Date.now(), done });
+  return done;
+}
+
+/** The last answer to a GET, shared by all fields. It is shown at once, while a new one is on its way. */
+export function useFetched<T>(path: string | null): Answer<T> & { refresh: () => void } {
+  const [, setLatest] = useState<Answer<unknown>>();
+  const refresh = useCallback(() => {
+    if (path) fetchUnlessFresh(path).then(() => setLatest(answers.get(path)));
+  }, [path]);
+  useEffect(refresh, [refresh]);
+  return { ...(answers.get(path ?? "") as Answer<T> | undefined), refresh };
+}

@@ -1,0 +1,28 @@
+import { useEffect, useRef } from "react";
+
+/** Keeps the keyboard's place in a list: in a new row, or at the Add button once a row is gone. */
+export function useRowFocus() {
+  const list = useRef<HTMLDivElement>(null);
+  const wanted = useRef<"added" | "removed" | null>(null);
+  useEffect(() => {
+    const rows = list.current?.querySelectorAll(":scope > :is(.form-row, .form-card, .form-clause)") ?? [];
+    const field = [...rows].at(-1)?.querySelector<HTMLElement>("input, textarea, select");
+    if (wanted.current === "added") field?.focus();
+    if (wanted.current === "removed") {
+      list.current?.querySelector<HTMLElement>(":scope > .form-add, :scope > .buttons > .form-add")?.focus();
+    }
+    wanted.current = null;
+  });
+  function after(change: "added" | "removed") {
+    wanted.current = change;
+  }
+  return { list, after };
+}
+
+/** Keys that follow the rows of a JSON list when they move, so that each keeps its editor and its folds. */
+export function useRowKeys(length: number) {
+  const state = useRef({ keys: [] as number[], next: 0 }).current;
+  state.keys.splice(length);
+  while (state.keys.length < length) state.keys.push(state.next++);
+  return state.keys;
+}

@@ -1,0 +1,85 @@
+/** CodeMirror's set-up: languages, look and the completion of `{{`. */
+import { acceptCompletion, autocompletion, type CompletionContext } from "@codemirror/autocomplete";
+import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
+import { json } from "@codemirror/lang-json";
+import { sql } from "@codemirror/lang-sql";
+import {
+  bracketMatching,
+  HighlightStyle,
+  indentOnInput,
+  StreamLanguage,
+  syntaxHighlighting,
+} from "@codemirror/language";
+import { powerShell } from "@codemirror/legacy-modes/mode/powershell";
+import { xml } from "@codemirror/legacy-modes/mode/xml";
+import { type Extension, Prec } from "@codemirror/state";
+import { Decoration, EditorView, keymap, lineNumbers, MatchDecorator, ViewPlugin } from "@codemirror/view";
+import { tags } from "@lezer/highlight";
+import { cspNonce } from "../../api";
+import { detailOf, matching, openTemplate, templateOf } from "../variables/completion";
+import type { Variable } from "../variables/visible";
+
+const LANGUAGES: Record<string, () => Extension> = {
+  powershell: () => StreamLanguage.define(powerShell),
+  xml: () => StreamLanguage.define(xml),
+  sql,
+  json,
+};
+
+const colours = HighlightStyle.define([
+  { tag: [tags.keyword, tags.tagName, tags.typeName], class: "code-keyword" },
+  { tag: tags.string, class: "code-string" },
+  { tag: [tags.number, tags.bool, tags.null, tags.atom], class: "code-number" },
+  { tag: tags.comment, class: "code-comment" },
+  { tag: [tags.special(tags.variableName), tags.variableName, tags.propertyName], class: "code-name" },
+  { tag: tags.standard(tags.variableName), class: "code-builtin" },
+]);
+
+const templates = new MatchDecorator({
+  regexp: /\{\{[^{}\s]+\}\}/g,
+  decoration: Decoration.mark({ class: "code-template" }),
+});
+const markedTemplates = ViewPlugin.define(
+  (view) => ({
+    marks: templates.createDeco(view),
+    update(update) {
+      this.marks = templates.updateDeco(update, this.marks);
+    },
+  }),
+  { decorations: (plugin) => plugin.marks },
+);
+
+export function basics(language: string): Extension {
+  return [
+    EditorView.cspNonce.of(cspNonce),
+    EditorView.lineWrapping,
+    language === "text" ? [] : [lineNumbers(), bracketMatching(), indentOnInput()],
+    LANGUAGES[language]?.() ?? [],
+    syntaxHighlighting(colours),
+    history(),
+    // Tab is left alone, so that the keyboard can leave the editor.
+    keymap.of([...defaultKeymap, ...historyKeymap]),
+  ];
+}
+
+export function templateSupport(variables: () => Variable[]): Extension {
+  function offer({ state, pos }: CompletionContext) {
+    const line = state.doc.lineAt(pos);
+    const template = openTemplate(line.text, pos - line.from);
+    if (!template) return null;
+    const found = matching(variables(), template.typed);
+    const groups = [...new Set(found.map((variable) => variable.group))];
+    const options = found.map((variable) => ({
+      label: variable.path,
+      detail: detailOf(variable),
+      apply: templateOf(variable),
+      section: { name: variable.group, rank: groups.indexOf(variable.group) },
+    }));
+    return { from: line.from + template.from, to: line.from + template.to, options, filter: false };
+  }
+  return [
+    Prec.highest(markedTemplates),
+    autocompletion({ override: [offer], icons: false, interactionDelay: 0 }),
+    keymap.of([{ key: "Tab", run: acceptCompletion }]),
+  ];
+}

@@ -1,0 +1,87 @@
+/** The small pieces that every form is made of. */
+import { ChevronRight, type LucideIcon, Plus } from "lucide-react";
+import { type ReactNode, useId, useState } from "react";
+import { useForm } from "./context";
+import { ProblemCount, problemsWithin } from "./Problems";
+
+/** A description from the catalog, in which backticks mark code. */
+export function Prose({ text, id }: { text: string; id?: string }) {
+  if (!text) return null;
+  return (
+    <p className="form-help" id={id}>
+      {[...text.matchAll(/`([^`]+)`|[^`]+|`/g)].map((part) =>
+        part[1] ? <code key={part.index}>{part[1]}</code> : part[0],
+      )}
+    </p>
+  );
+}
+
+interface IconButtonProps {
+  icon: LucideIcon;
+  label: string;
+  onClick: () => void;
+  pressed?: boolean;
+  disabled?: boolean;
+}
+
+export function IconButton({ icon: Icon, label, onClick, pressed, disabled }: IconButtonProps) {
+  return (
+    <button
+      type="button"
+      className="form-icon"
+      title={label}
+      aria-label={label}
+      aria-pressed={pressed}
+      disabled={disabled}
+      onClick={onClick}
+    >
+      <Icon size={15} />
+    </button>
+  );
+}
+
+export function AddButton({ label, onClick }: { label: string; onClick: () => void }) {
+  if (useForm().readOnly) return null;
+  return (
+    <button type="button" className="form-add" onClick={onClick}>
+      <Plus size={14} />
+      {label}
+    </button>
+  );
+}
+
+interface FoldProps {
+  title: string;
+  /** What is set inside, so that it need not be opened to see. */
+  summary?: string;
+  paths: string[];
+  startsOpen?: boolean;
+  className?: string;
+  actions?: ReactNode;
+  children: ReactNode;
+}
+
+/** It starts open if there are problems inside. */
+export function Fold({ title, summary, paths, startsOpen, className, actions, children }: FoldProps) {
+  const problems = problemsWithin(useForm().problems, paths);
+  const [chosen, choose] = useState<boolean | undefined>(startsOpen || undefined);
+  // Stays open once the problem is mended, because the cursor is in there.
+  if (chosen === undefined && problems.length) choose(true);
+  const isOpen = chosen ?? false;
+  const id = useId();
+  return (
+    <div className={className ?? "form-section"}>
+      <div className="form-fold">
+        <button type="button" aria-expanded={isOpen} aria-controls={id} onClick={() => choose(!isOpen)}>
+          <ChevronRight size={15} />
+          <strong>{title}</strong> <span className="form-summary">{summary}</span>
+          <ProblemCount problems={problems} />
+        </button>
+        {actions}
+      </div>
+      <div id={id} className="form-stack" hidden={!isOpen}>
+        {isOpen && children}
+      </div>
+    </div>
+  );
+}

@@ -1,0 +1,170 @@
+/** A JSON Schema, reduced to what decides how a value is edited. */
+import type { Json, JsonObject } from "../types";
+import type { Value } from "./json";
+import { asBoolean, asList, asObject, asText, hasTemplate, isBlank, isObject, sameText } from "./json";
+import { labelOf } from "./words";
+
+export type Kind = "text" | "number" | "boolean" | "choice" | "list" | "map" | "object" | "union" | "any";
+
+export interface Shape {
+  kind: Kind;
+  description: string;
+  default: Value;
+  nullable: boolean;
+  takesTemplates: boolean;
+  /** All that a choice allows, or what a text suggests. */
+  choices: Json[];
+  code: string;
+  pick: string;
+  widget: string;
+  /** Of a list or a map. */
+  item?: Shape;
+  mostItems: number;
+  properties: Property[];
+  variants: Shape[];
+}
+
+export interface Property {
+  key: string;
+  label: string;
+  shape: Shape;
+  /** Sibling keys, each with the values for which this one is used. */
+  when: JsonObject;
+  /** It is required if one of these holds; an empty one always does. */
+  requiredWhen: JsonObject[];
+}
+
+const KINDS: Record<string, Kind> = {
+  string: "text",
+  integer: "number",
+  number: "number",
+  boolean: "boolean",
+  array: "list",
+  object: "map",
+};
+const shapes = new WeakMap<JsonObject, Shape>();
+
+export function shapeOf(schema: JsonObject): Shape {
+  const shape = shapes.get(schema) ?? read(schema, asObject(schema.$defs), []);
+  shapes.set(schema, shape);
+  return shape;
+}
+
+export const ANYTHING = shapeOf({});
+
+function read(schema: JsonObject, definitions: JsonObject, within: string[]): Shape {
+  const { $ref, anyOf, oneOf, ...own } = schema;
+  if (typeof $ref === "string") {
+    // A model that contains itself is edited as JSON from its second level on.
+    const target = within.includes($ref) ? {} : asObject(definitions[$ref.split("/").at(-1) ?? ""]);
+    return read({ ...target, description: "", ...own }, definitions, [...within, $ref]);
+  }
+  const alternatives = asList(anyOf ?? oneOf).map(asObject);
+  if (alternatives.length) {
+    const given = alternatives.filter((each) => each.type !== "null");
+    const variants = given.map((each) => read({ ...each, ...own }, definitions, within));
+    const shape = unite(variants, read(own, definitions, within));
+    return { ...shape, nullable: given.length < alternatives.length };
+  }
+
+  const takesTemplates = schema["x-templates"] !== false && schema["x-code"] !== "sql";
+  const inner = (part: Value, inherited: JsonObject = {}) =>
+    read({ "x-templates": takesTemplates, ...inherited, ...asObject(part) }, definitions, within);
+  const choices = "const" in schema ? [schema.const ?? null] : asList(schema.enum);
+  const kind = choices.length
+    ? "choice"
+    : schema.properties
+      ? "object"
+      : (KINDS[asText(schema.type)] ?? "any");
+  const pick = asText(schema["x-pick"]);
+  const widget = asText(schema["x-widget"]);
+  const forItems = { "x-pick": pick, "x-widget": widget === "secret" ? widget : "" };
+  const isCollection = kind === "list" || kind === "map";
+  return {
+    kind,
+    description: asText(schema.description),
+    default: schema.default,
+    nullable: false,
+    takesTemplates,
+    choices: choices.length ? choices : asList(schema.examples),
+    code: asText(schema["x-code"]),
+    pick,
+    widget,
+    item: isCollection ? inner(schema.items ?? schema.additionalProperties, forItems) : undefined,
+    mostItems: Number(schema.maxItems ?? Infinity),
+    properties: Object.entries(asObject(schema.properties)).map(([key, part]) =>
+      property(key, asObject(part), inner(part), asList(schema.required).includes(key)),
+    ),
+    variants: [],
+  };
+}
+
+function unite(variants: Shape[], whole: Shape): Shape {
+  const [first] = variants;
+  if (first && variants.length === 1) return first;
+  const kinds = variants.map((each) => each.kind);
+  if (kinds.every((kind) => ["text", "number", "boolean", "choice"].includes(kind))) {
+    return { ...whole, kind: "text", choices: variants.flatMap((each) => each.choices) };
+  }
+  const canBeToldApart = new Set(kinds).size === kinds.length && !kinds.includes("any");
+  return canBeToldApart ? { ...whole, kind: "union", variants } : whole;
+}
+
+function property(key: string, schema: JsonObject, shape: Shape, isRequired: boolean): Property {
+  // Pydantic makes up a title from the key, such as "Timeoutseconds". Only an author's own is used.
+  const title = asText(schema.title);
+  const isMadeUp = !title || sameText(title.replaceAll(" ", ""), key);
+  return {
+    key,
+    label: isMadeUp ? labelOf(key, shape.pick !== "") : title,
+    shape,
+    when: asObject(schema["x-when"]),
+    requiredWhen: isRequired ? [{}] : asList(schema["x-required-when"]).map(asObject),
+  };
+}
+
+/** Whether the shape's own control can show the value. */
+export function fits(shape: Shape, value: Value): boolean {
+  if (isBlank(value)) return true;
+  switch (shape.kind) {
+    case "boolean":
+      return asBoolean(value) !== undefined;
+    case "choice":
+      return shape.choices.some((choice) => sameText(choice, value));
+    case "list":
+      return Array.isArray(value);
+    case "map":
+    case "object":
+      return isObject(value);
+    case "union":
+      return shape.variants.some((variant) => fits(variant, value));
+    default:
+      return typeof value !== "object";
+  }
+}
+
+/** Undefined if a template leaves it open. */
+function holds(condition: JsonObject, parent: Shape, values: JsonObject): boolean | undefined {
+  const answers = Object.entries(condition).map(([key, wanted]) => {
+    const fallback = parent.properties.find((each) => each.key === key)?.shape.default;
+    const value = isBlank(values[key]) ? fallback : values[key];
+    if (hasTemplate(value)) return undefined;
+    return asList(wanted).some((one) =>
+      typeof one === "boolean" ? one === asBoolean(value) : sameText(one, value),
+    );
+  });
+  if (answers.includes(false)) return false;
+  return answers.includes(undefined) ? undefined : true;
+}
+
+export function isUsed(property: Property, parent: Shape, values: JsonObject): boolean {
+  const hasBody = parent.properties.some(
+    (each) => each.shape.widget === "graph" && isObject(values[each.key]),
+  );
+  if (hasBody && property.shape.pick === "workflow" && isBlank(values[property.key])) return false;
+  return holds(property.when, parent, values) !== false;
+}
+
+export function isRequired(property: Property, parent: Shape, values: JsonObject): boolean {
+  return property.requiredWhen.some((condition) => holds(condition, parent, values));
+}
