@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, WithJsonSchema
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
 from workflows.definition import conditions
@@ -10,6 +10,15 @@ from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem
 from workflows.definition.values import Json, to_text
+
+# Only for the form. An incomplete case is passed over, so the model takes any.
+_CASE = {
+    "type": "object",
+    "properties": {
+        "name": {"type": "string", "x-templates": False},
+        "condition": {"type": "object", "x-widget": "condition"},
+    },
+}
 
 
 @catalog.register
@@ -25,7 +34,9 @@ class Decision(Activity):
     }
 
     class Config(NodeConfig):
-        cases: Annotated[list[Json], Verbatim] = Field(default=[], description="`[{name, condition}]`.")
+        cases: Annotated[list[Annotated[Json, WithJsonSchema(_CASE)]], Verbatim] = Field(
+            default=[], description="Each has a `name` and a `condition`. They are tried in order."
+        )
         default_case_name: str = Field(default="default", description="The case when none holds.")
 
     def reads_only(self, config: Config) -> bool:

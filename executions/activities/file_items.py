@@ -1,6 +1,6 @@
 """What fileOperation and folderOperation share."""
 
-from typing import ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -9,18 +9,19 @@ from executions.activities.file_scripts import run_file_script
 from executions.activities.paths import PlainPath, plain_name, plain_path
 from executions.activities.remote import RemoteActivity
 from workflows.definition.config import NodeConfig
+from workflows.definition.hints import When
 from workflows.definition.values import to_text
 
 
 class ItemConfig(NodeConfig):
     operation: str
     path: PlainPath = Field(description="The item. UNC paths, wildcards, `..` and links are refused.")
-    destination: str = Field(
+    destination: Annotated[str, When("operation", "copy", "move")] = Field(
         default="",
         validate_default=True,
         description="For copy and move: the new path, or an existing folder that receives the item.",
     )
-    new_name: str = Field(
+    new_name: Annotated[str, When("operation", "rename")] = Field(
         default="", validate_default=True, description="For rename: a plain name that is not taken."
     )
 

@@ -2,7 +2,7 @@ import secrets
 import string
 import uuid
 from collections.abc import Iterator
-from typing import Self
+from typing import Annotated, Self
 
 from pydantic import Field, model_validator
 
@@ -10,6 +10,7 @@ from executions.activities.contract import Activity, Done, Outcome, StepContext
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import When
 from workflows.definition.problems import Level, Problem
 from workflows.definition.templates import has_template
 from workflows.definition.values import to_text
@@ -36,11 +37,18 @@ class GenerateText(Activity):
     class Config(NodeConfig):
         mode: str = Field(
             default="alphanumeric",
+            examples=[*_ALPHABETS, "guid", "custom"],
             description="alphanumeric, alphabetic, numeric, hex, guid, password or custom.",
         )
-        length: int = Field(default=16, description="Kept between 1 and 1,024. A guid has its own length.")
-        custom_charset: str = Field(default="", description="The characters for the mode custom.")
-        exclude_ambiguous: bool = Field(default=False, description="Leave out look-alikes such as 0 and O.")
+        length: Annotated[int, When("mode", *_ALPHABETS, "custom")] = Field(
+            default=16, description="Kept between 1 and 1,024. A guid has its own length."
+        )
+        custom_charset: Annotated[str, When("mode", "custom")] = Field(
+            default="", description="The characters for the mode custom."
+        )
+        exclude_ambiguous: Annotated[bool, When("mode", *_ALPHABETS)] = Field(
+            default=False, description="Leave out look-alikes such as 0 and O."
+        )
 
         @model_validator(mode="after")
         def _custom_needs_characters(self) -> Self:

@@ -23,7 +23,11 @@ class Log(Activity):
 
     class Config(NodeConfig):
         message: str = Field(description="Line breaks become spaces; it is cut at 8,192 characters.")
-        level: str = Field(default="info", description="info, warning or error. The step succeeds with each.")
+        level: str = Field(
+            default="info",
+            examples=["info", *_LEVELS],
+            description="info, warning or error. The step succeeds with each.",
+        )
 
     def reads_only(self, config: Config) -> bool:
         return True

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from typing import Annotated, Any, ClassVar
 
-from pydantic import AfterValidator, ValidationError, model_validator
-from pydantic_core import InitErrorDetails, PydanticCustomError
+from pydantic import AfterValidator, GetJsonSchemaHandler, ValidationError, model_validator
+from pydantic_core import CoreSchema, InitErrorDetails, PydanticCustomError
 
 from workflows.definition.config import NodeConfig
 from workflows.definition.values import to_text
@@ -42,6 +42,19 @@ class OperationConfig(NodeConfig):
         if missing:
             raise ValidationError.from_exception_data(cls.__name__, missing)
         return given
+
+    @classmethod
+    def __get_pydantic_json_schema__(
+        cls, source: CoreSchema, handler: GetJsonSchemaHandler
+    ) -> dict[str, Any]:
+        """Tells the designer's form when to mark a key as required."""
+        schema = handler(source)
+        properties = handler.resolve_ref_schema(schema)["properties"]
+        for choices, keys in cls.needs:
+            for key in keys:
+                when = {sibling: [choice] for sibling, choice in choices.items()}
+                properties[key].setdefault("x-required-when", []).append(when)
+        return schema
 
 
 def _required_with(choices: Mapping[str, str]) -> PydanticCustomError:

@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from django.conf import settings
 from pydantic import Field
@@ -11,6 +11,7 @@ from executions.activities.windows import require_windows, run_on_windows
 from executions.remote.targets import target_of
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.hints import When
 
 _SWITCHES = {"shutdown": "/s", "restart": "/r", "logoff": "/l", "hibernate": "/h", "abort": "/a"}
 # The limits of shutdown.exe. It counts a message in UTF-16.
@@ -28,16 +29,16 @@ class PowerManagement(RemoteActivity):
         action: Literal["shutdown", "restart", "logoff", "hibernate", "abort"] = Field(
             description="`abort` succeeds even if no shutdown is pending."
         )
-        delay_seconds: int = Field(
+        delay_seconds: Annotated[int, When("action", "shutdown", "restart")] = Field(
             default=0,
             ge=0,
             le=_LONGEST_DELAY_SECONDS,
             description="For `shutdown` and `restart`: how long Windows waits. The step does not wait.",
         )
-        force: bool = Field(
+        force: Annotated[bool, When("action", "shutdown", "restart")] = Field(
             default=True, description="Close programs without asking. With a delay, Windows always does."
         )
-        message: WindowsText = Field(
+        message: Annotated[WindowsText, When("action", "shutdown", "restart")] = Field(
             default="", description="For `shutdown` and `restart`: shown to users; cut at 512 characters."
         )
 

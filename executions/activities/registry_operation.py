@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -8,8 +8,10 @@ from executions.activities.registry_formats import KeyPath, value_read, value_to
 from executions.activities.remote import RemoteActivity
 from executions.activities.windows import run_on_windows
 from workflows.definition.catalog import catalog
+from workflows.definition.hints import When
 from workflows.definition.values import Json, compact, to_text
 
+_ON_A_VALUE = ("read", "write", "exists", "deleteValue")
 _UNNAMED = "(default)"
 
 
@@ -40,13 +42,14 @@ class RegistryOperation(RemoteActivity):
             "read", "write", "exists", "listValues", "listSubKeys", "createKey", "deleteValue", "deleteKey"
         ] = Field(default="read", description="`write` creates a missing key; `deleteKey` is recursive.")
         key_path: WindowsText = Field(description=r"Such as `HKLM:\SOFTWARE\Vendor` or `HKEY_USERS\…`.")
-        value_name: WindowsText = Field(
+        value_name: Annotated[WindowsText, When("operation", *_ON_A_VALUE)] = Field(
             default="", description="The value's exact name, or `(default)` for the key's unnamed value."
         )
-        value_type: Literal["String", "ExpandString", "DWord", "QWord", "MultiString", "Binary"] = Field(
-            default="String", description="For `write`: the type to store."
-        )
-        value: WindowsText = Field(
+        value_type: Annotated[
+            Literal["String", "ExpandString", "DWord", "QWord", "MultiString", "Binary"],
+            When("operation", "write"),
+        ] = Field(default="String", description="For `write`: the type to store.")
+        value: Annotated[WindowsText, When("operation", "write")] = Field(
             default="", description="For `write`. MultiString takes an entry per line, Binary hex pairs."
         )
 

@@ -15,6 +15,7 @@ from executions.stopping import Stopped
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import Code, When
 from workflows.definition.problems import Level, Problem
 from workflows.definition.templates import references
 
@@ -35,7 +36,7 @@ class RunScript(Activity):
     announces_effect = True
 
     class Config(NodeConfig):
-        script: Annotated[str, Verbatim] = Field(
+        script: Annotated[str, Verbatim, Code("powershell")] = Field(
             min_length=1, description="The PowerShell to run. Templates in it are data, never code."
         )
         engine: Literal["auto", "powershell", "pwsh", "runspace"] = Field(
@@ -54,10 +55,10 @@ class RunScript(Activity):
         isolated: bool = Field(
             default=False, description="Run in a new process, and kill all that it started at the end."
         )
-        memory_limit_mb: int = Field(
+        memory_limit_mb: Annotated[int, When("isolated", True)] = Field(
             default=0, ge=0, description="With `isolated`: the most memory for all its processes; 0 for any."
         )
-        max_processes: int = Field(
+        max_processes: Annotated[int, When("isolated", True)] = Field(
             default=0, ge=0, description="With `isolated`: the most processes, itself included; 0 for any."
         )
 

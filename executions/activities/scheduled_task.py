@@ -9,6 +9,7 @@ from executions.activities.operation_config import OperationConfig, WindowsText
 from executions.activities.remote import RemoteActivity
 from executions.activities.windows import run_on_windows
 from workflows.definition.catalog import catalog
+from workflows.definition.hints import When
 from workflows.definition.values import compact, to_text
 
 _TIMED_TRIGGERS = ("once", "daily", "weekly")
@@ -21,6 +22,8 @@ _DONE = {
     "register": "Registered",
     "unregister": "Unregistered",
 }
+
+_TO_REGISTER = When("action", "register")
 
 Weekday = Annotated[
     Literal["Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday"],
@@ -53,24 +56,42 @@ class ScheduledTask(RemoteActivity):
         )
         task_name: WindowsText = Field(min_length=1, description="The exact name, without its folder.")
         task_path: WindowsText = Field(default="\\", description="The folder; outer backslashes are added.")
-        program: WindowsText = Field(default="", description="For `register`: the program to run.")
-        arguments: WindowsText = Field(default="", description="For `register`: its command line.")
-        working_directory: WindowsText = Field(default="", description="For `register`: where it starts.")
-        description: WindowsText = Field(default="", description="For `register`: what the task is for.")
-        trigger_type: Literal["once", "daily", "weekly", "atLogon", "atStartup"] | None = Field(
-            default=None, description="For `register`: when the task runs."
+        program: Annotated[WindowsText, _TO_REGISTER] = Field(
+            default="", description="For `register`: the program to run."
         )
-        start_time: str = Field(
+        arguments: Annotated[WindowsText, _TO_REGISTER] = Field(
+            default="", description="For `register`: its command line."
+        )
+        working_directory: Annotated[WindowsText, _TO_REGISTER] = Field(
+            default="", description="For `register`: where it starts."
+        )
+        description: Annotated[WindowsText, _TO_REGISTER] = Field(
+            default="", description="For `register`: what the task is for."
+        )
+        trigger_type: Annotated[
+            Literal["once", "daily", "weekly", "atLogon", "atStartup"] | None, _TO_REGISTER
+        ] = Field(default=None, description="For `register`: when the task runs.")
+        start_time: Annotated[str, _TO_REGISTER, When("triggerType", *_TIMED_TRIGGERS)] = Field(
             default="", description="For `once`, `daily` and `weekly`: `03:00` or an ISO date and time."
         )
-        days_interval: int = Field(default=1, ge=1, description="For `daily`: every how many days.")
-        weeks_interval: int = Field(default=1, ge=1, description="For `weekly`: every how many weeks.")
-        days_of_week: list[Weekday] = Field(default=[], description="For `weekly`: on which days.")
-        run_as_user: WindowsText = Field(default="SYSTEM", description="For `register`: the task's account.")
-        run_level: Literal["limited", "highest"] = Field(
+        days_interval: Annotated[int, _TO_REGISTER, When("triggerType", "daily")] = Field(
+            default=1, ge=1, description="For `daily`: every how many days."
+        )
+        weeks_interval: Annotated[int, _TO_REGISTER, When("triggerType", "weekly")] = Field(
+            default=1, ge=1, description="For `weekly`: every how many weeks."
+        )
+        days_of_week: Annotated[list[Weekday], _TO_REGISTER, When("triggerType", "weekly")] = Field(
+            default=[], description="For `weekly`: on which days."
+        )
+        run_as_user: Annotated[WindowsText, _TO_REGISTER] = Field(
+            default="SYSTEM", description="For `register`: the task's account."
+        )
+        run_level: Annotated[Literal["limited", "highest"], _TO_REGISTER] = Field(
             default="limited", description="For `register`: `highest` runs the task elevated."
         )
-        force: bool = Field(default=False, description="For `register`: overwrite a task of that name.")
+        force: Annotated[bool, _TO_REGISTER] = Field(
+            default=False, description="For `register`: overwrite a task of that name."
+        )
 
         @field_validator("task_name")
         @classmethod

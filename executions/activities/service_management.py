@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -7,6 +7,7 @@ from executions.activities.operation_config import OperationConfig, WindowsText
 from executions.activities.remote import RemoteActivity
 from executions.activities.windows import run_on_windows
 from workflows.definition.catalog import catalog
+from workflows.definition.hints import When
 from workflows.definition.values import compact
 
 
@@ -30,12 +31,19 @@ class ServiceManagement(RemoteActivity):
         action: Literal["status", "start", "stop", "restart", "create", "delete", "setStartType"] = Field(
             default="status", description="`stop`, `restart` and `delete` also stop dependent services."
         )
-        binary_path: WindowsText = Field(
+        binary_path: Annotated[WindowsText, When("action", "create")] = Field(
             default="", description="For `create`: the command line. Quote a path that holds spaces."
         )
-        display_name: WindowsText = Field(default="", description="For `create`: the name that people see.")
-        description: WindowsText = Field(default="", description="For `create`: what the service is for.")
-        startup_type: Literal["Automatic", "Manual", "Disabled", "AutomaticDelayedStart"] | None = Field(
+        display_name: Annotated[WindowsText, When("action", "create")] = Field(
+            default="", description="For `create`: the name that people see."
+        )
+        description: Annotated[WindowsText, When("action", "create")] = Field(
+            default="", description="For `create`: what the service is for."
+        )
+        startup_type: Annotated[
+            Literal["Automatic", "Manual", "Disabled", "AutomaticDelayedStart"] | None,
+            When("action", "create", "setStartType"),
+        ] = Field(
             default=None, description="Required for `setStartType`. For `create` it defaults to Automatic."
         )
 

@@ -3,6 +3,7 @@ import re
 from base64 import b64decode
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Annotated
 
 from django.conf import settings
 from pydantic import Field, field_validator
@@ -14,6 +15,7 @@ from executions.activities.remote import RemoteActivity
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import When
 from workflows.definition.problems import Level, Problem
 from workflows.definition.templates import has_template
 from workflows.definition.values import Json, to_text
@@ -51,7 +53,7 @@ class StartProgram(RemoteActivity):
         timeout_seconds: float = Field(
             default=300, description="When to kill the program and all it started; 0 or less means never."
         )
-        success_exit_codes: str = Field(
+        success_exit_codes: Annotated[str, When("waitForExit", True)] = Field(
             default="0", max_length=1000, description="Such as `0,3010`. Any other code fails the step."
         )
         use_shell_execute: bool = Field(

@@ -1,9 +1,12 @@
+from typing import Annotated
+
 from pydantic import Field
 
 from executions.activities.calls import Inputs
 from executions.activities.contract import Activity, ChildCall, Done, Failed, Outcome, StepContext, Wait
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.hints import Pick
 from workflows.definition.values import compact
 
 
@@ -24,7 +27,9 @@ class StartWorkflow(Activity):
     }
 
     class Config(NodeConfig):
-        workflow_name_or_id: str = Field(min_length=1, description="An enabled workflow other than this one.")
+        workflow_name_or_id: Annotated[str, Pick("workflow")] = Field(
+            min_length=1, description="An enabled workflow other than this one."
+        )
         parameters: Inputs = Field(default={}, description="The child's inputs.")
         wait_for_completion: bool = Field(default=True, description="Wait, and fail if the child does.")
         timeout_seconds: float = Field(

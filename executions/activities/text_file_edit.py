@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -8,6 +8,7 @@ from executions.activities.paths import PlainPath, plain_name
 from executions.activities.remote import RemoteActivity
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.hints import Code, When
 from workflows.definition.values import to_text
 
 REGEX_SECONDS = 20.0
@@ -37,39 +38,49 @@ class TextFileEdit(RemoteActivity):
             description="Delete takes exactly one of `lineNumber`, `lineRange` and `matchPattern`."
         )
         path: PlainPath = Field(description="The file. UNC paths, wildcards, `..` and links are refused.")
-        content: str | None = Field(
+        content: Annotated[
+            str | None, Code("text"), When("operation", "append", "prepend", "insert", "replaceLine")
+        ] = Field(
             default=None,
             validate_default=True,
             description="The lines to write, for append, prepend, insert and replaceLine.",
         )
-        line_number: int | None = Field(
+        line_number: Annotated[int | None, When("operation", "insert", "replaceLine", "delete")] = Field(
             default=None,
             validate_default=True,
             description="The line to insert before (past the end appends), to replace or to delete.",
         )
-        line_range: list[int] = Field(
+        line_range: Annotated[list[int], When("operation", "delete")] = Field(
             default=[], description="For delete: `[from, to]`, both included. `to` may be past the end."
         )
-        match_pattern: str = Field(
+        match_pattern: Annotated[str, When("operation", "replace", "delete")] = Field(
             default="",
             validate_default=True,
             description="The text to replace; for delete, every line that holds it goes.",
         )
-        replace: str | None = Field(
+        replace: Annotated[str | None, When("operation", "replace")] = Field(
             default=None,
             validate_default=True,
             description="What replaces a match; it may be empty. With `useRegex`, `$1` is the first group.",
         )
-        occurrences: Literal["all", "first"] = Field(default="all", description="Which matches to replace.")
-        use_regex: bool = Field(default=False, description="`matchPattern` is a .NET regular expression.")
-        ignore_case: bool = Field(default=False, description="`matchPattern` ignores case.")
-        append_if_missing: bool = Field(
+        occurrences: Annotated[Literal["all", "first"], When("operation", "replace")] = Field(
+            default="all", description="Which matches to replace."
+        )
+        use_regex: Annotated[bool, When("operation", "replace", "delete")] = Field(
+            default=False, description="`matchPattern` is a .NET regular expression."
+        )
+        ignore_case: Annotated[bool, When("operation", "replace", "delete")] = Field(
+            default=False, description="`matchPattern` ignores case."
+        )
+        append_if_missing: Annotated[bool, When("operation", "append")] = Field(
             default=False, description="Append only if the file lacks the content's first line, in any case."
         )
-        append_if_missing_exact: bool = Field(
+        append_if_missing_exact: Annotated[
+            bool, When("operation", "append"), When("appendIfMissing", True)
+        ] = Field(
             default=True, description="Look for that as a whole trimmed line; if false, as part of a line."
         )
-        create_if_missing: bool = Field(
+        create_if_missing: Annotated[bool, When("operation", "append", "prepend")] = Field(
             default=False, description="For append and prepend: create the file if there is none."
         )
         encoding: Literal["auto", "utf8", "utf8-bom", "utf16le", "utf16be", "ascii"] = Field(

@@ -21,6 +21,7 @@ from executions.activities.paths import plain_path
 from workflows.definition.catalog import catalog
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, Verbatim
 from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import Code, When
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.templates import references
 from workflows.definition.values import compact, to_text
@@ -56,17 +57,29 @@ class WaitForCondition(Activity):
         condition_type: Literal["script", "pathExists", "serviceRunning", "portOpen", "httpOk"] = Field(
             default="script", description="What to wait for."
         )
-        script: Annotated[str, Verbatim] = Field(
-            default="", description="For `script`: PowerShell whose result is cast to bool. No templates."
+        script: Annotated[str, Verbatim, Code("powershell"), When("conditionType", "script")] = Field(
+            default="",
+            description="For `script`: PowerShell whose result is cast to bool. No templates.",
+            json_schema_extra={"x-templates": False},
         )
-        engine: Literal["auto", "powershell", "pwsh", "runspace"] = Field(
+        engine: Annotated[
+            Literal["auto", "powershell", "pwsh", "runspace"], When("conditionType", "script")
+        ] = Field(
             default="auto", description="For `script` on the server: which PowerShell, as in runScript."
         )
-        path: str = Field(default="", description="For `pathExists`: a file or folder; no pattern.")
-        service_name: WindowsText = Field(default="", description="For `serviceRunning`: the exact name.")
-        host: str = Field(default="", description="For `portOpen`: a host in NODEPILOT_PROBE_HOSTS.")
-        port: int | None = Field(default=None, ge=1, le=65535, description="For `portOpen`: the TCP port.")
-        url: str = Field(
+        path: Annotated[str, When("conditionType", "pathExists")] = Field(
+            default="", description="For `pathExists`: a file or folder; no pattern."
+        )
+        service_name: Annotated[WindowsText, When("conditionType", "serviceRunning")] = Field(
+            default="", description="For `serviceRunning`: the exact name."
+        )
+        host: Annotated[str, When("conditionType", "portOpen")] = Field(
+            default="", description="For `portOpen`: a host in NODEPILOT_PROBE_HOSTS."
+        )
+        port: Annotated[int | None, When("conditionType", "portOpen")] = Field(
+            default=None, ge=1, le=65535, description="For `portOpen`: the TCP port."
+        )
+        url: Annotated[str, When("conditionType", "httpOk")] = Field(
             default="", description="For `httpOk`: must answer 2xx, from a host in NODEPILOT_PROBE_HOSTS."
         )
         interval_seconds: float = Field(default=5, description="The pause between probes; at least 1.")

@@ -8,6 +8,7 @@ from executions.activities.operation_config import OperationConfig, WindowsText
 from executions.activities.remote import RemoteActivity
 from executions.activities.windows import run_on_windows
 from workflows.definition.catalog import catalog
+from workflows.definition.hints import Code, When
 from workflows.definition.values import Json, to_text
 
 _IDENTIFIER = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -45,13 +46,19 @@ class WmiQuery(RemoteActivity):
             default="query", description="Read a class, run a WQL query, or call a method."
         )
         namespace: WindowsText = Field(default=r"root\cimv2", description="The WMI namespace.")
-        class_name: str = Field(default="", description="For `query` and `invokeMethod`: the class.")
-        filter: WindowsText = Field(
+        class_name: Annotated[str, When("mode", "query", "invokeMethod")] = Field(
+            default="", description="For `query` and `invokeMethod`: the class."
+        )
+        filter: Annotated[WindowsText, When("mode", "query", "invokeMethod")] = Field(
             default="", description="A WQL condition. A method is called on each match, or without it once."
         )
-        query: WindowsText = Field(default="", description="For `wql`: the whole query.")
-        method_name: str = Field(default="", description="For `invokeMethod`: the method to call.")
-        arguments: dict[str, Json] = Field(
+        query: Annotated[WindowsText, Code("text"), When("mode", "wql")] = Field(
+            default="", description="For `wql`: the whole query."
+        )
+        method_name: Annotated[str, When("mode", "invokeMethod")] = Field(
+            default="", description="For `invokeMethod`: the method to call."
+        )
+        arguments: Annotated[dict[str, Json], When("mode", "invokeMethod")] = Field(
             default={}, description="For `invokeMethod`: its arguments by name, as a JSON object."
         )
         capture_properties: list[Annotated[str, AfterValidator(_property_name)]] = Field(

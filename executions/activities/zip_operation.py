@@ -1,4 +1,4 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -8,6 +8,7 @@ from executions.activities.paths import PlainPath, plain_path
 from executions.activities.remote import RemoteActivity
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.hints import When
 
 
 @catalog.register
@@ -27,9 +28,9 @@ class ZipOperation(RemoteActivity):
         destination: PlainPath = Field(
             description="The archive to write, in a folder that exists; or the folder to unpack into."
         )
-        compression_level: Literal["Optimal", "Fastest", "NoCompression"] = Field(
-            default="Optimal", description="For compress: the trade between size and time."
-        )
+        compression_level: Annotated[
+            Literal["Optimal", "Fastest", "NoCompression"], When("operation", "compress")
+        ] = Field(default="Optimal", description="For compress: the trade between size and time.")
         force: bool = Field(default=False, description="Overwrite an existing archive or extracted file.")
 
         @field_validator("source")

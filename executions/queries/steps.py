@@ -3,7 +3,7 @@
 from base64 import b64decode
 from collections.abc import Callable
 from functools import partial
-from typing import Literal
+from typing import Annotated, Literal
 
 from django.conf import settings
 from pydantic import Field, ValidationInfo, field_validator
@@ -18,6 +18,7 @@ from executions.queries.sources import MOST_BYTES, MOST_MIB, Fetched, File, Inli
 from executions.scripting import is_remote
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
+from workflows.definition.hints import Code, When
 from workflows.definition.values import to_text
 
 MOST_EXPRESSION_CHARACTERS = 10_000
@@ -28,8 +29,10 @@ class QueryConfig(NodeConfig):
     source: Literal["inline", "file"] = Field(
         default="inline", description=f"Whether to read `content` or `path`; at most {MOST_MIB} MiB."
     )
-    content: str = Field(default="", validate_default=True, description="The document, for `inline`.")
-    path: str = Field(
+    content: Annotated[str, Code("text"), When("source", "inline")] = Field(
+        default="", validate_default=True, description="The document, for `inline`."
+    )
+    path: Annotated[str, When("source", "file")] = Field(
         default="",
         validate_default=True,
         description="The file, on the target if any. UNC paths, wildcards, `..` and links are refused.",

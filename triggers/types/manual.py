@@ -1,11 +1,11 @@
 from collections.abc import Mapping
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
 from workflows.definition.catalog import catalog
-from workflows.definition.config import NodeConfig, Verbatim
+from workflows.definition.config import TriggerConfig, Verbatim
 from workflows.definition.graph import Node
 from workflows.definition.parameters import Parameter, parameters_of
 from workflows.definition.values import indented
@@ -20,7 +20,9 @@ class ManualTrigger(Activity):
     has_open_outputs = True
     republishes = True
 
-    class Config(NodeConfig):
+    class Config(TriggerConfig):
+        model_config = ConfigDict(json_schema_extra={"x-templates": False})
+
         title: Annotated[str, Verbatim] = Field(default="", description="The heading of the run form.")
         description: Annotated[str, Verbatim] = Field(default="", description="Shown in the run form.")
         parameters: Annotated[list[Parameter], Verbatim] = Field(

@@ -1,3 +1,10 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+import nodepilot.core.api.converters  # noqa: F401
+from workflows.api.forms.choices import Choices
+from workflows.api.forms.variables import Variables
+
+urlpatterns = [
+    path("choices/<str:kind>", Choices.as_view()),
+    path("workflows/<guid:id>/variables", Variables.as_view()),
+]

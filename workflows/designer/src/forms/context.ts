@@ -30,8 +30,8 @@ export interface FieldProps {
   required?: boolean;
   /** An item of a list or map, which shows no label of its own. */
   bare?: boolean;
-  /** That of a sibling field, for a schedule. */
-  timeZone?: string;
+  /** The values of the sibling pickers, by kind. A schedule needs its time zone and calendar. */
+  picked?: Record<string, string>;
 }
 
 /** What ties a control to its label, description and problems. */

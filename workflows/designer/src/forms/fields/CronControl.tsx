@@ -17,11 +17,11 @@ const COMMON = Object.entries({
 
 interface NextFires {
   fires: string[];
-  summary?: string;
-  timeZone?: string;
+  summary: string;
+  timeZone: string;
 }
 
-function inZone(moment: string, timeZone?: string): string {
+function inZone(moment: string, timeZone: string): string {
   const format = { dateStyle: "full", timeStyle: "long" } as const;
   try {
     return new Date(moment).toLocaleString(undefined, { ...format, timeZone });
@@ -33,9 +33,10 @@ function inZone(moment: string, timeZone?: string): string {
 
 export function CronControl(props: ControlProps) {
   const cron = asText(props.value).trim();
-  const { timeZone = "" } = props;
-  const query = new URLSearchParams({ cron, count: "5", timeZone });
-  const wanted = cron && !hasTemplate(cron + timeZone) ? `/api/triggers/schedule/next-fires?${query}` : null;
+  const { timeZone = "", calendar = "" } = props.picked ?? {};
+  const query = new URLSearchParams({ cron, count: "5", timeZone, calendar });
+  const wanted =
+    cron && !hasTemplate(cron + timeZone + calendar) ? `/api/triggers/schedule/next-fires?${query}` : null;
   const [asked, ask] = useState(wanted);
   useEffect(() => {
     const timer = setTimeout(() => ask(wanted), TYPING_PAUSE_MS);
@@ -52,7 +53,7 @@ export function CronControl(props: ControlProps) {
             <strong>{data.summary}</strong>
             <ol aria-label="Next firings">
               {data.fires.map((moment) => (
-                <li key={moment}>{inZone(moment, data.timeZone || timeZone || undefined)}</li>
+                <li key={moment}>{inZone(moment, data.timeZone)}</li>
               ))}
             </ol>
             {!data.fires.length && "It never fires again."}

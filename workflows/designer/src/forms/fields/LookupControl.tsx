@@ -1,18 +1,21 @@
 import { SHARED_KEYS } from "../configShape";
 import { type ControlProps, useForm } from "../context";
-import { asObject, asText } from "../json";
+import { asObject, asText, isBlank } from "../json";
 import { Problems } from "../Problems";
 import { Prose } from "../parts";
 import { type Shape, shapeOf } from "../shape";
-import { ObjectControl } from "./ObjectControl";
+import { ObjectControl, Properties } from "./ObjectControl";
 import { useChoices } from "./Picker";
 
+const STEP_KEYS = ["activityType", "config"];
+
 export function isNestedStep(shape: Shape): boolean {
-  return ["activityType", "config"].every((key) => shape.properties.some((each) => each.key === key));
+  return STEP_KEYS.every((key) => shape.properties.some((each) => each.key === key));
 }
 
 /** `{activityType, config}`: a step within a step, with the form of the chosen type. */
-export function LookupControl({ value, path, label, onChange }: ControlProps) {
+export function LookupControl(props: ControlProps) {
+  const { value, path, label, onChange } = props;
   const { readOnly, types } = useForm();
   const step = asObject(value);
   const name = asText(step.activityType);
@@ -21,34 +24,43 @@ export function LookupControl({ value, path, label, onChange }: ControlProps) {
   const shape = type && shapeOf(type.schema);
   const config = asObject(step.config);
   const own = shape?.properties.filter(({ key }) => !SHARED_KEYS.includes(key) || key in config) ?? [];
+  const others = props.shape.properties
+    .filter(({ key, shape }) => !shape.pick || type?.scope !== "local" || !isBlank(step[key]))
+    .map(({ key }) => key)
+    .filter((key) => !STEP_KEYS.includes(key));
   return (
     <div className="form-stack">
-      <select
-        aria-label={`${label} type`}
-        value={name}
-        disabled={readOnly}
-        onChange={({ target }) =>
-          onChange(target.value ? { ...step, activityType: target.value, config: {} } : undefined, path)
-        }
-      >
-        <option value="">None</option>
-        {[...new Set([...offered, name])].filter(Boolean).map((each) => (
-          <option key={each} value={each}>
-            {types[each]?.title ?? each}
-          </option>
-        ))}
-      </select>
-      <Problems path={path} except={shape ? [`${path}.config`] : []} />
-      <Prose text={type?.description ?? ""} />
+      <div className="form-field">
+        <select
+          aria-label={`${label} type`}
+          value={name}
+          disabled={readOnly}
+          onChange={({ target }) =>
+            onChange(target.value ? { ...step, activityType: target.value, config: {} } : undefined, path)
+          }
+        >
+          <option value="">None</option>
+          {[...new Set([...offered, name])].filter(Boolean).map((each) => (
+            <option key={each} value={each}>
+              {types[each]?.title ?? each}
+            </option>
+          ))}
+        </select>
+        <Problems path={path} except={shape ? ["config", ...others].map((key) => `${path}.${key}`) : []} />
+        <Prose text={type?.description ?? ""} />
+      </div>
       {shape && (
-        <ObjectControl
-          key={name}
-          required
-          shape={{ ...shape, properties: own }}
-          value={config}
-          path={`${path}.config`}
-          onChange={(changed, at) => onChange({ ...step, config: changed ?? {} }, at)}
-        />
+        <>
+          <ObjectControl
+            key={name}
+            required
+            shape={{ ...shape, properties: own }}
+            value={config}
+            path={`${path}.config`}
+            onChange={(changed, at) => onChange({ ...step, config: changed ?? {} }, at)}
+          />
+          <Properties {...props} only={others} />
+        </>
       )}
     </div>
   );

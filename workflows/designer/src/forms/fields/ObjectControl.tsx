@@ -43,7 +43,7 @@ export function Properties(props: Props & { only?: string[] }) {
   const { shape, value, path, only } = props;
   const values = asObject(value);
   const shown = shownOf(shape, values, path, useForm().problems);
-  const zoneKey = shape.properties.find((each) => each.shape.pick === "timeZone")?.key ?? "";
+  const picked = Object.fromEntries(shown.map((each) => [each.shape.pick, asText(values[each.key])]));
   const isInUse = props.required || value !== undefined;
   return shown
     .filter(({ key }) => only?.includes(key) ?? true)
@@ -55,7 +55,7 @@ export function Properties(props: Props & { only?: string[] }) {
         path={`${path}.${property.key}`}
         label={property.label}
         required={isInUse && isRequired(property, shape, values)}
-        timeZone={asText(values[zoneKey])}
+        picked={picked}
         onChange={(item, at) => set(props, property.key, item, at)}
       />
     ));
