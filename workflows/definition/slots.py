@@ -33,6 +33,8 @@ _AGENT: dict[_Pattern, str] = {
 # The export format fixes these, whichever node types are installed. Hints on a config model add to them.
 _FORMAT: dict[str, dict[_Pattern, str]] = {
     "restApi": {("credentialId",): "credential"},
+    "sql": {("connectionRef",): "connection"},
+    "databaseTrigger": {("connectionRef",): "connection"},
     "aiAgent": {("agent", *pattern): kind for pattern, kind in _AGENT.items()},
     "aiAgentTeam": {("members", _EACH, *pattern): kind for pattern, kind in _AGENT.items()},
 }
