@@ -6,7 +6,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from executions import doorbell
+from executions import doorbell, once_keys
 from executions.models import DriverLease, Execution, Signal, Step
 from executions.states import LIVE, UNDER_WAY, Ending, Status
 
@@ -33,6 +33,7 @@ def cancel_runs(runs: QuerySet[Execution], message: str) -> None:
 def close(execution: Execution, ending: Ending) -> None:
     """End a run whose row the caller has locked, without a driver."""
     now = timezone.now()
+    once_keys.release_all(execution, ending.step_reason)
     steps = Step.objects.filter(execution=execution)
     settled = {"completed_at": now, "wake_at": None, "sealed_input": "", "sealed_wait": ""}
     steps.filter(status__in=UNDER_WAY, in_doubt=True).update(

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from django.conf import settings
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from executions import doorbell, lifecycle
@@ -37,6 +37,7 @@ def start(
     timeout_seconds: float | None = None,
     triggered_by: str = "manual",
     draft: bool = False,
+    debug: bool = False,
     trigger_node: str = "",
 ) -> Execution:
     """Store a Pending run of the published version, or of the lock owner's draft, and wake a driver.
@@ -53,8 +54,8 @@ def start(
         inputs = read_inputs(parameters)
         execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, current_globals().redactor)
     with transaction.atomic():
-        _choose_version(execution, draft=draft)
-        _submit(execution, "workflow.run")
+        _choose_version(execution, draft=draft, debug=debug)
+        submit(execution, "workflow.run")
     return execution
 
 
@@ -69,6 +70,10 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
     Rights(actor).require(Level.RUN, earlier.workflow, "run this workflow")
     if earlier.is_live:
         raise Refusal("The run has not ended yet.")
+    if earlier.scope:
+        raise Refusal("This is one item of a loop. Retry the run that holds the loop.")
+    if earlier.mode == Execution.Mode.TEST:
+        raise Refusal("This is the test of one step. Test it again in the designer.")
     try:
         recover(earlier.inputs_json, earlier.sealed_inputs, set())
     except Undecryptable as error:
@@ -78,8 +83,9 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
     execution = Execution(workflow=earlier.workflow, started_by=actor, triggered_by=f"retry:{earlier.pk}")
     execution.inputs_json, execution.sealed_inputs = earlier.inputs_json, earlier.sealed_inputs
     execution.timeout_seconds, execution.trigger_node = earlier.timeout_seconds, earlier.trigger_node
-    is_draft = earlier.mode == Execution.Mode.DRAFT
-    _choose_version(execution, draft=is_draft)
+    is_debug = earlier.mode == Execution.Mode.DEBUG
+    is_draft = earlier.mode == Execution.Mode.DRAFT or (is_debug and not earlier.version.published_at)
+    _choose_version(execution, draft=is_draft, debug=is_debug)
     if from_failed:
         if earlier.outcome == RunOutcome.OK:
             raise Refusal("No step of this run failed. Retry it from the start instead.")
@@ -93,11 +99,11 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
                 Level.EDIT, earlier.workflow, "resume a version that is no longer published"
             )
         execution.version_id, execution.resumes = earlier.version_id, earlier
-    _submit(execution, "run.retry")
+    submit(execution, "run.retry")
     return execution
 
 
-def _choose_version(execution: Execution, *, draft: bool) -> None:
+def _choose_version(execution: Execution, *, draft: bool, debug: bool) -> None:
     actor, workflow = execution.started_by, execution.workflow
     if draft:
         hold_for_editing(actor, workflow)
@@ -108,12 +114,20 @@ def _choose_version(execution: Execution, *, draft: bool) -> None:
         execution.version_id = workflow.published_version_id
     else:
         raise Refusal(f"'{workflow.name}' is disabled. Publish or enable it first.")
+    if debug:
+        # Overrides steer the steps, so the run has its starter's rights and not the publisher's.
+        Rights(actor).require(Level.EDIT, workflow, "debug this workflow")
+        execution.approved_uses = approve(actor, execution.version.graph, f"debug '{workflow.name}'")
+        execution.mode = Execution.Mode.DEBUG
+        if execution.triggered_by == "manual":
+            execution.triggered_by = "debug"
 
 
-def _submit(execution: Execution, action: str) -> None:
+def submit(execution: Execution, action: str) -> None:
+    """For verbs, inside their transaction: store the run and wake a driver."""
     workflow = execution.workflow
     execution.cluster, execution.wake_at = workflow.cluster, execution.created_at
-    if workflow.on_limit == Workflow.OnLimit.SKIP:
+    if workflow.on_limit == Workflow.OnLimit.SKIP and execution.mode != Execution.Mode.TEST:
         _skip_if_over_limit(execution)
     execution.save(force_insert=True)
     audit.record(execution.started_by, action, workflow, f"run {execution.pk}")
@@ -160,7 +174,12 @@ def cancel_all(actor: User | None, workflow: Workflow) -> int:
     """Returns how many runs were live."""
     Rights(actor).require(Level.RUN, workflow, "cancel this workflow's runs")
     # Those that wait for a slot go first, so that none starts as the others end.
-    run_ids = list(workflow.executions.live().order_by("status").values_list("pk", flat=True))
+    run_ids = list(
+        workflow.executions.live()
+        .filter(Q(scope="") | Q(parent=None))
+        .order_by("status")
+        .values_list("pk", flat=True)
+    )
     for start_at in range(0, len(run_ids), _CANCELS_PER_TRANSACTION):
         some = run_ids[start_at : start_at + _CANCELS_PER_TRANSACTION]
         with transaction.atomic():

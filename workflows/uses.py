@@ -15,6 +15,7 @@ from nodepilot.core.errors import Forbidden, NotFound, Refusal
 from nodepilot.core.models import User
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.graph import Graph, Node
+from workflows.definition.lookups import lookup_of
 from workflows.definition.problems import shorten
 from workflows.definition.templates import has_template, references, strings_in
 from workflows.definition.values import Json, to_text
@@ -52,17 +53,21 @@ class Use:
         return f"{verb} the {self.subject._meta.verbose_name} '{shorten(written or self.subject)}'"
 
 
-def approve(actor: User | None, graph: Graph, doing: str) -> list[str]:
-    """The keys of all that the graph is written to use. Refuses if the actor may not use one of them."""
+def approve(actor: User | None, graph: Graph, doing: str, only: Node | None = None) -> list[str]:
+    """The keys of all that the graph, or `only` one node, is written to use.
+
+    Refuses if the actor may not use one of them.
+    """
     if actor is None:
         return [_ANYTHING]
     rights, secrets = (
         Rights(actor),
         {each.name.lower(): each for each in GlobalVariable.objects.filter(is_secret=True)},
     )
+    nodes = list(_active_nodes(graph, [only] if only else graph.nodes))
     approved: set[str] = set()
     refused: dict[str, str] = {}
-    for place, written, use in _written_uses(graph, secrets):
+    for place, written, use in _written_uses(nodes, secrets):
         if use.is_allowed(rights):
             approved.add(use.key)
         else:
@@ -72,7 +77,7 @@ def approve(actor: User | None, graph: Graph, doing: str) -> list[str]:
             f"To {doing}, you need the right to {'; and to '.join(refused.values())}.", "missing_right"
         )
     # A script can also read a secret as $name. One that its author may not use is simply not there.
-    scripts = " ".join(to_text(node.config.get("script")) for node in graph.nodes).lower()
+    scripts = " ".join(to_text(node.config.get("script")) for _, node in nodes).lower()
     mentioned = secrets.keys() & set(re.findall(r"\w+", scripts))
     return sorted(approved | {str(secrets[name].pk) for name in mentioned if rights.may_use(secrets[name])})
 
@@ -118,19 +123,28 @@ class Authority:
         return Rights(user) if user else None
 
 
-def _written_uses(graph: Graph, secrets: dict[str, GlobalVariable]) -> Iterator[tuple[str, str, Use]]:
+def _active_nodes(graph: Graph, nodes: Iterable[Node]) -> Iterator[tuple[Graph, Node]]:
+    """With their lookups and the nodes of their bodies."""
+    for node in nodes:
+        if not node.disabled:
+            yield from ((graph, each) for each in (node, lookup_of(node)) if each and each.type in catalog)
+            if body := graph.bodies.get(node.index):
+                yield from _active_nodes(body, body.nodes)
+
+
+def _written_uses(
+    nodes: Iterable[tuple[Graph, Node]], secrets: dict[str, GlobalVariable]
+) -> Iterator[tuple[str, str, Use]]:
     looked_up: dict[Need, list[tuple[str, Use]]] = {}
-    for node in graph.nodes:
-        if node.disabled or node.type not in catalog:
-            continue
+    for graph, node in nodes:
         place = f"node '{shorten(node.id)}'"
         for need in _needs(node):
             if need not in looked_up:
                 looked_up[need] = list(_USES_OF[need.kind](need))
             yield from ((place, written, use) for written, use in looked_up[need])
-        yield from _secret_uses([dict(node.config), node.target, node.credential_id], graph, secrets, place)
-    for edge in graph.edges:
-        if not edge.disabled:
+        config = {key: value for key, value in node.config.items() if key != catalog[node.type].body_key}
+        yield from _secret_uses([config, node.target, node.credential_id], graph, secrets, place)
+        for edge in graph.incoming[node.index]:
             yield from _secret_uses(edge.expression, graph, secrets, f"edge '{shorten(edge.id)}'")
 
 

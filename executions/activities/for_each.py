@@ -1,8 +1,8 @@
 import re
 from dataclasses import asdict, dataclass
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.calls import InputName, Inputs
 from executions.activities.contract import (
@@ -19,7 +19,8 @@ from executions.activities.contract import (
     Wait,
 )
 from workflows.definition.catalog import catalog
-from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, NodeConfig
+from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, NodeConfig, Verbatim
+from workflows.definition.hints import Code, Pick, Widget
 from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import read_json
 from workflows.definition.values import Json, compact, parse_or_missing, to_text
@@ -32,19 +33,24 @@ _MOST_AT_ONCE = 64
 class _Progress:
     """Only counts are saved between entries, so that an item costs the same in a long loop."""
 
-    callee: dict[str, str]
+    callee: dict[str, Json]
     started: int = 0
     ended: int = 0
     first_failure: int | None = None
 
+    @property
+    def subject(self) -> str:
+        return "its body" if self.callee.get("is_body") else f"'{self.callee['name']}'"
+
 
 @catalog.register
 class ForEach(Activity):
-    """Runs another workflow once per item. `{{step.json}}` lists each item's return data."""
+    """Runs its inline body, or another workflow, once per item. `json` lists each item's return data."""
 
     name = "forEach"
     category = "controlFlow"
     workflow_key = "childWorkflowNameOrId"
+    body_key = "inline"
     announces_effect = True
     outputs = {
         "total": "The number of items.",
@@ -56,8 +62,18 @@ class ForEach(Activity):
     }
 
     class Config(NodeConfig):
-        child_workflow_name_or_id: str = Field(min_length=1, description="The workflow to run per item.")
-        items: str = Field(description="A JSON array, or one item per line. At most 10,000.")
+        items: Annotated[str, Code("text")] = Field(
+            description="A JSON array, or one item per line. At most 10,000."
+        )
+        inline: Annotated[dict[str, Json] | None, Verbatim, Widget("graph")] = Field(
+            default=None, description="The steps to run per item, as `{nodes, edges}`."
+        )
+        child_workflow_name_or_id: Annotated[str, Pick("workflow")] = Field(
+            default="", validate_default=True, description="Or else the workflow to run per item."
+        )
+        batch_size: int | None = Field(
+            default=None, ge=1, description="Hand the items over as JSON arrays of up to this many."
+        )
         items_format: Literal["auto", "json", "lines"] = Field(
             default="auto", description="How to read items."
         )
@@ -72,12 +88,27 @@ class ForEach(Activity):
         )
         timeout_seconds_per_item: float = Field(default=3600, description="0 or less means none.")
 
+        @field_validator("child_workflow_name_or_id")
+        @classmethod
+        def _is_the_only_body(cls, name: str, info: ValidationInfo) -> str:
+            has_inline = info.data.get("inline", {}) is not None
+            if name.strip() and has_inline:
+                raise ValueError("must be empty, since the loop has an inline body")
+            if not (name.strip() or has_inline):
+                raise ValueError("is required unless the loop has an inline body")
+            return name
+
     def run(self, config: Config, step: StepContext) -> Outcome:
         if "items" not in step.memo:
-            step.memo["items"] = _read_items(config.items, config.items_format)
+            step.memo["items"] = _in_batches(
+                _read_items(config.items, config.items_format), config.batch_size
+            )
         items: list[str] = step.memo["items"]
         if step.state is None:
-            progress = _Progress(asdict(step.find_workflow(config.child_workflow_name_or_id)))
+            name = config.child_workflow_name_or_id
+            progress = _Progress(
+                asdict(step.find_workflow(name) if config.inline is None else step.own_body())
+            )
         else:
             progress = _Progress(**step.state)
 
@@ -96,14 +127,14 @@ class ForEach(Activity):
         if progress.ended == progress.started:
             return _conclude(config, items, progress, step.child_results() if items else [])
         return Wait(
-            f"Running '{progress.callee['name']}': {progress.ended} of {len(items)} items done.",
+            f"Running {progress.subject}: {progress.ended} of {len(items)} items done.",
             asdict(progress),
             start=[_call(config, Callee(**progress.callee), index, items[index]) for index in due],
             cancel_children=is_giving_up and just_failed,
         )
 
 
-def _read_items(text: str, items_format: str) -> list[str]:
+def _read_items(text: str, items_format: str) -> list[Json]:
     items: Json = None
     if items_format == "json":
         try:
@@ -119,6 +150,12 @@ def _read_items(text: str, items_format: str) -> list[str]:
         items = [line.strip() for line in lines if line.strip()]
     if len(items) > MOST_ITEMS:
         raise StepError(f"There are {len(items):,} items; the limit is {MOST_ITEMS:,}.", Failure.PERMANENT)
+    return items
+
+
+def _in_batches(items: list[Json], size: int | None) -> list[str]:
+    if size:
+        items = [items[start : start + size] for start in range(0, len(items), size)]
     return [to_text(item) for item in items]
 
 
@@ -157,7 +194,8 @@ def _conclude(
     if not items:
         return Done("forEach: empty collection — no iterations.", params, data)
 
-    output = f"forEach '{progress.callee['name']}': {succeeded}/{len(items)} succeeded"
+    lead = f"forEach {progress.subject}" if config.inline is None else "forEach"
+    output = f"{lead}: {succeeded}/{len(items)} succeeded"
     output += "".join(f", {counts[name]} {name}" for name in ("failed", "skipped") if counts[name])
     if progress.first_failure is None:
         return Done(output, params, data, partial=any(child.partial for child in ran))

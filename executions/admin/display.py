@@ -10,6 +10,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from executions.models import Execution, Step
+from executions.models.runs import WHOLE_RUN
 from executions.states import UNDER_WAY, RunOutcome, Status
 from nodepilot.core.admin.display import Tone, badge, moment, span
 
@@ -22,7 +23,7 @@ _TONES: dict[str, Tone] = {
     Status.SKIPPED: "off",
     Status.CANCELLED: "stopped",
 }
-_ORIGINS = {"manual": "By hand", "api": "API"}
+_ORIGINS = {"manual": "By hand", "api": "API", "debug": "Debug run"}
 
 ROW_FIELDS = (
     "status",
@@ -47,7 +48,7 @@ def without_payloads(runs: QuerySet[Execution], *more_fields: str) -> QuerySet[E
 def newest_of(runs: QuerySet[Execution], workflow_id: UUID | OuterRef) -> QuerySet[Execution]:
     # Given `=`, PostgreSQL may walk all runs by time to find those of a quiet workflow.
     # A range of one id, sorted by workflow first, leaves it only the index `runs_of_workflow`.
-    of_workflow = runs.filter(workflow__gte=workflow_id, workflow__lte=workflow_id)
+    of_workflow = runs.filter(WHOLE_RUN, workflow__gte=workflow_id, workflow__lte=workflow_id)
     return of_workflow.order_by("workflow_id", "-created_at")
 
 

@@ -9,6 +9,7 @@ from django.utils.html import format_html
 from executions.admin import filters, run_page
 from executions.admin.display import RunRow, without_payloads
 from executions.models import Execution
+from executions.models.runs import WHOLE_RUN
 from nodepilot.core.admin.pages import ReadOnlyAdmin
 from nodepilot.core.admin.paging import BoundedPaginator
 from workflows.admin.access import RightsAdmin
@@ -45,7 +46,9 @@ class ExecutionAdmin(RightsAdmin[Execution], ReadOnlyAdmin[Execution]):
         ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Execution]:
-        return without_payloads(run_page.visible_runs(request))
+        runs = run_page.visible_runs(request)
+        # A loop's items would flood the list, so they appear only under their parent.
+        return without_payloads(runs if request.GET.get("parent") else runs.filter(WHOLE_RUN))
 
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Execution], search_term: str

@@ -27,6 +27,7 @@ SORT_KEYS: dict[str, SortKey] = {
 
 class ExecutionPageQuery(PageQuery):
     workflowId = Guid(default=None)
+    parentId = Guid(default=None, help_text="The child runs of this one. Only so are loop bodies listed.")
     activeOnly = serializers.BooleanField(default=False)
     terminalOnly = serializers.BooleanField(default=False)
     status = Choice(Status, default=None)
@@ -36,7 +37,7 @@ class ExecutionPageQuery(PageQuery):
 
 
 @extend_schema_field(OpenApiTypes.OBJECT)
-class _Parameters(AnyJson):
+class NamedValues(AnyJson):
     def to_internal_value(self, data: Any) -> Any:
         if not isinstance(data, dict):
             raise serializers.ValidationError("Must be an object of names and values.")
@@ -50,14 +51,7 @@ class RetryBody(Input):
 
 
 class ExecuteBody(Input):
-    parameters = _Parameters(allow_null=True, default=None)
+    parameters = NamedValues(allow_null=True, default=None)
     timeoutSeconds = Seconds(allow_null=True, default=None)
     draft = serializers.BooleanField(allow_null=True, default=False)
     debug = serializers.BooleanField(allow_null=True, default=False)
-
-    def validate_debug(self, debug: bool | None) -> bool | None:
-        if debug:
-            raise serializers.ValidationError(
-                "This version has no debug runs. Leave it out for a normal run."
-            )
-        return debug

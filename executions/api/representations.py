@@ -20,14 +20,14 @@ from workflows.models import WorkflowVersion
 from workflows.rights import Level, Rights
 
 _RUN_COLUMNS = (
-    *("workflow_id", "status", "outcome", "triggered_by", "error_message", "worker", "task"),
+    *("workflow_id", "status", "outcome", "triggered_by", "error_message", "worker", "task", "mode", "scope"),
     *("created_at", "admitted_at", "completed_at"),
     *("version__number", "started_by__username", "parent__workflow__name", "parent__workflow__folder_id"),
 )
 _PAYLOAD_COLUMNS = ("inputs_json", "return_json")
 _STEP_COLUMNS = (
     *("node_id", "name", "type", "alias", "target", "status", "reason", "started_at", "completed_at"),
-    *("attempt_count", "failed_attempts_json", "output", "error", "params_json", "trace"),
+    *("attempt_count", "failed_attempts_json", "output", "error", "params_json", "trace", "paused_at"),
 )
 
 
@@ -77,6 +77,10 @@ class ExecutionSerializer(serializers.Serializer[_ShownRun]):
     version = serializers.IntegerField(source="run.version.number")
     status = Choice(Status, source="run.status")
     outcome = TextOrNull(source="run.shown_outcome")
+    mode = Choice(Execution.Mode.values, source="run.mode")
+    scope = serializers.ListField(
+        child=serializers.CharField(), source="run.loops", help_text="The loops whose inline body it is."
+    )
     startedAt = serializers.SerializerMethodField()
     completedAt = Time(source="run.completed_at", allow_null=True)
     triggeredBy = serializers.CharField(source="run.triggered_by")
@@ -127,8 +131,8 @@ class StepSerializer(serializers.Serializer[Step]):
     errorOutput = TextOrNull(source="error")
     attemptCount = serializers.IntegerField(source="attempt_count")
     failedAttempts = serializers.SerializerMethodField()
-    pausedAt = Null()
-    variablesSnapshot = Null()
+    pausedAt = Time(source="paused_at", allow_null=True)
+    variablesSnapshot = serializers.SerializerMethodField()
     traceOutput = TextOrNull(source="trace")
     outputParametersJson = TextOrNull(source="params_json")
     outputVariable = TextOrNull(source="alias")
@@ -138,6 +142,9 @@ class StepSerializer(serializers.Serializer[Step]):
 
     def get_inputJson(self, step: Step) -> str | None:
         return (step.input_json or None) if self.context["with_inputs"] else None
+
+    def get_variablesSnapshot(self, step: Step) -> str | None:
+        return (step.variables_json or None) if self.context["with_inputs"] else None
 
     def get_output(self, step: Step) -> str | None:
         """Empty text is a result like any other. Null means that there is none."""
@@ -183,7 +190,7 @@ def show_new_execution(run: Execution) -> dict[str, Any]:
 
 def show_steps(execution_id: uuid.UUID, *, with_inputs: bool = True) -> list[dict[str, Any]]:
     """A step's input is its config with the templates filled in, scripts included."""
-    columns = (*_STEP_COLUMNS, "input_json") if with_inputs else _STEP_COLUMNS
+    columns = (*_STEP_COLUMNS, "input_json", "variables_json") if with_inputs else _STEP_COLUMNS
     shown = StepSerializer(context={"with_inputs": with_inputs})
     return [shown.to_representation(s) for s in Step.objects.filter(execution=execution_id).only(*columns)]
 

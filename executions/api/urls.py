@@ -1,7 +1,7 @@
 from django.urls import path
 
 import nodepilot.core.api.converters  # noqa: F401
-from executions.api import views
+from executions.api import debugging, views
 
 urlpatterns = [
     path("workflows/<guid:id>/execute", views.Execute.as_view()),
@@ -11,4 +11,7 @@ urlpatterns = [
     path("executions/<guid:id>/steps", views.Steps.as_view()),
     path("executions/<guid:id>/cancel", views.Cancel.as_view()),
     path("executions/<guid:id>/retry", views.Retry.as_view()),
+    path("executions/<guid:id>/resume", debugging.Resume.as_view()),
+    path("executions/<guid:id>/paused-steps", debugging.PausedSteps.as_view()),
+    path("workflows/<guid:id>/steps/<path:step>/test", debugging.StepTest.as_view()),
 ]

@@ -37,6 +37,7 @@ class Execute(APIView):
             body["parameters"],
             timeout_seconds=body["timeoutSeconds"],
             draft=bool(body["draft"]),
+            debug=bool(body["debug"]),
         )
         return _accepted(run)
 
@@ -62,13 +63,13 @@ class ExecutionPage(APIView):
 class ExecutionDetail(APIView):
     @extend_schema(summary="Read a run", responses=shown.ExecutionSerializer)
     def get(self, request: Request, id: uuid.UUID) -> Response:
-        return Response(shown.show_execution(rights_of(request), _visible_run(request, id).pk))
+        return Response(shown.show_execution(rights_of(request), visible_run(request, id).pk))
 
 
 class Steps(APIView):
     @extend_schema(summary="List a run's steps", responses=shown.StepSerializer(many=True))
     def get(self, request: Request, id: uuid.UUID) -> Response:
-        run = _visible_run(request, id)
+        run = visible_run(request, id)
         # The inputs would give away the configs that the definition masks for this caller.
         with_inputs = may_read_configs(rights_of(request), run.workflow)
         return Response(shown.show_steps(run.pk, with_inputs=with_inputs))
@@ -77,7 +78,7 @@ class Steps(APIView):
 class Cancel(APIView):
     @extend_schema(summary="Cancel a run", request=None, responses={204: None})
     def post(self, request: Request, id: uuid.UUID) -> Response:
-        verbs.cancel(caller(request), _visible_run(request, id))
+        verbs.cancel(caller(request), visible_run(request, id))
         return Response(status=204)
 
 
@@ -88,7 +89,7 @@ class Retry(APIView):
         responses={202: shown.ExecutionSerializer},
     )
     def post(self, request: Request, id: uuid.UUID) -> Response:
-        earlier = _visible_run(request, id)
+        earlier = visible_run(request, id)
         rights_of(request).require(Level.RUN, earlier.workflow, "run this workflow")
         from_failed = bool(RetryBody.from_body(request)["fromFailed"])
         return _accepted(verbs.retry(caller(request), earlier, from_failed=from_failed))
@@ -103,7 +104,7 @@ def _visible_runs(request: Request) -> ExecutionQuerySet:
     return Execution.objects.filter(rights_of(request).workflow_filter(through="workflow__"))
 
 
-def _visible_run(request: Request, run_id: uuid.UUID) -> Execution:
+def visible_run(request: Request, run_id: uuid.UUID) -> Execution:
     """Without its payloads, which can be large and which those who poll do not need twice."""
     payloads = ("inputs_json", "sealed_inputs", "return_json", "sealed_return")
     run = _visible_runs(request).select_related("workflow").defer(*payloads).filter(pk=run_id).first()
@@ -113,6 +114,7 @@ def _visible_run(request: Request, run_id: uuid.UUID) -> Execution:
 
 
 def _filtered(runs: ExecutionQuerySet, query: Mapping[str, Any]) -> ExecutionQuerySet:
+    runs = runs.filter(parent=query["parentId"]) if query["parentId"] else runs.whole()
     if query["workflowId"]:
         runs = runs.filter(workflow=query["workflowId"])
     if query["status"]:

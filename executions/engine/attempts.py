@@ -9,11 +9,13 @@ from typing import TYPE_CHECKING
 from executions.activities.contract import ChildCall, Done, Failed, Failure, Outcome, StepError, Wait
 from executions.engine.children import new_child
 from executions.engine.entry import Entry, StopCause
+from executions.engine.held_keys import HeldKeys
+from executions.engine.once import ASK_A_PERSON, Busy
 from executions.engine.preparing import activity_for, expand_input, parse_config, result_of
 from executions.engine.resuming import kept_result
 from executions.engine.step_state import Skipped, StepState, shown
 from executions.models import Step
-from executions.states import UNDER_WAY, Status
+from executions.states import UNDER_WAY
 from workflows.definition.config import NodeConfig, TriggerConfig
 from workflows.definition.values import to_text
 
@@ -24,6 +26,7 @@ TIME_TO_LET_GO = timedelta(seconds=20)
 """How long a step may take to stop before the run goes on without it."""
 
 _TIME_FOR_A_LATE_ENTRY = timedelta(seconds=5)
+_SHORTEST_KEY_PAUSE, _LONGEST_KEY_PAUSE = timedelta(seconds=0.2), timedelta(seconds=15)
 _INTERRUPTED = "Interrupted, outcome unknown: its worker stopped while the step was running."
 _NOT_CONFIRMED = "The step did not confirm that it stopped, so it may still be running."
 
@@ -32,6 +35,7 @@ class Attempts:
     def __init__(self, run: "Run", achieved: Mapping[int, Step]) -> None:
         self._run = run
         self._achieved = achieved
+        self._keys = HeldKeys(run)
         self.in_flight: set[Entry] = set()
         self.held_back = False
         """A step is due but was left for the next driver."""
@@ -45,12 +49,16 @@ class Attempts:
         return bool(self._waiting_for_children)
 
     def start(self, step: StepState) -> None:
-        step.status, step.started_at, step.attempt = Status.RUNNING, self._run.host.clock(), 1
+        step.begin(self._run.host.clock())
         self.enter(step)
 
     def resume(self, step: StepState) -> None:
         """Carry on with a step that an earlier driver left under way."""
-        if step.in_doubt:
+        if step.in_doubt and self._can_look_up(step):
+            self._keys.leave_unknown(step, _INTERRUPTED)
+            self._end_attempt(step, cancel_children=True)
+            self.enter(step)
+        elif step.in_doubt:
             self._early_outcomes.append((step, Failed(_INTERRUPTED, Failure.UNKNOWN)))
         elif step.ended_children or not (step.is_waiting or step.awaits_retry):
             self.enter(step)
@@ -98,9 +106,9 @@ class Attempts:
         if self._is_draining:
             self._stop(entry, StopCause.HANDOVER)
         elif not entry.stop_cause:
-            entry.step.in_doubt = self._run.is_urgent = True
+            entry.step.in_doubt = True
             self._run.touch(entry.step)
-            self._run.changes.after_commit.append(proceed)
+            self._run.commit_then(proceed)
 
     def queue_changed(self, entry: Entry, reason: str) -> None:
         """The step waits for a resource, or with no reason has it now."""
@@ -118,7 +126,7 @@ class Attempts:
         else:
             self._restart_clock(entry)
 
-    def returned(self, entry: Entry, outcome: Outcome | None) -> None:
+    def returned(self, entry: Entry, outcome: Outcome | Skipped | Busy | None) -> None:
         if entry not in self.in_flight:
             return
         self.in_flight.remove(entry)
@@ -127,21 +135,27 @@ class Attempts:
         self._run.touch(step)
         self._run.is_urgent |= step.in_doubt
         step.in_doubt &= entry.effect_began
+        left = outcome if isinstance(outcome, Done | Failed) else None
         if entry.stop_cause is StopCause.CANCEL:
-            self._keep_what_it_left(entry, outcome)
+            self._keys.leave_cancelled(step, left, may_have_acted=entry.effect_began)
+            self._keep_what_it_left(entry, left)
         elif entry.stop_cause is StopCause.TIMEOUT:
-            self._time_out(step, outcome)
+            self._time_out(step, left)
         elif entry.stop_cause is StopCause.HANDOVER and not isinstance(outcome, Done):
             self.held_back = True
         elif isinstance(outcome, Wait):
             self._consume_signals(step, entry)
             self._wait(step, outcome)
+        elif isinstance(outcome, Busy):
+            self._wait_for_key(step, outcome)
         else:
-            self._conclude(step, outcome or Failed(_INTERRUPTED, Failure.UNKNOWN))
+            self._conclude(step, outcome or Failed(_INTERRUPTED, Failure.UNKNOWN), entry.remark)
 
     def cancel(self, step: StepState) -> None:
         if step.entry:
             self._stop(step.entry, StopCause.CANCEL)
+        if step.is_waiting or not step.entry:
+            self._keys.leave_cancelled(step, None, may_have_acted=step.in_doubt or step.is_waiting)
         self._end_attempt(step, cancel_children=True)
 
     def drain(self) -> None:
@@ -188,6 +202,18 @@ class Attempts:
             tolerates = to_text(step.node.config.get("onError")).lower() == "tolerate"
             return NodeConfig.model_validate({"onError": "tolerate"} if tolerates else {})
 
+    def _can_look_up(self, step: StepState) -> bool:
+        once = self._policy(step).once
+        return bool(once and once.lookup)
+
+    def _wait_for_key(self, step: StepState, busy: Busy) -> None:
+        now = self._run.host.clock()
+        self._end_attempt(step, cancel_children=False)
+        pause = min(max((now - (step.started_at or now)) / 4, _SHORTEST_KEY_PAUSE), _LONGEST_KEY_PAUSE)
+        # It is stored as a pause before a retry, which counts up again.
+        step.attempt, step.wake_at, step.reason = step.attempt - 1, now + pause, busy.reason
+        self._set_alarms(step)
+
     def _restart_clock(self, entry: Entry) -> None:
         if limit := self._policy(entry.step).time_limit:
             entry.step.deadline = self._run.host.clock() + timedelta(seconds=limit)
@@ -223,15 +249,15 @@ class Attempts:
         else:
             self._set_alarms(step)
 
-    def _time_out(self, step: StepState, left: Outcome | None) -> None:
+    def _time_out(self, step: StepState, left: Done | Failed | None) -> None:
         message = f"Timed out after {self._policy(step).timeout_seconds:g} seconds."
+        failure = Failed(message, output=left.output if left else "")
         if isinstance(left, Failed):
             kind = Failure.UNKNOWN if left.kind is Failure.UNKNOWN else Failure.TRANSIENT
-            self._conclude(step, replace(left, error=f"{message} {left.error}".strip(), kind=kind))
-        else:
-            self._conclude(step, Failed(message, output=left.output if isinstance(left, Done) else ""))
+            failure = replace(left, error=f"{message} {left.error}".strip(), kind=kind)
+        self._conclude(step, replace(failure, in_doubt=step.in_doubt or step.is_waiting))
 
-    def _keep_what_it_left(self, entry: Entry, left: Outcome | None) -> None:
+    def _keep_what_it_left(self, entry: Entry, left: Done | Failed | None) -> None:
         step = entry.step
         if isinstance(left, Failed):
             step.in_doubt = left.kind is Failure.UNKNOWN
@@ -241,7 +267,7 @@ class Attempts:
             return
         step.result, step.trace = result_of(left), left.trace
 
-    def _conclude(self, step: StepState, outcome: Done | Failed | Skipped) -> None:
+    def _conclude(self, step: StepState, outcome: Done | Failed | Skipped, remark: str = "") -> None:
         if step.status not in UNDER_WAY:
             return
         if isinstance(outcome, Skipped):
@@ -249,10 +275,16 @@ class Attempts:
             step.started_at, step.attempt = None, 0
             self._run.skip_step(step, outcome.reason)
             return
-        policy = self._policy(step)
+        policy, was_looking = self._policy(step), step.doubted is not None
         self._run.touch(step)
         self._end_attempt(step, cancel_children=isinstance(outcome, Failed))
-        if isinstance(outcome, Failed) and _may_retry(outcome, step.attempt, policy):
+        if self._keys.leave(step, outcome) and isinstance(outcome, Failed):
+            if self._can_look_up(step) and not was_looking:
+                step.doubted = outcome
+                self.enter(step)
+                return
+            outcome = replace(outcome, error=f"{outcome.error} {ASK_A_PERSON}", kind=Failure.UNKNOWN)
+        elif isinstance(outcome, Failed) and _may_retry(outcome, step.attempt, policy):
             self._pause_before_retry(step, outcome, policy)
             return
         step.result, step.trace = result_of(outcome), outcome.trace
@@ -264,7 +296,7 @@ class Attempts:
             self._start_children(step, outcome.detach, detached=True)
             if outcome.returns is not None:
                 self._run.set_return_data(outcome.returns)
-        self._run.finish_step(step)
+        self._run.finish_step(step, remark)
 
     def _pause_before_retry(self, step: StepState, failure: Failed, policy: NodeConfig) -> None:
         now = self._run.host.clock()

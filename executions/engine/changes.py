@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.db import transaction
 
-from executions import doorbell, lifecycle
+from executions import doorbell, lifecycle, once_keys
 from executions.engine.children import children_of
 from executions.engine.resuming import link_children
 from executions.models import Execution, Signal, Step
@@ -25,6 +25,8 @@ _STATE_COLUMNS = (
     "is_partial",
     "in_doubt",
     "wake_at",
+    "paused_at",
+    "variables_json",
     "sealed_wait",
     "sealed_result",
 )
@@ -42,6 +44,7 @@ class Changes:
     new_children: list[Execution] = field(default_factory=list)
     cancel_children_of: list[tuple[int, int]] = field(default_factory=list)
     """The position and attempt of steps whose children are no longer wanted."""
+    released_keys: list[once_keys.Release] = field(default_factory=list)
     consumed_signals: list[UUID] = field(default_factory=list)
     after_commit: list[Callable[[], None]] = field(default_factory=list)
 
@@ -65,6 +68,7 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
     _upsert([row for each in group for row in each.steps], _STATE_COLUMNS)
     _upsert([row for each in group for row in each.steps_with_input], _STATE_COLUMNS + _INPUT_COLUMNS)
     for each in group:
+        once_keys.release(each.execution.pk, each.released_keys)
         if each.execution.resumes_id and each.new_children:
             link_children(each.execution, each.new_children)
     if new_children := [child for each in group for child in each.new_children]:

@@ -12,6 +12,7 @@ from executions.sealing import protect_inputs, recover
 from executions.states import RunOutcome
 from nodepilot.core.errors import Refusal
 from nodepilot.core.redaction import Redactor
+from workflows.definition.values import compact
 from workflows.uses import Authority
 
 MOST_CALL_DEPTH = 10
@@ -33,6 +34,10 @@ def find_callee(caller: Execution, name_or_id: str, authority: Authority) -> Cal
     raise StepError(problem, Failure.PERMANENT)
 
 
+def body_of(run: Execution) -> Callee:
+    return Callee(str(run.workflow_id), str(run.version_id), "its body", run.cluster, is_body=True)
+
+
 def new_child(
     parent: Execution, step: StepState, call: ChildCall, redactor: Redactor, *, detached: bool
 ) -> Execution:
@@ -52,6 +57,9 @@ def new_child(
         is_detached=detached,
         depth=parent.depth + 1,
     )
+    if call.callee.is_body:
+        child.scope, child.depth = compact([*parent.loops, step.node.id]), parent.depth
+        child.mode, child.approved_uses = parent.mode, parent.approved_uses
     child.wake_at = child.created_at
     child.inputs_json, child.sealed_inputs = protect_inputs(call.inputs, redactor)
     return child

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache, partial
 from uuid import UUID
@@ -11,16 +11,20 @@ from django.db import transaction
 from django.db.models import F, QuerySet, Value
 from django.db.models.functions import Coalesce
 
+from executions.debugging import Debugging
 from executions.engine import admission
+from executions.engine.breakpoints import Resume
 from executions.engine.children import read_results
 from executions.engine.deadlocks import break_deadlocks
 from executions.engine.resuming import achieved_steps
 from executions.engine.run import Claimed, Message
+from executions.engine.surroundings import inherited_layers
 from executions.lifecycle import LOSSES_BEFORE_ISOLATION
 from executions.models import Execution, Signal, Step
+from executions.models.runs import WHOLE_RUN
 from executions.states import UNDER_WAY, Status
 from executions.waking import wake_driver
-from nodepilot.core.crypto import Undecryptable
+from nodepilot.core.crypto import Undecryptable, unseal
 from workflows.definition.graph import Graph
 from workflows.globals import Globals, current_globals
 from workflows.models import WorkflowVersion
@@ -59,10 +63,11 @@ class Work:
         if signalled:
             chosen += _locked(self._signalled()).values_list("pk", flat=True)[:most]
         due = _locked(self._unowned().filter(wake_at__lte=now).exclude(pk__in=chosen)).order_by("wake_at")
-        columns = ("pk", "status", "workflow__max_concurrent_executions")
+        columns = ("pk", "status", "is_whole", "workflow__max_concurrent_executions")
         limited: list[UUID] = []
-        for pk, status, limit in due.values_list(*columns)[: most - len(chosen)]:
-            (limited if status == Status.PENDING and limit is not None else chosen).append(pk)
+        rows = due.annotate(is_whole=WHOLE_RUN).values_list(*columns)[: most - len(chosen)]
+        for pk, status, is_whole, limit in rows:
+            (limited if status == Status.PENDING and is_whole and limit is not None else chosen).append(pk)
         if limited:
             admission.queue(limited)
         if (limited or admissible) and len(chosen) < most:
@@ -118,10 +123,18 @@ def load(run_ids: Collection[UUID]) -> list[Claimed]:
         if key not in globals_for:
             globals_for[key] = shared.as_seen_by(authority())
         name, graph = _version(each.version_id)
-        claimed.append(
-            Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, achieved_steps(each))
-        )
+        found = Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, achieved_steps(each))
+        claimed.append(_with_surroundings(found) if each.scope or each.sealed_debugging else found)
     return claimed
+
+
+def _with_surroundings(claimed: Claimed) -> Claimed:
+    run = claimed.execution
+    try:
+        graph = Debugging.unsealed(run.sealed_debugging).graph_to_run(claimed.graph.at(run.loops))
+        return replace(claimed, graph=graph, layers=inherited_layers(run))
+    except Undecryptable as error:
+        return replace(claimed, unreadable=error)
 
 
 @lru_cache(maxsize=128)
@@ -132,14 +145,18 @@ def _version(version_id: UUID) -> tuple[str, Graph]:
 
 def read_messages(signal_ids: Collection[UUID]) -> list[Message]:
     messages = []
-    columns = ("pk", "execution_id", "message", "child_id", "child__parent_position", "child__parent_attempt")
-    for pk, run_id, text, child_id, *caller in Signal.objects.filter(pk__in=signal_ids).values_list(*columns):
+    columns = ("pk", "execution_id", "message", "sealed_resume", "child_id")
+    caller_columns = ("child__parent_position", "child__parent_attempt")
+    rows = Signal.objects.filter(pk__in=signal_ids).values_list(*columns, *caller_columns)
+    for pk, run_id, text, sealed_resume, child_id, *caller in rows:
         secrets: set[str] = set()
         try:
+            resume = Resume(**unseal(sealed_resume)) if sealed_resume else None
             results = read_results(Execution.objects.filter(pk=child_id), secrets) if child_id else [None]
         except Undecryptable as error:
-            results, text = [None], f"The result of a child run cannot be read. {error}"
+            resume, results, text = None, [None], f"A message to this run cannot be read. {error}"
         messages += [
-            Message(pk, run_id, text, each, (caller[0], caller[1]), frozenset(secrets)) for each in results
+            Message(pk, run_id, text, each, (caller[0], caller[1]), frozenset(secrets), resume)
+            for each in results
         ]
     return messages

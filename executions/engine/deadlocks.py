@@ -9,6 +9,7 @@ from django.db import transaction
 
 from executions import lifecycle
 from executions.models import Execution
+from executions.models.runs import WHOLE_RUN
 from executions.states import LIVE, UNDER_WAY, Ending, Status
 from workflows.models import Workflow
 
@@ -21,6 +22,7 @@ class _Run(NamedTuple):
     caller: UUID | None
     """The run that cannot end before this one does."""
     is_admitted: bool
+    takes_slot: bool
 
 
 def break_deadlocks() -> None:
@@ -31,11 +33,11 @@ def break_deadlocks() -> None:
     )
     if not (queued_calls.exists() and limited_callers.exists()):
         return
-    rows = Execution.objects.live().order_by("created_at")
+    rows = Execution.objects.live().annotate(is_whole=WHOLE_RUN).order_by("created_at")
     runs = {
-        pk: _Run(pk, workflow, None if is_detached else parent, status != Status.PENDING)
-        for pk, workflow, parent, is_detached, status in rows.values_list(
-            "pk", "workflow_id", "parent_id", "is_detached", "status"
+        pk: _Run(pk, workflow, None if is_detached else parent, status != Status.PENDING, is_whole)
+        for pk, workflow, parent, is_detached, status, is_whole in rows.values_list(
+            "pk", "workflow_id", "parent_id", "is_detached", "status", "is_whole"
         )
     }
     limited = Workflow.objects.filter(max_concurrent_executions__isnull=False)
@@ -49,14 +51,15 @@ def break_deadlocks() -> None:
 
 def _find_cycle(runs: Mapping[UUID, _Run], limits: Mapping[UUID, int]) -> tuple[_Run, list[UUID]] | None:
     """A waiting call that is part of a cycle, and the workflows on that cycle."""
-    waiting = [run for run in runs.values() if not run.is_admitted and run.caller]
+    waiting = [run for run in runs.values() if not run.is_admitted and run.caller and run.takes_slot]
     stuck = set(limits)
     while True:
         # By workflow: each run that holds one of its slots and waits for a stuck one, with that call.
         blocked: dict[UUID, dict[UUID, _Run]] = defaultdict(dict)
         for call in waiting:
             for caller in _callers(call, runs) if call.workflow in stuck else ():
-                blocked[caller.workflow][caller.id] = call
+                if caller.takes_slot:
+                    blocked[caller.workflow][caller.id] = call
         still_stuck = {workflow for workflow in stuck if len(blocked[workflow]) >= limits[workflow]}
         if still_stuck == stuck:
             break
@@ -78,7 +81,7 @@ def _callers(run: _Run, runs: Mapping[UUID, _Run]) -> Iterator[_Run]:
 
 @transaction.atomic
 def _fail(call: _Run, cycle: list[UUID], runs: Mapping[UUID, _Run]) -> None:
-    path = [run.workflow for run in reversed([call, *_callers(call, runs)])]
+    path = [run.workflow for run in reversed([call, *_callers(call, runs)]) if run.takes_slot]
     names = dict(Workflow.objects.filter(pk__in=[*path, *cycle]).values_list("pk", "name"))
     full = ", ".join(f"'{names.get(workflow)}'" for workflow in cycle)
     message = (

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import datetime
 from enum import Enum, auto
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 from uuid import UUID
 
@@ -24,8 +25,9 @@ from executions.activities.contract import (
     Wait,
 )
 from executions.engine import children
+from executions.engine.once import Busy, check_key
 from executions.engine.preparing import within_limit
-from executions.engine.step_state import StepState
+from executions.engine.step_state import Skipped, StepState
 from executions.stopping import Stopped, StopToken
 from nodepilot.core.errors import Forbidden
 from workflows.definition import conditions
@@ -70,6 +72,10 @@ class Entry:
         self.is_queued = False
         self.effect_began = False
         self.once_key = step.config.once.key if step.config and step.config.once else ""
+        self.doubted = step.doubted
+        self.remark = ""
+        """Shown as the finished step's reason."""
+        self._checks_key = bool(self.once_key) and not step.is_waiting
         self.was_fired = run.was_fired(step.node)
         self._run = run
         self._activity = activity
@@ -80,9 +86,12 @@ class Entry:
         outcome = self._outcome()
         self._run.host.post(self._run, lambda: self._run.steps.returned(self, outcome))
 
-    def _outcome(self) -> Outcome | None:
+    def _outcome(self) -> Outcome | Skipped | Busy | None:
         """None if the activity gave up because it was told to."""
         try:
+            once = self._config.once if self._checks_key and self._config else None
+            if once and (instead := check_key(self, self._run, once)):
+                return instead
             if not (self._activity.announces_effect or self._activity.reads_only(self._config)):
                 self.before_effect()
             outcome = self._activity.run(self._config, self)
@@ -150,14 +159,22 @@ class Entry:
 
     def before_effect(self) -> None:
         if not self.effect_began:
-            recorded = threading.Event()
-            self._run.host.post(self._run, lambda: self._run.steps.announce_effect(self, recorded.set))
-            with self.stop.calling(recorded.set):
-                recorded.wait()
+            self._wait_for(partial(self._run.steps.announce_effect, self))
         self.stop.check()
         self._run.host.confirm_lease()
         self.stop.check()
         self.effect_began = True
+
+    def await_commit(self) -> None:
+        """Returns when all that the run has changed so far is stored."""
+        self._wait_for(self._run.commit_then)
+        self.stop.check()
+
+    def _wait_for(self, ask: Callable[[Callable[[], None]], None]) -> None:
+        answered = threading.Event()
+        self._run.host.post(self._run, partial(ask, answered.set))
+        with self.stop.calling(answered.set):
+            answered.wait()
 
     def query(self, function: Callable[[], T]) -> T:
         return self._run.host.query(function)
@@ -174,6 +191,9 @@ class Entry:
         return self.query(
             lambda: children.find_callee(self._run.execution, name_or_id, self._run.authority())
         )
+
+    def own_body(self) -> Callee:
+        return children.body_of(self._run.execution)
 
     def child_results(self) -> list[ChildResult]:
         secrets: set[str] = set()

@@ -25,6 +25,11 @@ def expand_input(node: Node, activity: Activity, bus: DataBus) -> StepInput:
     config = without_blanks(activity.Config, node.config)
     shapes = shapes_of(activity.Config)
     templated = {key: value for key, value in config.items() if not shapes[key].is_verbatim}
+    once = config.get("once")
+    # The lookup is expanded when it runs, by the rules of its own type.
+    lookup = {"lookup": once["lookup"]} if isinstance(once, dict) and once.get("lookup") else {}
+    if isinstance(once, dict):
+        templated["once"] = {"key": once.get("key")}
     try:
         expanded, target, credential_id = bus.expand([templated, node.target, node.credential_id], node)
     except TemplateError as error:
@@ -33,6 +38,8 @@ def expand_input(node: Node, activity: Activity, bus: DataBus) -> StepInput:
         raise StepError(f"The config is nested beyond the limit of {MOST_DEPTH} levels.", Failure.PERMANENT)
     # A template that yields null is empty text, not a key that was left out.
     config |= {key: "" if value is None else value for key, value in expanded.items()}
+    if lookup:
+        config["once"] |= lookup
     return StepInput(config, to_text(target).strip(), to_text(credential_id).strip())
 
 

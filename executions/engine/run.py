@@ -3,26 +3,26 @@
 import heapq
 import logging
 import threading
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 from uuid import UUID
 
-from django.conf import settings
-
 from executions import lifecycle
 from executions.activities.contract import ChildResult
+from executions.debugging import Debugging
 from executions.engine.attempts import Attempts
+from executions.engine.breakpoints import Breakpoints, Resume
 from executions.engine.changes import Changes
 from executions.engine.entry import StopCause
 from executions.engine.planner import Decisions, Planner
 from executions.engine.step_state import StepState, from_row, shown, to_row
+from executions.engine.surroundings import Layer, bus_for
 from executions.models import Execution, Step
-from executions.sealing import protect, recover, secret_inputs
+from executions.sealing import protect, secret_inputs
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from workflows.definition import conditions
-from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Edge, Graph, Node
 from workflows.globals import Globals
@@ -65,11 +65,13 @@ class Claimed:
     """Makes a new one each time, since rights may change while a run lasts."""
     achieved: Mapping[int, Step]
     """Results to keep instead of running their steps, by position."""
+    layers: Sequence[Layer] = (Layer(),)
+    unreadable: Exception | None = None
 
 
 @dataclass(frozen=True)
 class Message:
-    """A signal: the end of a child, or else a request to cancel."""
+    """A signal: the end of a child, a paused step's resumption, or else a request to cancel."""
 
     signal_id: UUID
     run_id: UUID
@@ -78,6 +80,7 @@ class Message:
     caller: tuple[int | None, int | None] = (None, None)
     """The position and attempt of the step that started the child."""
     secrets: frozenset[str] = frozenset()
+    resume: Resume | None = None
 
 
 class _InvalidEdge(Exception):
@@ -86,6 +89,8 @@ class _InvalidEdge(Exception):
 
 class Run:
     def __init__(self, claimed: Claimed, host: Host) -> None:
+        if claimed.unreadable:
+            raise claimed.unreadable
         self.host = host
         self.execution = execution = claimed.execution
         self.id = execution.pk
@@ -104,24 +109,20 @@ class Run:
         secrets: set[str] = set()
         stored = {row.position: from_row(row, graph.nodes[row.position], secrets) for row in claimed.rows}
         self.states = [stored.get(node.index) or StepState(node) for node in graph.nodes]
-        self._unsettled = sum(step.status in LIVE for step in self.states)
         self._changed = {step.node.index for step in self.states if step.node.index not in stored}
-        self.bus = DataBus(
-            graph,
-            inputs=self._default_inputs() | recover(execution.inputs_json, execution.sealed_inputs, secrets),
-            globals=claimed.globals.values,
-            withheld_globals=claimed.globals.withheld,
-            run={
-                "id": str(self.id),
-                "url": f"{settings.NODEPILOT_URL}/admin/executions/execution/{self.id}/change/",
-                "trigger": execution.triggered_by,
-                "workflow": claimed.workflow_name,
-                "startedAt": self._admitted_at.isoformat().replace("+00:00", "Z"),
-            },
-            results={index: step.result for index, step in stored.items() if step.result},
-        )
-        self.redactor = claimed.globals.redactor.including([*secrets, *secret_inputs(self.bus.inputs)])
-        self._planner = Planner(graph, self._edge_holds, {index: s.status for index, s in stored.items()})
+        debugging = Debugging.unsealed(execution.sealed_debugging)
+        if debugging.tested_node and not stored:
+            self._isolate(debugging.tested_node)
+        self._unsettled = sum(step.status in LIVE for step in self.states)
+        self._breakpoints = Breakpoints(self, debugging) if execution.mode == Execution.Mode.DEBUG else None
+
+        *around, own = claimed.layers
+        results = {step.node.id: step.result for step in stored.values() if step.result}
+        layers = [*around, own.with_run(execution, results, secrets)]
+        self.bus = bus_for(graph, layers, claimed.globals, host.types, claimed.workflow_name)
+        secrets.update(secret_inputs(self.bus.inputs), *(layer.secrets for layer in layers))
+        self.redactor = claimed.globals.redactor.including(secrets)
+        self._planner = Planner(graph, self._edge_holds, {s.node.index: s.status for s in self.states})
 
     def begin(self, messages: Iterable[Message] = ()) -> None:
         """Start a new run, or carry on with a restored one. A cancel among the messages comes first."""
@@ -131,17 +132,17 @@ class Run:
             self.stop(
                 Ending(Status(execution.stopping_as), RunOutcome(execution.outcome), execution.error_message)
             )
-        elif self._graph.nodes and not self._graph.roots:
+        elif self._graph.nodes and not (self._graph.roots or was_under_way):
             logger.warning("run %s: %s", self.id, NO_TRIGGER)
             self.stop(Ending.failed(NO_TRIGGER))
         if execution.timeout_seconds:
             self.set_alarm(self._admitted_at + timedelta(seconds=execution.timeout_seconds))
             self.ring_alarms()
-        for message in sorted(messages, key=lambda message: message.child is not None):
+        for message in sorted(messages, key=lambda message: bool(message.child or message.resume)):
             self.receive(message, enter=False)
         self._plan(self._planner.begin)
         for step in was_under_way:
-            if step.status in UNDER_WAY:
+            if step.status is Status.RUNNING:
                 self.steps.resume(step)
 
     def receive(self, message: Message, *, enter: bool = True) -> None:
@@ -154,7 +155,12 @@ class Run:
                 self.steps.enter(step)
             return
         self.changes.consumed_signals.append(message.signal_id)
-        if not message.child:
+        if message.resume:
+            if self._breakpoints and self._breakpoints.lets_go(message.resume):
+                self.states[message.resume.position].begin(self.host.clock())
+                if enter:
+                    self.steps.enter(self.states[message.resume.position])
+        elif not message.child:
             self.stop(Ending.cancelled(message.text))
 
     def stop(self, ending: Ending) -> None:
@@ -174,12 +180,12 @@ class Run:
             elif step.status in UNDER_WAY:
                 self._cancel(step, ending.step_reason)
 
-    def finish_step(self, step: StepState) -> None:
+    def finish_step(self, step: StepState, remark: str = "") -> None:
         """The step has its result."""
         assert step.result is not None
         status = Status.SUCCEEDED if step.result.success else Status.FAILED
         self.bus.results[step.node.index] = step.result
-        self._settle(step, status, "" if step.attempt else "Kept from the run that this one retries.")
+        self._settle(step, status, remark if step.attempt else "Kept from the run that this one retries.")
         self._note_progress()
         self._plan(lambda: self._planner.settle(step.node.index, status))
 
@@ -208,6 +214,10 @@ class Run:
     def touch(self, step: StepState) -> None:
         self._changed.add(step.node.index)
 
+    def commit_then(self, proceed: Callable[[], None]) -> None:
+        self.is_urgent = True
+        self.changes.after_commit.append(proceed)
+
     def set_alarm(self, when: datetime, step: StepState | None = None) -> None:
         heapq.heappush(self._alarms, (when, step.node.index if step else _THE_RUN))
 
@@ -235,6 +245,10 @@ class Run:
         self.steps.conclude_early_outcomes()
         self.ring_alarms()
         self.steps.conclude_early_outcomes()
+        if self._breakpoints:
+            status = Status.PAUSED if self._breakpoints.holds_a_step else Status.RUNNING
+            if status != self.execution.status:
+                self.execution.status = self.changes.fields["status"] = status
         if not (self._unsettled or self.steps.in_flight or self.is_leaving):
             ending = self._ending or self._natural_ending()
             self._leave(lifecycle.ended_fields(ending) | {"completed_at": self.host.clock()})
@@ -269,12 +283,12 @@ class Run:
     def _admitted_at(self) -> datetime:
         return self.execution.admitted_at or self.execution.created_at
 
-    def _default_inputs(self) -> dict[str, str]:
-        defaults: dict[str, str] = {}
-        for node in (self._graph.nodes[index] for index in reversed(self._graph.roots)):
-            if node.type in self.host.types:
-                defaults |= self.host.types[node.type].input_defaults(node)
-        return defaults
+    def _isolate(self, node_id: str) -> None:
+        for step in self.states:
+            if step.node.id == node_id:
+                step.begin(self.host.clock())
+            else:
+                step.status, step.reason = Status.SKIPPED, "Only one step was tested."
 
     def _plan(self, ask_planner: Callable[[], Decisions]) -> None:
         if self._ending:
@@ -287,7 +301,8 @@ class Run:
         for index, (status, reason) in decisions.items():
             step = self.states[index]
             if status is Status.RUNNING:
-                self.steps.start(step)
+                if not (self._breakpoints and self._breakpoints.pauses(step)):
+                    self.steps.start(step)
             elif status is Status.CANCELLED:
                 self._cancel(step, reason)
             else:

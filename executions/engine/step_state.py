@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from executions.activities.contract import ChildResult
+from executions.activities.contract import ChildResult, Failed
 from executions.models import Step
 from executions.sealing import seal_with, unseal_with
 from executions.states import UNDER_WAY, WITH_RESULT, Status
@@ -62,7 +62,11 @@ class StepState:
     saved: Json = None
     wake_at: datetime | None = None
     """When a Wait ends; or, if the step is not waiting, the pause before the next attempt."""
+    paused_at: datetime | None = None
+    variables: str = ""
 
+    doubted: Failed | None = None
+    """The failure after which its `once.lookup` is to check whether the effect happened after all."""
     entry: "Entry | None" = None
     ended_children: dict[UUID, ChildResult] = field(default_factory=dict)
     memo: dict[str, Any] = field(default_factory=dict)
@@ -73,9 +77,12 @@ class StepState:
     def awaits_retry(self) -> bool:
         return self.wake_at is not None and not self.is_waiting
 
+    def begin(self, now: datetime) -> None:
+        self.status, self.reason, self.started_at, self.attempt = Status.RUNNING, "", now, 1
+
     def end_attempt(self) -> None:
         self.in_doubt = self.is_waiting = False
-        self.saved = self.wake_at = self.deadline = None
+        self.saved = self.wake_at = self.deadline = self.doubted = None
         self.memo = {}
 
 
@@ -99,6 +106,8 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> Step:
         is_partial=step.is_partial,
         in_doubt=step.in_doubt,
         wake_at=step.wake_at,
+        paused_at=step.paused_at,
+        variables_json=step.variables,
     )
     if step.input and step.input_changed:
         found: set[str] = set()
@@ -145,17 +154,23 @@ def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
         is_partial=row.is_partial,
         in_doubt=row.in_doubt,
         wake_at=row.wake_at,
+        paused_at=row.paused_at,
+        variables=row.variables_json,
     )
     if step.status in WITH_RESULT:
-        plain = {"output": row.output, "error": row.error, "params": json.loads(row.params_json or "{}")}
-        whole: Json = unseal_with(row.sealed_result, secrets) if row.sealed_result else plain
-        step.result = StepResult(step.status is Status.SUCCEEDED, **whole)
+        step.result = stored_result(row, secrets)
     elif step.status in UNDER_WAY and row.sealed_wait:
         step.input = StepInput(**unseal_with(row.sealed_input, secrets))
         step.is_waiting = step.input_is_sealed = True
         step.saved, deadline = unseal_with(row.sealed_wait, secrets)
         step.deadline = deadline and datetime.fromisoformat(deadline)
     return step
+
+
+def stored_result(row: Step, secrets: set[str]) -> StepResult:
+    plain = {"output": row.output, "error": row.error, "params": json.loads(row.params_json or "{}")}
+    whole: Json = unseal_with(row.sealed_result, secrets) if row.sealed_result else plain
+    return StepResult(row.status == Status.SUCCEEDED, **whole)
 
 
 def shown_input(step_input: StepInput, redactor: Redactor, found: set[str] | None = None) -> Json:

@@ -47,6 +47,8 @@ NODEPILOT_TRUSTED_PROXIES = env.number("TRUSTED_PROXIES", 0, least=0)
 NODEPILOT_LOGIN_ATTEMPTS = env.number("LOGIN_ATTEMPTS", 5)
 NODEPILOT_TOKEN_MAX_DAYS = env.number("TOKEN_MAX_DAYS", 365)
 NODEPILOT_TRIGGER_CALLS_PER_MINUTE = env.number("TRIGGER_CALLS_PER_MINUTE", 30)
+# How long a step test waits for a worker to take it.
+NODEPILOT_STEP_TEST_PICKUP_SECONDS = 15
 
 # Stored secrets have keys of their own, so that SECRET_KEY can change without losing them.
 NODEPILOT_ENCRYPTION_KEYS = (

@@ -35,7 +35,8 @@ def test_every_route_has_a_row():
 
 
 @pytest.fixture
-def world(db):
+def world(db, settings):
+    settings.NODEPILOT_STEP_TEST_PICKUP_SECONDS = 0
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
         made = World(closed.getsockname()[1])

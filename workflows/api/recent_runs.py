@@ -32,8 +32,10 @@ def recent_runs(workflow_ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, RecentRuns
     # A window function would read every run. Each of these subqueries reads the start of one index range.
     # Given `=`, PostgreSQL may walk all runs by time instead, to the very end for a quiet workflow.
     # A range of one id, sorted by workflow first, leaves it only the index `runs_of_workflow`.
-    runs = Execution.objects.filter(workflow__gte=OuterRef("pk"), workflow__lte=OuterRef("pk")).order_by(
-        "workflow_id", "-created_at"
+    runs = (
+        Execution.objects.whole()
+        .filter(workflow__gte=OuterRef("pk"), workflow__lte=OuterRef("pk"))
+        .order_by("workflow_id", "-created_at")
     )
     one_if_succeeded = Case(When(status=Status.SUCCEEDED, then=1), default=0)
     successes = runs.values(figure=one_if_succeeded)[:RECENT_RUNS]

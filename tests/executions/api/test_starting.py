@@ -44,7 +44,6 @@ def test_the_timeout_is_capped_at_seven_days(api, path, given, stored):
 @pytest.mark.parametrize(
     ("body", "named"),
     [
-        ({"debug": True}, "no debug runs"),
         ({"parameters": {"__internal": "1"}}, "reserved"),
         ({"parameters": ["a"]}, "parameters: Must be an object"),
         ({"timeoutSeconds": -1}, "timeoutSeconds"),

@@ -1,0 +1,87 @@
+"""Pauses the steps of a debug run, and lets them go on."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from executions.debugging import Debugging, ResumeMode, override
+from executions.engine.step_state import StepState, shown
+from executions.states import Status
+from workflows.definition.bus import DataBus
+from workflows.definition.graph import Node
+from workflows.definition.values import MISSING, compact
+
+if TYPE_CHECKING:
+    from executions.engine.run import Run
+
+_FALSE = ("", "false", "0", "no")
+
+
+@dataclass(frozen=True)
+class Resume:
+    position: int
+    mode: ResumeMode
+    overrides: Mapping[str, str]
+
+
+class Breakpoints:
+    def __init__(self, run: "Run", debugging: Debugging) -> None:
+        self._run = run
+        self._debugging = debugging
+        self._paused = {step for step in run.states if step.status is Status.PAUSED}
+
+    @property
+    def holds_a_step(self) -> bool:
+        return any(step.status is Status.PAUSED for step in self._paused)
+
+    def pauses(self, step: StepState) -> bool:
+        """Asked as a step is about to start. If so, the step is Paused now."""
+        run, node = self._run, step.node
+        if not (self._debugging.is_stepping or (node.pauses and self._condition_holds(node))):
+            return False
+        step.status, step.started_at = Status.PAUSED, run.host.clock()
+        step.paused_at = step.started_at
+        step.reason = (
+            "Paused for the next step." if self._debugging.is_stepping else "Paused at a breakpoint."
+        )
+        step.variables = compact(
+            {name: shown(text, run.redactor) for name, text in _variables(run.bus, node)}
+        )
+        self._paused.add(step)
+        run.touch(step)
+        run.is_urgent = True
+        return True
+
+    def lets_go(self, resume: Resume) -> bool:
+        """False if the step is not paused any more."""
+        run = self._run
+        if run.states[resume.position].status is not Status.PAUSED:
+            return False
+        self._paused.discard(run.states[resume.position])
+        override(run.bus, resume.overrides)
+        for template, text in resume.overrides.items():
+            # They are applied in this order again when the run is restored.
+            self._debugging.overrides.pop(template, None)
+            self._debugging.overrides[template] = text
+        self._debugging.is_stepping = resume.mode == "stepOver"
+        run.changes.fields["sealed_debugging"] = self._debugging.sealed()
+        return True
+
+    def _condition_holds(self, node: Node) -> bool:
+        if not node.pause_condition:
+            return True
+        return self._run.bus.expand_leniently(node.pause_condition, node).strip().lower() not in _FALSE
+
+
+def _variables(bus: DataBus, reader: Node) -> Iterator[tuple[str, str]]:
+    yield from ((f"manual.{name}", text) for name, text in bus.inputs.items())
+    for node, result in bus.ancestors(reader):
+        name = node.alias or node.id
+        yield f"{name}.output", result.output
+        yield f"{name}.success", str(result.success).lower()
+        if result.error:
+            yield f"{name}.error", result.error
+        if result.data is not MISSING:
+            yield f"{name}.json", compact(result.data)
+        yield from ((f"{name}.param.{key}", text) for key, text in result.params.items())
+    yield from ((f"globals.{name}", text) for name, text in bus.globals.items())

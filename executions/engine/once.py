@@ -1,0 +1,77 @@
+"""`config.once`: what a step does before its effect, so that the effect happens at most once per key."""
+
+from dataclasses import dataclass, replace
+from functools import partial
+from hashlib import sha256
+from typing import TYPE_CHECKING
+
+from executions import once_keys
+from executions.activities.contract import Done, Failed, Failure
+from executions.engine.lookup import look_up
+from executions.engine.step_state import Skipped, shown
+from executions.models import OnceKey
+from executions.sealing import unseal_with
+from workflows.definition.config import Once
+from workflows.definition.problems import shorten
+from workflows.definition.values import compact
+
+if TYPE_CHECKING:
+    from executions.engine.entry import Entry
+    from executions.engine.run import Run
+
+ASK_A_PERSON = "To go on, adopt the key, run it again or skip it on the Once-keys page."
+_MOST_SHOWN_OF_KEY = 500
+
+
+@dataclass(frozen=True)
+class Busy:
+    """Another step holds the key. This one tries again after a pause, which costs it no attempt."""
+
+    reason: str
+
+
+def check_key(entry: "Entry", run: "Run", once: Once) -> Done | Failed | Skipped | Busy | None:
+    """None means that the step holds the key and is to have its effect now."""
+    place = compact([*run.execution.loops, entry.node.id, once.key])
+    claim = once_keys.Claim(
+        run.execution,
+        entry.node.index,
+        entry.node.id,
+        sha256(place.encode(errors="surrogatepass")).hexdigest(),
+        shorten(shown(once.key, run.redactor), _MOST_SHOWN_OF_KEY),
+    )
+    # How the previous attempt left the key must be stored before this one takes it.
+    entry.await_commit()
+    key = entry.query(partial(once_keys.take, claim))
+    if key.state == OnceKey.State.DONE:
+        secrets: set[str] = set()
+        result = Done(**unseal_with(key.sealed_result, secrets))
+        run.hide(secrets)
+        entry.remark = f"Not repeated: this is the result recorded for its key. {key.note}".strip()
+        return result
+    if key.state == OnceKey.State.SKIPPED:
+        return Skipped(f"Its key is marked to be skipped. {key.note}")
+    if not claim.holds(key):
+        return Busy(f"Run {key.holder_id} holds the key '{claim.shown_key}'.")
+    if key.state == OnceKey.State.CLAIMED and not entry.doubted:
+        return None
+    return _clear_doubt(entry, run, once, claim)
+
+
+def _clear_doubt(entry: "Entry", run: "Run", once: Once, claim: once_keys.Claim) -> Done | Failed | None:
+    unknown = f"An earlier attempt with the key '{claim.shown_key}' may have had its effect."
+    if not once.lookup:
+        return Failed(f"{unknown} {ASK_A_PERSON}", Failure.PERMANENT)
+    found = look_up(entry, run)
+    if isinstance(found, Done):
+        entry.remark = "Adopted: its outcome was unknown, and the lookup found the object."
+        return found
+    if isinstance(found, Failed):
+        lead = entry.doubted.error if entry.doubted else unknown
+        return Failed(f"{lead} The lookup failed: {found.error}", found.kind)
+    if entry.doubted:
+        # The target may still be at work, so the key stays unknown and the next attempt looks again.
+        error = f"{entry.doubted.error} The lookup found nothing."
+        return replace(entry.doubted, error=error, kind=Failure.TRANSIENT, in_doubt=False)
+    entry.query(partial(once_keys.clear_doubt, claim))
+    return None

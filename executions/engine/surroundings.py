@@ -1,0 +1,110 @@
+"""The data that a run starts with: a loop body sees the runs around it, and a step test an earlier run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+from uuid import UUID
+
+from django.conf import settings
+
+from executions.debugging import Debugging, override
+from executions.engine.step_state import stored_result
+from executions.models import Execution
+from executions.sealing import recover
+from executions.states import WITH_RESULT
+from workflows.definition.bus import DataBus
+from workflows.definition.catalog import NodeType
+from workflows.definition.graph import Graph
+from workflows.definition.values import StepResult
+from workflows.globals import Globals
+
+
+@dataclass(frozen=True)
+class Layer:
+    """The data of one graph: the workflow's own, or a loop body in it."""
+
+    execution: Execution | None = None
+    inputs: Mapping[str, str] = field(default_factory=dict)
+    results: Mapping[str, StepResult] = field(default_factory=dict)
+    """By node id."""
+    overrides: Mapping[str, str] = field(default_factory=dict)
+    secrets: frozenset[str] = frozenset()
+
+    def with_run(self, run: Execution, results: Mapping[str, StepResult], secrets: set[str]) -> "Layer":
+        inputs = recover(run.inputs_json, run.sealed_inputs, secrets)
+        return Layer(
+            run,
+            {**self.inputs, **inputs},
+            {**self.results, **results},
+            {**self.overrides, **Debugging.unsealed(run.sealed_debugging).overrides},
+            self.secrets | secrets,
+        )
+
+
+def inherited_layers(run: Execution) -> Sequence[Layer]:
+    """One for each graph, from the outermost to the run's own, before the run's own data is added."""
+    depth = len(run.loops) + 1
+    debugging = Debugging.unsealed(run.sealed_debugging)
+    found: Sequence[Layer] = ()
+    if debugging.data_from:
+        earlier = Execution.objects.filter(pk=debugging.data_from).first()
+        found = _stored_layers(earlier) if earlier else ()
+    elif run.scope and run.parent_id:
+        found = _layers_of_loop(run.parent_id, run.parent_position, run.parent_attempt)
+    return [*found, *[Layer()] * depth][:depth]
+
+
+# Every item of a loop needs the same ones, and they may hold the whole list of items.
+@lru_cache(maxsize=16)
+def _layers_of_loop(run_id: UUID, _position: int | None, _attempt: int | None) -> Sequence[Layer]:
+    return _stored_layers(Execution.objects.get(pk=run_id))
+
+
+def _stored_layers(run: Execution) -> Sequence[Layer]:
+    *around, own = inherited_layers(run)
+    secrets: set[str] = set()
+    rows = run.steps.filter(status__in=WITH_RESULT).order_by().defer("input_json", "trace", "variables_json")
+    results = {row.node_id: stored_result(row, secrets) for row in rows}
+    return [*around, own.with_run(run, results, secrets)]
+
+
+def bus_for(
+    graph: Graph, layers: Sequence[Layer], shared: Globals, types: Mapping[str, NodeType], workflow_name: str
+) -> DataBus:
+    """The last layer is the graph's own. `run.*` describes the outermost run that there is."""
+    layer = layers[-1]
+    outer, inputs = None, _default_inputs(graph, types)
+    if graph.around:
+        around = [replace(each, execution=each.execution or layer.execution) for each in layers[:-1]]
+        outer = bus_for(graph.around[0], around, shared, types, workflow_name)
+        inputs |= outer.inputs
+    assert layer.execution is not None
+    bus = DataBus(
+        graph,
+        inputs=inputs | dict(layer.inputs),
+        globals=outer.globals if outer else shared.values,
+        withheld_globals=shared.withheld,
+        run=outer.run if outer else _describe(layer.execution, workflow_name),
+        results={node.index: layer.results[node.id] for node in graph.nodes if node.id in layer.results},
+        outer=outer,
+    )
+    override(bus, layer.overrides)
+    return bus
+
+
+def _default_inputs(graph: Graph, types: Mapping[str, NodeType]) -> dict[str, str]:
+    defaults: dict[str, str] = {}
+    for node in (graph.nodes[index] for index in reversed(graph.roots)):
+        if node.type in types:
+            defaults |= types[node.type].input_defaults(node)
+    return defaults
+
+
+def _describe(run: Execution, workflow_name: str) -> dict[str, str]:
+    return {
+        "id": str(run.pk),
+        "url": f"{settings.NODEPILOT_URL}/admin/executions/execution/{run.pk}/change/",
+        "trigger": run.triggered_by,
+        "workflow": workflow_name,
+        "startedAt": (run.admitted_at or run.created_at).isoformat().replace("+00:00", "Z"),
+    }
