@@ -10,15 +10,15 @@ import { shapeOf } from "./shape";
 import { graphsDownTo, stepNameOf, typeNameOf } from "./variables/visible";
 
 const DATA = shapeOf({
+  "x-templates": false,
   properties: {
-    conditionExpression: { title: "Condition", "x-widget": "condition" },
+    conditionExpression: { title: "Condition", "x-widget": "condition", "x-templates": true },
     condition: {
       type: "string",
       title: "Outcome of a step",
       description: "`STEP.success` or `STEP.failed`.",
-      "x-templates": false,
     },
-    label: { type: "string", description: "Shown on the canvas.", "x-templates": false },
+    label: { type: "string", description: "Shown on the canvas." },
     disabled: { type: "boolean", description: "Runs go on as if this edge were not there." },
   },
 });

@@ -1,5 +1,4 @@
 import type { JsonObject, NodeData, NodeFormProps } from "../types";
-import { SHARED_KEYS } from "./configShape";
 import { FormRoot } from "./FormRoot";
 import { Field } from "./fields/Field";
 import { OtherKeys, Properties, pathsOf, unknownKeys } from "./fields/ObjectControl";
@@ -7,10 +6,11 @@ import { asObject, asText, isBlank, sameText, type Value } from "./json";
 import { nodeDataShape } from "./nodeData";
 import { Problems } from "./Problems";
 import { Fold, Prose } from "./parts";
-import { shapeOf } from "./shape";
+import { SHARED_KEYS, shapeOf } from "./shape";
 import { typeNameOf } from "./variables/visible";
 
 const UNKNOWN_CONFIG = shapeOf({ type: "object", "x-code": "json" });
+const FIRING = "onlyWhenFired";
 
 function summary(...parts: (string | false)[]): string {
   return parts.filter(Boolean).join(" · ");
@@ -32,11 +32,10 @@ export function NodeForm(props: NodeFormProps) {
   const shape = type ? shapeOf(type.schema) : UNKNOWN_CONFIG;
   const values = asObject(node.data.config);
   const isTrigger = type?.category === "trigger";
-  const target = type?.scope === "remote" ? "Choose a machine, or type a host name" : "This server";
 
   const data = {
     required: true,
-    shape: nodeDataShape({ label: node.id, outputVariable: node.id, targetMachineId: target }),
+    shape: nodeDataShape(node.id, type?.scope === "remote"),
     value: node.data as JsonObject,
     path: "data",
     onChange: (changed: Value, field: string) => onChange({ ...node, data: changed as NodeData }, field),
@@ -75,7 +74,7 @@ export function NodeForm(props: NodeFormProps) {
         <Problems path="" except={placed} />
         <Properties {...data} only={["label", ...targetKeys]} />
         {type ? (
-          <Properties {...config} only={keys.filter((key) => !SHARED_KEYS.includes(key))} />
+          <Properties {...config} only={keys.filter((key) => ![...SHARED_KEYS, FIRING].includes(key))} />
         ) : (
           <Field {...config} label="Config" />
         )}
@@ -104,11 +103,13 @@ export function NodeForm(props: NodeFormProps) {
         summary={summary(
           asText(node.data.outputVariable),
           sameText(node.data.join, "any") && "any edge",
+          values[FIRING] === true && "only when fired",
           node.data.disabled === true && "disabled",
         )}
-        paths={below("data", stepKeys)}
+        paths={[...below("data", stepKeys), `config.${FIRING}`]}
       >
         <Properties {...data} only={stepKeys} />
+        <Properties {...config} only={[FIRING]} />
       </Fold>
       <Fold
         title="Debugging"

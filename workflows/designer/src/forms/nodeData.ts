@@ -1,45 +1,38 @@
 /** The settings of a node that lie outside its config, described as a config would be. */
-import { shapeOf } from "./shape";
+import { type Shape, shapeOf } from "./shape";
 
-export const NODE_DATA = shapeOf({
-  properties: {
-    label: { type: "string", "x-templates": false },
-    targetMachineId: { type: "string", "x-pick": "machine" },
-    credentialId: { type: "string", "x-pick": "credential", default: "The machine's own" },
-    outputVariable: {
-      type: "string",
-      description: "Later steps read this one as `{{NAME.output}}`. Its id works too.",
-      "x-templates": false,
-    },
-    join: {
-      title: "With several incoming edges, wait for",
-      enum: ["all", "any"],
-      default: "all",
-      description: "With `any`, one open edge is enough, as for a shared error handler.",
-      "x-templates": false,
-    },
-    disabled: {
-      type: "boolean",
-      description: "The step is skipped, and its edges are dropped.",
-      "x-templates": false,
-    },
-    breakpoint: {
-      type: "boolean",
-      description: "A debug run pauses before this step.",
-      "x-templates": false,
-    },
-    breakpointCondition: {
-      type: "string",
-      description: "A template. There is no pause if it yields nothing, `false`, `0` or `no`.",
-      "x-when": { breakpoint: [true] },
-    },
-  },
-});
+const TEMPLATED = { type: "string", "x-templates": true };
 
-/** With the placeholders that depend on the node. */
-export function nodeDataShape(placeholders: Record<string, string>) {
-  const properties = NODE_DATA.properties.map((each) =>
-    each.key in placeholders ? { ...each, shape: { ...each.shape, default: placeholders[each.key] } } : each,
-  );
-  return { ...NODE_DATA, properties };
+/** The defaults are only placeholders. */
+export function nodeDataShape(nodeId: string, needsTarget: boolean): Shape {
+  return shapeOf({
+    "x-templates": false,
+    properties: {
+      label: { type: "string", default: nodeId },
+      targetMachineId: {
+        ...TEMPLATED,
+        "x-pick": "machine",
+        default: needsTarget ? "Choose a machine, or type a host name" : "This server",
+      },
+      credentialId: { ...TEMPLATED, "x-pick": "credential", default: "The machine's own" },
+      outputVariable: {
+        type: "string",
+        default: nodeId,
+        description: "Later steps read this one as `{{NAME.output}}`. Its id works too.",
+      },
+      join: {
+        title: "Incoming edges that must be open",
+        enum: ["all", "any"],
+        default: "all",
+        description: "With `any`, one is enough, as for a shared error handler.",
+      },
+      disabled: { type: "boolean", description: "The step is skipped, and its edges are dropped." },
+      breakpoint: { type: "boolean", description: "A debug run pauses before this step." },
+      breakpointCondition: {
+        ...TEMPLATED,
+        description: "A template. There is no pause if it yields nothing, `false`, `0` or `no`.",
+        "x-when": { breakpoint: [true] },
+      },
+    },
+  });
 }

@@ -34,6 +34,9 @@ export interface Property {
   requiredWhen: JsonObject[];
 }
 
+/** The keys that every node type has. A node's form folds them away. */
+export const SHARED_KEYS = ["timeoutSeconds", "retry", "onError", "once"];
+
 const KINDS: Record<string, Kind> = {
   string: "text",
   integer: "number",

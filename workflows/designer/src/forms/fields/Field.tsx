@@ -86,7 +86,8 @@ function PlainField(props: Props) {
     ask(() => next);
   }
 
-  const isStructured = own !== BodyControl && (isGroup(own) || shape.kind === "any");
+  const isStructured = isGroup(own) || shape.kind === "any";
+  const offersJson = Control === JsonControl ? own !== JsonControl : isStructured && own !== BodyControl;
   const isEmpty = isBlank(value) || typeof value !== "object" || !Object.keys(value).length;
   const takesWholeTemplate = [SwitchControl, ChoiceControl, ListControl, MapControl].some(
     (one) => one === own,
@@ -127,7 +128,7 @@ function PlainField(props: Props) {
               onClick={() => toggle(TextControl)}
             />
           )}
-          {isStructured && (
+          {offersJson && (
             <IconButton
               icon={FileJson}
               label="Edit as JSON"

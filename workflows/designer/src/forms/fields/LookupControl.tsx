@@ -1,9 +1,8 @@
-import { SHARED_KEYS } from "../configShape";
 import { type ControlProps, useForm } from "../context";
 import { asObject, asText, isBlank } from "../json";
 import { Problems } from "../Problems";
 import { Prose } from "../parts";
-import { type Shape, shapeOf } from "../shape";
+import { SHARED_KEYS, type Shape, shapeOf } from "../shape";
 import { ObjectControl, Properties } from "./ObjectControl";
 import { useChoices } from "./Picker";
 
@@ -51,14 +50,16 @@ export function LookupControl(props: ControlProps) {
       </div>
       {shape && (
         <>
-          <ObjectControl
-            key={name}
-            required
-            shape={{ ...shape, properties: own }}
-            value={config}
-            path={`${path}.config`}
-            onChange={(changed, at) => onChange({ ...step, config: changed ?? {} }, at)}
-          />
+          <div className="form-card">
+            <ObjectControl
+              key={name}
+              required
+              shape={{ ...shape, properties: own }}
+              value={config}
+              path={`${path}.config`}
+              onChange={(changed, at) => onChange({ ...step, config: changed ?? {} }, at)}
+            />
+          </div>
           <Properties {...props} only={others} />
         </>
       )}

@@ -1,35 +1,53 @@
 import { X } from "lucide-react";
 import type { Json } from "../../types";
 import { type ControlProps, useForm } from "../context";
+import { useFetched } from "../fetched";
 import { useDraft } from "../inputs/draft";
-import { asObject } from "../json";
+import { asObject, sameText } from "../json";
 import { Problems } from "../Problems";
 import { AddButton, IconButton } from "../parts";
 import { ANYTHING } from "../shape";
 import { Field } from "./Field";
+import { useChoices } from "./Picker";
 import { useRowFocus, useRowKeys } from "./rows";
 
 type Row = [name: string, value: Json];
 
-/** Names and values. A row waits on the screen while its name is empty or taken. */
-export function MapControl({ shape, value, path, label, required, onChange }: ControlProps) {
+function isRepeat(rows: Row[], index: number): boolean {
+  const name = rows[index]?.[0];
+  return name !== "" && rows.findIndex(([other]) => other === name) < index;
+}
+
+/** The inputs that a workflow declares, if it is one that the user may call. */
+function useInputsOf(workflow = ""): string[] {
+  const choices = useChoices(workflow && "workflow").data;
+  const id = choices?.find(({ value, name }) => sameText(value, workflow) || name === workflow)?.value;
+  const contract = useFetched<{ inputs: { name: string }[] }>(id ? `/api/workflows/${id}/contract` : null);
+  return contract.data?.inputs.map((input) => input.name) ?? [];
+}
+
+/** Names and values. Beside a workflow picker, they are that workflow's inputs. */
+export function MapControl({ shape, value, path, label, required, picked, onChange }: ControlProps) {
   const { readOnly } = useForm();
   const [draft, setDraft] = useDraft<Row[]>(value);
   const rows = draft ?? Object.entries(asObject(value));
   const keys = useRowKeys(rows.length);
   const { list, after } = useRowFocus();
-  const isRepeat = (all: Row[], index: number) => all.findIndex(([name]) => name === all[index]?.[0]) < index;
+  const missing = useInputsOf(picked?.workflow).filter((input) => !rows.some(([name]) => name === input));
 
   function store(changed: Row[], at: string) {
-    const kept = changed.filter(([name, item], index) => (name || item !== "") && !isRepeat(changed, index));
+    // One of the two values would be lost.
+    if (changed.some((_, index) => isRepeat(changed, index))) return setDraft(changed, value);
+    const kept = changed.filter(([name, item]) => name || item !== "");
     const stored = kept.length || required ? Object.fromEntries(kept) : undefined;
     setDraft(changed, stored);
     onChange(stored, at);
   }
 
-  function add() {
+  function add(name: string) {
     after("added");
-    setDraft([...rows, ["", ""]], value);
+    if (name) store([...rows, [name, ""]], path);
+    else setDraft([...rows, ["", ""]], value);
   }
 
   function remove(index: number) {
@@ -44,7 +62,7 @@ export function MapControl({ shape, value, path, label, required, onChange }: Co
         <div key={keys[index]} className="form-row form-pair">
           <input
             aria-label={`${label}: name ${index + 1}`}
-            aria-invalid={name !== "" && isRepeat(rows, index)}
+            aria-invalid={isRepeat(rows, index)}
             placeholder="Name"
             value={name}
             readOnly={readOnly}
@@ -62,15 +80,20 @@ export function MapControl({ shape, value, path, label, required, onChange }: Co
           {!readOnly && (
             <IconButton icon={X} label={`Remove ${name || "entry"}`} onClick={() => remove(index)} />
           )}
-          {name !== "" && isRepeat(rows, index) && (
+          {isRepeat(rows, index) && (
             <p className="form-note" data-error>
-              This name is taken, so the row is not applied.
+              Two entries have this name. Until they differ, changes here are not applied.
             </p>
           )}
         </div>
       ))}
       {readOnly && !rows.length && <p className="form-help">None</p>}
-      <AddButton label="Add entry" onClick={add} />
+      <div className="buttons">
+        <AddButton label="Add entry" onClick={() => add("")} />
+        {missing.map((input) => (
+          <AddButton key={input} label={input} onClick={() => add(input)} />
+        ))}
+      </div>
       <Problems path={path} except={rows.map(([name]) => `${path}.${name}`)} />
     </div>
   );

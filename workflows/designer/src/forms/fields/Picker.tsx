@@ -4,7 +4,7 @@ import { useFetched } from "../fetched";
 import { useDraft } from "../inputs/draft";
 import type { Option } from "../inputs/OptionList";
 import { TextInput } from "../inputs/TextInput";
-import { asText, sameText } from "../json";
+import { asText, hasTemplate, sameText } from "../json";
 import { singular, spelledOut } from "../words";
 import { textProps } from "./scalars";
 
@@ -26,7 +26,10 @@ export function Picker(props: ControlProps) {
   const written = asText(value).trim();
   const chosen = options.find((option) => sameText(option.value, written));
   const isUnresolved = written === UNRESOLVED;
-  const isForeign = data && !chosen && !isUnresolved && GUID.test(written);
+  // A step may name a machine by its host, and a workflow by its name. The validator judges time zones.
+  const takesNames = ["machine", "workflow", "timeZone"].includes(shape.pick) && !GUID.test(written);
+  const isSettled = data && written && draft === undefined && !hasTemplate(written);
+  const isForeign = isSettled && !chosen && !isUnresolved && !takesNames;
 
   function onText(text: string) {
     const named = options.filter((option) => sameText(option.name, text));

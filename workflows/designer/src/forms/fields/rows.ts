@@ -5,10 +5,13 @@ export function useRowFocus() {
   const list = useRef<HTMLDivElement>(null);
   const wanted = useRef<"added" | "removed" | null>(null);
   useEffect(() => {
+    if (!wanted.current) return;
     const rows = list.current?.querySelectorAll(":scope > :is(.form-row, .form-card, .form-clause)") ?? [];
-    const field = [...rows].at(-1)?.querySelector<HTMLElement>("input, textarea, select");
-    if (wanted.current === "added") field?.focus();
-    if (wanted.current === "removed") {
+    const fields = [
+      ...([...rows].at(-1)?.querySelectorAll<HTMLInputElement>("input, textarea, select") ?? []),
+    ];
+    if (wanted.current === "added") (fields.find((field) => !field.value) ?? fields[0])?.focus();
+    else {
       list.current?.querySelector<HTMLElement>(":scope > .form-add, :scope > .buttons > .form-add")?.focus();
     }
     wanted.current = null;

@@ -54,10 +54,11 @@ export function TextInput(props: TextInputProps) {
   });
 
   const template = takesTemplates && opened?.caret ? openTemplate(text, opened.caret) : null;
-  const isOpen = opened !== null && !readOnly && (template !== null || (!!options && !opened.caret));
   const found = options && opened?.caret ? narrowed(options, text) : (options ?? []);
   const offered = template ? matching(variables, template.typed).map(optionOf) : found;
-  const showsList = isOpen || (opened !== null && !readOnly && found.length > 0);
+  // Free text that matches no option is no mistake, so then the list keeps out of the way.
+  const hasList = template !== null || (opened?.caret ? found.length > 0 : options !== undefined);
+  const showsList = opened !== null && hasList && !readOnly;
   const current = offered.findIndex((option) => option.name === text || option.value === text);
   const active = opened?.active ?? (template || opened?.caret ? 0 : current);
 

@@ -93,6 +93,9 @@ function paramsOf(node: DefinitionNode, types: Types): Described {
       params.set(name, "A variable of the script.");
     }
   }
+  if (typeNameOf(node) === "returnData") {
+    for (const name of Object.keys(asObject(config.data))) params.set(name, "Returned to the caller.");
+  }
   const declared = [...params, ...Object.entries(types[typeNameOf(node)]?.outputs ?? {})];
   return new Map(declared.filter(([name]) => NAME.test(name)));
 }
@@ -116,6 +119,9 @@ function ofStep(node: DefinitionNode, types: Types, values: Record<string, strin
   const name = stepNameOf(node);
   const declared = new Map([
     ["output", "The step's text."],
+    ...Object.keys(values).flatMap((path): [string, string][] =>
+      path.startsWith("param.") ? [[path, ""]] : [],
+    ),
     ...[...paramsOf(node, types)].map(([key, text]): [string, string] => [`param.${key}`, text]),
     ["json", "The step's data, or its output read as JSON."],
     ["success", "true or false."],
@@ -154,6 +160,13 @@ export function visibleVariables(reader: Reader, known?: KnownValues): Variable[
       ),
   );
   const triggers = definition.nodes.filter((node) => isTrigger(node, types) && !node.data.disabled);
+  const globals = (known?.globals ?? []).map((each) => ({
+    ...each,
+    path: `globals.${each.name}`,
+    group: "Globals",
+  }));
+  // A trigger's settings are read before there is a run.
+  if (!isAfter && !scope.length && triggers.some((trigger) => trigger.id === nodeId)) return globals;
   const inputs = new Map([
     ...levels.flatMap(({ loop }) => (loop ? inputsOfLoop(loop) : [])),
     ...triggers.flatMap((trigger) => [...paramsOf(trigger, types)]),
@@ -161,7 +174,7 @@ export function visibleVariables(reader: Reader, known?: KnownValues): Variable[
   const all = [
     ...steps.reverse().flat(),
     ...listed("manual", "Run inputs", inputs, known?.inputs ?? {}),
-    ...(known?.globals ?? []).map((each) => ({ ...each, path: `globals.${each.name}`, group: "Globals" })),
+    ...globals,
     ...listed("run", "This run", new Map(Object.entries(RUN)), known?.run ?? {}),
   ];
   // Where two steps share a name, the nearer is offered.
