@@ -51,6 +51,7 @@ class CallWindow(models.Model):
 
     address = models.GenericIPAddressField(primary_key=True)
     times = models.JSONField(default=list, help_text="POSIX timestamps.")
+    webhook_times = models.JSONField(default=list, help_text="The same for webhooks, which count apart.")
     last_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:

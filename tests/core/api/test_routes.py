@@ -14,7 +14,7 @@ from workflows.verbs.locking import lock
 
 pytestmark = pytest.mark.django_db
 
-ANONYMOUS = {"/auth/login", "/auth/methods"}
+ANONYMOUS = {"/auth/login", "/auth/methods", "/webhooks/<path:address>"}
 CALLS = list(api_calls())
 ROUTES = {route for _, route in CALLS}
 OBJECTS = "/(workflows|executions|folders|machines|credentials|global-variables)"

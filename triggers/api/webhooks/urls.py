@@ -1,3 +1,5 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+from triggers.api.webhooks.views import Webhook
+
+urlpatterns = [path("webhooks/<path:address>", Webhook.as_view())]

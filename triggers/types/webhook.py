@@ -1,0 +1,138 @@
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from executions import signing
+from executions.activities.contract import Activity, Done, Outcome, StepContext
+from executions.cluster.chores import with_housekeeping
+from executions.queries import jsonpath_syntax
+from executions.queries.steps import MOST_EXPRESSION_CHARACTERS
+from workflows.definition.catalog import catalog
+from workflows.definition.config import Settings, TriggerConfig, Verbatim
+from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import When, Widget
+from workflows.definition.problems import Level, Problem, shorten
+from workflows.definition.templates import has_template, references, strings_in
+from workflows.definition.values import to_text
+
+HMAC_V2 = "nodepilot-hmac-v2"
+GITHUB = "github"
+WEAK_SECRET = "weak_webhook_hmac_secret"
+_RETIRED_MODE = "hmac"
+_SHORTEST_MASKED_SECRET = 6
+
+with_housekeeping.add("triggers.webhooks.endpoints.check_health")
+with_housekeeping.add("triggers.webhooks.receiving.forget_old_deliveries")
+
+
+class FieldMapping(Settings):
+    name: str = Field(default="", max_length=200, description="Steps read it as `{{manual.NAME}}`.")
+    path: str = Field(
+        default="", max_length=MOST_EXPRESSION_CHARACTERS, description="A JSONPath, such as `$.ticket.id`."
+    )
+
+    @field_validator("path")
+    @classmethod
+    def _parses(cls, path: str) -> str:
+        if path.strip():
+            jsonpath_syntax.parse(path)
+        return path
+
+    @property
+    def is_used(self) -> bool:
+        return bool(self.name.strip() and self.path.strip()) and not self.name.strip().startswith("__")
+
+
+@catalog.register
+class WebhookTrigger(Activity):
+    """Starts a run when another system calls `/api/webhooks/{workflow name or id}/{path}` with the secret."""
+
+    name = "webhookTrigger"
+    category = "trigger"
+    has_open_outputs = True
+    republishes = True
+    outputs = {
+        "webhookBody": "The request's body, as text.",
+        "webhookMethod": "The request's method.",
+        "webhookPath": "The part of the address after the workflow.",
+    }
+
+    class Config(TriggerConfig):
+        path: Annotated[str, Verbatim] = Field(
+            default="", description="What follows the workflow in the address; case matters. Empty takes any."
+        )
+        method: Annotated[Literal["POST", "GET", "PUT", "DELETE"], Verbatim] = Field(
+            default="POST", description="The one method that is accepted."
+        )
+        secret: Annotated[str, Verbatim, Widget("secret")] = Field(
+            default="",
+            description="Best a secret global: `{{globals.NAME}}`. Signatures need 32 bytes or more.",
+        )
+        signature_mode: Annotated[Literal["header", "nodepilot-hmac-v2", "github"], Verbatim] = Field(
+            default="header",
+            description="The caller sends the secret as `X-Webhook-Secret`, signs the whole request, "
+            "or signs the body as GitHub does.",
+        )
+        signature_header: Annotated[str, Verbatim, When("signatureMode", HMAC_V2)] = Field(
+            default=signing.SIGNATURE_HEADER, description="The header that holds the signature."
+        )
+        signature_prefix: Annotated[str, Verbatim, When("signatureMode", HMAC_V2)] = Field(
+            default=signing.SIGNATURE_PREFIX, description="What stands before the hex digits."
+        )
+        field_mappings: Annotated[list[FieldMapping], Verbatim] = Field(
+            default=[], max_length=32, description="Values to pick out of a JSON body."
+        )
+
+        @field_validator("signature_mode", mode="before")
+        @classmethod
+        def _leave_retired_mode_to_check(cls, mode: Any) -> Any:
+            return HMAC_V2 if to_text(mode).strip().lower() == _RETIRED_MODE else mode
+
+        @field_validator("signature_header")
+        @classmethod
+        def _names_a_header(cls, header: str) -> str:
+            if not re.fullmatch("[A-Za-z0-9-]*", header.strip()):
+                raise ValueError("must be a header's name, made of letters, digits and '-'")
+            return header.strip() or signing.SIGNATURE_HEADER
+
+    def reads_only(self, config: Config) -> bool:
+        return True
+
+    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
+        def problem(level: Level, code: str, message: str, key: str) -> Problem:
+            return Problem(level, code, message, node.id, field=f"config.{key}")
+
+        secret = to_text(node.config.get("secret"))
+        mode = to_text(node.config.get("signatureMode")).strip().lower()
+        sources = {reference.source for _, reference in references(secret, graph)}
+        if mode == _RETIRED_MODE:
+            message = f"the mode '{_RETIRED_MODE}' lets a call be replayed; use '{HMAC_V2}'"
+            yield problem(Level.ERROR, WEAK_SECRET, message, "signatureMode")
+        elif sources - {"globals"}:
+            message = "is needed before the run starts, so it can only read globals"
+            yield problem(Level.ERROR, "invalid-config", message, "secret")
+        elif mode in (HMAC_V2, GITHUB) and not sources and signing.is_weak(secret):
+            message = f"must have {signing.SHORTEST_SECRET_BYTES} bytes or more to sign with"
+            yield problem(Level.ERROR, WEAK_SECRET, message, "secret")
+        elif not secret.strip():
+            message = "is empty, so every call is refused unless NODEPILOT_WEBHOOK_ALLOW_NO_SECRET is set"
+            yield problem(Level.WARNING, "webhook-without-secret", message, "secret")
+        for key in ("path", "method", "signatureMode", "signatureHeader", "signaturePrefix", "fieldMappings"):
+            if any(has_template(text) for _, text in strings_in(node.config.get(key), key)):
+                yield problem(Level.ERROR, "invalid-config", "cannot hold a template", key)
+        if (first := answering_node(graph)) and first is not node:
+            message = f"gets no calls, since only the first webhook counts: '{shorten(first.id)}'"
+            yield Problem(Level.WARNING, "second-webhook", message, node.id)
+
+    def run(self, config: Config, step: StepContext) -> Outcome:
+        if len(config.secret) >= _SHORTEST_MASKED_SECRET and not has_template(config.secret):
+            step.hide(config.secret)
+        return Done(params=step.inputs)
+
+
+def answering_node(graph: Graph) -> Node | None:
+    return next(
+        (node for node in graph.nodes if node.type == WebhookTrigger.name and not node.disabled), None
+    )
