@@ -1,0 +1,154 @@
+"""The conditions about runs. A skipped or cancelled run is neither good nor bad."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from uuid import UUID
+
+from django.db.models.functions import Coalesce
+
+from executions.alerts.durations import in_words
+from executions.alerts.feed import EndedRun, counted_runs
+from executions.alerts.incidents import Finding
+from executions.alerts.watch import NO_LONGER_WATCHED, Condition, Watch, register
+from executions.models import Execution, Step
+from executions.models.alerts import AlertIncident, AlertRule, AlertTally
+from executions.states import LIVE, RunOutcome, Status
+
+
+@register
+class Streak(Condition):
+    name = AlertRule.Condition.STREAK
+
+    def count(self, watch: Watch, runs: Sequence[EndedRun]) -> None:
+        tallies = _tallies(watch, {run.workflow_id for run in runs})
+        for run in runs:
+            tally = tallies[run.workflow_id]
+            if _is_good(watch.rule, run):
+                tally.streak = 0
+                _close_with(watch, run)
+            elif run.outcome in (RunOutcome.FAILED, RunOutcome.PARTIAL):
+                tally.streak += 1
+                if tally.streak >= watch.rule.runs and str(run.workflow_id) not in watch.incidents:
+                    watch.open(self._finding(watch, run, tally.streak))
+        AlertTally.objects.bulk_update(tallies.values(), ["streak"])
+
+    def check(self, watch: Watch) -> None:
+        _forget_all_but(watch, watch.workflows)
+
+    def _finding(self, watch: Watch, run: EndedRun, length: int) -> Finding:
+        name = watch.workflows[run.workflow_id].name
+        ended = "failed or ended partial" if watch.rule.partial_is_bad else "failed"
+        summary = f"'{name}' {ended} {length} times in a row." if length > 1 else f"'{name}' {ended}."
+        return Finding(str(run.workflow_id), summary, run.workflow_id, run.id, _what_went_wrong(run.id))
+
+
+@register
+class NoSuccess(Condition):
+    name = AlertRule.Condition.NO_SUCCESS
+
+    def count(self, watch: Watch, runs: Sequence[EndedRun]) -> None:
+        expected = self._expected(watch)
+        successes = [run for run in runs if run.workflow_id in expected and _is_good(watch.rule, run)]
+        tallies = _tallies(watch, {run.workflow_id for run in successes})
+        for run in successes:
+            tally = tallies[run.workflow_id]
+            if run.completed_at - tally.succeeded_at > watch.limit:
+                # The gap may have passed while no worker was there to see it.
+                watch.open(self._finding(watch, run.workflow_id))
+            if run.completed_at > tally.succeeded_at:
+                tally.succeeded_at = run.completed_at
+            _close_with(watch, run)
+        AlertTally.objects.bulk_update(tallies.values(), ["succeeded_at"])
+
+    def check(self, watch: Watch) -> None:
+        expected = self._expected(watch)
+        _forget_all_but(watch, expected)
+        for workflow_id, tally in _tallies(watch, expected).items():
+            if watch.now - tally.succeeded_at > watch.limit:
+                watch.open(self._finding(watch, workflow_id))
+
+    def _expected(self, watch: Watch) -> set[UUID]:
+        """A folder also holds drafts. A workflow with a rule of its own is missed even when disabled."""
+        return {pk for pk, each in watch.workflows.items() if each.is_enabled or watch.rule.workflow_id}
+
+    def _finding(self, watch: Watch, workflow_id: UUID) -> Finding:
+        workflow = watch.workflows[workflow_id]
+        summary = f"'{workflow.name}' has not succeeded for {in_words(watch.rule.seconds)}."
+        return Finding(
+            str(workflow_id), summary, workflow_id, detail="" if workflow.is_enabled else "It is disabled."
+        )
+
+
+@register
+class LongRun(Condition):
+    """One incident for each workflow, however many of its runs hang."""
+
+    name = AlertRule.Condition.LONG_RUN
+
+    def count(self, watch: Watch, runs: Sequence[EndedRun]) -> None:
+        for run in runs:
+            overdue_at = (run.admitted_at or run.completed_at) + watch.limit
+            if run.completed_at > overdue_at and str(run.workflow_id) not in watch.incidents:
+                # Unless an incident has covered it, it was overdue only between two checks.
+                covering = watch.rule.incidents.filter(key=str(run.workflow_id), closed_at__gte=overdue_at)
+                if not covering.exists():
+                    watch.open(self._finding(watch, run.workflow_id, run.id, "running"))
+
+    def findings(self, watch: Watch) -> Iterator[Finding]:
+        live = counted_runs().filter(status__in=LIVE).annotate(since=Coalesce("admitted_at", "created_at"))
+        overdue = live.filter(since__lt=watch.now - watch.limit)
+        for workflow_id in watch.workflows.keys() & set(
+            overdue.values_list("workflow", flat=True).distinct()
+        ):
+            oldest = overdue.filter(workflow=workflow_id).order_by("since").values_list("pk", "admitted_at")
+            for run_id, admitted_at in oldest[:1]:
+                yield self._finding(
+                    watch, workflow_id, run_id, "running" if admitted_at else "waiting to start"
+                )
+
+    def resolution(self, watch: Watch, incident: AlertIncident) -> str:
+        return f"No run of '{incident.workflow}' is over {in_words(watch.rule.seconds)} any more."
+
+    def _finding(self, watch: Watch, workflow_id: UUID, run_id: UUID, doing: str) -> Finding:
+        name, limit = watch.workflows[workflow_id].name, in_words(watch.rule.seconds)
+        return Finding(
+            str(workflow_id), f"A run of '{name}' has been {doing} for over {limit}.", workflow_id, run_id
+        )
+
+
+def _is_good(rule: AlertRule, run: EndedRun) -> bool:
+    return run.outcome == RunOutcome.OK or (run.outcome == RunOutcome.PARTIAL and not rule.partial_is_bad)
+
+
+def _close_with(watch: Watch, run: EndedRun) -> None:
+    watch.close(
+        str(run.workflow_id), f"'{watch.workflows[run.workflow_id].name}' has succeeded again.", run.id
+    )
+
+
+def _tallies(watch: Watch, workflow_ids: set[UUID]) -> dict[UUID, AlertTally]:
+    stored = {each.workflow_id: each for each in watch.rule.tallies.filter(workflow__in=workflow_ids)}
+    new = [
+        AlertTally(rule=watch.rule, workflow_id=pk, succeeded_at=watch.now)
+        for pk in workflow_ids - stored.keys()
+    ]
+    return stored | {each.workflow_id: each for each in AlertTally.objects.bulk_create(new)}
+
+
+def _forget_all_but(watch: Watch, workflow_ids: Iterable[UUID]) -> None:
+    kept = set(workflow_ids)
+    if gone := set(watch.rule.tallies.values_list("workflow", flat=True)) - kept:
+        watch.rule.tallies.filter(workflow__in=gone).delete()
+    for key in [key for key, incident in watch.incidents.items() if incident.workflow_id not in kept]:
+        watch.close(key, NO_LONGER_WATCHED)
+
+
+def _what_went_wrong(run_id: UUID) -> str:
+    """From the stored texts, which are masked."""
+    if message := Execution.objects.filter(pk=run_id).values_list("error_message", flat=True).first():
+        return message
+    steps = Step.objects.filter(execution=run_id)
+    for name, error in (steps.filter(status=Status.FAILED) | steps.filter(is_partial=True)).values_list(
+        "name", "error"
+    )[:1]:
+        return f"Step '{name}': {error or 'part of its work failed.'}"
+    return ""
