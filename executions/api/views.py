@@ -106,7 +106,7 @@ def _visible_runs(request: Request) -> ExecutionQuerySet:
 
 def visible_run(request: Request, run_id: uuid.UUID) -> Execution:
     """Without its payloads, which can be large and which those who poll do not need twice."""
-    payloads = ("inputs_json", "sealed_inputs", "return_json", "sealed_return")
+    payloads = ("inputs_json", "sealed_inputs", "return_json", "sealed_return", "sealed_debugging")
     run = _visible_runs(request).select_related("workflow").defer(*payloads).filter(pk=run_id).first()
     if run is None:
         raise NotFound(f"There is no run {run_id}.")
