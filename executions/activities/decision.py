@@ -15,7 +15,7 @@ from workflows.definition.values import Json, to_text
 _CASE = {
     "type": "object",
     "properties": {
-        "name": {"type": "string", "x-templates": False},
+        "name": {"type": "string"},
         "condition": {"type": "object", "x-widget": "condition"},
     },
 }
@@ -35,7 +35,9 @@ class Decision(Activity):
 
     class Config(NodeConfig):
         cases: Annotated[list[Annotated[Json, WithJsonSchema(_CASE)]], Verbatim] = Field(
-            default=[], description="Each has a `name` and a `condition`. They are tried in order."
+            default=[],
+            description="Each has a `name` and a `condition`. They are tried in order.",
+            json_schema_extra={"x-templates": False},
         )
         default_case_name: str = Field(default="default", description="The case when none holds.")
 

@@ -76,15 +76,7 @@ function Editor(props: Props & { takesFocus?: boolean }) {
     view?.dispatch({ effects: settings.reconfigure(extensions) });
   }, [view, readOnly, label, describedBy, isInvalid, props.placeholder]);
 
-  return (
-    // biome-ignore lint/a11y/noStaticElementInteractions: keeps from the page the keys that the editor used
-    <div
-      ref={host}
-      className="form-editor"
-      data-language={language}
-      onKeyDown={(event) => event.defaultPrevented && event.stopPropagation()}
-    />
-  );
+  return <div ref={host} className="form-editor" data-language={language} />;
 }
 
 /** An editor in the panel, which can be opened in a large dialog. */
@@ -105,7 +97,6 @@ export function CodeEditor(props: Props) {
         className="form-dialog"
         aria-label={isLarge ? props.label : undefined}
         onClose={() => setLarge(false)}
-        onKeyDown={(event) => event.key === "Escape" && event.stopPropagation()}
       >
         {isLarge && (
           <>

@@ -88,7 +88,6 @@ export function TextInput(props: TextInputProps) {
       return;
     }
     event.preventDefault();
-    event.stopPropagation();
   }
 
   const shared = {
