@@ -1,0 +1,121 @@
+"""Writing MCP servers. Approving a tool means asking the server, so that is in executions/agents."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from pathlib import PurePosixPath, PureWindowsPath
+
+from django.db import IntegrityError, transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from nodepilot.core import audit
+from nodepilot.core.crypto import seal
+from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.fields import storable
+from nodepilot.core.models import User
+from nodepilot.core.roles import require
+from workflows.endpoint_urls import flaw_in_url
+from workflows.models.mcp_server import McpServer, Transport
+from workflows.verbs.saving import require_valid, stored_state
+
+MOST_ARGUMENTS = MOST_SECRETS = 100
+MOST_CHARACTERS = 16_384
+_STALE = "Somebody has changed this MCP server since you read it. Read it again, then repeat your change."
+
+
+def visible_servers(actor: User | None) -> QuerySet[McpServer]:
+    """Disabled ones are only for those who could enable them."""
+    require(actor, "workflows.view_mcpserver", "see MCP servers")
+    sees_all = actor is None or actor.has_perm("workflows.change_mcpserver")
+    return McpServer.objects.all() if sees_all else McpServer.objects.filter(is_enabled=True)
+
+
+@transaction.atomic
+def save_server(
+    actor: User | None, server: McpServer, secrets: Mapping[str, str] | None, read_at: datetime | None = None
+) -> None:
+    """Save the server's fields as set on it, which voids its approvals. None keeps the stored secrets.
+
+    `read_at` is the `updated_at` that the change was made from.
+    """
+    action = "add" if server._state.adding else "change"
+    require(actor, f"workflows.{action}_mcpserver", f"{action} MCP servers")
+    stored = stored_state(server)
+    if stored and stored.updated_at != read_at:
+        raise Conflict(_STALE)
+    _settle_destination(server)
+    require_valid(server)
+    server.sealed_secrets = _secrets_to_store(server, stored, secrets)
+    server.updated_at = _later_than(stored.updated_at if stored else None)
+    try:
+        server.save(force_insert=not stored)
+    except IntegrityError:
+        raise Conflict(_STALE) from None
+    notes = [server.transport, "enabled" if server.is_enabled else "disabled"]
+    if secrets is not None:
+        notes.append("new secrets" if secrets else "no secrets")
+    audit.record(actor, "mcpserver.change" if stored else "mcpserver.create", server, ", ".join(notes))
+
+
+@transaction.atomic
+def delete_server(actor: User | None, server: McpServer) -> None:
+    require(actor, "workflows.delete_mcpserver", "delete MCP servers")
+    audit.record(actor, "mcpserver.delete", server)
+    server.delete()
+
+
+def _settle_destination(server: McpServer) -> None:
+    """Checks the fields of its transport, and empties those of the other."""
+    if server.transport == Transport.HTTP:
+        server.command, server.arguments = "", []
+        if flaw := flaw_in_url(server.endpoint):
+            raise Refusal(f"endpoint: {flaw}", field="endpoint")
+        return
+    server.endpoint = ""
+    # Either kind, since a worker may run on another system than the web server.
+    if not (PurePosixPath(server.command).is_absolute() or PureWindowsPath(server.command).is_absolute()):
+        raise Refusal("command: must be the program's absolute path, without quotes.", field="command")
+    if len(server.arguments) > MOST_ARGUMENTS or not all(map(_is_passable, server.arguments)):
+        raise Refusal(
+            f"arguments: at most {MOST_ARGUMENTS}, each of at most {MOST_CHARACTERS:,} characters and no NUL.",
+            field="arguments",
+        )
+
+
+def _secrets_to_store(server: McpServer, stored: McpServer | None, secrets: Mapping[str, str] | None) -> str:
+    if secrets is None:
+        # Otherwise whoever may edit the server could have the secrets sent to them.
+        if stored and stored.sealed_secrets and _destination(stored) != _destination(server):
+            raise _bad_secrets("enter them again or remove them, since the destination changes.")
+        return stored.sealed_secrets if stored else ""
+    if len(secrets) > MOST_SECRETS:
+        raise _bad_secrets(f"over the limit of {MOST_SECRETS}.")
+    is_http = server.transport == Transport.HTTP
+    kind, pattern = ("header", r"[\w-]{1,200}") if is_http else ("environment variable", r"(?!\d)\w{1,200}")
+    for number, (name, value) in enumerate(secrets.items(), 1):
+        # By number, since a mistyped name may hold the secret.
+        if not re.fullmatch(pattern, name, re.ASCII):
+            raise _bad_secrets(f"the name of number {number} is not a valid {kind} name.")
+        fits_header = value.isascii() and value.isprintable() and value == value.strip()
+        if not _is_passable(value) or (is_http and not fits_header):
+            raise _bad_secrets(f"the value of {name} is too long, or holds a character that no {kind} can.")
+    return seal(dict(secrets)) if secrets else ""
+
+
+def _bad_secrets(message: str) -> Refusal:
+    return Refusal(f"secrets: {message}", field="secrets")
+
+
+def _is_passable(text: str) -> bool:
+    return len(text) <= MOST_CHARACTERS and storable(text) == text
+
+
+def _destination(server: McpServer) -> tuple[object, ...]:
+    return server.transport, server.command, server.arguments, server.endpoint
+
+
+def _later_than(last: datetime | None) -> datetime:
+    """In whole milliseconds, which every client can send back unchanged."""
+    now = max(timezone.now(), last + timedelta(milliseconds=1)) if last else timezone.now()
+    return now.replace(microsecond=now.microsecond // 1000 * 1000)
