@@ -23,5 +23,4 @@ def ai_extra() -> Iterator[None]:
 def silence(*loggers: str) -> None:
     """These libraries log what they send and receive, unmasked. We report their failures ourselves."""
     for name in loggers:
-        logger = logging.getLogger(name)
-        logger.handlers, logger.propagate = [logging.NullHandler()], False
+        logging.getLogger(name).setLevel(logging.CRITICAL + 1)

@@ -20,6 +20,7 @@ from mcp.client.streamable_http import streamable_http_client
 from executions.activities.contract import StepError
 from executions.agents.extra import silence
 from executions.agents.mcp import McpFailure, McpTool, ToolResult, secret_values
+from executions.agents.network import direct_transport
 from nodepilot.core.redaction import Redactor
 from workflows.definition.problems import shorten
 from workflows.models.mcp_server import McpServer, Transport
@@ -138,9 +139,8 @@ async def _connected(
         if server.transport == Transport.STDIO:
             transport = stdio_client(_program(server, secrets), stderr)
         else:
-            # With a transport of its own, the client ignores proxies in the environment.
             http = httpx2.AsyncClient(
-                transport=httpx2.AsyncHTTPTransport(),
+                transport=direct_transport(),
                 headers=dict(secrets),
                 timeout=None,
                 event_hooks={"response": [note]},

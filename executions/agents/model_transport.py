@@ -9,9 +9,9 @@ import httpx2
 
 from executions.activities.contract import Failure, StepError
 from executions.agents.models import Endpoint
+from executions.agents.network import direct_transport, model_url
 from nodepilot.core.redaction import Redactor
 from workflows.definition.problems import shorten
-from workflows.endpoint_urls import flaw_in_url
 
 MOST_REPLY_BYTES = 16 * 1024 * 1024
 RETRY_PAUSE_SECONDS = 1.0
@@ -41,11 +41,12 @@ class ModelTransport(httpx2.AsyncBaseTransport):
         self, endpoint: Endpoint, mask: Callable[[str], str], on_retry: Callable[[str], object]
     ) -> None:
         self._endpoint, self._mask, self._on_retry = endpoint, mask, on_retry
-        self._url = _completions_url(endpoint.base_url)
+        self._url = model_url(endpoint.base_url)
         self._name = f"The model endpoint {self._url.netloc.decode()}"
         self._headers = {
             "Host": self._url.netloc.decode(),
             "Accept": "application/json",
+            "Accept-Encoding": "identity",
             "Content-Type": "application/json",
             "User-Agent": "NodePilot",
         }
@@ -53,7 +54,7 @@ class ModelTransport(httpx2.AsyncBaseTransport):
             if not (key.isascii() and key.isprintable()):
                 raise StepError("The API key holds a character that a header cannot.", Failure.PERMANENT)
             self._headers["Authorization"] = f"Bearer {key}"
-        self._network = httpx2.AsyncHTTPTransport()
+        self._network = direct_transport()
 
     async def aclose(self) -> None:
         await self._network.aclose()
@@ -124,7 +125,7 @@ class ModelTransport(httpx2.AsyncBaseTransport):
                 httpx2.Request(
                     "POST",
                     self._url.copy_with(host=host),
-                    headers={**self._headers, "Accept-Encoding": "identity"},
+                    headers=self._headers,
                     content=content,
                     extensions={"sni_hostname": self._url.raw_host.decode()},
                 )
@@ -171,11 +172,3 @@ def _parsed(text: str) -> Any:
         return json.loads(text)
     except (ValueError, RecursionError):
         return None
-
-
-def _completions_url(base_url: str) -> httpx2.URL:
-    if flaw := flaw_in_url(base_url):
-        raise StepError(f"The model's base URL {flaw}", Failure.PERMANENT)
-    url = httpx2.URL(base_url)
-    # People often paste the whole address.
-    return url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")

@@ -26,7 +26,7 @@ _SHOWN_CHARACTERS = 20_000
 class UploadForm(forms.Form):
     package = forms.FileField(
         widget=forms.FileInput({"accept": ".zip"}),
-        help_text="A ZIP of at most 10 MB and 200 files. Its SKILL.md gives name, description and instructions.",
+        help_text="A ZIP of at most 10 MB and 200 files. Its SKILL.md names and describes it.",
     )
     version = forms.CharField(
         max_length=64,

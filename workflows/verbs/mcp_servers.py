@@ -78,7 +78,7 @@ def _settle_destination(server: McpServer) -> None:
         raise Refusal("command: must be the program's absolute path, without quotes.", field="command")
     if len(server.arguments) > MOST_ARGUMENTS or not all(map(_is_passable, server.arguments)):
         raise Refusal(
-            f"arguments: at most {MOST_ARGUMENTS}, each of at most {MOST_CHARACTERS:,} characters and no NUL.",
+            f"arguments: at most {MOST_ARGUMENTS}, each up to {MOST_CHARACTERS:,} characters and no NUL.",
             field="arguments",
         )
 

@@ -1,0 +1,109 @@
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated
+
+from pydantic import Field, field_validator
+
+from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
+from executions.agents.models import Endpoint, active_endpoint, ask, hide_key, load_libraries
+from workflows.definition.catalog import catalog
+from workflows.definition.config import NodeConfig
+from workflows.definition.hints import Code, Widget
+from workflows.definition.templates import has_template
+from workflows.endpoint_urls import flaw_in_url
+
+if TYPE_CHECKING:
+    from pydantic_ai.messages import ModelResponse
+
+
+@catalog.register
+class LlmQuery(Activity):
+    """Asks a language model one question, through the active model profile."""
+
+    name = "llmQuery"
+    outputs = {
+        "model": "The model that answered.",
+        "promptTokens": "Tokens sent; empty if the endpoint does not count them.",
+        "completionTokens": "Tokens in the answer.",
+        "totalTokens": "Both together.",
+        "finishReason": "`stop`, or `length` for an answer that was cut off; empty if unknown.",
+    }
+
+    class Config(NodeConfig):
+        prompt: Annotated[str, Code("text")] = Field(min_length=1, description="The question.")
+        system_prompt: Annotated[str, Code("text")] = Field(
+            default="", description="The model's role and rules."
+        )
+        json_mode: bool = Field(
+            default=False, description="Ask for a JSON object. The answer is not checked."
+        )
+        model: str = Field(default="", description="Another model than the profile's.")
+        base_url: str = Field(
+            default="", description="Another OpenAI-compatible endpoint. It never gets the profile's key."
+        )
+        api_key: Annotated[str, Widget("secret")] = Field(
+            default="", description="Another key than the profile's, best from a secret global."
+        )
+        max_tokens: int | None = Field(
+            default=None, gt=0, description="The most tokens in the answer; empty takes the profile's."
+        )
+        temperature: float | None = Field(
+            default=None, ge=0, le=2, description="Higher is more varied; empty takes the profile's."
+        )
+        timeout_seconds: float = Field(
+            default=0, ge=0, description="Time limit for one attempt; 0 takes the profile's."
+        )
+
+        @field_validator("base_url")
+        @classmethod
+        def _is_a_url(cls, given: str) -> str:
+            url = given.strip()
+            if url and not has_template(url) and (flaw := flaw_in_url(url)):
+                raise ValueError(flaw.rstrip("."))
+            return url
+
+    def reads_only(self, config: Config) -> bool:
+        return True
+
+    def run(self, config: Config, step: StepContext) -> Outcome:
+        hide_key(step, config.api_key.strip())
+        endpoint = _overridden(active_endpoint(step), config, step)
+        load_libraries(step)
+        from pydantic_ai.messages import ModelRequest, SystemPromptPart, UserPromptPart
+
+        system = [SystemPromptPart(config.system_prompt)] if config.system_prompt.strip() else []
+        question = ModelRequest([*system, UserPromptPart(config.prompt)])
+        response = ask(endpoint, [question], step, json_mode=config.json_mode)
+        if not response.text and response.finish_reason == "content_filter":
+            said = (response.provider_details or {}).get("refusal", "")
+            return Failed(f"The model refused to answer. {said}".strip(), Failure.PERMANENT)
+        return Done(response.text or "", _params(response))
+
+
+def _overridden(profile: Endpoint, config: LlmQuery.Config, step: StepContext) -> Endpoint:
+    if config.base_url:
+        from executions.agents.network import permitted_addresses
+
+        addresses = permitted_addresses(config.base_url, step.stop)
+        profile = replace(profile, base_url=config.base_url, addresses=addresses, api_key="")
+    return replace(
+        profile,
+        model=config.model.strip() or profile.model,
+        api_key=config.api_key.strip() or profile.api_key,
+        max_tokens=config.max_tokens or profile.max_tokens,
+        temperature=profile.temperature if config.temperature is None else config.temperature,
+        timeout_seconds=config.time_limit or profile.timeout_seconds,
+    )
+
+
+def _params(response: "ModelResponse") -> dict[str, str]:
+    usage = response.usage
+    counts = {
+        "promptTokens": usage.input_tokens,
+        "completionTokens": usage.output_tokens,
+        "totalTokens": usage.total_tokens,
+    }
+    return {
+        "model": response.model_name or "",
+        **{name: str(count) if usage.total_tokens else "" for name, count in counts.items()},
+        "finishReason": str((response.provider_details or {}).get("finish_reason", "")),
+    }
