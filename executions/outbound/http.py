@@ -91,11 +91,13 @@ def send(
     stop: StopToken | None = None,
     most_bytes: int = MOST_BYTES,
     most_redirects: int = MOST_REDIRECTS,
+    is_answer: Callable[[int], bool] = lambda status: False,
     before_sending: Callable[[], None] = lambda: None,
 ) -> Reply:
-    """Any status is a Reply; with `most_redirects=0`, a redirect too. Raises OutboundError or Stopped.
+    """Any status is a Reply; a redirect too, with `most_redirects=0` or if `is_answer` says so.
 
-    `seconds` is for the whole call. `before_sending` runs once the connection stands.
+    Raises OutboundError or Stopped. `seconds` is for the whole call.
+    `before_sending` runs once the connection stands.
     """
     from executions.outbound.exchange import Exchange
 
@@ -105,9 +107,8 @@ def send(
     try:
         for _ in range(most_redirects + 1):
             reply = Exchange(current, patience, most_bytes, before_sending).reply()
-            if not (
-                most_redirects and reply.status in (301, 302, 303, 307, 308) and "location" in reply.headers
-            ):
+            is_redirect = reply.status in (301, 302, 303, 307, 308) and "location" in reply.headers
+            if not (is_redirect and most_redirects) or is_answer(reply.status):
                 return reply
             if reply.status <= 303 and current.method != "HEAD":
                 current = replace(current, method="GET", body=None)

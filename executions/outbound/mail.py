@@ -71,6 +71,10 @@ def send_mail(
     return deliver(message, sender.addr_spec, list(dict.fromkeys(recipients)), patience, before_sending)
 
 
+def describe_refused(refused: Mapping[str, str]) -> str:
+    return "The mail server refused " + "; ".join(f"{who} ({why})" for who, why in refused.items()) + "."
+
+
 def read_addresses(texts: Iterable[str]) -> list["Address"]:
     """Raises ValueError. The standard parser would make something of any text, so this one is strict."""
     addresses = []

@@ -10,6 +10,7 @@ from email.message import EmailMessage
 from django.conf import settings
 
 from executions.outbound.errors import OutboundError
+from executions.outbound.mail import describe_refused
 from executions.outbound.patience import Patience
 from executions.outbound.policy import is_this_server
 from executions.outbound.wire import Wire, describe, resolve
@@ -118,10 +119,6 @@ def _address(client: _Client, sender: str, recipients: Sequence[str], needs_utf8
     if len(refused) == len(recipients):
         raise OutboundError(describe_refused(refused), "rejected")
     return refused
-
-
-def describe_refused(refused: dict[str, str]) -> str:
-    return "The mail server refused " + "; ".join(f"{who} ({why})" for who, why in refused.items()) + "."
 
 
 def _expect(reply: tuple[int, bytes], what: str) -> None:

@@ -1,0 +1,119 @@
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache, partial
+from typing import Annotated, Literal
+
+from django.conf import settings
+from pydantic import Field, field_validator
+
+from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
+from executions.queries.dates import Dates, zone_called
+from executions.queries.errors import QueryError
+from executions.queries.jsonata_query import Value, evaluate
+from executions.queries.pool import pool
+from executions.queries.step_document import calendar_called, document_for
+from executions.queries.steps import TIME_LIMIT_SECONDS
+from workflows.definition.catalog import catalog
+from workflows.definition.config import NodeConfig, Verbatim
+from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import Code, Pick
+from workflows.definition.problems import Level, Problem, shorten
+from workflows.definition.templates import references
+from workflows.definition.values import to_text
+
+MOST_EXPRESSION_CHARACTERS = 50_000
+MOST_CALENDARS = 50
+
+
+@catalog.register
+class Transform(Activity):
+    """Computes a value from earlier steps with JSONata. Its `json` is the value, or null if there is none."""
+
+    name = "transform"
+    is_outside = False
+    outputs = {
+        "result": "The same text as the output: a string as it is, anything else as JSON.",
+        "count": "The length of a list; 0 for no result or null; otherwise 1.",
+    }
+
+    class Config(NodeConfig):
+        expression: Annotated[str, Verbatim, Code("jsonata")] = Field(
+            min_length=1,
+            max_length=MOST_EXPRESSION_CHARACTERS,
+            description="Such as `deals.json[stage = 'open'].id`. Also reads `manual`, `globals`, `run`.",
+        )
+        result_mode: Literal["value", "list"] = Field(
+            default="value", description="With `list`, no match is `[]` and one match is a list of one."
+        )
+        calendar: Annotated[str, Pick("calendar")] = Field(
+            default="", description="For the business-day functions. Empty: only Saturday and Sunday are off."
+        )
+        time_zone: Annotated[str, Pick("timeZone")] = Field(
+            default="", description="For `$today()` and the day of a time. Empty: the server's."
+        )
+
+        @field_validator("expression")
+        @classmethod
+        def _parses(cls, expression: str) -> str:
+            _may_collapse(expression)
+            return expression
+
+        @field_validator("time_zone")
+        @classmethod
+        def _is_a_zone(cls, name: str) -> str:
+            return name.strip() and zone_called(name.strip()).key
+
+    def reads_only(self, config: Config) -> bool:
+        return True
+
+    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
+        expression = to_text(node.config.get("expression"))
+        for match, _ in references(expression, graph):
+            message = f"takes no templates. Write {shorten(match[0][2:-2])} without the braces"
+            yield Problem(Level.ERROR, "template-in-query", message, node.id, field="config.expression")
+        if (
+            to_text(node.config.get("resultMode")).lower() == "list"
+            or len(expression) > MOST_EXPRESSION_CHARACTERS
+        ):
+            return
+        mine = [f"{{{{{name}.json}}}}" for name in (node.id, node.alias)]
+        with suppress(QueryError):
+            if any(other.config.get("items") in mine for other in graph.nodes) and _may_collapse(expression):
+                message = "a loop reads this, but one match or none would be no list. Set it to 'list'"
+                yield Problem(Level.WARNING, "may-be-no-list", message, node.id, field="config.resultMode")
+
+    def run(self, config: Config, step: StepContext) -> Outcome:
+        try:
+            value = _evaluate(config, step)
+        except QueryError as error:
+            return Failed(str(error))
+        data = value.data
+        if config.result_mode == "list" and not isinstance(data, list):
+            data = [] if data is None else [data]
+        count = len(data) if isinstance(data, list) else int(data is not None)
+        text = to_text(data)
+        return Done(text, {"result": text, "count": str(count)}, data)
+
+
+def _evaluate(config: Transform.Config, step: StepContext) -> Value:
+    dates = Dates(step.now, config.time_zone or settings.TIME_ZONE, config.calendar.strip())
+    call = partial(
+        evaluate, config.expression, document_for(config.expression, step), dates, step.result_limit
+    )
+    wanted = dates.calendar
+    for _ in range(MOST_CALENDARS):
+        if wanted:
+            dates.calendars[wanted] = calendar_called(wanted, step)
+        answer = pool.run(call, TIME_LIMIT_SECONDS, step.stop, step.queued)
+        if isinstance(answer, Value):
+            return answer
+        wanted = answer.args[0]
+    raise QueryError(f"The expression uses more than the limit of {MOST_CALENDARS} calendars.")
+
+
+@lru_cache(maxsize=512)
+def _may_collapse(expression: str) -> bool:
+    """Raises QueryError if it does not parse."""
+    from executions.queries.jsonata_syntax import may_collapse
+
+    return may_collapse(expression)
