@@ -157,9 +157,9 @@ def _program(server: McpServer, secrets: Mapping[str, str]) -> StdioServerParame
     if not os.path.isfile(server.command):
         raise FileNotFoundError(f"there is no program {server.command} on this host")
     guard = [] if sys.platform == "win32" else [sys.executable, "-I", "-S", _GUARD, str(os.getpid())]
-    command, *arguments = [*guard, server.command, *server.arguments]
+    words: list[str] = [*guard, server.command, *server.arguments]
     return StdioServerParameters(
-        command=command, args=arguments, env=dict(secrets), cwd=Path(server.command).parent
+        command=words[0], args=words[1:], env=dict(secrets), cwd=Path(server.command).parent
     )
 
 

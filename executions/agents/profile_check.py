@@ -9,6 +9,7 @@ from executions.agents.extra import ai_extra
 from executions.agents.models import ask, endpoint_of
 from executions.stopping import StopToken
 from nodepilot.core import audit
+from nodepilot.core.fields import storable
 from nodepilot.core.models import User
 from nodepilot.core.redaction import Redactor
 from nodepilot.core.roles import require
@@ -42,7 +43,7 @@ def try_profile(actor: User | None, profile: ModelProfile) -> ProfileCheck:
     try:
         result = _ask_for_a_word(profile)
     except StepError as error:
-        result = ProfileCheck(str(error))
+        result = ProfileCheck(storable(str(error)))
     audit.record(actor, "modelprofile.test", profile, "failed" if result.error else "succeeded")
     return result
 
@@ -57,7 +58,7 @@ def _ask_for_a_word(profile: ModelProfile) -> ProfileCheck:
     button, began = _Button(endpoint.api_key), time.monotonic()
     response = ask(endpoint, [ModelRequest.user_text_prompt("Reply with the single word OK.")], button)
     return ProfileCheck(
-        model=shorten(response.model_name or ""),
-        answer=shorten(button.mask(response.text or "")),
+        model=storable(shorten(response.model_name or "")),
+        answer=storable(shorten(button.mask(response.text or ""))),
         duration=timedelta(seconds=time.monotonic() - began),
     )

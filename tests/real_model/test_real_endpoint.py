@@ -1,4 +1,4 @@
-"""Runs against the endpoint that NODEPILOT_TEST_LLM_BASE_URL, _MODEL and _API_KEY name; see docs/ai.md."""
+"""Runs against the endpoint that REAL_MODEL_BASE_URL, _NAME and _API_KEY name; see docs/ai.md."""
 
 import json
 import os
@@ -11,11 +11,9 @@ from tests.support.engine import run
 from workflows.models.model_profile import ModelProfile
 from workflows.verbs.model_profiles import save_profile
 
-BASE_URL, MODEL, KEY = (
-    os.environ.get(f"NODEPILOT_TEST_LLM_{name}", "") for name in ("BASE_URL", "MODEL", "API_KEY")
-)
+BASE_URL, MODEL, KEY = (os.environ.get(f"REAL_MODEL_{name}", "") for name in ("BASE_URL", "NAME", "API_KEY"))
 
-pytestmark = pytest.mark.skipif(not BASE_URL, reason="NODEPILOT_TEST_LLM_BASE_URL names no endpoint.")
+pytestmark = pytest.mark.skipif(not BASE_URL, reason="REAL_MODEL_BASE_URL names no endpoint.")
 
 
 @pytest.fixture(autouse=True)

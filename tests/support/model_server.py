@@ -109,14 +109,17 @@ def fails(status, message="Scripted failure"):
 
 
 class ModelServer:
-    def __init__(self):
+    def __init__(self, tls=None):
+        """`tls` is a server's SSL context."""
         self.requests = []
         self._rules, self._script = [], []
         self._lock, self._closing = threading.Lock(), threading.Event()
         self._http = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._http.owner = self
+        if tls:
+            self._http.socket = tls.wrap_socket(self._http.socket, server_side=True)
         self.port = self._http.server_port
-        self.url = f"http://127.0.0.1:{self.port}/v1"
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self.port}/v1"
 
     def __enter__(self):
         threading.Thread(target=self._http.serve_forever, args=(0.02,), daemon=True).start()

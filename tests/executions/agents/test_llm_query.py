@@ -13,6 +13,7 @@ from executions.inline import driving
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, run, set_global, wait_until, with_types
 from tests.support.model_server import DROP, HANG, ModelServer, Reply, completion, fails, says
+from tests.support.wsman.certificates import Certificates
 from workflows.models.model_profile import ModelProfile
 
 KEY = "sk-profile-0123456789"
@@ -82,6 +83,18 @@ def test_another_base_url_obeys_the_address_policy_and_never_gets_the_profiles_k
     assert (request.path, request.headers["host"]) == ("/v1/chat/completions", f"localhost:{other.port}")
     assert "authorization" not in request.headers
     assert server.requests == []
+
+
+def test_the_certificate_must_be_trusted_and_hold_the_name_that_was_asked_for(server, settings, tmp_path):
+    certificates = Certificates(["localhost"], tmp_path)
+    (tmp_path / "ca.pem").write_text(certificates.ca_pem)
+    with ModelServer(certificates.context) as secure:
+        secure.script("Hello")
+        by_name = f"https://localhost:{secure.port}/v1"
+        assert "certificate" in query(baseUrl=by_name).error
+        settings.NODEPILOT_CA_FILE = str(tmp_path / "ca.pem")
+        assert "certificate" in query(baseUrl=secure.url).error
+        assert query(baseUrl=by_name).output == "Hello"
 
 
 def test_secrets_are_masked_before_they_reach_the_model(server):
