@@ -20,6 +20,7 @@ from workflows.admin.state import is_free_for, shown_version, workflow_url
 from workflows.definition.diff import compare
 from workflows.definition.values import Json
 from workflows.models import WorkflowVersion
+from workflows.portability.masking import NumberingMasker, known_secrets, mask_notes
 from workflows.rights import Level
 from workflows.verbs import editing, history, locking
 
@@ -32,6 +33,7 @@ def show_history(request: HttpRequest, pk: UUID) -> HttpResponse:
     may_edit = rights_of(request).level(workflow) >= Level.EDIT
     versions = workflow.versions.select_related("created_by", "published_by").defer("definition_json")
     page = Paginator(versions.order_by("-number"), _VERSIONS_PER_PAGE).get_page(request.GET.get("page"))
+    mask_notes(list(page))
     return render_page(
         request,
         "admin/workflows/workflow/history.html",
@@ -53,7 +55,11 @@ def show_changes(request: HttpRequest, pk: UUID, number: int) -> HttpResponse:
     base = published if against_published else workflow.versions.filter(number=number - 1).first()
     is_free, is_latest = is_free_for(actor_of(request), workflow), version.pk == workflow.latest_version_id
     is_draft = is_latest and version.pk != workflow.published_version_id
-    changes = render_to_string("admin/parts/diff.html", {"diff": compare(_content(base), _content(version))})
+    # Whoever may edit sees the current secrets in the editor, but has no need of those that were replaced.
+    contents = _content(base), _content(version)
+    masker = NumberingMasker(known_secrets(), *contents, version.note)
+    changes = render_to_string("admin/parts/diff.html", {"diff": compare(*map(masker.definition, contents))})
+    version.note = masker.text(version.note)
     return render_page(
         request,
         "admin/workflows/workflow/changes.html",

@@ -13,10 +13,11 @@ from nodepilot.core.api.fields import TextOrNull, Time
 from nodepilot.core.errors import NotFound
 from workflows.api.access import may_read_configs, rights_of, visible_workflow, workflow_for
 from workflows.api.inputs import RollbackBody
-from workflows.api.masking import shown_definition
+from workflows.api.masking import definition_without_secrets
 from workflows.api.representations import WorkflowSerializer
 from workflows.api.views import answer_with
 from workflows.models import WorkflowVersion
+from workflows.portability.masking import Masker, known_secrets, mask_notes
 from workflows.rights import Level
 from workflows.verbs.history import roll_back
 
@@ -42,7 +43,9 @@ class VersionSerializer(VersionRowSerializer):
     definitionJson = serializers.SerializerMethodField()
 
     def get_definitionJson(self, version: WorkflowVersion) -> str:
-        return shown_definition(version, with_configs=self.context["with_configs"])
+        return definition_without_secrets(
+            version, self.context["masker"], with_configs=self.context["with_configs"]
+        )
 
 
 class Versions(APIView):
@@ -50,7 +53,8 @@ class Versions(APIView):
     def get(self, request: Request, id: uuid.UUID) -> Response:
         versions = visible_workflow(request, id).versions.select_related("created_by")
         shown = VersionRowSerializer()
-        rows = versions.defer("definition_json", "description").order_by("-number")
+        rows = list(versions.defer("definition_json", "description").order_by("-number"))
+        mask_notes(rows)
         return Response([shown.to_representation(version) for version in rows])
 
 
@@ -61,7 +65,9 @@ class VersionDetail(APIView):
         version = workflow.versions.select_related("created_by").filter(number=number).first()
         if version is None:
             raise NotFound(f"There is no version {number}.")
-        context = {"with_configs": may_read_configs(rights_of(request), workflow)}
+        masker = Masker(known_secrets(), version.definition, version.description, version.note)
+        version.description, version.note = masker.text(version.description), masker.text(version.note)
+        context = {"with_configs": may_read_configs(rights_of(request), workflow), "masker": masker}
         return Response(VersionSerializer(version, context=context).data)
 
 

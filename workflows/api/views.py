@@ -1,13 +1,11 @@
 """The routes that list, edit and publish workflows."""
 
-import io
 import uuid
 from functools import partial
 
 from django.db.models import Q
 from django.db.models.functions import Lower
 from django.urls import reverse
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,7 +13,7 @@ from rest_framework.views import APIView
 
 from executions.verbs import delete_workflow
 from nodepilot.core.api.authentication import caller
-from nodepilot.core.api.inputs import LARGE_BODY_BYTES, SMALL_BODY_BYTES, read_bytes, read_object
+from nodepilot.core.api.inputs import LARGE_BODY_BYTES, SMALL_BODY_BYTES, read_object
 from nodepilot.core.api.pages import page_of
 from nodepilot.core.errors import Refusal
 from workflows.api import inputs
@@ -28,10 +26,9 @@ from workflows.api.access import (
     visible_workflows,
     workflow_for,
 )
+from workflows.api.portability.views import Import as Import
 from workflows.models import Workflow
 from workflows.models.workflow import WorkflowQuerySet
-from workflows.portability.bundle import MOST_FILE_BYTES, read_bundle
-from workflows.portability.importing import import_workflows
 from workflows.rights import Level
 from workflows.verbs import editing, folders, history, locking, publishing
 
@@ -190,21 +187,6 @@ class ConcurrencyLimit(APIView):
             raise Refusal(f"{error} Null lifts the limit.", "invalid_concurrency_limit") from None
         editing.limit_concurrency(caller(request), workflow, body["maxConcurrentExecutions"], body["onLimit"])
         return Response(status=204)
-
-
-class Import(APIView):
-    @extend_schema(
-        summary="Import an export file or a bare definition",
-        parameters=[inputs.ImportQuery],
-        request=OpenApiTypes.OBJECT,
-        responses=shown.ImportResultSerializer,
-    )
-    def post(self, request: Request) -> Response:
-        require_edits_some_folder(request, "add workflows")
-        query = inputs.ImportQuery.from_query(request)
-        folder = folder_to_add_to(request, query["folderId"])
-        items = read_bundle(io.BytesIO(read_bytes(request, MOST_FILE_BYTES)), query["name"])
-        return Response(import_workflows(caller(request), items, folder=folder).as_json())
 
 
 def answer_with(request: Request, workflow: Workflow) -> Response:

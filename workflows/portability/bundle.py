@@ -1,18 +1,25 @@
 """Reads a workflow file: an export envelope, a bare definition, or workflows as the API returns them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
 from nodepilot.core.errors import Refusal
+from workflows.definition.leftovers import PLACEHOLDER
 from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import MIB, read_json
+from workflows.definition.slots import as_guid
 from workflows.definition.values import Json, to_text
 from workflows.verbs.editing import Draft, parse_definition
 
 MOST_FILE_BYTES = 40 * MIB
 MOST_WORKFLOWS = 500
+MOST_DEPENDENCIES = 20_000
+
+_ITEM_KEYS = {"name", "description", "definition", "maxConcurrentExecutions", "onLimit"}
+# They describe the workflow where it came from, so nothing is lost without them.
+_SOURCE_KEYS = {"id", "sourceId", "dependencies", "masked", "isEnabled"}
 
 
 class Readable(Protocol):
@@ -25,6 +32,10 @@ class Item:
 
     index: int
     raw: dict[str, Json]
+    origin: str = ""
+    """Tells the files of one import apart."""
+    refusal: str = ""
+    """Why the reader knows that it must be skipped."""
 
     @property
     def name(self) -> str:
@@ -32,7 +43,14 @@ class Item:
 
     @property
     def source_id(self) -> str:
-        return to_text(self.raw.get("sourceId") or self.raw.get("id")).lower()
+        given = to_text(self.raw.get("sourceId") or self.raw.get("id"))
+        return as_guid(given) or given.lower()
+
+    @property
+    def unknown_keys(self) -> list[str]:
+        # A workflow as the API returns it is full of statistics and of the other instance's state.
+        keys = () if "definitionJson" in self.raw else self.raw
+        return [key for key in keys if key not in _ITEM_KEYS | _SOURCE_KEYS]
 
     @property
     def place(self) -> str:
@@ -40,12 +58,32 @@ class Item:
 
     def draft(self) -> Draft:
         """Refuses if this workflow cannot be saved."""
+        if self.refusal:
+            raise Refusal(self.refusal)
         definition = self.raw.get("definition", self.raw.get("definitionJson"))
         if definition is None:
             raise Refusal("It has no definition.")
         if isinstance(definition, str):
             definition = parse_definition(definition)
         return Draft(self.name, definition, to_text(self.raw.get("description")), note="Imported")
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """All that one import brings. Each reader makes one, and a preview keeps it as JSON."""
+
+    items: Sequence[Item]
+    source: str = ""
+    """For the report. Without it, none is stored."""
+    notes: Sequence[str] = ()
+    """What the reader has to say about the whole."""
+
+    def as_json(self) -> dict[str, Json]:
+        return {**vars(self), "items": [vars(item) for item in self.items]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Json]) -> "Bundle":
+        return cls(**{**stored, "items": [Item(**item) for item in stored["items"]]})
 
 
 def read_file(path: Path) -> list[Item]:
@@ -63,6 +101,8 @@ def read_bundle(file: Readable, fallback_name: str = "Imported workflow") -> lis
     content = file.read(MOST_FILE_BYTES + 1)
     if len(content) > MOST_FILE_BYTES:
         raise Refusal(f"The file is over the limit of {MOST_FILE_BYTES // MIB} MiB.")
+    if content.startswith((b"PK\x03\x04", b"\x1f\x8b")):
+        raise Refusal("This is a compressed archive. Unpack it, and import the JSON files in it.")
     try:
         entries = list(_entries(read_json(content), fallback_name))
     except BrokenDefinition as error:
@@ -74,13 +114,34 @@ def read_bundle(file: Readable, fallback_name: str = "Imported workflow") -> lis
     for index, entry in enumerate(entries):
         if not isinstance(entry, dict):
             raise Refusal(f"workflows[{index}] must be an object.")
-    return [Item(index, entry) for index, entry in enumerate(entries)]
+    items = [Item(index, entry, fallback_name) for index, entry in enumerate(entries)]
+    _require_sound_metadata(items)
+    return items
+
+
+def _require_sound_metadata(items: Iterable[Item]) -> None:
+    """References between the workflows would be a guess otherwise."""
+    owners: dict[str, Item] = {}
+    for item in items:
+        declared = item.raw.get("dependencies")
+        if isinstance(declared, list) and len(declared) > MOST_DEPENDENCIES:
+            raise Refusal(
+                f"{item.place} has {len(declared):,} dependencies; the limit is {MOST_DEPENDENCIES:,}."
+            )
+        if not item.raw.get("sourceId"):
+            continue
+        if item.source_id == PLACEHOLDER:
+            raise Refusal(f"{item.place}: sourceId must not be all zeros.")
+        if (owner := owners.setdefault(item.source_id, item)) is not item:
+            raise Refusal(f"{item.place} has the same sourceId as {owner.place}. Change or remove one.")
 
 
 def _entries(content: Json, fallback_name: str) -> Iterable[Json]:
     if isinstance(content, list):
         return content
     keys = content.keys() if isinstance(content, dict) else set()
+    if "items" in keys and to_text(content.get("schema")).startswith("nodepilot-customactivity"):
+        raise Refusal("This is an export of custom activities, which cannot be imported yet.")
     if keys & {"workflow", "workflows", "exportVersion"}:
         version = content.get("exportVersion")
         if type(version) is not int or version != 1:

@@ -1,117 +1,169 @@
 """The import verb."""
 
 import uuid
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from copy import deepcopy
+from dataclasses import replace
 from itertools import count
 
 from django.db import transaction
+from django.utils import timezone
 
-from nodepilot.core.errors import Refusal
+from nodepilot.core import audit
+from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
-from workflows.definition.catalog import catalog
-from workflows.definition.problems import Problem, summarize
-from workflows.definition.structure import read_graph
+from workflows.definition.problems import shorten
+from workflows.definition.slots import slots_in
 from workflows.definition.values import Json, to_text
 from workflows.models import Folder, Workflow
+from workflows.models.import_report import ImportReport
 from workflows.models.workflow import MOST_NAME_CHARACTERS
-from workflows.portability.bundle import Item
-from workflows.verbs.editing import Draft, check, create, limit_concurrency, require_may_add
+from workflows.portability.binding import Binder
+from workflows.portability.bundle import Bundle, Item
+from workflows.portability.places import place_of
+from workflows.portability.record import Entry, Record
+from workflows.portability.reporting import Report
+from workflows.portability.resources import Inventory
+from workflows.portability.result import Imported, ImportResult
+from workflows.portability.standing import Examiner, Standing
+from workflows.rights import Rights
+from workflows.verbs.editing import Draft, create, limit_concurrency, require_may_add, require_valid_limit
 
-
-@dataclass(frozen=True)
-class Imported:
-    item: Item
-    workflow: Workflow
-    blockers: list[Problem]
-    """What must be fixed before it can be published."""
-    warnings: list[Problem]
-
-    @property
-    def original_name(self) -> str | None:
-        """Only if the name was taken."""
-        return None if self.item.name == self.workflow.name else self.item.name
-
-
-@dataclass
-class ImportResult:
-    imported: list[Imported] = field(default_factory=list)
-    skipped: list[tuple[Item, str]] = field(default_factory=list)
-    dropped: list[tuple[Item, str]] = field(default_factory=list)
-    """Settings of imported workflows that were left out."""
-
-    @property
-    def errors(self) -> list[str]:
-        blocked = [
-            (each.item, f"Imported, but it cannot be published yet: {summarize(each.blockers)}")
-            for each in self.imported
-            if each.blockers
-        ]
-        entries = sorted(self.skipped + self.dropped + blocked, key=lambda entry: entry[0].index)
-        return [f"{item.place}: {message}" for item, message in entries]
-
-    def as_json(self) -> dict[str, Json]:
-        return {
-            "created": len(self.imported),
-            "workflows": [
-                {"id": str(each.workflow.pk), "name": each.workflow.name, "originalName": each.original_name}
-                for each in self.imported
-            ],
-            "errors": self.errors,
-            "warnings": [
-                f"{each.item.place}: {warning}" for each in self.imported for warning in each.warnings
-            ],
-        }
+__all__ = ["ImportResult", "Imported", "import_bundle", "import_workflows"]
 
 
 def import_workflows(
     actor: User | None, items: Sequence[Item], *, folder: Folder | None = None, dry_run: bool = False
 ) -> ImportResult:
-    """Each workflow arrives whole and disabled, or is skipped with a reason. A dry run stores nothing."""
-    require_may_add(actor, folder)
-    result = ImportResult()
-    drafts = []
-    for item in items:
-        try:
-            drafts.append((item, item.draft(), uuid.uuid4()))
-        except Refusal as error:
-            result.skipped.append((item, str(error)))
-    new_ids = {item.source_id: new_id for item, _, new_id in drafts if item.source_id}
-    # Also those that the actor cannot see: a second workflow of one name would break every call to it.
-    taken = set(Workflow.objects.values_list("name", flat=True))
-    for item, draft, new_id in drafts:
-        _point_calls_at_copies(draft, new_ids)
-        if draft.name in taken:
-            draft = replace(draft, name=_free_name(draft.name, taken))
-        taken.add(draft.name)
-        report = check(draft.definition)
-        # One transaction each, so that a large import never holds SQLite's write lock for long.
-        with transaction.atomic():
-            workflow = create(actor, draft, locked=False, folder=folder, workflow_id=new_id)
+    """Without a stored report."""
+    return import_bundle(actor, Bundle(items), folder=folder, dry_run=dry_run)
+
+
+def import_bundle(
+    actor: User | None,
+    bundle: Bundle,
+    *,
+    folder: Folder | None = None,
+    dry_run: bool = False,
+    choices: Mapping[int, str] | None = None,
+    preview: ImportReport | None = None,
+) -> ImportResult:
+    """Each workflow arrives whole and disabled, or is skipped with a reason. A dry run writes nothing.
+
+    `choices` are targets by dependency number. A `preview` of this bundle becomes its report.
+    """
+    folder_id = require_may_add(actor, folder)
+    plan = _Plan(Rights(actor), bundle, choices or {})
+    report = plan.report
+    if not dry_run:
+        # First, so that an import which dies halfway can still be looked at and repaired.
+        if bundle.source:
+            report.stored = preview or ImportReport(
+                source=bundle.source, folder_id=folder_id, created_by=actor
+            )
+            _store(actor, report.stored, report.record)
+        for standing, draft, limit in plan.arrivals:
+            # One transaction each, so that a large import never holds SQLite's write lock for long.
+            with transaction.atomic():
+                new_id = uuid.UUID(standing.entry.workflow_id)
+                standing.workflow = create(actor, draft, locked=False, folder=folder, workflow_id=new_id)
+                if limit != (None, None):
+                    limit_concurrency(actor, standing.workflow, *limit)
+    return ImportResult(bundle.items, report)
+
+
+class _Plan:
+    """All that an import decides. It only reads, so that a preview shows just what the import will do."""
+
+    def __init__(self, rights: Rights, bundle: Bundle, choices: Mapping[int, str]) -> None:
+        self.arrivals: list[tuple[Standing, Draft, tuple[Json, Json]]] = []
+        self._examiner, inventory = Examiner(rights), Inventory(rights)
+        drafts = {item: _draft_or_reason(item) for item in bundle.items}
+        self._new_ids = {
+            item: str(uuid.uuid4()) if isinstance(draft, Draft) else None for item, draft in drafts.items()
+        }
+        self._binder = Binder(inventory, self._new_ids, choices)
+        self._names = _free_names([item for item, new_id in self._new_ids.items() if new_id])
+        self._renamed = {
+            item.name.casefold(): name for item, name in self._names.items() if name != item.name
+        }
+        standings = [self._standing(at, item, draft) for at, (item, draft) in enumerate(drafts.items())]
+        record = Record([each.entry for each in standings], self._binder.dependencies, list(bundle.notes))
+        self.report = Report(record, dict(enumerate(standings)), inventory)
+
+    def _standing(self, at: int, item: Item, draft: Draft | str) -> Standing:
+        if isinstance(draft, Draft):
             try:
-                if (limit := item.raw.get("maxConcurrentExecutions")) is not None:
-                    limit_concurrency(actor, workflow, limit, item.raw.get("onLimit"))
-            except Refusal as error:
-                result.dropped.append((item, f"The concurrency limit was left out: {error}"))
-            transaction.set_rollback(dry_run)
-        result.imported.append(Imported(item, workflow, report.errors, report.warnings))
-    return result
+                return self._arrival(at, item, draft)
+            except Refusal as refusal:
+                draft = str(refusal)
+        shown = self._examiner.shown(item.name, draft)
+        return Standing(Entry(shown(item.place), shown(shorten(item.name)), skipped=shown(draft)))
+
+    def _arrival(self, at: int, item: Item, draft: Draft) -> Standing:
+        definition, name = deepcopy(draft.definition), self._names[item]
+        shown = self._examiner.shown(definition, item.name, item.unknown_keys)
+        self._binder.bind(at, item, definition, shown)
+        draft = replace(draft, name=name, definition=definition)
+        entry = Entry(shown(item.place), shown(item.name), self._new_ids[item] or "", name != item.name)
+        entry.warnings += self._calls_left_behind(definition, shown)
+        if unknown := item.unknown_keys:
+            entry.warnings.append(
+                shown(f"These keys mean nothing here, and were left out: {', '.join(unknown)}")
+            )
+        limit = item.raw.get("maxConcurrentExecutions"), item.raw.get("onLimit")
+        try:
+            require_valid_limit(*limit)
+        except Refusal as error:
+            entry.dropped.append(f"The concurrency limit was left out: {error}")
+            limit = None, None
+        workflow = Workflow(id=uuid.UUID(entry.workflow_id), name=shown(name))
+        standing = self._examiner.examine(entry, workflow, definition, shown)
+        self.arrivals.append((standing, draft, limit))
+        return standing
+
+    def _calls_left_behind(self, definition: Json, shown: Callable[[str], str]) -> Iterator[str]:
+        for slot in slots_in(definition) if self._renamed else ():
+            called = to_text(slot.value).strip() if slot.kind == "workflow" else ""
+            if copy := self._renamed.get(called.casefold()):
+                place = place_of(definition, slot.path)
+                yield shown(
+                    f"node '{shorten(place.node)}', {place.field}: calls '{called}' by name, so it reaches "
+                    f"the workflow that had this name already, and not the imported '{copy}'"
+                )
 
 
-def _free_name(name: str, taken: set[str]) -> str:
-    suffixes = (f" (Imported {number})" for number in count(2))
-    candidates = (name[: MOST_NAME_CHARACTERS - len(suffix)] + suffix for suffix in suffixes)
-    return next(candidate for candidate in candidates if candidate not in taken)
+def _draft_or_reason(item: Item) -> Draft | str:
+    try:
+        return item.draft()
+    except Refusal as error:
+        return str(error)
 
 
-def _point_calls_at_copies(draft: Draft, new_ids: Mapping[str, uuid.UUID]) -> None:
-    """Calls by id between workflows that are imported together follow them to their new ids."""
-    for node in read_graph(draft.definition).nodes if new_ids else ():
-        key = catalog[node.type].workflow_key if node.type in catalog else None
-        # A node's config is the very object inside the definition.
-        if (
-            key
-            and isinstance(node.config, dict)
-            and (copy := new_ids.get(to_text(node.config.get(key)).lower()))
-        ):
-            node.config[key] = str(copy)
+def _free_names(items: Sequence[Item]) -> dict[Item, str]:
+    # Also those that the actor cannot see: a second workflow of one name would break every call to it.
+    taken = {
+        name for names in Workflow.objects.values_list("name", "published_version__name") for name in names
+    }
+    names = {}
+    for item in items:
+        name, suffixes = item.name, (f" (Imported {number})" for number in count(2))
+        while name in taken:
+            suffix = next(suffixes)
+            name = item.name[: MOST_NAME_CHARACTERS - len(suffix)] + suffix
+        taken.add(name)
+        names[item] = name
+    return names
+
+
+@transaction.atomic
+def _store(actor: User | None, stored: ImportReport, record: Record) -> None:
+    # Two clicks may confirm one preview at once; only one update can match.
+    if stored.is_preview and not ImportReport.objects.filter(pk=stored.pk, is_preview=True).update(
+        is_preview=False
+    ):
+        raise Conflict("This preview has been imported or discarded already.")
+    stored.is_preview, stored.sealed_upload, stored.created_at = False, "", timezone.now()
+    stored.content, stored.workflow_count = record.as_text(), len(record.entries)
+    stored.save()
+    audit.record(actor, "workflow.import", stored, f"{len(record.entries)} in all")

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
-from workflows.definition.catalog import catalog
 from workflows.definition.problems import summarize
+from workflows.definition.slots import slots_of
 from workflows.definition.values import to_text
 from workflows.models import Workflow
 from workflows.portability.bundle import Item, read_file
@@ -62,7 +62,7 @@ def _named(items: Sequence[Item], name: str) -> Item | None:
 
 
 def _calls(workflow: Workflow) -> list[str]:
-    nodes = [node for node in workflow.latest.graph.nodes if not node.disabled]
-    return [
-        to_text(node.config.get(key)).strip() for node in nodes if (key := catalog[node.type].workflow_key)
-    ]
+    graphs = workflow.latest.graph.with_bodies()
+    nodes = [node for graph in graphs for node in graph.nodes if not node.disabled]
+    slots = [slot for node in nodes for slot in slots_of(node.type, {"config": node.config})]
+    return [to_text(slot.value).strip() for slot in slots if slot.kind == "workflow"]

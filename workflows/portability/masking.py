@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 
 from django.apps import apps
@@ -14,6 +14,7 @@ from workflows.definition.leftovers import EXPORT_MASK, TEXT_MASK
 from workflows.definition.slots import SECRET, Path, slots_in, value_at
 from workflows.definition.values import Json, compact, to_text
 from workflows.globals import current_globals
+from workflows.models import WorkflowVersion
 from workflows.models.import_report import ImportReport
 from workflows.portability.secret_text import TEMPLATE, is_literal, is_secret_name, suspicious_spans
 
@@ -138,6 +139,14 @@ class NumberingMasker(Masker):
 
     def _mark(self, secret: str, mask: str) -> str:
         return f"‹secret {self._numbers.setdefault(secret, len(self._numbers) + 1)}›"
+
+
+def mask_notes(versions: Sequence[WorkflowVersion]) -> None:
+    """For display. A stored version cannot be saved again."""
+    if noted := [version for version in versions if version.note]:
+        masker = Masker(known_secrets(), [version.note for version in noted])
+        for version in noted:
+            version.note = masker.text(version.note)
 
 
 def _secret_fields(definition: Json) -> Iterator[Path]:

@@ -1,6 +1,8 @@
 """Creating workflows and saving new versions."""
 
+import json
 import uuid
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from django.db import transaction
@@ -25,7 +27,7 @@ from workflows.models.workflow import (
     MOST_NAME_CHARACTERS,
 )
 from workflows.rights import Level, Rights
-from workflows.verbs.locking import hold, hold_for_editing
+from workflows.verbs.locking import hold, hold_for_editing, locked_error
 
 MOST_NOTE_CHARACTERS = 2000
 # API clients act on these, so no other problem may hide them.
@@ -126,6 +128,24 @@ def save(actor: User | None, workflow: Workflow, draft: Draft, *, based_on: int 
     audit.record(actor, "workflow.save", workflow, f"version {workflow.latest.number}")
 
 
+@transaction.atomic
+def revise(actor: User | None, workflow: Workflow, change: Callable[[Json], bool], note: str) -> bool:
+    """Save what `change` does to the latest definition, if it says that it did something.
+
+    It is over in one transaction, so it takes no lock. Only someone else's lock stands in its way.
+    """
+    hold(actor, workflow, Level.EDIT, "edit this workflow")
+    latest = workflow.latest
+    definition = json.loads(latest.definition_json)
+    if not change(definition):
+        return False
+    if workflow.checked_out_by_id not in (None, actor and actor.pk):
+        raise locked_error(workflow)
+    _add_version(actor, workflow, Draft(latest.name, definition, latest.description, note), latest.number + 1)
+    audit.record(actor, "workflow.save", workflow, f"version {workflow.latest.number}: {note}")
+    return True
+
+
 def require_latest(workflow: Workflow, based_on: int | None) -> None:
     current = workflow.latest.number
     if based_on not in (None, current):
@@ -142,15 +162,19 @@ def limit_concurrency(
 ) -> None:
     """None lifts the limit. It needs no lock and makes no version."""
     hold(actor, workflow, Level.EDIT, "edit this workflow")
+    require_valid_limit(limit, on_limit)
+    workflow.max_concurrent_executions = limit
+    workflow.on_limit = on_limit or workflow.on_limit
+    workflow.save()
+    audit.record(actor, "workflow.limit", workflow, f"{limit}, then {workflow.on_limit}" if limit else "none")
+
+
+def require_valid_limit(limit: Json, on_limit: Json) -> None:
     if limit is not None and (type(limit) is not int or not 1 <= limit <= MOST_CONCURRENT_EXECUTIONS):
         message = f"maxConcurrentExecutions must be a whole number from 1 to {MOST_CONCURRENT_EXECUTIONS}."
         raise Refusal(message, "invalid_concurrency_limit")
     if on_limit is not None and on_limit not in Workflow.OnLimit.values:
         raise Refusal("onLimit must be 'queue' or 'skip'.", "invalid_concurrency_limit")
-    workflow.max_concurrent_executions = limit
-    workflow.on_limit = on_limit or workflow.on_limit
-    workflow.save()
-    audit.record(actor, "workflow.limit", workflow, f"{limit}, then {workflow.on_limit}" if limit else "none")
 
 
 def _add_version(actor: User | None, workflow: Workflow, draft: Draft, number: int) -> None:

@@ -1,43 +1,116 @@
 import json
+import os
 import sys
+from getpass import getpass
 from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
 
 from nodepilot import preparing
+from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
 from nodepilot.management.base import INVALID_INPUT, NodePilotCommand
-from workflows.portability.bundle import read_file
-from workflows.portability.importing import import_workflows
+from workflows.admin.import_reports import report_url
+from workflows.models import Folder
+from workflows.models.folder import FolderTree
+from workflows.portability.bundle import Bundle, read_file
+from workflows.portability.importing import ImportResult, import_bundle
+
+_PASSWORD, _TOKEN = "NODEPILOT_SOURCE_PASSWORD", "NODEPILOT_SOURCE_TOKEN"
 
 
 class Command(NodePilotCommand):
-    help = "Import the workflows in a file. They arrive disabled."
+    help = "Import the workflows in a file, or those of a running instance. They arrive disabled."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        parser.add_argument("file", metavar="FILE", type=Path)
+        parser.add_argument("file", metavar="FILE", type=Path, nargs="?")
         parser.add_argument("--dry-run", action="store_true", help="Report what would happen; store nothing.")
         parser.add_argument("--json", action="store_true", help="Print the API's response.")
+        parser.add_argument("--folder", metavar="PATH", help="Such as /Team/Nightly. Default: the root.")
+        remote = parser.add_argument_group("from a running instance")
+        remote.add_argument("--from", dest="url", metavar="URL", help="Its address.")
+        remote.add_argument("--user", help=f"Asks for the password, or reads {_PASSWORD}. Else set {_TOKEN}.")
+        remote.add_argument(
+            "--workflow", action="append", default=[], metavar="NAME", help="May be repeated. Default: all."
+        )
+        remote.add_argument("--with-called", action="store_true", help="Also the workflows that they call.")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        items = read_file(options["file"])
+        bundle = self._bundle(options)
         preparing.migrate()
-        result = import_workflows(None, items, dry_run=options["dry_run"])
-        report = result.as_json()
+        result = import_bundle(None, bundle, folder=_folder(options["folder"]), dry_run=options["dry_run"])
         if options["json"]:
-            self.stdout.write(json.dumps(report, indent=2))
+            self.stdout.write(json.dumps(result.as_json(), indent=2))
         else:
-            for each in result.imported:
-                name = each.workflow.name
-                self.stdout.write(
-                    f"Would import '{name}'"
-                    if options["dry_run"]
-                    else f"Imported '{name}' ({each.workflow.pk})"
-                )
-            for warning in report["warnings"]:
-                self.stdout.write(storable(f"warning: {warning}"))
+            self._describe(result)
         for error in result.errors:
             self.stderr.write(storable(f"error: {error}"))
         if result.skipped:
             sys.exit(INVALID_INPUT)
+
+    def _bundle(self, options: dict[str, Any]) -> Bundle:
+        if bool(options["file"]) == bool(options["url"]):
+            raise Refusal("Give either a FILE or --from URL.")
+        if path := options["file"]:
+            if options["user"] or options["workflow"] or options["with_called"]:
+                raise Refusal("--user, --workflow and --with-called go with --from.")
+            return Bundle(read_file(path), path.name)
+        # Only this branch needs an HTTP client.
+        from workflows.portability.pulling import pull
+        from workflows.portability.source import Source
+
+        source, user = Source(options["url"]), options["user"]
+        if source.is_exposed:
+            self.stderr.write(
+                "warning: Without https, the sign-in and the workflows' secrets travel unencrypted."
+            )
+        with source.signed_in(
+            **({"username": user, "password": _password(user)} if user else {"token": _token()})
+        ):
+            return pull(source, options["workflow"], with_called=options["with_called"])
+
+    def _describe(self, result: ImportResult) -> None:
+        report = result.report
+        lines = [
+            f"Imported '{each.workflow.name}' ({each.workflow.pk})"
+            if report.stored
+            else f"Would import '{each.workflow.name}'"
+            for each in result.imported
+        ]
+        for shown in report.dependencies:
+            target = f" -> {shown.target}" if shown.target else ""
+            candidates = f"; candidates: {', '.join(map(str, shown.candidates))}" if shown.candidates else ""
+            lines.append(
+                f"{shown.state}: {shown.dependency.noun} {shown.dependency.wanted}{target}{candidates}"
+            )
+        lines += [f"warning: {warning}" for warning in (*report.notes, *result.as_json()["warnings"])]
+        if report.stored:
+            lines.append(f"The report is at {report_url(report.stored)}")
+        for line in lines:
+            self.stdout.write(storable(line))
+
+
+def _folder(path: str | None) -> Folder | None:
+    if path is None:
+        return None
+    tree = FolderTree()
+    for pk, folder in tree.folders.items():
+        if tree.path(pk) == "/" + path.strip("/"):
+            return folder
+    raise Refusal(f"There is no folder '{path}'.")
+
+
+def _password(user: str) -> str:
+    """Never an argument, since other users of this host could read that."""
+    if password := os.environ.get(_PASSWORD):
+        return password
+    if not sys.stdin.isatty():
+        raise Refusal(f"Set {_PASSWORD}, since there is no terminal to ask for the password.")
+    return getpass(f"Password of {user} on the other instance: ")
+
+
+def _token() -> str:
+    if token := os.environ.get(_TOKEN, "").strip():
+        return token
+    raise Refusal(f"Give --user, or set {_TOKEN}.")

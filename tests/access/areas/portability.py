@@ -1,12 +1,60 @@
-from tests.access.table import EDIT, EDIT_ANYWHERE, Row
+import io
+import json
+import uuid
 
-API = []
+from tests.access.table import ADMIN_UNSEEN, EDIT, EDIT_ANYWHERE, MANAGE, SIGNED_IN, USE, Row, rows
+from tests.access.world import CONFIG, NAME
+from tests.support.definitions import chain, node
+from workflows.portability.bundle import Bundle, read_bundle
+from workflows.portability.importing import import_bundle
+from workflows.portability.previewing import start_preview
+
+# Whoever may not edit the report's folder is not told that it exists.
+DELETE_REPORT = (*USE[:4], MANAGE[4], MANAGE[5])
+
+API = [
+    Row("GET", "api/workflows/export", EDIT_ANYWHERE),
+    Row("GET", "api/workflows/<guid:id>/export", EDIT, "workflow"),
+    Row("GET", "api/import-reports", SIGNED_IN),
+    *rows(
+        "api/import-reports/<guid:id>",
+        "import_report",
+        ("GET", "", USE),
+        ("DELETE", "", DELETE_REPORT),
+        ("PUT", "/dependencies/<int:number>", USE, {"targetId": "{machine}"}),
+    ),
+    Row(
+        "DELETE",
+        "api/import-reports/<guid:id>/dependencies/<int:number>",
+        USE,
+        path="api/import-reports/{import_report}/dependencies/2",
+    ),
+]
 ADMIN_PAGES = [
     Row("GET", "admin/workflows/workflow/<uuid:pk>/export/", EDIT, "workflow"),
     Row("GET", "admin/workflows/workflow/export/", EDIT_ANYWHERE),
     Row("POST", "admin/workflows/workflow/export/", EDIT_ANYWHERE),
+    Row("GET", "admin/workflows/importreport/", EDIT_ANYWHERE),
+    *rows(
+        "admin/workflows/importreport/<uuid:pk>/",
+        "import_report",
+        ("GET", "", SIGNED_IN),
+        ("GET", "change/", USE),
+        ("POST", "change/", USE, {"repair": "", "dependency-1": "{machine}"}),
+        ("POST", "delete/", DELETE_REPORT),
+    ),
+    *rows(
+        "admin/workflows/importreport/<uuid:pk>/",
+        "import_preview",
+        ("GET", "change/", ADMIN_UNSEEN),
+        ("POST", "change/", ADMIN_UNSEEN, {"confirm": ""}),
+    ),
 ]
 
 
 def populate(world):
-    pass
+    config = {"task": CONFIG, "agent": {"skillIds": [str(uuid.uuid4())]}}
+    definition = chain(node("ask", "aiAgent", config, targetMachineId=str(uuid.uuid4())))
+    bundle = Bundle(read_bundle(io.BytesIO(json.dumps(definition).encode()), f"{NAME}-import"), NAME)
+    world.import_report = import_bundle(None, bundle, folder=world.folder).report.stored
+    world.import_preview = start_preview(world.users["admin"], bundle, world.folder)

@@ -1,3 +1,12 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+import nodepilot.core.api.converters  # noqa: F401
+from workflows.api.portability import views
+
+urlpatterns = [
+    path("workflows/export", views.ExportSeveral.as_view()),
+    path("workflows/<guid:id>/export", views.ExportOne.as_view()),
+    path("import-reports", views.Reports.as_view()),
+    path("import-reports/<guid:id>", views.ReportDetail.as_view()),
+    path("import-reports/<guid:id>/dependencies/<int:number>", views.ReportDependency.as_view()),
+]

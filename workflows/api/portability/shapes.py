@@ -1,0 +1,107 @@
+"""What the export and import routes accept and answer. The answers are built in workflows.portability."""
+
+from rest_framework import serializers
+
+from nodepilot.core.api.fields import AnyJson, Choice, Guid, Text, TextOrNull, Time
+from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.pages import PageQuery, PageSerializer
+from workflows.api.inputs import ImportQuery
+from workflows.api.representations import ImportResultSerializer
+from workflows.definition.slots import BY_ID
+from workflows.models.import_report import ImportReport
+from workflows.portability.record import State
+
+
+def _texts(help_text: str | None = None) -> serializers.ListField:
+    return serializers.ListField(child=Text(), help_text=help_text)
+
+
+class ExportQuery(Input):
+    withCalled = serializers.BooleanField(default=False, help_text="Also the workflows that are called.")
+
+
+class BulkExportQuery(ExportQuery):
+    ids = Text(default="", help_text="Workflow ids, with commas between. Default: all that you may edit.")
+
+
+class PreviewableImportQuery(ImportQuery):
+    dryRun = serializers.BooleanField(default=False, help_text="Only say what would happen.")
+
+
+class ReportPageQuery(PageQuery):
+    pageSize = serializers.IntegerField(min_value=1, default=50)
+
+
+class TargetBody(Input):
+    targetId = Guid()
+
+
+class ReportedWorkflowSerializer(serializers.Serializer[None]):
+    id = serializers.UUIDField(allow_null=True)
+    name = Text()
+    originalName = Text(allow_null=True)
+    state = Choice(["ready", "blocked", "skipped"])
+    errors = _texts("Why it was skipped, or what blocks publishing.")  # type: ignore[assignment]
+    warnings = _texts()
+    masked = serializers.ListField(child=AnyJson(), help_text="`{path, node, edge, field, lines}`")
+    customNodes = serializers.ListField(child=AnyJson(), help_text="`{node, type}`")
+
+
+class DependencyTargetSerializer(serializers.Serializer[None]):
+    id = serializers.UUIDField()
+    name = Text()
+    detail = Text()
+
+
+class DependencyUseSerializer(serializers.Serializer[None]):
+    workflowId = serializers.UUIDField()
+    node = Text()
+    label = Text()  # type: ignore[assignment]
+    field = Text()
+    path = Text()
+    isOpen = serializers.BooleanField(help_text="It holds the placeholder.")
+
+
+class DependencySerializer(serializers.Serializer[None]):
+    number = serializers.IntegerField()
+    kind = Choice(BY_ID)
+    sourceId = serializers.UUIDField()
+    name = Text(required=False)
+    identity = Text(required=False)
+    version = Text(required=False)
+    sha256 = Text(required=False)
+    state = Choice(State)
+    reason = Text()
+    target = DependencyTargetSerializer(allow_null=True)
+    candidates = DependencyTargetSerializer(many=True)
+    uses = DependencyUseSerializer(many=True)
+
+
+class ImportReportSerializer(serializers.Serializer[None]):
+    id = serializers.UUIDField(allow_null=True, help_text="Null for a dry run.")
+    summary = serializers.DictField(child=serializers.IntegerField())
+    notes = _texts()
+    workflows = ReportedWorkflowSerializer(many=True)
+    dependencies = DependencySerializer(many=True)
+
+
+class ReportedImportSerializer(ImportResultSerializer):
+    report = ImportReportSerializer()
+
+
+class RepairSerializer(serializers.Serializer[None]):
+    repaired = serializers.ListField(child=serializers.UUIDField(), help_text="Each got a new version.")
+    errors = _texts("The workflows that could not be changed.")  # type: ignore[assignment]
+    report = ImportReportSerializer()
+
+
+class ImportReportRowSerializer(serializers.Serializer[ImportReport]):
+    id = serializers.UUIDField()
+    source = Text()  # type: ignore[assignment]
+    createdAt = Time(source="created_at")
+    createdBy = TextOrNull(source="created_by.username")
+    workflowCount = serializers.IntegerField(source="workflow_count")
+
+
+class ImportReportPageSerializer(PageSerializer):
+    items = ImportReportRowSerializer(many=True)

@@ -1,0 +1,87 @@
+"""What an import decided, as it is stored in its report. How the workflows stand now is worked out anew."""
+
+from dataclasses import dataclass, field
+from enum import StrEnum
+from functools import cache
+
+from pydantic import TypeAdapter
+
+from workflows.definition.leftovers import NOUNS, PLACEHOLDER
+from workflows.portability.places import Place
+from workflows.portability.resources import Resource
+
+REMOVE = "remove"
+"""In place of a target's id: take the skill out of every agent."""
+
+
+class State(StrEnum):
+    MATCHED = "matched"
+    COPIED = "copied"
+    CHOSEN = "chosen"
+    REMOVED = "removed"
+    MISSING = "missing"
+    AMBIGUOUS = "ambiguous"
+    EDITED = "edited"
+    """Never stored: its placeholders were edited away outside the report."""
+
+
+@dataclass
+class Use:
+    entry: int
+    """The workflow's position in `Record.entries`."""
+    place: Place
+    fingerprint: str
+    bound_to: str
+    """Differs between the uses of one dependency if a repair could not reach them all."""
+
+
+@dataclass
+class Dependency:
+    number: int
+    wanted: Resource
+    state: State
+    reason: str
+    target: str = PLACEHOLDER
+    uses: list[Use] = field(default_factory=list)
+
+    @property
+    def noun(self) -> str:
+        return NOUNS.get(self.wanted.kind, self.wanted.kind)
+
+    @property
+    def is_removable(self) -> bool:
+        return self.wanted.kind == "skill"
+
+
+@dataclass
+class Entry:
+    """One workflow of the import. Its texts are masked."""
+
+    place: str
+    name: str
+    workflow_id: str = ""
+    is_renamed: bool = False
+    skipped: str = ""
+    dropped: list[str] = field(default_factory=list)
+    """Settings that were left out."""
+    warnings: list[str] = field(default_factory=list)
+    """Those that only the import could know."""
+
+
+@dataclass
+class Record:
+    entries: list[Entry] = field(default_factory=list)
+    dependencies: list[Dependency] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+    def as_text(self) -> str:
+        return _adapter().dump_json(self).decode()
+
+    @staticmethod
+    def from_text(text: str) -> "Record":
+        return _adapter().validate_json(text)
+
+
+@cache
+def _adapter() -> TypeAdapter[Record]:
+    return TypeAdapter(Record)

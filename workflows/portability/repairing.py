@@ -1,0 +1,107 @@
+"""The repair verb: one choice in a report reaches every node that uses the dependency."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from django.db import transaction
+
+from nodepilot.core.errors import Conflict, NotFound, Refusal
+from nodepilot.core.models import User
+from workflows.definition.leftovers import PLACEHOLDER
+from workflows.definition.slots import Path, as_guid, written
+from workflows.definition.values import Json
+from workflows.models import Workflow
+from workflows.models.import_report import ImportReport
+from workflows.portability.binding import rebind
+from workflows.portability.record import REMOVE, Dependency, Record, State, Use
+from workflows.portability.reporting import visible_reports
+from workflows.portability.resources import Inventory
+from workflows.portability.standing import slots_by_fingerprint
+from workflows.rights import Level, Rights
+from workflows.verbs.editing import revise
+
+
+@dataclass
+class Repair:
+    changed: list[Workflow] = field(default_factory=list)
+    refusals: list[Refusal] = field(default_factory=list)
+    """Of the workflows that could not be changed. The same choice can be made again later."""
+
+
+def repair(actor: User | None, stored: ImportReport, choices: Mapping[int, str]) -> Repair:
+    """`choices` has a target's id, or REMOVE, by dependency number. Each workflow gets one new version.
+
+    A node that someone has given another value since is left alone.
+    """
+    rights = Rights(actor)
+    if not visible_reports(rights).filter(pk=stored.pk, is_preview=False).exists():
+        raise NotFound("There is no such import report.")
+    record, inventory = Record.from_text(stored.content), Inventory(rights)
+    targets = {number: _target(record, number, choice, inventory) for number, choice in choices.items()}
+    wanted: dict[str, list[tuple[Use, str]]] = defaultdict(list)
+    for number, target in targets.items():
+        for use in record.dependencies[number - 1].uses:
+            wanted[record.entries[use.entry].workflow_id].append((use, target))
+
+    result = Repair()
+    for workflow in rights.workflows(Level.EDIT).filter(pk__in=list(wanted)).order_by("name"):
+        change = partial(_apply, wanted[str(workflow.pk)])
+        try:
+            if revise(actor, workflow, change, "Repaired in the import report"):
+                result.changed.append(workflow)
+        except Refusal as error:
+            result.refusals.append(type(error)(f"'{workflow.name}': {error}", error.code, **error.extras))
+    if not result.changed:
+        raise result.refusals[0] if result.refusals else Conflict("No node is left that this would change.")
+    _remember(stored, targets, result.changed, f"by {actor.username}" if actor else "on the command line")
+    return result
+
+
+def _target(record: Record, number: int, choice: str, inventory: Inventory) -> str:
+    if not 1 <= number <= len(record.dependencies):
+        raise NotFound(f"There is no dependency {number}.")
+    dependency: Dependency = record.dependencies[number - 1]
+    if choice == REMOVE:
+        if not dependency.is_removable:
+            raise Refusal(f"Only a skill can be removed. Choose a {dependency.noun} instead.")
+        return REMOVE
+    target = as_guid(choice)
+    if target is None or target not in inventory[dependency.wanted.kind].available:
+        raise Refusal(f"That is no {dependency.noun} that you may use.", field="targetId")
+    return target
+
+
+def _apply(wanted: list[tuple[Use, str]], definition: Json) -> bool:
+    slots = slots_by_fingerprint(definition)
+    changes: dict[Path, str] = {}
+    for use, target in wanted:
+        free = [slot for slot in slots.get(use.fingerprint, ()) if slot.path not in changes]
+        ours = [slot for slot in free if slot.guid == use.bound_to]
+        if not ours and use.bound_to != REMOVE:
+            ours = [slot for slot in free if slot.guid == PLACEHOLDER]
+        # The items of one list share a fingerprint, and placeholders all look the same.
+        slot = min(ours, key=lambda slot: written(slot.path) != use.place.path, default=None)
+        if slot and slot.guid != target:
+            changes[slot.path] = target
+    rebind(definition, changes.items())
+    return bool(changes)
+
+
+@transaction.atomic
+def _remember(stored: ImportReport, targets: Mapping[int, str], changed: list[Workflow], who: str) -> None:
+    # Read again under a lock, since someone else may be repairing another dependency.
+    row = ImportReport.objects.select_for_update(no_key=True).filter(pk=stored.pk)
+    if (content := row.values_list("content", flat=True).first()) is None:
+        return
+    record, reached = Record.from_text(content), {str(workflow.pk) for workflow in changed}
+    for number, target in targets.items():
+        dependency = record.dependencies[number - 1]
+        for use in dependency.uses:
+            if record.entries[use.entry].workflow_id in reached:
+                use.bound_to = dependency.target = target
+                dependency.state = State.REMOVED if target == REMOVE else State.CHOSEN
+                dependency.reason = f"{dependency.state} {who}"
+    stored.content = record.as_text()
+    row.update(content=stored.content)

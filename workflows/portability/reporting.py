@@ -1,0 +1,166 @@
+"""An import's report as one user sees it now. The page, the API and the command all show this."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cached_property
+
+from django.db.models import Q, QuerySet
+
+from workflows.definition.leftovers import EXPORT_MASK, PLACEHOLDER
+from workflows.definition.values import Json
+from workflows.models.import_report import ImportReport
+from workflows.portability.record import Dependency, Record, State, Use
+from workflows.portability.resources import Inventory, Resource
+from workflows.portability.standing import Examiner, Standing
+from workflows.rights import Level, Rights
+
+_MOST_CANDIDATES = 20
+_WHOLE_MASKS = (
+    f"Some values are only {EXPORT_MASK}. An export puts that in place of a secret field, and the original "
+    "NodePilot's exports also put it over whole scripts, bodies and the values in conditions. Enter the real "
+    "values, or fetch the workflows unmasked with `nodepilot import --from URL`."
+)
+_CUSTOM_NODES = "Custom activities are kept as they are, but cannot run yet. Replace or disable them."
+
+
+@dataclass(frozen=True)
+class ShownUse:
+    use: Use
+    standing: Standing
+    is_open: bool
+
+
+@dataclass(frozen=True)
+class ShownDependency:
+    dependency: Dependency
+    state: State
+    reason: str
+    target: Resource | None
+    candidates: list[Resource]
+    uses: list[ShownUse]
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in (State.MISSING, State.AMBIGUOUS)
+
+
+@dataclass
+class Report:
+    record: Record
+    standings: Mapping[int, Standing]
+    """By position in the record. Without workflows that are deleted, or that the reader may not edit."""
+    inventory: Inventory
+    stored: ImportReport | None = None
+
+    @cached_property
+    def dependencies(self) -> list[ShownDependency]:
+        return [shown for each in self.record.dependencies if (shown := self._shown(each)).uses]
+
+    @cached_property
+    def summary(self) -> dict[str, int]:
+        states = Counter(standing.state for standing in self.standings.values())
+        return {
+            **{state: states[state] for state in ("ready", "blocked", "skipped")},
+            "hidden": len(self.record.entries) - len(self.standings),
+            "openDependencies": sum(each.is_open for each in self.dependencies),
+            "masked": sum(len(standing.masks) for standing in self.standings.values()),
+        }
+
+    @cached_property
+    def notes(self) -> list[str]:
+        standings = self.standings.values()
+        has_whole_masks = any("lines" not in mask for standing in standings for mask in standing.masks)
+        has_custom_nodes = any(standing.custom_nodes for standing in standings)
+        return [*self.record.notes, *[_WHOLE_MASKS] * has_whole_masks, *[_CUSTOM_NODES] * has_custom_nodes]
+
+    def as_json(self) -> dict[str, Json]:
+        return {
+            "id": self.stored and str(self.stored.pk),
+            "summary": self.summary,
+            "notes": self.notes,
+            "workflows": list(map(_workflow_json, self.standings.values())),
+            "dependencies": list(map(_dependency_json, self.dependencies)),
+        }
+
+    def _shown(self, dependency: Dependency) -> ShownDependency:
+        uses = [
+            ShownUse(use, standing, standing.is_open(use))
+            for use in dependency.uses
+            if (standing := self.standings.get(use.entry))
+        ]
+        state, reason, wanted = dependency.state, dependency.reason, dependency.wanted
+        is_open, was_open = any(each.is_open for each in uses), dependency.target == PLACEHOLDER
+        if was_open and not is_open:
+            state, reason = State.EDITED, "its nodes have been edited since"
+        elif is_open and not was_open:
+            state, reason = State.MISSING, "some nodes still hold the placeholder"
+        shelf = self.inventory[wanted.kind]
+        target = shelf.visible.get(dependency.target)
+        if state is State.COPIED:
+            target = target or Resource(wanted.kind, dependency.target, wanted.name)
+        candidates = shelf.resembling(wanted)[:_MOST_CANDIDATES] if is_open else []
+        return ShownDependency(dependency, state, reason, target, candidates, uses)
+
+
+def visible_reports(rights: Rights) -> QuerySet[ImportReport]:
+    """One's own, and those of the folders that one may edit. A preview is only its maker's."""
+    reports = ImportReport.objects.defer("sealed_upload", "content").select_related("created_by")
+    shared = Q(is_preview=False, folder__in=rights.folders(Level.EDIT))
+    return reports.filter(shared | Q(created_by=rights.user)) if rights.user else reports
+
+
+def read_report(rights: Rights, stored: ImportReport) -> Report:
+    record = Record.from_text(stored.content)
+    return Report(record, dict(sorted(_standings(rights, record))), Inventory(rights), stored)
+
+
+def _standings(rights: Rights, record: Record) -> Iterator[tuple[int, Standing]]:
+    yield from ((at, Standing(entry)) for at, entry in enumerate(record.entries) if entry.skipped)
+    positions = {entry.workflow_id: at for at, entry in enumerate(record.entries) if not entry.skipped}
+    examiner = Examiner(rights)
+    # Problems quote the config, and the right to edit may have been taken away since.
+    editable = rights.workflows(Level.EDIT).filter(pk__in=list(positions))
+    for workflow in editable.select_related("latest_version", "checked_out_by"):
+        at, definition = positions[str(workflow.pk)], workflow.latest.definition
+        yield at, examiner.examine(record.entries[at], workflow, definition, examiner.shown(definition))
+
+
+def _workflow_json(standing: Standing) -> dict[str, Json]:
+    entry, workflow = standing.entry, standing.workflow
+    return {
+        "id": entry.workflow_id or None,
+        "name": workflow.name if workflow else entry.name,
+        "originalName": entry.name if entry.is_renamed else None,
+        "state": standing.state,
+        "errors": [entry.skipped] if entry.skipped else list(map(str, standing.blockers)),
+        "warnings": entry.dropped + standing.warnings,
+        "masked": standing.masks,
+        "customNodes": standing.custom_nodes,
+    }
+
+
+def _dependency_json(shown: ShownDependency) -> dict[str, Json]:
+    return {
+        "number": shown.dependency.number,
+        **shown.dependency.wanted.as_dependency(),
+        "state": shown.state.value,
+        "reason": shown.reason,
+        "target": shown.target and _resource_json(shown.target),
+        "candidates": list(map(_resource_json, shown.candidates)),
+        "uses": [
+            {
+                "workflowId": each.standing.entry.workflow_id,
+                "node": each.use.place.node,
+                "label": each.use.place.label,
+                "field": each.use.place.field,
+                "path": each.use.place.path,
+                "isOpen": each.is_open,
+            }
+            for each in shown.uses
+        ],
+    }
+
+
+def _resource_json(resource: Resource) -> dict[str, Json]:
+    return {"id": resource.id, "name": resource.name, "detail": resource.detail}

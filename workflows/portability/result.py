@@ -1,0 +1,92 @@
+"""What came of an import: the fields that the original NodePilot answers with, and the report."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from workflows.definition.leftovers import PLACEHOLDER, UNRESOLVED
+from workflows.definition.problems import Problem, summarize
+from workflows.definition.values import Json
+from workflows.models import Workflow
+from workflows.portability.bundle import Item
+from workflows.portability.reporting import Report
+from workflows.portability.standing import Standing
+
+_MOST_MASKS_NAMED = 200
+
+
+@dataclass(frozen=True)
+class Imported:
+    item: Item
+    workflow: Workflow
+    blockers: list[Problem]
+    """What must be fixed before it can be published."""
+    warnings: list[Problem]
+
+    @property
+    def original_name(self) -> str | None:
+        """Only if the name was taken."""
+        return None if self.item.name == self.workflow.name else self.item.name
+
+
+@dataclass
+class ImportResult:
+    items: Sequence[Item]
+    report: Report
+
+    @property
+    def imported(self) -> list[Imported]:
+        return [
+            Imported(item, each.workflow, each.blockers, each.problems)
+            for item, each in self._standings
+            if each.workflow
+        ]
+
+    @property
+    def skipped(self) -> list[tuple[Item, str]]:
+        return [(item, each.entry.skipped) for item, each in self._standings if each.entry.skipped]
+
+    @property
+    def dropped(self) -> list[tuple[Item, str]]:
+        """Settings of imported workflows that were left out."""
+        return [(item, why) for item, each in self._standings for why in each.entry.dropped]
+
+    @property
+    def errors(self) -> list[str]:
+        unresolved = defaultdict(list)
+        for each in self.report.record.dependencies:
+            what = f"unresolved {each.wanted.kind} '{each.wanted.name}' ({each.wanted.id})"
+            for use in each.uses if each.target == PLACEHOLDER else ():
+                unresolved[use.entry].append(f"{what} at {use.place.path}: {each.reason}.")
+        return [
+            f"{standing.entry.place}: {message}"
+            for at, standing in self.report.standings.items()
+            for message in (*unresolved[at], *_errors_of(standing))
+        ]
+
+    def as_json(self) -> dict[str, Json]:
+        return {
+            "created": len(imported := self.imported),
+            "workflows": [
+                {"id": str(each.workflow.pk), "name": each.workflow.name, "originalName": each.original_name}
+                for each in imported
+            ],
+            "errors": self.errors,
+            "warnings": [
+                f"{each.entry.place}: {text}" for _, each in self._standings for text in each.warnings
+            ],
+            "report": self.report.as_json(),
+        }
+
+    @property
+    def _standings(self) -> Iterator[tuple[Item, Standing]]:
+        return zip(self.items, self.report.standings.values(), strict=True)
+
+
+def _errors_of(standing: Standing) -> Iterator[str]:
+    entry = standing.entry
+    yield from [entry.skipped] if entry.skipped else entry.dropped
+    if masked := [each for each in standing.blockers if each.code == "masked-value"]:
+        yield f"Imported with masks, which block publishing: {summarize(masked, _MOST_MASKS_NAMED)}"
+    if others := [each for each in standing.blockers if each.code not in ("masked-value", UNRESOLVED)]:
+        yield f"Imported, but it cannot be published yet: {summarize(others)}"

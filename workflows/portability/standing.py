@@ -1,0 +1,119 @@
+"""How one imported workflow stands now: what blocks it, what is masked, and what it names in vain."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from nodepilot.core.fields import storable
+from nodepilot.core.redaction import Redactor
+from workflows.definition.leftovers import CUSTOM_PREFIX, PLACEHOLDER
+from workflows.definition.problems import Level, Problem, shorten
+from workflows.definition.slots import BY_NAME, Slot, nodes_in, slots_in
+from workflows.definition.templates import has_template
+from workflows.definition.validation import validate
+from workflows.definition.values import Json, to_text
+from workflows.models import GlobalVariable, Workflow
+from workflows.models.calendar import Calendar
+from workflows.models.connection import Connection
+from workflows.portability.masking import Masker, known_secrets
+from workflows.portability.places import fingerprint, listed_masks, place_of
+from workflows.portability.record import REMOVE, Entry, Use
+from workflows.rights import Rights
+
+_LONGEST_TEXT = 2000
+
+
+@dataclass
+class Standing:
+    """Its texts are masked. A skipped entry has no workflow, and in a preview the workflow is not stored."""
+
+    entry: Entry
+    workflow: Workflow | None = None
+    blockers: list[Problem] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
+    """Those that do not block publishing."""
+    masks: list[dict[str, Json]] = field(default_factory=list)
+    custom_nodes: list[dict[str, str]] = field(default_factory=list)
+    ids: Mapping[str, list[str]] = field(default_factory=dict)
+    """What the slots hold, by fingerprint."""
+
+    @property
+    def state(self) -> str:
+        return "skipped" if self.workflow is None else "blocked" if self.blockers else "ready"
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*self.entry.warnings, *map(str, self.problems)]
+
+    def is_open(self, use: Use) -> bool:
+        """A rollback can bring back the placeholder of a use that was repaired."""
+        held = self.ids.get(use.fingerprint, [])
+        return PLACEHOLDER in held and (use.bound_to == PLACEHOLDER or use.bound_to not in (REMOVE, *held))
+
+
+def slots_by_fingerprint(definition: Json) -> Mapping[str, list[Slot]]:
+    found = defaultdict(list)
+    for slot in slots_in(definition):
+        if slot.guid:
+            found[fingerprint(definition, slot.path)].append(slot)
+    return found
+
+
+class Examiner:
+    """Reads what this installation has once, for any number of workflows."""
+
+    def __init__(self, rights: Rights) -> None:
+        self._rights = rights
+        self._known: Redactor = known_secrets()
+        self._global_names = list(GlobalVariable.objects.values_list("name", flat=True))
+        self._has_calendar = cache(lambda name: Calendar.objects.business_days(name) is not None)
+
+    def shown(self, *contents: Json) -> Callable[[str], str]:
+        """Makes texts that quote these contents fit for a report."""
+        masker = Masker(self._known, *contents)
+        return lambda text: storable(shorten(masker.text(text), _LONGEST_TEXT))
+
+    def examine(
+        self, entry: Entry, workflow: Workflow, definition: Json, shown: Callable[[str], str]
+    ) -> Standing:
+        def masked(problem: Problem) -> Problem:
+            places = (text and shown(text) for text in (problem.node, problem.edge, problem.field))
+            return Problem(problem.level, problem.code, shown(problem.message), *places)
+
+        report = validate(definition, global_names=self._global_names)
+        return Standing(
+            entry,
+            workflow,
+            blockers=list(map(masked, report.errors)),
+            problems=list(map(masked, [*self._unknown_names(definition), *report.warnings])),
+            masks=[
+                {key: shown(value) if isinstance(value, str) else value for key, value in mask.items()}
+                for mask in listed_masks(definition)
+            ],
+            custom_nodes=[
+                {"node": shown(place_of(definition, path).node), "type": shown(type_name)}
+                for path, type_name, _ in nodes_in(definition)
+                if type_name.startswith(CUSTOM_PREFIX)
+            ],
+            ids={
+                key: [slot.guid or "" for slot in slots]
+                for key, slots in slots_by_fingerprint(definition).items()
+            },
+        )
+
+    def _unknown_names(self, definition: Json) -> Iterator[Problem]:
+        for slot in slots_in(definition):
+            name = to_text(slot.value).strip() if slot.kind in BY_NAME else ""
+            if not name or has_template(name):
+                continue
+            if not (
+                self._has_calendar(name) if slot.kind == "calendar" else name.lower() in self._connections
+            ):
+                place = place_of(definition, slot.path)
+                message = f"there is no {slot.kind} '{shorten(name)}' here"
+                yield Problem(Level.WARNING, f"unknown-{slot.kind}", message, place.node, field=place.field)
+
+    @cached_property
+    def _connections(self) -> set[str]:
+        return {name.lower() for name in self._rights.visible(Connection).values_list("name", flat=True)}
