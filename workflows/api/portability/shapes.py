@@ -11,6 +11,8 @@ from workflows.definition.slots import BY_ID
 from workflows.models.import_report import ImportReport
 from workflows.portability.record import State
 
+_MASK = "`{path, node, edge, field, lines}`"
+
 
 def _texts(help_text: str | None = None) -> serializers.ListField:
     return serializers.ListField(child=Text(), help_text=help_text)
@@ -36,6 +38,31 @@ class TargetBody(Input):
     targetId = Guid()
 
 
+class ExportedWorkflowSerializer(serializers.Serializer[None]):
+    name = Text()
+    description = Text(required=False)
+    sourceId = serializers.UUIDField()
+    isEnabled = serializers.BooleanField()
+    maxConcurrentExecutions = serializers.IntegerField(required=False)
+    onLimit = Text(required=False)
+    dependencies = serializers.ListField(
+        child=AnyJson(), help_text="`{kind, sourceId, name, identity, version, sha256}`"
+    )
+    masked = serializers.ListField(child=AnyJson(), required=False, help_text=_MASK)
+    definition = AnyJson()
+
+
+class ExportSerializer(serializers.Serializer[None]):
+    """It has either `workflow` or `workflows`."""
+
+    schema = Text()
+    exportVersion = serializers.IntegerField()
+    exportedAt = Time()
+    notes = serializers.ListField(child=Text(), required=False, help_text="What was left out, and why.")
+    workflow = ExportedWorkflowSerializer(required=False)
+    workflows = ExportedWorkflowSerializer(many=True, required=False)
+
+
 class ReportedWorkflowSerializer(serializers.Serializer[None]):
     id = serializers.UUIDField(allow_null=True)
     name = Text()
@@ -43,7 +70,7 @@ class ReportedWorkflowSerializer(serializers.Serializer[None]):
     state = Choice(["ready", "blocked", "skipped"])
     errors = _texts("Why it was skipped, or what blocks publishing.")  # type: ignore[assignment]
     warnings = _texts()
-    masked = serializers.ListField(child=AnyJson(), help_text="`{path, node, edge, field, lines}`")
+    masked = serializers.ListField(child=AnyJson(), help_text=_MASK)
     customNodes = serializers.ListField(child=AnyJson(), help_text="`{node, type}`")
 
 

@@ -32,7 +32,7 @@ from workflows.portability.reporting import read_report, visible_reports
 
 class ExportOne(APIView):
     @extend_schema(
-        summary="Export a workflow", parameters=[shapes.ExportQuery], responses=OpenApiTypes.OBJECT
+        summary="Export a workflow", parameters=[shapes.ExportQuery], responses=shapes.ExportSerializer
     )
     def get(self, request: Request, id: uuid.UUID) -> HttpResponse:
         workflow, query = visible_workflow(request, id), shapes.ExportQuery.from_query(request)
@@ -43,7 +43,7 @@ class ExportSeveral(APIView):
     @extend_schema(
         summary="Export several or all workflows",
         parameters=[shapes.BulkExportQuery],
-        responses=OpenApiTypes.OBJECT,
+        responses=shapes.ExportSerializer,
     )
     def get(self, request: Request) -> HttpResponse:
         query = shapes.BulkExportQuery.from_query(request)
