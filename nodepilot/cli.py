@@ -11,8 +11,19 @@ from tempfile import TemporaryDirectory
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, load_command_class
 
-_OUR_COMMANDS = ("serve", "web", "worker", "run", "validate", "import", "keys", "reference")
-_WITHOUT_INSTALLATION = ("run", "validate", "reference", "help", "--help", "-h")
+_OUR_COMMANDS = (
+    "serve",
+    "web",
+    "worker",
+    "run",
+    "rehearse",
+    "validate",
+    "import",
+    "export",
+    "keys",
+    "reference",
+)
+_WITHOUT_INSTALLATION = ("run", "rehearse", "validate", "reference", "help", "--help", "-h")
 
 
 class _Utility(ManagementUtility):

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from django.conf import settings
 from django.contrib.auth.models import Group
 from django.core.files import locks
-from django.core.management import call_command
+from django.core.management import CommandError, call_command
 from django.db import connection, transaction
 
 from nodepilot.core.crypto import cipher
@@ -24,6 +24,14 @@ def migrate() -> None:
     cipher()
     with _one_process_at_a_time():
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+
+
+def migrate_throwaway_store(command: str) -> None:
+    if os.environ.get("NODEPILOT_THROWAWAY_HOME") != str(settings.NODEPILOT_HOME):
+        raise CommandError(f"Start this as `nodepilot {command}`, which keeps it out of the real database.")
+    # Nothing in it has to survive a power cut.
+    connection.settings_dict["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
+    migrate()
 
 
 def furnish_new_installation() -> str | None:

@@ -148,6 +148,10 @@ class StepContext(Protocol):
     def now(self) -> datetime: ...
 
     @property
+    def loops(self) -> list[str]:
+        """The ids of the loops, outermost first, in whose inline body the step lies."""
+
+    @property
     def inputs(self) -> Mapping[str, str]:
         """The run's inputs, declared defaults included."""
 

@@ -1,7 +1,7 @@
 from django.urls import path
 
 import nodepilot.core.api.converters  # noqa: F401
-from executions.api import debugging, views
+from executions.api import debugging, rehearsals, views
 
 urlpatterns = [
     path("workflows/<guid:id>/execute", views.Execute.as_view()),
@@ -14,4 +14,5 @@ urlpatterns = [
     path("executions/<guid:id>/resume", debugging.Resume.as_view()),
     path("executions/<guid:id>/paused-steps", debugging.PausedSteps.as_view()),
     path("workflows/<guid:id>/steps/<path:step>/test", debugging.StepTest.as_view()),
+    path("workflows/<guid:id>/rehearse", rehearsals.Rehearse.as_view()),
 ]

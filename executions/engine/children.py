@@ -43,8 +43,8 @@ def new_child(
 ) -> Execution:
     item = "" if call.index is None else f"[{call.index}]"
     child = Execution(
-        workflow_id=UUID(call.callee.workflow_id),
-        version_id=UUID(call.callee.version_id),
+        workflow_id=parent.workflow_id if call.callee.is_body else UUID(call.callee.workflow_id),
+        version_id=parent.version_id if call.callee.is_body else UUID(call.callee.version_id),
         cluster=call.callee.cluster,
         started_by_id=parent.started_by_id,
         triggered_by=f"{step.node.type}:{step.node.id}{item}",

@@ -21,7 +21,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from executions import doorbell
+from executions.activities.contract import ChildResult
 from executions.engine.changes import Changes
+from executions.engine.children import children_of, read_results
 from executions.engine.entry import StopCause
 from executions.engine.run import Claimed, Message, Run
 from executions.engine.store import Identity, LeaseLost, News, Store
@@ -44,6 +46,8 @@ _EXIT_SECONDS_AFTER_GRACE = 10
 
 
 class Driver:
+    is_rehearsal = False
+
     def __init__(
         self,
         identity: Identity,
@@ -104,6 +108,12 @@ class Driver:
 
     def confirm_lease(self) -> None:
         self._store.confirm_lease()
+
+    def child_results(self, run: Run, position: int, attempt: int) -> list[ChildResult]:
+        secrets: set[str] = set()
+        results = self.query(lambda: read_results(children_of(run.id, position, attempt), secrets))
+        run.hide(secrets)
+        return results
 
     # The loop.
 

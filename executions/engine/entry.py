@@ -75,7 +75,7 @@ class Entry:
         self.doubted = step.doubted
         self.remark = ""
         """Shown as the finished step's reason."""
-        self._checks_key = bool(self.once_key) and not step.is_waiting
+        self._checks_key = bool(self.once_key) and not step.is_waiting and not run.host.is_rehearsal
         self.was_fired = run.was_fired(step.node)
         self._run = run
         self._activity = activity
@@ -116,6 +116,10 @@ class Entry:
         return self._run.host.clock()
 
     @property
+    def loops(self) -> list[str]:
+        return self._run.execution.loops
+
+    @property
     def inputs(self) -> Mapping[str, str]:
         return self._run.bus.inputs
 
@@ -140,7 +144,8 @@ class Entry:
         self._run.hide([secret])
 
     def log(self, level: int, message: str) -> None:
-        logger.log(level, "run %s, step %r: %s", self._run.id, self.node.id, self.mask(message))
+        if not self._run.host.is_rehearsal:
+            logger.log(level, "run %s, step %r: %s", self._run.id, self.node.id, self.mask(message))
 
     def show_target(self, name: str, machine_id: UUID) -> None:
         def note() -> None:
@@ -196,8 +201,4 @@ class Entry:
         return children.body_of(self._run.execution)
 
     def child_results(self) -> list[ChildResult]:
-        secrets: set[str] = set()
-        mine = children.children_of(self._run.id, self.node.index, self._attempt)
-        results = self.query(lambda: children.read_results(mine, secrets))
-        self._run.hide(secrets)
-        return results
+        return self._run.host.child_results(self._run, self.node.index, self._attempt)

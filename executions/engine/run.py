@@ -41,6 +41,8 @@ class Host(Protocol):
     types: Mapping[str, NodeType]
     clock: Callable[[], datetime]
     lease_id: UUID
+    is_rehearsal: bool
+    """Then steps write neither once-keys nor log lines."""
 
     def launch(self, entry: Callable[[], None]) -> None: ...
 
@@ -50,6 +52,8 @@ class Host(Protocol):
     def query(self, function: Callable[[], T]) -> T: ...
 
     def confirm_lease(self) -> None: ...
+
+    def child_results(self, run: "Run", position: int, attempt: int) -> list[ChildResult]: ...
 
 
 @dataclass(frozen=True)

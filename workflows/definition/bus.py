@@ -8,6 +8,7 @@ from workflows.definition.templates import Placeholder, Reference, expand, refer
 from workflows.definition.values import MISSING, Json, StepResult, parse_or_missing, to_text
 
 MOST_EXPANDED_CHARACTERS = 64 * 1024 * 1024
+UNRESOLVED = "Unresolved template variable(s)"
 
 
 @dataclass(frozen=True)
@@ -145,4 +146,4 @@ def _follow(data: Json, path: Sequence[str | int]) -> Json:
 
 def _unresolved(misses: Mapping[Reference, Miss]) -> TemplateError:
     listed = ", ".join(f"{reference} ({miss.why})" for reference, miss in misses.items())
-    return TemplateError(f"Unresolved template variable(s): {listed}")
+    return TemplateError(f"{UNRESOLVED}: {listed}")

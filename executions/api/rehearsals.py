@@ -1,0 +1,37 @@
+"""The route that rehearses a workflow."""
+
+import uuid
+
+from drf_spectacular.types import OpenApiTypes
+from drf_spectacular.utils import extend_schema
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from executions.api.inputs import NamedValues
+from executions.rehearsals import verbs
+from executions.rehearsals.scenario import read_scenarios
+from nodepilot.core.api.authentication import caller
+from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
+from workflows.api.access import workflow_for
+from workflows.definition.values import compact
+from workflows.rights import Level
+
+
+class RehearseBody(Input):
+    scenarios = serializers.ListField(
+        child=NamedValues(),
+        allow_null=True,
+        default=None,
+        help_text="Play only these, instead of the automatic and the saved ones.",
+    )
+
+
+class Rehearse(APIView):
+    @extend_schema(summary="Rehearse the latest version", request=RehearseBody, responses=OpenApiTypes.OBJECT)
+    def post(self, request: Request, id: uuid.UUID) -> Response:
+        workflow = workflow_for(request, id, Level.EDIT, "rehearse this workflow")
+        given = RehearseBody.from_body(request, LARGE_BODY_BYTES)["scenarios"]
+        scenarios = None if given is None else read_scenarios(compact(given))
+        return Response(verbs.rehearse_latest(caller(request), workflow, scenarios).as_json())

@@ -1,0 +1,1 @@
+"""Runs a workflow on the real planner, in memory, with every outside step replaced."""

@@ -1,0 +1,65 @@
+"""Turns a past run into a scenario: its inputs, what its outside steps gave, and how it went."""
+
+import json
+from collections import defaultdict
+from collections.abc import Iterator
+
+from executions.engine.step_state import stored_result
+from executions.models import Execution, Step
+from executions.rehearsals.scenario import MOST_BYTES, place_of
+from executions.rehearsals.stand_ins import is_outside
+from executions.states import WITH_RESULT
+from nodepilot.core.errors import Refusal
+from nodepilot.core.redaction import Redactor
+from workflows.definition.catalog import catalog
+from workflows.definition.graph import Graph
+from workflows.definition.reading import MIB
+from workflows.definition.values import MISSING, Json, compact
+from workflows.globals import current_globals
+
+
+def scenario_from(run: Execution, name: str) -> Json:
+    """Secrets are masked in it."""
+    if run.is_live or not run.outcome or run.scope or run.mode == Execution.Mode.TEST:
+        raise Refusal("Only a whole run that has ended can become a scenario.")
+    redactor, graph = current_globals().redactor, run.version.graph
+    results: dict[str, list[Json]] = defaultdict(list)
+    size = 0
+    for holder, row in _steps_of(run, graph):
+        node = holder.nodes[row.position]
+        node_type = catalog.get(node.type)
+        if node_type and (is_outside(node, node_type) or node.type == "generateText"):
+            result = _recorded(row, redactor)
+            results[place_of(holder, node)] += [{"error": "An earlier attempt."}] * (row.attempt_count - 1)
+            results[place_of(holder, node)].append(result)
+            if (size := size + len(compact(result))) > MOST_BYTES:
+                raise Refusal(f"The run's results are over a scenario's limit of {MOST_BYTES // MIB} MiB.")
+    return {
+        "name": name,
+        **({"trigger": run.trigger_node} if run.trigger_node else {}),
+        "now": (run.admitted_at or run.created_at).isoformat(),
+        "inputs": json.loads(run.inputs_json),
+        "results": {place: each[0] if len(each) == 1 else each for place, each in results.items()},
+        "expect": {
+            "outcome": run.outcome,
+            "steps": dict(run.steps.order_by("position").values_list("node_id", "status")),
+        },
+    }
+
+
+def _steps_of(run: Execution, whole: Graph) -> Iterator[tuple[Graph, Step]]:
+    for row in run.steps.filter(status__in=WITH_RESULT):
+        yield whole.at(run.loops), row
+    for body in run.children.exclude(scope="").order_by("parent_position", "parent_attempt", "item_index"):
+        yield from _steps_of(body, whole)
+
+
+def _recorded(row: Step, redactor: Redactor) -> Json:
+    secrets: set[str] = set()
+    result = stored_result(row, secrets)
+    recorded = {"output": result.output, "params": result.params}
+    if result.data is not MISSING:
+        recorded["json"] = result.data
+    if not result.success:
+        recorded["error"] = result.error or "Failed."
+    return redactor.including(secrets).mask_json(recorded)

@@ -1,0 +1,209 @@
+"""Plays the automatic scenarios and the given ones, and judges how each run went."""
+
+import json
+import math
+import time
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from django.utils import timezone
+
+from executions.engine.run import Claimed, Run
+from executions.engine.step_state import StepState, shown
+from executions.models import Execution
+from executions.rehearsals.made_up import SOMETHING, MadeUp
+from executions.rehearsals.report import Rehearsal, RehearsedStep, Report
+from executions.rehearsals.scenario import Expectations, Result, Scenario, place_of, places_in
+from executions.rehearsals.stage import OutOfTime, Stage
+from executions.rehearsals.stand_ins import Cast, is_outside
+from executions.rehearsals.steering import steered_to, way_to
+from executions.sealing import protect_inputs
+from executions.states import WITH_RESULT, Status
+from nodepilot.core.redaction import MASK
+from workflows.definition.bus import UNRESOLVED
+from workflows.definition.catalog import catalog
+from workflows.definition.graph import Graph, Node
+from workflows.definition.parameters import parameters_of
+from workflows.definition.problems import shorten
+from workflows.definition.values import compact
+from workflows.globals import current_globals
+from workflows.uses import Authority
+
+_OUT_OF_TIME = "There was no time left for it. `nodepilot rehearse` has no limit."
+
+
+def rehearse(
+    name: str,
+    graph: Graph,
+    scenarios: Sequence[Scenario] = (),
+    *,
+    automatic: bool = True,
+    seconds: float = math.inf,
+) -> Report:
+    """Reads globals and calendars, and writes nothing."""
+    director = _Director(name, graph, time.monotonic() + seconds)
+    report = Report(name, [director.play(scenario) for scenario in scenarios])
+    if automatic:
+        report.rehearsals += director.play_automatic()
+        report.made_up = director.invented
+    return report
+
+
+class _Director:
+    def __init__(self, name: str, graph: Graph, deadline: float) -> None:
+        self._name, self._graph, self._deadline = name, graph, deadline
+        self._made_up = MadeUp(graph)
+        stored = current_globals()
+        # No secret is needed where nothing is sent.
+        self._globals = replace(
+            stored, values={**stored.values, **{each.name: MASK for each in stored.secrets}}, withheld={}
+        )
+        known = {name.casefold() for name in self._globals.values}
+        self._missing_globals = sorted(n for n in self._made_up.global_names if n.casefold() not in known)
+        declared = [each for index in graph.roots for each in parameters_of(graph.nodes[index])]
+        defaults = {each.name.casefold() for each in declared if each.default}
+        wanted = {each.name: SOMETHING for each in declared if each.required} | self._made_up.inputs()
+        self._inputs = {name: text for name, text in wanted.items() if name.casefold() not in defaults}
+
+    @property
+    def invented(self) -> list[str]:
+        return [
+            *(f"manual.{name}" for name in self._inputs),
+            *(f"globals.{n}" for n in self._missing_globals),
+        ]
+
+    def play_automatic(self) -> Iterator[Rehearsal]:
+        roots = [self._graph.nodes[index] for index in self._graph.roots]
+        is_exclusive = len(roots) > 1 and any(root.config.get("onlyWhenFired") for root in roots)
+        for root in roots if is_exclusive else [None]:
+            name = "Every query comes back empty" + (f", started by '{shorten(root.label)}'" if root else "")
+            rehearsal = self.play(self._scenario(name, root), is_lenient=True)
+            if rehearsal.outcome in ("failed", "cancelled") and not rehearsal.faults:
+                rehearsal = replace(rehearsal, unmet=["A run with nothing to do should not fail."])
+            yield rehearsal
+        for place, graph, node in places_in(self._graph):
+            if not node.disabled and node.type in catalog and is_outside(node, catalog[node.type]):
+                yield from self._play_failure(place, graph, node)
+
+    def _play_failure(self, place: str, graph: Graph, node: Node) -> Iterator[Rehearsal]:
+        name = f"'{shorten(node.label)}' fails"
+        if time.monotonic() > self._deadline:
+            yield Rehearsal(name, not_run=_OUT_OF_TIME)
+        elif steered := steered_to(graph, node, self._made_up):
+            outermost = self._graph.node(graph.loops[0]) if graph.around else node
+            root = self._graph.nodes[way_to(self._graph, outermost or node)[0]]
+            scenario = self._scenario(
+                name, root, results={place: [Result(error="Failed for the rehearsal.")]}
+            )
+            yield self.play(scenario, steered, is_lenient=True)
+
+    def _scenario(self, name: str, root: Node | None, **more: Any) -> Scenario:
+        invented = dict.fromkeys(self._missing_globals, SOMETHING)
+        return Scenario(
+            name=name, trigger=root.id if root else "", inputs=self._inputs, globals=invented, **more
+        )
+
+    def play(
+        self,
+        scenario: Scenario,
+        steered: Mapping[tuple[str, ...], Graph] | None = None,
+        *,
+        is_lenient: bool = False,
+    ) -> Rehearsal:
+        if unknown := scenario.unknown_steps(self._graph):
+            return Rehearsal(
+                scenario.name, unmet=[f"There is no step '{shorten(name)}'." for name in unknown]
+            )
+
+        def graph_at(loops: list[str]) -> Graph:
+            return (steered or {}).get(tuple(loops)) or self._graph.at(loops)
+
+        cast = Cast(
+            catalog,
+            self._graph,
+            self._made_up,
+            scenario.results,
+            is_lenient=is_lenient,
+            invents=bool(steered),
+        )
+        stage = Stage(cast, scenario.now or timezone.now(), graph_at)
+        execution = Execution(triggered_by="rehearsal", trigger_node=scenario.trigger)
+        execution.inputs_json, execution.sealed_inputs = protect_inputs(
+            scenario.inputs, self._globals.redactor
+        )
+        shared = replace(self._globals, values={**self._globals.values, **scenario.globals})
+        try:
+            stage.play(
+                Claimed(execution, self._name, graph_at([]), [], shared, Authority.unlimited, {}),
+                self._deadline,
+            )
+        except OutOfTime:
+            return Rehearsal(scenario.name, not_run=_OUT_OF_TIME)
+        return _judge(scenario, self._graph, list(stage.runs.values()), cast)
+
+
+def _judge(scenario: Scenario, graph: Graph, runs: Sequence[Run], cast: Cast) -> Rehearsal:
+    whole = runs[0]
+    states: dict[str, list[StepState]] = defaultdict(list)
+    for run in runs:
+        for step in run.states:
+            states[place_of(run.bus.graph, step.node)].append(step)
+    steps, broken = [], []
+    for place, _, node in places_in(graph):
+        details = (step.result.error if step.result else step.reason for step in states[place])
+        detail = shown(
+            next(filter(None, details), "" if states[place] else "Its loop ran for no item."), whole.redactor
+        )
+        if not node.disabled:
+            steps.append(
+                RehearsedStep(place, node.label, [str(step.status) for step in states[place]], detail)
+            )
+        if detail.startswith(UNRESOLVED):
+            broken.append(f"'{shorten(node.label)}': {detail}")
+        elif left := cast.left_as_text.get(place):
+            broken.append(
+                f"'{shorten(node.label)}': {', '.join(left)} has no value and stays in the script as text"
+            )
+    rehearsal = Rehearsal(
+        scenario.name,
+        whole.execution.outcome,
+        whole.execution.error_message,
+        _last_steps(whole),
+        steps,
+        json.loads(whole.execution.return_json or "null"),
+        broken,
+    )
+    # A scenario that expects a step to fail has taken note of why.
+    expected = [
+        f"'{shorten(each.label)}': " for each in steps if scenario.expect.steps.get(each.place) == "Failed"
+    ]
+    return replace(
+        rehearsal,
+        broken_templates=[each for each in broken if not each.startswith(tuple(expected))],
+        unmet=list(_unmet(scenario.expect, rehearsal, cast.calls)),
+    )
+
+
+def _last_steps(run: Run) -> list[str]:
+    ran = {step.node.index for step in run.states if step.status in WITH_RESULT}
+    graph = run.bus.graph
+    last = (index for index in sorted(ran) if not any(edge.target in ran for edge in graph.outgoing[index]))
+    return [f"'{shorten(graph.nodes[index].label)}'" for index in last]
+
+
+def _unmet(expect: Expectations, got: Rehearsal, calls: Mapping[str, int]) -> Iterator[str]:
+    if expect.outcome and expect.outcome != got.outcome:
+        yield f"The run should end {expect.outcome}, but ends {got.outcome}."
+    statuses = {step.place: set(step.statuses) for step in got.steps}
+    for place, status in expect.steps.items():
+        if (found := statuses.get(place) or {str(Status.SKIPPED)}) != {status}:
+            yield f"'{shorten(place)}' should be {status}, but is {' and '.join(sorted(found))}."
+    for place, count in expect.calls.items():
+        if calls.get(place, 0) != count:
+            yield f"'{shorten(place)}' should be called {count} time(s), not {calls.get(place, 0)}."
+    for name, text in expect.return_data.items():
+        if (value := (got.return_data or {}).get(name)) != text:
+            found_text = "is missing" if value is None else f"is {shorten(compact(value))}"
+            yield f"The return value '{shorten(name)}' should be {shorten(compact(text))}, but {found_text}."

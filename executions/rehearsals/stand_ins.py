@@ -1,0 +1,122 @@
+"""Every node type as a rehearsal sees it: the real one if it only computes, else a canned result."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from functools import cache
+from typing import Any, cast
+
+from pydantic import ValidationError
+
+from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
+from executions.rehearsals.made_up import MadeUp
+from executions.rehearsals.scenario import Result, place_of, places_in
+from workflows.definition.catalog import NodeType
+from workflows.definition.config import NodeConfig
+from workflows.definition.graph import Graph, Node
+from workflows.definition.templates import references
+from workflows.definition.values import MISSING, to_text
+
+
+def is_outside(node: Node, node_type: NodeType) -> bool:
+    """Called workflows count as outside: each is rehearsed on its own."""
+    if node_type.workflow_key:
+        return not isinstance(node.config.get(node_type.body_key or ""), dict)
+    if node_type.category != "action":
+        return False
+    only_computes = node_type.scope == "hybrid" and not node_type.touches_target(node)
+    return getattr(node_type, "is_outside", True) and not only_computes
+
+
+class Cast(Mapping[str, NodeType]):
+    """With `invents`, settings and results need not be real: every action gives made-up data."""
+
+    def __init__(
+        self,
+        types: Mapping[str, NodeType],
+        graph: Graph,
+        made_up: MadeUp,
+        results: Mapping[str, list[Result]],
+        *,
+        is_lenient: bool,
+        invents: bool,
+    ) -> None:
+        self.calls: Counter[str] = Counter()
+        self.left_as_text: dict[str, list[str]] = {}
+        """By step: the templates in its script that have no value."""
+        self._types = {name: _StandIn(real, self, is_lenient) for name, real in types.items()}
+        self._graphs = {tuple(holder.loops): holder for _, holder, _ in places_in(graph)}
+        self._made_up, self._results, self._invents = made_up, results, invents
+
+    def __getitem__(self, name: str) -> NodeType:
+        return self._types[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._types)
+
+    def __len__(self) -> int:
+        return len(self._types)
+
+    def perform(self, real: Activity, config: NodeConfig, step: StepContext) -> Outcome:
+        node, graph = step.node, self._graphs[tuple(step.loops)]
+        place = place_of(graph, node)
+        self.calls[place] += step.state is None
+        given = self._results.get(place)
+        is_replaced = is_outside(node, real) or (self._invents and real.category == "action")
+        if node.is_trigger and not given and real.name != "manualTrigger":
+            return Done(params=step.inputs)
+        if not (given or is_replaced or type(config) is not real.Config):
+            return real.run(config, step)
+        self._check_script(place, graph, step)
+        result = self._made_up.result(place, real, is_empty=not self._invents)
+        return _as_outcome(given[min(self.calls[place], len(given)) - 1], result) if given else result
+
+    def _check_script(self, place: str, graph: Graph, step: StepContext) -> None:
+        script = to_text(step.node.config.get("script"))
+        filled = {placeholder.start for placeholder in step.placeholders(script)}
+        if left := [match[0] for match, _ in references(script, graph) if match.start() not in filled]:
+            self.left_as_text[place] = left
+
+
+class _StandIn(Activity):
+    announces_effect = True
+
+    def __init__(self, real: NodeType, whole: Cast, is_lenient: bool) -> None:
+        self._real, self._whole = cast(Activity, real), whole
+        config = _lenient(real.Config) if is_lenient else real.Config
+        vars(self).update(Config=config, republishes=real.republishes, input_defaults=real.input_defaults)
+
+    def run(self, config: Any, step: StepContext) -> Outcome:
+        return self._whole.perform(self._real, config, step)
+
+
+@cache
+def _lenient(model: type[NodeConfig]) -> type:
+    """A made-up value is rarely a valid address or path, and that is no fault of the workflow."""
+
+    class Lenient:
+        model_fields = model.model_fields
+
+        @staticmethod
+        def model_validate(config: dict[str, Any]) -> NodeConfig:
+            try:
+                return model.model_validate(config)
+            except ValidationError:
+                return NodeConfig.model_validate({"onError": config.get("onError")})
+
+    return Lenient
+
+
+def _as_outcome(given: Result, empty: Done) -> Done | Failed:
+    data = given.data if "data" in given.model_fields_set else MISSING
+    output = given.output if given.output is not None else "" if data is MISSING else to_text(data)
+    if given.error:
+        return Failed(given.error, output=output, params=given.params, data=data)
+    if data is MISSING and given.output is None:
+        return replace(empty, params={**empty.params, **given.params})
+    counted = {
+        name: str(len(data))
+        for name in ("rowCount", "count")
+        if name in empty.params and isinstance(data, list)
+    }
+    return Done(output, {**empty.params, **counted, **given.params}, data)

@@ -1,0 +1,217 @@
+import json
+from io import StringIO
+
+import pytest
+from django.core.management import CommandError, call_command
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from lxml import etree
+
+from executions import verbs
+from executions.inline import driving
+from executions.rehearsals.rehearsing import rehearse
+from executions.rehearsals.scenario import read_scenarios
+from nodepilot import preparing
+from nodepilot.core.errors import Refusal
+from tests.support.admin import form_values, signed_in, text_of, workflow_url
+from tests.support.api import Api
+from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
+from tests.support.engine import finish, publish, set_global
+from workflows.definition.structure import read_graph
+
+pytestmark = pytest.mark.django_db
+
+EMPTY = "Every query comes back empty"
+
+
+def query(id="rows", **config):
+    return node(id, "sql", {"connectionRef": "db", "query": "select 1", **config})
+
+
+def call(id, url="http://127.0.0.1:9/", **config):
+    return node(id, "restApi", {"url": url, **config})
+
+
+def say(id, message):
+    return node(id, "log", {"message": message})
+
+
+def each_row(*body, edges=None):
+    inline = graph(list(body), *(edges or [">".join(each["id"] for each in body)]))
+    return node("loop", "forEach", {"items": "{{rows.json}}", "inline": inline})
+
+
+def played(definition, *scenarios, **options):
+    given = read_scenarios(json.dumps(scenarios))
+    return {each.name: each for each in rehearse("Test", read_graph(definition), given, **options).rehearsals}
+
+
+def test_the_empty_run_shows_where_it_ends_and_what_is_never_reached():
+    rehearsal = played(chain(query(), each_row(call("send")), say("done", "{{loop.param.total}}")))[EMPTY]
+
+    assert (rehearsal.outcome, rehearsal.ends_at, rehearsal.faults) == ("ok", ["'done'"], [])
+    assert [(step.place, step.detail) for step in rehearsal.never_reached] == [
+        ("loop/send", "Its loop ran for no item.")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("source", "template", "breaks"),
+    [
+        (query("q"), "{{q.json[0].id}}", True),
+        (query("q"), "{{q.param.id}}", True),
+        (query("q"), "{{q.param.rowCount}}", False),
+        (call("q"), "{{q.json.list[0].id}}", True),
+        (call("q"), "{{q.json.list}} {{q.json.page.total}} {{q.param.statusCode}}", False),
+        (
+            node("q", "runScript", {"script": "$free = 1"}),
+            "{{q.param.free}} {{manual.who}} {{globals.x}}",
+            False,
+        ),
+    ],
+)
+def test_only_templates_that_need_a_row_break_on_empty_results(source, template, breaks):
+    rehearsal = played(chain(source, say("use", template)))[EMPTY]
+
+    assert [template in each for each in rehearsal.broken_templates] == [True] * breaks
+
+
+def test_a_template_that_would_stay_in_a_script_as_text_is_reported():
+    rehearsal = played(chain(query(), node("use", "runScript", {"script": "{{rows.param.id}}"})))[EMPTY]
+
+    assert "{{rows.param.id}} has no value" in rehearsal.broken_templates[0]
+
+
+def test_each_outside_step_fails_once_even_in_a_loop_and_behind_a_condition():
+    rarely = edge("fetch", "send", compare(output_of("fetch"), "==", "rare"))
+    body = each_row(
+        call("fetch", "{{manual.item.link}}"),
+        call("send", method="POST", onError="tolerate"),
+        say("note", "{{send.json.id}}"),
+        edges=[rarely, edge("send", "note", "send.success")],
+    )
+
+    rehearsals = played(chain(query(), body))
+
+    assert {name: each.outcome for name, each in rehearsals.items()} == {
+        EMPTY: "ok",
+        "'rows' fails": "failed",
+        "'fetch' fails": "failed",
+        "'send' fails": "partial",
+    }
+    assert "{{rows.json}}" in rehearsals["'rows' fails"].broken_templates[0]
+    assert [step.place for step in rehearsals["'send' fails"].never_reached] == ["loop/note"]
+    assert rehearsals["'send' fails"].faults == []
+
+
+def test_waits_and_retry_pauses_are_skipped_and_nothing_is_written_or_logged(caplog):
+    send = call("send", method="POST", once={"key": "k"}, retry={"maxAttempts": 3, "initialDelayMs": 30_000})
+    definition = chain(node("wait", "delay", {"seconds": 86_400}), send, node("tell"))
+    scenario = {"name": "s", "results": {"send": [{"error": "500"}, {}]}, "expect": {"calls": {"send": 2}}}
+
+    with CaptureQueriesContext(connection) as queries:
+        rehearsal = played(definition, scenario)["s"]
+
+    assert (rehearsal.outcome, rehearsal.faults, caplog.records) == ("ok", [], [])
+    assert all(each["sql"].startswith("SELECT") for each in queries)
+
+
+def test_a_scenario_replaces_results_and_its_unmet_expectations_are_named():
+    out = node("out", "returnData", {"data": {"n": "{{loop.param.succeeded}} {{manual.a}} {{globals.g}}"}})
+    definition = chain(query(), each_row(call("send", "http://127.0.0.1:9/{{manual.item.id}}")), out)
+    given = {"inputs": {"a": 1}, "globals": {"g": "x"}, "results": {"rows": {"json": [{"id": 1}, {"id": 2}]}}}
+    right = {"outcome": "ok", "steps": {"loop/send": "Succeeded"}, "calls": {"loop/send": 2}}
+    wrong = {"outcome": "failed", "steps": {"out": "Skipped"}, "calls": {"rows": 0}, "returnData": {"n": "3"}}
+
+    rehearsals = played(
+        definition,
+        given | {"name": "right", "expect": right | {"returnData": {"n": "2 1 x"}}},
+        given | {"name": "wrong", "expect": wrong},
+        {"name": "stale", "results": {"gone": {}}},
+        automatic=False,
+    )
+
+    assert [len(each.unmet) for each in rehearsals.values()] == [0, 4, 1]
+    assert rehearsals["wrong"].unmet[3] == 'The return value \'n\' should be "3", but is "2 1 x".'
+
+
+def test_triggers_that_run_only_when_fired_each_get_an_empty_run():
+    timer = node("timer", "scheduleTrigger", {"cronExpression": "0 * * * *", "onlyWhenFired": True})
+    by_hand = node("hand", "manualTrigger", {"onlyWhenFired": True})
+
+    rehearsals = played(
+        graph([timer, by_hand, say("a", "{{manual.firedAt}}"), node("b")], "timer>a", "hand>b")
+    )
+
+    assert [each.ends_at for each in rehearsals.values()] == [["'a'"], ["'b'"]]
+
+
+def test_a_rehearsal_never_holds_a_secret_and_says_what_it_had_no_time_for():
+    set_global("key", "hunter2-hunter2", secret=True)
+    definition = chain(node("out", "returnData", {"data": {"k": "{{globals.key}}"}}), query())
+
+    assert played(definition)[EMPTY].return_data == {"k": "***"}
+    assert all(each.not_run for each in played(definition, seconds=-1).values())
+
+
+@pytest.mark.parametrize(
+    ("text", "says"),
+    [
+        ('{"name": "a", "expects": {}}', "scenario.expects: is not a known key"),
+        ('[{"name": "a"}, {}]', r"scenarios\[1\].name: is required"),
+        ('{"name": "a", "expect": {"outcome": "fine"}}', "expect.outcome: must be"),
+        ('{"name": "a"', "cut off"),
+        ("3", "must be an object"),
+    ],
+)
+def test_a_bad_scenario_is_refused_with_its_place(text, says):
+    with pytest.raises(Refusal, match=says):
+        read_scenarios(text)
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_past_run_becomes_a_saved_scenario_that_the_page_the_api_and_a_file_all_play(make_user):
+    set_global("key", "hunter2-hunter2", secret=True)
+    rows = node("rows", "startWorkflow", {"workflowNameOrId": "Child"})
+    publish(chain(node("out", "returnData", {"data": {"k": "{{globals.key}}", "v": "<b>"}})), "Child")
+    workflow = publish(chain(trigger(who="Ada"), rows, say("use", "{{rows.param.v}}")))
+    with driving():
+        run = finish(verbs.start(None, workflow)).execution
+    user = make_user("Operator")
+    client, add = signed_in(user), workflow_url("scenario_add", workflow)
+
+    draft = form_values(client.get(f"{add}?run={run.pk}"))
+    assert client.post(add, draft).status_code == 302
+
+    assert "There is a scenario" in text_of(client.post(add, draft))
+    assert f"Like run {str(run.pk)[:8]} Passed" in text_of(client.get(workflow_url("rehearse", workflow)))
+    assert Api(user).post(f"/workflows/{workflow.pk}/rehearse").json()["scenarios"][0]["passed"]
+    (saved,) = read_scenarios(client.get(workflow_url("scenario_download", workflow)).content)
+    assert saved.results["rows"][0].params | {"k": "***", "v": "<b>"} == saved.results["rows"][0].params
+
+
+def test_the_command_writes_junit_and_exits_with_1_on_a_fault(tmp_path, monkeypatch):
+    monkeypatch.setattr(preparing, "migrate_throwaway_store", lambda command: None)
+    flow, scenarios, junit = tmp_path / "flow.json", tmp_path / "s.json", tmp_path / "out/junit.xml"
+    flow.write_text(json.dumps(chain(query(), say("use", "{{rows.json[0].id}}"))))
+    one_row = {
+        "name": "one <row>\x01",
+        "results": {"rows": {"json": [{"id": 1}]}},
+        "expect": {"outcome": "ok"},
+    }
+    scenarios.write_text(json.dumps([one_row], indent=1).replace("\n", "\r\n"), "utf-16")
+    printed = StringIO()
+
+    with pytest.raises(SystemExit, match="1"):
+        call_command("rehearse", flow, scenarios=[scenarios], junit=junit, stdout=printed)
+
+    assert printed.getvalue().endswith("1 passed, 2 failed.\n")
+    cases = etree.parse(junit).findall("testsuite/testcase")
+    assert [(case.get("name"), case.find("failure") is None) for case in cases] == [
+        ("one <row>\ufffd", True),
+        (EMPTY, False),
+        ("'rows' fails", False),
+    ]
+    call_command("rehearse", flow, "--no-automatic", scenarios=[scenarios], stdout=printed)
+    with pytest.raises(CommandError, match="cannot be read"):
+        call_command("rehearse", flow, scenarios=[tmp_path / "absent.json"])
