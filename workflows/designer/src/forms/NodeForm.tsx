@@ -6,7 +6,7 @@ import { asObject, asText, isBlank, sameText, type Value } from "./json";
 import { nodeDataShape } from "./nodeData";
 import { Problems } from "./Problems";
 import { Fold, Prose } from "./parts";
-import { SHARED_KEYS, shapeOf } from "./shape";
+import { inOrderOfNeed, SHARED_KEYS, shapeOf } from "./shape";
 import { typeNameOf } from "./variables/visible";
 
 const UNKNOWN_CONFIG = shapeOf({ type: "object", "x-code": "json" });
@@ -56,8 +56,9 @@ export function NodeForm(props: NodeFormProps) {
   const hasJoin = (!isTrigger && type?.type !== "junction") || !isBlank(node.data.join);
   const stepKeys = ["outputVariable", ...(hasJoin ? ["join"] : []), "disabled"];
   const debugKeys = ["breakpoint", "breakpointCondition"];
-  const keys = shape.properties.map(({ key }) => key);
-  const shared = keys.filter((key) => SHARED_KEYS.includes(key) && (!isTrigger || key in values));
+  const own = shape.properties.filter(({ key }) => key !== FIRING && !SHARED_KEYS.includes(key));
+  const applies = (key: string) => (key === "once" ? type?.category === "action" : !isTrigger);
+  const shared = SHARED_KEYS.filter((key) => type && (applies(key) || key in values));
   const failureKeys = shared.filter((key) => key !== "once");
   const otherKeys = type ? unknownKeys(shape, values) : [];
   const below = (path: string, names: string[]) => names.map((name) => `${path}.${name}`);
@@ -74,7 +75,7 @@ export function NodeForm(props: NodeFormProps) {
         <Problems path="" except={placed} />
         <Properties {...data} only={["label", ...targetKeys]} />
         {type ? (
-          <Properties {...config} only={keys.filter((key) => ![...SHARED_KEYS, FIRING].includes(key))} />
+          <Properties {...config} only={inOrderOfNeed(own).map(({ key }) => key)} />
         ) : (
           <Field {...config} label="Config" />
         )}

@@ -3,6 +3,9 @@ import type { Problem } from "../types";
 import { useForm } from "./context";
 import { capitalized } from "./words";
 
+/** The message of a problem in a loop's body names its node or edge. */
+const INTO_A_BODY = /^\.(nodes|edges)\[\d+\](\.data)?/;
+
 function isWithin(problem: Problem, path: string): boolean {
   const field = problem.field ?? "";
   return path === "" || field === path || field.startsWith(`${path}.`) || field.startsWith(`${path}[`);
@@ -29,7 +32,7 @@ export function Problems({ path, except = [], id }: { path: string; except?: str
   return (
     <ul className="form-problems" id={id}>
       {own.map((problem) => {
-        const place = (problem.field ?? "").slice(path.length).replace(/^\./, "");
+        const place = (problem.field ?? "").slice(path.length).replace(INTO_A_BODY, "").replace(/^\./, "");
         return (
           <li key={`${place} ${problem.message}`} data-error={blocks(problem)}>
             <Sign isError={blocks(problem)} />

@@ -4,7 +4,8 @@ import type { Value } from "./json";
 import { asBoolean, asList, asObject, asText, hasTemplate, isBlank, isObject, sameText } from "./json";
 import { labelOf } from "./words";
 
-export type Kind = "text" | "number" | "boolean" | "choice" | "list" | "map" | "object" | "union" | "any";
+export type Kind =
+  "text" | "number" | "boolean" | "choice" | "list" | "map" | "object" | "union" | "json" | "any";
 
 export interface Shape {
   kind: Kind;
@@ -67,7 +68,10 @@ function read(schema: JsonObject, definitions: JsonObject, within: string[]): Sh
     const given = alternatives.filter((each) => each.type !== "null");
     const variants = given.map((each) => read({ ...each, ...own }, definitions, within));
     const shape = unite(variants, read(own, definitions, within));
-    return { ...shape, nullable: given.length < alternatives.length };
+    const nullable = given.length < alternatives.length;
+    // A switch has no position for "not set".
+    const isTristate = nullable && shape.kind === "boolean";
+    return { ...shape, nullable, ...(isTristate && { kind: "choice", choices: [true, false] }) };
   }
 
   const takesTemplates = schema["x-templates"] !== false && schema["x-code"] !== "sql";
@@ -83,7 +87,7 @@ function read(schema: JsonObject, definitions: JsonObject, within: string[]): Sh
   const widget = asText(schema["x-widget"]);
   const forItems = { "x-pick": pick, "x-widget": widget === "secret" ? widget : "" };
   const isCollection = kind === "list" || kind === "map";
-  return {
+  const shape: Shape = {
     kind,
     description: asText(schema.description),
     default: schema.default,
@@ -100,6 +104,13 @@ function read(schema: JsonObject, definitions: JsonObject, within: string[]): Sh
     ),
     variants: [],
   };
+  // The two differ in a run: templates go into text as they are, and into a JSON value quoted.
+  const isJsonOrText = kind === "any" && shape.code === "json";
+  const variants: Shape[] = [
+    { ...shape, kind: "json" },
+    { ...shape, kind: "text" },
+  ];
+  return isJsonOrText ? { ...shape, kind: "union", variants } : shape;
 }
 
 function unite(variants: Shape[], whole: Shape): Shape {
@@ -139,6 +150,8 @@ export function fits(shape: Shape, value: Value): boolean {
     case "map":
     case "object":
       return isObject(value);
+    case "json":
+      return typeof value !== "string";
     case "union":
       return shape.variants.some((variant) => fits(variant, value));
     default:
@@ -166,6 +179,12 @@ export function isUsed(property: Property, parent: Shape, values: JsonObject): b
   );
   if (hasBody && property.shape.pick === "workflow" && isBlank(values[property.key])) return false;
   return holds(property.when, parent, values) !== false;
+}
+
+/** What must be filled in comes right after the first field, which chooses the operation as a rule. */
+export function inOrderOfNeed([first, ...rest]: Property[]): Property[] {
+  const isNeeded = (each: Property) => each.requiredWhen.some((condition) => !Object.keys(condition).length);
+  return first ? [first, ...rest.filter(isNeeded), ...rest.filter((each) => !isNeeded(each))] : [];
 }
 
 export function isRequired(property: Property, parent: Shape, values: JsonObject): boolean {

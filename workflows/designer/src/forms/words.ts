@@ -1,10 +1,11 @@
 /** Keys and choices as people would say them. */
 
 const SPELLINGS = new Map(
-  "AI API CC BCC CRLF HTML HTTP ID JSON LF LLM MB MCP SMTP SQL SSL TLS URL WMI WQL XML XPath PowerShell SQLite"
+  "AI API CC BCC CRLF HTML HTTP ID JSON LF LLM MB MCP REST SMTP SQL SSL TLS URL WMI WQL XML XPath PowerShell SQLite"
     .split(" ")
     .map((word) => [word.toLowerCase(), word]),
 );
+SPELLINGS.set("sqlserver", "SQL Server");
 const UNITS = new Set(["seconds", "minutes", "ms", "MB"]);
 
 function wordsOf(name: string): string[] {
@@ -32,6 +33,7 @@ export function labelOf(key: string, isPicker: boolean): string {
 
 /** Only camelCase is spelled out: `SHA256` and `files_read` are names. */
 export function choiceLabel(choice: string): string {
+  if (choice === "waitNofM") return "Wait for N of M";
   return /^[a-z]+([A-Z][a-z]+)*$/.test(choice) ? spelledOut(choice) : choice;
 }
 

@@ -3,7 +3,7 @@ import { Braces, FileJson } from "lucide-react";
 import { type ComponentType, type ReactNode, useId, useState } from "react";
 import { ConditionControl } from "../conditions/ConditionControl";
 import { type ControlProps, type FieldProps, useForm } from "../context";
-import { isBlank, isObject, type Value } from "../json";
+import { asText, isBlank, isObject, type Value } from "../json";
 import { blocks, Problems, problemsWithin } from "../Problems";
 import { IconButton, Prose } from "../parts";
 import { fits, type Kind, type Shape } from "../shape";
@@ -28,6 +28,7 @@ const KIND_NAMES: Partial<Record<Kind, string>> = {
   list: "List",
   map: "Names and values",
   object: "Fields",
+  json: "JSON",
 };
 
 function ownControl(shape: Shape): Control {
@@ -42,6 +43,8 @@ function ownControl(shape: Shape): Control {
       return shape.code ? JsonControl : ListControl;
     case "map":
       return shape.code ? JsonControl : MapControl;
+    case "json":
+      return JsonControl;
     case "object":
       return isNestedStep(shape) ? LookupControl : ObjectControl;
   }
@@ -148,6 +151,17 @@ function PlainField(props: Props) {
   );
 }
 
+/** Undefined where one kind cannot say what the other does. */
+function converted(value: Value, from: Kind, to: Kind): Value {
+  if (isBlank(value)) return undefined;
+  if (from === "json") return JSON.stringify(value, null, 2);
+  try {
+    return to === "json" ? JSON.parse(asText(value)) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
 /** Text or an object, say. The value decides which is shown; switching keeps the other until the form closes. */
 function UnionField(props: Props) {
   const { shape, value, path, label, onChange } = props;
@@ -160,7 +174,8 @@ function UnionField(props: Props) {
   function switchTo(kind: Kind) {
     earlier.set(variant.kind, value);
     choose(kind);
-    if (earlier.get(kind) !== value) onChange(earlier.get(kind), path);
+    const next = converted(value, variant.kind, kind) ?? earlier.get(kind);
+    if (next !== value) onChange(next, path);
   }
 
   const kinds = fitting.length > 0 && (

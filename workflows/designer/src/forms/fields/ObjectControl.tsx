@@ -45,20 +45,18 @@ export function Properties(props: Props & { only?: string[] }) {
   const shown = shownOf(shape, values, path, useForm().problems);
   const picked = Object.fromEntries(shown.map((each) => [each.shape.pick, asText(values[each.key])]));
   const isInUse = props.required || value !== undefined;
-  return shown
-    .filter(({ key }) => only?.includes(key) ?? true)
-    .map((property) => (
-      <Field
-        key={property.key}
-        shape={withoutOccasion(property)}
-        value={values[property.key]}
-        path={`${path}.${property.key}`}
-        label={property.label}
-        required={isInUse && isRequired(property, shape, values)}
-        picked={picked}
-        onChange={(item, at) => set(props, property.key, item, at)}
-      />
-    ));
+  return (only?.flatMap((wanted) => shown.filter(({ key }) => key === wanted)) ?? shown).map((property) => (
+    <Field
+      key={property.key}
+      shape={withoutOccasion(property)}
+      value={values[property.key]}
+      path={`${path}.${property.key}`}
+      label={property.label}
+      required={isInUse && isRequired(property, shape, values)}
+      picked={picked}
+      onChange={(item, at) => set(props, property.key, item, at)}
+    />
+  ));
 }
 
 /** Keys that the schema does not have: typos, comments, or those of another release. */
