@@ -15,6 +15,7 @@ from executions.powershell.pool import shared_pool
 from executions.powershell.reply import Reply
 from executions.powershell.request import Request
 from executions.remote.targets import target_of
+from executions.remote.waiting import Caller
 from workflows.definition.templates import Placeholder
 from workflows.definition.values import Json
 
@@ -49,7 +50,7 @@ def run_request(
 
             run_remotely(target, request, reply, step, before_send)
         else:
-            _run_locally(request, reply, step, before_send, engine, isolated, caps)
+            run_locally(request, reply, step, before_send, engine, isolated, caps)
     except StepError as error:
         if reads_only and error.kind is Failure.UNKNOWN:
             error.kind = Failure.TRANSIENT
@@ -63,14 +64,24 @@ def run_shipped(
 
     The last name is the script, which begins with `param($Arguments)`; the others define functions for it.
     """
+    request, reply = shipped_request(names, arguments, most_bytes or step.result_limit)
+    run_request(request, reply, step, reads_only=reads_only)
+    return shipped_result(reply)
+
+
+def shipped_request(
+    names: tuple[str, ...], arguments: Mapping[str, Json], most_bytes: int
+) -> tuple[Request, Reply]:
     code = _compose(names)
     slot = Placeholder(code.index(_SLOT), code.index(_SLOT) + len(_SLOT), dict(arguments))
-    reply = Reply(most_bytes or step.result_limit)
+    reply = Reply(most_bytes)
     try:
-        request = Request(code, reply.limit, [slot])
+        return Request(code, reply.limit, [slot]), reply
     except RequestTooLarge as error:
         raise StepError(str(error), Failure.PERMANENT) from None
-    run_request(request, reply, step, reads_only=reads_only)
+
+
+def shipped_result(reply: Reply) -> Json:
     if reply.overflow:
         raise StepError(reply.overflow, Failure.PERMANENT)
     if reply.failed or not reply.output:
@@ -94,14 +105,14 @@ def _compose(names: tuple[str, ...]) -> str:
     )
 
 
-def _run_locally(
+def run_locally(
     request: Request,
     reply: Reply,
-    step: StepContext,
+    step: Caller,
     before_send: Callable[[], None],
-    engine: str,
-    isolated: bool,
-    caps: Caps,
+    engine: str = "auto",
+    isolated: bool = False,
+    caps: Caps = NO_CAPS,
 ) -> None:
     size = settings.NODEPILOT_PWSH_HOSTS
     try:

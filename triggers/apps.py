@@ -11,3 +11,9 @@ class TriggersConfig(AppConfig):
     def ready(self) -> None:
         import_modules_of("triggers.types")
         import_module("triggers.registering")
+        # These need the models.
+        from executions.cluster import chores, long_tasks
+        from triggers.watching.tasks import WATCHER
+
+        long_tasks.registered.append(WATCHER)
+        chores.with_housekeeping.add("triggers.watching.tasks.prune")

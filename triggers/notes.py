@@ -1,5 +1,7 @@
 """What a trigger that is called, such as a webhook, notes for the triggers page and the metrics."""
 
+from collections.abc import Sequence
+
 from django.db.models import F, QuerySet
 from django.utils import timezone
 
@@ -12,7 +14,7 @@ from workflows.models import Workflow
 
 def note_firing(node_id: str, run: Execution) -> None:
     """Call it after `verbs.start`, in the same transaction."""
-    _row(run.workflow, node_id).update(**changes_after(run))
+    _row(run.workflow, node_id).update(**changes_after([run]))
 
 
 def note_refusal(workflow: Workflow, node_id: str, reason: str) -> None:
@@ -22,10 +24,17 @@ def note_refusal(workflow: Workflow, node_id: str, reason: str) -> None:
     )
 
 
-def changes_after(run: Execution) -> dict[str, object]:
-    changes = {"fires": F("fires") + 1, "last_fired_at": run.created_at, "last_run": run}
-    if run.status == Status.SKIPPED:
-        changes |= {"overlaps": F("overlaps") + 1, "last_overlap_at": run.created_at}
+def changes_after(runs: Sequence[Execution]) -> dict[str, object]:
+    """To a source's columns, once it has started these runs."""
+    changes: dict[str, object] = {}
+    if runs:
+        changes |= {
+            "fires": F("fires") + len(runs),
+            "last_fired_at": runs[-1].created_at,
+            "last_run": runs[-1],
+        }
+    if skipped := [run for run in runs if run.status == Status.SKIPPED]:
+        changes |= {"overlaps": F("overlaps") + len(skipped), "last_overlap_at": skipped[-1].created_at}
     return changes
 
 

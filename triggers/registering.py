@@ -21,6 +21,10 @@ from workflows.definition.problems import shorten
 from workflows.definition.templates import has_template
 from workflows.definition.values import compact
 from workflows.models import GlobalVariable, Workflow
+from workflows.models.calendar import Calendar
+from workflows.models.connection import Connection
+
+_NAMED_BY: dict[type, str] = {Calendar: "scheduleTrigger", Connection: "databaseTrigger"}
 
 
 def plain_globals() -> dict[str, str]:
@@ -40,6 +44,14 @@ def follow_globals(**_: Any) -> None:
     _register(Workflow.objects.filter(pk__in=readers))
 
 
+@receiver([post_save, post_delete], sender=Calendar)
+@receiver([post_save, post_delete], sender=Connection)
+def follow_what_sources_name(sender: type, **_: Any) -> None:
+    """The sources keep their cursors."""
+    users = TriggerSource.objects.active().filter(type=_NAMED_BY[sender])
+    users.update(revision=new_stamp())
+
+
 def register_missing() -> None:
     """For workflows that were published by an earlier release, or while their type was not installed."""
     current = TriggerSource.objects.active().filter(version=OuterRef("published_version"))
@@ -47,11 +59,6 @@ def register_missing() -> None:
     for pk, types in candidates.values_list("pk", "published_version__trigger_types"):
         if set(types or ()) - {ManualTrigger.name}:
             _register(Workflow.objects.filter(pk=pk))
-
-
-def read_again(sources: QuerySet[TriggerSource]) -> None:
-    """Have the watcher look at what these refer to. They keep their cursors."""
-    sources.update(revision=new_stamp())
 
 
 @transaction.atomic

@@ -9,6 +9,7 @@ from django.dispatch import receiver
 from django_q.brokers import get_broker
 from django_q.signals import post_spawn, pre_execute
 
+from executions.cluster import long_tasks
 from executions.cluster.instance import Instance
 from executions.waking import DRIVER_TASK
 
@@ -24,8 +25,9 @@ def stop_gently_on_sigterm(**_: Any) -> None:
 
 @receiver(pre_execute)
 def acknowledge_driver_on_entry(task: dict[str, Any], **_: Any) -> None:
-    """A driver outlives the broker's `retry` time, after which its message would be delivered again."""
+    """A long task outlives the broker's `retry` time, after which its message would be delivered again."""
     current_task["name"] = task["name"]
-    if task["func"] == DRIVER_TASK and (message_id := task.pop("ack_id", None)):
+    is_long = task["func"] in (DRIVER_TASK, *(each.function for each in long_tasks.registered))
+    if is_long and (message_id := task.pop("ack_id", None)):
         with suppress(Error):
             get_broker().acknowledge(message_id)

@@ -1,4 +1,4 @@
-"""What a cluster's main process does twice a second: replace lost drivers, and ask for a heartbeat."""
+"""What a cluster's main process does twice a second: replace lost long tasks, and ask for a heartbeat."""
 
 import logging
 import time
@@ -11,7 +11,7 @@ from django_q.models import OrmQ, Schedule
 from django_q.tasks import async_task
 
 from executions import lifecycle
-from executions.cluster import tasks
+from executions.cluster import long_tasks, tasks
 from executions.cluster.instance import Instance, is_alive
 from executions.engine.claiming import Work
 from executions.engine.store import limit_idle_transactions
@@ -47,6 +47,7 @@ class Keeper:
             self._wake_drivers()
             if now >= self._next_beat:
                 self._next_beat = now + _BEAT_SECONDS
+                self._revive_long_tasks()
                 self._ask_for_heartbeat()
         except Error as error:
             if not self._is_in_outage:
@@ -59,8 +60,13 @@ class Keeper:
     def driver_pids(self) -> list[int]:
         return list(self._leases.values_list("pid", flat=True))
 
+    def has_long_tasks(self) -> bool:
+        return any(task.is_running(self._instance) for task in long_tasks.registered)
+
     def sign_off(self) -> None:
         """Call when the cluster's other processes are gone."""
+        for task in long_tasks.registered:
+            task.forget(self._instance)
         with transaction.atomic():
             lifecycle.reap(self._leases)
             ClusterHeartbeat.objects.filter(pk=self._instance.id).delete()
@@ -93,11 +99,17 @@ class Keeper:
             if not self._has_backlog():
                 enqueue_driver(queue, resident=True)
             return
-        if self._leases.count() >= Conf.WORKERS - 1:
+        if self._leases.count() >= settings.NODEPILOT_WORKERS - 1:
             return
         if Work(Conf.CLUSTER_NAME, isolated=True).exists(now) and not self._has_backlog():
             enqueue_driver(queue, isolated=True)
         Work(Conf.CLUSTER_NAME).wake_driver_if_any(now)
+
+    def _revive_long_tasks(self) -> None:
+        for task in long_tasks.registered:
+            if not task.is_running(self._instance) and not self._has_backlog():
+                task.forget(self._instance)
+                async_task(task.function, cluster=self._instance.own_queue, timeout=-1)
 
     def _ask_for_heartbeat(self) -> None:
         if not self._has_backlog():

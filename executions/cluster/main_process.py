@@ -9,7 +9,9 @@ import psutil
 from django.conf import settings
 from django.db import Error, connections
 from django_q.cluster import Sentinel, get_mp_context
+from django_q.conf import Conf
 
+from executions.cluster import long_tasks
 from executions.cluster.instance import Instance, is_alive
 from executions.cluster.keeper import TICK_SECONDS, Keeper
 
@@ -46,7 +48,7 @@ class ClusterProcess:
 
     def _stop(self) -> None:
         give_up_at = time.monotonic() + settings.NODEPILOT_STOP_GRACE_SECONDS + SECONDS_TO_EXIT_AFTER_GRACE
-        while time.monotonic() < give_up_at and self._has_live_drivers():
+        while time.monotonic() < give_up_at and (self._keeper.has_long_tasks() or self._has_live_drivers()):
             time.sleep(0.1)
         # django-q2 waits for ever if one of its workers was killed while it read the task queue.
         self._sentinel.join(_SECONDS_FOR_IDLE_WORKERS)
@@ -75,4 +77,5 @@ class ClusterProcess:
 
 
 def _guard(instance: Instance) -> None:
+    Conf.WORKERS += len(long_tasks.registered)
     Sentinel(instance.stop_flag, threading.Event(), instance.id)

@@ -1,6 +1,5 @@
 """The django-q2 tasks. Other modules add to `beat` and `housekeeping` through chores.py."""
 
-import os
 import socket
 from contextlib import suppress
 from datetime import timedelta
@@ -18,6 +17,7 @@ from executions import lifecycle
 from executions.cluster import chores
 from executions.cluster.hooks import current_task
 from executions.cluster.instance import Instance
+from executions.cluster.long_tasks import stop_check
 from executions.engine.claiming import Work
 from executions.engine.deadlocks import break_deadlocks
 from executions.engine.driver import Driver
@@ -31,11 +31,7 @@ from nodepilot.core.models import ClusterHeartbeat
 def execute_runs(resident: bool = False, isolated: bool = False) -> str:
     """Claim runs and drive them. `isolated` takes one run that is suspected of killing its drivers."""
     instance = Instance.current()
-    parent_pid = os.getppid()
-
-    def should_stop() -> bool:
-        return os.getppid() != parent_pid or bool(instance and instance.stop_flag.is_set())
-
+    should_stop = stop_check(instance)
     work = Work(Conf.CLUSTER_NAME, isolated)
     worker = str(instance or f"{Conf.CLUSTER_NAME} (on {socket.gethostname()})")
     identity = Identity(
@@ -63,7 +59,7 @@ def _take_a_slot(identity: Identity) -> bool:
         list(ClusterHeartbeat.objects.filter(pk=identity.cluster_instance).select_for_update())
         others = DriverLease.objects.filter(cluster_instance=identity.cluster_instance)
         resident = list(others.values_list("is_resident", flat=True))
-        if len(resident) >= Conf.WORKERS - 1 or (identity.is_resident and any(resident)):
+        if len(resident) >= settings.NODEPILOT_WORKERS - 1 or (identity.is_resident and any(resident)):
             return False
     identity.take_lease()
     return True

@@ -37,7 +37,7 @@ def _checked_target(step: StepContext) -> Target | None:
         raise _refused("The step's target expanded to nothing.")
     if step.target and step.node.credential_id and not step.credential_id:
         raise _refused("The step's credential expanded to nothing.")
-    target = step.query(lambda: _find(step.target, step.credential_id)) if step.target else None
+    target = step.query(lambda: find_target(step.target, step.credential_id)) if step.target else None
     if target is None:
         step.require_right(Use(None))
         return None
@@ -69,7 +69,8 @@ def target_for(machine: Machine, credential: Credential | None) -> Target:
     return target
 
 
-def _find(text: str, credential_id: str) -> Target | None:
+def find_target(text: str, credential_id: str) -> Target | None:
+    """None means the server itself. It checks no rights."""
     machine = _machine(text)
     if means_the_server(machine.hostname, bool(credential_id or machine.default_credential_id)):
         return None

@@ -8,6 +8,8 @@ import socket
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 
@@ -60,6 +62,14 @@ class PostgresServer:
 
     def restart(self) -> None:
         self._control("restart", "--mode=fast")
+
+    @contextmanager
+    def down(self) -> Iterator[None]:
+        self._control("stop", "--mode=fast")
+        try:
+            yield
+        finally:
+            self._control("start")
 
     def url(self, database: str = "postgres") -> str:
         return f"postgresql://postgres:{self._password}@127.0.0.1:{self.port}/{database}"

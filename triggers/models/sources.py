@@ -9,8 +9,9 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from executions.models import Execution
-from nodepilot.core.fields import SafeTextField
+from nodepilot.core.fields import SafeTextField, storable
 from nodepilot.core.models import User
+from workflows.definition.graph import Node
 from workflows.models import Workflow, WorkflowVersion
 from workflows.rights import Rights
 
@@ -112,6 +113,10 @@ class TriggerSource(models.Model):
 
     def __str__(self) -> str:
         return self.label
+
+    @property
+    def node(self) -> Node:
+        return next(node for node in self.version.graph.nodes if storable(node.id) == self.node_id)
 
 
 class SkippedWindow(models.Model):

@@ -4,21 +4,15 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext
 from workflows.definition.bus import DataBus, TemplateError
-from workflows.definition.config import NodeConfig, describe, shapes_of, without_blanks
+from workflows.definition.config import TriggerConfig, describe, shapes_of, without_blanks
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.templates import references, strings_in
 from workflows.definition.values import Json
-
-
-class TriggerConfig(NodeConfig):
-    only_when_fired: bool = Field(
-        default=False, description="Skip this node, and what only it leads to, unless it started the run."
-    )
 
 
 class WatchedTrigger(Activity, ABC):

@@ -8,8 +8,9 @@ from pydantic import AfterValidator, Field
 from executions.activities.contract import Done, Outcome, StepContext
 from triggers.schedules.cron import InvalidCron, read_cron
 from triggers.schedules.schedule import Schedule, read_zone
-from triggers.types.contract import TriggerConfig, WatchedTrigger
+from triggers.types.contract import WatchedTrigger
 from workflows.definition.catalog import catalog
+from workflows.definition.config import TriggerConfig
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Pick, Widget
 from workflows.definition.problems import Level, Problem

@@ -15,6 +15,6 @@ function Write-NotFound($Cmdlet, [string]$Message) {
     $Cmdlet.WriteError([Management.Automation.ErrorRecord]::new($Message, 'NotFound', 'ObjectNotFound', $null))
 }
 
-foreach ($part in 'programs', 'services', 'registry', 'cim', 'tasks') { . "$PSScriptRoot/$part.ps1" }
+foreach ($part in 'programs', 'services', 'registry', 'cim', 'tasks', 'events') { . "$PSScriptRoot/$part.ps1" }
 
-Export-ModuleMember -Function sc.exe, shutdown.exe, Get-Item, *-Service, *-Cim*, *-ScheduledTask*
+Export-ModuleMember -Function sc.exe, shutdown.exe, Get-Item, Get-WinEvent, *-Service, *-Cim*, *-ScheduledTask*

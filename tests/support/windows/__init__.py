@@ -24,7 +24,10 @@ class Windows:
 
     def seed(self, **parts):
         empty = {"services": {}, "registry": {}, "tasks": {}, "wmi": {}, "calls": [], "power": None}
-        self._state_file.write_text(json.dumps(empty | parts))
+        # In one step, since a trigger may be reading it.
+        written = self._state_file.with_suffix(".new")
+        written.write_text(json.dumps(empty | {"events": {}} | parts))
+        written.replace(self._state_file)
 
     def __getitem__(self, part):
         return json.loads(self._state_file.read_text("utf-8"))[part]

@@ -1,0 +1,167 @@
+"""The triggers page, which answers "why didn't it run?"."""
+
+from typing import Any
+from uuid import UUID
+
+from django.contrib import admin
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Now
+from django.http import Http404, HttpRequest, HttpResponse
+from django.urls import URLPattern, reverse
+from django.utils.html import format_html
+
+from executions.admin.display import RunRow, run_url
+from executions.models import Execution
+from nodepilot.core.admin.display import NOTHING, badge, moment, span
+from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, render_page
+from nodepilot.core.fields import storable
+from triggers.admin.diagnosis import diagnose, next_times
+from triggers.models.sources import Health, TriggerSource, WatcherLease
+from triggers.types.schedule import ScheduleTrigger
+from workflows.admin.access import RightsAdmin, rights_of
+from workflows.definition.problems import shorten
+from workflows.rights import Level, Rights
+
+_TEMPLATES = "admin/triggers/triggersource"
+_MOST_LISTED = 10
+
+
+def _visible(request: HttpRequest) -> QuerySet[TriggerSource]:
+    is_unwatched = Exists(TriggerSource.objects.unwatched().filter(pk=OuterRef("pk")))
+    sources = TriggerSource.objects.visible_to(actor_of(request)).annotate(is_unwatched=is_unwatched)
+    return sources.select_related("workflow").defer("cursor_json", "workflow__description")
+
+
+def _summary(source: TriggerSource, rights: Rights) -> str:
+    """Only editors see a workflow's settings, but its next times give a schedule away in any case."""
+    is_shown = source.type == ScheduleTrigger.name or rights.level(source.workflow) >= Level.EDIT
+    return source.summary if is_shown else ""
+
+
+def _kind(node_type: str) -> str:
+    known = {"fileWatcherTrigger": "File watcher", "eventLogTrigger": "Event log"}
+    return known.get(node_type) or node_type.removesuffix("Trigger").capitalize()
+
+
+def page(request: HttpRequest, pk: UUID) -> HttpResponse:
+    if (source := _visible(request).filter(pk=pk).first()) is None:
+        raise Http404
+    rights = rights_of(request)
+    diagnosis = diagnose(source)
+    runs = Execution.objects.filter(pk=source.last_run_id).defer("inputs_json", "return_json")
+    watchers = WatcherLease.objects.filter(cluster=source.cluster, expires_at__gt=Now())
+    return render_page(
+        request,
+        f"{_TEMPLATES}/page.html",
+        f"{source.workflow.name}: {source.label}",
+        source=source,
+        kind=_kind(source.type),
+        summary=_summary(source, rights),
+        state=badge(diagnosis.state, diagnosis.tone),
+        diagnosis=diagnosis,
+        times={
+            name: moment(getattr(source, name))
+            for name in ("since", "last_fired_at", "last_error_at", "last_overlap_at", "last_refusal_at")
+        },
+        last_run=next(map(RunRow, runs), None),
+        next_times=[moment(each) for each in next_times(source)],
+        windows=[
+            (moment(each.start), moment(each.end), span(each.end - each.start), each.count)
+            for each in source.skipped_windows.all()[:_MOST_LISTED]
+        ],
+        watchers=watchers.order_by("-is_leader", "host"),
+        may_edit=rights.level(source.workflow) >= Level.EDIT,
+    )
+
+
+class StateFilter(admin.SimpleListFilter):
+    title = parameter_name = "state"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [
+            ("failing", "Failing"),
+            ("unwatched", "Not watched"),
+            ("healthy", "Healthy"),
+            ("off", "Disabled"),
+        ]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if self.value() == "unwatched":
+            return queryset.filter(is_unwatched=True)
+        return (
+            queryset.filter(health=self.value(), is_unwatched=False)
+            if self.value() in Health.values
+            else queryset
+        )
+
+
+class TypeFilter(admin.SimpleListFilter):
+    title = parameter_name = "type"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        types = _visible(request).order_by("type").values_list("type", flat=True).distinct()
+        return [(each, _kind(each)) for each in types]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(type=storable(self.value() or "")) if self.value() else queryset
+
+
+@admin.register(TriggerSource)
+class TriggerSourceAdmin(RightsAdmin[TriggerSource], ReadOnlyAdmin[TriggerSource]):
+    change_list_template = f"{_TEMPLATES}/list.html"
+    list_filter = (StateFilter, TypeFilter)
+    search_fields = ("workflow__name", "label")
+    ordering = ("workflow__name", "label")
+
+    def pages(self) -> list[URLPattern]:
+        return self.object_routes(page)
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[TriggerSource]:
+        return _visible(request).order_by(*self.ordering)
+
+    def get_list_display(self, request: HttpRequest) -> list[Any]:
+        rights = rights_of(request)
+
+        @admin.display(ordering="workflow__name")
+        def trigger(source: TriggerSource) -> str:
+            url = reverse("admin:triggers_triggersource_change", args=[source.pk])
+            what = " · ".join(filter(None, [_kind(source.type), shorten(_summary(source, rights))]))
+            return format_html(
+                '<a href="{}">{}: {}</a><br><span class="aside">{}</span>',
+                *(url, source.workflow.name, source.label, what),
+            )
+
+        return [trigger, "state", "last_firing", "next_firing", "skipped", "overlapping", "error"]
+
+    @admin.display
+    def state(self, source: TriggerSource) -> str:
+        diagnosis = diagnose(source)
+        return badge(diagnosis.state, diagnosis.tone)
+
+    @admin.display(ordering="last_fired_at")
+    def last_firing(self, source: TriggerSource) -> str:
+        shown = moment(source.last_fired_at)
+        return (
+            format_html('<a href="{}">{}</a>', run_url(source.last_run_id), shown)
+            if source.last_run_id
+            else shown
+        )
+
+    @admin.display(ordering="next_fire_at")
+    def next_firing(self, source: Any) -> str:
+        return NOTHING if source.is_unwatched else moment(source.next_fire_at)
+
+    @admin.display(description="Skipped: downtime", ordering="fires_skipped")
+    def skipped(self, source: TriggerSource) -> str:
+        return f"{source.fires_skipped:,}" if source.fires_skipped else NOTHING
+
+    @admin.display(description="Skipped: overlap", ordering="overlaps")
+    def overlapping(self, source: TriggerSource) -> str:
+        return f"{source.overlaps:,}" if source.overlaps else NOTHING
+
+    @admin.display(description="Last error", ordering="last_error_at")
+    def error(self, source: TriggerSource) -> str:
+        if not source.last_error:
+            return NOTHING
+        when = moment(source.last_error_at)
+        return format_html('{}<br><span class="aside">{}</span>', shorten(source.last_error), when)

@@ -1,0 +1,1 @@
+"""One module per watched trigger type: how it notices its events."""
