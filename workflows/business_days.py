@@ -1,11 +1,14 @@
 """Counting in working days. Free of Django, and picklable, so that it can be sent to another process."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import date, timedelta
 from functools import cache, lru_cache
 
 SATURDAY_AND_SUNDAY = frozenset({6, 7})
+YEARS = range(1900, 2101)
+"""Those that can be listed. The rules of public holidays end in 2100."""
 MOST_DAYS = 36_600
 """How far a calculation may reach: a century."""
 
@@ -56,21 +59,28 @@ class BusinessDays:
 
 
 @cache
-def regions() -> Mapping[str, list[str]]:
-    """The ISO 3166 codes of the countries whose holidays are known, each with those of its subdivisions."""
+def countries() -> Mapping[str, str]:
+    """The names of those whose holidays are known, by ISO 3166 code."""
+    from holidays.registry import COUNTRIES
+
+    return {code: re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name) for name, code, *_ in COUNTRIES.values()}
+
+
+@cache
+def subdivisions_of(country: str) -> Mapping[str, list[str]]:
+    """The names of each, by its code."""
     import holidays
 
-    return holidays.list_supported_countries(include_aliases=False)
+    rules = holidays.country_holidays(country)
+    aliases = rules.subdivisions_aliases.items()
+    return {
+        code: sorted((name for name, target in aliases if target == code), key=lambda name: len(name) < 4)
+        for code in rules.subdivisions
+    }
 
 
 def is_region(country: str, subdivision: str = "") -> bool:
-    """Unlike `regions`, this loads the rules of only one country."""
-    import holidays
-    from holidays.registry import EntityLoader
-
-    if country not in EntityLoader.get_country_codes(include_aliases=False):
-        return False
-    return not subdivision or subdivision in holidays.country_holidays(country).subdivisions
+    return country in countries() and (not subdivision or subdivision in subdivisions_of(country))
 
 
 @lru_cache(maxsize=1024)

@@ -38,6 +38,7 @@ class Transform(Activity):
 
     class Config(NodeConfig):
         expression: Annotated[str, Verbatim, Code("jsonata")] = Field(
+            json_schema_extra={"x-templates": False},
             min_length=1,
             max_length=MOST_EXPRESSION_CHARACTERS,
             description="Such as `deals.json[stage = 'open'].id`. Also reads `manual`, `globals`, `run`.",

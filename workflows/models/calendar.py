@@ -43,6 +43,10 @@ class Calendar(models.Model):
     def __str__(self) -> str:
         return self.name
 
+    @property
+    def region(self) -> str:
+        return "-".join(filter(None, (self.country, self.subdivision)))
+
     def business_days(self) -> BusinessDays:
         own_dates = {date.fromisoformat(day): name for day, name in self.own_dates.items()}
         return BusinessDays(self.country, self.subdivision, frozenset(self.weekend_days), own_dates)

@@ -97,13 +97,14 @@ class Call:
                     self._step.now + timedelta(seconds=seconds),
                 )
         elif self._pages.count:
-            note = f"Page {self._pages.count + 1} failed."
+            note = f"Page {self._pages.count + 1} failed with {line}."
         # Output and error count against the limit together.
         error = text if text.strip() and len(reply.body) < self._step.result_limit // 4 else line
         failed = Failed(
             f"{error}\n{note}" if note else error,
             output=f"{line}\n{text}",
-            params={"statusCode": str(reply.status)},
+            # Whoever sees a 404 takes it for "there is no such list", which a later page does not say.
+            params={} if self._pages.count else {"statusCode": str(reply.status)},
             data=json_of(text),
             in_doubt=may_have_acted or (writes and self._pages.count > 0),
         )
