@@ -94,13 +94,13 @@ def release(run_id: UUID, releases: Iterable[Release]) -> None:
 
 def release_all(run: Execution, why: str) -> None:
     """For a run that ends without a driver. Call before its steps are settled."""
-    positions = list(OnceKey.objects.filter(holder=run).values_list("holder_position", flat=True))
+    positions = OnceKey.objects.filter(holder=run).values("holder_position")
     steps = run.steps.filter(position__in=positions).values_list("position", "in_doubt", "sealed_wait")
     release(
         run.pk,
         [
             Release(position, State.UNKNOWN, note=why) if in_doubt or waits else Release(position)
-            for position, in_doubt, waits in (steps if positions else ())
+            for position, in_doubt, waits in steps
         ],
     )
 

@@ -150,7 +150,7 @@ def _read_items(text: str, items_format: str) -> list[Json]:
         items = [line.strip() for line in lines if line.strip()]
     if len(items) > MOST_ITEMS:
         raise StepError(f"There are {len(items):,} items; the limit is {MOST_ITEMS:,}.", Failure.PERMANENT)
-    return items
+    return list(items)
 
 
 def _in_batches(items: list[Json], size: int | None) -> list[str]:

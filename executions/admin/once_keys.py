@@ -12,14 +12,14 @@ from django.utils.html import format_html
 
 from executions import once_verbs
 from executions.models import Execution, OnceKey
-from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.display import Tone, badge, moment
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.admin.paging import BoundedPaginator
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.definition.problems import shorten
 from workflows.rights import Level
 
-_TONES = {"claimed": "busy", "unknown": "warning", "done": "good", "skipped": "off"}
+_TONES: dict[str, Tone] = {"claimed": "busy", "unknown": "warning", "done": "good", "skipped": "off"}
 _DECIDED = {
     "adopt": "Adopted. Steps with this key now get the result that you entered.",
     "runAgain": "The key is free. The next step with this key has its effect.",
@@ -59,7 +59,7 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
         form=form,
         state=_state(key),
         changed=moment(key.changed_at),
-        run=Execution.objects.only("pk").filter(pk=key.holder_id or key.run_id).first(),
+        run=Execution.objects.only("pk").filter(pk__in=filter(None, [key.holder_id or key.run_id])).first(),
     )
 
 

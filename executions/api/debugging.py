@@ -66,7 +66,8 @@ class Resume(APIView):
 
 class PausedSteps(APIView):
     @extend_schema(
-        summary="List a run's paused steps", responses={200: {"type": "array", "items": {"type": "string"}}}
+        summary="List a run's paused steps",
+        responses=serializers.ListSerializer(child=serializers.CharField()),
     )
     def get(self, request: Request, id: uuid.UUID) -> Response:
         paused = visible_run(request, id).steps.filter(status=Status.PAUSED)

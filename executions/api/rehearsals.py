@@ -2,7 +2,6 @@
 
 import uuid
 
-from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
@@ -28,8 +27,38 @@ class RehearseBody(Input):
     )
 
 
+class RehearsedStepSerializer(serializers.Serializer[None]):
+    place = serializers.CharField()
+    name = serializers.CharField()
+    statuses = serializers.ListField(child=serializers.CharField())
+    detail = serializers.CharField()
+
+
+class RehearsalSerializer(serializers.Serializer[None]):
+    name = serializers.CharField()
+    passed = serializers.BooleanField()
+    outcome = serializers.CharField(allow_null=True)
+    errorMessage = serializers.CharField(allow_null=True)
+    endsAt = serializers.ListField(child=serializers.CharField())
+    neverReached = serializers.ListField(child=serializers.CharField())
+    brokenTemplates = serializers.ListField(child=serializers.CharField())
+    unmetExpectations = serializers.ListField(child=serializers.CharField())
+    returnData = serializers.DictField(child=serializers.CharField(), allow_null=True)
+    notRun = serializers.CharField(allow_null=True)
+    steps = RehearsedStepSerializer(many=True)
+
+
+class RehearsalsSerializer(serializers.Serializer[None]):
+    workflow = serializers.CharField()
+    failed = serializers.IntegerField()
+    madeUp = serializers.ListField(child=serializers.CharField())
+    scenarios = RehearsalSerializer(many=True)
+
+
 class Rehearse(APIView):
-    @extend_schema(summary="Rehearse the latest version", request=RehearseBody, responses=OpenApiTypes.OBJECT)
+    @extend_schema(
+        summary="Rehearse the latest version", request=RehearseBody, responses=RehearsalsSerializer
+    )
     def post(self, request: Request, id: uuid.UUID) -> Response:
         workflow = workflow_for(request, id, Level.EDIT, "rehearse this workflow")
         given = RehearseBody.from_body(request, LARGE_BODY_BYTES)["scenarios"]

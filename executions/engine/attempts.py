@@ -11,7 +11,7 @@ from executions.engine.children import new_child
 from executions.engine.entry import Entry, StopCause
 from executions.engine.held_keys import HeldKeys
 from executions.engine.once import ASK_A_PERSON, Busy
-from executions.engine.preparing import activity_for, expand_input, parse_config, result_of
+from executions.engine.preparing import activity_for, expand_input, parse_config, result_of, secrets_in
 from executions.engine.resuming import kept_result
 from executions.engine.step_state import Skipped, StepState, shown
 from executions.models import Step
@@ -191,6 +191,8 @@ class Attempts:
             step.config = None
             step.input, step.input_changed = expand_input(step.node, activity, self._run.bus), True
         assert step.input is not None
+        if step.config is None and (secrets := secrets_in(step.input, activity)):
+            self._run.hide(secrets)
         step.config = step.config or parse_config(activity, step.input)
         return step.config
 

@@ -13,6 +13,8 @@ from workflows.definition.graph import Node
 from workflows.definition.reading import MIB, MOST_DEPTH, is_too_deep
 from workflows.definition.values import MISSING, StepResult, compact, to_text
 
+_SHORTEST_SECRET = 4
+
 
 def activity_for(node: Node, types: Mapping[str, NodeType]) -> Activity:
     activity = types.get(node.type)
@@ -41,6 +43,13 @@ def expand_input(node: Node, activity: Activity, bus: DataBus) -> StepInput:
     if lookup:
         config["once"] |= lookup
     return StepInput(config, to_text(target).strip(), to_text(credential_id).strip())
+
+
+def secrets_in(step_input: StepInput, activity: Activity) -> list[str]:
+    """What was typed into secret fields. Masking a very short text would garble every result."""
+    shapes = shapes_of(activity.Config)
+    texts = (to_text(value) for key, value in step_input.config.items() if shapes[key].is_secret)
+    return [text for text in texts if len(text) >= _SHORTEST_SECRET]
 
 
 def parse_config(activity: Activity, step_input: StepInput) -> NodeConfig:

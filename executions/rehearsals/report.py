@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
 from workflows.definition.values import Json
@@ -86,7 +86,15 @@ class Report:
                 "unmetExpectations": list(each.unmet),
                 "returnData": each.return_data,
                 "notRun": each.not_run or None,
-                "steps": [asdict(step) for step in each.steps],
+                "steps": [
+                    {
+                        "place": step.place,
+                        "name": step.label,
+                        "statuses": list(step.statuses),
+                        "detail": step.detail,
+                    }
+                    for step in each.steps
+                ],
             }
             for each in self.rehearsals
         ]

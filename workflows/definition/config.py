@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_valida
 from pydantic.alias_generators import to_camel
 from pydantic_core import ErrorDetails
 
-from workflows.definition.hints import Pick
+from workflows.definition.hints import Pick, Widget
 from workflows.definition.values import Json, to_text
 
 LONGEST_TIMEOUT_SECONDS = 366 * 24 * 3600
@@ -25,6 +25,7 @@ class _Shape:
     is_text: bool
     choices: Mapping[str, str]
     is_verbatim: bool
+    is_secret: bool
 
 
 class Settings(BaseModel):
@@ -64,6 +65,7 @@ def shapes_of(model: type[Settings]) -> Mapping[str, _Shape]:
             is_text=kind is str,
             choices={choice.lower(): choice for choice in choices},
             is_verbatim=Verbatim in info.metadata,
+            is_secret=Widget("secret") in info.metadata,
         )
     return shapes
 

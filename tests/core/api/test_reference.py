@@ -35,7 +35,10 @@ def test_every_operation_has_a_typed_answer_and_the_error_shape(document):
             successes = [answers[status] for status in answers if status.startswith("2") and status != "204"]
             assert "application/problem+json" in answers["default"]["content"], path
             assert successes or "204" in answers, path
-            assert all("$ref" in str(each["content"]["application/json"]) for each in successes), path
+            schemas = [each["content"]["application/json"]["schema"] for each in successes]
+            assert all("$ref" in str(each) or each.get("items") == {"type": "string"} for each in schemas), (
+                path
+            )
 
 
 def test_the_page_loads_only_our_own_files_and_has_nothing_inline(client, make_user):

@@ -202,3 +202,11 @@ def test_a_run_keeps_the_version_that_it_started_with():
     with driving():
         assert finish(execution).returned == {"version": "1"}
         assert finish(verbs.start(None, workflow)).returned == {"version": "2"}
+
+
+def test_what_is_typed_into_a_secret_field_is_masked_even_if_the_step_never_starts():
+    config = {"prompt": "p", "apiKey": "typed-in-key", "temperature": 9}
+
+    step = run(chain(node("ask", "llmQuery", config)), checked=False)["ask"]
+
+    assert '"apiKey":"***"' in step.input_json
