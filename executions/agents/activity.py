@@ -1,7 +1,16 @@
 """What the two agent steps have in common."""
 
-from executions.activities.contract import Activity
-from executions.agents.config import AgentStepConfig
+import re
+
+from executions.activities.contract import Activity, Failure, Outcome, StepContext, StepError
+from executions.agents.config import AgentConfig, AgentStepConfig, TeamConfig
+from executions.agents.extra import ai_extra
+from executions.agents.models import load_libraries
+from workflows.definition.templates import strings_in
+
+_LIMITING_FIELD = re.compile(
+    r"config\.(agent|members)\b.*\.(targetMachineId|credentialId|allowedPaths\[\d+\])"
+)
 
 
 class AgentActivity(Activity):
@@ -19,3 +28,22 @@ class AgentActivity(Activity):
 
     def reads_only(self, config: AgentStepConfig) -> bool:
         return True
+
+    def run(self, config: AgentConfig | TeamConfig, step: StepContext) -> Outcome:
+        _require_no_empty_limit(step)
+        load_libraries(step)
+        with ai_extra():
+            from executions.agents.running import run_agents
+
+        return run_agents(config, step)
+
+
+def _require_no_empty_limit(step: StepContext) -> None:
+    """`/logs/{{app}}` must not turn into all of `/logs`, nor a member's machine into the server."""
+    for place, text in strings_in(dict(step.node.config), "config"):
+        for found in step.placeholders(text) if _LIMITING_FIELD.fullmatch(place) else ():
+            if not found.text.strip(" ./\\\r\n\t"):
+                template = text[found.start : found.end]
+                raise StepError(
+                    f"{place}: {template} names nothing, so the step is refused.", Failure.PERMANENT
+                )

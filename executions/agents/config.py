@@ -3,14 +3,17 @@
 from collections import Counter
 from typing import Annotated, Any, ClassVar, Literal
 
+from django.conf import settings
 from pydantic import Field, ValidationInfo, field_validator
 from pydantic.json_schema import SkipJsonSchema
 
 from executions.agents.definitions import AgentDefinition, Member
 from executions.agents.result_schema import read_schema
-from workflows.definition.config import NodeConfig, RetryPolicy
+from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, NodeConfig, RetryPolicy
 from workflows.definition.hints import Code, When
 from workflows.definition.values import Json
+
+_TIME_TO_STOP_SECONDS = 30
 
 
 class AgentStepConfig(NodeConfig):
@@ -38,11 +41,36 @@ class AgentStepConfig(NodeConfig):
         description="The most tool calls, refused ones included. Empty: the admin's limit.",
     )
     timeout_seconds: float = Field(
-        default=0, description="The time budget, waiting included. 0: the admin's limit."
+        default=0,
+        validate_default=True,
+        description="The time budget, waiting included. 0: the admin's limit.",
     )
     retry: SkipJsonSchema[RetryPolicy] = Field(
         default=RetryPolicy(), description="Not allowed, since each attempt would spend the budgets again."
     )
+
+    def budget(self, field: str) -> int:
+        return getattr(self, field) or self._ceiling(field)[1]
+
+    @property
+    def time_limit(self) -> float:
+        """Only a backstop: the step keeps its time budget itself."""
+        return self.timeout_seconds + _TIME_TO_STOP_SECONDS
+
+    @classmethod
+    def _ceiling(cls, field: str) -> tuple[str, int]:
+        setting = f"NODEPILOT_{cls.kind}_{field.upper()}"
+        return setting, getattr(settings, setting)
+
+    @field_validator(
+        "max_model_calls", "max_tool_calls", "max_delegations", "timeout_seconds", check_fields=False
+    )
+    @classmethod
+    def _within_ceiling(cls, asked: float | None, info: ValidationInfo) -> float | None:
+        setting, ceiling = cls._ceiling(str(info.field_name))
+        if asked and asked > ceiling:
+            raise ValueError(f"must be at most {ceiling}, unless an admin raises {setting}")
+        return min(ceiling, LONGEST_TIMEOUT_SECONDS) if asked is not None and asked <= 0 else asked
 
     @field_validator("result_schema")
     @classmethod

@@ -5,6 +5,7 @@ from collections import Counter
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
+from django.conf import settings
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from executions.activities.paths import plain_path
@@ -179,8 +180,12 @@ class AgentDefinition(Settings):
             raise ValueError("must end in bash or bash.exe")
         return path
 
-    def tool(self, name: str) -> ToolSetting | None:
-        return next((tool for tool in self.tools if tool.name == name), None)
+    @field_validator("use_service_identity")
+    @classmethod
+    def _admin_allows_it(cls, wanted: bool) -> bool:
+        if wanted and not settings.NODEPILOT_AGENT_SERVICE_IDENTITY:
+            raise ValueError("is refused until an admin sets NODEPILOT_AGENT_SERVICE_IDENTITY")
+        return wanted
 
 
 class Member(AgentDefinition):

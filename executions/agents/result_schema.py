@@ -1,6 +1,7 @@
 """JSON Schemas that results and tool arguments must fit."""
 
 import json
+import math
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -44,9 +45,14 @@ def parse_json(text: str) -> Json:
     def refuse(constant: str) -> None:
         raise ValueError(f"{constant} is not a JSON value")
 
+    def finite(number: str) -> float:
+        if math.isinf(value := float(number)):
+            refuse(shorten(number))
+        return value
+
     fenced = re.fullmatch(r"```(?:json)?(.*)```", text.strip(), re.DOTALL | re.IGNORECASE)
     try:
-        value = json.loads(fenced[1] if fenced else text, parse_constant=refuse)
+        value = json.loads(fenced[1] if fenced else text, parse_constant=refuse, parse_float=finite)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if is_too_deep(value):

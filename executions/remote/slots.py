@@ -3,7 +3,7 @@
 import threading
 import uuid
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from weakref import WeakValueDictionary
 
 from django.conf import settings
@@ -17,11 +17,14 @@ _gates: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
 _gates_lock = threading.Lock()
 
 
-@contextmanager
-def host_slot(hostname: str, step: StepContext) -> Iterator[None]:
-    """A slot belongs to the driver's lease, so a crash frees it."""
+def host_slot(hostname: str, step: StepContext) -> AbstractContextManager[None]:
     host, cap = hostname.lower().removesuffix("."), settings.NODEPILOT_WINRM_PER_HOST
-    reason = f"Waiting for one of the {cap} sessions on {hostname}."
+    return slot(host, cap, f"Waiting for one of the {cap} sessions on {hostname}.", step)
+
+
+@contextmanager
+def slot(host: str, cap: int, reason: str, step: StepContext) -> Iterator[None]:
+    """One of `cap` places under this name. It belongs to the driver's lease, so a crash frees it."""
     ticket = uuid.uuid4()
     with _gate(host, cap, step, reason):
         wait_for(lambda: step.query(lambda: _take(host, cap, ticket, step.lease_id)), step, reason)

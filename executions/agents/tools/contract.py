@@ -54,7 +54,9 @@ def read_arguments(model: type[Given], arguments: Json) -> Given:
 
 
 def schema_of(model: type[Arguments]) -> dict[str, Json]:
-    return {key: value for key, value in model.model_json_schema().items() if key not in ("title", "description")}
+    return {
+        key: value for key, value in model.model_json_schema().items() if key not in ("title", "description")
+    }
 
 
 def make_tool(

@@ -3,7 +3,6 @@
 import codecs
 from collections.abc import Callable
 from dataclasses import dataclass
-from os.path import commonprefix
 
 from executions.agents.tools.contract import MARGIN
 
@@ -21,14 +20,21 @@ codecs.register_error(
 def masked_between(before: str, text: str, after: str, mask: Mask) -> str:
     """The text masked, also where a secret begins before it or ends after it."""
     whole = mask(before + text + after)
-    whole = whole[len(commonprefix([whole, mask(before)])) :]
-    return whole[: len(whole) - len(commonprefix([whole[::-1], mask(after)[::-1]]))]
+    whole = whole[_shared_length(whole, mask(before)) :]
+    return whole[: len(whole) - _shared_length(whole[::-1], mask(after)[::-1])]
+
+
+def _shared_length(one: str, other: str) -> int:
+    differing = (index for index, pair in enumerate(zip(one, other, strict=False)) if pair[0] != pair[1])
+    return next(differing, min(len(one), len(other)))
 
 
 def masked_beginning(text: str, most: int, mask: Mask) -> str:
     if len(text) <= most:
         return mask(text)
-    return f"{masked_between('', text[:most], text[most : most + MARGIN], mask)}\n…(cut at {most:,} characters)"
+    return (
+        f"{masked_between('', text[:most], text[most : most + MARGIN], mask)}\n…(cut at {most:,} characters)"
+    )
 
 
 def encoding_of(mark: bytes) -> str:

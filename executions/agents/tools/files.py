@@ -29,7 +29,9 @@ class Reading(Arguments):
     """Reads up to 8192 bytes of a text file."""
 
     path: str = Field(max_length=4096)
-    offset: int = Field(default=0, gt=-(2**53), lt=2**53, description="In bytes; negative counts from the end.")
+    offset: int = Field(
+        default=0, gt=-(2**53), lt=2**53, description="In bytes; negative counts from the end."
+    )
 
 
 class Searching(Arguments):
@@ -73,7 +75,9 @@ class Files:
         return Part(Window(content, read["Start"], encoding), read["Offset"], read["Length"])
 
     def _list(self, given: Listing, stop: StopToken) -> str:
-        found = self._run("agent_list.ps1", given.path, stop, Filter=given.filter or "*", MostEntries=MOST_ENTRIES)
+        found = self._run(
+            "agent_list.ps1", given.path, stop, Filter=given.filter or "*", MostEntries=MOST_ENTRIES
+        )
         lines = [
             "\t".join(str(entry[key]) for key in ("name", "kind", "bytes", "modified") if key in entry)
             for entry in found["Entries"]
@@ -98,4 +102,6 @@ class Files:
         return list_lines(lines, MOST_LINES)
 
     def _run(self, script: str, path: str, stop: StopToken, **arguments: Json) -> Json:
-        return self.workplace.run(script, {"Path": self.workplace.path(path), **arguments}, self.allowed, stop)
+        return self.workplace.run(
+            script, {"Path": self.workplace.path(path), **arguments}, self.allowed, stop
+        )

@@ -51,21 +51,31 @@ _MATCHING = {"Pattern": Kind.TEXTS} | _of(Kind.SWITCH, "SimpleMatch CaseSensitiv
 
 SOURCES = {
     "Get-ChildItem": Command(_PATH | _of(Kind.SWITCH, "File Directory Force"), "Path", _ITEM_COLUMNS),
-    "Get-CimInstance": Command({"ClassName": CIM_CLASSES, "Filter": Kind.TEXT}, "ClassName", "*", required="ClassName"),
+    "Get-CimInstance": Command(
+        {"ClassName": CIM_CLASSES, "Filter": Kind.TEXT}, "ClassName", "*", required="ClassName"
+    ),
     "Get-Content": Command(_PATH | _of(Kind.NUMBER, "TotalCount Tail"), "Path", is_text=True),
     "Get-Date": Command({"Format": Kind.TEXT}, is_text=True, preset={"Format": "o"}),
-    "Get-FileHash": Command(_PATH | {"Algorithm": ("SHA256", "SHA384", "SHA512", "SHA1", "MD5")}, "Path", "Algorithm Hash Path"),
+    "Get-FileHash": Command(
+        _PATH | {"Algorithm": ("SHA256", "SHA384", "SHA512", "SHA1", "MD5")}, "Path", "Algorithm Hash Path"
+    ),
     "Get-HotFix": Command({"Id": Kind.TEXTS}, "Id", "HotFixID Description InstalledOn"),
     "Get-Item": Command(_PATH | {"Force": Kind.SWITCH}, "Path", _ITEM_COLUMNS),
-    "Get-NetIPAddress": Command({"AddressFamily": ("IPv4", "IPv6")}, "", "InterfaceAlias IPAddress PrefixLength"),
+    "Get-NetIPAddress": Command(
+        {"AddressFamily": ("IPv4", "IPv6")}, "", "InterfaceAlias IPAddress PrefixLength"
+    ),
     "Get-NetTCPConnection": Command(
         {"State": Kind.TEXTS} | _of(Kind.NUMBER, "LocalPort RemotePort"),
         columns="LocalAddress LocalPort RemoteAddress RemotePort State OwningProcess",
     ),
     "Get-Process": Command(
-        {"Name": Kind.TEXTS, "Id": Kind.NUMBER}, "Name", "Id Name ProcessName CPU WS WorkingSet64 Handles StartTime"
+        {"Name": Kind.TEXTS, "Id": Kind.NUMBER},
+        "Name",
+        "Id Name ProcessName CPU WS WorkingSet64 Handles StartTime",
     ),
-    "Get-PSDrive": Command({"Name": Kind.TEXTS}, "Name", "Name Used Free Root", preset={"PSProvider": "FileSystem"}),
+    "Get-PSDrive": Command(
+        {"Name": Kind.TEXTS}, "Name", "Name Used Free Root", preset={"PSProvider": "FileSystem"}
+    ),
     "Get-ScheduledTask": Command(_of(Kind.TEXTS, "TaskName TaskPath"), "TaskName", "TaskPath TaskName State"),
     "Get-Service": Command(_of(Kind.TEXTS, "Name DisplayName"), "Name", "Name DisplayName Status StartType"),
     "Get-TimeZone": Command(columns="Id DisplayName BaseUtcOffset"),
@@ -76,7 +86,9 @@ SOURCES = {
         preset={"MaxEvents": 100},
         required="LogName",
     ),
-    "Select-String": Command(_PATH | _MATCHING, "Pattern Path", "Filename LineNumber Line", required="Pattern"),
+    "Select-String": Command(
+        _PATH | _MATCHING, "Pattern Path", "Filename LineNumber Line", required="Pattern"
+    ),
     "Test-Path": Command(_PATH | {"PathType": ("Any", "Container", "Leaf")}, "Path", is_text=True),
 }
 """These begin a pipeline."""
@@ -88,7 +100,9 @@ FILTERS = {
     "Group-Object": Command(_PROPERTY | {"NoElement": Kind.SWITCH}, "Property", "Count Name"),
     "Measure-Object": Command(_PROPERTY | _of(Kind.SWITCH, "Sum Average Minimum Maximum Line"), "Property"),
     "Select-Object": Command(
-        _PROPERTY | {"ExpandProperty": Kind.TEXT, "Unique": Kind.SWITCH} | _of(Kind.NUMBER, "First Last Skip"),
+        _PROPERTY
+        | {"ExpandProperty": Kind.TEXT, "Unique": Kind.SWITCH}
+        | _of(Kind.NUMBER, "First Last Skip"),
         "Property",
     ),
     "Select-String": Command(_MATCHING, "Pattern", is_text=True, required="Pattern"),
@@ -106,7 +120,10 @@ _ALIASES = {
     **dict.fromkeys(("cat", "gc", "type"), "Get-Content"),
     **dict.fromkeys(("dir", "gci", "ls"), "Get-ChildItem"),
     **dict.fromkeys(("?", "where"), "Where-Object"),
-    **{"fl": "Format-List", "ft": "Format-Table", "gps": "Get-Process", "gsv": "Get-Service"},
+    "fl": "Format-List",
+    "ft": "Format-Table",
+    "gps": "Get-Process",
+    "gsv": "Get-Service",
     **{name.lower(): f"{name}-Object" for name in ("Group", "Measure", "Select", "Sort")},
 }
 _PARAMETER_ALIASES = {"literalpath": "path", "class": "classname", "head": "totalcount"}
@@ -137,7 +154,9 @@ def _call(call: Json, allowed: Mapping[str, Command], path_of: Callable[[str], s
         place = "begin a pipeline" if allowed is SOURCES else "follow a '|'"
         raise Refused(f"'{typed}' is not among the read commands that may {place}: {', '.join(allowed)}.")
     command = allowed[name]
-    given = {key: _value(name, key, command.parameters[key], values) for key, values in _bind(name, command, call)}
+    given = {
+        key: _value(name, key, command.parameters[key], values) for key, values in _bind(name, command, call)
+    }
     if command.required and command.required not in given:
         raise Refused(f"{name} needs -{command.required}.")
     if not re.fullmatch(r"[\w */-]*", given.get("LogName", "")):

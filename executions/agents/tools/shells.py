@@ -5,7 +5,14 @@ from dataclasses import dataclass
 from pydantic import Field
 
 from executions.agents.tools import bash_policy, powershell_policy
-from executions.agents.tools.contract import MARGIN, MOST_OUTPUT_CHARACTERS, Arguments, Refused, Tool, make_tool
+from executions.agents.tools.contract import (
+    MARGIN,
+    MOST_OUTPUT_CHARACTERS,
+    Arguments,
+    Refused,
+    Tool,
+    make_tool,
+)
 from executions.agents.tools.workplace import Workplace
 from executions.stopping import StopToken
 
@@ -34,7 +41,9 @@ class Shell:
             sources, filters = ", ".join(powershell_policy.SOURCES), ", ".join(powershell_policy.FILTERS)
             commands = f"Commands: {sources}. After a |: {filters} (as in Where-Object Status -eq Running)."
         paths = f"Allowed paths: {', '.join(self.allowed)}" if self.allowed else "It may read no files."
-        return make_tool(self.name, CommandLine, lambda given, stop: self.run(given.command, stop), f"{commands} {paths}")
+        return make_tool(
+            self.name, CommandLine, lambda given, stop: self.run(given.command, stop), f"{commands} {paths}"
+        )
 
     def run(self, text: str, stop: StopToken) -> str:
         if len(text) > MOST_COMMAND_CHARACTERS:

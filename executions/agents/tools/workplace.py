@@ -2,10 +2,8 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
-from typing import Any, cast
-from uuid import UUID
+from typing import Any
 
 from django.conf import settings
 
@@ -13,6 +11,7 @@ from executions.activities.contract import Failure, StepContext, StepError
 from executions.activities.file_scripts import run_file_script
 from executions.activities.paths import plain_path
 from executions.agents.definitions import AgentDefinition, Member, is_absolute
+from executions.agents.step_view import view_of
 from executions.agents.tools.contract import Refused, ToolFailed
 from executions.remote.targets import target_of
 from executions.stopping import StopToken
@@ -32,12 +31,12 @@ class Workplace:
     def check(self) -> None:
         """Fails the step unless the run may work there, and as that account."""
         target = target_of(self._context(self.step.stop))
-        if self.agent.use_service_identity and not settings.NODEPILOT_AGENT_SERVICE_IDENTITY:
-            problem = "useServiceIdentity is refused until an admin sets NODEPILOT_AGENT_SERVICE_IDENTITY."
-        elif target and self.agent.use_service_identity and target.credential:
+        if target and self.agent.use_service_identity and target.credential:
             problem = f"useServiceIdentity is set, but '{target.machine}' is reached with a credential."
         elif target and not (self.agent.use_service_identity or target.credential):
-            problem = f"There is no credential for '{target.machine}'. Give it one, or set useServiceIdentity."
+            problem = (
+                f"There is no credential for '{target.machine}'. Give it one, or set useServiceIdentity."
+            )
         else:
             return
         raise StepError(problem, Failure.PERMANENT)
@@ -54,9 +53,11 @@ class Workplace:
             return path
         if not self.agent.working_directory:
             raise Refused(f"the path '{given}' is not absolute.")
-        return f"{self.agent.working_directory.rstrip(chr(92) + '/')}/{path}"
+        return self.agent.working_directory.rstrip("\\/") + f"/{path}"
 
-    def run(self, script: str, arguments: Mapping[str, Json], allowed: Sequence[str], stop: StopToken) -> Json:
+    def run(
+        self, script: str, arguments: Mapping[str, Json], allowed: Sequence[str], stop: StopToken
+    ) -> Json:
         """Runs a shipped script, whose paths must lie within `allowed`."""
         try:
             return run_file_script(
@@ -73,29 +74,15 @@ class Workplace:
             raise ToolFailed(message) from None
 
     def _context(self, stop: StopToken) -> StepContext:
-        return cast(StepContext, _StepAtWorkplace(self.step, self.agent, self._memo, stop))
-
-
-class _StepAtWorkplace:
-    """The step as the script runner sees it: with the agent's target, and one call's stop token."""
-
-    def __init__(self, step: StepContext, agent: AgentDefinition, memo: dict[str, Any], stop: StopToken) -> None:
-        self._step, self.memo, self.stop = step, memo, stop
-        self._is_member = isinstance(agent, Member)
-        if isinstance(agent, Member):
-            self.target, self.credential_id = agent.target_machine_id.strip(), agent.credential_id.strip()
-            self.node = replace(step.node, target=self.target, credential_id=self.credential_id)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._step, name)
-
-    def queued(self, reason: str) -> AbstractContextManager[None]:
-        """Waiting for a host counts as the agent's time, and is no reason to hand the run over."""
-        return nullcontext()
-
-    def show_target(self, name: str, machine_id: UUID) -> None:
-        if not self._is_member:
-            self._step.show_target(name, machine_id)
+        if not isinstance(self.agent, Member):
+            return view_of(self.step, stop, memo=self._memo)
+        # A member has a target of its own, and the step as a whole has none to show.
+        where = {
+            "target": self.agent.target_machine_id.strip(),
+            "credential_id": self.agent.credential_id.strip(),
+        }
+        node = replace(self.step.node, target=where["target"], credential_id=where["credential_id"])
+        return view_of(self.step, stop, memo=self._memo, node=node, show_target=lambda *_: None, **where)
 
 
 def _protected_paths() -> list[str]:

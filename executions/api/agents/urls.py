@@ -1,3 +1,9 @@
-from django.urls import URLPattern
+from django.urls import path
 
-urlpatterns: list[URLPattern] = []
+import nodepilot.core.api.converters  # noqa: F401
+from executions.api.agents import views
+
+urlpatterns = [
+    path("agents/runs", views.AgentRuns.as_view()),
+    path("agents/runs/<guid:id>/events", views.AgentEvents.as_view()),
+]

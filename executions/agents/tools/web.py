@@ -1,0 +1,39 @@
+"""http_request."""
+
+from pydantic import Field
+
+from executions.agents.tools.contract import Arguments, Refused, Tool, ToolFailed, make_tool
+from executions.outbound.errors import OutboundError
+from executions.outbound.http import READING_METHODS, Request, parse_url, send
+from executions.stopping import StopToken
+from workflows.definition.problems import shorten
+
+_SECONDS = 30
+_SHOWN_HEADERS = ("content-type", "content-length", "last-modified", "location")
+
+
+class Fetching(Arguments):
+    """Reads a URL, from the NodePilot server. It sends no body and follows no redirect."""
+
+    url: str = Field(max_length=8192)
+    method: str = Field(default="GET", description="GET or HEAD.")
+
+
+def http_tool(allowed_hosts: list[str]) -> Tool:
+    def fetch(given: Fetching, stop: StopToken) -> str:
+        if (method := given.method.upper()) not in READING_METHODS:
+            raise Refused(f"only GET and HEAD are allowed, not {shorten(method)}.")
+        try:
+            url = parse_url(given.url)
+            if allowed_hosts and url.host.lower().removesuffix(".") not in allowed_hosts:
+                raise Refused(f"the host '{url.host}' is not among this tool's allowedHosts.")
+            if url.userinfo:
+                raise Refused("a URL must not hold a user name or password.")
+            reply = send(Request(method, given.url), seconds=_SECONDS, stop=stop, most_redirects=0)
+        except OutboundError as error:
+            raise (Refused if error.cause == "invalid" else ToolFailed)(str(error)) from None
+        headers = [f"{name}: {reply.headers[name]}" for name in _SHOWN_HEADERS if name in reply.headers]
+        return "\n".join([f"HTTP {reply.status}", *headers, "", reply.text])
+
+    reach = f"Allowed hosts: {', '.join(allowed_hosts)}" if allowed_hosts else ""
+    return make_tool("http_request", Fetching, fetch, reach)
