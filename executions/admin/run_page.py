@@ -11,6 +11,7 @@ from django.shortcuts import get_object_or_404, redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from executions import verbs
+from executions.admin import journals
 from executions.admin.display import RunRow, retried_id, run_url, status_badge, without_payloads
 from executions.admin.excerpts import Excerpt, beginnings
 from executions.admin.steps import StepRow, step_rows
@@ -59,8 +60,12 @@ def show_step(request: HttpRequest, pk: UUID, position: int) -> HttpResponse:
         rows := step_rows(step, MOST_STEP_PAGE_CHARACTERS, with_input=_level(request, run) >= Level.EDIT)
     ):
         raise Http404
+    row, page = rows[0], None
+    if row.step.type in journals.AGENT_TYPES:
+        shown, page = journals.page_of_step(run, position, request.GET.get("page"))
+        row.journals.extend(shown)
     template = "admin/executions/execution/step.html"
-    return render_page(request, template, rows[0].step.name, run=run, row=rows[0])
+    return render_page(request, template, row.step.name, run=run, row=row, journal_page=page)
 
 
 @require_POST
@@ -148,7 +153,12 @@ def _steps_of(run: Execution, *, with_input: bool) -> list[StepRow]:
     steps = Step.objects.filter(execution=run)
     # The more steps, the less of each; a step's own page has the rest.
     most = min(max(200_000 // max(steps.count(), 1), 200), 10_000)
-    return step_rows(steps, most, with_input=with_input)
+    rows = step_rows(steps, most, with_input=with_input)
+    if agents := [row for row in rows if row.step.type in journals.AGENT_TYPES]:
+        latest = journals.latest_by_position(run)
+        for row in agents:
+            row.journals.extend(latest.get(row.step.position, ()))
+    return rows
 
 
 def _describe_children(children: QuerySet[Execution]) -> dict[str, Any]:

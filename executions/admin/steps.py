@@ -1,6 +1,6 @@
 """A run's steps, as its page shows them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from django.db.models import QuerySet
@@ -8,6 +8,7 @@ from django.utils.dateparse import parse_datetime
 
 from executions.admin.display import status_badge, time_taken
 from executions.admin.excerpts import Excerpt, beginnings
+from executions.admin.journals import JournalView
 from executions.models import Step
 from executions.states import Status
 from nodepilot.core.admin.display import badge, moment, span
@@ -44,6 +45,7 @@ class StepRow:
     step: Step
     texts: dict[str, Excerpt]
     """By heading."""
+    journals: list[JournalView] = field(default_factory=list)
 
     @property
     def badge(self) -> str:
@@ -88,8 +90,8 @@ class StepRow:
 
 def step_rows(steps: QuerySet[Step], most: int, *, with_input: bool) -> list[StepRow]:
     """`most` bounds each text. The resolved input is the step's config, scripts included."""
-    fields = [field for field in _TEXTS if with_input or field != "input_json"]
+    fields = [name for name in _TEXTS if with_input or name != "input_json"]
     return [
-        StepRow(step, {_TEXTS[field]: text for field in fields if (text := Excerpt.of(step, field, most))})
+        StepRow(step, {_TEXTS[name]: text for name in fields if (text := Excerpt.of(step, name, most))})
         for step in steps.only(*_FIELDS).annotate(**beginnings(fields, most))
     ]

@@ -78,7 +78,11 @@ class Agent:
             if not reply.tool_calls:
                 return reply
             self._conversation.calls = [
-                Call(id=storable(each.tool_call_id), name=storable(each.tool_name), arguments=storable(_text_of(each.args)))
+                Call(
+                    id=storable(each.tool_call_id),
+                    name=storable(each.tool_name),
+                    arguments=storable(_text_of(each.args)),
+                )
                 for each in reply.tool_calls
             ]
 

@@ -23,8 +23,12 @@ class AgentRunQuery(Input):
 
 
 class AgentEventQuery(Input):
-    after = serializers.IntegerField(min_value=0, max_value=2**31 - 1, default=0, help_text="The last sequence seen.")
-    pageSize = serializers.IntegerField(min_value=1, default=200, help_text=f"At most {MOST_EVENTS} are sent.")
+    after = serializers.IntegerField(
+        min_value=0, max_value=2**31 - 1, default=0, help_text="The last sequence seen."
+    )
+    pageSize = serializers.IntegerField(
+        min_value=1, default=200, help_text=f"At most {MOST_EVENTS} are sent."
+    )
 
 
 class AgentRunSerializer(serializers.Serializer[AgentRun]):
@@ -61,7 +65,9 @@ class AgentEventSerializer(serializers.Serializer[AgentEvent]):
 
 class AgentRuns(APIView):
     @extend_schema(
-        summary="List a run's agent journals", parameters=[AgentRunQuery], responses=AgentRunSerializer(many=True)
+        summary="List a run's agent journals",
+        parameters=[AgentRunQuery],
+        responses=AgentRunSerializer(many=True),
     )
     def get(self, request: Request) -> Response:
         execution_id = AgentRunQuery.from_query(request)["executionId"]
@@ -74,7 +80,9 @@ class AgentRuns(APIView):
 
 class AgentEvents(APIView):
     @extend_schema(
-        summary="Read an agent journal", parameters=[AgentEventQuery], responses=AgentEventSerializer(many=True)
+        summary="Read an agent journal",
+        parameters=[AgentEventQuery],
+        responses=AgentEventSerializer(many=True),
     )
     def get(self, request: Request, id: uuid.UUID) -> Response:
         visible = AgentRun.objects.filter(rights_of(request).workflow_filter(through="execution__workflow__"))
@@ -82,4 +90,6 @@ class AgentEvents(APIView):
             raise NotFound(f"There is no agent run {id}.")
         query = AgentEventQuery.from_query(request)
         events = AgentEvent.objects.filter(run=id, sequence__gt=query["after"])
-        return Response([AgentEventSerializer(each).data for each in events[: min(query["pageSize"], MOST_EVENTS)]])
+        return Response(
+            [AgentEventSerializer(each).data for each in events[: min(query["pageSize"], MOST_EVENTS)]]
+        )
