@@ -1,22 +1,17 @@
-# Runs pipelines that the policy has passed. They come as data: command names and tables of arguments.
+# Runs pipelines that the policy has passed. They come as data: command names and lists of arguments.
 param($Arguments)
 trap { throw (Get-Reason $_) }
 
 function Invoke-Call($Call, $Items, [bool]$IsFirst) {
     $command = Get-Command -Name $Call.Name -CommandType Cmdlet, Function -ErrorAction Ignore | Select-Object -First 1
     if (-not $command) { throw "This machine does not have $($Call.Name)." }
-    $given = $Call.Parameters
+    $given = @{}
+    foreach ($parameter in $Call.Parameters) { $given[$parameter.Name] = $parameter.Value }
+    if ($Call.Paths.Count) { $given['LiteralPath'] = @($Call.Paths | ForEach-Object { Resolve-AgentPath $_ }) }
     if (-not $IsFirst) { return $Items | & $command @given -ErrorAction Stop }
     $found = @(& $command @given -ErrorAction Stop | Select-Object -First ($Arguments.MostItems + 1))
     if ($found.Count -gt $Arguments.MostItems) { throw "$($Call.Name) yields more than $($Arguments.MostItems) items. Ask for less." }
     $found
-}
-
-# Every path is checked before the first command runs.
-foreach ($pipeline in $Arguments.Pipelines) {
-    foreach ($call in $pipeline.Calls) {
-        if ($call.Paths.Count) { $call.Parameters['LiteralPath'] = @($call.Paths | ForEach-Object { Resolve-AgentPath $_ }) }
-    }
 }
 
 $texts = foreach ($pipeline in $Arguments.Pipelines) {

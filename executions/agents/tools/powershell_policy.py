@@ -164,7 +164,7 @@ def _call(call: Json, allowed: Mapping[str, Command], path_of: Callable[[str], s
     paths = [path_of(path) for path in given.pop("Path", ["."])] if "Path" in command.parameters else []
     return {
         "Name": name,
-        "Parameters": {**command.preset, **given},
+        "Parameters": [{"Name": key, "Value": value} for key, value in {**command.preset, **given}.items()],
         "Paths": paths,
         "Columns": command.columns.split(),
         "IsText": command.is_text,

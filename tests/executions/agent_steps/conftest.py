@@ -14,7 +14,11 @@ def model(transactional_db):
 @pytest.fixture
 def logs(tmp_path):
     """The allowed folder. Beside it lie things that must stay unread, and links lead to them."""
-    files = {"logs/app.log": "start\nERROR disk full\nend\n", "logs/old/": "", "logs-private/note.txt": "PRIVATE"}
+    files = {
+        "logs/app.log": "start\nERROR disk full\nend\n",
+        "logs/old/": "",
+        "logs-private/note.txt": "PRIVATE",
+    }
     make_tree(tmp_path, files)
     (tmp_path / "logs/link.txt").symlink_to(tmp_path / "logs-private/note.txt")
     (tmp_path / "logs/linked").symlink_to(tmp_path / "logs-private")

@@ -37,8 +37,8 @@ def test_an_agent_reads_with_a_tool_and_reports(model, logs):
         "agentRunId": str(AgentRun.objects.get(status="Succeeded", result=step.output).pk),
         "outcome": "completed",
         "outcomeReason": "The agent reported the task as done.",
-        **{"modelCalls": "2", "toolCalls": "1", "delegations": "0"},
-        **{"promptTokens": "20", "completionTokens": "10"},
+        "modelCalls": "2", "toolCalls": "1", "delegations": "0",
+        "promptTokens": "20", "completionTokens": "10",
     }
     first, second = model.requests
     assert (first.tools, first.last, first.body["model"]) == (["files_search"], "Look into it.", "larger")
@@ -66,7 +66,15 @@ def test_what_the_model_may_not_do_is_refused_and_the_journal_shows_it(model, lo
 
     step = run_agent(tool("files_read", logs), tool("files_write", logs), tool("powershell", logs))
 
-    reasons = ["outside", "not among your tools", "only read", "'cmd'", "'New-Item'", "not JSON", "do not fit"]
+    reasons = [
+        "outside",
+        "not among your tools",
+        "only read",
+        "'cmd'",
+        "'New-Item'",
+        "not JSON",
+        "do not fit",
+    ]
     assert entries("tool_refused") == model.requests[1].tool_results
     assert [why in told for why, told in zip(reasons, entries("tool_refused"), strict=True)] == [True] * 7
     assert model.requests[0].tools == ["powershell", "files_read"]
@@ -177,7 +185,12 @@ def test_http_only_reads_listed_hosts_and_follows_no_redirect(model, settings):
             settings.NODEPILOT_HTTP_ALLOW = []
             return calls("http_request", url=page)
 
-        asked = [{"url": page}, {"url": moved}, {"url": page, "method": "POST"}, {"url": web.url(host="localhost")}]
+        asked = [
+            {"url": page},
+            {"url": moved},
+            {"url": page, "method": "POST"},
+            {"url": web.url(host="localhost")},
+        ]
         model.script(calls_all(*(("http_request", each) for each in asked)), forbid_loopback, "Done.")
 
         run_agent(tool("http_request", allowedHosts=["127.0.0.1"]))

@@ -22,14 +22,22 @@ def shell(logs):
 
 def not_refused(shell, name, attempts):
     told = {command: shell(name, command) for command in attempts}
-    return {each: text for each, text in told.items() if not (text.startswith("Refused") and attempts[each] in text)}
+    return {
+        each: text
+        for each, text in told.items()
+        if not (text.startswith("Refused") and attempts[each] in text)
+    }
 
 
 def test_powershell_runs_pipelines_of_read_commands(shell):
-    table = shell("powershell", "dir -File | where Length -eq 26 | select Name, Length | ConvertTo-Json -Compress")
+    table = shell(
+        "powershell", "dir -File | where Length -eq 26 | select Name, Length | ConvertTo-Json -Compress"
+    )
 
     assert table == '{"Name":"app.log","Length":26}'
-    assert shell("powershell", "gc 'HERE/app.log' -Tail 2 | Select-String error; Test-Path x").split("\n") == [
+    assert shell("powershell", "gc 'HERE/app.log' -Tail 2 | Select-String error; Test-Path x").split(
+        "\n"
+    ) == [
         "ERROR disk full",
         "",
         "False",
@@ -77,7 +85,10 @@ def test_powershell_passes_on_no_object_that_leads_further(shell):
     own = f"Get-Process -Id {os.getpid()}"
 
     assert shell("powershell", f"{own} | select -ExpandProperty Id") == str(os.getpid())
-    for command in (f"{own} | select -ExpandProperty CommandLine", "gc app.log | select -ExpandProperty PSDrive"):
+    for command in (
+        f"{own} | select -ExpandProperty CommandLine",
+        "gc app.log | select -ExpandProperty PSDrive",
+    ):
         assert "cannot be found" in shell("powershell", command)
     assert "PRIVATE" not in shell("powershell", "dir -File | Select-String PRIVATE")
     assert shell("powershell", "Get-Content Env:MADE_UP").startswith("Failed: Cannot find")
@@ -93,12 +104,13 @@ def test_every_listed_command_and_parameter_exists_in_5_1():
         if not any(parameter in each for each in known[name])
     ]
 
-    # The file system provider adds these two, and the data file has no provider's parameters.
-    assert lacking == ["Get-ChildItem -File", "Get-ChildItem -Directory"]
+    assert lacking == []
 
 
 def test_bash_runs_pipelines_of_read_commands(shell):
-    assert shell("bash", 'grep -in "error\\|end" app.log | tail -1; wc -l HERE/app.log | cat').split()[:2] == ["3:end", "3"]
+    assert shell("bash", 'grep -in "error\\|end" app.log | tail -1; wc -l HERE/app.log | cat').split()[
+        :2
+    ] == ["3:end", "3"]
     assert shell("bash", "# a comment\r\nls old\r\nhead -n1 app.log") == "start"
     assert shell("bash", "grep \"'; touch HERE/made; '\" app.log") == "(no output)\nExit code 1"
     assert shell("bash", "grep -e '$(touch HERE/made)' -c -- app.log") == "0\nExit code 1"

@@ -12,7 +12,6 @@ from tests.support.machines import credential_for, register
 from tests.support.model_server import HANG, calls, fails
 from tests.support.windows import pretended_windows
 from tests.support.wsman import WsManServer
-from workflows.models import Credential
 
 pytestmark = posix_only
 
@@ -115,19 +114,23 @@ def test_one_members_lasting_error_stops_the_others_and_fails_the_step(model):
 
 def test_each_member_works_on_its_own_machine_with_its_own_credential(model, logs, tmp_path):
     with pretended_windows(tmp_path) as windows, WsManServer() as other:
-        windows.seed(services={"Spooler": {"DisplayName": "Print", "Status": "Stopped", "StartType": "Manual"}})
+        windows.seed(services={"Spooler": {"status": "Stopped", "startType": "Manual"}})
         wrong = credential_for(other, "not the password", name="Wrong")
-        machine, locked_out = register(other, wrong, name="other"), {"targetMachineId": "other"}
+        machine = register(other, wrong, name="other")
         right = credential_for(other, name="Right")
         model.when(speaking("boss"), delegates("services", "files", "unlucky"), "Report.")
-        model.when(speaking("services"), calls("powershell", command="Get-Service Spooler | fl Status"), "Ok.")
+        model.when(
+            speaking("services"), calls("powershell", command="Get-Service Spooler | fl Status"), "Ok."
+        )
         model.when(speaking("files"), calls("files_read", path=f"{logs}/link.txt"), "Ok.")
         model.when(speaking("unlucky"), *[calls("files_list", path=str(logs))] * 2, "No.")
 
         step = run_team(
             member("services", tool("powershell"), targetMachineId="target"),
-            member("files", tool("files_read", logs), targetMachineId=str(machine.pk), credentialId=str(right.pk)),
-            member("unlucky", tool("files_list", logs), **locked_out),
+            member(
+                "files", tool("files_read", logs), targetMachineId=str(machine.pk), credentialId=str(right.pk)
+            ),
+            member("unlucky", tool("files_list", logs), targetMachineId="other"),
         )
 
     assert (step.status, step.target) == ("Succeeded", "")
