@@ -35,6 +35,9 @@ def doubts(node: Node, agent: Json, place: str) -> Iterator[Problem]:
     if not isinstance(agent, dict):
         return
     yield from _unknown_keys(node, Member, agent, place)
+    if agent.get("credentialId") and not agent.get("targetMachineId") and uses_machine(agent):
+        message = "is not used without a machine: the tools work on the server, as the worker's account"
+        yield Problem(Level.WARNING, "unused-credential", message, node.id, field=f"{place}.credentialId")
     for index, tool in objects_in(agent.get("tools")):
         field = f"{place}.tools[{index}]"
         yield from _unknown_keys(node, ToolSetting, tool, field)

@@ -2,13 +2,17 @@
 
 import json
 import threading
+from dataclasses import replace
 
 import pytest
 
 from executions import verbs
+from executions.agents.tools import toolbox
+from executions.agents.tools.web import http_tool
 from executions.inline import driving
 from executions.models import HostSlot, Step
 from executions.models.agents import AgentEvent, AgentRun
+from tests.support import http
 from tests.support.agents import agent_node, entries, run_agent, tool
 from tests.support.definitions import chain, node, trigger
 from tests.support.engine import finish, publish, run, set_global, wait_until
@@ -37,8 +41,11 @@ def test_an_agent_reads_with_a_tool_and_reports(model, logs):
         "agentRunId": str(AgentRun.objects.get(status="Succeeded", result=step.output).pk),
         "outcome": "completed",
         "outcomeReason": "The agent reported the task as done.",
-        "modelCalls": "2", "toolCalls": "1", "delegations": "0",
-        "promptTokens": "20", "completionTokens": "10",
+        "modelCalls": "2",
+        "toolCalls": "1",
+        "delegations": "0",
+        "promptTokens": "20",
+        "completionTokens": "10",
     }
     first, second = model.requests
     assert (first.tools, first.last, first.body["model"]) == (["files_search"], "Look into it.", "larger")
@@ -201,6 +208,19 @@ def test_http_only_reads_listed_hosts_and_follows_no_redirect(model, settings):
     assert "allowedHosts" in elsewhere
     assert blocked.startswith("Refused: The call is blocked")
     assert [(each.method, each.path) for each in web.requests] == [("GET", "/page"), ("GET", "/moved")]
+
+
+def test_a_tool_call_that_hangs_is_given_up_and_the_agent_goes_on(model, monkeypatch):
+    monkeypatch.setattr(toolbox, "http_tool", lambda hosts: replace(http_tool(hosts), seconds=0.3))
+    with HttpServer() as web:
+        model.script(calls("http_request", url=web.on("/slow", http.HANG)), "It hangs.")
+
+        step = run_agent(tool("http_request"))
+
+    assert (step.output, entries("tool_failed")) == (
+        "It hangs.",
+        ["Failed: It did not finish within 0.3 seconds."],
+    )
 
 
 def test_two_steps_run_at_once_and_a_cancel_frees_the_place(model):

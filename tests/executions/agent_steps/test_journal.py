@@ -54,20 +54,28 @@ def test_the_api_lists_journals_and_pages_through_their_events(journal, make_use
 
     assert listed.pop("startedAt") <= listed.pop("completedAt")
     assert listed == {
-        "id": str(journal.pk), "workflowExecutionId": str(journal.execution_id), "stepId": "a",
-
-            "status": "Succeeded",
-            "result": "Report",
-            "error": None,
-            "outcome": "partial",
-            "outcomeReason": None
-        ,
-        "modelCalls": 2, "toolCalls": 1, "delegations": 0, "inputTokens": 20, "outputTokens": None,
+        "id": str(journal.pk),
+        "workflowExecutionId": str(journal.execution_id),
+        "stepId": "a",
+        "status": "Succeeded",
+        "result": "Report",
+        "error": None,
+        "outcome": "partial",
+        "outcomeReason": None,
+        "modelCalls": 2,
+        "toolCalls": 1,
+        "delegations": 0,
+        "inputTokens": 20,
+        "outputTokens": None,
     }
     assert event.pop("timestamp").endswith("Z")
     assert event == {
-        "agentRunId": str(journal.pk), "sequence": 8, "memberId": "agent",
-        "kind": "tool_refused", "toolName": MARKUP, "content": f"{MARKUP} 8",
+        "agentRunId": str(journal.pk),
+        "sequence": 8,
+        "memberId": "agent",
+        "kind": "tool_refused",
+        "toolName": MARKUP,
+        "content": f"{MARKUP} 8",
     }
     assert [len(api.get(events + query).json()) for query in ("", "?pageSize=9999", "?after=600")] == [
         200,
@@ -97,7 +105,7 @@ def test_a_journal_ends_with_its_run_and_goes_with_it(journal):
 
     assert AgentRun.objects.with_shown_status().get().shown_status == "Interrupted"
     Execution.objects.all().delete()
-    assert not (AgentRun.objects.exists() or AgentEvent.objects.exists())
+    assert (AgentRun.objects.count(), AgentEvent.objects.count()) == (0, 0)
 
 
 def test_after_a_lost_driver_the_step_starts_afresh_and_the_old_journal_stays_as_it_was(model):

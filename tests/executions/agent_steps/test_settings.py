@@ -71,6 +71,12 @@ def test_templates_and_blanks_pass_and_a_typo_or_a_useless_tool_is_a_warning():
     assert [each.code for each in report.warnings] == ["unknown-key", "useless-tool"]
 
 
+def test_a_members_credential_without_a_machine_is_a_warning():
+    [warning] = validate(chain(team_node(member("x", tool("bash"), credentialId="1" * 32)))).warnings
+
+    assert warning.field == "config.members[1].credentialId"
+
+
 def test_publishing_takes_the_right_to_each_machine_credential_and_workflow(make_user):
     user, machine, credential, listed = (
         make_user(None),
@@ -95,7 +101,7 @@ def test_publishing_takes_the_right_to_each_machine_credential_and_workflow(make
 
 
 def test_the_workers_own_identity_is_never_implied(model):
-    stored_machine(hostname="127.0.0.2", authentication="kerberos")
+    stored_machine(authentication="kerberos")
 
     step = run_agent(tool("powershell"), data={"targetMachineId": "web"})
 
@@ -104,8 +110,8 @@ def test_the_workers_own_identity_is_never_implied(model):
 
 def test_registering_the_types_loads_no_ai_library():
     code = (
-        "import sys, django; django.setup(); from workflows.definition.catalog import catalog; catalog['aiAgent'];"
-        "print([n for n in ('pydantic_ai', 'openai', 'mcp', 'jsonschema', 'tree_sitter') if n in sys.modules])"
+        "import sys, django; django.setup(); assert 'executions.activities.ai_agent' in sys.modules;"
+        "print(list({'pydantic_ai', 'openai', 'mcp', 'jsonschema', 'tree_sitter'} & set(sys.modules)))"
     )
 
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"
