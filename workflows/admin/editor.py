@@ -144,7 +144,9 @@ def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
 def _open(request: HttpRequest, workflow: Workflow) -> HttpResponse:
     if workflow.checked_out_by_id != actor_of(request).pk:
         why = (
-            locking.locked_error(workflow) if workflow.checked_out_by_id else "Choose Edit to take the lock."
+            locking.locked_error(workflow)
+            if workflow.checked_out_by_id
+            else "Choose Edit JSON to take the lock."
         )
         messages.warning(request, str(why))
         return redirect(workflow_url(workflow))

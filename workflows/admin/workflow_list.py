@@ -15,7 +15,16 @@ from django.utils.html import format_html
 from executions.admin.display import newest_of, run_url, status_badge
 from executions.models import Execution
 from nodepilot.core.admin.display import NOTHING, moment
-from workflows.admin import editor, extra_pages, importing, run_form, switching, versions, workflow_page
+from workflows.admin import (
+    editor,
+    exporting,
+    extra_pages,
+    importing,
+    run_form,
+    switching,
+    versions,
+    workflow_page,
+)
 from workflows.admin.access import RightsAdmin, rights_of, visible_workflow
 from workflows.admin.folder_paths import folder_url, in_tree_order, shown_path, visible_lineage
 from workflows.admin.grants import grant_view
@@ -118,7 +127,7 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
     list_filter = (FolderFilter, StateFilter, TriggerFilter)
     search_fields = ("name", "description")
     ordering = (Lower("name"),)
-    actions = ("enable", "disable")
+    actions = ("enable", "disable", exporting.export_workflows, exporting.export_with_called)
 
     def pages(self) -> list[URLPattern]:
         return [
@@ -188,6 +197,7 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
             "state",
             "triggers",
             "last_run",
+            "canvas",
             *([run_button] if rights.holds_anywhere(Level.RUN) else []),
         )
 
@@ -199,6 +209,11 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
             workflow.name,
             shorten(workflow.description, 110),
         )
+
+    @admin.display(description="designer")
+    def canvas(self, workflow: Workflow) -> str:
+        link = '<a class="btn" href="{}" aria-label="Open {} in the designer">Open</a>'
+        return format_html(link, workflow_url(workflow, "designer"), workflow.name)
 
     @admin.display(ordering="-is_enabled")
     def state(self, workflow: Workflow) -> str:

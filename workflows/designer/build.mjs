@@ -9,9 +9,11 @@ const folder = resolve(process.argv[2] ?? join(here, "../static/designer"));
 function notice(name) {
   const root = join(here, "node_modules", name);
   const { version, license } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
-  const file = readdirSync(root).find((each) => /^licen[cs]e/i.test(each));
+  // It comes from React's repository, and ships without that repository's licence file.
+  const licensed = name === "react-compiler-runtime" ? join(root, "../react") : root;
+  const file = readdirSync(licensed).find((each) => /^licen[cs]e/i.test(each));
   if (!file) throw new Error(`${name} is in the bundle, but has no licence file.`);
-  const text = readFileSync(join(root, file), "utf8").replaceAll("\r\n", "\n").trim();
+  const text = readFileSync(join(licensed, file), "utf8").replaceAll("\r\n", "\n").trim();
   return `${name} ${version} (${license})\n\n${text}\n`;
 }
 

@@ -64,10 +64,10 @@ def test_pages_of_other_workflows_do_not_exist(guest, page):
 @pytest.mark.parametrize(
     ("right", "buttons"),
     [
-        ("view", []),
-        ("run", ["Run"]),
-        ("edit", ["Run", "Edit", "Disable"]),
-        ("manage", ["Run", "Edit", "Disable", "Delete"]),
+        ("view", ["Open the designer"]),
+        ("run", ["Run", "Open the designer"]),
+        ("edit", ["Run", "Open the designer", "Edit JSON", "Disable", "Rehearse", "Export"]),
+        ("manage", ["Run", "Open the designer", "Edit JSON", "Disable", "Rehearse", "Export", "Delete"]),
     ],
 )
 def test_buttons_follow_the_grant(guest, right, buttons):

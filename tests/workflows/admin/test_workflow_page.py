@@ -79,18 +79,27 @@ def test_recent_runs_are_linked(viewer):
 
 def test_buttons_follow_the_role(administrator, operator, viewer):
     workflow = make_workflow()
+    for_editors = ["Run", "Open the designer", "Edit JSON", "Disable", "Rehearse", "Export", "Duplicate"]
 
-    assert buttons_of(page(administrator, workflow)) == ["Run", "Edit", "Disable", "Duplicate", "Delete"]
-    assert buttons_of(page(operator, workflow)) == ["Run", "Edit", "Disable", "Duplicate"]
-    assert buttons_of(page(viewer, workflow)) == []
+    assert buttons_of(page(administrator, workflow)) == [*for_editors, "Delete"]
+    assert buttons_of(page(operator, workflow)) == for_editors
+    assert buttons_of(page(viewer, workflow)) == ["Open the designer"]
 
 
 def test_buttons_follow_the_lock(administrator, operator):
     workflow = make_workflow(enabled=False)
     locking.lock(operator.user, workflow)
+    first, last = ["Open the designer"], ["Rehearse", "Export", "Duplicate"]
 
-    assert buttons_of(page(operator, workflow)) == ["Publish", "Edit", "Run draft", "Unlock", "Duplicate"]
-    assert buttons_of(page(administrator, workflow)) == ["Duplicate", "Break the lock"]
+    assert buttons_of(page(operator, workflow)) == [
+        *first,
+        "Publish",
+        "Edit JSON",
+        "Run draft",
+        "Unlock",
+        *last,
+    ]
+    assert buttons_of(page(administrator, workflow)) == [*first, *last, "Break the lock"]
 
 
 @pytest.mark.parametrize("button", BUTTONS)

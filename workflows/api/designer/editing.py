@@ -1,0 +1,80 @@
+"""What the designer asks while a workflow is open."""
+
+import uuid
+from dataclasses import asdict
+from typing import Any
+
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from executions.sealing import is_secret_name
+from nodepilot.core.api.fields import Text
+from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
+from nodepilot.core.errors import NotFound
+from workflows.api.access import rights_of, visible_workflow, workflow_for
+from workflows.api.representations import show_workflow_rows
+from workflows.definition.parameters import Parameter, declared_parameters
+from workflows.definition.values import to_text
+from workflows.rights import Level
+from workflows.verbs.editing import check, parse_definition
+
+MOST_PROBLEMS = 5000
+
+
+class _DefinitionBody(Input):
+    definitionJson = Text()
+
+
+class _VersionQuery(Input):
+    draft = serializers.BooleanField(default=False)
+
+
+class Summary(APIView):
+    """The workflow without its definition, to notice when someone else locks, saves or publishes it."""
+
+    schema = None
+
+    def get(self, request: Request, id: uuid.UUID) -> Response:
+        for row in show_workflow_rows(rights_of(request), [visible_workflow(request, id).pk]):
+            return Response(row)
+        raise NotFound("This workflow has been deleted.")
+
+
+class Validate(APIView):
+    """Stores nothing, and so needs no lock."""
+
+    schema = None
+
+    def post(self, request: Request, id: uuid.UUID) -> Response:
+        workflow_for(request, id, Level.EDIT, "edit this workflow")
+        text = _DefinitionBody.from_body(request, LARGE_BODY_BYTES)["definitionJson"]
+        report = check(parse_definition(text))
+        return Response([asdict(problem) for problem in (report.errors + report.warnings)[:MOST_PROBLEMS]])
+
+
+class Parameters(APIView):
+    """What to ask for before a run of the published version, or of the draft."""
+
+    schema = None
+
+    def get(self, request: Request, id: uuid.UUID) -> Response:
+        is_draft = _VersionQuery.from_query(request)["draft"]
+        workflow = workflow_for(request, id, Level.EDIT if is_draft else Level.RUN, "run this workflow")
+        version = workflow.latest if is_draft else workflow.published_version
+        return Response(list(map(_show_parameter, declared_parameters(version.graph))) if version else [])
+
+
+def _show_parameter(parameter: Parameter) -> dict[str, Any]:
+    kind = parameter.type.lower()
+    is_secret = is_secret_name(parameter.name) and kind != "boolean"
+    return {
+        "name": parameter.name,
+        "type": "secret" if is_secret else kind,
+        "description": parameter.description,
+        # A secret's default is not shown, so blank stands for it.
+        "required": parameter.required and not (is_secret and parameter.default),
+        "default": "" if is_secret else parameter.default or "",
+        "options": [to_text(option) for option in parameter.options],
+    }

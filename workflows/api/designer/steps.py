@@ -1,0 +1,128 @@
+"""One step of a run. Its texts and child runs come in pages."""
+
+import json
+import uuid
+from typing import Any
+
+from django.db.models import Case, QuerySet, When
+from django.db.models.functions import Length, Substr
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from executions.models import Execution, Step
+from executions.states import Status
+from nodepilot.core.api.fields import Choice
+from nodepilot.core.api.inputs import Input
+from nodepilot.core.errors import Forbidden, NotFound
+from workflows.api.access import may_read_configs, rights_of
+from workflows.api.designer.progress import visible_run, visible_runs
+
+PAGE_CHARACTERS = 20_000
+PAGE_CHILDREN = 25
+
+_RUN_TEXTS = {"inputs": "inputs_json", "returned": "return_json"}
+_STEP_TEXTS = {
+    "error": "error",
+    "output": "output",
+    "params": "params_json",
+    "input": "input_json",
+    "trace": "trace",
+}
+
+
+class _PageQuery(Input):
+    page = serializers.IntegerField(min_value=1, max_value=100_000, default=1)
+
+
+class _RunTextQuery(_PageQuery):
+    name = Choice(_RUN_TEXTS, default="returned")
+
+
+class _StepTextQuery(_PageQuery):
+    name = Choice(_STEP_TEXTS, default="output")
+
+
+class StepDetails(APIView):
+    """With the first page of each text."""
+
+    schema = None
+
+    def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
+        run = visible_run(request, id)
+        row = _step_row(run, position)
+        step = row.values("target", "reason", "failed_attempts_json").get()
+        paused = row.filter(status=Status.PAUSED).values_list("variables_json", flat=True)
+        variables = paused.first() if may_read_configs(rights_of(request), run.workflow) else None
+        texts = {name: _text_page(row, _STEP_TEXTS[name], 1) for name in _readable_texts(request, run)}
+        return Response(
+            {
+                "target": step["target"],
+                "reason": step["reason"],
+                "failedAttempts": json.loads(step["failed_attempts_json"] or "[]"),
+                "texts": texts,
+                "variables": json.loads(variables) if variables else None,
+            }
+        )
+
+
+class StepText(APIView):
+    schema = None
+
+    def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
+        run, query = visible_run(request, id), _StepTextQuery.from_query(request)
+        if query["name"] not in _readable_texts(request, run):
+            raise Forbidden("Only those who may edit the workflow see a step's input.")
+        return Response(_text_page(_step_row(run, position), _STEP_TEXTS[query["name"]], query["page"]))
+
+
+class RunText(APIView):
+    schema = None
+
+    def get(self, request: Request, id: uuid.UUID) -> Response:
+        run, query = visible_run(request, id), _RunTextQuery.from_query(request)
+        row = Execution.objects.filter(pk=run.pk)
+        return Response(_text_page(row, _RUN_TEXTS[query["name"]], query["page"]))
+
+
+class Children(APIView):
+    """The runs that a step started, the failed ones first."""
+
+    schema = None
+
+    def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
+        run, page = visible_run(request, id), _PageQuery.from_query(request)["page"]
+        children = visible_runs(request).filter(parent=run, parent_position=position)
+        failed_first = Case(When(status=Status.FAILED, then=0), default=1)
+        rows = children.order_by(failed_first, "item_index", "created_at").values_list(
+            "pk", "workflow", "workflow__name", "item_index", "status"
+        )
+        keys = ("id", "workflowId", "workflowName", "itemIndex", "status")
+        shown = rows[(page - 1) * PAGE_CHILDREN : page * PAGE_CHILDREN]
+        items = [dict(zip(keys, row, strict=True)) for row in shown]
+        return Response({"items": items, "pages": _pages(children.count(), PAGE_CHILDREN)})
+
+
+def _readable_texts(request: Request, run: Execution) -> list[str]:
+    # The input would give away the config that the definition masks for this caller.
+    with_input = may_read_configs(rights_of(request), run.workflow)
+    return [name for name in _STEP_TEXTS if with_input or name != "input"]
+
+
+def _step_row(run: Execution, position: int) -> QuerySet[Step]:
+    row = Step.objects.filter(execution=run, position=position)
+    if not row.exists():
+        raise NotFound(f"Step {position} of this run has not started.")
+    return row
+
+
+def _text_page(row: QuerySet[Any], column: str, page: int) -> dict[str, Any]:
+    """Cut in the database, so that a request never loads more than it shows."""
+    part = Substr(column, (page - 1) * PAGE_CHARACTERS + 1, PAGE_CHARACTERS)
+    text, length = row.values_list(part, Length(column)).first() or ("", 0)
+    return {"text": text, "pages": _pages(length, PAGE_CHARACTERS)}
+
+
+def _pages(count: int, size: int) -> int:
+    return -(-count // size)

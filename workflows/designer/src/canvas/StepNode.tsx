@@ -1,0 +1,88 @@
+import { Handle, type NodeProps, Position } from "@xyflow/react";
+import { Plus } from "lucide-react";
+import { memo } from "react";
+import { bodyOf, isStep, labelOf, textOf, typeOf } from "../model/graph";
+import type { Outcome } from "../model/links";
+import { ProblemMark } from "../parts/ProblemMark";
+import { StepBadge } from "../parts/Status";
+import { TypeIcon } from "../parts/TypeIcon";
+import { counted } from "../parts/words";
+import { openBody } from "../state/editing";
+import { isTrigger, problemsOf, shownRun, update, useDesigner } from "../state/store";
+import type { FlowNode } from "./elements";
+
+export const StepNode = memo(function StepNode({ id, data: { node }, isConnectable }: NodeProps<FlowNode>) {
+  const type = useDesigner((s) => s.types[typeOf(node)]);
+  const starts = useDesigner((s) => isTrigger(s, node));
+  const step = useDesigner((s) => shownRun(s)?.steps.get(id));
+  const problems = useDesigner((s) => problemsOf(s, "node", id));
+  const body = bodyOf(node);
+  const { disabled, breakpoint, breakpointCondition } = node.data;
+  const kind = type?.title ?? typeOf(node);
+  const alias = textOf(node.data.outputVariable);
+
+  const exit = (outcome: Outcome, title: string) => (
+    <Handle
+      type="source"
+      position={Position.Right}
+      id={outcome}
+      isConnectable={isConnectable}
+      title={title}
+    />
+  );
+  return (
+    <div
+      className="np-step"
+      data-trigger={starts || undefined}
+      data-status={step?.status}
+      data-disabled={disabled || undefined}
+    >
+      <Handle type="target" position={Position.Left} isConnectable={isConnectable && !starts} />
+      <TypeIcon name={typeOf(node)} category={type?.category} />
+      <div className="np-step-text">
+        <strong title={labelOf(node)}>{labelOf(node)}</strong>
+        <span>{disabled ? "Disabled" : kind === labelOf(node) ? alias || id : kind}</span>
+      </div>
+      {exit("success", "Drag to what runs next")}
+      {exit("failed", "Drag to what runs if this fails")}
+      {breakpoint === true && (
+        <span className="np-breakpoint">{breakpointCondition ? "Break if" : "Break"}</span>
+      )}
+      <span className="np-step-marks">
+        <ProblemMark problems={problems} />
+        {step && <StepBadge step={step} />}
+      </span>
+      {body && (
+        <button
+          type="button"
+          className="np-step-body nodrag"
+          onClick={(event) => {
+            event.stopPropagation();
+            openBody(id);
+          }}
+        >
+          Open body · {counted(body.nodes.filter(isStep).length, "step")}
+        </button>
+      )}
+      {isConnectable && (
+        <button
+          type="button"
+          className="np-step-add nodrag"
+          tabIndex={-1}
+          title="Add the next step"
+          onClick={(event) => {
+            event.stopPropagation();
+            update({ dialog: { kind: "add", insertion: { after: { id, outcome: "success" } } } });
+          }}
+        >
+          <Plus size={14} />
+        </button>
+      )}
+    </div>
+  );
+}, haveSameLook);
+
+/** React Flow also passes the position, which changes with every frame of a drag. */
+function haveSameLook(a: NodeProps<FlowNode>, b: NodeProps<FlowNode>): boolean {
+  return a.data === b.data && a.isConnectable === b.isConnectable;
+}

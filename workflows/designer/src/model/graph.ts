@@ -1,0 +1,167 @@
+/** Reading a definition. A graph is the definition itself, or the inline body of one of its loops. */
+import type { Definition, DefinitionEdge, DefinitionNode, Json, JsonObject } from "../types";
+
+export interface Point {
+  x: number;
+  y: number;
+}
+export interface Size {
+  width: number;
+  height: number;
+}
+export type Box = Point & Size;
+
+export const STEP_SIZE: Size = { width: 220, height: 64 };
+const NOTE_SIZE: Size = { width: 240, height: 160 };
+const GROUP_SIZE: Size = { width: 480, height: 280 };
+export const EMPTY_GRAPH: Definition = { nodes: [], edges: [] };
+
+export function isObject(value: unknown): value is JsonObject {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+export function textOf(value: unknown): string {
+  return typeof value === "string" ? value : "";
+}
+
+/** Remembers the result for as long as the argument lives. Definitions are never changed in place. */
+export function cached<K extends object, V>(compute: (key: K) => V): (key: K) => V {
+  const results = new WeakMap<K, V>();
+  return (key) => {
+    if (!results.has(key)) results.set(key, compute(key));
+    return results.get(key) as V;
+  };
+}
+
+export function typeOf(node: DefinitionNode): string {
+  return textOf(node.data.activityType) || textOf(node.type);
+}
+
+export function kindOf(node: DefinitionNode): "step" | "note" | "frame" {
+  const names = [node.type, typeOf(node)];
+  if (names.includes("group")) return "frame";
+  return names.includes("stickyNote") || names.includes("note") ? "note" : "step";
+}
+
+export const isStep = (node: DefinitionNode) => kindOf(node) === "step";
+export const isGroup = (node: DefinitionNode) => kindOf(node) === "frame";
+export const isCollapsed = (node: DefinitionNode) => isGroup(node) && node.data.collapsed === true;
+export const labelOf = (node: DefinitionNode) => textOf(node.data.label) || node.id;
+
+export const nodesById = cached((graph: Definition) => new Map(graph.nodes.map((node) => [node.id, node])));
+
+export function hasPosition(node: DefinitionNode): boolean {
+  return Number.isFinite(node.position?.x) && Number.isFinite(node.position?.y);
+}
+
+export function positionOf(node: DefinitionNode): Point {
+  return node.position && hasPosition(node) ? node.position : { x: 0, y: 0 };
+}
+
+export function sizeOf(node: DefinitionNode): Size {
+  if (isStep(node) || isCollapsed(node)) return STEP_SIZE;
+  const usual = isGroup(node) ? GROUP_SIZE : NOTE_SIZE;
+  const style = isObject(node.style) ? node.style : {};
+  const side = (name: keyof Size) => Number.parseFloat(String(style[name] ?? node[name])) || usual[name];
+  return { width: side("width"), height: side("height") };
+}
+
+/** The groups around a node, innermost first. A `parentId` that names no group, or loops, counts as absent. */
+export function groupsAround(graph: Definition, node: DefinitionNode): DefinitionNode[] {
+  const groups: DefinitionNode[] = [];
+  const parentOf = (child: DefinitionNode) => nodesById(graph).get(child.parentId ?? "");
+  for (let group = parentOf(node); group && isGroup(group); group = parentOf(group)) {
+    if (group === node || groups.includes(group)) return [];
+    groups.push(group);
+  }
+  return groups;
+}
+
+/** On the canvas. A node's own position is relative to its group. */
+export function boxOf(graph: Definition, node: DefinitionNode): Box {
+  const offsets = [node, ...groupsAround(graph, node)].map(positionOf);
+  const sum = (axis: keyof Point) => offsets.reduce((total, offset) => total + offset[axis], 0);
+  return { x: sum("x"), y: sum("y"), ...sizeOf(node) };
+}
+
+export function boundsOf(boxes: Box[]): Box {
+  const x = Math.min(...boxes.map((box) => box.x));
+  const y = Math.min(...boxes.map((box) => box.y));
+  const width = Math.max(...boxes.map((box) => box.x + box.width)) - x;
+  return { x, y, width, height: Math.max(...boxes.map((box) => box.y + box.height)) - y };
+}
+
+const isNode = (node: unknown) => isObject(node) && typeof node.id === "string" && isObject(node.data);
+const isEdge = (edge: unknown) =>
+  isObject(edge) && [edge.id, edge.source, edge.target].every((name) => typeof name === "string");
+
+/** Null unless it has the shape that the canvas relies on. */
+export const asGraph = cached((value: JsonObject): Definition | null => {
+  const [nodes, edges] = [value.nodes ?? [], value.edges ?? []];
+  if (!("nodes" in value && Array.isArray(nodes) && nodes.every(isNode))) return null;
+  if (!(Array.isArray(edges) && edges.every(isEdge))) return null;
+  return (value.nodes && value.edges ? value : { ...value, nodes, edges }) as unknown as Definition;
+});
+
+export function bodyOf(node: DefinitionNode | undefined): Definition | null {
+  const inline = node?.data.config?.inline;
+  return node && typeOf(node) === "forEach" && isObject(inline) ? asGraph(inline) : null;
+}
+
+export function withBody(node: DefinitionNode, body: Definition): DefinitionNode {
+  return withData(node, { config: { ...node.data.config, inline: body as unknown as Json } });
+}
+
+export function graphAt(definition: Definition, scope: string[]): Definition | null {
+  let graph: Definition | null = definition;
+  for (const id of scope) graph = graph && bodyOf(nodesById(graph).get(id));
+  return graph;
+}
+
+export function withGraphAt(definition: Definition, scope: string[], graph: Definition): Definition {
+  const [id, ...rest] = scope;
+  if (id === undefined) return graph;
+  return mapNodes(definition, (node) =>
+    node.id === id ? withBody(node, withGraphAt(bodyOf(node) ?? EMPTY_GRAPH, rest, graph)) : node,
+  );
+}
+
+export function allNodes(graph: Definition): DefinitionNode[] {
+  return graph.nodes.flatMap((node) => [node, ...allNodes(bodyOf(node) ?? EMPTY_GRAPH)]);
+}
+
+export function mapNodes(graph: Definition, change: (node: DefinitionNode) => DefinitionNode): Definition {
+  return { ...graph, nodes: graph.nodes.map(change) };
+}
+
+export function mapEdges(graph: Definition, change: (edge: DefinitionEdge) => DefinitionEdge): Definition {
+  return { ...graph, edges: graph.edges.map(change) };
+}
+
+/** An undefined value removes its key. */
+export function patched<T extends object>(original: T | undefined, changes: Record<string, unknown>): T {
+  const entries = Object.entries({ ...original, ...changes });
+  return Object.fromEntries(entries.filter(([, value]) => value !== undefined)) as T;
+}
+
+export function withData<T extends { data?: object }>(item: T, changes: Record<string, unknown>): T {
+  return { ...item, data: patched(item.data, changes) };
+}
+
+/** `base`, or else `base2`, `base3` and so on. `taken` is in lower case, as templates ignore case. */
+export function freeName(base: string, taken: Set<string>, separator = ""): string {
+  let name = base;
+  for (let number = 2; taken.has(name.toLowerCase()); number++) name = `${base}${separator}${number}`;
+  taken.add(name.toLowerCase());
+  return name;
+}
+
+/** Ids and aliases, those in loop bodies too, since a body sees the steps around it. */
+export function stepNames(definition: Definition): Set<string> {
+  const names = allNodes(definition).flatMap((node) => [node.id, textOf(node.data.outputVariable)]);
+  return new Set(names.map((name) => name.toLowerCase()));
+}
+
+export function edgeIds(graph: Definition): Set<string> {
+  return new Set(graph.edges.map((edge) => edge.id.toLowerCase()));
+}

@@ -1,0 +1,115 @@
+/** Drawing, changing and removing edges. */
+import type { Definition, DefinitionEdge, DefinitionNode, JsonObject } from "../types";
+import {
+  edgeIds,
+  freeName,
+  isObject,
+  mapEdges,
+  mapNodes,
+  nodesById,
+  patched,
+  textOf,
+  typeOf,
+  withData,
+} from "./graph";
+
+export type Outcome = "success" | "failed";
+
+/** When the edge is taken, as far as its source alone decides that. */
+export function meaningOf(edge: DefinitionEdge, source?: DefinitionNode): Outcome | "always" | "condition" {
+  if (edge.data?.conditionExpression) return "condition";
+  const shortcut = textOf(edge.data?.condition).trim().toLowerCase();
+  if (!shortcut) return "always";
+  const names = [edge.source, textOf(source?.data.outputVariable)].map((name) => name.toLowerCase());
+  const reads = (outcome: Outcome) => names.some((name) => shortcut === `${name}.${outcome}`);
+  return (["success", "failed"] as const).find(reads) ?? "condition";
+}
+
+export function canConnect(graph: Definition, source: string, target: string): boolean {
+  if (graph.edges.some((edge) => edge.source === source && edge.target === target)) return false;
+  const outgoing = Map.groupBy(graph.edges, (edge) => edge.source);
+  const reached = new Set([target]);
+  for (const id of reached) for (const edge of outgoing.get(id) ?? []) reached.add(edge.target);
+  return !reached.has(source);
+}
+
+export function connect(graph: Definition, source: string, target: string, outcome: Outcome): Definition {
+  const from = nodesById(graph).get(source);
+  if (!from || !canConnect(graph, source, target)) return graph;
+  const data = (outcome === "success" && nextCase(graph, from)) || { condition: `${source}.${outcome}` };
+  const edge = { id: freeName(`${source}-${target}`, edgeIds(graph)), source, target, type: "labeled", data };
+  return followFailureEdges(graph, { ...graph, edges: [...graph.edges, edge] });
+}
+
+/** An edge out of a decision takes the first case that no edge has yet. */
+function nextCase(graph: Definition, node: DefinitionNode): JsonObject | null {
+  const { cases, defaultCaseName } = node.data.config ?? {};
+  if (typeOf(node) !== "decision" || !Array.isArray(cases) || !cases.length) return null;
+  const names = cases.map((each) => (isObject(each) ? textOf(each.name) : ""));
+  const routed = graph.edges
+    .filter((edge) => edge.source === node.id)
+    .map((edge) => edge.data?.conditionExpression)
+    .map((tree) => (isObject(tree) && isObject(tree.right) ? tree.right.value : null));
+  const name = [...names, textOf(defaultCaseName) || "default"].find(
+    (each) => each && !routed.includes(each),
+  );
+  if (!name) return null;
+  const left = { kind: "variable", stepId: node.id, field: "param", paramName: "case" };
+  return {
+    conditionExpression: { type: "comparison", left, op: "==", right: { kind: "literal", value: name } },
+  };
+}
+
+export function replaceEdge(graph: Definition, changed: DefinitionEdge): Definition {
+  return followFailureEdges(
+    graph,
+    mapEdges(graph, (edge) => (edge.id === changed.id ? changed : edge)),
+  );
+}
+
+export function reconnect(graph: Definition, id: string, source: string, target: string): Definition {
+  const edge = graph.edges.find((each) => each.id === id);
+  const others = { ...graph, edges: graph.edges.filter((each) => each !== edge) };
+  if (!edge || !canConnect(others, source, target)) return graph;
+  const meaning = meaningOf(edge, nodesById(graph).get(edge.source));
+  const shortcut = meaning === "success" || meaning === "failed" ? { condition: `${source}.${meaning}` } : {};
+  return replaceEdge(graph, withData({ ...edge, source, target }, { ...shortcut, controlPoints: undefined }));
+}
+
+/** The edge keeps its condition and leads to the node, and a new one leads on from there. */
+export function insertOnEdge(graph: Definition, edgeId: string, nodeId: string): Definition {
+  const edge = graph.edges.find((each) => each.id === edgeId);
+  if (!edge) return graph;
+  return connect(reconnect(graph, edgeId, edge.source, nodeId), nodeId, edge.target, "success");
+}
+
+/** A step tolerates its failure from its first failure edge on, until the last one is gone. */
+export function followFailureEdges(before: Definition, after: Definition): Definition {
+  const [was, is] = [handledSteps(before), handledSteps(after)];
+  return mapNodes(after, (node) => {
+    if (was.has(node.id) === is.has(node.id)) return node;
+    const config = patched(node.data.config, { onError: is.has(node.id) ? "tolerate" : undefined });
+    return withData(node, { config });
+  });
+}
+
+function handledSteps(graph: Definition): Set<string> {
+  const handles = (edge: DefinitionEdge) =>
+    edge.data?.disabled !== true &&
+    nodesById(graph).get(edge.target)?.data.disabled !== true &&
+    meaningOf(edge, nodesById(graph).get(edge.source)) === "failed";
+  return new Set(graph.edges.filter(handles).map((edge) => edge.source));
+}
+
+/** A few words for an edge that has no label of its own. */
+export function describeCondition(edge: DefinitionEdge): string {
+  const tree = edge.data?.conditionExpression;
+  if (!isObject(tree)) return `if ${textOf(edge.data?.condition)}`;
+  if (tree.type !== "comparison") return "if …";
+  const [left, right] = [tree.left, tree.right].map((operand) => {
+    if (!isObject(operand)) return "";
+    if (operand.kind !== "variable") return String(operand.value ?? "");
+    return textOf(operand.paramName) || textOf(operand.name) || textOf(operand.field) || "output";
+  });
+  return left === "case" && tree.op === "==" ? `${right}` : `if ${left} ${textOf(tree.op)} ${right}`.trim();
+}

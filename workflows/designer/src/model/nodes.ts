@@ -1,0 +1,157 @@
+/** Making, moving and removing nodes. */
+import type { Definition, DefinitionEdge, DefinitionNode, NodeData, NodeTypeInfo } from "../types";
+import {
+  type Box,
+  boxOf,
+  freeName,
+  isObject,
+  isStep,
+  labelOf,
+  mapEdges,
+  mapNodes,
+  nodesById,
+  type Point,
+  patched,
+  type Size,
+  STEP_SIZE,
+  withData,
+} from "./graph";
+import { ungroup } from "./groups";
+import { followFailureEdges, reconnect } from "./links";
+
+export const GRID = 20;
+export const STEP_PITCH: Point = { x: 320, y: 120 };
+
+export interface Selection {
+  nodes: ReadonlySet<string>;
+  edges: ReadonlySet<string>;
+}
+
+export function snapped({ x, y }: Point): Point {
+  return { x: Math.round(x / GRID) * GRID, y: Math.round(y / GRID) * GRID };
+}
+
+export function newStep(
+  graph: Definition,
+  names: Set<string>,
+  type: NodeTypeInfo,
+  at: Point,
+): DefinitionNode {
+  const labels = new Set(graph.nodes.map((node) => labelOf(node).toLowerCase()));
+  const isTrigger = type.category === "trigger";
+  const inline = type.type === "forEach" ? { inline: { nodes: [], edges: [] } } : {};
+  return {
+    id: freeName(type.type.replace(/[^\w-]/g, "_"), names),
+    type: "activity",
+    position: snapped(at),
+    data: patched<NodeData>(undefined, {
+      label: freeName(type.title, labels, " "),
+      activityType: type.type,
+      config: isTrigger ? { onlyWhenFired: true } : inline,
+      join: isTrigger || type.type === "junction" ? undefined : "any",
+    }),
+  };
+}
+
+export function newNote(names: Set<string>, at: Point): DefinitionNode {
+  return {
+    id: freeName("note", names),
+    type: "stickyNote",
+    position: snapped(at),
+    style: { width: 240, height: 160 },
+    data: { label: "Note", activityType: "note", disabled: true, text: "" },
+  };
+}
+
+/** The first place at or below `wanted` where a step covers no other. */
+export function freePlace(graph: Definition, wanted: Point): Point {
+  const boxes = graph.nodes.filter(isStep).map((node) => boxOf(graph, node));
+  const place = snapped(wanted);
+  const covers = (box: Box) =>
+    Math.abs(box.x - place.x) < STEP_SIZE.width + GRID && Math.abs(box.y - place.y) < STEP_SIZE.height + GRID;
+  while (boxes.some(covers)) place.y += STEP_PITCH.y;
+  return place;
+}
+
+export interface Move {
+  position?: Point;
+  size?: Size;
+}
+
+export function moveNodes(graph: Definition, moves: ReadonlyMap<string, Move>): Definition {
+  const moved = mapNodes(graph, (node) => {
+    const { position, size } = moves.get(node.id) ?? {};
+    if (!position && !size) return node;
+    return {
+      ...node,
+      ...(position && { position: { ...node.position, ...position } }),
+      ...(size && { style: { ...(isObject(node.style) && node.style), ...size } }),
+    };
+  });
+  return mapEdges(moved, (edge) => carryControlPoints(edge, graph, moved));
+}
+
+/** An imported edge may be bent by two points on the canvas. Each follows its end of the edge. */
+export function carryControlPoints(
+  edge: DefinitionEdge,
+  before: Definition,
+  after: Definition,
+): DefinitionEdge {
+  const points = edge.data?.controlPoints;
+  if (!isObject(points)) return edge;
+  const carried = { ...points };
+  for (const [index, id] of [edge.source, edge.target].entries()) {
+    const [was, is] = [nodesById(before).get(id), nodesById(after).get(id)];
+    if (!was || !is) continue;
+    for (const axis of ["x", "y"] as const) {
+      const [key, shift] = [`cp${index + 1}${axis}`, boxOf(after, is)[axis] - boxOf(before, was)[axis]];
+      if (shift) carried[key] = Number(points[key]) + shift;
+    }
+  }
+  return withData(edge, { controlPoints: carried });
+}
+
+/** Moves a step and all that follow it one column to the right. */
+export function makeRoomAt(graph: Definition, id: string): Definition {
+  const outgoing = Map.groupBy(graph.edges, (edge) => edge.source);
+  const following = new Set([id]);
+  for (const each of following) for (const edge of outgoing.get(each) ?? []) following.add(edge.target);
+  const moves = new Map<string, Move>();
+  for (const { id, position } of graph.nodes) {
+    if (position && following.has(id))
+      moves.set(id, { position: { ...position, x: position.x + STEP_PITCH.x } });
+  }
+  return moveNodes(graph, moves);
+}
+
+/** A group's members stay. Taking one step out of a chain closes the chain again. */
+export function remove(graph: Definition, selection: Selection): Definition {
+  const [only, ...more] = selection.nodes;
+  const [into, ...otherInto] = graph.edges.filter((edge) => edge.target === only);
+  const [out, ...otherOut] = graph.edges.filter((edge) => edge.source === only);
+  const isLink = into && out && !more.length && !otherInto.length && !otherOut.length;
+  const bridged = isLink ? reconnect(graph, into.id, into.source, out.target) : graph;
+  const { nodes, edges } = ungroup(bridged, selection.nodes);
+  const stays = (id: string) => !selection.nodes.has(id);
+  return followFailureEdges(graph, {
+    ...graph,
+    nodes: nodes.filter((node) => stays(node.id)),
+    edges: edges.filter((edge) => stays(edge.source) && stays(edge.target) && !selection.edges.has(edge.id)),
+  });
+}
+
+/** Sets the flag on all that is selected, or clears it if all have it. */
+export function toggle(graph: Definition, selection: Selection, flag: "disabled" | "breakpoint"): Definition {
+  const steps = graph.nodes.filter((node) => isStep(node) && selection.nodes.has(node.id));
+  // A box drawn around steps also selects their edges, which is not what is meant then.
+  const edges =
+    steps.length || flag !== "disabled" ? [] : graph.edges.filter(({ id }) => selection.edges.has(id));
+  const change = {
+    [flag]: [...steps, ...edges].every((each) => each.data?.[flag] === true) ? undefined : true,
+  };
+  const changed = mapNodes(graph, (node) => (steps.includes(node) ? withData(node, change) : node));
+  return followFailureEdges(
+    graph,
+    mapEdges(changed, (edge) => (edges.includes(edge) ? withData(edge, change) : edge)),
+  );
+}

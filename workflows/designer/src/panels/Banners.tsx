@@ -1,0 +1,155 @@
+/** Lasting states that the user has to know of, each with the way out of it. */
+import { X } from "lucide-react";
+import { type ReactNode, useEffect } from "react";
+import { IconButton } from "../parts/IconButton";
+import { moment } from "../parts/words";
+import { holdsLock, isDirty, update, useDesigner } from "../state/store";
+import { download, downloadDraft, dropLeftOver, restoreLeftOver } from "../state/unsaved";
+import { keepMine, loadTheirs, lock } from "../state/workflow";
+
+const TOAST_MILLISECONDS = 6000;
+
+function Banner({ tone, text, children }: { tone: string; text: string; children?: ReactNode }) {
+  return (
+    <div className={`np-banner ${tone}`} role="status">
+      <span>{text}</span>
+      {children}
+    </div>
+  );
+}
+
+function Action({ onClick, children }: { onClick: () => void; children: string }) {
+  return (
+    <button type="button" className="btn" onClick={onClick}>
+      {children}
+    </button>
+  );
+}
+
+function Trouble() {
+  const trouble = useDesigner((s) => s.trouble);
+  const atRisk = useDesigner((s) => isDirty(s) && !s.isKeptInBrowser);
+  const kept = useDesigner((s) =>
+    isDirty(s) && s.isKeptInBrowser ? " Your unsaved changes are kept in this browser." : "",
+  );
+  return (
+    <>
+      {trouble === "signedOut" && (
+        <Banner tone="warning" text={`You are signed out.${kept}`}>
+          <a className="btn" href="/admin/login/?next=/admin/" target="_blank" rel="noopener">
+            Sign in again in a new tab
+          </a>
+        </Banner>
+      )}
+      {trouble === "offline" && (
+        <Banner tone="warning" text={`The server does not answer. This page keeps trying.${kept}`} />
+      )}
+      {trouble === "gone" && (
+        <Banner tone="bad" text="This workflow has been deleted, or you may no longer see it.">
+          <Action onClick={downloadDraft}>Download what is on the canvas</Action>
+        </Banner>
+      )}
+      {atRisk && (
+        <Banner
+          tone="warning"
+          text="This browser has no room to keep your unsaved changes. Save before you leave."
+        />
+      )}
+    </>
+  );
+}
+
+function Lock() {
+  const {
+    checkedOutByUserName: holder,
+    checkedOutAt,
+    capabilities,
+    version,
+  } = useDesigner((s) => s.workflow);
+  const holds = useDesigner(holdsLock);
+  const dirty = useDesigner(isDirty);
+  const basedOn = useDesigner((s) => s.basedOn);
+  return (
+    <>
+      {!holds && holder && checkedOutAt && (
+        <Banner
+          tone="note"
+          text={`${holder} has been editing this workflow since ${moment(checkedOutAt)}, so it is read-only for you.`}
+        >
+          {capabilities.canAdmin && (
+            <Action onClick={() => update({ dialog: { kind: "breakLock" } })}>Break the lock</Action>
+          )}
+        </Banner>
+      )}
+      {!holds && dirty && (
+        <Banner tone="warning" text="You no longer hold the lock. Your unsaved changes are still here.">
+          {!holder && <Action onClick={lock}>Take the lock again</Action>}
+          <Action onClick={downloadDraft}>Download them</Action>
+          <Action onClick={loadTheirs}>Discard them</Action>
+        </Banner>
+      )}
+      {holds && dirty && version > basedOn && (
+        <Banner
+          tone="warning"
+          text={`Version ${version} was saved while you were changing version ${basedOn}. The history keeps it either way.`}
+        >
+          <Action onClick={keepMine}>Go on with mine</Action>
+          <Action onClick={loadTheirs}>Discard mine</Action>
+        </Banner>
+      )}
+    </>
+  );
+}
+
+function LeftOver() {
+  const leftOver = useDesigner((s) => s.leftOver);
+  const holds = useDesigner(holdsLock);
+  const { version, checkedOutByUserId } = useDesigner((s) => s.workflow);
+  if (!leftOver) return null;
+  const since =
+    version > leftOver.basedOn ? ` They lack what was saved since, up to version ${version}.` : "";
+  return (
+    <Banner
+      tone="warning"
+      text={`This browser has unsaved changes of yours to version ${leftOver.basedOn}.${since}`}
+    >
+      {(holds || !checkedOutByUserId) && (
+        <Action onClick={async () => (await lock()) && restoreLeftOver()}>Restore them</Action>
+      )}
+      <Action onClick={() => download(leftOver.name, leftOver.definitionJson)}>Download them</Action>
+      <Action onClick={dropLeftOver}>Discard them</Action>
+    </Banner>
+  );
+}
+
+export function Banners() {
+  return (
+    <div>
+      <Trouble />
+      <Lock />
+      <LeftOver />
+    </div>
+  );
+}
+
+const dismiss = () => update({ toast: null });
+
+/** An error stays until it is dismissed. */
+export function Toast() {
+  const toast = useDesigner((s) => (s.dialog ? null : s.toast));
+  useEffect(() => {
+    if (!toast || toast.tone === "bad") return;
+    const timer = setTimeout(dismiss, TOAST_MILLISECONDS);
+    return () => clearTimeout(timer);
+  }, [toast]);
+  return (
+    <div className="np-toasts" aria-live="polite">
+      {toast && (
+        <div className={`np-toast np-floating ${toast.tone}`}>
+          <span>{toast.text}</span>
+          <IconButton icon={X} label="Dismiss" onClick={dismiss} />
+        </div>
+      )}
+    </div>
+  );
+}

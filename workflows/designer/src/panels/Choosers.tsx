@@ -1,0 +1,65 @@
+/** The dialogs that pick a type or a step. */
+import { isStep, labelOf, nodesById, typeOf } from "../model/graph";
+import { canConnect, connect, type Outcome } from "../model/links";
+import { type Choice, Chooser } from "../parts/Chooser";
+import { TypeIcon } from "../parts/TypeIcon";
+import { SCOPES } from "../parts/words";
+import { addStep, goTo } from "../state/editing";
+import { edit } from "../state/history";
+import { type Insertion, isTrigger, shownGraph, state } from "../state/store";
+import type { DefinitionNode } from "../types";
+import { gistOf, inPaletteOrder } from "./Palette";
+
+function labelAt(id: string): string {
+  const node = nodesById(shownGraph(state)).get(id);
+  return node ? labelOf(node) : id;
+}
+
+export function AddStep({ insertion }: { insertion: Insertion }) {
+  const { after, onEdge } = insertion;
+  const choices = inPaletteOrder(state.types, !(after || onEdge || state.scope.length)).map((type) => ({
+    key: type.type,
+    icon: <TypeIcon name={type.type} category={type.category} />,
+    title: type.title,
+    detail: gistOf(type),
+    tag: SCOPES[type.scope],
+    choose: () => addStep(type, insertion),
+  }));
+  const when =
+    after &&
+    (after.outcome === "failed" ? ` for when ${labelAt(after.id)} fails` : ` after ${labelAt(after.id)}`);
+  return <Chooser title={onEdge ? "Insert a step" : `Add a step${when ?? ""}`} choices={choices} />;
+}
+
+function choiceOf(node: DefinitionNode, choose: () => void): Choice {
+  const type = state.types[typeOf(node)];
+  const icon = <TypeIcon name={typeOf(node)} category={type?.category} />;
+  return {
+    key: node.id,
+    icon,
+    title: labelOf(node),
+    detail: `${type?.title ?? typeOf(node)} · ${node.id}`,
+    choose,
+  };
+}
+
+export function FindStep() {
+  const steps = shownGraph(state).nodes.filter(isStep);
+  return <Chooser title="Find a step" choices={steps.map((node) => choiceOf(node, () => goTo(node.id)))} />;
+}
+
+export function ConnectTo({ source, outcome }: { source: string; outcome: Outcome }) {
+  const graph = shownGraph(state);
+  const targets = graph.nodes.filter(
+    (node) => isStep(node) && !isTrigger(state, node) && canConnect(graph, source, node.id),
+  );
+  const choices = targets.map((node) =>
+    choiceOf(node, () => edit((each) => connect(each, source, node.id, outcome))),
+  );
+  return (
+    <Chooser
+      title={`When ${labelAt(source)} ${outcome === "failed" ? "fails" : "succeeds"}, go to`}
+      choices={choices}
+    />
+  );
+}

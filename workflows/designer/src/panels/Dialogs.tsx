@@ -1,0 +1,140 @@
+import { commands, keyOf } from "../commands";
+import { isError } from "../model/problems";
+import { Field } from "../parts/Field";
+import { FormModal, Modal } from "../parts/Modal";
+import { counted } from "../parts/words";
+import { RunDialog } from "../running/RunDialog";
+import { change } from "../state/history";
+import { holdsLock, state, useDesigner } from "../state/store";
+import { breakLock, changeOnServer, publish, setLimit, unlock } from "../state/workflow";
+import { AddStep, ConnectTo, FindStep } from "./Choosers";
+import { ProblemList } from "./Drawer";
+
+const GESTURES = [
+  ["Go to the next step or edge", "Tab"],
+  ["Select it", "Enter"],
+  ["Move the selection", "Arrows"],
+  ["Go back, or out of a body", "Esc"],
+  ["Select several", "Shift+drag"],
+  ["Zoom", "Ctrl+wheel"],
+];
+
+function Shortcuts() {
+  const rows = [...Object.values(commands).map((command) => [command.label, keyOf(command)]), ...GESTURES];
+  return (
+    <Modal title="Keyboard shortcuts" isWide>
+      <dl className="np-shortcuts">
+        {rows.map(([label, key]) => (
+          <div key={label}>
+            <dt>{label}</dt>
+            <dd>
+              <kbd>{key}</kbd>
+            </dd>
+          </div>
+        ))}
+      </dl>
+    </Modal>
+  );
+}
+
+function Publish() {
+  const errors = useDesigner((s) => s.problems).filter(isError);
+  const holds = useDesigner(holdsLock);
+  return (
+    <FormModal
+      title="Publish"
+      action="Publish now"
+      isBlocked={errors.length > 0}
+      onSubmit={(entered) => publish(String(entered.get("note") ?? "").trim())}
+    >
+      {errors.length ? (
+        <>
+          <p>Fix {counted(errors.length, "error")} first.</p>
+          <ProblemList problems={errors} />
+        </>
+      ) : (
+        <p>New runs will use this version, and its triggers will be on.{holds && " The lock is released."}</p>
+      )}
+      {holds && !errors.length && (
+        <Field label="What changed?" hint="Optional. It is shown in the history.">
+          <input name="note" maxLength={2000} autoComplete="off" />
+        </Field>
+      )}
+    </FormModal>
+  );
+}
+
+async function applySettings(entered: FormData): Promise<boolean> {
+  const [name, description] = [String(entered.get("name")).trim(), String(entered.get("description"))];
+  const [limit, onLimit] = [Number(entered.get("limit")) || null, String(entered.get("onLimit"))];
+  const { draft, workflow } = state;
+  if (name !== draft.name || description !== draft.description) change({ name, description });
+  if (limit === workflow.maxConcurrentExecutions && onLimit === workflow.onLimit) return true;
+  return changeOnServer(() => setLimit(limit, onLimit));
+}
+
+function Settings() {
+  const { draft, workflow } = state;
+  return (
+    <FormModal title="Settings" action="Apply" onSubmit={applySettings}>
+      <Field label="Name">
+        <input name="name" required pattern=".*\S.*" maxLength={200} defaultValue={draft.name} />
+      </Field>
+      <Field label="Description">
+        <textarea name="description" rows={3} defaultValue={draft.description} />
+      </Field>
+      <Field label="Runs at a time" hint="Empty for no limit. It applies at once, without publishing.">
+        <input
+          name="limit"
+          type="number"
+          min={1}
+          max={1000}
+          defaultValue={workflow.maxConcurrentExecutions ?? ""}
+        />
+      </Field>
+      <Field label="At the limit">
+        <select name="onLimit" defaultValue={workflow.onLimit}>
+          <option value="queue">The new run waits</option>
+          <option value="skip">The new run is skipped</option>
+        </select>
+      </Field>
+    </FormModal>
+  );
+}
+
+export function Dialogs() {
+  const dialog = useDesigner((s) => s.dialog);
+  switch (dialog?.kind) {
+    case "add":
+      return <AddStep insertion={dialog.insertion} />;
+    case "connect":
+      return <ConnectTo source={dialog.source} outcome={dialog.outcome} />;
+    case "find":
+      return <FindStep />;
+    case "run":
+      return <RunDialog options={dialog.options} parameters={dialog.parameters} />;
+    case "publish":
+      return <Publish />;
+    case "settings":
+      return <Settings />;
+    case "shortcuts":
+      return <Shortcuts />;
+    case "discard":
+      return (
+        <FormModal title="Discard your changes?" action="Discard and unlock" onSubmit={unlock}>
+          <p>What you changed since version {state.basedOn} has not been saved.</p>
+        </FormModal>
+      );
+    case "breakLock":
+      return (
+        <FormModal title="Break the lock?" action="Break it" onSubmit={breakLock}>
+          <p>
+            {state.workflow.checkedOutByUserName} can no longer save then. Their unsaved changes stay in their
+            browser.
+          </p>
+        </FormModal>
+      );
+    default:
+      return null;
+  }
+}

@@ -1,0 +1,108 @@
+/** The strip below the canvas: the validator's findings and the watched run. Each opens upwards. */
+import { ChevronDown, ChevronUp } from "lucide-react";
+import type { ReactNode } from "react";
+import { reveal } from "../canvas/view";
+import { graphAt, labelOf, nodesById } from "../model/graph";
+import { isError, type PlacedProblem } from "../model/problems";
+import { counted } from "../parts/words";
+import { RunStrip } from "../running/RunStrip";
+import { Timeline } from "../running/Timeline";
+import { goTo, openScope, select } from "../state/editing";
+import { openTab } from "../state/runs";
+import { type State, state, update, useDesigner } from "../state/store";
+
+const MOST_LISTED = 200;
+
+function subjectOf({ scope, node, edge }: PlacedProblem) {
+  const graph = graphAt(state.draft.definition, scope);
+  const label = (id: string) => {
+    const found = graph && nodesById(graph).get(id);
+    return found ? labelOf(found) : id;
+  };
+  const link = graph?.edges.find((each) => each.id === edge);
+  return {
+    link,
+    name: link ? `${label(link.source)} → ${label(link.target)}` : node === null ? "Workflow" : label(node),
+  };
+}
+
+function show(problem: PlacedProblem): void {
+  const { link } = subjectOf(problem);
+  update({ dialog: null });
+  openTab("editor");
+  openScope(problem.scope);
+  if (problem.node !== null) goTo(problem.node);
+  else if (link) {
+    select([], [link.id]);
+    reveal(link.target);
+  }
+}
+
+export function ProblemList({ problems }: { problems: PlacedProblem[] }) {
+  return (
+    <ul className="np-problems">
+      {problems.slice(0, MOST_LISTED).map((problem) => (
+        <li key={JSON.stringify(problem)}>
+          <button type="button" onClick={() => show(problem)}>
+            <span className={isError(problem) ? "badge bad" : "badge warning"}>
+              {isError(problem) ? "Error" : "Warning"}
+            </span>
+            <span>
+              <strong>{subjectOf(problem).name}</strong> {problem.field && <code>{problem.field}</code>}{" "}
+              {problem.message}
+            </span>
+          </button>
+        </li>
+      ))}
+      {problems.length > MOST_LISTED && (
+        <li className="np-nothing">And {problems.length - MOST_LISTED} more.</li>
+      )}
+    </ul>
+  );
+}
+
+function Opener({ name, children }: { name: NonNullable<State["drawer"]>; children: ReactNode }) {
+  const isOpen = useDesigner((s) => s.drawer === name);
+  return (
+    <button
+      type="button"
+      className="np-opener"
+      aria-expanded={isOpen}
+      onClick={() => update({ drawer: isOpen ? null : name })}
+    >
+      {children}
+      {isOpen ? <ChevronDown size={14} /> : <ChevronUp size={14} />}
+    </button>
+  );
+}
+
+export function Drawer() {
+  const problems = useDesigner((s) => s.problems);
+  const validates = useDesigner((s) => s.tab === "editor" && s.workflow.capabilities.canEdit);
+  const hasRun = useDesigner((s) => s.watched !== null);
+  const open = useDesigner((s) => s.drawer);
+  if (!validates && !hasRun) return null;
+  const errors = problems.filter(isError).length;
+  const warnings = problems.length - errors;
+  return (
+    <section className="np-drawer" aria-label="Problems and run">
+      <header>
+        {validates && problems.length > 0 && (
+          <Opener name="problems">
+            {errors > 0 && <span className="badge bad">{counted(errors, "error")}</span>}
+            {warnings > 0 && <span className="badge warning">{counted(warnings, "warning")}</span>}
+          </Opener>
+        )}
+        {validates && !problems.length && <span className="np-quiet np-all-well">No problems</span>}
+        {hasRun && <Opener name="timeline">Timeline</Opener>}
+        <RunStrip />
+      </header>
+      {open === "problems" && validates && problems.length > 0 && (
+        <div className="np-scrolling">
+          <ProblemList problems={problems} />
+        </div>
+      )}
+      {open === "timeline" && <Timeline />}
+    </section>
+  );
+}

@@ -1,0 +1,208 @@
+/** The side panel: the settings and the result of what is selected. */
+import { Maximize2, Minimize2, X } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import type { CommandName } from "../commands";
+import { EdgeForm, NodeForm } from "../forms";
+import { isGroup, isStep, labelOf, nodesById, typeOf } from "../model/graph";
+import { replaceEdge } from "../model/links";
+import { Guarded } from "../parts/Failure";
+import { CommandButton, IconButton } from "../parts/IconButton";
+import { TypeIcon } from "../parts/TypeIcon";
+import { counted } from "../parts/words";
+import { StepResult } from "../running/StepResult";
+import { StepTest } from "../running/StepTest";
+import { openBody, replaceNode, select } from "../state/editing";
+import { edit } from "../state/history";
+import { page } from "../state/server";
+import {
+  isEditable,
+  isTrigger,
+  problemsOf,
+  selectedNode,
+  shownDefinition,
+  shownGraph,
+  shownRun,
+  update,
+  useDesigner,
+} from "../state/store";
+import type { DefinitionEdge, DefinitionNode } from "../types";
+import { CommandList } from "./ContextMenu";
+import { DecorationForm } from "./DecorationForm";
+
+function useFormProps(kind: "node" | "edge", id: string) {
+  const scope = useDesigner((s) => s.scope);
+  // A loop also carries the problems of its body, which its form cannot place.
+  const problems = useDesigner((s) => problemsOf(s, kind, id)).map((problem) =>
+    problem.scope.length > scope.length
+      ? {
+          ...problem,
+          field: "config.inline",
+          message: `In the body, at '${problem.node ?? problem.edge}': ${problem.field ?? ""} ${problem.message}`,
+        }
+      : problem,
+  );
+  return {
+    workflowId: page.workflowId,
+    definition: useDesigner(shownDefinition),
+    types: useDesigner((s) => s.types),
+    readOnly: !useDesigner(isEditable),
+    scope,
+    problems,
+  };
+}
+
+interface FrameProps {
+  icon?: ReactNode;
+  title: string;
+  subtitle: string;
+  tools?: CommandName[];
+  tabs?: ReactNode;
+  children: ReactNode;
+}
+
+function Frame({ icon, title, subtitle, tools = [], tabs, children }: FrameProps) {
+  const editable = useDesigner(isEditable);
+  const isWide = useDesigner((s) => s.isPanelWide);
+  return (
+    <aside className={isWide ? "np-inspector is-wide" : "np-inspector"} aria-label="Side panel">
+      <header>
+        {icon}
+        <div className="np-two-lines">
+          <h2 title={title}>{title}</h2>
+          <span>{subtitle}</span>
+        </div>
+        {editable && tools.map((name) => <CommandButton key={name} name={name} />)}
+        <IconButton
+          icon={isWide ? Minimize2 : Maximize2}
+          label={isWide ? "Narrow the panel" : "Widen the panel"}
+          onClick={() => update({ isPanelWide: !isWide })}
+        />
+        <IconButton icon={X} label="Close the panel" onClick={() => select([])} />
+      </header>
+      {tabs}
+      <div className="np-inspector-body np-scrolling" tabIndex={-1}>
+        <Guarded>{children}</Guarded>
+      </div>
+    </aside>
+  );
+}
+
+function StepPanel({ node }: { node: DefinitionNode }) {
+  const props = useFormProps("node", node.id);
+  const runId = useDesigner((s) => shownRun(s)?.run.id);
+  const step = useDesigner((s) => shownRun(s)?.steps.get(node.id));
+  const showsResult = useDesigner((s) => s.tab === "runs" || step !== undefined);
+  const canTest = useDesigner(
+    (s) => s.tab === "editor" && s.workflow.capabilities.canEdit && !isTrigger(s, node),
+  );
+  const canRead = useDesigner((s) => s.workflow.capabilities.canEdit);
+  // A new run or a pause brings the result back to the front.
+  const occasion = `${runId} ${step?.status === "Paused"}`;
+  const [chosen, setChosen] = useState({ tab: "", occasion });
+  const tabs = ["Settings", ...(showsResult ? ["Result"] : []), ...(canTest ? ["Test"] : [])];
+  const tab =
+    chosen.occasion === occasion && tabs.includes(chosen.tab)
+      ? chosen.tab
+      : showsResult
+        ? "Result"
+        : "Settings";
+  const type = props.types[typeOf(node)];
+  return (
+    <Frame
+      icon={<TypeIcon name={typeOf(node)} category={type?.category} />}
+      title={labelOf(node)}
+      subtitle={`${type?.title ?? typeOf(node)} · ${node.id}`}
+      tools={["breakpoint", "disable", "remove"]}
+      tabs={
+        tabs.length > 1 && (
+          <nav className="np-tabs" aria-label="Parts of the step">
+            {tabs.map((name) => (
+              <button
+                type="button"
+                key={name}
+                aria-pressed={name === tab}
+                onClick={() => setChosen({ tab: name, occasion })}
+              >
+                {name}
+              </button>
+            ))}
+          </nav>
+        )
+      }
+    >
+      {tab === "Settings" && canRead && (
+        <NodeForm {...props} node={node} onChange={replaceNode} onOpenBody={() => openBody(node.id)} />
+      )}
+      {tab === "Settings" && !canRead && (
+        <p className="np-nothing">
+          Settings can hold secrets, so only those who may edit this workflow see them.
+        </p>
+      )}
+      {tab === "Result" && runId && step && <StepResult key={runId} runId={runId} step={step} />}
+      {tab === "Result" && !step && (
+        <p className="np-nothing">
+          {runId
+            ? "The run has not come to this step."
+            : "To see results in here, choose an item under the loop's result."}
+        </p>
+      )}
+      {tab === "Test" && <StepTest node={node} />}
+    </Frame>
+  );
+}
+
+function EdgePanel({ edge }: { edge: DefinitionEdge }) {
+  const props = useFormProps("edge", edge.id);
+  const nodes = nodesById(useDesigner(shownGraph));
+  const ends = [edge.source, edge.target]
+    .map((id) => nodes.get(id))
+    .map((node) => (node ? labelOf(node) : "?"));
+  return (
+    <Frame title={ends.join(" → ")} subtitle="Edge" tools={["add", "disable", "remove"]}>
+      <EdgeForm
+        {...props}
+        edge={edge}
+        onChange={(changed, field) =>
+          edit((graph) => replaceEdge(graph, changed), `edge ${edge.id} ${field}`)
+        }
+      />
+    </Frame>
+  );
+}
+
+export function Inspector() {
+  const node = useDesigner(selectedNode);
+  const { nodes, edges } = useDesigner((s) => s.selection);
+  const edge = useDesigner((s) =>
+    edges.size === 1 && !nodes.size ? shownGraph(s).edges.find(({ id }) => edges.has(id)) : undefined,
+  );
+  const readOnly = !useDesigner(isEditable);
+  // Opening it in the middle of a box selection would resize the canvas under the pointer.
+  const isBoxing = useDesigner((s) => s.isBoxSelecting);
+  if (isBoxing) return null;
+  if (edge) return <EdgePanel key={edge.id} edge={edge} />;
+  if (node && isStep(node)) return <StepPanel key={node.id} node={node} />;
+  if (node) {
+    return (
+      <Frame
+        key={node.id}
+        title={isGroup(node) ? labelOf(node) : "Sticky note"}
+        subtitle="It never runs."
+        tools={["remove"]}
+      >
+        <DecorationForm node={node} readOnly={readOnly} />
+      </Frame>
+    );
+  }
+  if (nodes.size < 2) return null;
+  return (
+    <Frame
+      title={`${counted(nodes.size, "node")} selected`}
+      subtitle={readOnly ? "" : "Drag one to move them all."}
+    >
+      <div className="np-commands">
+        <CommandList names={["group", "disable", "breakpoint", "copy", "cut", "duplicate", "remove"]} />
+      </div>
+    </Frame>
+  );
+}

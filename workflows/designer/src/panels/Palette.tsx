@@ -1,0 +1,86 @@
+import { PanelLeftClose, PanelLeftOpen } from "lucide-react";
+import { useState } from "react";
+import { matching } from "../parts/Chooser";
+import { IconButton } from "../parts/IconButton";
+import { TypeIcon } from "../parts/TypeIcon";
+import { SCOPE_MEANINGS, SCOPES } from "../parts/words";
+import { addStep, usualInsertion } from "../state/editing";
+import { useDesigner } from "../state/store";
+import type { NodeTypeInfo } from "../types";
+
+export const DRAGGED_TYPE = "application/x-nodepilot-type";
+
+const CATEGORIES = { trigger: "Triggers", controlFlow: "Control flow", logic: "Logic", action: "Actions" };
+
+export function inPaletteOrder(types: Record<string, NodeTypeInfo>, withTriggers: boolean): NodeTypeInfo[] {
+  const order = Object.keys(CATEGORIES);
+  return Object.values(types)
+    .filter((type) => withTriggers || type.category !== "trigger")
+    .sort((a, b) => order.indexOf(a.category) - order.indexOf(b.category) || a.title.localeCompare(b.title));
+}
+
+export const gistOf = (type: NodeTypeInfo) => type.description.split("\n\n")[0]?.replaceAll("`", "") ?? "";
+
+function Entry({ type }: { type: NodeTypeInfo }) {
+  return (
+    <button
+      type="button"
+      draggable
+      aria-label={`Add ${type.title}`}
+      title={`${gistOf(type)}\n${SCOPE_MEANINGS[type.scope]}.`}
+      onClick={() => addStep(type, usualInsertion())}
+      onDragStart={(event) => event.dataTransfer.setData(DRAGGED_TYPE, type.type)}
+    >
+      <TypeIcon name={type.type} category={type.category} />
+      <span className="np-palette-title">{type.title}</span>
+      <span className="np-tag">{SCOPES[type.scope]}</span>
+    </button>
+  );
+}
+
+export function Palette() {
+  const types = useDesigner((s) => s.types);
+  const isBody = useDesigner((s) => s.scope.length > 0);
+  const [typed, setTyped] = useState("");
+  const [isOpen, setOpen] = useState(innerWidth > 1100);
+  const toggle = (
+    <IconButton
+      icon={isOpen ? PanelLeftClose : PanelLeftOpen}
+      label={isOpen ? "Hide the palette" : "Show the palette"}
+      onClick={() => setOpen(!isOpen)}
+    />
+  );
+  if (!isOpen)
+    return (
+      <aside className="np-palette is-closed" aria-label="Palette">
+        <header>{toggle}</header>
+      </aside>
+    );
+  const found = matching(inPaletteOrder(types, !isBody), typed, (type) => `${type.type} ${type.description}`);
+  return (
+    <aside className="np-palette" aria-label="Palette">
+      <header>
+        <input
+          type="search"
+          aria-label="Search the palette"
+          placeholder="Search steps"
+          value={typed}
+          onChange={(event) => setTyped(event.target.value)}
+          onKeyDown={(event) => event.key === "Enter" && found[0] && addStep(found[0], usualInsertion())}
+        />
+        {toggle}
+      </header>
+      <div className="np-scrolling">
+        {[...Map.groupBy(found, (type) => type.category)].map(([category, members]) => (
+          <section key={category}>
+            <h2>{CATEGORIES[category]}</h2>
+            {members.map((type) => (
+              <Entry key={type.type} type={type} />
+            ))}
+          </section>
+        ))}
+        {!found.length && <p className="np-nothing">No step matches. “Run script” can do almost anything.</p>}
+      </div>
+    </aside>
+  );
+}

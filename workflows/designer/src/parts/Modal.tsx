@@ -1,0 +1,75 @@
+import { X } from "lucide-react";
+import { type ReactNode, useLayoutEffect, useRef } from "react";
+import { focusSelection } from "../canvas/view";
+import { update, useDesigner } from "../state/store";
+import { IconButton } from "./IconButton";
+
+export const closeDialog = () => update({ dialog: null });
+
+export function Modal({ title, children, isWide }: { title: string; children: ReactNode; isWide?: boolean }) {
+  const dialog = useRef<HTMLDialogElement>(null);
+  useLayoutEffect(() => {
+    const [element, opener] = [dialog.current, document.activeElement];
+    element?.showModal();
+    element?.querySelector<HTMLElement>("input, textarea, select, [type=submit]")?.focus();
+    return () => {
+      element?.close();
+      if (!opener?.closest(".np-top")) focusSelection();
+    };
+  }, []);
+  return (
+    <dialog
+      ref={dialog}
+      className={isWide ? "np-dialog is-wide" : "np-dialog"}
+      aria-label={title}
+      closedby="any"
+      onCancel={closeDialog}
+    >
+      <header>
+        <h2>{title}</h2>
+        <IconButton icon={X} label="Close" onClick={closeDialog} />
+      </header>
+      {children}
+    </dialog>
+  );
+}
+
+interface FormProps {
+  title: string;
+  action: string;
+  /** Resolves to false to keep the dialog open with what was typed. */
+  onSubmit: (entered: FormData) => Promise<boolean>;
+  children: ReactNode;
+  isBlocked?: boolean;
+}
+
+export function FormModal({ title, action, onSubmit, children, isBlocked }: FormProps) {
+  const isBusy = useDesigner((s) => s.isBusy);
+  const toast = useDesigner((s) => s.toast);
+  useLayoutEffect(() => update({ toast: null }), []);
+  return (
+    <Modal title={title}>
+      <form
+        onSubmit={async (event) => {
+          event.preventDefault();
+          if (await onSubmit(new FormData(event.currentTarget))) closeDialog();
+        }}
+      >
+        {children}
+        {toast?.tone === "bad" && (
+          <p className="np-message bad" role="alert">
+            {toast.text}
+          </p>
+        )}
+        <footer>
+          <button type="button" className="btn" onClick={closeDialog}>
+            Cancel
+          </button>
+          <button type="submit" className="btn primary" disabled={isBusy || isBlocked}>
+            {action}
+          </button>
+        </footer>
+      </form>
+    </Modal>
+  );
+}

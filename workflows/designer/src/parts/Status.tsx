@@ -1,0 +1,30 @@
+/** A status is a symbol and a word as well as a colour. */
+import type { RunRow, Status, Step } from "../state/server";
+import { timeTaken } from "./words";
+
+const TONES: Record<Status, string> = {
+  Pending: "waiting",
+  Running: "busy",
+  Paused: "warning np-paused",
+  Succeeded: "good",
+  Failed: "bad",
+  Skipped: "off",
+  Cancelled: "stopped",
+};
+
+export function StatusBadge({ status, isPartial = false }: { status: Status; isPartial?: boolean }) {
+  if (status === "Succeeded" && isPartial) return <span className="badge warning">Succeeded in part</span>;
+  return <span className={`badge ${TONES[status]}`}>{status}</span>;
+}
+
+export function RunBadge({ run }: { run: RunRow }) {
+  return <StatusBadge status={run.status} isPartial={run.outcome === "partial"} />;
+}
+
+export function StepBadge({ step }: { step: Step }) {
+  return (
+    <span title={step.reason || timeTaken(step)}>
+      <StatusBadge status={step.status} isPartial={step.isPartial} />
+    </span>
+  );
+}

@@ -1,0 +1,95 @@
+import {
+  AppWindow,
+  Bot,
+  Box,
+  Braces,
+  CalendarClock,
+  Clock,
+  CodeXml,
+  Cog,
+  CornerDownLeft,
+  Database,
+  DatabaseZap,
+  Dices,
+  File,
+  FileArchive,
+  FilePen,
+  Fingerprint,
+  Folder,
+  FolderSearch,
+  Globe,
+  Hourglass,
+  ListTree,
+  Logs,
+  type LucideIcon,
+  Mail,
+  Merge,
+  MessageSquareText,
+  MonitorCog,
+  MousePointerClick,
+  Power,
+  Repeat,
+  ScrollText,
+  Shuffle,
+  Sparkles,
+  Split,
+  SquareTerminal,
+  Timer,
+  Users,
+  Webhook,
+  Workflow,
+  Zap,
+} from "lucide-react";
+import type { NodeTypeInfo } from "../types";
+
+// A type that is not listed gets its category's icon, so a new activity needs no change here.
+const ICONS = new Map<string, LucideIcon>(
+  Object.entries({
+    manualTrigger: MousePointerClick,
+    scheduleTrigger: Clock,
+    webhookTrigger: Webhook,
+    fileWatcherTrigger: FolderSearch,
+    databaseTrigger: DatabaseZap,
+    eventLogTrigger: ScrollText,
+    decision: Split,
+    forEach: Repeat,
+    junction: Merge,
+    returnData: CornerDownLeft,
+    startWorkflow: Workflow,
+    delay: Timer,
+    log: MessageSquareText,
+    fileHash: Fingerprint,
+    fileOperation: File,
+    folderOperation: Folder,
+    generateText: Dices,
+    jsonQuery: Braces,
+    xmlQuery: CodeXml,
+    transform: Shuffle,
+    powerManagement: Power,
+    registryOperation: ListTree,
+    runScript: SquareTerminal,
+    scheduledTask: CalendarClock,
+    serviceManagement: Cog,
+    startProgram: AppWindow,
+    textFileEdit: FilePen,
+    waitForCondition: Hourglass,
+    wmiQuery: MonitorCog,
+    zipOperation: FileArchive,
+    restApi: Globe,
+    sql: Database,
+    emailNotification: Mail,
+    llmQuery: Sparkles,
+    aiAgent: Bot,
+    aiAgentTeam: Users,
+  }),
+);
+const BY_CATEGORY = { trigger: Zap, controlFlow: Split, logic: Logs, action: Box };
+
+export function TypeIcon({ name, category }: { name: string; category?: NodeTypeInfo["category"] }) {
+  const Icon = ICONS.get(name) ?? BY_CATEGORY[category ?? "action"];
+  return (
+    <span className="np-type-icon" data-category={category}>
+      <Icon />
+    </span>
+  );
+}

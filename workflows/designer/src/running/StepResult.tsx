@@ -1,0 +1,111 @@
+import { useState } from "react";
+import { Pager } from "../parts/Pager";
+import { StatusBadge, StepBadge } from "../parts/Status";
+import { useAnswer, useTicks } from "../parts/useAnswer";
+import { counted, moment, timeTaken } from "../parts/words";
+import { isLive, page, type Status, type Step, type TextPage } from "../state/server";
+import { Debugger } from "./Debugger";
+import { PagedText } from "./PagedText";
+import { RunLink } from "./RunStrip";
+
+const TITLES = {
+  error: "Error",
+  output: "Output",
+  params: "Params",
+  input: "Resolved input",
+  trace: "Trace",
+};
+const POLL_MILLISECONDS = 2000;
+
+interface Details {
+  target: string;
+  reason: string;
+  failedAttempts: { number: number; at: string; error: string }[];
+  texts: Partial<Record<string, TextPage>>;
+  /** While it is paused, and only for editors. */
+  variables: Record<string, string> | null;
+}
+
+interface Child {
+  id: string;
+  workflowId: string;
+  workflowName: string;
+  itemIndex: number | null;
+  status: Status;
+}
+
+function Children({ path, revision }: { path: string; revision: string }) {
+  const [number, setNumber] = useState(1);
+  const { answer } = useAnswer<{ items: Child[]; pages: number }>(
+    `${path}/children?page=${number}`,
+    revision,
+  );
+  if (!answer?.pages) return null;
+  return (
+    <section className="np-text" aria-label="Child runs">
+      <header>
+        <h3>Child runs</h3>
+        <Pager page={number} pages={answer.pages} onTurn={setNumber} />
+      </header>
+      <ul className="np-children">
+        {answer.items.map(({ id, workflowId, workflowName, itemIndex, status }) => (
+          <li key={id}>
+            <RunLink id={id} workflowId={workflowId}>
+              {itemIndex === null
+                ? workflowName
+                : `Item ${itemIndex}${workflowId === page.workflowId ? "" : ` in ${workflowName}`}`}
+            </RunLink>
+            <StatusBadge status={status} />
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}
+
+export function StepResult({ runId, step }: { runId: string; step: Step }) {
+  const path = `/api/designer/runs/${runId}/steps/${step.position}`;
+  const ticks = useTicks(POLL_MILLISECONDS, isLive(step.status) && step.status !== "Paused");
+  const revision = `${step.status} ${step.attempts} ${ticks}`;
+  const { answer, error } = useAnswer<Details>(path, revision);
+  const facts = [
+    timeTaken(step),
+    step.attempts > 1 && counted(step.attempts, "attempt"),
+    answer?.target && `on ${answer.target}`,
+    step.startedAt && moment(step.startedAt),
+  ];
+  return (
+    <div className="np-stack">
+      <p className="np-facts">
+        <StepBadge step={step} /> <span className="np-quiet">{facts.filter(Boolean).join(" · ")}</span>
+      </p>
+      {error && <p className="np-message bad">{error}</p>}
+      {step.reason && <p className="np-message off">{answer?.reason || step.reason}</p>}
+      {step.status === "Paused" && answer?.variables && (
+        <Debugger stepId={step.nodeId} variables={answer.variables} />
+      )}
+      {Object.entries(TITLES).map(([name, title]) => {
+        const first = answer?.texts[name];
+        return (
+          first && (
+            <PagedText
+              key={name}
+              title={title}
+              first={first}
+              path={`${path}/text?name=${name}`}
+              isTable={name === "params" || name === "input"}
+            />
+          )
+        );
+      })}
+      {answer?.failedAttempts.map(({ number, at, error }) => (
+        <PagedText
+          key={number}
+          title={`Attempt ${number} failed, ${moment(at)}`}
+          first={{ text: error || "No message", pages: 1 }}
+        />
+      ))}
+      <Children path={path} revision={revision} />
+    </div>
+  );
+}

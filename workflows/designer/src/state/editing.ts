@@ -1,0 +1,129 @@
+/** What the user does to the graph on the canvas. */
+import { middleOfView, reveal } from "../canvas/view";
+import { extract, insert } from "../model/copies";
+import {
+  bodyOf,
+  boxOf,
+  EMPTY_GRAPH,
+  isStep,
+  mapNodes,
+  nodesById,
+  type Point,
+  STEP_SIZE,
+  stepNames,
+  withBody,
+} from "../model/graph";
+import { addGroup, settleInGroups } from "../model/groups";
+import { connect, followFailureEdges, insertOnEdge } from "../model/links";
+import { freePlace, makeRoomAt, newNote, newStep, remove, STEP_PITCH } from "../model/nodes";
+import { readDefinition } from "../model/text";
+import type { Definition, DefinitionNode, NodeTypeInfo } from "../types";
+import { say } from "./feedback";
+import { edit } from "./history";
+import { type Insertion, NO_SELECTION, selectedNode, shownGraph, state, update } from "./store";
+
+export function select(nodes: Iterable<string>, edges: Iterable<string> = []): void {
+  update({ selection: { nodes: new Set(nodes), edges: new Set(edges) } });
+}
+
+/** Selects a node and brings it into view. */
+export function goTo(id: string): void {
+  select([id]);
+  reveal(id);
+}
+
+export function openScope(scope: string[]): void {
+  if (scope.length !== state.scope.length || scope.some((id, depth) => id !== state.scope[depth])) {
+    update({ scope, selection: NO_SELECTION });
+  }
+}
+
+export function openBody(id: string): void {
+  const loop = nodesById(shownGraph(state)).get(id);
+  if (loop && !loop.data.config?.inline) replaceNode(withBody(loop, EMPTY_GRAPH));
+  if (bodyOf(nodesById(shownGraph(state)).get(id))) openScope([...state.scope, id]);
+  else say("This loop has no body that can be shown.");
+}
+
+export function replaceNode(changed: DefinitionNode, field = ""): void {
+  edit((graph) => {
+    const replaced = mapNodes(graph, (node) => (node.id === changed.id ? changed : node));
+    return field === "data.disabled" ? followFailureEdges(graph, replaced) : replaced;
+  }, field && `node ${changed.id} ${field}`);
+}
+
+const names = () => stepNames(state.draft.definition);
+
+/** Behind the selected step, if there is one. */
+export function usualInsertion(): Insertion {
+  const node = selectedNode(state);
+  if (node && isStep(node)) return { after: { id: node.id, outcome: "success" } };
+  const [onEdge, ...more] = state.selection.edges;
+  return more.length || state.selection.nodes.size ? {} : { onEdge };
+}
+
+export function addStep(type: NodeTypeInfo, insertion: Insertion): void {
+  const { at, after, onEdge }: Insertion = type.category === "trigger" ? { at: insertion.at } : insertion;
+  let graph = shownGraph(state);
+  const edge = graph.edges.find((each) => each.id === onEdge);
+  const [source, target] = [edge?.source ?? after?.id, edge?.target].map((id) => {
+    const node = nodesById(graph).get(id ?? "");
+    return node && boxOf(graph, node);
+  });
+  let place = at ?? freePlace(graph, centred(middleOfView()));
+  if (edge && source && target) {
+    if (target.x - source.x < 2 * STEP_PITCH.x) graph = makeRoomAt(graph, edge.target);
+    place = freePlace(graph, { x: source.x + STEP_PITCH.x, y: target.y });
+  } else if (source && !at) {
+    const lower = after?.outcome === "failed" ? STEP_PITCH.y : 0;
+    place = freePlace(graph, { x: source.x + STEP_PITCH.x, y: source.y + lower });
+  }
+  const step = newStep(graph, names(), type, place);
+  graph = withNode(graph, step);
+  if (edge) graph = insertOnEdge(graph, edge.id, step.id);
+  else if (after) graph = connect(graph, after.id, step.id, after.outcome);
+  edit(() => graph);
+  goTo(step.id);
+}
+
+/** Where a step's corner goes so that its middle is at the point. */
+export function centred({ x, y }: Point): Point {
+  return { x: x - STEP_SIZE.width / 2, y: y - STEP_SIZE.height / 2 };
+}
+
+function withNode(graph: Definition, node: DefinitionNode): Definition {
+  return settleInGroups({ ...graph, nodes: [...graph.nodes, node] }, new Set([node.id]));
+}
+
+export function addNote(at: Point): void {
+  const note = newNote(names(), at);
+  edit((graph) => withNode(graph, note));
+  goTo(note.id);
+}
+
+export function groupSelection(): void {
+  const [graph, id] = addGroup(shownGraph(state), state.selection.nodes, names());
+  edit(() => settleInGroups(graph, new Set([id])));
+  select([id]);
+}
+
+export function removeSelection(): void {
+  edit((graph) => remove(graph, state.selection));
+  select([]);
+}
+
+export function copySelection(): string {
+  return JSON.stringify(extract(shownGraph(state), state.selection.nodes), null, 2);
+}
+
+export function paste(text: string, at: Point): void {
+  const copy = readDefinition(text);
+  if (!copy?.nodes.length) {
+    say("The clipboard holds no steps. Copy some first, or a definition's JSON.");
+    return;
+  }
+  const [graph, ids] = insert(shownGraph(state), copy, names(), freePlace(shownGraph(state), at));
+  edit(() => graph);
+  select(ids);
+  if (ids[0]) reveal(ids[0]);
+}

@@ -1,0 +1,37 @@
+/** The server's validator sees the draft a moment after each change. */
+import { ApiError, request } from "../api";
+import { bySubject, place } from "../model/problems";
+import type { Problem } from "../types";
+import { noteTrouble } from "./feedback";
+import { DESIGNER_API } from "./server";
+import { state, update, whenChanged } from "./store";
+
+const PAUSE_MILLISECONDS = 400;
+
+async function validate(): Promise<void> {
+  const { definition } = state.draft;
+  let found: Problem[];
+  try {
+    found = await request("POST", `${DESIGNER_API}/validate`, { definitionJson: JSON.stringify(definition) });
+  } catch (error) {
+    if (noteTrouble(error) || !(error instanceof ApiError)) return;
+    found = [
+      { level: "broken", code: "unchecked", message: error.detail, node: null, edge: null, field: null },
+    ];
+  }
+  if (definition !== state.draft.definition) return;
+  const problems = found.map((problem) => place(problem, definition));
+  update({ problems, problemsBySubject: bySubject(problems) });
+}
+
+export function keepValidating(): void {
+  // Problems quote the config, which is for editors only.
+  if (!state.workflow.capabilities.canEdit) return;
+  let timer = setTimeout(validate);
+  const soon = () => {
+    clearTimeout(timer);
+    timer = setTimeout(validate, PAUSE_MILLISECONDS);
+  };
+  whenChanged((s) => s.draft.definition, soon);
+  whenChanged((s) => s.trouble === null, soon);
+}

@@ -1,0 +1,132 @@
+/** Loading, locking, saving and publishing. */
+import { ApiError, request } from "../api";
+import { readDefinition } from "../model/text";
+import { attempt, noteTrouble, say } from "./feedback";
+import { DESIGNER_API, WORKFLOW_API, type Workflow } from "./server";
+import { holdsLock, isDirty, state, update } from "./store";
+import { draftForServer } from "./unsaved";
+
+const POLL_MILLISECONDS = 5000;
+type WholeWorkflow = Workflow & { definitionJson: string };
+
+/** Replaces the draft with the latest version. */
+function adopt({ definitionJson, ...workflow }: WholeWorkflow): void {
+  const definition = readDefinition(definitionJson);
+  if (!definition)
+    throw new Error("The definition cannot be drawn. Open it as JSON from the workflow's page.");
+  const saved = { name: workflow.name, description: workflow.description ?? "", definition };
+  update({
+    workflow,
+    saved,
+    draft: saved,
+    basedOn: workflow.version,
+    source: definitionJson,
+    past: [],
+    future: [],
+  });
+}
+
+export async function load(): Promise<void> {
+  adopt(await request("GET", WORKFLOW_API));
+}
+
+let newestRefresh = 0;
+
+async function refresh(): Promise<void> {
+  const own = ++newestRefresh;
+  const workflow = await request<Workflow>("GET", DESIGNER_API);
+  const isBehind = () => workflow.version > state.basedOn && !isDirty(state);
+  const whole = isBehind() && (await request<WholeWorkflow>("GET", WORKFLOW_API));
+  if (own !== newestRefresh) return;
+  if (whole && isBehind()) adopt(whole);
+  update({ workflow, trouble: null });
+}
+
+export function keepRefreshing(): void {
+  const poll = () => {
+    if (document.hidden || state.isBusy) return;
+    refresh().catch((error) => {
+      if (!noteTrouble(error) && error instanceof ApiError && error.status === 404)
+        update({ trouble: "gone" });
+    });
+  };
+  setInterval(poll, POLL_MILLISECONDS);
+  addEventListener("focus", poll);
+  document.addEventListener("visibilitychange", poll);
+}
+
+/** A refusal usually means that someone else changed something, so the page catches up either way. */
+export function changeOnServer(action: () => Promise<unknown>): Promise<boolean> {
+  return attempt(async () => {
+    newestRefresh++;
+    try {
+      await action();
+    } catch (error) {
+      if (error instanceof ApiError && error.problem.problems) update({ drawer: "problems" });
+      throw error;
+    } finally {
+      await refresh().catch(noteTrouble);
+    }
+  });
+}
+
+const post = (verb: string, body?: unknown) => request("POST", `${WORKFLOW_API}/${verb}`, body);
+
+export const lock = () => changeOnServer(() => post("lock"));
+export const breakLock = () => changeOnServer(() => post("force-unlock"));
+export const disable = () => changeOnServer(() => post("disable"));
+export const enable = () =>
+  changeOnServer(() => post("enable", { version: state.workflow.publishedVersion }));
+export const loadTheirs = () => attempt(load);
+
+export function keepMine(): void {
+  update({ basedOn: state.workflow.version, saved: { ...state.saved }, draft: { ...state.draft } });
+}
+
+export function unlock(): Promise<boolean> {
+  return changeOnServer(async () => {
+    await post("unlock");
+    update({ draft: state.saved, past: [], future: [] });
+  });
+}
+
+export function setLimit(limit: number | null, onLimit: string): Promise<unknown> {
+  return request("PUT", `${WORKFLOW_API}/concurrency-limit`, { maxConcurrentExecutions: limit, onLimit });
+}
+
+async function storeVersion(method: string, path: string, changeNote = ""): Promise<void> {
+  const { draft, basedOn, workflow } = state;
+  const gainsSchedule =
+    !workflow.triggerTypes.includes("scheduleTrigger") &&
+    draft.definition.nodes.some(({ data }) => data.activityType === "scheduleTrigger" && !data.disabled);
+  await request(method, path, { ...draftForServer(), changeNote, version: basedOn });
+  // What was typed meanwhile stays unsaved.
+  update({ saved: draft, basedOn: basedOn + 1 });
+  if (gainsSchedule && workflow.publishedVersion === null && workflow.maxConcurrentExecutions === null) {
+    await setLimit(1, "skip");
+    say("A scheduled run is skipped while another is still going. Change that under Settings.");
+  }
+}
+
+export async function saveIfChanged(): Promise<void> {
+  if (isDirty(state)) await storeVersion("PUT", WORKFLOW_API);
+}
+
+export const save = () => changeOnServer(saveIfChanged);
+
+export function publish(note: string): Promise<boolean> {
+  return changeOnServer(async () => {
+    if (isDirty(state) || note) await storeVersion("POST", `${WORKFLOW_API}/publish`, note);
+    else if (holdsLock(state)) await publishAsItIs();
+    else await post("enable", { version: state.basedOn });
+    update({ past: [], future: [] });
+    say(`Version ${state.basedOn} is published. ${state.toast?.text ?? ""}`, "good");
+  });
+}
+
+/** Without a body the server publishes its latest version, which another tab may have saved. */
+async function publishAsItIs(): Promise<void> {
+  const { version } = await request<Workflow>("GET", DESIGNER_API);
+  if (version !== state.basedOn) throw new Error(`Version ${version} was saved meanwhile. Look at it first.`);
+  await post("publish");
+}
