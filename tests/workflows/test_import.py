@@ -6,6 +6,7 @@ import pytest
 from nodepilot.core.errors import Refusal
 from tests.support.definitions import chain, envelope, graph, node
 from tests.support.samples import FOLDER, needs_samples
+from workflows.definition.leftovers import PLACEHOLDER
 from workflows.models import Workflow
 from workflows.portability.bundle import read_bundle, read_file
 from workflows.portability.importing import import_workflows
@@ -51,6 +52,8 @@ def test_each_shape_of_file_is_read(content):
         (b"<ExportData/>", "Invalid JSON at line 1, column 1"),
         (b"[" * 100_000, "nested too deeply"),
         (b" " * (40 * 1024 * 1024 + 1), "over the limit of 40 MiB"),
+        (b"PK\x03\x04\xff", "compressed archive"),
+        ({"schema": "nodepilot-customactivity-export/v1", "exportVersion": 1, "items": []}, "custom activ"),
         ({"colour": "red"}, "not a workflow file"),
         ({"nodes": [], "connections": {}}, "n8n"),
         ({"exportVersion": 2, "workflows": []}, "exportVersion must be 1, but is 2"),
@@ -122,11 +125,16 @@ def test_a_call_by_id_follows_the_workflow_that_is_imported_with_it(db):
 
 
 @needs_samples
-def test_every_sample_workflow_is_imported_or_listed_with_a_reason(db):
+def test_every_sample_workflow_arrives_whole_apart_from_the_ids_that_the_report_lists(db):
     for path in sorted(set(FOLDER.glob("*.json")) - {FOLDER / "expected.json"}):
         found = read_file(path)
 
         result = import_workflows(None, found)
 
-        assert len(result.imported) + len(result.skipped) == len(found) > 0
-        assert all("data.condition" in reason for _, reason in result.skipped), path
+        assert (len(result.imported), result.dropped) == (len(found), []), path
+        for each in result.imported:
+            expected = json.dumps(each.item.raw["definition"])
+            for dependency in result.report.record.dependencies:
+                expected = expected.replace(f'Id": "{dependency.wanted.id}"', f'Id": "{PLACEHOLDER}"')
+            assert each.workflow.latest.definition == json.loads(expected), path
+            assert each.workflow.description == each.item.raw.get("description", ""), path
