@@ -46,6 +46,7 @@ const KINDS: Record<string, Kind> = {
   array: "list",
   object: "map",
 };
+const WITHOUT_TEMPLATES = ["sql", "jsonata"];
 const shapes = new WeakMap<JsonObject, Shape>();
 
 export function shapeOf(schema: JsonObject): Shape {
@@ -74,7 +75,8 @@ function read(schema: JsonObject, definitions: JsonObject, within: string[]): Sh
     return { ...shape, nullable, ...(isTristate && { kind: "choice", choices: [true, false] }) };
   }
 
-  const takesTemplates = schema["x-templates"] !== false && schema["x-code"] !== "sql";
+  const takesTemplates =
+    schema["x-templates"] !== false && !WITHOUT_TEMPLATES.includes(asText(schema["x-code"]));
   const inner = (part: Value, inherited: JsonObject = {}) =>
     read({ "x-templates": takesTemplates, ...inherited, ...asObject(part) }, definitions, within);
   const choices = "const" in schema ? [schema.const ?? null] : asList(schema.enum);
