@@ -13,6 +13,7 @@ from django.db import connection
 
 from executions import verbs
 from executions.api.representations import execution_with_steps
+from executions.databases.urls import read_named_url
 from executions.inline import driving
 from executions.models import Execution
 from executions.powershell.pool import close_pool
@@ -23,6 +24,7 @@ from nodepilot.management.base import NodePilotCommand
 from nodepilot.management.progress import Progress
 from nodepilot.stop_requests import on_signals
 from workflows.portability.loading import load_for_running
+from workflows.verbs.connections import save_connection
 
 
 class Command(NodePilotCommand):
@@ -41,6 +43,13 @@ class Command(NodePilotCommand):
             default=[],
             help="An input; may be repeated.",
         )
+        parser.add_argument(
+            "--connection",
+            metavar="NAME=URL",
+            action="append",
+            default=[],
+            help="A database for connectionRef, such as postgresql://user@host/name; may be repeated.",
+        )
         parser.add_argument("--json", action="store_true", help="Print only the run and its steps, as JSON.")
 
     def handle(self, *args: Any, **options: Any) -> None:
@@ -53,6 +62,8 @@ class Command(NodePilotCommand):
         # Whoever types the command can reach this host anyway.
         settings.NODEPILOT_HTTP_ALLOW = ["127.0.0.0/8", "::1"]
         preparing.migrate()
+        for written in options["connection"]:
+            save_connection(None, *read_named_url(written))
         workflow, warnings = load_for_running(options["files"], options["workflow"])
         for warning in warnings:
             self.stderr.write(f"warning: {warning}", style_func=self.style.WARNING)

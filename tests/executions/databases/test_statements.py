@@ -6,7 +6,9 @@ from executions.databases.inline import DatabaseSettings
 from executions.databases.querying import run_query
 from executions.databases.sql_server import odbc_string
 from executions.databases.statements import only_reads, split
+from executions.databases.urls import read_named_url
 from executions.outbound.errors import OutboundError
+from nodepilot.core.errors import Refusal
 
 
 def spelled_out(**config):
@@ -102,3 +104,15 @@ def test_connection_strings_are_read_as_ado_net_does(settings):
     assert sql_server == Database("sqlserver", "d", "s,1", tls="disable")
     with pytest.raises(OutboundError, match=r"from character 10\.$"):
         spelled_out(connectionString="Server=s;Password='secret")
+
+
+def test_a_connection_on_the_command_line_is_a_url(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    server, password = read_named_url("crm=postgresql://me:p%40ss@db.test:5433/crm?sslmode=require")
+    file, _ = read_named_url("local=sqlite:///a.db")
+
+    assert (server.name, server.place, server.tls, password) == ("crm", "db.test:5433/crm", "require", "p@ss")
+    assert file.database == str(tmp_path / "a.db")
+    with pytest.raises(Refusal, match="must look like"):
+        read_named_url("postgresql://db.test/crm")
