@@ -11,7 +11,7 @@ _PROVIDERS = {"postgresql": "postgres", "postgres": "postgres", "sqlserver": "sq
 
 
 def read_named_url(written: str) -> tuple[Connection, str | None]:
-    """NAME=URL as an unsaved connection and its password. The error leaves out the URL, which may hold one."""
+    """NAME=URL as an unsaved connection and its password. Errors never quote the URL."""
     name, _, url = written.partition("=")
     if path := url.startswith("sqlite:///") and url.removeprefix("sqlite:///"):
         return Connection(name=name, provider="sqlite", database=os.path.abspath(path)), None

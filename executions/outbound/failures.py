@@ -4,13 +4,11 @@ from collections.abc import Callable
 
 from executions.activities.contract import Failed, Failure, Outcome, StepContext
 from executions.outbound.errors import OutboundError
+from executions.stopping import Stopped
 
 
 def outcome_of(call: Callable[[], Outcome], step: StepContext) -> Outcome:
-    """A call that writes must announce that with `step.before_effect`.
-
-    After that, the engine itself counts a timeout or a cancel as in doubt.
-    """
+    """A call that writes must announce that with `step.before_effect`."""
     try:
         return call()
     except OutboundError as error:
@@ -19,3 +17,7 @@ def outcome_of(call: Callable[[], Outcome], step: StepContext) -> Outcome:
             return Failed(f"{error} The outcome is unknown.", Failure.UNKNOWN)
         kind = Failure.PERMANENT if error.cause == "invalid" else Failure.TRANSIENT
         return Failed(str(error), kind, in_doubt=may_have_acted)
+    except Stopped:
+        if not step.effect_began:
+            raise
+        return Failed("It had been sent, so it may have taken effect.", in_doubt=True)

@@ -14,6 +14,8 @@ import jsonata  # noqa: E402
 
 sys.setrecursionlimit(_usual_limit)
 
+__all__ = ["explaining", "jsonata", "may_collapse", "parse"]
+
 MOST_DEPTH = 500
 MOST_ITEMS = 1_000_000
 REGEX_SECONDS = 2

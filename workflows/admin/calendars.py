@@ -43,7 +43,7 @@ class OwnDatesField(LinesField):
         )
 
     def clean(self, value: Any) -> dict[str, str]:
-        dates = {}
+        dates: dict[str, str] = {}
         for number, line in enumerate(super().clean(value).split("\n"), 1):
             if not line.strip():
                 continue

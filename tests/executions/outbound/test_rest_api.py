@@ -128,7 +128,7 @@ def test_timeout_and_cancel_close_the_connection(server):
         timed_out = finish(verbs.start(None, timed))
 
     assert cancelled.status == "Cancelled"
-    assert cancelled["a"].in_doubt
+    assert cancelled["a"].error == "It had been sent, so it may have taken effect."
     assert timed_out["a"].error.startswith("Timed out after 0.3 seconds.")
 
 
