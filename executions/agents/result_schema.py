@@ -66,7 +66,8 @@ def misfits(value: Json, schema: Json) -> str:
     from referencing import Registry
     from referencing.exceptions import Unresolvable
 
-    checker = validators.extend(validators.validator_for(schema, Draft202012Validator), {"pattern": _pattern})
+    extend: Any = validators.extend
+    checker = extend(validators.validator_for(schema, Draft202012Validator), {"pattern": _pattern})
     complaints = []
     try:
         # An empty registry, since the default one would download what it does not know.

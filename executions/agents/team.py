@@ -111,7 +111,7 @@ class Supervisor(Agent):
             self._void_approvals()
         for order in orders:
             why = f" ({order.reason})" if order.reason else ""
-            self.note(Kind.DELEGATION, f"To '{order.member_id}'{why}: {order.task}", DELEGATE)
+            self.note(Kind.DELEGATION, f"To '{order.member_id}'{why}: {order.task}")
         return [Assignment(member_id=order.member_id, task=storable(order.task)) for order in orders]
 
     def _void_approvals(self) -> None:

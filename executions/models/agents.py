@@ -18,7 +18,7 @@ class AgentRunQuerySet(models.QuerySet["AgentRun"]):
             status__in=[Status.PENDING, *UNDER_WAY]
         )
         return self.annotate(
-            shown_status=Case(
+            derived_status=Case(
                 When(~Q(status=AgentRun.Status.RUNNING), then=F("status")),
                 When(Exists(ended.filter(status=Status.CANCELLED)), then=Value(AgentRun.Status.CANCELLED)),
                 When(Exists(ended) | ~Q(execution__status__in=LIVE), then=Value(AgentRun.Status.INTERRUPTED)),
@@ -57,8 +57,6 @@ class AgentRun(models.Model):
     output_tokens = models.PositiveBigIntegerField(null=True)
 
     objects = AgentRunQuerySet.as_manager()
-    shown_status: str
-    """Set by `with_shown_status`."""
 
     class Meta:
         default_permissions = ()
@@ -66,6 +64,11 @@ class AgentRun(models.Model):
 
     def __str__(self) -> str:
         return f"Agent run {str(self.pk)[:8]}"
+
+    @property
+    def shown_status(self) -> str:
+        """Of a row that was read through `with_shown_status`."""
+        return str(vars(self)["derived_status"])
 
 
 class AgentEvent(models.Model):

@@ -54,9 +54,17 @@ def read_arguments(model: type[Given], arguments: Json) -> Given:
 
 
 def schema_of(model: type[Arguments]) -> dict[str, Json]:
-    return {
-        key: value for key, value in model.model_json_schema().items() if key not in ("title", "description")
-    }
+    """Without references, which some local servers do not pass on to the model."""
+    schema = model.model_json_schema()
+
+    def inlined(value: Json) -> Json:
+        if not isinstance(value, dict):
+            return value
+        if "$ref" in value:
+            return inlined(schema["$defs"][value["$ref"].rpartition("/")[2]])
+        return {key: inlined(item) for key, item in value.items() if key not in ("$defs", "title")}
+
+    return {key: value for key, value in inlined(schema).items() if key != "description"}
 
 
 def make_tool(

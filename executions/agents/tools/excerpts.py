@@ -10,11 +10,14 @@ Mask = Callable[[str], str]
 
 _MOST_LINE_SIDE_BYTES = 300
 
-# What is not UTF-8 in a log from Windows is nearly always its western code page.
-codecs.register_error(
-    "nodepilot-cp1252",
-    lambda error: (error.object[error.start : error.end].decode("cp1252", "replace"), error.end),  # type: ignore[attr-defined]
-)
+
+def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
+    """What is not UTF-8 in a log from Windows is most often in its western code page."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("nodepilot-cp1252", _as_cp1252)
 
 
 def masked_between(before: str, text: str, after: str, mask: Mask) -> str:

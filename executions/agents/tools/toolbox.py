@@ -46,7 +46,7 @@ def equip(agent: AgentDefinition, step: StepContext, logs: Logs) -> Toolbox:
     if any(setting.name in MACHINE_TOOLS for setting in agent.tools):
         workplace.check()
     toolbox = Toolbox([load_skill(step, skill_id) for skill_id in dict.fromkeys(agent.skill_ids)])
-    shells = {
+    shells: dict[str, Shell] = {
         each.name: Shell(each.name, workplace, each.allowed_paths)
         for each in agent.tools
         if each.name in SHELL_TOOLS

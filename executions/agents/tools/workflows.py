@@ -63,6 +63,8 @@ class ListedWorkflows:
             callee = self.step.find_workflow(workflow_id)
         except StepError as error:
             raise Refused(str(error)) from None
+        if callee.workflow_id != workflow_id:  # Another one has taken the id as its name.
+            raise Refused(f"There is no workflow with the id {workflow_id}.")
         version = self.step.query(
             WorkflowVersion.objects.select_related("workflow").filter(pk=callee.version_id).first
         )

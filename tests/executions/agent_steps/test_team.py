@@ -45,6 +45,8 @@ def test_members_work_in_bounded_parallel_and_the_reviewer_approves(model):
         "answers": [{"memberId": m, "status": "completed", "content": f"Seen. Over to {m}."} for m in "wxyz"],
         "open": ["The reviewer 'judge' has not approved."],
     }
+    offered = model.requests[0].body["tools"][0]["function"]["parameters"]
+    assert offered["properties"]["assignments"]["items"]["required"] == ["memberId", "task"]
     assert "Seen. Over to z." in requests_of(model, "judge")[0].last
     assert entries("delegation")[0] == "To 'w': Over to w."
     sequences = list(AgentEvent.objects.values_list("sequence", flat=True))
