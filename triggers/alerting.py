@@ -17,14 +17,12 @@ class UnhealthyTrigger(Condition):
     name = AlertRule.Condition.UNHEALTHY_TRIGGER
 
     def findings(self, watch: Watch) -> Iterator[Finding]:
-        sources = TriggerSource.objects.filter(workflow__in=watch.scope).select_related("workflow")
-        for source in sources.failing():
-            age = watch.now - (source.failing_since or watch.now)
-            if age >= watch.limit or str(source.pk) in watch.incidents:
+        for source in watch.round.once(_failing):
+            if _counts(watch, source, watch.now - (source.failing_since or watch.now), watch.limit):
                 yield _finding(source, "is failing", source.last_error)
-        for source in sources.unwatched():
-            age = watch.sightings.age_of(f"no watcher in {source.cluster}")
-            if age >= max(watch.limit, _UNWATCHED_WITHOUT_ALERT) or str(source.pk) in watch.incidents:
+        for source in watch.round.once(_unwatched):
+            age = watch.round.age_of(f"no watcher in {source.cluster}")
+            if _counts(watch, source, age, max(watch.limit, _UNWATCHED_WITHOUT_ALERT)):
                 yield _finding(
                     source, "is not being watched", f"No worker of the cluster '{source.cluster}' runs."
                 )
@@ -34,6 +32,19 @@ class UnhealthyTrigger(Condition):
         if source is None:
             return f"The trigger of '{incident.workflow}' was switched off or removed."
         return f"The trigger '{source.label}' of '{incident.workflow}' is healthy again."
+
+
+def _failing() -> list[TriggerSource]:
+    return list(TriggerSource.objects.failing().select_related("workflow"))
+
+
+def _unwatched() -> list[TriggerSource]:
+    return list(TriggerSource.objects.unwatched().select_related("workflow"))
+
+
+def _counts(watch: Watch, source: TriggerSource, age: timedelta, patience: timedelta) -> bool:
+    """One fault that turns into another gets no all-clear in between."""
+    return source.workflow_id in watch.workflows and (age >= patience or str(source.pk) in watch.incidents)
 
 
 def _finding(source: TriggerSource, state: str, detail: str) -> Finding:

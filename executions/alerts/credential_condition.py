@@ -6,7 +6,7 @@ from functools import lru_cache
 from uuid import UUID
 
 from executions.alerts.incidents import Finding
-from executions.alerts.watch import Condition, Watch, register
+from executions.alerts.watch import Condition, Watch, Watched, register
 from executions.models.alerts import AlertIncident, AlertRule
 from workflows.models import Credential, Machine, WorkflowVersion
 from workflows.models.folder import ROOT_FOLDER_ID
@@ -22,18 +22,24 @@ class CredentialOnHold(Condition):
     is_per_workflow = False
 
     def findings(self, watch: Watch) -> Iterator[Finding]:
-        for credential in Credential.objects.filter(held_at__lte=watch.now - watch.limit):
-            users = _workflows_using(credential, watch)
-            is_visible = watch.rights.visible(Credential).filter(pk=credential.pk).exists()
+        for credential, targets in watch.round.once(_held_credentials):
+            users = sorted(
+                f"'{each.name}'" for each in watch.workflows.values() if _uses(each, credential, targets)
+            )
             # Only a run knows which credential a template names, so a rule on everything takes them all.
-            if users or (is_visible and watch.rule.folder_id == ROOT_FOLDER_ID):
-                name = f"'{credential.name}'" if is_visible else str(credential.pk)
-                detail = [
-                    credential.hold_reason if is_visible else "",
-                    users and f"Used by {', '.join(users)}.",
-                ]
-                summary = f"The credential {name} is on hold."
-                yield Finding(str(credential.pk), summary, detail="\n".join(map(str, filter(None, detail))))
+            is_concerned = users or watch.rule.folder_id == ROOT_FOLDER_ID
+            if not (is_concerned and credential.held_at and watch.now - credential.held_at >= watch.limit):
+                continue
+            used_by = f"Used by {', '.join(users)}." if users else ""
+            if watch.rights.has("view_credential") or watch.rights.may_use(credential):
+                summary = f"The credential '{credential.name}' is on hold."
+                yield Finding(
+                    str(credential.pk), summary, detail=f"{credential.hold_reason}\n{used_by}".strip()
+                )
+            elif users:
+                yield Finding(
+                    str(credential.pk), f"The credential {credential.pk} is on hold.", detail=used_by
+                )
 
     def resolution(self, watch: Watch, incident: AlertIncident) -> str:
         if Credential.objects.filter(pk=incident.key, held_at__lte=incident.opened_at).exists():
@@ -41,22 +47,25 @@ class CredentialOnHold(Condition):
         return "The credential is no longer on hold."
 
 
-def _workflows_using(credential: Credential, watch: Watch) -> list[str]:
-    """Those that name it, or a machine whose default it is."""
-    machines = Machine.objects.filter(default_credential=credential).values_list("pk", "name", "hostname")
-    targets = {str(name).lower() for names in machines for name in names}
-    enabled = watch.scope.filter(is_enabled=True).order_by("name")
-    return [
-        f"'{name}'"
-        for name, version_id, written in enabled.values_list(
-            "name", "published_version", "published_version__targets"
-        )
-        if version_id and (targets.intersection(written) or credential.pk in _ids_in(version_id))
-    ]
+def _held_credentials() -> list[tuple[Credential, set[str]]]:
+    """Each with the ways in which a step can name a machine whose default it is."""
+    found = []
+    for credential in Credential.objects.exclude(held_at=None):
+        machines = Machine.objects.filter(default_credential=credential).values_list("pk", "name", "hostname")
+        found.append((credential, {str(name).lower() for names in machines for name in names}))
+    return found
+
+
+def _uses(workflow: Watched, credential: Credential, its_targets: set[str]) -> bool:
+    if not (workflow.is_enabled and workflow.published_version_id):
+        return False
+    ids, targets = _named_in(workflow.published_version_id)
+    return credential.pk in ids or not its_targets.isdisjoint(targets)
 
 
 @lru_cache(maxsize=20_000)
-def _ids_in(version_id: UUID) -> frozenset[UUID]:
-    """Anywhere, so that it holds for every node type and for loop bodies. A version never changes."""
-    texts = WorkflowVersion.objects.filter(pk=version_id).values_list("definition_json", flat=True)
-    return frozenset(UUID(found) for text in texts for found in _GUID.findall(text))
+def _named_in(version_id: UUID) -> tuple[set[UUID], list[str]]:
+    """Ids anywhere, so that it holds for every node type and for loop bodies. A version never changes."""
+    version = WorkflowVersion.objects.filter(pk=version_id).values_list("definition_json", "targets")
+    text, targets = version.first() or ("", [])
+    return set(map(UUID, _GUID.findall(text))), targets

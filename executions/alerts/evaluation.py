@@ -1,14 +1,20 @@
 """Applies the rules. Any cluster may do so at any time: a lock and a transaction make it happen once."""
 
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import datetime, timedelta
 
-from django.db import transaction
+from django.db import Error, transaction
+from django.db.models import Q
 from django.utils import timezone
 
 from executions.alerts import credential_condition, feed, run_conditions  # noqa: F401
 from executions.alerts.access import Authors
-from executions.alerts.watch import Sightings, Watch, conditions
+from executions.alerts.watch import Round, Watch, conditions
 from executions.models.alerts import AlertRule, AlertScan
+
+logger = logging.getLogger(__name__)
 
 CHECK_EVERY = timedelta(seconds=10)
 """For what no run's end announces: time passing, triggers and credentials."""
@@ -44,19 +50,31 @@ def _evaluate_batch(now: datetime | None) -> bool:
     has_more = len(runs) == feed.RUNS_PER_BATCH
     # Not in the middle of a backlog, which may hold the success that a rule is waiting for.
     is_checking = not has_more and _is_time_to_check(scan, now)
-    authors, sightings = Authors(), Sightings(scan.first_seen, now)
-    for rule in AlertRule.objects.filter(is_enabled=True).select_related("author", "workflow", "folder"):
-        is_concerned = any(rule.workflow_id in (None, run.workflow_id) for run in runs)
-        if not (is_checking or is_concerned) or authors.objection(rule):
-            continue
-        watch, condition = Watch(rule, authors.rights(rule), now, sightings), conditions[rule.condition]
-        if own := [
-            run for run in runs if run.completed_at >= rule.armed_at and run.workflow_id in watch.workflows
-        ]:
-            condition.count(watch, own)
-        if is_checking:
-            condition.check(watch)
+    authors, shared = Authors(), Round(now, scan.first_seen)
+    rules = AlertRule.objects.filter(is_enabled=True).select_related("author", "workflow", "folder")
+    if not is_checking:
+        rules = rules.filter(Q(workflow=None) | Q(workflow__in={run.workflow_id for run in runs}))
+    watches = [Watch(rule, authors.rights(rule), shared) for rule in rules if not authors.objection(rule)]
+    for watch in watches:
+        own = [run for run in runs if run.workflow_id in watch.workflows]
+        if own := [run for run in own if run.completed_at >= watch.rule.armed_at]:
+            with _apart(watch):
+                conditions[watch.rule.condition].count(watch, own)
     if is_checking:
-        scan.checked_at, scan.first_seen = now, sightings.current
+        for watch in watches:
+            with _apart(watch):
+                conditions[watch.rule.condition].check(watch)
+        scan.checked_at, scan.first_seen = now, shared.seen
     scan.save()
     return has_more
+
+
+@contextmanager
+def _apart(watch: Watch) -> Iterator[None]:
+    """A fault in one rule must not silence all the others."""
+    try:
+        yield
+    except Error:
+        raise
+    except Exception:
+        logger.exception("The alert rule %r could not be evaluated.", watch.rule.name)

@@ -52,6 +52,9 @@ def has_news(scan: AlertScan) -> bool:
 
 def take(scan: AlertScan, now: datetime) -> list[EndedRun]:
     """The next batch, in the order of their ends. They count as handed out if the transaction commits."""
+    if scan.since > now:
+        # A clock was ahead, and has been put right.
+        restart(scan, now)
     is_turning = now - scan.next_since >= WINDOW
     if is_turning:
         # First, so that a run which ends meanwhile is found one way or the other.

@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.conf import settings
+from django.db import transaction
 
 from executions.alerts import messages
 from executions.models import Execution
@@ -35,6 +36,7 @@ class Finding:
     detail: str = ""
 
 
+@transaction.atomic
 def open_incident(rule: AlertRule, finding: Finding, now: datetime) -> AlertIncident:
     incident = AlertIncident.objects.create(
         rule=rule,
@@ -54,6 +56,7 @@ def open_incident(rule: AlertRule, finding: Finding, now: datetime) -> AlertInci
     return incident
 
 
+@transaction.atomic
 def close_incident(
     incident: AlertIncident, resolution: str, now: datetime, run_id: UUID | None = None
 ) -> None:

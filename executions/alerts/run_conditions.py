@@ -1,8 +1,11 @@
 """The conditions about runs. A skipped or cancelled run is neither good nor bad."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from datetime import datetime
 from uuid import UUID
 
+from django.db.models import Min, QuerySet
 from django.db.models.functions import Coalesce
 
 from executions.alerts.durations import in_words
@@ -12,6 +15,8 @@ from executions.alerts.watch import NO_LONGER_WATCHED, Condition, Watch, registe
 from executions.models import Execution, Step
 from executions.models.alerts import AlertIncident, AlertRule, AlertTally
 from executions.states import LIVE, RunOutcome, Status
+
+_SINCE = Coalesce("admitted_at", "created_at")
 
 
 @register
@@ -62,8 +67,10 @@ class NoSuccess(Condition):
     def check(self, watch: Watch) -> None:
         expected = self._expected(watch)
         _forget_all_but(watch, expected)
-        for workflow_id, tally in _tallies(watch, expected).items():
-            if watch.now - tally.succeeded_at > watch.limit:
+        last = watch.round.once(_last_successes)[watch.rule.pk]
+        _tallies(watch, expected - last.keys())
+        for workflow_id in expected & last.keys():
+            if watch.now - last[workflow_id] > watch.limit:
                 watch.open(self._finding(watch, workflow_id))
 
     def _expected(self, watch: Watch) -> set[UUID]:
@@ -94,16 +101,13 @@ class LongRun(Condition):
                     watch.open(self._finding(watch, run.workflow_id, run.id, "running"))
 
     def findings(self, watch: Watch) -> Iterator[Finding]:
-        live = counted_runs().filter(status__in=LIVE).annotate(since=Coalesce("admitted_at", "created_at"))
-        overdue = live.filter(since__lt=watch.now - watch.limit)
-        for workflow_id in watch.workflows.keys() & set(
-            overdue.values_list("workflow", flat=True).distinct()
-        ):
-            oldest = overdue.filter(workflow=workflow_id).order_by("since").values_list("pk", "admitted_at")
-            for run_id, admitted_at in oldest[:1]:
-                yield self._finding(
-                    watch, workflow_id, run_id, "running" if admitted_at else "waiting to start"
-                )
+        for workflow_id, since in watch.round.once(_oldest_live_runs).items():
+            if workflow_id in watch.workflows and watch.now - since > watch.limit:
+                oldest = _live_runs().filter(workflow=workflow_id).order_by(_SINCE)
+                for run_id, admitted_at in oldest.values_list("pk", "admitted_at")[:1]:
+                    yield self._finding(
+                        watch, workflow_id, run_id, "running" if admitted_at else "waiting to start"
+                    )
 
     def resolution(self, watch: Watch, incident: AlertIncident) -> str:
         return f"No run of '{incident.workflow}' is over {in_words(watch.rule.seconds)} any more."
@@ -125,7 +129,26 @@ def _close_with(watch: Watch, run: EndedRun) -> None:
     )
 
 
+def _live_runs() -> QuerySet[Execution]:
+    return counted_runs().filter(status__in=LIVE)
+
+
+def _oldest_live_runs() -> dict[UUID, datetime]:
+    return dict(_live_runs().values_list("workflow").annotate(since=Min(_SINCE)))
+
+
+def _last_successes() -> dict[UUID, dict[UUID, datetime]]:
+    """By rule and workflow. Only for `check`, which comes after every rule has counted."""
+    found: dict[UUID, dict[UUID, datetime]] = defaultdict(dict)
+    for rule_id, workflow_id, at in AlertTally.objects.values_list("rule", "workflow", "succeeded_at"):
+        found[rule_id][workflow_id] = at
+    return found
+
+
 def _tallies(watch: Watch, workflow_ids: set[UUID]) -> dict[UUID, AlertTally]:
+    """Those that are missing start now."""
+    if not workflow_ids:
+        return {}
     stored = {each.workflow_id: each for each in watch.rule.tallies.filter(workflow__in=workflow_ids)}
     new = [
         AlertTally(rule=watch.rule, workflow_id=pk, succeeded_at=watch.now)
@@ -136,7 +159,7 @@ def _tallies(watch: Watch, workflow_ids: set[UUID]) -> dict[UUID, AlertTally]:
 
 def _forget_all_but(watch: Watch, workflow_ids: Iterable[UUID]) -> None:
     kept = set(workflow_ids)
-    if gone := set(watch.rule.tallies.values_list("workflow", flat=True)) - kept:
+    if gone := watch.round.once(_last_successes)[watch.rule.pk].keys() - kept:
         watch.rule.tallies.filter(workflow__in=gone).delete()
     for key in [key for key, incident in watch.incidents.items() if incident.workflow_id not in kept]:
         watch.close(key, NO_LONGER_WATCHED)

@@ -1,13 +1,12 @@
 """One rule during one evaluation, and the conditions that it can have."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import ClassVar, NamedTuple, TypeVar
+from typing import Any, ClassVar, NamedTuple, TypeVar, cast
 from uuid import UUID
-
-from django.db.models import Q, QuerySet
 
 from executions.alerts.feed import EndedRun
 from executions.alerts.incidents import Finding, close_incident, open_incident
@@ -15,24 +14,35 @@ from executions.models.alerts import AlertIncident, AlertRule
 from workflows.models import Workflow
 from workflows.rights import Rights
 
+T = TypeVar("T")
+
 NO_LONGER_WATCHED = "The rule no longer watches this workflow, which was moved, disabled or deleted."
 
 
 class Watched(NamedTuple):
     name: str
     is_enabled: bool
+    published_version_id: UUID | None
 
 
 @dataclass
-class Sightings:
-    """Times faults that do not say when they began. One that a check does not see again is forgotten."""
+class Round:
+    """What the rules share during one evaluation."""
 
-    earlier: Mapping[str, float]
     now: datetime
-    current: dict[str, float] = field(default_factory=dict)
+    seen_before: Mapping[str, float]
+    seen: dict[str, float] = field(default_factory=dict)
+    _answers: dict[object, Any] = field(default_factory=dict)
 
-    def age_of(self, key: str) -> timedelta:
-        first = self.current[key] = self.earlier.get(key, self.now.timestamp())
+    def once(self, read: Callable[[], T]) -> T:
+        """So that a thousand rules do not make a thousand queries while the lock is held."""
+        if read not in self._answers:
+            self._answers[read] = read()
+        return cast(T, self._answers[read])
+
+    def age_of(self, fault: str) -> timedelta:
+        """Times a fault that does not say when it began. One that a check does not see again is forgotten."""
+        first = self.seen[fault] = self.seen_before.get(fault, self.now.timestamp())
         return timedelta(seconds=self.now.timestamp() - first)
 
 
@@ -41,27 +51,28 @@ class Watch:
     rule: AlertRule
     rights: Rights
     """Its author's."""
-    now: datetime
-    sightings: Sightings
+    round: Round
+
+    @property
+    def now(self) -> datetime:
+        return self.round.now
 
     @property
     def limit(self) -> timedelta:
         return timedelta(seconds=self.rule.seconds)
 
     @cached_property
-    def scope(self) -> QuerySet[Workflow]:
-        if self.rule.folder_id is None:
-            return Workflow.objects.filter(Q(pk=self.rule.workflow_id))
-        return Workflow.objects.filter(folder__in=self.rights.tree.at_or_below([self.rule.folder_id]))
-
-    @cached_property
     def workflows(self) -> Mapping[UUID, Watched]:
-        return {pk: Watched(*rest) for pk, *rest in self.scope.values_list("pk", *Watched._fields)}
+        if workflow := self.rule.workflow:
+            return {workflow.pk: Watched(*(getattr(workflow, name) for name in Watched._fields))}
+        folders = self.rights.tree.at_or_below([self.rule.scope.pk])
+        by_folder = self.round.once(_workflows_by_folder)
+        return {pk: each for folder in folders for pk, each in by_folder[folder].items()}
 
     @cached_property
     def incidents(self) -> dict[str, AlertIncident]:
         """The open ones, by key."""
-        return {each.key: each for each in self.rule.incidents.filter(closed_at=None).order_by()}
+        return self.round.once(_open_incidents_by_rule)[self.rule.pk]
 
     def open(self, finding: Finding) -> None:
         if finding.key not in self.incidents:
@@ -70,6 +81,20 @@ class Watch:
     def close(self, key: str, resolution: str, run_id: UUID | None = None) -> None:
         if incident := self.incidents.pop(key, None):
             close_incident(incident, resolution, self.now, run_id)
+
+
+def _workflows_by_folder() -> dict[UUID, dict[UUID, Watched]]:
+    found: dict[UUID, dict[UUID, Watched]] = defaultdict(dict)
+    for folder_id, pk, *rest in Workflow.objects.values_list("folder", "pk", *Watched._fields):
+        found[folder_id][pk] = Watched(*rest)
+    return found
+
+
+def _open_incidents_by_rule() -> dict[UUID, dict[str, AlertIncident]]:
+    found: dict[UUID, dict[str, AlertIncident]] = defaultdict(dict)
+    for incident in AlertIncident.objects.filter(closed_at=None).order_by():
+        found[incident.rule_id][incident.key] = incident
+    return found
 
 
 class Condition:
