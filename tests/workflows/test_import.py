@@ -34,6 +34,7 @@ def test_a_file_as_windows_saves_it_reads_like_a_clean_one(encoding):
     [
         DEFINITION,
         {"exportVersion": 1, "workflow": {"name": "File", "definition": DEFINITION}},
+        {"exportVersion": "1", "workflows": [{"name": "File", "definition": DEFINITION}]},
         {"id": "x", "name": "File", "definitionJson": json.dumps(DEFINITION)},
         [{"name": "File", "definitionJson": json.dumps(DEFINITION)}],
     ],
@@ -102,7 +103,7 @@ def test_a_dry_run_stores_nothing(db):
 
 def test_a_concurrency_limit_is_kept_or_reported(db):
     file = envelope(A=DEFINITION, B=DEFINITION)
-    file["workflows"][0] |= {"maxConcurrentExecutions": 1, "onLimit": "skip"}
+    file["workflows"][0] |= {"maxConcurrentExecutions": 1.0, "onLimit": "skip"}
     file["workflows"][1] |= {"maxConcurrentExecutions": 0}
 
     result = import_workflows(None, items(file))

@@ -33,7 +33,7 @@ def in_node(node: Node) -> Iterator[Problem]:
     for slot in slots_of(node.type, data):
         if slot.guid == PLACEHOLDER:
             noun = NOUNS.get(slot.kind, slot.kind)
-            message = f"the import found no {noun} for this; choose one here or in the import report"
+            message = f"the import found no {noun} for this; choose one in its report, or in the designer"
             yield problem(UNRESOLVED, message, slot.path)
     for path, text in masks_in(data):
         message = MASKED if text == EXPORT_MASK else f"holds {TEXT_MASK}, which {MASKED}"

@@ -1,5 +1,6 @@
 """Reads a workflow file: an export envelope, a bare definition, or workflows as the API returns them."""
 
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,7 +11,7 @@ from workflows.definition.leftovers import PLACEHOLDER
 from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import MIB, read_json
 from workflows.definition.slots import as_guid
-from workflows.definition.values import Json, to_text
+from workflows.definition.values import Json, compact, to_text
 from workflows.verbs.editing import Draft, parse_definition
 
 MOST_FILE_BYTES = 40 * MIB
@@ -45,6 +46,10 @@ class Item:
     def source_id(self) -> str:
         given = to_text(self.raw.get("sourceId") or self.raw.get("id"))
         return as_guid(given) or given.lower()
+
+    @property
+    def limit(self) -> tuple[Json, Json]:
+        return _whole_number(self.raw.get("maxConcurrentExecutions")), self.raw.get("onLimit")
 
     @property
     def unknown_keys(self) -> list[str]:
@@ -136,6 +141,12 @@ def _require_sound_metadata(items: Iterable[Item]) -> None:
             raise Refusal(f"{item.place} has the same sourceId as {owner.place}. Change or remove one.")
 
 
+def _whole_number(value: Json) -> Json:
+    """Some tools write 2 as 2.0 or "2". Anything else stays as it is, to be refused."""
+    match = re.fullmatch(r"([0-9]{1,9})(?:\.0*)?", str(value)) if isinstance(value, str | float) else None
+    return int(match[1]) if match else value
+
+
 def _entries(content: Json, fallback_name: str) -> Iterable[Json]:
     if isinstance(content, list):
         return content
@@ -143,9 +154,9 @@ def _entries(content: Json, fallback_name: str) -> Iterable[Json]:
     if "items" in keys and to_text(content.get("schema")).startswith("nodepilot-customactivity"):
         raise Refusal("This is an export of custom activities, which cannot be imported yet.")
     if keys & {"workflow", "workflows", "exportVersion"}:
-        version = content.get("exportVersion")
+        version = _whole_number(content.get("exportVersion"))
         if type(version) is not int or version != 1:
-            given = "missing" if version is None else shorten(to_text(version))
+            given = "missing" if version is None else shorten(compact(version))
             raise Refusal(f"exportVersion must be 1, but is {given}.")
         single, several = content.get("workflow"), content.get("workflows")
         if not isinstance(several, list | None):

@@ -111,7 +111,7 @@ class _Plan:
             entry.warnings.append(
                 shown(f"These keys mean nothing here, and were left out: {', '.join(unknown)}")
             )
-        limit = item.raw.get("maxConcurrentExecutions"), item.raw.get("onLimit")
+        limit = item.limit
         try:
             require_valid_limit(*limit)
         except Refusal as error:

@@ -19,7 +19,7 @@ _MOST_CANDIDATES = 20
 _WHOLE_MASKS = (
     f"Some values are only {EXPORT_MASK}. An export puts that in place of a secret field, and the original "
     "NodePilot's exports also put it over whole scripts, bodies and the values in conditions. Enter the real "
-    "values, or fetch the workflows unmasked with `nodepilot import --from URL`."
+    "values, or fetch the workflows unmasked with 'nodepilot import --from URL'."
 )
 _CUSTOM_NODES = "Custom activities are kept as they are, but cannot run yet. Replace or disable them."
 

@@ -57,7 +57,8 @@ _TOKENS = re.compile(
     r"|(?:glpat|xox[abeprs])-[\w-]{10,}+|sk-(?=[\w-]{0,60}\d)[\w-]{20,}+)"
     r"|(?<=hooks\.slack\.com/services/)[\w/]{20,}+"
 )
-# Looking for these first spares most texts all the patterns.
+_LINE = re.compile(r"[^\r\n]+")
+# Looking for these first spares most lines all the patterns.
 _CUES = re.compile(
     r"passw|passph|kennwort|pwd|secret|token|bearer|key|authorization|cookie|sig=|securestring"
     r"|networkcredential|identified by|://"
@@ -91,9 +92,14 @@ def is_literal(text: str, *, may_hold_variables: bool = False) -> bool:
 def suspicious_spans(text: str) -> Iterator[tuple[int, int]]:
     """Only the values, so that the code around them stays. They may overlap."""
     yield from (match.span() for match in _TOKENS.finditer(text))
-    for pattern in _PATTERNS if _CUES.search(text.lower()) else ():
-        for match in pattern.finditer(text):
-            group = match.lastgroup or ""
-            is_code = (_EXPRESSION if group == "bare" else _JOINED_SCHEME).match(text, match.start(group))
-            if not is_code and is_literal(match[group], may_hold_variables=group != "plain"):
-                yield match.span(group)
+    for line in _LINE.finditer(text):
+        for pattern in _PATTERNS if _CUES.search(line[0].lower()) else ():
+            yield from filter(None, map(_literal_span, pattern.finditer(text, *line.span())))
+
+
+def _literal_span(match: re.Match[str]) -> tuple[int, int] | None:
+    group = match.lastgroup or ""
+    is_code = (_EXPRESSION if group == "bare" else _JOINED_SCHEME).match(match.string, match.start(group))
+    if is_code or not is_literal(match[group], may_hold_variables=group != "plain"):
+        return None
+    return match.span(group)
