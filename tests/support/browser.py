@@ -87,12 +87,44 @@ class Visitor:
     def edge(self, edge_id):
         return self.page.locator(f'.react-flow__edge[data-id="{edge_id}"]')
 
+    def status_of(self, node_id):
+        return self.node(node_id).locator(".np-step-marks")
+
+    def drag(self, source, target):
+        """From the middle of one locator to that of another, or to a point on the screen."""
+        source.hover()
+        self.page.mouse.down()
+        if not isinstance(target, tuple):
+            box = target.bounding_box()
+            target = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        self.page.mouse.move(*target, steps=4)
+        self.page.mouse.up()
+
+    def press(self, *keys):
+        for key in keys:
+            self.page.keyboard.press(key)
+
+    def choose(self, text):
+        """In the dialog that lists types or steps."""
+        self.page.get_by_role("dialog").get_by_role("combobox").fill(text)
+        self.press("Enter")
+        expect(self.page.get_by_role("dialog")).to_be_hidden()
+
+    def from_menu(self, name):
+        self.button("More").click()
+        self.page.get_by_role("menuitem", name=name).click()
+
     def select_node(self, node_id):
         self.node(node_id).click()
 
     def select_edge(self, edge_id):
         self.edge(edge_id).focus()
         self.page.keyboard.press("Enter")
+
+    def show_node(self, node_id):
+        """Selects it wherever it is."""
+        self.button("Find a step").click()
+        self.choose(node_id)
 
     def stored(self):
         return self.site.api("GET", f"/workflows/{self.workflow_id}")

@@ -34,7 +34,7 @@ function fateOf(s: State, { edge, meaning, isOnlyWayIn }: Facts): "taken" | "pas
 
 function captionOf(s: State, { edge, meaning }: Facts): string {
   const label = textOf(edge.data?.label);
-  if (edge.data?.disabled) return label ? `disabled: ${label}` : "disabled";
+  if (edge.data?.disabled) return "disabled";
   if (label || meaning === "success") return label;
   if (meaning === "condition") return describeCondition(edge);
   if (meaning === "failed") return "on failure";

@@ -1,21 +1,25 @@
 import { Handle, type NodeProps, Position } from "@xyflow/react";
 import { Plus } from "lucide-react";
 import { memo } from "react";
-import { bodyOf, isStep, labelOf, textOf, typeOf } from "../model/graph";
+import { bodyOf, cached, isStep, labelOf, textOf, typeOf } from "../model/graph";
 import type { Outcome } from "../model/links";
 import { ProblemMark } from "../parts/ProblemMark";
 import { StepBadge } from "../parts/Status";
 import { TypeIcon } from "../parts/TypeIcon";
 import { counted } from "../parts/words";
 import { openBody } from "../state/editing";
-import { isTrigger, problemsOf, shownRun, update, useDesigner } from "../state/store";
+import { isTrigger, problemsOf, shownGraph, shownRun, update, useDesigner } from "../state/store";
+import type { Definition } from "../types";
 import type { FlowNode } from "./elements";
+
+const sourcesOf = cached((graph: Definition) => new Set(graph.edges.map((edge) => edge.source)));
 
 export const StepNode = memo(function StepNode({ id, data: { node }, isConnectable }: NodeProps<FlowNode>) {
   const type = useDesigner((s) => s.types[typeOf(node)]);
   const starts = useDesigner((s) => isTrigger(s, node));
   const step = useDesigner((s) => shownRun(s)?.steps.get(id));
   const problems = useDesigner((s) => problemsOf(s, "node", id));
+  const isLast = useDesigner((s) => !sourcesOf(shownGraph(s)).has(id));
   const body = bodyOf(node);
   const { disabled, breakpoint, breakpointCondition } = node.data;
   const kind = type?.title ?? typeOf(node);
@@ -64,7 +68,7 @@ export const StepNode = memo(function StepNode({ id, data: { node }, isConnectab
           Open body · {counted(body.nodes.filter(isStep).length, "step")}
         </button>
       )}
-      {isConnectable && (
+      {isConnectable && isLast && (
         <button
           type="button"
           className="np-step-add nodrag"

@@ -1,0 +1,122 @@
+"""Runs on the canvas: live, past, paused, and one step at a time."""
+
+from playwright.sync_api import expect
+
+from tests.support.definitions import chain, graph, node, trigger
+
+MARKUP = '<img src=x onerror="alert(1)"><b>bold</b>'
+
+
+def part(designer, name):
+    return designer.panel.get_by_role("region", name=name)
+
+
+def strip(designer):
+    return designer.page.locator(".np-run-strip")
+
+
+def test_a_breakpoint_pauses_and_a_changed_variable_reaches_the_step(designer):
+    echo = {"message": "{{manual.who}} was here"}
+    steps = [node("never", breakpoint=True, breakpointCondition="{{manual.stop}}"), node("a", "log", echo)]
+    designer.create(chain(trigger(who="Nobody", stop="no"), *steps, node("b"), node("c", breakpoint=True)))
+    designer.select_node("a")
+    designer.press("b")
+    designer.button("Debug").click()
+    designer.page.get_by_role("dialog").get_by_label("who").fill("The caller")
+    designer.button("Start").click()
+
+    expect(designer.status_of("a")).to_have_text("Paused")
+    designer.page.reload()
+    variable = designer.panel.get_by_label("manual.who")
+    expect(variable).to_have_value("The caller")
+    variable.fill("The debugger")
+    designer.button("Step over").click()
+    expect(designer.status_of("b")).to_have_text("Paused")
+    expect(designer.panel.get_by_label("a.output")).to_have_value("The debugger was here")
+    designer.button("Continue").click()
+    expect(designer.status_of("c")).to_have_text("Paused")
+    designer.button("Stop").click()
+
+    expect(strip(designer)).to_contain_text("Stopped in the debugger")
+
+
+def test_markup_shows_as_text_and_a_past_run_keeps_its_own_graph(designer):
+    long = node("long", "returnData", {"data": {"text": "{{manual.long}}"}})
+    said = node("said", "log", {"message": MARKUP}, label=MARKUP)
+    failing = node("failing", "startWorkflow", {"workflowNameOrId": "{{manual.name}}"})
+    note = {"id": "note", "type": "stickyNote", "data": {"text": MARKUP}}
+    start = trigger(name=MARKUP, long="x" * 30_000 + "the end")
+    definition = graph([start, said, failing, long, note], "start>said>failing", "start>long")
+    definition["edges"][0]["data"]["label"] = MARKUP
+    designer.create(definition, MARKUP)
+    page = designer.page
+    designer.button("Run draft").click()
+    designer.button("Start").click()
+
+    designer.button("Show the failed step").click()
+    expect(part(designer, "Error")).to_contain_text(MARKUP)
+    designer.show_node("said")
+    for shown in (part(designer, "Output"), part(designer, "Resolved input"), designer.node("said")):
+        expect(shown).to_contain_text(MARKUP)
+    for selector in ("h1", ".np-note", ".np-link-caption"):
+        expect(page.locator(selector).first).to_have_text(MARKUP)
+    designer.show_node("long")
+    expect(part(designer, "Output")).not_to_contain_text("the end")
+    part(designer, "Output").get_by_role("button", name="Next page").click()
+    expect(part(designer, "Output")).to_contain_text("the end")
+
+    designer.button("Delete").click()
+    designer.save()
+    expect(designer.node("long")).to_have_count(0)
+    designer.button("Runs").click()
+    expect(designer.status_of("long")).to_have_text("Succeeded")
+    expect(page.locator(".np-moment")).to_have_count(4)
+    expect(page.locator(".np-timeline")).to_contain_text(MARKUP)
+    expect(page.locator("#designer :is(b, img[src=x])")).to_have_count(0)
+
+
+def test_a_loops_body_is_edited_run_and_tested_from_inside(designer):
+    loop = node("loop", "forEach", {"items": "red\ngreen", "inline": {"nodes": [], "edges": []}})
+    designer.create(chain(loop))
+    page, panel = designer.page, designer.panel
+    message = panel.locator('[data-field="config.message"]').get_by_role("combobox")
+
+    designer.node("loop").dblclick()
+    designer.button("Add Log").click()
+    expect(designer.node("log")).to_contain_text("1 error")
+    designer.button("Workflow").click()
+    expect(designer.node("loop")).to_contain_text("1 error")
+    page.get_by_role("button", name="1 error").click()
+    page.get_by_role("button", name="config.message").click()
+    message.fill("It is {{manual.item}}")
+    designer.button("Run draft").click()
+    expect(strip(designer)).to_contain_text("Succeeded")
+    designer.select_node("loop")
+    panel.get_by_role("link", name="Item 1").click()
+    expect(designer.status_of("log")).to_have_text("Succeeded")
+    designer.select_node("log")
+    expect(part(designer, "Output")).to_contain_text("It is green")
+
+    designer.button("Settings").click()
+    message.fill("Now {{manual.item}}")
+    designer.button("Test").click()
+    expect(panel.get_by_label("Take the data from")).to_contain_text("Succeeded")
+    designer.button("Test this step").click()
+    expect(part(designer, "Output")).to_contain_text("Now red")
+    panel.get_by_label("manual.item").fill("blue")
+    designer.button("Test this step").click()
+    expect(part(designer, "Output")).to_contain_text("Now blue")
+    assert designer.stored()["version"] == 2
+
+
+def test_a_live_run_shows_what_it_waits_for_and_can_be_cancelled(designer):
+    designer.create(chain(node("wait", "delay", {"seconds": 3600}), node("after")))
+    designer.press("Control+Enter")
+
+    expect(designer.status_of("wait")).to_have_text("Running")
+    designer.select_node("wait")
+    expect(designer.panel).to_contain_text("Waiting")
+    designer.button("Cancel run").click()
+
+    expect(designer.status_of("wait")).to_have_text("Cancelled")
+    expect(designer.status_of("after")).to_have_text("Skipped")
