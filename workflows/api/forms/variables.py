@@ -112,7 +112,11 @@ def _about(run: Execution) -> dict[str, str]:
 
 
 def _inputs(run: Execution) -> Iterator[tuple[str, str]]:
-    for name, text in _nameable(json.loads(run.inputs_json)):
+    inputs = json.loads(run.inputs_json)
+    # Those that fell back on their default are only stored as the trigger's params.
+    for params_json in run.steps.filter(type="manualTrigger").values_list("params_json", flat=True):
+        inputs = json.loads(params_json or "{}") | inputs
+    for name, text in _nameable(inputs):
         data = parse_or_missing(text)
         yield from _paths(name, data if isinstance(data, dict | list) else text)
 

@@ -107,7 +107,7 @@ export function TextInput(props: TextInputProps) {
     },
     onClick() {
       setOpened(options && !showsList ? { caret: null } : null);
-      if (options?.some((option) => option.name === text)) box.current?.select();
+      if (options?.some(({ name, value }) => name === text || value === text)) box.current?.select();
     },
     onFocus() {
       setHasFocus(true);
