@@ -79,7 +79,7 @@ class Transform(Activity):
             return
         mine = [f"{{{{{name}.json}}}}" for name in (node.id, node.alias)]
         with suppress(QueryError):
-            if any(other.config.get("items") in mine for other in graph.nodes) and _may_collapse(expression):
+            if _may_collapse(expression) and any(other.config.get("items") in mine for other in graph.nodes):
                 message = "a loop reads this, but one match or none would be no list. Set it to 'list'"
                 yield Problem(Level.WARNING, "may-be-no-list", message, node.id, field="config.resultMode")
 

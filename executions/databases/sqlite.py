@@ -31,6 +31,8 @@ class SqliteSession:
         self._objection = ""
         address = IN_MEMORY
         if not database.is_in_memory:
+            if not os.path.isabs(database.name):
+                raise OutboundError(f"{database.name} is not a full path on this worker's system.", "invalid")
             if objection := _objection_to(database.name, within_roots=database.may_attach_files):
                 raise OutboundError(objection, "invalid")
             address = f"{Path(os.path.realpath(database.name)).as_uri()}?mode={'ro' if read_only else 'rwc'}"

@@ -74,7 +74,6 @@ class Statement:
 _CLUSTER_WIDE = (["database"], ["tablespace"], ["system"], ["subscription"])
 
 
-@lru_cache(maxsize=256)
 def split(sql: str, provider: str) -> tuple[Statement, ...]:
     """SQL Server takes a script as one batch, so that it can declare variables."""
     statements: list[Statement] = []

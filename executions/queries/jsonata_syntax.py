@@ -43,7 +43,9 @@ def parse(expression: str) -> Any:
     with explaining(expression):
         try:
             parsed = jsonata.Jsonata(expression, _TimedPattern, stack=MOST_DEPTH, sequence=MOST_ITEMS)
-        except (AttributeError, IndexError, TypeError):
+        except PatternError:
+            raise
+        except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             raise QueryError("The expression is incomplete or not valid JSONata.") from None
         if parsed.errors:
             raise parsed.errors[0]
