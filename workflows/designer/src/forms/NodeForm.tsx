@@ -57,7 +57,8 @@ export function NodeForm(props: NodeFormProps) {
   const stepKeys = ["outputVariable", ...(hasJoin ? ["join"] : []), "disabled"];
   const debugKeys = ["breakpoint", "breakpointCondition"];
   const own = shape.properties.filter(({ key }) => key !== FIRING && !SHARED_KEYS.includes(key));
-  const applies = (key: string) => (key === "once" ? type?.category === "action" : !isTrigger);
+  const hasEffects = type?.category === "action" || own.some((each) => each.shape.pick === "workflow");
+  const applies = (key: string) => (key === "once" ? hasEffects : !isTrigger);
   const shared = SHARED_KEYS.filter((key) => type && (applies(key) || key in values));
   const failureKeys = shared.filter((key) => key !== "once");
   const otherKeys = type ? unknownKeys(shape, values) : [];

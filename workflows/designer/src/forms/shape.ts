@@ -33,6 +33,8 @@ export interface Property {
   when: JsonObject;
   /** It is required if one of these holds; an empty one always does. */
   requiredWhen: JsonObject[];
+  /** Another name for a key, which is only shown where a file uses it. */
+  isDeprecated: boolean;
 }
 
 /** The keys that every node type has. A node's form folds them away. */
@@ -135,6 +137,7 @@ function property(key: string, schema: JsonObject, shape: Shape, isRequired: boo
     label: isMadeUp ? labelOf(key, shape.pick !== "") : title,
     shape,
     when: asObject(schema["x-when"]),
+    isDeprecated: schema.deprecated === true,
     requiredWhen: isRequired ? [{}] : asList(schema["x-required-when"]).map(asObject),
   };
 }
@@ -179,7 +182,8 @@ export function isUsed(property: Property, parent: Shape, values: JsonObject): b
   const hasBody = parent.properties.some(
     (each) => each.shape.widget === "graph" && isObject(values[each.key]),
   );
-  if (hasBody && property.shape.pick === "workflow" && isBlank(values[property.key])) return false;
+  const isReplaced = property.isDeprecated || (hasBody && property.shape.pick === "workflow");
+  if (isReplaced && isBlank(values[property.key])) return false;
   return holds(property.when, parent, values) !== false;
 }
 
