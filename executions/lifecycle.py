@@ -1,6 +1,8 @@
 """Changes to runs that no driver owns. Each must be called inside a transaction."""
 
 from collections.abc import Iterable
+from typing import Any
+from uuid import UUID
 
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
@@ -9,6 +11,7 @@ from django.utils import timezone
 from executions import doorbell, once_keys
 from executions.models import DriverLease, Execution, Signal, Step
 from executions.states import LIVE, UNDER_WAY, Ending, Status
+from nodepilot.core.quick_sql import compiled
 
 LOSSES_BEFORE_ISOLATION = 2
 """A run that loses its driver this often without progress gets a task of its own."""
@@ -65,13 +68,18 @@ def tell_parents(ended: Iterable[Execution]) -> bool:
     parents = {child.pk: child.parent_id for child in ended if child.parent_id and not child.is_detached}
     if not parents:
         return False
-    waiting = set(Execution.objects.live().filter(pk__in=parents.values()).values_list("pk", flat=True))
+    waiting = {pk for pk, status in _statuses(list(set(parents.values()))) if status in LIVE}
     signals = [
         Signal(execution_id=parent, kind=Signal.Kind.CHILD_ENDED, child_id=child)
         for child, parent in parents.items()
         if parent in waiting
     ]
     return bool(Signal.objects.bulk_create(signals))
+
+
+@compiled
+def _statuses(run_ids: list[UUID]) -> QuerySet[Execution, Any]:
+    return Execution.objects.filter(pk__in=run_ids).values_list("pk", "status")
 
 
 def expired_leases() -> QuerySet[DriverLease]:

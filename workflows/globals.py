@@ -4,11 +4,14 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from typing import Any
 from uuid import UUID
 
 from cryptography.fernet import MultiFernet
+from django.db.models import QuerySet
 
 from nodepilot.core.crypto import Undecryptable, cipher, unseal
+from nodepilot.core.quick_sql import compiled
 from nodepilot.core.redaction import Redactor
 from workflows.models import Credential, GlobalVariable
 from workflows.uses import Authority, Use
@@ -34,9 +37,17 @@ class Globals:
 
 def current_globals() -> Globals:
     """Its redactor also knows every stored password, since one can turn up in any step's output."""
-    rows = GlobalVariable.objects.order_by().values_list("pk", "name", "is_secret", "stored_value")
-    passwords = Credential.objects.order_by().values_list("sealed_password", flat=True)
-    return _decrypt(tuple(rows), tuple(passwords), cipher())
+    return _decrypt(tuple(_variables()), tuple(sealed for (sealed,) in _passwords()), cipher())
+
+
+@compiled
+def _variables() -> QuerySet[GlobalVariable, Any]:
+    return GlobalVariable.objects.order_by().values_list("pk", "name", "is_secret", "stored_value")
+
+
+@compiled
+def _passwords() -> QuerySet[Credential, Any]:
+    return Credential.objects.order_by().values_list("sealed_password")
 
 
 @lru_cache(maxsize=1)

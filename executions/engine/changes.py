@@ -2,14 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
+from django.db.models import QuerySet
 
 from executions import doorbell, lifecycle, once_keys
 from executions.engine.children import children_of
 from executions.engine.resuming import link_children
 from executions.models import Execution, Signal, Step
+from nodepilot.core import quick_sql
 
 _STATE_COLUMNS = (
     "status",
@@ -39,8 +42,8 @@ class Changes:
 
     execution: Execution
     fields: dict[str, object] = field(default_factory=dict)
-    steps: list[Step] = field(default_factory=list)
-    steps_with_input: list[Step] = field(default_factory=list)
+    steps: list[quick_sql.Row] = field(default_factory=list)
+    steps_with_input: list[quick_sql.Row] = field(default_factory=list)
     new_children: list[Execution] = field(default_factory=list)
     cancel_children_of: list[tuple[int, int]] = field(default_factory=list)
     """The position and attempt of steps whose children are no longer wanted."""
@@ -60,8 +63,8 @@ class Changes:
 @transaction.atomic
 def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
     """Returns those that were fenced off, because this driver no longer owns their run."""
-    mine = Execution.objects.filter(owner_id=lease_id, pk__in=[each.execution.pk for each in group])
-    epochs = dict(mine.select_for_update(no_key=True).values_list("pk", "epoch"))
+    locked = _lock([each.execution.pk for each in group])
+    epochs = {pk: epoch for pk, owner, epoch in locked if owner == lease_id}
     fenced = [each for each in group if epochs.get(each.execution.pk) != each.execution.epoch]
     group = [each for each in group if each not in fenced]
 
@@ -75,9 +78,7 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
         Execution.objects.bulk_create(new_children, ignore_conflicts=True)
     if consumed := [signal for each in group for signal in each.consumed_signals]:
         Signal.objects.filter(pk__in=consumed).delete()
-    for each in group:
-        if each.fields:
-            Execution.objects.filter(pk=each.execution.pk).update(**each.fields)
+    quick_sql.update(Execution, {each.execution.pk: each.fields for each in group if each.fields})
     for each in group:
         for position, attempt in each.cancel_children_of:
             unwanted = children_of(each.execution.pk, position, attempt)
@@ -88,8 +89,15 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
     return fenced
 
 
-def _upsert(rows: list[Step], columns: tuple[str, ...]) -> None:
-    if rows:
-        Step.objects.bulk_create(
-            rows, update_conflicts=True, unique_fields=["execution", "position"], update_fields=columns
-        )
+@quick_sql.compiled
+def _lock(run_ids: list[UUID]) -> QuerySet[Execution, Any]:
+    # By key alone: the index on the owner holds an entry for each run that the driver has ever had.
+    return (
+        Execution.objects.filter(pk__in=run_ids)
+        .select_for_update(no_key=True)
+        .values_list("pk", "owner", "epoch")
+    )
+
+
+def _upsert(rows: list[quick_sql.Row], columns: tuple[str, ...]) -> None:
+    quick_sql.upsert(Step, rows, ["execution_id", "position"], columns)

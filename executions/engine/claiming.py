@@ -5,11 +5,11 @@ from collections.abc import Collection
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import lru_cache, partial
+from typing import Any
 from uuid import UUID
 
-from django.db import transaction
-from django.db.models import F, QuerySet, Value
-from django.db.models.functions import Coalesce
+from django.db import DEFAULT_DB_ALIAS, transaction
+from django.db.models import QuerySet
 
 from executions.debugging import Debugging
 from executions.engine import admission
@@ -25,10 +25,13 @@ from executions.models.runs import WHOLE_RUN
 from executions.states import UNDER_WAY, Status
 from executions.waking import wake_driver
 from nodepilot.core.crypto import Undecryptable, unseal
+from nodepilot.core.quick_sql import compiled, execute
 from workflows.definition.graph import Graph
 from workflows.globals import Globals, current_globals
 from workflows.models import WorkflowVersion
 from workflows.uses import Authority
+
+_RUN_COLUMNS = [each.attname for each in Execution._meta.fields]
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,11 @@ class Work:
     isolated: bool = False
 
     def next_wake(self) -> datetime | None:
-        sleeping = self._unowned().filter(wake_at__isnull=False).order_by("wake_at")
-        return sleeping.values_list("wake_at", flat=True).first()
+        return next((wake for (wake,) in _next_wake(self)), None)
 
     def exists(self, now: datetime) -> bool:
         wake = self.next_wake()
-        return (wake is not None and wake <= now) or self._signalled().exists() or self.has_admissible()
+        return (wake is not None and wake <= now) or bool(_any_signalled(self)) or self.has_admissible()
 
     def wake_driver_if_any(self, now: datetime) -> None:
         if not self.isolated and self.exists(now):
@@ -53,7 +55,7 @@ class Work:
     def has_admissible(self) -> bool:
         return (
             not self.isolated
-            and admission.queued_in(self.cluster).exists()
+            and bool(_any_queued(self.cluster))
             and admission.workflows_with_a_free_slot(self.cluster).exists()
         )
 
@@ -61,13 +63,13 @@ class Work:
         """Lock up to `most` runs for the caller to take in this transaction."""
         chosen: list[UUID] = []
         if signalled:
-            chosen += _locked(self._signalled()).values_list("pk", flat=True)[:most]
-        due = _locked(self._unowned().filter(wake_at__lte=now).exclude(pk__in=chosen)).order_by("wake_at")
-        columns = ("pk", "status", "is_whole", "workflow__max_concurrent_executions")
+            chosen += [pk for (pk,) in _lock_signalled(self, most)]
         limited: list[UUID] = []
-        rows = due.annotate(is_whole=WHOLE_RUN).values_list(*columns)[: most - len(chosen)]
-        for pk, status, is_whole, limit in rows:
-            (limited if status == Status.PENDING and is_whole and limit is not None else chosen).append(pk)
+        for pk, status, is_whole, limit in _lock_due(self, now, most) if len(chosen) < most else ():
+            if status == Status.PENDING and is_whole and limit is not None:
+                limited.append(pk)
+            elif len(chosen) < most and pk not in chosen:
+                chosen.append(pk)
         if limited:
             admission.queue(limited)
         if (limited or admissible) and len(chosen) < most:
@@ -76,43 +78,69 @@ class Work:
             transaction.on_commit(break_deadlocks)
         return chosen
 
-    def _unowned(self) -> QuerySet[Execution]:
+    def unowned(self) -> QuerySet[Execution]:
         losses = {"losses__gte" if self.isolated else "losses__lt": LOSSES_BEFORE_ISOLATION}
         return Execution.objects.filter(cluster=self.cluster, **losses)
 
-    def _signalled(self) -> QuerySet[Execution]:
+    def signalled(self) -> QuerySet[Execution]:
         with_mail = Signal.objects.values("execution")
-        return self._unowned().filter(pk__in=with_mail, owner=None, status__in=UNDER_WAY)
+        return self.unowned().filter(pk__in=with_mail, owner=None, status__in=UNDER_WAY)
 
 
 def _locked(runs: QuerySet[Execution]) -> QuerySet[Execution]:
     return runs.select_for_update(no_key=True, skip_locked=True, of=["self"])
 
 
+@compiled
+def _next_wake(work: Work) -> QuerySet[Execution, Any]:
+    return work.unowned().filter(wake_at__isnull=False).order_by("wake_at").values_list("wake_at")[:1]
+
+
+@compiled
+def _any_signalled(work: Work) -> QuerySet[Execution, Any]:
+    return work.signalled().values_list("pk")[:1]
+
+
+@compiled
+def _any_queued(cluster: str) -> QuerySet[Execution, Any]:
+    return admission.queued_in(cluster).values_list("pk")[:1]
+
+
+@compiled
+def _lock_signalled(work: Work, most: int) -> QuerySet[Execution, Any]:
+    return _locked(work.signalled()).values_list("pk")[:most]
+
+
+@compiled
+def _lock_due(work: Work, now: datetime, most: int) -> QuerySet[Execution, Any]:
+    due = _locked(work.unowned().filter(wake_at__lte=now)).order_by("wake_at").annotate(is_whole=WHOLE_RUN)
+    return due.values_list("pk", "status", "is_whole", "workflow__max_concurrent_executions")[:most]
+
+
 def take(run_ids: Collection[UUID], lease_id: UUID, now: datetime, worker: str, task: str) -> None:
-    Execution.objects.filter(pk__in=run_ids).update(
-        owner_id=lease_id,
-        epoch=F("epoch") + 1,
-        status=Status.RUNNING,
-        admitted_at=Coalesce("admitted_at", Value(now)),
-        wake_at=None,
-        queued_at=None,
-        worker=worker,
-        task=task,
+    execute(
+        f"UPDATE {Execution._meta.db_table} SET owner_id = %s, epoch = epoch + 1, status = %s, "
+        "admitted_at = COALESCE(admitted_at, %s), wake_at = NULL, queued_at = NULL, worker = %s, task = %s "
+        f"WHERE id IN ({', '.join(['%s'] * len(run_ids))})",
+        *(lease_id, Status.RUNNING, now, worker, task, *run_ids),
     )
 
 
+@compiled
+def _read_runs(run_ids: list[UUID]) -> QuerySet[Execution, Any]:
+    runs = Execution.objects.filter(pk__in=run_ids).order_by("created_at")
+    return runs.values_list("version__published_by", "version__approved_uses", *_RUN_COLUMNS)
+
+
 def load(run_ids: Collection[UUID]) -> list[Claimed]:
-    executions = list(Execution.objects.filter(pk__in=run_ids).order_by("created_at"))
+    found = _read_runs(list(run_ids))
+    executions = [Execution.from_db(DEFAULT_DB_ALIAS, _RUN_COLUMNS, row[2:]) for row in found]
+    published = {each.version_id: row[:2] for each, row in zip(executions, found, strict=True)}
     rows: dict[UUID, list[Step]] = defaultdict(list)
     if resumed := [execution.pk for execution in executions if execution.epoch > 1]:
         for row in Step.objects.filter(execution_id__in=resumed).order_by().defer("input_json", "trace"):
             rows[row.execution_id].append(row)
     shared = current_globals()
-    versions = WorkflowVersion.objects.filter(pk__in={each.version_id for each in executions})
-    published = {
-        pk: (user, uses) for pk, user, uses in versions.values_list("pk", "published_by_id", "approved_uses")
-    }
     globals_for: dict[UUID, Globals] = {}
     claimed = []
     for each in executions:

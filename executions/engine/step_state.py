@@ -4,7 +4,7 @@ import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from executions.activities.contract import ChildResult, Failed
 from executions.models import Step
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from executions.engine.entry import Entry
 
 MOST_SHOWN_CHARACTERS = 10_000
+_BLANK_ROW = {each.attname: each.get_default() for each in Step._meta.fields}
 
 
 @dataclass(frozen=True)
@@ -86,58 +87,59 @@ class StepState:
         self.memo = {}
 
 
-def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> Step:
-    """The input columns are filled only if `input_changed`, since a loop's input can be large."""
+def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str, Any]:
+    """Every column of Step. Those of the input are filled only if `input_changed`: a loop's can be large."""
     node = step.node
-    row = Step(
-        execution_id=execution_id,
-        position=node.index,
-        node_id=node.id,
-        name=node.label,
-        type=node.type,
-        alias=node.alias,
-        status=step.status,
-        reason=shown(step.reason, redactor),
-        started_at=step.started_at,
-        completed_at=step.completed_at,
-        attempt_count=step.attempt,
-        failed_attempts_json=compact(step.failed_attempts) if step.failed_attempts else "",
-        trace=shown(step.trace, redactor),
-        is_partial=step.is_partial,
-        in_doubt=step.in_doubt,
-        wake_at=step.wake_at,
-        paused_at=step.paused_at,
-        variables_json=step.variables,
-    )
+    row = _BLANK_ROW | {
+        "id": uuid4(),
+        "execution_id": execution_id,
+        "position": node.index,
+        "node_id": node.id,
+        "name": node.label,
+        "type": node.type,
+        "alias": node.alias,
+        "status": step.status.value,
+        "reason": shown(step.reason, redactor),
+        "started_at": step.started_at,
+        "completed_at": step.completed_at,
+        "attempt_count": step.attempt,
+        "failed_attempts_json": compact(step.failed_attempts) if step.failed_attempts else "",
+        "trace": shown(step.trace, redactor),
+        "is_partial": step.is_partial,
+        "in_doubt": step.in_doubt,
+        "wake_at": step.wake_at,
+        "paused_at": step.paused_at,
+        "variables_json": step.variables,
+    }
     if step.input and step.input_changed:
         found: set[str] = set()
-        row.target = shown(step.input.target, redactor, found)
+        row["target"] = shown(step.input.target, redactor, found)
         if step.machine:
-            row.target, row.machine_id = step.machine
-        row.input_json = compact(shown_input(step.input, redactor, found))
+            row["target"], row["machine_id"] = step.machine
+        row["input_json"] = compact(shown_input(step.input, redactor, found))
         if step.input_is_sealed:
-            row.sealed_input = seal_with(vars(step.input), found)
+            row["sealed_input"] = seal_with(vars(step.input), found)
     if step.is_waiting:
         found = set()
         redactor.mask_json(step.saved, found)
-        row.sealed_wait = seal_with([step.saved, step.deadline and step.deadline.isoformat()], found)
+        row["sealed_wait"] = seal_with([step.saved, step.deadline and step.deadline.isoformat()], found)
     if step.result:
-        _write_result(row, step.result, redactor)
+        row |= _result_columns(step.result, step.status, redactor)
     return row
 
 
-def _write_result(row: Step, result: StepResult, redactor: Redactor) -> None:
+def _result_columns(result: StepResult, status: Status, redactor: Redactor) -> dict[str, str]:
     found: set[str] = set()
-    row.output, row.error = shown(result.output, redactor, found), shown(result.error, redactor, found)
+    columns = {"output": shown(result.output, redactor, found), "error": shown(result.error, redactor, found)}
     params = _cut_strings(redactor.mask_json(result.params, found))
-    row.params_json = compact(params) if params else ""
     whole = {"output": result.output, "error": result.error, "params": result.params}
     if result.data is not MISSING:
         redactor.mask_json(result.data, found)
         whole["data"] = result.data
-    differs = whole != {"output": row.output, "error": row.error, "params": params}
-    if differs if row.status in WITH_RESULT else result.success:
-        row.sealed_result = seal_with(whole, found)
+    differs = whole != columns | {"params": params}
+    if differs if status in WITH_RESULT else result.success:
+        columns["sealed_result"] = seal_with(whole, found)
+    return columns | {"params_json": compact(params) if params else ""}
 
 
 def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:

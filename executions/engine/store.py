@@ -15,7 +15,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import Error, connection, transaction
-from django.db.models import Expression
+from django.db.models import Expression, QuerySet
 from django.db.models.functions import Now
 
 from executions import lifecycle
@@ -26,6 +26,7 @@ from executions.models import DriverLease, Execution, Signal
 from executions.states import Ending
 from executions.stopping import Stopped
 from nodepilot.core.outages import is_outage
+from nodepilot.core.quick_sql import compiled
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
@@ -77,6 +78,17 @@ def limit_idle_transactions() -> None:
         with connection.cursor() as cursor:
             milliseconds = settings.NODEPILOT_LEASE_SECONDS * 1000
             cursor.execute(f"SET idle_in_transaction_session_timeout = {milliseconds:d}")
+
+
+@compiled
+def _mail() -> QuerySet[Signal, Any]:
+    # Unfiltered, so that the query starts from this small table, not from the runs.
+    return Signal.objects.values_list("pk", "execution__epoch", "execution__owner_id")
+
+
+@compiled
+def _lock_lease(lease_id: UUID) -> QuerySet[DriverLease, Any]:
+    return DriverLease.objects.filter(pk=lease_id).select_for_update(no_key=True).values_list("pk")
 
 
 class Store:
@@ -151,7 +163,7 @@ class Store:
     def poll(self, room: int, now: datetime) -> News:
         """A job. Claims up to `room` runs, and reads the signals of all that this driver owns."""
         identity, work = self._identity, self._identity.work
-        mail = self._mail()
+        mail = _mail()
         wake = work.next_wake() if room else None
         taken: list[UUID] = []
         if room:
@@ -162,7 +174,9 @@ class Store:
                     most = min(room, _MOST_CLAIMED_AT_ONCE)
                     taken = work.choose(now, most, signalled=signalled, admissible=admissible)
                     if taken:
-                        self._renew(has_room=len(taken) < room)
+                        # Locked, so that nobody reaps it while it gains runs. Renewing finds it gone.
+                        if self._has_room != (len(taken) < room) or not _lock_lease(identity.lease_id):
+                            self._renew(has_room=len(taken) < room)
                         claiming.take(taken, identity.lease_id, now, identity.worker, identity.task)
                 wake = work.next_wake()
                 if len(taken) == most:
@@ -175,17 +189,13 @@ class Store:
             taken = list(set(owned) - self._held)
         claimed = claiming.load(taken) if taken else []
         if any(each.execution.epoch > 1 for each in claimed):
-            mail = self._mail()
+            mail = _mail()
         mine = {(signal, epoch) for signal, epoch, owner in mail if owner == identity.lease_id}
         unread = [signal for signal, _ in mine - self._delivered]
         messages = claiming.read_messages(unread) if unread else []
         self._held.update(taken)
         self._delivered, self._may_own_more = mine, False
         return News(claimed, messages, wake)
-
-    def _mail(self) -> list[tuple[UUID, int, UUID | None]]:
-        # Unfiltered, so that the query starts from this small table, not from the runs.
-        return list(Signal.objects.values_list("pk", "execution__epoch", "execution__owner_id"))
 
     def _serve(self) -> None:
         try:
