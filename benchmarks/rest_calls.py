@@ -3,6 +3,9 @@
 Run it from the checkout: `.venv/bin/python -m benchmarks.rest_calls`.
 """
 
+# The tests' helpers have no annotations.
+# mypy: allow-untyped-calls
+
 import argparse
 import os
 import subprocess
