@@ -57,7 +57,7 @@ class RuleForm(forms.Form):
         label="Start a workflow",
         required=False,
         empty_label="None",
-        help_text="It runs in your name, and reads the message as {{manual.summary}}, {{manual.event}} and so on.",
+        help_text="It runs in your name, and reads {{manual.summary}}, {{manual.event}} and so on.",
     )
     is_enabled = forms.BooleanField(label="Enabled", required=False)
 

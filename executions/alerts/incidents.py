@@ -71,7 +71,8 @@ def close_incident(
 def recipients_of(rule: AlertRule) -> list[Recipient]:
     """Each address on its own, so that one full mailbox makes nobody else get the mail twice."""
     others = ((Channel.WEBHOOK, rule.sealed_webhook_url), (Channel.WORKFLOW, rule.notify_workflow_id))
-    return [(Channel.EMAIL, each) for each in rule.emails] + [(name, "") for name, is_set in others if is_set]
+    emails: list[Recipient] = [(Channel.EMAIL, each) for each in rule.emails]
+    return emails + [(name, "") for name, is_set in others if is_set]
 
 
 def queue(
