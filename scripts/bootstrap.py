@@ -7,6 +7,7 @@ import hashlib
 import importlib.util
 import json
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -25,6 +26,8 @@ def program(environment: Path, name: str) -> Path:
 CHECKOUT = Path(__file__).resolve().parents[1]
 VENV = CHECKOUT / ".venv"
 PYTHON = program(VENV, "python")
+
+NODE_FOLDER = VENV / "tools" / "node" / ("" if os.name == "nt" else "bin")
 
 _STATE = VENV / "nodepilot-setup.json"
 _FETCH_SECONDS = 600
@@ -66,6 +69,41 @@ def ensure_postgresql() -> bool:
     return _python_can(f"import sys; sys.path.insert(0, {str(CHECKOUT)!r}); {is_installed}") or _fetch(
         "postgresql"
     )
+
+
+def ensure_node() -> bool:
+    """The designer's tools need Node 20.11 or newer."""
+    is_recent = "const [a, b] = process.versions.node.split('.'); process.exit(a * 100 + +b >= 2011 ? 0 : 1)"
+    if shutil.which("npm") and _succeeds("node", "--eval", is_recent):
+        return True
+    return _fetch("node")
+
+
+def ensure_chromium() -> bool:
+    if shutil.which("chromium") or shutil.which("chromium-browser"):
+        return True
+    # Debian's package brings the system libraries along. Ubuntu's is only a pointer to a snap.
+    if _is_root_on_debian():
+        say("Installing Debian's chromium package")
+        install = ("apt-get", "install", "--yes", "--quiet", "--no-install-recommends", "chromium")
+        if _succeeds("apt-get", "update", "--quiet") and _succeeds(*install):
+            return True
+    return _succeeds(str(program(VENV, "playwright")), "install", "--only-shell", "chromium")
+
+
+def _is_root_on_debian() -> bool:
+    with suppress(OSError):
+        is_debian = platform.freedesktop_os_release()["ID"] == "debian"
+        return is_debian and os.geteuid() == 0 and shutil.which("apt-get") is not None
+    return False
+
+
+def _succeeds(*command: str) -> bool:
+    environment = os.environ | {"DEBIAN_FRONTEND": "noninteractive"}
+    try:
+        return subprocess.call(command, env=environment, timeout=_FETCH_SECONDS) == 0
+    except (OSError, subprocess.TimeoutExpired):
+        return False
 
 
 def _create() -> dict[str, str]:

@@ -13,6 +13,7 @@ from html.parser import HTMLParser
 from pathlib import Path
 from urllib.parse import urljoin
 from urllib.request import ProxyHandler, build_opener
+from zipfile import ZipFile
 
 import psutil
 from bootstrap import CHECKOUT, program, say
@@ -40,11 +41,22 @@ def install_wheel(folder: Path) -> Path:
     say("Building the wheel")
     run(sys.executable, "-m", "build", "--wheel", "--outdir", folder / "dist", CHECKOUT)
     (wheel,) = (folder / "dist").glob("*.whl")
+    check_contents(wheel)
     say(f"Installing {wheel.name}")
     venv.create(folder / "venv", symlinks=os.name != "nt", with_pip=True)
     pins = CHECKOUT / "requirements" / "runtime.txt"
     run(program(folder / "venv", "python"), "-m", "pip", "install", "--constraint", pins, wheel)
     return program(folder / "venv", "nodepilot")
+
+
+def check_contents(wheel: Path) -> None:
+    with ZipFile(wheel) as archive:
+        names = archive.namelist()
+    for name in ("designer.js", "designer.css", "LICENSES.txt"):
+        if f"workflows/static/designer/{name}" not in names:
+            raise CheckFailed(f"The wheel lacks the designer's {name}.")
+    if stray := next((name for name in names if "node_modules" in name.split("/")), None):
+        raise CheckFailed(f"The wheel holds {stray}.")
 
 
 def check_server(nodepilot: Path) -> None:
@@ -61,6 +73,7 @@ def check_server(nodepilot: Path) -> None:
         try:
             wait_until_ready(server, f"http://127.0.0.1:{port}/healthz/ready")
             check_login_page(f"http://127.0.0.1:{port}/admin/login/")
+            fetch(f"http://127.0.0.1:{port}/static/designer/designer.js", "text/javascript")
             stop(server)
         except CheckFailed as error:
             log.seek(0)

@@ -1,4 +1,4 @@
-"""Installs PowerShell or PostgreSQL from conda-forge into a folder. Runs inside the virtual environment."""
+"""Installs PowerShell, PostgreSQL or Node from conda-forge into a folder. Runs in the virtual environment."""
 
 import argparse
 import asyncio
@@ -10,7 +10,7 @@ from pathlib import Path
 
 from rattler import PrefixRecord, RepoDataRecord, VirtualPackage, install, solve
 
-PACKAGES = {"powershell": "powershell 7.6.*", "postgresql": "postgresql 17.*"}
+PACKAGES = {"powershell": "powershell 7.6.*", "postgresql": "postgresql 17.*", "node": "nodejs 22.*"}
 
 
 async def fetch(tool: str, folder: Path, like: Path | None) -> None:

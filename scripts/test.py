@@ -20,7 +20,7 @@ def run(name: str, *arguments: str, also_fine: int = 0, **variables: str) -> boo
         for key, value in os.environ.items()
         if key == "NODEPILOT_PWSH" or not key.startswith(("NODEPILOT_", "DJANGO_"))
     }
-    path = os.pathsep.join([str(bootstrap.PYTHON.parent), *os.get_exec_path()])
+    path = os.pathsep.join([str(bootstrap.PYTHON.parent), str(bootstrap.NODE_FOLDER), *os.get_exec_path()])
     command = [str(bootstrap.program(bootstrap.VENV, name)), *arguments]
     with tempfile.TemporaryDirectory(prefix="nodepilot-check-", ignore_cleanup_errors=True) as home:
         environment = inherited | variables | {"NODEPILOT_HOME": home, "PATH": path}
@@ -32,7 +32,11 @@ def run(name: str, *arguments: str, also_fine: int = 0, **variables: str) -> boo
 
 
 def stages(pytest_arguments: list[str]) -> dict[str, Callable[[], bool]]:
-    tools = {"get PowerShell": bootstrap.ensure_powershell, "get PostgreSQL": bootstrap.ensure_postgresql}
+    tools = {
+        "get PowerShell": bootstrap.ensure_powershell,
+        "get PostgreSQL": bootstrap.ensure_postgresql,
+        "get Chromium": bootstrap.ensure_chromium,
+    }
     # The tests spend much of their time waiting for other processes, so more than one a core pays off.
     in_parallel = f"--numprocesses={min((os.cpu_count() or 1) + 2, 8)} --dist=loadfile --durations=10"
     pytest = partial(run, "pytest", *pytest_arguments, PYTEST_ADDOPTS="" if pytest_arguments else in_parallel)
@@ -53,6 +57,10 @@ def stages(pytest_arguments: list[str]) -> dict[str, Callable[[], bool]]:
         "ruff format": partial(run, "ruff", "format", "--check"),
         "mypy": partial(run, "mypy"),
         "lint-imports": partial(run, "lint-imports", "--no-logo"),
+        "get Node": bootstrap.ensure_node,
+        "designer types": partial(run, "python", "scripts/check_designer.py", "types"),
+        "designer lint": partial(run, "python", "scripts/check_designer.py", "lint"),
+        "designer bundle": partial(run, "python", "scripts/check_designer.py", "bundle"),
         **tests,
         "wheel": partial(run, "python", "scripts/check_wheel.py"),
     }

@@ -43,9 +43,9 @@ def test_a_breakpoint_pauses_and_a_changed_variable_reaches_the_step(designer):
 def test_markup_shows_as_text_and_a_past_run_keeps_its_own_graph(designer):
     long = node("long", "returnData", {"data": {"text": "{{manual.long}}"}})
     said = node("said", "log", {"message": MARKUP}, label=MARKUP)
-    failing = node("failing", "startWorkflow", {"workflowNameOrId": "{{manual.name}}"})
+    failing = node("failing", "runScript", {"script": f"throw '{MARKUP}'"})
     note = {"id": "note", "type": "stickyNote", "data": {"text": MARKUP}}
-    start = trigger(name=MARKUP, long="x" * 30_000 + "the end")
+    start = trigger(long="x" * 30_000 + "the end")
     definition = graph([start, said, failing, long, note], "start>said>failing", "start>long")
     definition["edges"][0]["data"]["label"] = MARKUP
     designer.create(definition, MARKUP)
@@ -79,7 +79,7 @@ def test_a_loops_body_is_edited_run_and_tested_from_inside(designer):
     loop = node("loop", "forEach", {"items": "red\ngreen", "inline": {"nodes": [], "edges": []}})
     designer.create(chain(loop))
     page, panel = designer.page, designer.panel
-    message = panel.locator('[data-field="config.message"]').get_by_role("combobox")
+    message = panel.get_by_label("Message", exact=True)
 
     designer.node("loop").dblclick()
     designer.button("Add Log").click()

@@ -22,7 +22,7 @@ _BACKEND = """
 import os, zipfile
 
 def build_editable(folder, config_settings=None, metadata_directory=None):
-    programs = ["nodepilot", "ruff", "mypy", "lint-imports", "pytest"]
+    programs = ["nodepilot", "ruff", "mypy", "lint-imports", "pytest", "playwright"]
     files = {
         "mini.pth": os.getcwd(),
         "mini-1.dist-info/METADATA": "Metadata-Version: 2.1\\nName: mini\\nVersion: 1\\n",
@@ -93,6 +93,7 @@ def _lay_out(path):
         "requirements/runtime.txt": "",
         "requirements/development.txt": "",
         "scripts/fetch_tool.py": _FETCH_TOOL,
+        "scripts/check_designer.py": "import reporter; reporter.main()",
         "scripts/check_wheel.py": "import reporter; reporter.main()",
     }
     for name, content in files.items():

@@ -2,6 +2,9 @@ from pathlib import Path
 
 import pytest
 
+# The miniature checkout runs with an empty PATH, which has neither Chromium nor apt-get.
+GET_CHROMIUM = "playwright install --only-shell chromium"
+
 
 def commands(finished):
     return [" ".join(report["command"]) for report in finished.reports]
@@ -12,10 +15,14 @@ def test_every_stage_runs_after_a_failure_and_the_summary_names_it(checkout):
 
     assert finished.code == 1
     assert commands(finished) == [
+        GET_CHROMIUM,
         "ruff check",
         "ruff format --check",
         "mypy",
         "lint-imports --no-logo",
+        "check_designer types",
+        "check_designer lint",
+        "check_designer bundle",
         "pytest",
         "pytest",
         "check_wheel",
@@ -26,8 +33,8 @@ def test_every_stage_runs_after_a_failure_and_the_summary_names_it(checkout):
 def test_arguments_run_only_pytest_on_both_databases(checkout):
     finished = checkout.run("test.py", "-k", "retry", NODEPILOT_TEST_DATABASE="postgresql")
 
-    assert (finished.code, commands(finished)) == (0, ["pytest -k retry"] * 2)
-    databases = [report["settings"].get("NODEPILOT_TEST_DATABASE") for report in finished.reports]
+    assert (finished.code, commands(finished)) == (0, [GET_CHROMIUM, "pytest -k retry", "pytest -k retry"])
+    databases = [report["settings"].get("NODEPILOT_TEST_DATABASE") for report in finished.reports[1:]]
     assert databases == [None, "postgresql"]
 
 
@@ -47,6 +54,6 @@ def test_no_stage_sees_a_real_installation(checkout, tmp_path):
     finished = checkout.run("test.py", NODEPILOT_HOME=str(tmp_path), NODEPILOT_DATABASE_URL="sqlite:///real")
 
     assert finished.code == 0
-    for report in finished.reports:
+    for report in finished.reports[1:]:
         assert "NODEPILOT_DATABASE_URL" not in report["settings"]
         assert not Path(report["settings"]["NODEPILOT_HOME"]).exists()

@@ -1,1 +1,1 @@
-"""Routes that only the designer calls. They change with it, so the API's schema leaves them out."""
+"""Routes that serve the designer, and change with it."""

@@ -4,6 +4,7 @@ import uuid
 from dataclasses import asdict
 from typing import Any
 
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,7 +15,8 @@ from nodepilot.core.api.fields import Text
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
 from nodepilot.core.errors import NotFound
 from workflows.api.access import rights_of, visible_workflow, workflow_for
-from workflows.api.representations import show_workflow_rows
+from workflows.api.designer import shapes
+from workflows.api.representations import WorkflowRowSerializer, show_workflow_rows
 from workflows.definition.parameters import Parameter, declared_parameters
 from workflows.definition.values import to_text
 from workflows.rights import Level
@@ -23,7 +25,7 @@ from workflows.verbs.editing import check, parse_definition
 MOST_PROBLEMS = 5000
 
 
-class _DefinitionBody(Input):
+class DefinitionBody(Input):
     definitionJson = Text()
 
 
@@ -34,8 +36,7 @@ class _VersionQuery(Input):
 class Summary(APIView):
     """The workflow without its definition, to notice when someone else locks, saves or publishes it."""
 
-    schema = None
-
+    @extend_schema(summary="Read a workflow without its definition", responses=WorkflowRowSerializer)
     def get(self, request: Request, id: uuid.UUID) -> Response:
         for row in show_workflow_rows(rights_of(request), [visible_workflow(request, id).pk]):
             return Response(row)
@@ -45,11 +46,12 @@ class Summary(APIView):
 class Validate(APIView):
     """Stores nothing, and so needs no lock."""
 
-    schema = None
-
+    @extend_schema(
+        summary="Validate a definition", request=DefinitionBody, responses=shapes.FindingSerializer(many=True)
+    )
     def post(self, request: Request, id: uuid.UUID) -> Response:
         workflow_for(request, id, Level.EDIT, "edit this workflow")
-        text = _DefinitionBody.from_body(request, LARGE_BODY_BYTES)["definitionJson"]
+        text = DefinitionBody.from_body(request, LARGE_BODY_BYTES)["definitionJson"]
         report = check(parse_definition(text))
         return Response([asdict(problem) for problem in (report.errors + report.warnings)[:MOST_PROBLEMS]])
 
@@ -57,8 +59,11 @@ class Validate(APIView):
 class Parameters(APIView):
     """What to ask for before a run of the published version, or of the draft."""
 
-    schema = None
-
+    @extend_schema(
+        summary="List what a run asks for",
+        parameters=[_VersionQuery],
+        responses=shapes.RunParameterSerializer(many=True),
+    )
     def get(self, request: Request, id: uuid.UUID) -> Response:
         is_draft = _VersionQuery.from_query(request)["draft"]
         workflow = workflow_for(request, id, Level.EDIT if is_draft else Level.RUN, "run this workflow")

@@ -1,11 +1,11 @@
 """A run's progress, of which a poll repeats only what can still change."""
 
 import uuid
-from datetime import datetime
 from typing import Any
 
 from django.db.models.functions import Left
 from django.utils import timezone
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -19,6 +19,7 @@ from nodepilot.core.api.fields import iso_utc
 from nodepilot.core.api.inputs import Input
 from nodepilot.core.errors import NotFound
 from workflows.api.access import rights_of
+from workflows.api.designer import shapes
 from workflows.definition.structure import MOST_NODES
 
 _MOST_REASON_CHARACTERS = 200
@@ -28,7 +29,7 @@ _COLUMNS = ("position", "node_id", "status", "started_at", "completed_at", "atte
 class _ProgressQuery(Input):
     # Steps are committed later than the times that they carry, so a time as the cursor would miss some.
     settled = serializers.RegexField(
-        r"\A[0-9a-f]+\Z",
+        r"^[0-9a-f]+$",
         max_length=MOST_NODES // 4,
         default="0",
         help_text="A hexadecimal number with a bit set for the position of each step that was seen ended.",
@@ -36,8 +37,7 @@ class _ProgressQuery(Input):
 
 
 class Progress(APIView):
-    schema = None
-
+    @extend_schema(summary="Poll a run", parameters=[_ProgressQuery], responses=shapes.ProgressSerializer)
     def get(self, request: Request, id: uuid.UUID) -> Response:
         run = visible_run(request, id)
         settled = int(_ProgressQuery.from_query(request)["settled"], 16)
@@ -84,21 +84,6 @@ def _paused_child(run: Execution) -> uuid.UUID | None:
 def _unsettled_steps(run: Execution, settled: int) -> list[dict[str, Any]]:
     steps = Step.objects.filter(execution=run).order_by()
     positions = [each for each in steps.values_list("position", flat=True) if not settled >> each & 1]
-    rows = steps.filter(position__in=positions).values(*_COLUMNS, why=Left("reason", _MOST_REASON_CHARACTERS))
-    return [
-        {
-            "position": row["position"],
-            "nodeId": row["node_id"],
-            "status": row["status"],
-            "reason": row["why"],
-            "startedAt": _time(row["started_at"]),
-            "completedAt": _time(row["completed_at"]),
-            "attempts": row["attempt_count"],
-            "isPartial": row["is_partial"],
-        }
-        for row in rows
-    ]
-
-
-def _time(moment: datetime | None) -> str | None:
-    return iso_utc(moment) if moment else None
+    reason = Left("reason", _MOST_REASON_CHARACTERS)
+    rows = steps.filter(position__in=positions).values(*_COLUMNS, reason_beginning=reason)
+    return list(map(shapes.StepProgressSerializer().to_representation, rows))

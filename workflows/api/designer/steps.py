@@ -6,6 +6,7 @@ from typing import Any
 
 from django.db.models import Case, QuerySet, When
 from django.db.models.functions import Length, Substr
+from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -17,7 +18,9 @@ from nodepilot.core.api.fields import Choice
 from nodepilot.core.api.inputs import Input
 from nodepilot.core.errors import Forbidden, NotFound
 from workflows.api.access import may_read_configs, rights_of
+from workflows.api.designer import shapes
 from workflows.api.designer.progress import visible_run, visible_runs
+from workflows.definition.structure import MOST_NODES
 
 PAGE_CHARACTERS = 20_000
 PAGE_CHILDREN = 25
@@ -45,10 +48,7 @@ class _StepTextQuery(_PageQuery):
 
 
 class StepDetails(APIView):
-    """With the first page of each text."""
-
-    schema = None
-
+    @extend_schema(summary="Read a step", responses=shapes.StepDetailsSerializer)
     def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
         run = visible_run(request, id)
         row = _step_row(run, position)
@@ -68,8 +68,11 @@ class StepDetails(APIView):
 
 
 class StepText(APIView):
-    schema = None
-
+    @extend_schema(
+        summary="Read a page of a step's text",
+        parameters=[_StepTextQuery],
+        responses=shapes.TextPageSerializer,
+    )
     def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
         run, query = visible_run(request, id), _StepTextQuery.from_query(request)
         if query["name"] not in _readable_texts(request, run):
@@ -78,8 +81,9 @@ class StepText(APIView):
 
 
 class RunText(APIView):
-    schema = None
-
+    @extend_schema(
+        summary="Read a page of a run's text", parameters=[_RunTextQuery], responses=shapes.TextPageSerializer
+    )
     def get(self, request: Request, id: uuid.UUID) -> Response:
         run, query = visible_run(request, id), _RunTextQuery.from_query(request)
         row = Execution.objects.filter(pk=run.pk)
@@ -89,18 +93,18 @@ class RunText(APIView):
 class Children(APIView):
     """The runs that a step started, the failed ones first."""
 
-    schema = None
-
+    @extend_schema(
+        summary="List a step's child runs", parameters=[_PageQuery], responses=shapes.ChildRunPageSerializer
+    )
     def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
         run, page = visible_run(request, id), _PageQuery.from_query(request)["page"]
         children = visible_runs(request).filter(parent=run, parent_position=position)
         failed_first = Case(When(status=Status.FAILED, then=0), default=1)
-        rows = children.order_by(failed_first, "item_index", "created_at").values_list(
-            "pk", "workflow", "workflow__name", "item_index", "status"
+        rows = children.order_by(failed_first, "item_index", "created_at").values(
+            "id", "workflow", "workflow__name", "item_index", "status"
         )
-        keys = ("id", "workflowId", "workflowName", "itemIndex", "status")
         shown = rows[(page - 1) * PAGE_CHILDREN : page * PAGE_CHILDREN]
-        items = [dict(zip(keys, row, strict=True)) for row in shown]
+        items = list(map(shapes.ChildRunSerializer().to_representation, shown))
         return Response({"items": items, "pages": _pages(children.count(), PAGE_CHILDREN)})
 
 
@@ -112,7 +116,7 @@ def _readable_texts(request: Request, run: Execution) -> list[str]:
 
 def _step_row(run: Execution, position: int) -> QuerySet[Step]:
     row = Step.objects.filter(execution=run, position=position)
-    if not row.exists():
+    if position >= MOST_NODES or not row.exists():
         raise NotFound(f"Step {position} of this run has not started.")
     return row
 

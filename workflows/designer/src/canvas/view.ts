@@ -22,12 +22,13 @@ export const toCanvas = (onScreen: Point): Point => view.flow?.screenToFlowPosit
 export const zoomIn = () => view.flow?.zoomIn(glide());
 export const zoomOut = () => view.flow?.zoomOut(glide());
 
-export function middleOfView(): Point {
+/** Halfway down, and this far across. */
+export function placeInView(share: number): Point {
   const { x, y, width, height } = frame();
-  return toCanvas({ x: x + width / 2, y: y + height / 2 });
+  return toCanvas({ x: x + width * share, y: y + height / 2 });
 }
 
-export const pointerOrMiddle = (): Point => (view.pointer ? toCanvas(view.pointer) : middleOfView());
+export const pointerOrMiddle = (): Point => (view.pointer ? toCanvas(view.pointer) : placeInView(0.5));
 
 function wholeGraph() {
   const graph = shownGraph(state);

@@ -16,7 +16,8 @@ export function place(problem: Problem, graph: Definition, scope: string[] = [])
   if (!item || !body || problem.node === null) return { ...problem, scope };
   const subject = kind === "nodes" ? { node: item.id, edge: null } : { node: null, edge: item.id };
   const field = rest?.replace(/^data\.(?=config)/, "") || null;
-  return place({ ...problem, ...subject, field }, body, [...scope, problem.node]);
+  const message = problem.message.replace(/ \(in (node|edge) '.*'\)$/, "");
+  return place({ ...problem, ...subject, field, message }, body, [...scope, problem.node]);
 }
 
 export const isError = (problem: Problem) => problem.level !== "warning";

@@ -1,6 +1,7 @@
 /** The side panel: the settings and the result of what is selected. */
 import { Maximize2, Minimize2, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { PANEL_HANDLERS } from "../canvas/gestures";
 import type { CommandName } from "../commands";
 import { EdgeForm, NodeForm } from "../forms";
 import { isGroup, isStep, labelOf, nodesById, typeOf } from "../model/graph";
@@ -64,7 +65,11 @@ function Frame({ icon, title, subtitle, tools = [], tabs, children }: FrameProps
   const editable = useDesigner(isEditable);
   const isWide = useDesigner((s) => s.isPanelWide);
   return (
-    <aside className={isWide ? "np-inspector is-wide" : "np-inspector"} aria-label="Side panel">
+    <aside
+      className={isWide ? "np-inspector is-wide" : "np-inspector"}
+      aria-label="Side panel"
+      {...PANEL_HANDLERS}
+    >
       <header>
         {icon}
         <div className="np-two-lines">

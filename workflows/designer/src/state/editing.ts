@@ -1,5 +1,5 @@
 /** What the user does to the graph on the canvas. */
-import { middleOfView, reveal } from "../canvas/view";
+import { placeInView, reveal } from "../canvas/view";
 import { extract, insert } from "../model/copies";
 import {
   bodyOf,
@@ -70,7 +70,7 @@ export function addStep(type: NodeTypeInfo, insertion: Insertion): void {
     const node = nodesById(graph).get(id ?? "");
     return node && boxOf(graph, node);
   });
-  let place = at ?? freePlace(graph, centred(middleOfView()));
+  let place = at ?? freePlace(graph, centred(placeInView(graph.nodes.length ? 0.4 : 0.17)));
   if (edge && source && target) {
     if (target.x - source.x < 2 * STEP_PITCH.x) graph = makeRoomAt(graph, edge.target);
     place = freePlace(graph, { x: source.x + STEP_PITCH.x, y: target.y });

@@ -1,0 +1,111 @@
+"""The routes behind the designer. tests/browser shows them in use."""
+
+import json
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+
+from executions.models import Step
+from tests.support.admin import make_run, make_step, make_workflow
+from tests.support.api import Api, problem
+from tests.support.definitions import chain, node, trigger
+from workflows.api.designer.steps import PAGE_CHARACTERS, PAGE_CHILDREN
+from workflows.models import Workflow
+
+pytestmark = pytest.mark.django_db
+
+
+@pytest.fixture
+def api(make_user):
+    return Api(make_user("Operator"))
+
+
+def test_an_unsaved_definition_is_validated_and_not_stored(api):
+    workflow = make_workflow()
+    path = f"/designer/workflows/{workflow.pk}/validate"
+    definition = chain(node("typo", "log", {"message": "{{globals.none}}"}), node("empty", "log", {}))
+
+    found = api.post(path, {"definitionJson": json.dumps(definition)}).json()
+
+    assert [(each["level"], each["node"], each["field"]) for each in found] == [
+        ("error", "empty", "config.message"),
+        ("warning", "typo", "config.message"),
+    ]
+    assert "cut off" in problem(api.post(path, {"definitionJson": '{"nodes": ['}), 400)["detail"]
+    assert workflow.versions.count() == 1
+
+
+def test_the_parameters_leave_out_a_secrets_default(api):
+    workflow = make_workflow(definition=chain(trigger(host="web01", password="hunter2")))
+
+    asked = api.get(f"/designer/workflows/{workflow.pk}/parameters").json()
+
+    assert [(each["type"], each["default"]) for each in asked] == [("string", "web01"), ("secret", "")]
+
+
+def test_a_poll_repeats_only_the_steps_that_the_caller_has_not_seen_ended(api):
+    run = make_run(make_workflow(), status="Running")
+    Step.objects.bulk_create(
+        Step(execution=run, position=position, node_id=f"s{position}", status="Succeeded", output="x" * 100)
+        for position in range(2000)
+    )
+    settled = (1 << 2000) - 1 - (1 << 7) - (1 << 1999)
+
+    with CaptureQueriesContext(connection) as queries:
+        answer = api.get(f"/designer/runs/{run.pk}?settled={settled:x}")
+
+    assert sorted(step["nodeId"] for step in answer.json()["steps"]) == ["s1999", "s7"]
+    assert answer.json()["run"]["lacksWorker"] is True
+    assert len(answer.content) < 2000
+    assert len(queries) < 20
+    assert len(api.get(f"/designer/runs/{run.pk}").json()["steps"]) == 2000
+    assert "settled" in problem(api.get(f"/designer/runs/{run.pk}?settled=-1"), 400)["detail"]
+
+
+def test_the_pages_of_a_text_add_up_to_it(api):
+    run, text = make_run(make_workflow()), "ü😀." * PAGE_CHARACTERS + "end"
+    make_step(run, output=text)
+    path = f"/designer/runs/{run.pk}/steps/0"
+
+    first = api.get(path).json()["texts"]["output"]
+    others = [api.get(f"{path}/text?name=output&page={page}").json()["text"] for page in (2, 3, 4, 5)]
+
+    assert (first["pages"], "".join([first["text"], *others])) == (4, text)
+    problem(api.get(f"/designer/runs/{run.pk}/steps/{10**30}"), 404)
+
+
+def test_only_editors_see_a_steps_input_and_variables(api, make_user):
+    run, viewer = make_run(make_workflow(), status="Paused"), Api(make_user("Viewer"))
+    make_step(run, status="Paused", input_json='{"script":"hidden"}', variables_json='{"manual.a":"hidden"}')
+    path = f"/designer/runs/{run.pk}/steps/0"
+
+    assert api.get(path).text.count("hidden") == 2
+    assert "hidden" not in viewer.get(path).text
+    problem(viewer.get(f"{path}/text?name=input"), 403)
+
+
+def test_child_runs_come_in_pages_with_the_failed_first(api):
+    run, callee = make_run(make_workflow()), make_workflow("Callee")
+    for index in range(PAGE_CHILDREN + 1):
+        status = "Failed" if index == 20 else "Succeeded"
+        make_run(callee, parent=run, parent_position=0, item_index=index, status=status)
+    path = f"/designer/runs/{run.pk}/steps/0/children"
+
+    first, second = api.get(path).json(), api.get(f"{path}?page=2").json()
+
+    assert (first["pages"], [each["itemIndex"] for each in first["items"][:2]]) == (2, [20, 0])
+    assert [(each["itemIndex"], each["workflowName"]) for each in second["items"]] == [(25, "Callee")]
+
+
+def test_a_new_workflow_opens_locked_on_a_page_that_allows_nothing_inline(client, make_user):
+    client.force_login(user := make_user("Operator"))
+
+    response = client.post("/admin/workflows/workflow/new/", {"name": "Fresh"}, follow=True)
+
+    workflow = Workflow.objects.get(name="Fresh")
+    assert response.redirect_chain == [(f"/admin/workflows/workflow/{workflow.pk}/designer/", 302)]
+    assert (workflow.checked_out_by, workflow.latest.definition) == (user, {"nodes": [], "edges": []})
+    policy = response["Content-Security-Policy"]
+    assert "style-src 'self' 'nonce-" in policy
+    assert "unsafe" not in policy
