@@ -122,6 +122,7 @@ class StepError(Exception):
 class StepContext(Protocol):
     """A step's only way to the rest of the run. It lives for one entry into `run`."""
 
+    run_id: UUID
     node: Node
     target: str
     """The node's `targetMachineId` with its templates expanded; empty if it has none."""

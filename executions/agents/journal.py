@@ -2,7 +2,7 @@
 
 import threading
 from dataclasses import asdict, fields
-from typing import Any, cast
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -43,7 +43,7 @@ class Journal:
         self._write(Kind.END, "", error, "", {"status": status, "error": self._step.mask(error)})
 
     def _open(self) -> AgentRun:
-        execution_id, node = cast(Any, self._step)._run.id, self._step.node
+        execution_id, node = self._step.run_id, self._step.node
         of_step = AgentRun.objects.filter(execution_id=execution_id, position=node.index)
         with transaction.atomic():
             row, _ = AgentRun.objects.get_or_create(

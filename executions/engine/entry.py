@@ -56,6 +56,7 @@ class Entry:
     def __init__(self, run: "Run", step: StepState, activity: Activity) -> None:
         assert step.input is not None
         self.step = step
+        self.run_id = run.id
         self.node = step.node
         self.target = step.input.target
         self.credential_id = step.input.credential_id

@@ -33,4 +33,5 @@ def test_the_flags_follow_from_the_type(types, name, expected):
 
 def test_outputs_and_config_keys_are_named_as_in_a_definition(types):
     assert "firstError" in [each["name"] for each in types["forEach"]["outputParameters"]]
-    assert types["forEach"]["configSchema"]["required"] == ["childWorkflowNameOrId", "items"]
+    assert types["forEach"]["configSchema"]["required"] == ["items"]
+    assert "childWorkflowNameOrId" in types["forEach"]["configSchema"]["properties"]
