@@ -15,13 +15,14 @@ from workflows.definition.slots import SECRET, Path, slots_in, value_at
 from workflows.definition.values import Json, compact, to_text
 from workflows.globals import current_globals
 from workflows.models import WorkflowVersion
-from workflows.models.import_report import ImportReport
 from workflows.portability.secret_text import TEMPLATE, is_literal, is_secret_name, suspicious_spans
 
 # A shorter secret would be found inside ordinary words and numbers.
 _SHORTEST_DISTINCT = 6
 _MOST_PASSES = 5
 _KEPT_WHOLE = re.compile(f"{TEMPLATE}|{re.escape(TEXT_MASK)}")
+# The other sealed columns hold the data of runs, and uploads.
+_SECRET_COLUMN = re.compile(r"sealed_\w*(?:password|secrets?|key|token|url)")
 _WIRING = {"id", "type", "parentId", "source", "target", "sourceHandle", "targetHandle"}
 _DATA_WIRING = {"activityType", "outputVariable", "condition", "join"}
 _CONDITION_WIRING = {"type", "op", "kind", "source", "stepId", "field"}
@@ -33,16 +34,15 @@ _HARMLESS_SETTING = re.compile(
 
 
 def known_secrets() -> Redactor:
-    """Secret globals, what is sealed beside workflows (passwords, keys, MCP secrets), and secret settings."""
+    """Secret globals and settings, and every stored password, key and secret."""
     found = [
         value
         for name in dir(settings)
         if name.startswith(("NODEPILOT_", "EMAIL_")) and is_secret_name(name)
         for value in _texts(getattr(settings, name))
     ]
-    for model in apps.get_app_config("workflows").get_models():
-        columns = [field.name for field in model._meta.concrete_fields if field.name.startswith("sealed_")]
-        for column in columns if model is not ImportReport else ():
+    for model in apps.get_models():
+        for column in filter(_SECRET_COLUMN.fullmatch, (field.name for field in model._meta.concrete_fields)):
             for sealed in model._default_manager.order_by().values_list(column, flat=True):
                 with suppress(Undecryptable):
                     found += _texts(unseal(sealed)) if sealed else ()

@@ -84,6 +84,9 @@ def test_the_admin_does_too(make_user, family):
     assert len(names_in(client.post(workflow_url("export_all")))) == 4
     assert len(names_in(client.post(workflow_url("export_all"), chosen))) == 3
     assert len(names_in(client.get(workflow_url("export", family) + "?called=1"))) == 3
+    for action, count in (("export_workflows", 1), ("export_with_called", 3)):
+        selection = {"action": action, "_selected_action": family.pk}
+        assert len(names_in(client.post(workflow_url("changelist"), selection))) == count
     assert client.get(workflow_url("export", family)).json()["workflow"]["name"] == "Parent"
 
 
