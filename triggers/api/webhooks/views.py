@@ -32,13 +32,13 @@ class WebhookAnswerSerializer(serializers.Serializer[None]):
 
 @extend_schema(
     summary="Call a workflow's webhook",
-    description="Send X-Webhook-Secret or a signature, as the webhook's mode asks. Any refusal is a 404.",
+    description="Send X-Webhook-Secret or a signature. The body may be any UTF-8 text. A refusal is a 404.",
     parameters=[
         OpenApiParameter(
             "address", str, "path", description="The workflow's name or id, a slash, and the webhook's path."
         )
     ],
-    request=OpenApiTypes.ANY,
+    request=OpenApiTypes.OBJECT,
     responses={202: WebhookAnswerSerializer, 200: WebhookAnswerSerializer},
 )
 class Webhook(APIView):
