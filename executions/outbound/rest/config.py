@@ -22,7 +22,11 @@ _CUSTOM_PROXY = When("proxyMode", "custom")
 
 class RestConfig(NodeConfig):
     url: str = Field(min_length=1, description="With http:// or https://. Templates go into it as they are.")
-    method: str = Field(default="GET", description="Any verb. Only GET and HEAD count as reading.")
+    method: str = Field(
+        default="GET",
+        examples=["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"],
+        description="Any verb. Only GET and HEAD count as reading.",
+    )
     query: dict[str, Json] = Field(
         default={}, description="Added to the URL, encoded. A list repeats its name, and null is left out."
     )
