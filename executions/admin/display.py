@@ -23,7 +23,7 @@ _TONES: dict[str, Tone] = {
     Status.SKIPPED: "off",
     Status.CANCELLED: "stopped",
 }
-_ORIGINS = {"manual": "By hand", "api": "API", "debug": "Debug run"}
+_ORIGINS = {"manual": "By hand", "api": "API", "debug": "Debug run", "webhook": "Webhook"}
 
 ROW_FIELDS = (
     "status",

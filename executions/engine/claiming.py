@@ -151,8 +151,8 @@ def load(run_ids: Collection[UUID]) -> list[Claimed]:
         if key not in globals_for:
             globals_for[key] = shared.as_seen_by(authority())
         name, graph = _version(each.version_id)
-        found = Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, achieved_steps(each))
-        claimed.append(_with_surroundings(found) if each.scope or each.sealed_debugging else found)
+        one = Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, achieved_steps(each))
+        claimed.append(_with_surroundings(one) if each.scope or each.sealed_debugging else one)
     return claimed
 
 

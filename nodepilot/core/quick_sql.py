@@ -41,7 +41,7 @@ def compiled(build: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[tuple[A
         numbers = count()
         marks = [_mark(shape, numbers) for shape in shapes]
         places = {stored(mark): place for place, mark in enumerate(_variables(marks))}
-        compiler = build(*marks).query.get_compiler(connection=connection)  # type: ignore[call-arg,arg-type]
+        compiler = build(*marks).query.get_compiler(connection=connection)  # type: ignore[call-arg]
         sql, parameters = compiler.as_sql()
         converters = compiler.get_converters([column[0] for column in compiler.select])
 

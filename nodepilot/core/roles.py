@@ -43,7 +43,6 @@ _ADMIN = _OPERATOR | {
         f"{action}_{model}"
         for action in ("add", "change", "delete", "view")
         for model in (
-            "alertrule",
             "calendar",
             "connection",
             "globalvariable",

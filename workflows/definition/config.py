@@ -93,7 +93,11 @@ class Lookup(Settings):
         default="", description="Where it runs, if not where the step does."
     )
     credential_id: Annotated[str, Pick("credential")] = Field(default="", description="For that machine.")
-    path: str = Field(default="", description="A JSONPath to the object in its `json`, such as `$.tasks[0]`.")
+    path: str = Field(
+        default="",
+        title="JSONPath of the result",
+        description="A JSONPath to the object in its `json`, such as `$.tasks[0]`.",
+    )
 
 
 class Once(Settings):

@@ -1,18 +1,23 @@
 """How a node waits for the edges that lead into it."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field, ValidationError
+from pydantic import ConfigDict, Field, ValidationError
 
 from workflows.definition.config import NodeConfig, without_blanks
 from workflows.definition.graph import Node
+from workflows.definition.hints import When
 
 
 class JunctionConfig(NodeConfig):
+    model_config = ConfigDict(json_schema_extra={"x-templates": False})
+
     mode: Literal["waitAll", "waitAny", "waitNofM"] = Field(
         default="waitAll", description="Wait for every source, the first to succeed, or the first few."
     )
-    required_count: int = Field(default=1, description="For waitNofM: how many sources must succeed.")
+    required_count: Annotated[int, When("mode", "waitNofM")] = Field(
+        default=1, description="For waitNofM: how many sources must succeed."
+    )
 
 
 def winners_needed(node: Node) -> int | None:

@@ -1,20 +1,27 @@
 """The inputs that a workflow's manual triggers declare."""
 
+from typing import Annotated
+
 from pydantic import Field, ValidationError
 
 from workflows.definition.config import Settings, without_blanks
 from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import When
 
 
 class Parameter(Settings):
     name: str = Field(min_length=1, description="Steps read it as `{{manual.NAME}}`.")
     type: str = Field(
-        default="string", description="string, number, boolean or select; only shapes the form."
+        default="string",
+        examples=["string", "number", "boolean", "select"],
+        description="string, number, boolean or select; only shapes the form.",
     )
     required: bool = Field(default=False, description="A blank value fails the trigger.")
     default: str | None = Field(default=None, description="Used when the caller leaves it out.")
     description: str = Field(default="", description="Shown in the run form.")
-    options: list[str | int | float] = Field(default=[], description="The choices of a select.")
+    options: Annotated[list[str | int | float], When("type", "select")] = Field(
+        default=[], description="The choices of a select."
+    )
 
 
 def parameters_of(node: Node) -> list[Parameter]:
