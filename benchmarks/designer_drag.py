@@ -97,9 +97,7 @@ def measure(page: Page, title: str, frames: int) -> float:
     metrics = {each["name"]: each["value"] for each in devtools.send("Performance.getMetrics")["metrics"]}
     mean, slow = statistics.mean(gaps), statistics.quantiles(gaps, n=20)[-1]
     busy = 1000 * metrics["TaskDuration"] / frames
-    print(
-        f"{title:<32}{1000 / mean:6.1f} frames/s, 95% within {slow:5.1f} ms, main thread {busy:4.1f} ms a frame"
-    )
+    print(f"{title:<32}{1000 / mean:6.1f} frames/s, 95% within {slow:5.1f} ms, main thread {busy:4.1f} ms")
     page.keyboard.press("Control+z")
     return float(mean)
 
@@ -129,7 +127,7 @@ def main() -> None:
         page.get_by_role("button", name="Show everything").click()
         whole = measure(page, f"{options.nodes} steps, all in view", options.frames)
     print(
-        f"Time per frame against {SMALL} steps: {near / small:.2f} as it opens, {whole / small:.2f} all in view"
+        f"Frame time against {SMALL} steps: {near / small:.2f} as it opens, {whole / small:.2f} all in view"
     )
 
 

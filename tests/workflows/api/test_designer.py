@@ -6,7 +6,10 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from executions.engine.step_state import shown
 from executions.models import Step
+from executions.sealing import seal_with
+from nodepilot.core.redaction import Redactor
 from tests.support.admin import make_run, make_step, make_workflow
 from tests.support.api import Api, problem
 from tests.support.definitions import chain, node, trigger
@@ -73,6 +76,17 @@ def test_the_pages_of_a_text_add_up_to_it(api):
 
     assert (first["pages"], "".join([first["text"], *others])) == (4, text)
     problem(api.get(f"/designer/runs/{run.pk}/steps/{10**30}"), 404)
+
+
+def test_an_output_that_was_cut_for_display_is_paged_whole_and_stays_masked(api):
+    run, text = make_run(make_workflow()), "x" * (PAGE_CHARACTERS - 3) + "a former secret, the end"
+    whole = seal_with({"output": text, "error": "", "params": {}}, ["a former secret"])
+    make_step(run, output=shown(text, Redactor([])), sealed_result=whole)
+    path = f"/designer/runs/{run.pk}/steps/0"
+
+    first, second = api.get(path).json()["texts"]["output"], api.get(f"{path}/text?page=2").json()
+
+    assert (first["text"][-4:], second) == ("x***", {"text": ", the end", "pages": 2})
 
 
 def test_only_editors_see_a_steps_input_and_variables(api, make_user):

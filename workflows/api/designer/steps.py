@@ -4,7 +4,7 @@ import json
 import uuid
 from typing import Any
 
-from django.db.models import Case, QuerySet, When
+from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Length, Substr
 from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
@@ -12,15 +12,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from executions.engine.step_state import MOST_SHOWN_CHARACTERS, stored_result
 from executions.models import Execution, Step
-from executions.states import Status
+from executions.states import WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice
 from nodepilot.core.api.inputs import Input
+from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.errors import Forbidden, NotFound
+from nodepilot.core.fields import storable
 from workflows.api.access import may_read_configs, rights_of
 from workflows.api.designer import shapes
 from workflows.api.designer.progress import visible_run, visible_runs
 from workflows.definition.structure import MOST_NODES
+from workflows.globals import current_globals
 
 PAGE_CHARACTERS = 20_000
 PAGE_CHILDREN = 25
@@ -55,7 +59,8 @@ class StepDetails(APIView):
         step = row.values("target", "reason", "failed_attempts_json").get()
         paused = row.filter(status=Status.PAUSED).values_list("variables_json", flat=True)
         variables = paused.first() if may_read_configs(rights_of(request), run.workflow) else None
-        texts = {name: _text_page(row, _STEP_TEXTS[name], 1) for name in _readable_texts(request, run)}
+        whole = _whole_texts(row)
+        texts = {name: _step_text(row, whole, name, 1) for name in _readable_texts(request, run)}
         return Response(
             {
                 "target": step["target"],
@@ -77,7 +82,8 @@ class StepText(APIView):
         run, query = visible_run(request, id), _StepTextQuery.from_query(request)
         if query["name"] not in _readable_texts(request, run):
             raise Forbidden("Only those who may edit the workflow see a step's input.")
-        return Response(_text_page(_step_row(run, position), _STEP_TEXTS[query["name"]], query["page"]))
+        row = _step_row(run, position)
+        return Response(_step_text(row, _whole_texts(row), query["name"], query["page"]))
 
 
 class RunText(APIView):
@@ -119,6 +125,29 @@ def _step_row(run: Execution, position: int) -> QuerySet[Step]:
     if position >= MOST_NODES or not row.exists():
         raise NotFound(f"Step {position} of this run has not started.")
     return row
+
+
+def _whole_texts(row: QuerySet[Step]) -> dict[str, str]:
+    """A long output or error is stored cut for display, and whole only in the step's encrypted result."""
+    is_cut = Q(output_length__gt=MOST_SHOWN_CHARACTERS) | Q(error_length__gt=MOST_SHOWN_CHARACTERS)
+    sealed = row.filter(status__in=WITH_RESULT).exclude(sealed_result="")
+    step = sealed.alias(output_length=Length("output"), error_length=Length("error")).filter(is_cut).first()
+    secrets: set[str] = set()
+    try:
+        result = step and stored_result(step, secrets)
+    except Undecryptable:
+        return {}
+    if not result:
+        return {}
+    redactor = current_globals().redactor.including(secrets)
+    return {"output": storable(redactor.mask(result.output)), "error": storable(redactor.mask(result.error))}
+
+
+def _step_text(row: QuerySet[Step], whole: dict[str, str], name: str, page: int) -> dict[str, Any]:
+    if name not in whole:
+        return _text_page(row, _STEP_TEXTS[name], page)
+    part = whole[name][(page - 1) * PAGE_CHARACTERS : page * PAGE_CHARACTERS]
+    return {"text": part, "pages": _pages(len(whole[name]), PAGE_CHARACTERS)}
 
 
 def _text_page(row: QuerySet[Any], column: str, page: int) -> dict[str, Any]:

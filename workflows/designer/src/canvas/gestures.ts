@@ -42,7 +42,8 @@ const onConnectEnd: OnConnectEnd = (event, { isValid, fromHandle, fromNode }) =>
   } else if (under?.closest(".react-flow__pane")) {
     const { x, y } = toCanvas(point);
     const insertion = { at: { x, y: y - STEP_SIZE.height / 2 }, after: { id: fromNode.id, outcome } };
-    update({ dialog: { kind: "add", insertion } });
+    // After the click that ends the drag, which would close the dialog again.
+    setTimeout(() => update({ dialog: { kind: "add", insertion } }));
   }
 };
 
