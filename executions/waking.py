@@ -1,5 +1,7 @@
 """Messages that start drivers. They carry no data, so a lost or doubled one is harmless."""
 
+import time
+
 from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.models import OrmQ
@@ -9,6 +11,10 @@ from executions.models import DriverLease
 
 DRIVER_TASK = "executions.cluster.tasks.execute_runs"
 
+# A burst of starts asks once. Should the driver fill up meanwhile, its keeper wakes another.
+_TRUSTED_SECONDS = 0.05
+_has_room_until: dict[str, float] = {}
+
 
 def enqueue_driver(queue: str, **options: bool) -> None:
     async_task(DRIVER_TASK, cluster=queue, timeout=-1, **options)
@@ -16,7 +22,12 @@ def enqueue_driver(queue: str, **options: bool) -> None:
 
 def wake_driver(cluster: str) -> None:
     """Ask for a driver, unless a live one has room or a message is waiting already."""
+    if time.monotonic() < _has_room_until.get(cluster, 0):
+        return
     with_room = DriverLease.objects.filter(cluster=cluster, has_room=True, expires_at__gt=Now())
+    are_resident = list(with_room.values_list("is_resident", flat=True))
+    if any(are_resident):
+        _has_room_until[cluster] = time.monotonic() + _TRUSTED_SECONDS
     # A locked message does not count: the cluster that took it may have died.
-    if not with_room.exists() and not OrmQ.objects.filter(key=cluster, lock__lte=timezone.now()).exists():
+    if not are_resident and not OrmQ.objects.filter(key=cluster, lock__lte=timezone.now()).exists():
         enqueue_driver(cluster)

@@ -1,6 +1,7 @@
 """Keeps the sources in step with what is published, in the transaction that changes it."""
 
 import hashlib
+import logging
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -17,12 +18,14 @@ from triggers.types.contract import WatchedTrigger
 from triggers.types.manual import ManualTrigger
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Node
-from workflows.definition.problems import shorten
+from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.templates import has_template
 from workflows.definition.values import compact
 from workflows.models import GlobalVariable, Workflow
 from workflows.models.calendar import Calendar
 from workflows.models.connection import Connection
+
+logger = logging.getLogger(__name__)
 
 _NAMED_BY: dict[type, str] = {Calendar: "scheduleTrigger", Connection: "databaseTrigger"}
 
@@ -58,7 +61,10 @@ def register_missing() -> None:
     candidates = Workflow.objects.filter(~Exists(current), is_enabled=True)
     for pk, types in candidates.values_list("pk", "published_version__trigger_types"):
         if set(types or ()) - {ManualTrigger.name}:
-            _register(Workflow.objects.filter(pk=pk))
+            try:
+                _register(Workflow.objects.filter(pk=pk))
+            except BrokenDefinition as error:
+                logger.error("The triggers of workflow %s cannot be read: %s", pk, error)
 
 
 @transaction.atomic

@@ -5,6 +5,7 @@ import time
 
 from django.conf import settings
 from django.db import Error, connection, transaction
+from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.conf import Conf
 from django_q.models import OrmQ, Schedule
@@ -43,9 +44,9 @@ class Keeper:
             if connection.connection is None:
                 limit_idle_transactions()
             self._register()
-            self._reap(now)
-            self._wake_drivers()
-            if now >= self._next_beat:
+            is_beat = now >= self._next_beat
+            self._wake_drivers(self._reap(now), is_beat)
+            if is_beat:
                 self._next_beat = now + _BEAT_SECONDS
                 self._revive_long_tasks()
                 self._ask_for_heartbeat()
@@ -83,32 +84,46 @@ class Keeper:
             )
         self._is_registered = True
 
-    def _reap(self, now: float) -> None:
-        lost = [pk for pk, pid in self._leases.values_list("pk", "pid") if not is_alive(pid)]
-        leases = DriverLease.objects.filter(pk__in=lost)
-        if now >= self._reap_from:
-            leases |= lifecycle.expired_leases()
-        if leases.exists():
-            with transaction.atomic():
-                freed = lifecycle.reap(leases)
-            logger.warning("A driver died or fell silent; %d run(s) move to another one.", freed)
+    def _reap(self, now: float) -> list[DriverLease]:
+        """Returns this cluster's live drivers. While all are well, it costs one query."""
+        leases = list(DriverLease.objects.annotate(database_time=Now()))
+        own = [lease for lease in leases if lease.cluster_instance == self._instance.id]
+        lost = [lease.pk for lease in own if not is_alive(lease.pid)]
+        may_reap_silent = now >= self._reap_from
+        if not lost and not (
+            may_reap_silent and any(each.expires_at < each.database_time for each in leases)
+        ):
+            return list(own)
+        gone = DriverLease.objects.filter(pk__in=lost)
+        with transaction.atomic():
+            freed = lifecycle.reap(gone | lifecycle.expired_leases() if may_reap_silent else gone)
+        logger.warning("A driver died or fell silent; %d run(s) move to another one.", freed)
+        return list(self._leases.all())
 
-    def _wake_drivers(self) -> None:
+    def _wake_drivers(self, drivers: list[DriverLease], is_beat: bool) -> None:
         queue, now = self._instance.own_queue, timezone.now()
-        if settings.NODEPILOT_RUNS_PER_TASK > 1 and not self._leases.filter(is_resident=True).exists():
+        resident = next((driver for driver in drivers if driver.is_resident), None)
+        if settings.NODEPILOT_RUNS_PER_TASK > 1 and not resident:
             if not self._has_backlog():
                 enqueue_driver(queue, resident=True)
             return
-        if self._leases.count() >= settings.NODEPILOT_WORKERS - 1:
+        if len(drivers) >= settings.NODEPILOT_WORKERS - 1:
             return
-        if Work(Conf.CLUSTER_NAME, isolated=True).exists(now) and not self._has_backlog():
+        # A resident driver with room finds ordinary work itself, and suspect runs are rare.
+        is_calm = bool(resident and resident.has_room)
+        may_have_suspects = is_beat or not is_calm
+        if (
+            may_have_suspects
+            and Work(Conf.CLUSTER_NAME, isolated=True).exists(now)
+            and not self._has_backlog()
+        ):
             enqueue_driver(queue, isolated=True)
-        Work(Conf.CLUSTER_NAME).wake_driver_if_any(now)
+        if not is_calm:
+            Work(Conf.CLUSTER_NAME).wake_driver_if_any(now)
 
     def _revive_long_tasks(self) -> None:
         for task in long_tasks.registered:
             if not task.is_running(self._instance) and not self._has_backlog():
-                task.forget(self._instance)
                 async_task(task.function, cluster=self._instance.own_queue, timeout=-1)
 
     def _ask_for_heartbeat(self) -> None:

@@ -22,11 +22,15 @@ class LongTask:
     """The dotted path of the django-q2 task."""
 
     def is_running(self, instance: Instance) -> bool:
+        """For the keeper. It clears the file of a task that has died, so that another can take its turn."""
         try:
             pid = self._pid_file(instance).read_text()
         except FileNotFoundError:
             return False
-        return not pid or is_alive(int(pid))
+        if not pid or is_alive(int(pid)):
+            return True
+        self.forget(instance)
+        return False
 
     def forget(self, instance: Instance) -> None:
         self._pid_file(instance).unlink(missing_ok=True)

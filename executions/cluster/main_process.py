@@ -19,6 +19,7 @@ logger = logging.getLogger(__name__)
 
 SECONDS_TO_EXIT_AFTER_GRACE = 15
 _SECONDS_FOR_IDLE_WORKERS = 3
+_MONITOR_AND_PUSHER = 2
 
 
 class ClusterProcess:
@@ -72,10 +73,16 @@ class ClusterProcess:
     def _note_family(self) -> None:
         """Remembered, because a killed sentinel can no longer be asked for its children."""
         self._family = {process for process in self._family if process.is_running()}
-        with suppress(psutil.Error):
-            self._family |= set(psutil.Process(self._sentinel.pid).children())
+        # Asking for children reads every process of the host.
+        if len(self._family) < _worker_count() + _MONITOR_AND_PUSHER:
+            with suppress(psutil.Error):
+                self._family |= set(psutil.Process(self._sentinel.pid).children())
+
+
+def _worker_count() -> int:
+    return settings.NODEPILOT_WORKERS + len(long_tasks.registered)
 
 
 def _guard(instance: Instance) -> None:
-    Conf.WORKERS += len(long_tasks.registered)
+    Conf.WORKERS = _worker_count()
     Sentinel(instance.stop_flag, threading.Event(), instance.id)

@@ -125,13 +125,13 @@ class TriggerSourceAdmin(RightsAdmin[TriggerSource], ReadOnlyAdmin[TriggerSource
         @admin.display(ordering="workflow__name")
         def trigger(source: TriggerSource) -> str:
             url = reverse("admin:triggers_triggersource_change", args=[source.pk])
-            what = " · ".join(filter(None, [_kind(source.type), shorten(_summary(source, rights))]))
+            what = " · ".join(filter(None, [_kind(source.type), shorten(_summary(source, rights), 160)]))
             return format_html(
                 '<a href="{}">{}: {}</a><br><span class="aside">{}</span>',
                 *(url, source.workflow.name, source.label, what),
             )
 
-        return [trigger, "state", "last_firing", "next_firing", "skipped", "overlapping", "error"]
+        return [trigger, "state", "last_firing", "next_firing", "skipped", "error"]
 
     @admin.display
     def state(self, source: TriggerSource) -> str:
@@ -151,17 +151,14 @@ class TriggerSourceAdmin(RightsAdmin[TriggerSource], ReadOnlyAdmin[TriggerSource
     def next_firing(self, source: Any) -> str:
         return NOTHING if source.is_unwatched else moment(source.next_fire_at)
 
-    @admin.display(description="Skipped: downtime", ordering="fires_skipped")
+    @admin.display(ordering="fires_skipped")
     def skipped(self, source: TriggerSource) -> str:
-        return f"{source.fires_skipped:,}" if source.fires_skipped else NOTHING
-
-    @admin.display(description="Skipped: overlap", ordering="overlaps")
-    def overlapping(self, source: TriggerSource) -> str:
-        return f"{source.overlaps:,}" if source.overlaps else NOTHING
+        counts = ((source.fires_skipped, "in downtime"), (source.overlaps, "for overlap"))
+        return ", ".join(f"{count:,} {why}" for count, why in counts if count) or NOTHING
 
     @admin.display(description="Last error", ordering="last_error_at")
     def error(self, source: TriggerSource) -> str:
         if not source.last_error:
             return NOTHING
         when = moment(source.last_error_at)
-        return format_html('{}<br><span class="aside">{}</span>', shorten(source.last_error), when)
+        return format_html('{}<br><span class="aside">{}</span>', shorten(source.last_error, 160), when)

@@ -35,6 +35,7 @@ class FileSource(PollingSource):
         """Of the folder, while it is there."""
         self._device: int | None = None
         self._scan_at = 0.0
+        self._retry_seconds: float = _IDLE_SECONDS
         self._news = threading.Event()
 
     def configure(self, published: Published) -> None:
@@ -51,16 +52,19 @@ class FileSource(PollingSource):
             raise SourceError(str(error)) from None
 
     def poll(self) -> None:
+        began = time.monotonic()
         try:
             self._look()
         except FolderError as error:
+            # Finding out that a folder holds too many files takes a while.
+            self._retry_seconds = max(_IDLE_SECONDS, min((time.monotonic() - began) * 20, RESCAN_SECONDS))
             self._let_go()
             raise SourceError(str(error)) from None
 
     def pause(self) -> None:
-        if self._identity is None:
-            seconds: float = _IDLE_SECONDS
-        elif self._tracker and self._tracker.is_busy:
+        if self._identity is None or self._tracker is None:
+            seconds = self._retry_seconds
+        elif self._tracker.is_busy:
             seconds = _BUSY_SECONDS
         else:
             seconds = min(self._scan_at - time.monotonic(), _IDLE_SECONDS)
@@ -130,9 +134,9 @@ class FileSource(PollingSource):
         else:
             start, self._until = self._until, watched_from
             missed = [path for path, each in known.items() if start < each.touched <= watched_from]
-            times = (datetime.fromtimestamp(each, UTC) for each in (start, watched_from))
+            first, last = (datetime.fromtimestamp(each, UTC) for each in (start, watched_from))
             count = sum(map(self._is_wanted, missed)) if self._config.watch_type != "deleted" else 0
-            self.report.skip(next(times), next(times), count, self._cursor)
+            self.report.skip(first, last, count, self._cursor)
         return Tracker(known, self._is_wanted)
 
     def _fire_settled(self) -> None:

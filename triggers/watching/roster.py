@@ -9,7 +9,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import Error
-from django.db.models import Count, Sum
+from django.db.models import Case, Count, Sum, When
 from django.utils.module_loading import import_string
 
 from executions.activities.contract import StepError
@@ -18,6 +18,7 @@ from triggers.models.sources import TriggerSource
 from triggers.registering import plain_globals, register_missing
 from triggers.sources.contract import Beginning, Published, Source, SourceError
 from triggers.types.contract import WatchedTrigger
+from triggers.types.schedule import ScheduleTrigger
 from triggers.watching.outbox import Outbox
 from triggers.watching.reporting import Reporter, Term
 from workflows.definition.catalog import catalog
@@ -42,7 +43,11 @@ class Roster:
     def __init__(self, cluster: str, term: Term, outbox: Outbox) -> None:
         register_missing()
         self.term, self._outbox = term, outbox
-        self._rows = TriggerSource.objects.active().filter(cluster=cluster, is_watched=True)
+        # Schedules start first, since the first source of another type has modules to import.
+        rows = TriggerSource.objects.active().order_by(
+            Case(When(type=ScheduleTrigger.name, then=0), default=1)
+        )
+        self._rows = rows.filter(cluster=cluster, is_watched=True)
         self._entries: dict[UUID, _Entry] = {}
         unattended = self._rows.exclude(handed_to=term.lease_id).values_list("pk", "epoch")
         self._after_downtime = dict(unattended)

@@ -11,6 +11,7 @@ from django.db import Error, connection
 from django.utils import timezone
 
 from executions.engine.store import limit_idle_transactions
+from nodepilot.core.outages import is_outage
 from triggers.watching.lease import Lease
 from triggers.watching.outbox import Outbox
 from triggers.watching.reporting import Term
@@ -30,6 +31,7 @@ class Watcher:
         self._outbox = Outbox()
         self._roster: Roster | None = None
         self._depose_from = 0.0
+        self._last_error = ""
 
     def watch(self, should_stop: Callable[[], bool]) -> None:
         try:
@@ -56,7 +58,10 @@ class Watcher:
                 self._roster = Roster(self._cluster, Term(self._lease.id, timezone.now()), self._outbox)
                 logger.info("This worker watches the triggers of the cluster '%s'.", self._cluster)
             return bool(self._roster and self._roster.update())
-        except Error:
+        except Error as error:
+            if not is_outage(error) and str(error) != self._last_error:
+                logger.exception("The watcher cannot read or write its tables.")
+            self._last_error = str(error)
             # Whatever kept this watcher from the database may have kept a healthy leader from it too.
             self._depose_from = time.monotonic() + _SECONDS_TO_RECONNECT
             connection.close()

@@ -1,15 +1,17 @@
 from datetime import timedelta
+from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
 
+from executions.powershell.pool import close_pool
 from nodepilot.core.errors import Forbidden
 from tests.support.definitions import chain, node
 from tests.support.engine import run, wait_until
 from tests.support.watching import inputs_of, reaches, watched
-from tests.support.windows import AWKWARD_NAME, pretended_windows
+from tests.support.windows import AWKWARD_NAME, STAND_INS, Windows, pretended_windows
 from triggers.models.sources import TriggerSource
-from triggers.sources import event_log
+from triggers.sources import event_log, scripts
 from workflows.definition.structure import read_graph
 from workflows.definition.validation import validate
 from workflows.models import Credential
@@ -115,6 +117,31 @@ def test_without_its_event_the_step_lists_the_latest_entries(windows, settings):
     assert (probe.output.splitlines()[0], probe.params) == ("1 matching entries in the last 5 minutes.", {})
     assert probe.output.endswith("FailureAudit Microsoft-Windows-Security-Auditing 7: new")
     assert "not an event log" in windows.step("eventLogTrigger").error
+
+
+def test_on_a_windows_server_it_reads_that_server_s_own_log(watchers, poll, tmp_path, monkeypatch):
+    (module := tmp_path / "modules" / "Events").mkdir(parents=True)
+    (module / "Events.psm1").write_text(
+        f"Import-Module '{STAND_INS}' -Function Get-WinEvent -DisableNameChecking"
+    )
+    (module / "Events.psd1").write_text(
+        "@{ ModuleVersion = '1.0'; RootModule = 'Events.psm1'; FunctionsToExport = @('Get-WinEvent') }"
+    )
+    monkeypatch.setenv("PSModulePath", str(module.parent))
+    monkeypatch.setenv("WINDOWS_STATE", str(tmp_path / "windows.json"))
+    monkeypatch.setattr(scripts, "sys", SimpleNamespace(platform="win32"))
+    server = Windows(None, tmp_path / "windows.json")
+    server.seed(events={"Application": []})
+    close_pool()
+    watchers.start()
+    source = reaches(watched("eventLogTrigger", {}), health__in=["healthy", "failing"])
+    assert source.last_error == ""
+
+    server.seed(events={"Application": [entry(1)]})
+    poll()
+
+    assert messages(source, 1) == ["disk full"]
+    close_pool()
 
 
 def test_a_server_without_windows_says_so(watchers):
