@@ -11,7 +11,6 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
 from executions.admin.display import RunRow, run_url
-from executions.models import Execution
 from nodepilot.core.admin.display import NOTHING, badge, moment, span
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, render_page
 from nodepilot.core.fields import storable
@@ -48,7 +47,6 @@ def page(request: HttpRequest, pk: UUID) -> HttpResponse:
         raise Http404
     rights = rights_of(request)
     diagnosis = diagnose(source)
-    runs = Execution.objects.filter(pk=source.last_run_id).defer("inputs_json", "return_json")
     watchers = WatcherLease.objects.filter(cluster=source.cluster, expires_at__gt=Now())
     return render_page(
         request,
@@ -63,7 +61,7 @@ def page(request: HttpRequest, pk: UUID) -> HttpResponse:
             name: moment(getattr(source, name))
             for name in ("since", "last_fired_at", "last_error_at", "last_overlap_at", "last_refusal_at")
         },
-        last_run=next(map(RunRow, runs), None),
+        last_run=source.last_run and RunRow(source.last_run),
         next_times=[moment(each) for each in next_times(source)],
         windows=[
             (moment(each.start), moment(each.end), span(each.end - each.start), each.count)

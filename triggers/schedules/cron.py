@@ -111,7 +111,7 @@ class Cron:
             locale_code="en_US",
         )
         with suppress(FormatError, ValueError, LookupError):
-            return ExpressionDescriptor(self.text, options).get_description()
+            return str(ExpressionDescriptor(self.text, options).get_description())
         return self.text
 
 
