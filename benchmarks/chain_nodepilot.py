@@ -1,57 +1,51 @@
-"""NodePilot as shipped: a real `nodepilot worker` with default settings, and the API's own start function."""
+"""NodePilot as shipped: a real `nodepilot serve` with default settings, and the API's own start function."""
 
-import os
-import subprocess
+# The tests' helpers have no annotations.
+# mypy: allow-untyped-calls
+
 import sys
-import time
-from itertools import pairwise
+from collections.abc import Callable
+from functools import partial
+from http.client import HTTPConnection
+from typing import Any
 
-import django
-
+from benchmarks.rig import Rig
 from benchmarks.workload import STEPS, report
+from tests.support import definitions
 from workflows.definition.values import Json
 
 
-def chain() -> Json:
-    nodes: list[Json] = [{"id": "start", "data": {"activityType": "manualTrigger"}}]
-    for number in range(STEPS):
-        nodes.append(
-            {"id": f"s{number}", "data": {"activityType": "log", "config": {"message": f"step {number}"}}}
-        )
-    edges = [{"id": b["id"], "source": a["id"], "target": b["id"]} for a, b in pairwise(nodes)]
-    return {"nodes": nodes, "edges": edges}
+def chain(steps: int = STEPS) -> Json:
+    return definitions.chain(
+        *(definitions.node(f"s{n}", "log", {"message": f"step {n}"}) for n in range(steps))
+    )
 
 
-def main(runs: int) -> None:
-    os.environ["DJANGO_SETTINGS_MODULE"] = "nodepilot.settings"
-    django.setup()
-    from executions.models import Execution, Step
-    from executions.verbs import start
-    from nodepilot.core.models import User
-    from nodepilot.preparing import migrate
-    from workflows.verbs.editing import Draft, create
-    from workflows.verbs.publishing import publish
+def over_http(rig: Rig, workflow: Any) -> Callable[[], object]:
+    from nodepilot.core.api_tokens import create_token
 
-    migrate()
-    user = User.objects.create_superuser("benchmark")
-    workflow = create(user, Draft("Chain", chain()))
-    publish(user, workflow)
+    headers = {"Authorization": f"Bearer {create_token(rig.user, 'Benchmark')[1]}"}
+    connection = HTTPConnection(rig.url.removeprefix("http://"))
 
-    def run_many(count: int, at_once: int) -> None:
-        while (live := Execution.objects.live().count()) or count:
-            for _ in range(due := min(count, at_once - live)):
-                start(user, workflow)
-            count -= due
-            time.sleep(0 if due else 0.002)
+    def start() -> None:
+        connection.request("POST", f"/api/workflows/{workflow.pk}/execute", headers=headers)
+        answer = connection.getresponse()
+        assert answer.read()
+        assert answer.status == 202
 
-    with subprocess.Popen([sys.executable, "-m", "nodepilot", "worker"], stdout=sys.stderr) as worker:
-        try:
-            total = report(run_many, runs)
-        finally:
-            worker.terminate()
-    assert Execution.objects.filter(status="Succeeded").count() == total
-    assert Step.objects.filter(status="Succeeded", type="log").count() == total * STEPS
+    return start
+
+
+def main(runs: int, *, by_http: bool = False) -> None:
+    rig = Rig()
+    workflow = rig.publish(chain())
+    with rig.serving():
+        start = over_http(rig, workflow) if by_http else rig.starter(workflow)
+        total = report(partial(rig.run_many, start), runs)
+    rig.require_all_succeeded()
+    recorded = rig.ask("SELECT count(*) FROM executions_step WHERE status = 'Succeeded' AND type = 'log'")
+    assert recorded == total * STEPS
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[2]))
+    main(int(sys.argv[2]), by_http="http" in sys.argv[3:])

@@ -6,6 +6,16 @@ from django.db import InterfaceError, OperationalError
 _IDLE_IN_TRANSACTION = "25P03"
 # Asking again cannot help when a statement is over one of the database's own limits.
 _PROGRAM_LIMITS = "54"
+_DISK_FULL = "53100"
+
+
+def is_disk_full(error: BaseException) -> bool:
+    """It counts as an outage too: nothing is half written, and all goes on once there is room."""
+    cause = error.__cause__
+    return (
+        getattr(cause, "sqlstate", None) == _DISK_FULL
+        or getattr(cause, "sqlite_errorname", "") == "SQLITE_FULL"
+    )
 
 
 def is_outage(error: BaseException) -> bool:
