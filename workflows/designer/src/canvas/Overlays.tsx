@@ -96,6 +96,8 @@ export const Overlays = memo(function Overlays() {
             <CommandButton name="tidy" />
           </>
         )}
+        <hr />
+        <CommandButton name="shortcuts" />
       </div>
     </>
   );

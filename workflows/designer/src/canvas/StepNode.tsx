@@ -2,7 +2,7 @@ import { Handle, type NodeProps, Position } from "@xyflow/react";
 import { Plus } from "lucide-react";
 import { memo } from "react";
 import { bodyOf, cached, isStep, labelOf, textOf, typeOf } from "../model/graph";
-import type { Outcome } from "../model/links";
+import { handledSteps, type Outcome } from "../model/links";
 import { ProblemMark } from "../parts/ProblemMark";
 import { StepBadge } from "../parts/Status";
 import { TypeIcon } from "../parts/TypeIcon";
@@ -20,6 +20,7 @@ export const StepNode = memo(function StepNode({ id, data: { node }, isConnectab
   const step = useDesigner((s) => shownRun(s)?.steps.get(id));
   const problems = useDesigner((s) => problemsOf(s, "node", id));
   const isLast = useDesigner((s) => !sourcesOf(shownGraph(s)).has(id));
+  const isHandled = useDesigner((s) => handledSteps(shownGraph(s)).has(id));
   const body = bodyOf(node);
   const { disabled, breakpoint, breakpointCondition } = node.data;
   const kind = type?.title ?? typeOf(node);
@@ -38,6 +39,7 @@ export const StepNode = memo(function StepNode({ id, data: { node }, isConnectab
     <div
       className="np-step"
       data-trigger={starts || undefined}
+      data-handled={isHandled || undefined}
       data-status={step?.status}
       data-disabled={disabled || undefined}
     >

@@ -1,6 +1,7 @@
 /** Drawing, changing and removing edges. */
 import type { Definition, DefinitionEdge, DefinitionNode, JsonObject } from "../types";
 import {
+  cached,
   edgeIds,
   freeName,
   isObject,
@@ -93,13 +94,13 @@ export function followFailureEdges(before: Definition, after: Definition): Defin
   });
 }
 
-function handledSteps(graph: Definition): Set<string> {
+export const handledSteps = cached((graph: Definition): Set<string> => {
   const handles = (edge: DefinitionEdge) =>
     edge.data?.disabled !== true &&
     nodesById(graph).get(edge.target)?.data.disabled !== true &&
     meaningOf(edge, nodesById(graph).get(edge.source)) === "failed";
   return new Set(graph.edges.filter(handles).map((edge) => edge.source));
-}
+});
 
 /** A few words for an edge that has no label of its own. */
 export function describeCondition(edge: DefinitionEdge): string {

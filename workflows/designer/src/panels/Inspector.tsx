@@ -97,6 +97,9 @@ function StepPanel({ node }: { node: DefinitionNode }) {
   const runId = useDesigner((s) => shownRun(s)?.run.id);
   const step = useDesigner((s) => shownRun(s)?.steps.get(node.id));
   const showsResult = useDesigner((s) => s.tab === "runs" || step !== undefined);
+  // Once the draft has moved on from the run, the user is editing again.
+  const isEditing = useDesigner((s) => s.tab === "editor" && s.watched?.definition !== s.draft.definition);
+  const usualTab = showsResult && (!isEditing || step?.status === "Paused") ? "Result" : "Settings";
   const canTest = useDesigner(
     (s) => s.tab === "editor" && s.workflow.capabilities.canEdit && !isTrigger(s, node),
   );
@@ -105,12 +108,7 @@ function StepPanel({ node }: { node: DefinitionNode }) {
   const occasion = `${runId} ${step?.status === "Paused"}`;
   const [chosen, setChosen] = useState({ tab: "", occasion });
   const tabs = ["Settings", ...(showsResult ? ["Result"] : []), ...(canTest ? ["Test"] : [])];
-  const tab =
-    chosen.occasion === occasion && tabs.includes(chosen.tab)
-      ? chosen.tab
-      : showsResult
-        ? "Result"
-        : "Settings";
+  const tab = chosen.occasion === occasion && tabs.includes(chosen.tab) ? chosen.tab : usualTab;
   const type = props.types[typeOf(node)];
   return (
     <Frame

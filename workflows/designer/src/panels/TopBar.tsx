@@ -1,8 +1,8 @@
-import { Bug, ChevronDown, Drama, Ellipsis, Pencil, Play, SunMoon } from "lucide-react";
+import { Bug, ChevronDown, Drama, Ellipsis, Pencil, Play } from "lucide-react";
 import { type ReactNode, useCallback, useState } from "react";
 import { commands, keyOf } from "../commands";
 import type { Point } from "../model/graph";
-import { CommandButton, IconButton } from "../parts/IconButton";
+import { IconButton } from "../parts/IconButton";
 import { Menu } from "../parts/Menu";
 import { askToRun, openTab } from "../state/runs";
 import { page, WORKFLOW_LIST, workflowPage } from "../state/server";
@@ -203,6 +203,9 @@ function More() {
       {link("history", "History")}
       {holds && link("edit", "Edit the saved JSON")}
       {capabilities.canEdit && <Item onClick={downloadDraft}>Download as JSON</Item>}
+      <hr />
+      <Item onClick={commands.shortcuts.run}>Keyboard shortcuts</Item>
+      <Item onClick={switchTheme}>Switch between light and dark</Item>
     </MenuButton>
   );
 }
@@ -240,8 +243,6 @@ export function TopBar() {
         <RunButtons />
         <EditButtons />
         <More />
-        <CommandButton name="shortcuts" />
-        <IconButton icon={SunMoon} label="Light or dark" onClick={switchTheme} />
       </div>
     </header>
   );
