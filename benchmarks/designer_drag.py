@@ -28,7 +28,7 @@ _DRAG = """async (step, frames) => {
   const { x, y } = step.getBoundingClientRect();
   const send = (target, type, frame) => target.dispatchEvent(new MouseEvent(type, {
     bubbles: true, view: window, buttons: 1,
-    clientX: x + 5 + 120 * Math.sin(frame / 6), clientY: y + 3 + 120 * (Math.cos(frame / 6) - 1),
+    clientX: x + 5 + 100 * Math.sin(frame / 6), clientY: y + 3 + 120 * (1 - Math.cos(frame / 6)),
   }));
   const [times, places] = [[], new Set()];
   send(step, "mousedown", 0);

@@ -1,4 +1,11 @@
-import { Background, MiniMap, type OnNodesChange, ReactFlow, SelectionMode } from "@xyflow/react";
+import {
+  Background,
+  MiniMap,
+  type OnNodesChange,
+  ReactFlow,
+  SelectionMode,
+  type Viewport,
+} from "@xyflow/react";
 import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { settleInGroups } from "../model/groups";
 import { GRID, type Move, moveNodes } from "../model/nodes";
@@ -16,6 +23,8 @@ const NODE_TYPES = { step: StepNode, note: NoteNode, frame: GroupNode };
 const EDGE_TYPES = { link: LinkEdge };
 const SNAP_GRID: [number, number] = [GRID, GRID];
 const MULTI_SELECT_KEYS = ["Control", "Meta", "Shift"];
+// Above this, only what is in view is drawn, at the price that Tab no longer reaches the rest.
+const MOST_NODES_DRAWN_IN_FULL = 200;
 const NO_MOVES = new Map<string, Move>();
 
 /** While a drag or a resize lasts, only the canvas knows of it. The draft changes once, at its end. */
@@ -57,6 +66,9 @@ export function Canvas() {
   const subject = useDesigner((s) =>
     JSON.stringify([s.tab, s.scope, s.tab === "runs" && s.watched?.run.version]),
   );
+  const isLarge = graph.nodes.length > MOST_NODES_DRAWN_IN_FULL;
+  const [isFar, setFar] = useState(false);
+  const onViewportChange = useCallback(({ zoom }: Viewport) => setFar(zoom < ZOOM.far), []);
   const [moves, onNodesChange] = useMoves();
   const resting = useMemo(() => flowNodes(graph, selection.nodes), [graph, selection.nodes]);
   const edges = useMemo(() => flowEdges(graph, selection.edges), [graph, selection.edges]);
@@ -66,7 +78,12 @@ export function Canvas() {
   useLayoutEffect(showBeginning, [subject]);
 
   return (
-    <section className={editable ? "np-canvas is-editable" : "np-canvas"} aria-label="Canvas" tabIndex={-1}>
+    <section
+      className={editable ? "np-canvas is-editable" : "np-canvas"}
+      data-far={(isLarge && isFar) || undefined}
+      aria-label="Canvas"
+      tabIndex={-1}
+    >
       <ReactFlow<FlowNode, FlowEdge>
         {...HANDLERS}
         nodes={nodes}
@@ -89,6 +106,8 @@ export function Canvas() {
         snapGrid={SNAP_GRID}
         minZoom={ZOOM.least}
         maxZoom={ZOOM.most}
+        onlyRenderVisibleElements={isLarge}
+        onViewportChange={onViewportChange}
         panOnScroll
         zoomOnDoubleClick={false}
       >

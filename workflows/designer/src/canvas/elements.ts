@@ -62,7 +62,8 @@ export function flowNodes(graph: Definition, selected: ReadonlySet<string>): Flo
 }
 
 export function withMove(node: FlowNode, { position, size }: Move): FlowNode {
-  return { ...node, position: position ?? node.position, ...(size && { ...size, measured: size }) };
+  // `dragging` keeps it drawn while the pointer is outside the canvas.
+  return { ...node, dragging: true, position: position ?? node.position, ...(size && { ...size, measured: size }) };
 }
 
 export function flowEdges(graph: Definition, selected: ReadonlySet<string>): FlowEdge[] {

@@ -3,7 +3,7 @@ import { getViewportForBounds, type ReactFlowInstance } from "@xyflow/react";
 import { boundsOf, boxOf, groupsAround, isCollapsed, nodesById, type Point } from "../model/graph";
 import { isTrigger, shownGraph, state } from "../state/store";
 
-export const ZOOM = { least: 0.05, legible: 0.55, most: 2 };
+export const ZOOM = { least: 0.05, far: 0.3, legible: 0.55, most: 2 };
 const MARGIN = 60;
 
 type Flow = Pick<
