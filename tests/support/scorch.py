@@ -8,6 +8,8 @@ import pytest
 
 from tests.support.samples import FOLDER
 from workflows.definition.findings import findings_in
+from workflows.portability.formats import read_files
+from workflows.portability.importing import import_bundle
 from workflows.portability.scorch.contents import read_contents
 from workflows.portability.scorch.elements import parts_of
 from workflows.portability.scorch.runbooks import translate
@@ -47,7 +49,8 @@ def tags(**values):
 
 
 def activity(name, kind, **properties):
-    return f"<Object>{tags(**{'UniqueID': guid(name), 'Name': name, 'ObjectTypeName': kind, **properties})}</Object>"
+    properties = {"UniqueID": guid(name), "Name": name, "ObjectTypeName": kind, **properties}
+    return f"<Object>{tags(**properties)}</Object>"
 
 
 def start(*inputs):
@@ -109,6 +112,11 @@ def export(*contents, variables=None, settings=""):
         f"<ExportData><Policies>{folder('Policies', *contents)}</Policies><GlobalSettings>"
         f"<Variables>{folder('Variables', *listed)}</Variables>{settings}</GlobalSettings></ExportData>"
     )
+
+
+def bring_in(content, actor=None, **options):
+    content = content.encode() if isinstance(content, str) else content
+    return import_bundle(actor, read_files([("test.ois_export", io.BytesIO(content))]), **options)
 
 
 class Translated:

@@ -21,9 +21,13 @@ from workflows.admin.folder_paths import shown_path
 from workflows.admin.import_choices import dependency_rows, posted_choices
 from workflows.admin.problems import listed
 from workflows.admin.state import state_badges
+from workflows.definition.findings import NEEDS_GLOBAL, OPEN_FINDING
 from workflows.definition.leftovers import UNRESOLVED
+from workflows.models import GlobalVariable
 from workflows.models.import_report import ImportReport
+from workflows.portability.accepting import accept
 from workflows.portability.previewing import delete_report, import_preview, may_delete
+from workflows.portability.record import GlobalEntry
 from workflows.portability.repairing import repair
 from workflows.portability.reporting import Report, read_report, visible_reports
 from workflows.portability.standing import Standing
@@ -51,6 +55,9 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     if "repair" in request.POST:
         with refusal_as_message(request):
             _repair(request, stored, choices)
+    elif "accept" in request.POST:
+        with refusal_as_message(request):
+            _accept(request, stored)
     return redirect(report_url(stored))
 
 
@@ -84,6 +91,15 @@ def _repair(request: HttpRequest, stored: ImportReport, choices: Mapping[int, st
         messages.error(request, f"{refusal} Choose again once that is settled.")
 
 
+def _accept(request: HttpRequest, stored: ImportReport) -> None:
+    if not (ticked := request.POST.getlist("finding")):
+        raise Refusal("Tick what you accept first.")
+    done = accept(actor_of(request), stored, ticked)
+    messages.success(request, f"Accepted in {', '.join(repr(each.name) for each in done.changed)}.")
+    for refusal in done.refusals[:_MOST_REFUSALS_SHOWN]:
+        messages.error(request, str(refusal))
+
+
 def _page(
     request: HttpRequest, stored: ImportReport, report: Report, choices: Mapping[int, str]
 ) -> HttpResponse:
@@ -100,6 +116,10 @@ def _page(
         folder_path=shown_path(rights, stored.folder_id),
         may_delete=may_delete(rights, stored),
         may_add=rights.may_add,
+        need_work=report.overview.need_work if any(each.findings for each in standings) else [],
+        waiting=report.overview.waiting,
+        missing_types=report.overview.missing_types,
+        globals=_global_rows(rights, report),
         dependencies=dependencies,
         has_menus=any(row.others is not None for row in dependencies),
         skipped=[each.entry for each in standings if each.entry.skipped],
@@ -112,9 +132,22 @@ def _page(
     )
 
 
+def _global_rows(rights: PageRights, report: Report) -> list[tuple[GlobalEntry, UUID | None]]:
+    """Each with its id here, if the reader may change it."""
+    is_linked = report.record.globals and rights.has("change_globalvariable")
+    ids = (
+        {name.lower(): pk for name, pk in GlobalVariable.objects.values_list("name", "pk")}
+        if is_linked
+        else {}
+    )
+    return [(entry, ids.get(entry.name.lower())) for entry in report.record.globals]
+
+
 def _workflow_row(standing: Standing, stored: ImportReport) -> dict[str, Any]:
-    # Masks have a list of their own, and placeholders a table, so neither may crowd out the other problems.
-    others = [each for each in standing.blockers if each.code != "masked-value"]
+    # Masks and findings have lists of their own, and placeholders a table. None may crowd out the rest.
+    others = [
+        each for each in standing.blockers if each.code not in ("masked-value", OPEN_FINDING, NEEDS_GLOBAL)
+    ]
     others.sort(key=lambda each: each.code == UNRESOLVED)
     readiness = badge("Needs work", "bad") if standing.blockers else badge("Ready", "good")
     return {

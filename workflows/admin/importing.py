@@ -1,6 +1,5 @@
 """The import form. The preview and the report that follow it are in import_reports.py."""
 
-from pathlib import PurePath
 from uuid import UUID
 
 from django import forms
@@ -17,9 +16,8 @@ from workflows.admin.folder_paths import FolderField
 from workflows.admin.import_reports import report_url
 from workflows.admin.state import switch_on
 from workflows.admin.switching import switch_each
-from workflows.definition.problems import shorten
-from workflows.definition.reading import MIB
-from workflows.portability.bundle import MOST_FILE_BYTES, MOST_WORKFLOWS, Bundle, read_bundle
+from workflows.portability.bundle import Bundle
+from workflows.portability.formats import read_files
 from workflows.portability.importing import import_bundle
 from workflows.portability.previewing import start_preview
 from workflows.portability.reporting import visible_reports
@@ -32,25 +30,17 @@ class _FilesInput(forms.FileInput):
 class ImportForm(forms.Form):
     uploads = forms.Field(
         label="Workflow files",
-        widget=_FilesInput({"accept": ".json,application/json"}),
+        widget=_FilesInput({"accept": ".json,application/json,.ois_export,.xml"}),
         help_text="Choose several at once if one workflow calls another.",
         error_messages={"required": "Choose a file to import."},
     )
 
     def clean_uploads(self) -> Bundle:
         uploads: list[UploadedFile[bytes]] = self.cleaned_data["uploads"]
-        if sum(upload.size or 0 for upload in uploads) > MOST_FILE_BYTES:
-            raise forms.ValidationError(f"The upload is over the limit of {MOST_FILE_BYTES // MIB} MiB.")
-        items = []
-        for upload in uploads:
-            try:
-                items += read_bundle(upload, PurePath(upload.name or "").stem)
-            except Refusal as refusal:
-                raise forms.ValidationError(f"{upload.name}: {refusal}") from None
-        if len(items) > MOST_WORKFLOWS:
-            message = f"The files hold {len(items):,} workflows; the limit is {MOST_WORKFLOWS}."
-            raise forms.ValidationError(message)
-        return Bundle(items, shorten(", ".join(upload.name or "upload" for upload in uploads), 300))
+        try:
+            return read_files([(upload.name or "upload", upload) for upload in uploads])
+        except Refusal as refusal:
+            raise forms.ValidationError(str(refusal)) from None
 
 
 def upload(request: HttpRequest) -> HttpResponse:

@@ -1,9 +1,10 @@
 """What an export or import left in a definition for a person to put right. It blocks publishing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
+from workflows.definition import findings
 from workflows.definition.graph import Edge, Node
-from workflows.definition.problems import Level, Problem
+from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.slots import Path, slots_of, written
 from workflows.definition.values import Json
 
@@ -20,6 +21,8 @@ NOUNS = {"mcpServer": "MCP server"}
 
 def in_node(node: Node) -> Iterator[Problem]:
     """Also asked about disabled nodes. Other complaints about the same field are dropped."""
+    state = {"config": node.config, "disabled": node.disabled, "credentialId": node.credential_id}
+    yield from _unless_accepted(findings.of_node(node.id, node.type, state))
     if node.disabled:
         return
 
@@ -44,7 +47,18 @@ def in_node(node: Node) -> Iterator[Problem]:
 
 
 def in_edge(edge: Edge) -> Iterator[Problem]:
-    yield from ()
+    yield from _unless_accepted(findings.of_edge(edge.id, edge.expression, disabled=edge.disabled))
+
+
+def _unless_accepted(found: Iterable[findings.Finding]) -> Iterator[Problem]:
+    for each in found:
+        if not each.accepted:
+            awaits_global = each.code == findings.NEEDS_GLOBAL
+            code, field = (
+                (each.code, f"globals.{each.subject}") if awaits_global else (findings.OPEN_FINDING, None)
+            )
+            message = f"{shorten(each.message, 600)} (fix this, or accept it in the import report)"
+            yield Problem(Level.ERROR, code, message, each.node or None, each.edge or None, field)
 
 
 def is_masked(operand: object) -> bool:

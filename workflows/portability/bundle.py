@@ -12,6 +12,7 @@ from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import MIB, read_json
 from workflows.definition.slots import as_guid
 from workflows.definition.values import Json, compact, to_text
+from workflows.portability.scorch.elements import HEAD_BYTES, looks_like_xml
 from workflows.verbs.editing import Draft, parse_definition
 
 MOST_FILE_BYTES = 40 * MIB
@@ -37,6 +38,11 @@ class Item:
     """Tells the files of one import apart."""
     refusal: str = ""
     """Why the reader knows that it must be skipped."""
+    folders: Sequence[str] = ()
+    """The way to its folder, from the one that is imported into."""
+    warnings: Sequence[str] = ()
+    is_translated: bool = False
+    """It comes from another product."""
 
     @property
     def name(self) -> str:
@@ -74,6 +80,16 @@ class Item:
 
 
 @dataclass(frozen=True)
+class Global:
+    name: str
+    written: str
+    """Its name where it came from."""
+    value: str = ""
+    description: str = ""
+    is_secret: bool = False
+
+
+@dataclass(frozen=True)
 class Bundle:
     """All that one import brings. Each reader makes one, and a preview keeps it as JSON."""
 
@@ -82,13 +98,17 @@ class Bundle:
     """For the report. Without it, none is stored."""
     notes: Sequence[str] = ()
     """What the reader has to say about the whole."""
+    globals: Sequence[Global] = ()
 
     def as_json(self) -> dict[str, Json]:
-        return {**vars(self), "items": [vars(item) for item in self.items]}
+        return vars(self) | {"items": list(map(vars, self.items)), "globals": list(map(vars, self.globals))}
 
     @classmethod
     def from_json(cls, stored: dict[str, Json]) -> "Bundle":
-        return cls(**{**stored, "items": [Item(**item) for item in stored["items"]]})
+        items = [Item(**item) for item in stored["items"]]
+        return cls(
+            **stored | {"items": items, "globals": [Global(**each) for each in stored.get("globals", ())]}
+        )
 
 
 def read_file(path: Path) -> list[Item]:
@@ -108,6 +128,9 @@ def read_bundle(file: Readable, fallback_name: str = "Imported workflow") -> lis
         raise Refusal(f"The file is over the limit of {MOST_FILE_BYTES // MIB} MiB.")
     if content.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         raise Refusal("This is a compressed archive. Unpack it, and import the JSON files in it.")
+    if looks_like_xml(content[:HEAD_BYTES]) and b"<ExportData" in content[:HEAD_BYTES].replace(b"\0", b""):
+        advice = "Import it in the admin, with 'nodepilot import' or at /api/workflows/import-scorch."
+        raise Refusal(f"This is a SCOrch export, not JSON. {advice}")
     try:
         entries = list(_entries(read_json(content), fallback_name))
     except BrokenDefinition as error:

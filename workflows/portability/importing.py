@@ -20,12 +20,14 @@ from workflows.models.import_report import ImportReport
 from workflows.models.workflow import MOST_NAME_CHARACTERS
 from workflows.portability.binding import Binder
 from workflows.portability.bundle import Bundle, Item
+from workflows.portability.folders import Folders
 from workflows.portability.places import place_of
 from workflows.portability.record import Entry, Record
 from workflows.portability.reporting import Report
 from workflows.portability.resources import Inventory
 from workflows.portability.result import Imported, ImportResult
 from workflows.portability.standing import Examiner, Standing
+from workflows.portability.variables import Variables
 from workflows.rights import Rights
 from workflows.verbs.editing import Draft, create, limit_concurrency, require_may_add, require_valid_limit
 
@@ -53,7 +55,9 @@ def import_bundle(
     `choices` are targets by dependency number. A `preview` of this bundle becomes its report.
     """
     folder_id = require_may_add(actor, folder)
-    plan = _Plan(Rights(actor), bundle, choices or {})
+    rights = Rights(actor)
+    folders = Folders(actor, rights.tree, folder_id)
+    plan = _Plan(rights, bundle, choices or {}, folders)
     report = plan.report
     if not dry_run:
         # First, so that an import which dies halfway can still be looked at and repaired.
@@ -62,11 +66,13 @@ def import_bundle(
                 source=bundle.source, folder_id=folder_id, created_by=actor
             )
             _store(actor, report.stored, report.record)
-        for standing, draft, limit in plan.arrivals:
+        plan.variables.create()
+        for standing, draft, limit, path in plan.arrivals:
+            home = folders.make(path) if path else folder
             # One transaction each, so that a large import never holds SQLite's write lock for long.
             with transaction.atomic():
                 new_id = uuid.UUID(standing.entry.workflow_id)
-                standing.workflow = create(actor, draft, locked=False, folder=folder, workflow_id=new_id)
+                standing.workflow = create(actor, draft, locked=False, folder=home, workflow_id=new_id)
                 if limit != (None, None):
                     limit_concurrency(actor, standing.workflow, *limit)
     return ImportResult(bundle.items, report)
@@ -75,9 +81,10 @@ def import_bundle(
 class _Plan:
     """All that an import decides. It only reads, so that a preview shows just what the import will do."""
 
-    def __init__(self, rights: Rights, bundle: Bundle, choices: Mapping[int, str]) -> None:
-        self.arrivals: list[tuple[Standing, Draft, tuple[Json, Json]]] = []
-        self._examiner, inventory = Examiner(rights), Inventory(rights)
+    def __init__(self, rights: Rights, bundle: Bundle, choices: Mapping[int, str], folders: Folders) -> None:
+        self.arrivals: list[tuple[Standing, Draft, tuple[Json, Json], tuple[str, ...]]] = []
+        self.variables, self._folders = Variables(rights, bundle.globals), folders
+        self._examiner, inventory = Examiner(rights, self.variables.new_names), Inventory(rights)
         drafts = {item: _draft_or_reason(item) for item in bundle.items}
         self._new_ids = {
             item: str(uuid.uuid4()) if isinstance(draft, Draft) else None for item, draft in drafts.items()
@@ -88,7 +95,8 @@ class _Plan:
             item.name.casefold(): name for item, name in self._names.items() if name != item.name
         }
         standings = [self._standing(at, item, draft) for at, (item, draft) in enumerate(drafts.items())]
-        record = Record([each.entry for each in standings], self._binder.dependencies, list(bundle.notes))
+        entries = [each.entry for each in standings]
+        record = Record(entries, self._binder.dependencies, list(bundle.notes), self.variables.entries)
         self.report = Report(record, dict(enumerate(standings)), inventory)
 
     def _standing(self, at: int, item: Item, draft: Draft | str) -> Standing:
@@ -104,9 +112,14 @@ class _Plan:
         definition, name = deepcopy(draft.definition), self._names[item]
         shown = self._examiner.shown(definition, item.name, item.unknown_keys)
         self._binder.bind(at, item, definition, shown)
+        self.variables.mark_readers(definition)
         draft = replace(draft, name=name, definition=definition)
         entry = Entry(shown(item.place), shown(item.name), self._new_ids[item] or "", name != item.name)
-        entry.warnings += self._calls_left_behind(definition, shown)
+        entry.warnings += [*map(shown, item.warnings), *self._calls_left_behind(definition, shown)]
+        if path := self._folders.fitted(item.folders):
+            entry.folder = shown(self._folders.path(path))
+        if len(path) < len(item.folders):
+            entry.warnings.append("Its folder was nested too deeply, so it is in one further up.")
         if unknown := item.unknown_keys:
             entry.warnings.append(
                 shown(f"These keys mean nothing here, and were left out: {', '.join(unknown)}")
@@ -119,7 +132,7 @@ class _Plan:
             limit = None, None
         workflow = Workflow(id=uuid.UUID(entry.workflow_id), name=shown(name))
         standing = self._examiner.examine(entry, workflow, definition, shown)
-        self.arrivals.append((standing, draft, limit))
+        self.arrivals.append((standing, draft, limit, path))
         return standing
 
     def _calls_left_behind(self, definition: Json, shown: Callable[[str], str]) -> Iterator[str]:

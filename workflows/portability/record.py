@@ -25,6 +25,44 @@ class State(StrEnum):
     """Never stored: its placeholders were edited away outside the report."""
 
 
+class GlobalState(StrEnum):
+    NEW = "new"
+    EMPTY = "empty"
+    SECRET = "secret"
+    SAME = "same"
+    KEPT = "kept"
+    DIFFERS = "differs"
+    FORBIDDEN = "forbidden"
+    TOO_LONG = "tooLong"
+
+    @property
+    def is_new(self) -> bool:
+        return self in (GlobalState.NEW, GlobalState.EMPTY, GlobalState.SECRET)
+
+    @property
+    def in_words(self) -> str:
+        return _GLOBAL_STATES[self]
+
+
+_GLOBAL_STATES = {
+    GlobalState.NEW: "New.",
+    GlobalState.EMPTY: "New, and empty as in the file.",
+    GlobalState.SECRET: "New, as an empty secret. SCOrch had encrypted its value, so enter that again.",
+    GlobalState.SAME: "Exists here with the same value.",
+    GlobalState.KEPT: "Exists here and keeps its value. The file has none for it.",
+    GlobalState.DIFFERS: "Exists here and keeps its value, which is secret or differs from the file's.",
+    GlobalState.FORBIDDEN: "Not created: that takes the right to add global variables.",
+    GlobalState.TOO_LONG: "Not created: its value is too long.",
+}
+
+
+@dataclass
+class GlobalEntry:
+    name: str
+    written: str
+    state: GlobalState
+
+
 @dataclass
 class Use:
     entry: int
@@ -66,6 +104,8 @@ class Entry:
     """Settings that were left out."""
     warnings: list[str] = field(default_factory=list)
     """Those that only the import could know."""
+    folder: str = ""
+    """Its path, if the file chose it."""
 
 
 @dataclass
@@ -73,6 +113,7 @@ class Record:
     entries: list[Entry] = field(default_factory=list)
     dependencies: list[Dependency] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+    globals: list[GlobalEntry] = field(default_factory=list)
 
     def as_text(self) -> str:
         return _adapter().dump_json(self).decode()

@@ -1,7 +1,7 @@
 """The repair verb: one choice in a report reaches every node that uses the dependency."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -36,26 +36,38 @@ def repair(actor: User | None, stored: ImportReport, choices: Mapping[int, str])
     A node that someone has given another value since is left alone.
     """
     rights = Rights(actor)
-    if not visible_reports(rights).filter(pk=stored.pk, is_preview=False).exists():
-        raise NotFound("There is no such import report.")
-    record, inventory = Record.from_text(stored.content), Inventory(rights)
+    record, inventory = record_of(rights, stored), Inventory(rights)
     targets = {number: _target(record, number, choice, inventory) for number, choice in choices.items()}
     wanted: dict[str, list[tuple[Use, str]]] = defaultdict(list)
     for number, target in targets.items():
         for use in record.dependencies[number - 1].uses:
             wanted[record.entries[use.entry].workflow_id].append((use, target))
 
+    changes = {workflow_id: partial(_apply, uses) for workflow_id, uses in wanted.items()}
+    result = revise_each(rights, changes, "Repaired", "No node is left that this would change.")
+    _remember(stored, targets, result.changed, f"by {actor.username}" if actor else "on the command line")
+    return result
+
+
+def record_of(rights: Rights, stored: ImportReport) -> Record:
+    if not visible_reports(rights).filter(pk=stored.pk, is_preview=False).exists():
+        raise NotFound("There is no such import report.")
+    return Record.from_text(stored.content)
+
+
+def revise_each(
+    rights: Rights, changes: Mapping[str, Callable[[Json], bool]], done: str, if_none: str
+) -> Repair:
+    """`changes` are by workflow id. Refuses if no workflow was changed."""
     result = Repair()
-    for workflow in rights.workflows(Level.EDIT).filter(pk__in=list(wanted)).order_by("name"):
-        change = partial(_apply, wanted[str(workflow.pk)])
+    for workflow in rights.workflows(Level.EDIT).filter(pk__in=list(changes)).order_by("name"):
         try:
-            if revise(actor, workflow, change, "Repaired in the import report"):
+            if revise(rights.user, workflow, changes[str(workflow.pk)], f"{done} in the import report"):
                 result.changed.append(workflow)
         except Refusal as error:
             result.refusals.append(type(error)(f"'{workflow.name}': {error}", error.code, **error.extras))
     if not result.changed:
-        raise result.refusals[0] if result.refusals else Conflict("No node is left that this would change.")
-    _remember(stored, targets, result.changed, f"by {actor.username}" if actor else "on the command line")
+        raise result.refusals[0] if result.refusals else Conflict(if_none)
     return result
 
 

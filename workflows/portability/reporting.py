@@ -10,6 +10,7 @@ from django.db.models import Q, QuerySet
 from workflows.definition.leftovers import EXPORT_MASK, PLACEHOLDER
 from workflows.definition.values import Json
 from workflows.models.import_report import ImportReport
+from workflows.portability.overview import Overview
 from workflows.portability.record import Dependency, Record, State, Use
 from workflows.portability.resources import Inventory, Resource
 from workflows.portability.standing import Examiner, Standing
@@ -58,6 +59,10 @@ class Report:
         return [shown for each in self.record.dependencies if (shown := self._shown(each)).uses]
 
     @cached_property
+    def overview(self) -> Overview:
+        return Overview(self.record, self.standings)
+
+    @cached_property
     def summary(self) -> dict[str, int]:
         states = Counter(standing.state for standing in self.standings.values())
         return {
@@ -78,9 +83,14 @@ class Report:
         return {
             "id": self.stored and str(self.stored.pk),
             "summary": self.summary,
+            "missingTypes": list(map(vars, self.overview.missing_types)),
             "notes": self.notes,
             "workflows": list(map(_workflow_json, self.standings.values())),
             "dependencies": list(map(_dependency_json, self.dependencies)),
+            "globals": [
+                {"name": each.name, "originalName": each.written, "state": each.state.value}
+                for each in self.record.globals
+            ],
         }
 
     def _shown(self, dependency: Dependency) -> ShownDependency:
@@ -137,6 +147,8 @@ def _workflow_json(standing: Standing) -> dict[str, Json]:
         "warnings": entry.dropped + standing.warnings,
         "masked": standing.masks,
         "customNodes": standing.custom_nodes,
+        "folder": entry.folder or None,
+        "findings": list(map(vars, standing.findings)),
     }
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+from workflows.definition.findings import NEEDS_GLOBAL, OPEN_FINDING
 from workflows.definition.leftovers import PLACEHOLDER, UNRESOLVED
 from workflows.definition.problems import Problem, summarize
 from workflows.definition.values import Json
@@ -13,6 +14,7 @@ from workflows.portability.reporting import Report
 from workflows.portability.standing import Standing
 
 _MOST_MASKS_NAMED = 200
+_LISTED_ELSEWHERE = ("masked-value", UNRESOLVED, OPEN_FINDING, NEEDS_GLOBAL)
 
 
 @dataclass(frozen=True)
@@ -88,5 +90,6 @@ def _errors_of(standing: Standing) -> Iterator[str]:
     yield from [entry.skipped] if entry.skipped else entry.dropped
     if masked := [each for each in standing.blockers if each.code == "masked-value"]:
         yield f"Imported with masks, which block publishing: {summarize(masked, _MOST_MASKS_NAMED)}"
-    if others := [each for each in standing.blockers if each.code not in ("masked-value", UNRESOLVED)]:
+    yield from (f"'{each.label}': {each.message}." for each in standing.open_findings)
+    if others := [each for each in standing.blockers if each.code not in _LISTED_ELSEWHERE]:
         yield f"Imported, but it cannot be published yet: {summarize(others)}"

@@ -1,12 +1,14 @@
 """How one imported workflow stands now: what blocks it, what is masked, and what it names in vain."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 
 from nodepilot.core.fields import storable
 from nodepilot.core.redaction import Redactor
+from workflows.awaited_globals import filled_globals, without_filled
+from workflows.definition.findings import NEEDS_GLOBAL, findings_in
 from workflows.definition.leftovers import CUSTOM_PREFIX, PLACEHOLDER
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.slots import BY_NAME, Slot, nodes_in, slots_in
@@ -24,6 +26,18 @@ from workflows.rights import Rights
 _LONGEST_TEXT = 2000
 
 
+@dataclass(frozen=True)
+class ShownFinding:
+    id: str
+    code: str
+    node: str
+    edge: str
+    label: str
+    message: str
+    subject: str
+    accepted: str
+
+
 @dataclass
 class Standing:
     """Its texts are masked. A skipped entry has no workflow, and in a preview the workflow is not stored."""
@@ -37,6 +51,12 @@ class Standing:
     custom_nodes: list[dict[str, str]] = field(default_factory=list)
     ids: Mapping[str, list[str]] = field(default_factory=dict)
     """What the slots hold, by fingerprint."""
+    findings: list[ShownFinding] = field(default_factory=list)
+    """Without those that have been fixed."""
+
+    @property
+    def open_findings(self) -> list[ShownFinding]:
+        return [each for each in self.findings if not each.accepted]
 
     @property
     def state(self) -> str:
@@ -63,10 +83,11 @@ def slots_by_fingerprint(definition: Json) -> Mapping[str, list[Slot]]:
 class Examiner:
     """Reads what this installation has once, for any number of workflows."""
 
-    def __init__(self, rights: Rights) -> None:
+    def __init__(self, rights: Rights, coming_globals: Iterable[str] = ()) -> None:
         self._rights = rights
         self._known: Redactor = known_secrets()
-        self._global_names = list(GlobalVariable.objects.values_list("name", flat=True))
+        self._global_names = [*GlobalVariable.objects.values_list("name", flat=True), *coming_globals]
+        self._filled = filled_globals()
         self._has_calendar = cache(lambda name: Calendar.objects.business_days(name) is not None)
 
     def shown(self, *contents: Json) -> Callable[[str], str]:
@@ -81,7 +102,7 @@ class Examiner:
             places = (text and shown(text) for text in (problem.node, problem.edge, problem.field))
             return Problem(problem.level, problem.code, shown(problem.message), *places)
 
-        report = validate(definition, global_names=self._global_names)
+        report = without_filled(validate(definition, global_names=self._global_names), self._filled)
         return Standing(
             entry,
             workflow,
@@ -100,6 +121,25 @@ class Examiner:
                 key: [slot.guid or "" for slot in slots]
                 for key, slots in slots_by_fingerprint(definition).items()
             },
+            findings=[
+                ShownFinding(
+                    f"{workflow.pk}.{each.key}",
+                    *map(
+                        shown,
+                        (
+                            each.code,
+                            each.node,
+                            each.edge,
+                            each.label,
+                            each.message,
+                            each.subject,
+                            each.accepted,
+                        ),
+                    ),
+                )
+                for each in findings_in(definition)
+                if not (each.code == NEEDS_GLOBAL and each.subject.lower() in self._filled)
+            ],
         )
 
     def _unknown_names(self, definition: Json) -> Iterator[Problem]:

@@ -12,6 +12,7 @@ from nodepilot.core import audit
 from nodepilot.core.errors import Conflict, Forbidden, Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
+from workflows.awaited_globals import without_filled
 from workflows.definition.leftovers import UNRESOLVED
 from workflows.definition.problems import BrokenDefinition, Problem, summarize
 from workflows.definition.reading import MIB, MOST_DEFINITION_BYTES, read_json, write_definition
@@ -69,7 +70,8 @@ def parse_definition(text: str) -> Json:
 
 def check(definition: Json) -> Report:
     """Validate against what this installation has."""
-    return validate(definition, global_names=list(GlobalVariable.objects.values_list("name", flat=True)))
+    names = list(GlobalVariable.objects.values_list("name", flat=True))
+    return without_filled(validate(definition, global_names=names))
 
 
 def refusal_for(problems: list[Problem], lead: str) -> Refusal:

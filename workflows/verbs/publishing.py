@@ -5,6 +5,7 @@ from django.utils import timezone
 
 from nodepilot.core import audit
 from nodepilot.core.models import User
+from workflows.awaited_globals import without_filled
 from workflows.definition.validation import validate
 from workflows.models import Workflow, WorkflowVersion
 from workflows.rights import Level
@@ -52,7 +53,7 @@ def disable(actor: User | None, workflow: Workflow) -> None:
 
 
 def require_runnable(version: WorkflowVersion, lead: str) -> None:
-    if errors := validate(version.definition).errors:
+    if errors := without_filled(validate(version.definition)).errors:
         raise refusal_for(errors, lead)
 
 

@@ -78,28 +78,31 @@ def read_object(request: Request, limit: int) -> dict[str, Any]:
 
 
 def read_bytes(request: Request, limit: int) -> bytes:
+    return b"".join(read_chunks(request, limit))
+
+
+def read_chunks(request: Request, limit: int) -> Iterator[bytes]:
+    """For a body that is too large to hold."""
     too_large = Refusal(f"The request body is over the limit of {limit // MIB} MiB.", "request-too-large")
     declared = request.META.get("CONTENT_LENGTH")
     try:
-        if declared:
-            if int(declared) > limit:
-                raise too_large
-            return request._request.read(max(int(declared), 0))
-        content = _read_undeclared(request, limit + 1)
+        left = max(int(declared), 0) if declared else limit + 1
+        if declared and left > limit:
+            raise too_large
+        stream = request._request if declared else _undeclared_body(request)
+        while stream and left and (chunk := stream.read(min(left, MIB))):
+            left -= len(chunk)
+            yield chunk
     except (OSError, ValueError):
         raise Refusal("The request body did not arrive as its headers announced it.") from None
-    if len(content) > limit:
+    if not (declared or left):
         raise too_large
-    return content
 
 
-def _read_undeclared(request: Request, most: int) -> bytes:
+def _undeclared_body(request: Request) -> Any:
     """Django takes a chunked body for an empty one, which would start a run without its parameters."""
-    if not request.META.get("wsgi.input_terminated"):
-        if "Transfer-Encoding" in request.headers:
-            raise Refusal("This web server needs a Content-Length header.")
-        return b""
-    content = bytearray()
-    while len(content) < most and (chunk := request.META["wsgi.input"].read(min(most - len(content), MIB))):
-        content += chunk
-    return bytes(content)
+    if request.META.get("wsgi.input_terminated"):
+        return request.META["wsgi.input"]
+    if "Transfer-Encoding" in request.headers:
+        raise Refusal("This web server needs a Content-Length header.")
+    return None

@@ -14,14 +14,16 @@ from nodepilot.management.base import INVALID_INPUT, NodePilotCommand
 from workflows.admin.import_reports import report_url
 from workflows.models import Folder
 from workflows.models.folder import FolderTree
-from workflows.portability.bundle import Bundle, read_file
+from workflows.portability.bundle import Bundle
+from workflows.portability.formats import read_path
 from workflows.portability.importing import ImportResult, import_bundle
+from workflows.portability.reporting import Report
 
 _PASSWORD, _TOKEN = "NODEPILOT_SOURCE_PASSWORD", "NODEPILOT_SOURCE_TOKEN"
 
 
 class Command(NodePilotCommand):
-    help = "Import the workflows in a file, or those of a running instance. They arrive disabled."
+    help = "Import a workflow file, a SCOrch export or a running instance's workflows. They arrive disabled."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("file", metavar="FILE", type=Path, nargs="?")
@@ -55,7 +57,7 @@ class Command(NodePilotCommand):
         if path := options["file"]:
             if options["user"] or options["workflow"] or options["with_called"]:
                 raise Refusal("--user, --workflow and --with-called go with --from.")
-            return Bundle(read_file(path), path.name)
+            return read_path(path)
         # Only this branch needs an HTTP client.
         from workflows.portability.pulling import pull
         from workflows.portability.source import Source
@@ -72,7 +74,8 @@ class Command(NodePilotCommand):
 
     def _describe(self, result: ImportResult) -> None:
         report = result.report
-        lines = [
+        lines = _overview(report) if any(item.is_translated for item in result.items) else []
+        lines += [
             f"Imported '{each.workflow.name}' ({each.workflow.pk})"
             if report.stored
             else f"Would import '{each.workflow.name}'"
@@ -84,11 +87,25 @@ class Command(NodePilotCommand):
             lines.append(
                 f"{shown.state}: {shown.dependency.noun} {shown.dependency.wanted}{target}{candidates}"
             )
+        lines += [f"global {each.name}: {each.state.in_words}" for each in report.record.globals]
         lines += [f"warning: {warning}" for warning in (*report.notes, *result.as_json()["warnings"])]
         if report.stored:
             lines.append(f"The report is at {report_url(report.stored)}")
         for line in lines:
             self.stdout.write(storable(line))
+
+
+def _overview(report: Report) -> list[str]:
+    summary = report.summary
+    lines = [f"Ready: {summary['ready']}. Need work: {summary['blocked']}. Skipped: {summary['skipped']}."]
+    lines += [
+        f"needs work: {each.entry.name} ({len(each.blockers)} to settle)"
+        for each in report.overview.need_work
+    ]
+    return lines + [
+        f"missing activity: {each.name} (in {each.workflows} workflow(s); {each.callers} more call those)"
+        for each in report.overview.missing_types
+    ]
 
 
 def _folder(path: str | None) -> Folder | None:

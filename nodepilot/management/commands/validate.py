@@ -8,11 +8,12 @@ from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
 from nodepilot.management.base import INVALID_INPUT, NodePilotCommand
 from workflows.definition.validation import validate
-from workflows.portability.bundle import Item, read_file
+from workflows.portability.bundle import Item
+from workflows.portability.formats import read_path
 
 
 class Command(NodePilotCommand):
-    help = "Report the errors and warnings in workflow files, without running them."
+    help = "Report the errors and warnings in workflow files or SCOrch exports, without running them."
 
     def add_arguments(self, parser: CommandParser) -> None:
         parser.add_argument("files", metavar="FILE", nargs="+", type=Path)
@@ -21,7 +22,7 @@ class Command(NodePilotCommand):
         is_valid = True
         for path in options["files"]:
             try:
-                items = read_file(path)
+                items = read_path(path).items
             except Refusal as error:
                 self.stderr.write(f"error: {error}")
                 is_valid = False
@@ -39,7 +40,7 @@ class Command(NodePilotCommand):
             return False
         for problem in report.errors:
             self.stderr.write(storable(f"error: {place}: {problem}"))
-        for warning in report.warnings:
+        for warning in (*item.warnings, *report.warnings):
             self.stdout.write(storable(f"warning: {place}: {warning}"))
         if not report.errors:
             self.stdout.write(storable(f"ok: {place}"))

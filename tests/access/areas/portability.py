@@ -15,12 +15,19 @@ DELETE_REPORT = (*USE[:4], MANAGE[4], MANAGE[5])
 API = [
     Row("GET", "api/workflows/export", EDIT_ANYWHERE),
     Row("GET", "api/workflows/<guid:id>/export", EDIT, "workflow"),
+    Row(
+        "POST",
+        "api/workflows/import-scorch",
+        EDIT_ANYWHERE,
+        path="api/workflows/import-scorch?folderId={folder}",
+    ),
     Row("GET", "api/import-reports", SIGNED_IN),
     *rows(
         "api/import-reports/<guid:id>",
         "import_report",
         ("GET", "", USE),
         ("DELETE", "", DELETE_REPORT),
+        ("POST", "/accept", USE, {"findings": ["none"]}),
         ("PUT", "/dependencies/<int:number>", USE, {"targetId": "{machine}"}),
     ),
     Row(

@@ -5,11 +5,11 @@ from rest_framework import serializers
 from nodepilot.core.api.fields import AnyJson, Choice, Guid, Text, TextOrNull, Time
 from nodepilot.core.api.inputs import Input
 from nodepilot.core.api.pages import PageQuery, PageSerializer
-from workflows.api.inputs import ImportQuery
+from workflows.api.inputs import FolderQuery, ImportQuery
 from workflows.api.representations import ImportResultSerializer
 from workflows.definition.slots import BY_ID
 from workflows.models.import_report import ImportReport
-from workflows.portability.record import State
+from workflows.portability.record import GlobalState, State
 
 _MASK = "`{path, node, edge, field, lines}`"
 
@@ -26,8 +26,12 @@ class BulkExportQuery(ExportQuery):
     ids = Text(default="", help_text="Workflow ids, with commas between. Default: all that you may edit.")
 
 
-class PreviewableImportQuery(ImportQuery):
+class ScorchImportQuery(FolderQuery):
     dryRun = serializers.BooleanField(default=False, help_text="Only say what would happen.")
+
+
+class PreviewableImportQuery(ImportQuery, ScorchImportQuery):
+    pass
 
 
 class ReportPageQuery(PageQuery):
@@ -36,6 +40,10 @@ class ReportPageQuery(PageQuery):
 
 class TargetBody(Input):
     targetId = Guid()
+
+
+class AcceptBody(Input):
+    findings = serializers.ListField(child=Text(), min_length=1, help_text="Their ids in the report.")
 
 
 class ExportedWorkflowSerializer(serializers.Serializer[None]):
@@ -63,6 +71,30 @@ class ExportSerializer(serializers.Serializer[None]):
     workflows = ExportedWorkflowSerializer(many=True, required=False)
 
 
+class FindingSerializer(serializers.Serializer[None]):
+    id = Text()
+    code = Text()
+    node = Text()
+    edge = Text()
+    label = Text()  # type: ignore[assignment]
+    message = Text()
+    subject = Text(help_text="Such as the missing activity type, or the global's name.")
+    accepted = Text(help_text="By whom. Empty while it blocks publishing.")
+
+
+class MissingTypeSerializer(serializers.Serializer[None]):
+    name = Text()
+    activities = serializers.IntegerField()
+    workflows = serializers.IntegerField()
+    callers = serializers.IntegerField(help_text="Other workflows that call those, directly or not.")
+
+
+class ImportedGlobalSerializer(serializers.Serializer[None]):
+    name = Text()
+    originalName = Text()
+    state = Choice(GlobalState)
+
+
 class ReportedWorkflowSerializer(serializers.Serializer[None]):
     id = serializers.UUIDField(allow_null=True)
     name = Text()
@@ -72,6 +104,8 @@ class ReportedWorkflowSerializer(serializers.Serializer[None]):
     warnings = _texts()
     masked = serializers.ListField(child=AnyJson(), help_text=_MASK)
     customNodes = serializers.ListField(child=AnyJson(), help_text="`{node, type}`")
+    folder = Text(allow_null=True, help_text="Its path at the import, if the file chose it.")
+    findings = FindingSerializer(many=True)
 
 
 class DependencyTargetSerializer(serializers.Serializer[None]):
@@ -110,6 +144,8 @@ class ImportReportSerializer(serializers.Serializer[None]):
     notes = _texts()
     workflows = ReportedWorkflowSerializer(many=True)
     dependencies = DependencySerializer(many=True)
+    missingTypes = MissingTypeSerializer(many=True)
+    globals = ImportedGlobalSerializer(many=True)
 
 
 class ReportedImportSerializer(ImportResultSerializer):

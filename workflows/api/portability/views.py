@@ -1,6 +1,7 @@
 """The routes that export and import workflows, and that read and repair import reports."""
 
 import io
+import tempfile
 import uuid
 from collections.abc import Sequence
 from typing import Any
@@ -14,20 +15,23 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from nodepilot.core.api.authentication import caller
-from nodepilot.core.api.inputs import invalid, read_bytes
+from nodepilot.core.api.inputs import invalid, read_bytes, read_chunks
 from nodepilot.core.api.pages import page_of
 from nodepilot.core.errors import NotFound
 from workflows.api.access import folder_to_add_to, require_edits_some_folder, rights_of, visible_workflow
 from workflows.api.portability import shapes
 from workflows.definition.slots import as_guid
 from workflows.models.import_report import ImportReport
+from workflows.portability.accepting import accept
 from workflows.portability.bundle import MOST_FILE_BYTES, Bundle, read_bundle
 from workflows.portability.exporting import export_workflows
+from workflows.portability.formats import read_scorch
 from workflows.portability.importing import import_bundle
 from workflows.portability.previewing import delete_report
 from workflows.portability.record import REMOVE
-from workflows.portability.repairing import repair
+from workflows.portability.repairing import Repair, repair
 from workflows.portability.reporting import read_report, visible_reports
+from workflows.portability.scorch.elements import MOST_EXPORT_BYTES
 
 
 class ExportOne(APIView):
@@ -71,6 +75,25 @@ class Import(APIView):
         items = read_bundle(io.BytesIO(read_bytes(request, MOST_FILE_BYTES)), query["name"])
         result = import_bundle(caller(request), Bundle(items, "API"), folder=folder, dry_run=query["dryRun"])
         return Response(result.as_json())
+
+
+class ImportScorch(APIView):
+    @extend_schema(
+        summary="Import a System Center Orchestrator export",
+        parameters=[shapes.ScorchImportQuery],
+        request={"application/xml": OpenApiTypes.BINARY},
+        responses=shapes.ReportedImportSerializer,
+    )
+    def post(self, request: Request) -> Response:
+        require_edits_some_folder(request, "add workflows")
+        query = shapes.ScorchImportQuery.from_query(request)
+        folder = folder_to_add_to(request, query["folderId"])
+        with tempfile.TemporaryFile() as body:
+            body.writelines(read_chunks(request, MOST_EXPORT_BYTES))
+            bundle = read_scorch([("", body)], "API (SCOrch)")
+        return Response(
+            import_bundle(caller(request), bundle, folder=folder, dry_run=query["dryRun"]).as_json()
+        )
 
 
 class Reports(APIView):
@@ -118,6 +141,19 @@ class ReportDependency(APIView):
         return _repair(request, _report(request, id), {number: REMOVE})
 
 
+class AcceptFindings(APIView):
+    @extend_schema(
+        summary="Accept findings, so that they no longer block publishing",
+        request=shapes.AcceptBody,
+        responses=shapes.RepairSerializer,
+    )
+    def post(self, request: Request, id: uuid.UUID) -> Response:
+        stored = _report(request, id)
+        return _changed(
+            request, stored, accept(caller(request), stored, shapes.AcceptBody.from_body(request)["findings"])
+        )
+
+
 def _reports(request: Request) -> QuerySet[ImportReport]:
     return visible_reports(rights_of(request)).filter(is_preview=False)
 
@@ -129,7 +165,10 @@ def _report(request: Request, report_id: uuid.UUID) -> ImportReport:
 
 
 def _repair(request: Request, stored: ImportReport, choices: dict[int, str]) -> Response:
-    done = repair(caller(request), stored, choices)
+    return _changed(request, stored, repair(caller(request), stored, choices))
+
+
+def _changed(request: Request, stored: ImportReport, done: Repair) -> Response:
     return Response(
         {
             "repaired": [workflow.pk for workflow in done.changed],

@@ -32,7 +32,7 @@ _NOT_CAPTURED = ("exitcode", "lastexitcode", "params", "error", "matches", "args
 _CMD = r"C:\Windows\System32\cmd.exe"
 _MUST_COME_FIRST = re.compile(r"^\s*(param\s*\(|using\s+(namespace|module|assembly)\b)", re.I)
 _COMMENTS = re.compile(r"(?:\s+|<#.*?#>|#[^\n]*)*+", re.S)
-_ROWS = "SCOrch runs what follows once for each {}, and here it runs once. Use a forEach step if there can be several"
+_ROWS = "SCOrch ran what follows once for each {}, and now it runs once. Use forEach if there can be several"
 
 
 def _variable_of(entry: Element) -> str:

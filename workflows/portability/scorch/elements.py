@@ -16,8 +16,7 @@ from workflows.definition.values import Json
 MOST_EXPORT_BYTES = 300 * MIB
 MOST_PART_BYTES = 32 * MIB
 MOST_LEVELS = 100
-
-_CHUNK = 64 * 1024
+HEAD_BYTES = _CHUNK = 64 * 1024
 _DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 _CUT_OFF = {
     expat.errors.codes[message]

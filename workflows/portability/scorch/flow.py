@@ -1,4 +1,4 @@
-"""What a runbook's links say about any run of it: what comes first, what is sure to have run, and how often."""
+"""What a runbook's links say about any run: what comes first, what is sure to have run, and how often."""
 
 from collections import defaultdict
 from collections.abc import Sequence

@@ -88,7 +88,8 @@ class _Runbook:
                     element.text("Name"),
                     element.guid("SourceObject" if target else "TargetObject"),
                 )
-                message = f"its link '{shorten(name)}' {lost} an activity that is not in the file ({shorten(missing)}), and is left out"
+                why = f"it {lost} the activity {shorten(missing)}, which is not in the runbook"
+                message = f"its link '{shorten(name)}' is left out, because {why}"
                 (source or target or trigger).find("dangling-link", message)
         for tag, message in _RUNBOOK_SETTINGS.items():
             if policy.text(tag).strip("{}0-") or any(each.children for each in policy.all(tag)):
@@ -156,7 +157,7 @@ class _Runbook:
             self.dependencies[called] = {"kind": "workflow", "sourceId": called, "name": name}
         if step.type != "junction" and self._scope.flow.may_run_twice(step):
             message = (
-                "SCOrch ran this, and all that follows, once for each link into it that fired, and several can. "
+                "SCOrch ran this and all that follows once for each link that fired, and several can. "
                 "Here it runs once, when all of them have settled"
             )
             step.find("runs-once", message)

@@ -42,9 +42,12 @@ def one(kind, **properties):
     ("Query Database", {"Query": f"SELECT @value1, N'{given('x')}'", **DATABASE},
      "sql", {"query": "SELECT @value1, @value1_2", "parameters": {"value1_2": IN}, "server": "db"}, None),
     ("Write To Database",
-     {"TableName": "dbo.[My Log]", "TASK_WRITETODATABASE_DATA": [{"FieldValue": f"a]b\t\t{given('x')}"}], **DATABASE},
-     "sql", {"query": "INSERT INTO [dbo].[My Log] ([a]]b]) VALUES (@value1)", "parameters": {"value1": IN}}, None),
-    ("Send Email", {"EMAIL_RECIPIENTS": [{"Address": "a@example.com"}, {"Address": given("x")}], "MailFormat": 1},
+     {"TableName": "dbo.[My Log]", **DATABASE,
+      "TASK_WRITETODATABASE_DATA": [{"FieldValue": f"a]b\t\t{given('x')}"}]},
+     "sql", {"query": "INSERT INTO [dbo].[My Log] ([a]]b]) VALUES (@value1)",
+             "parameters": {"value1": IN}}, None),
+    ("Send Email",
+     {"EMAIL_RECIPIENTS": [{"Address": "a@example.com"}, {"Address": given("x")}], "MailFormat": 1},
      "emailNotification", {"to": ["a@example.com", IN], "isHtml": False}, None),
     ("Send Platform Event", {"EventType": "warning", "EventSummary": "Low", "EventDetails": given("x")},
      "log", {"level": "warning", "message": f"Low: {IN}"}, None),
@@ -62,7 +65,8 @@ def one(kind, **properties):
     ("Get Service Status", {"Service": "Spooler"}, "serviceManagement", {"action": "status"}, "localhost"),
     ("Run Program", {"Program": r"C:\a.exe", "Parameters": given("x"), "ASW_ObjectTimeout": 90},
      "startProgram", {"filePath": r"C:\a.exe", "arguments": IN, "timeoutSeconds": 90}, "localhost"),
-    ("Run Program", {"Program": "cmd /C dir", "ProgramMode": 1}, "startProgram", {"arguments": '/s /c "dir"'}, "localhost"),
+    ("Run Program", {"Program": "cmd /C dir", "ProgramMode": 1},
+     "startProgram", {"arguments": '/s /c "dir"'}, "localhost"),
     ("Junction", {"SelectedBranch": guid("Start")}, "junction", {"mode": "waitAll"}, None),
     ("Monitor Date/Time", {"Type": "interval", "EveryHourValue": 2},
      "scheduleTrigger", {"cronExpression": "0 */2 * * *"}, None),
@@ -97,7 +101,7 @@ def test_the_rest_become_placeholders_with_their_properties(kind, properties, wh
     translated = one(kind, **properties)
 
     assert (translated["it"]["activityType"], translated["it"]["disabled"]) == (f"scorch:{kind}", True)
-    assert {key: str(value) for key, value in properties.items()}.items() <= translated["it"]["config"].items()
+    assert all(translated["it"]["config"][key] == str(value) for key, value in properties.items())
     assert [(each.code, each.subject) for each in translated.findings] == [("placeholder", kind)]
     assert why in translated.findings[0].message
 
@@ -153,7 +157,8 @@ def test_a_link_that_cannot_be_translated_is_disabled_with_its_filter(rules):
 
     edge = translated.edge_into("it")
     assert (edge["disabled"], translated.codes) == (True, ["link-filter"])
-    assert [each["value"] for each in edge["conditionExpression"]["_import"]["rules"]] == [r["Value"] for r in rules]
+    kept = edge["conditionExpression"]["_import"]["rules"]
+    assert [each["value"] for each in kept] == [each["Value"] for each in rules]
 # fmt: on
 
 
