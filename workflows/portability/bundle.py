@@ -12,13 +12,15 @@ from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import MIB, read_json
 from workflows.definition.slots import as_guid
 from workflows.definition.values import Json, compact, to_text
-from workflows.portability.scorch.elements import HEAD_BYTES, looks_like_xml
 from workflows.verbs.editing import Draft, parse_definition
 
 MOST_FILE_BYTES = 40 * MIB
 MOST_WORKFLOWS = 500
 MOST_DEPENDENCIES = 20_000
 
+_IS_SCORCH = (
+    " This is a SCOrch export. Import it in the admin, by command or at /api/workflows/import-scorch."
+)
 _ITEM_KEYS = {"name", "description", "definition", "maxConcurrentExecutions", "onLimit"}
 # They describe the workflow where it came from, so nothing is lost without them.
 _SOURCE_KEYS = {"id", "sourceId", "dependencies", "masked", "isEnabled"}
@@ -128,13 +130,11 @@ def read_bundle(file: Readable, fallback_name: str = "Imported workflow") -> lis
         raise Refusal(f"The file is over the limit of {MOST_FILE_BYTES // MIB} MiB.")
     if content.startswith((b"PK\x03\x04", b"\x1f\x8b")):
         raise Refusal("This is a compressed archive. Unpack it, and import the JSON files in it.")
-    if looks_like_xml(content[:HEAD_BYTES]) and b"<ExportData" in content[:HEAD_BYTES].replace(b"\0", b""):
-        advice = "Import it in the admin, with 'nodepilot import' or at /api/workflows/import-scorch."
-        raise Refusal(f"This is a SCOrch export, not JSON. {advice}")
     try:
         entries = list(_entries(read_json(content), fallback_name))
     except BrokenDefinition as error:
-        raise Refusal(str(error), error.problem.code) from None
+        is_scorch = b"<ExportData" in content[:1000].replace(b"\0", b"")
+        raise Refusal(f"{error}{_IS_SCORCH * is_scorch}", error.problem.code) from None
     if not entries:
         raise Refusal("The file holds no workflow.")
     if len(entries) > MOST_WORKFLOWS:

@@ -8,10 +8,10 @@ from tests.support.admin import find, make_workflow, text_of, workflow_url
 from tests.support.api import stored_machine
 from tests.support.definitions import chain, envelope, graph, node, trigger
 from tests.support.portability import declared, file_with, guid, ids_in, script_on, team
-from workflows.admin import importing
 from workflows.definition.leftovers import PLACEHOLDER
 from workflows.models import Workflow
 from workflows.models.import_report import ImportReport
+from workflows.portability import formats
 
 MIXED = envelope(
     Sound=chain(node("a", config={"message": "x", "levle": "info"})),
@@ -99,7 +99,7 @@ def test_one_unreadable_file_is_named_and_nothing_is_stored(operator, content, m
 
 
 def test_the_limit_on_workflows_holds_across_files(operator, monkeypatch):
-    monkeypatch.setattr(importing, "MOST_WORKFLOWS", 1)
+    monkeypatch.setattr(formats, "MOST_WORKFLOWS", 1)
 
     assert "the limit is 1" in text_of(upload(operator, one=chain(), two=chain()))
 

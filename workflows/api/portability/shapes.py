@@ -71,7 +71,7 @@ class ExportSerializer(serializers.Serializer[None]):
     workflows = ExportedWorkflowSerializer(many=True, required=False)
 
 
-class FindingSerializer(serializers.Serializer[None]):
+class ImportFindingSerializer(serializers.Serializer[None]):
     id = Text()
     code = Text()
     node = Text()
@@ -105,7 +105,7 @@ class ReportedWorkflowSerializer(serializers.Serializer[None]):
     masked = serializers.ListField(child=AnyJson(), help_text=_MASK)
     customNodes = serializers.ListField(child=AnyJson(), help_text="`{node, type}`")
     folder = Text(allow_null=True, help_text="Its path at the import, if the file chose it.")
-    findings = FindingSerializer(many=True)
+    findings = ImportFindingSerializer(many=True)
 
 
 class DependencyTargetSerializer(serializers.Serializer[None]):
