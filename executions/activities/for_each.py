@@ -203,4 +203,7 @@ def _conclude(
     if config.continue_on_error and succeeded:
         return Done(output, params, data, partial=True)
     kind = Failure.UNKNOWN if any(child.in_doubt for child in ran) else Failure.TRANSIENT
-    return Failed(f"Item {progress.first_failure} failed: {params['firstError']}", kind, output, params, data)
+    error = f"Item {progress.first_failure} failed: {params['firstError']}"
+    # To free the loop's once-key would repeat the items that succeeded, or that were cut short.
+    is_half_done = any(child.status != "Failed" for child in ran)
+    return Failed(error, kind, output, params, data, in_doubt=is_half_done)

@@ -262,7 +262,7 @@ class Attempts:
     def _keep_what_it_left(self, entry: Entry, left: Done | Failed | None) -> None:
         step = entry.step
         if isinstance(left, Failed):
-            step.in_doubt = left.kind is Failure.UNKNOWN
+            step.in_doubt = left.in_doubt or left.kind is Failure.UNKNOWN
         elif isinstance(left, Done) and entry.effect_began:
             step.reason += " It had already done its work."
         else:

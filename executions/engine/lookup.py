@@ -8,12 +8,14 @@ from typing import TYPE_CHECKING, Any, cast
 from executions.activities.contract import Done, Failed, Failure, StepContext, StepError, Wait
 from executions.engine.preparing import activity_for, expand_input, parse_config, result_of
 from executions.engine.step_state import StepInput
+from executions.outbound.rest.config import RestConfig
 from executions.queries import jsonpath_query
 from executions.queries.errors import QueryError
 from executions.queries.pool import pool
 from executions.queries.sources import Inline
 from executions.queries.steps import TIME_LIMIT_SECONDS
 from executions.stopping import Stopped, StopToken
+from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.lookups import lookup_of
 from workflows.definition.values import MISSING, Json, compact, parse_or_missing, to_text
@@ -47,18 +49,25 @@ class _Context:
 def look_up(entry: "Entry", run: "Run") -> Done | Failed | None:
     """Done is the result to adopt, and None means that the object is surely not there."""
     try:
-        outcome = _run_lookup(entry, run)
-        if outcome.params.get("statusCode") in _NOT_THERE:
+        outcome, config = _run_lookup(entry, run)
+        status = outcome.params.get("statusCode", "")
+        if status in _NOT_THERE:
             return None
         if isinstance(outcome, Failed):
             raise StepError(outcome.error, outcome.kind)
+        if isinstance(config, RestConfig):
+            # `acceptStatus` may let an error page through, and the answer to a HEAD has no body to judge by.
+            if not status.startswith("2"):
+                raise StepError(f"HTTP {status} does not say whether the object is there.")
+            if config.method == "HEAD":
+                return outcome
         path = to_text(run.bus.expand(entry.node.config["once"]["lookup"].get("path"), entry.node))
         return _first_match(outcome, path, entry) if path else _unless_empty(outcome)
     except StepError as error:
         return Failed(str(error), Failure.PERMANENT if error.kind is Failure.PERMANENT else Failure.TRANSIENT)
 
 
-def _run_lookup(entry: "Entry", run: "Run") -> Done | Failed:
+def _run_lookup(entry: "Entry", run: "Run") -> tuple[Done | Failed, NodeConfig]:
     node = lookup_of(entry.node)
     assert node is not None
     activity = activity_for(node, run.host.types)
@@ -81,7 +90,7 @@ def _run_lookup(entry: "Entry", run: "Run") -> Done | Failed:
         timer.cancel()
     if isinstance(outcome, Wait):
         raise StepError(f"It would have to wait: {outcome.reason}")
-    return outcome
+    return outcome, config
 
 
 def _first_match(outcome: Done, path: str, entry: "Entry") -> Done | None:
@@ -96,6 +105,7 @@ def _first_match(outcome: Done, path: str, entry: "Entry") -> Done | None:
     except (QueryError, ValueError) as error:
         raise StepError(f"config.once.lookup.path: {error}", Failure.PERMANENT) from None
     found = next((match for match in matches if not _is_empty(match)), None)
+    _refuse_a_count_of_none(found)
     return None if found is None else Done(to_text(found), outcome.params, found)
 
 
@@ -112,7 +122,20 @@ def _unless_empty(outcome: Done) -> Done | None:
             "Set config.once.lookup.path, to `$` if it is.",
             Failure.PERMANENT,
         )
+    _refuse_a_count_of_none(outcome.output.strip() if data is MISSING else data)
     return replace(outcome, partial=False)
+
+
+def _refuse_a_count_of_none(found: Json) -> None:
+    """`SELECT count(*)` gives a row even if nothing is there, and to adopt that would lose the effect."""
+    row = found[0] if isinstance(found, list) and len(found) == 1 else found
+    values = row.values() if isinstance(row, dict) else [row]
+    if found is not None and all(_is_empty(value) or value in (0, "0") for value in values):
+        raise StepError(
+            "Its result holds only zeros and empty values, so it may or may not be the object. "
+            "Have it give the object itself, and nothing if there is none.",
+            Failure.PERMANENT,
+        )
 
 
 def _is_empty(value: Json) -> bool:

@@ -12,8 +12,9 @@ from executions.activities.contract import Activity, Done, Failed, Failure
 from executions.inline import driving
 from executions.models import DriverLease, Execution, OnceKey
 from tests.support.admin import signed_in, text_of
-from tests.support.definitions import chain, node
-from tests.support.engine import finish, publish, run, set_global, step_reaches, with_types
+from tests.support.definitions import chain, graph, node
+from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until, with_types
+from tests.support.http import Answer, HttpServer
 from tests.support.scripted import Scripted, act, until_stopped
 from workflows.definition.config import NodeConfig
 from workflows.definition.validation import validate
@@ -152,7 +153,13 @@ def test_when_the_lookup_finds_nothing_the_next_attempt_looks_again_and_then_sen
 
 
 @pytest.mark.parametrize(
-    ("answer", "says"), [(Failed("down"), "lookup failed: down"), (Done(data={"tasks": []}), "lookup.path")]
+    ("answer", "says"),
+    [
+        (Failed("down"), "lookup failed: down"),
+        (Done(data={"tasks": []}), "lookup.path"),
+        (Done(data=[{"count": 0}]), "only zeros"),
+        (Done(data={"found": False, "task": None}), "only zeros"),
+    ],
 )
 def test_a_lookup_without_a_clear_answer_leaves_the_key_unknown(answer, says):
     scripted, workflow = effect(SERVER_ERROR), workflow_with(LOOKUP)
@@ -243,3 +250,37 @@ def test_a_lookup_that_writes_or_is_invalid_blocks_publishing(lookup, field):
     report = validate(chain(node("a", "log", {"message": "m", "once": {"key": "k", "lookup": lookup}})))
 
     assert [problem.field for problem in report.errors] == [field]
+
+
+@pytest.mark.parametrize(
+    ("asks", "answer", "state"),
+    [({"method": "HEAD"}, Answer(), "done"), ({"acceptStatus": "4xx"}, Answer(403, "Log on"), "unknown")],
+)
+def test_an_http_lookup_is_judged_by_its_status(asks, answer, state):
+    with HttpServer() as server, driving(with_types(effect(SERVER_ERROR))):
+        lookup = {"activityType": "restApi", "config": {"url": server.on("/task", answer), **asks}}
+        finish(start(workflow_with(lookup)))
+
+    assert states() == [(state, None)]
+
+
+@pytest.mark.parametrize(("items", "left"), [(["", "no"], [("unknown", None)]), (["no", ""], [])])
+def test_a_loop_that_fails_after_some_items_succeeded_does_not_free_its_key(items, left):
+    body = graph([act("make", fail="{{manual.item}}")])
+    loop = node("loop", "forEach", {"items": json.dumps(items), "inline": body, "once": {"key": "k"}})
+
+    assert (run(chain(loop), types=[Scripted()]).status, states()) == ("Failed", left)
+
+
+def test_a_step_that_is_cancelled_after_it_sent_is_flagged_as_in_doubt():
+    def sent(config, step):
+        step.stop.wait()
+        return Failed("It had been sent.", in_doubt=True)
+
+    with driving(with_types(scripted := Scripted(make=sent))):
+        execution = start(publish(chain(act("make")), checked=False))
+        wait_until(lambda: scripted.calls)
+        verbs.cancel(None, execution)
+        step = finish(execution)["make"]
+
+    assert (step.status, step.in_doubt) == ("Cancelled", True)
