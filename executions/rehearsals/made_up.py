@@ -60,6 +60,11 @@ class MadeUp:
         data = _shaped(self._json[place], leaf) if any(each.path for each in self._json[place]) else []
         return Done(compact(data) if has_rows or self._json[place] else leaf, params, data)
 
+    def row_of_zeros(self, place: str) -> Done:
+        rows = _shaped([_Reading((0,)), *self._json[place]], "0")
+        params = dict.fromkeys(self._params[place], "0") | {"rowCount": "1", "truncated": "false"}
+        return Done(compact(rows), params, rows)
+
     def _note(self, reference: Reference, graph: Graph, *, as_items: bool) -> None:
         reading = _Reading(reference.path, as_items)
         if reference.source == "globals":

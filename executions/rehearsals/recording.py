@@ -6,23 +6,25 @@ from collections.abc import Iterator
 
 from executions.engine.step_state import stored_result
 from executions.models import Execution, Step
+from executions.rehearsals.made_up import MadeUp
 from executions.rehearsals.scenario import MOST_BYTES, place_of
 from executions.rehearsals.stand_ins import is_outside
 from executions.states import WITH_RESULT
 from nodepilot.core.errors import Refusal
-from nodepilot.core.redaction import Redactor
+from nodepilot.core.redaction import MASK, Redactor
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph
 from workflows.definition.reading import MIB
 from workflows.definition.values import MISSING, Json, compact
-from workflows.globals import current_globals
+from workflows.globals import Globals, current_globals
 
 
 def scenario_from(run: Execution, name: str) -> Json:
     """Secrets are masked in it."""
     if run.is_live or not run.outcome or run.scope or run.mode == Execution.Mode.TEST:
         raise Refusal("Only a whole run that has ended can become a scenario.")
-    redactor, graph = current_globals().redactor, run.version.graph
+    shared, graph = current_globals(), run.version.graph
+    redactor = shared.redactor
     results: dict[str, list[Json]] = defaultdict(list)
     size = 0
     for holder, row in _steps_of(run, graph):
@@ -39,12 +41,21 @@ def scenario_from(run: Execution, name: str) -> Json:
         **({"trigger": run.trigger_node} if run.trigger_node else {}),
         "now": (run.admitted_at or run.created_at).isoformat(),
         "inputs": json.loads(run.inputs_json),
+        **({"globals": used} if (used := _globals_in(graph, shared)) else {}),
         "results": {place: each[0] if len(each) == 1 else each for place, each in results.items()},
         "expect": {
             "outcome": run.outcome,
             "steps": dict(run.steps.order_by("position").values_list("node_id", "status")),
         },
     }
+
+
+def _globals_in(graph: Graph, shared: Globals) -> dict[str, str]:
+    """As they are now. `nodepilot rehearse` has no stored ones, so the scenario must bring them."""
+    names = {name.casefold() for name in MadeUp(graph).global_names}
+    values = {name: shared.redactor.mask(text) for name, text in shared.values.items()}
+    values |= {each.name: MASK for each in shared.secrets}
+    return {name: text for name, text in values.items() if name.casefold() in names}
 
 
 def _steps_of(run: Execution, whole: Graph) -> Iterator[tuple[Graph, Step]]:

@@ -83,21 +83,35 @@ class _Director:
             if rehearsal.outcome in ("failed", "cancelled") and not rehearsal.faults:
                 rehearsal = replace(rehearsal, unmet=["A run with nothing to do should not fail."])
             yield rehearsal
-        for place, graph, node in places_in(self._graph):
-            if not node.disabled and node.type in catalog and is_outside(node, catalog[node.type]):
-                yield from self._play_failure(place, graph, node)
+        outside = [
+            (place, graph, node)
+            for place, graph, node in places_in(self._graph)
+            if not node.disabled and node.type in catalog and is_outside(node, catalog[node.type])
+        ]
+        # The empty run gives a loop no item, so it never gets to the queries in its body.
+        for body in {tuple(graph.loops): graph for _, graph, _ in outside if graph.around}.values():
+            if body.around and body.roots:
+                name = f"Every query in '{shorten(body.around[1].label)}' comes back empty"
+                yield from self._play_steered(name, body, body.nodes[body.roots[0]], {}, empty_in=body.loops)
+        for place, graph, node in outside:
+            failure = {place: [Result(error="Failed for the rehearsal.")]}
+            yield from self._play_steered(f"'{shorten(node.label)}' fails", graph, node, failure)
 
-    def _play_failure(self, place: str, graph: Graph, node: Node) -> Iterator[Rehearsal]:
-        name = f"'{shorten(node.label)}' fails"
+    def _play_steered(
+        self,
+        name: str,
+        graph: Graph,
+        node: Node,
+        results: Mapping[str, list[Result]],
+        empty_in: Sequence[str] | None = None,
+    ) -> Iterator[Rehearsal]:
         if time.monotonic() > self._deadline:
             yield Rehearsal(name, not_run=_OUT_OF_TIME)
         elif steered := steered_to(graph, node, self._made_up):
             outermost = self._graph.node(graph.loops[0]) if graph.around else node
             root = self._graph.nodes[way_to(self._graph, outermost or node)[0]]
-            scenario = self._scenario(
-                name, root, results={place: [Result(error="Failed for the rehearsal.")]}
-            )
-            yield self.play(scenario, steered, is_lenient=True)
+            scenario = self._scenario(name, root, results=results)
+            yield self.play(scenario, steered, is_lenient=True, empty_in=empty_in)
 
     def _scenario(self, name: str, root: Node | None, **more: Any) -> Scenario:
         invented = dict.fromkeys(self._missing_globals, SOMETHING)
@@ -111,6 +125,7 @@ class _Director:
         steered: Mapping[tuple[str, ...], Graph] | None = None,
         *,
         is_lenient: bool = False,
+        empty_in: Sequence[str] | None = None,
     ) -> Rehearsal:
         if unknown := scenario.unknown_steps(self._graph):
             return Rehearsal(
@@ -127,6 +142,7 @@ class _Director:
             scenario.results,
             is_lenient=is_lenient,
             invents=bool(steered),
+            empty_in=empty_in,
         )
         stage = Stage(cast, scenario.now or timezone.now(), graph_at)
         execution = Execution(triggered_by="rehearsal", trigger_node=scenario.trigger)
@@ -152,7 +168,11 @@ def _judge(scenario: Scenario, graph: Graph, runs: Sequence[Run], cast: Cast) ->
             states[place_of(run.bus.graph, step.node)].append(step)
     steps, broken = [], []
     for place, _, node in places_in(graph):
-        details = (step.result.error if step.result else step.reason for step in states[place])
+        # In a loop, what went wrong for a later item must not hide behind an earlier one.
+        details = sorted(
+            (step.result.error if step.result else step.reason for step in states[place]),
+            key=lambda text: not text.startswith(UNRESOLVED),
+        )
         detail = shown(
             next(filter(None, details), "" if states[place] else "Its loop ran for no item."), whole.redactor
         )

@@ -1,7 +1,7 @@
 """Every node type as a rehearsal sees it: the real one if it only computes, else a canned result."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -9,8 +9,10 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
+from executions.outbound.rest.config import RestConfig
 from executions.rehearsals.made_up import MadeUp
 from executions.rehearsals.scenario import Result, place_of, places_in
+from executions.rehearsals.sure_rows import always_gives_a_row
 from workflows.definition.catalog import NodeType
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Graph, Node
@@ -29,7 +31,10 @@ def is_outside(node: Node, node_type: NodeType) -> bool:
 
 
 class Cast(Mapping[str, NodeType]):
-    """With `invents`, settings and results need not be real: every action gives made-up data."""
+    """With `invents`, settings and results need not be real: every action gives made-up data.
+
+    Only the outside steps of the loop body at `empty_in` still come back empty then.
+    """
 
     def __init__(
         self,
@@ -40,6 +45,7 @@ class Cast(Mapping[str, NodeType]):
         *,
         is_lenient: bool,
         invents: bool,
+        empty_in: Sequence[str] | None = None,
     ) -> None:
         self.calls: Counter[str] = Counter()
         self.left_as_text: dict[str, list[str]] = {}
@@ -47,6 +53,7 @@ class Cast(Mapping[str, NodeType]):
         self._types = {name: _StandIn(real, self, is_lenient) for name, real in types.items()}
         self._graphs = {tuple(holder.loops): holder for _, holder, _ in places_in(graph)}
         self._made_up, self._results, self._invents = made_up, results, invents
+        self._empty_in = empty_in
 
     def __getitem__(self, name: str) -> NodeType:
         return self._types[name]
@@ -68,8 +75,14 @@ class Cast(Mapping[str, NodeType]):
         if not (given or is_replaced or type(config) is not real.Config):
             return real.run(config, step)
         self._check_script(place, graph, step)
-        result = self._made_up.result(place, real, is_empty=not self._invents)
-        return _as_outcome(given[min(self.calls[place], len(given)) - 1], result) if given else result
+        is_empty = not self._invents or (step.loops == self._empty_in and is_outside(node, real))
+        result = self._made_up.result(place, real, is_empty=is_empty)
+        if is_empty and node.type == "sql" and always_gives_a_row(to_text(node.config.get("query"))):
+            result = self._made_up.row_of_zeros(place)
+        if not given:
+            return result
+        due = given[min(self.calls[place], len(given)) - 1]
+        return _by_status(_as_outcome(_with_columns(due) if node.type == "sql" else due, result), config)
 
     def _check_script(self, place: str, graph: Graph, step: StepContext) -> None:
         script = to_text(step.node.config.get("script"))
@@ -120,3 +133,20 @@ def _as_outcome(given: Result, empty: Done) -> Done | Failed:
         if name in empty.params and isinstance(data, list)
     }
     return Done(output, {**empty.params, **counted, **given.params}, data)
+
+
+def _with_columns(given: Result) -> Result:
+    """As with a real query, the first rows are params too."""
+    rows = [row for row in given.data[:20] if isinstance(row, dict)] if isinstance(given.data, list) else []
+    cells = {f"row{index}_{name}": value for index, row in enumerate(rows) for name, value in row.items()}
+    columns = {name: to_text(value) for name, value in (cells | (rows[0] if rows else {})).items()}
+    return given.model_copy(update={"params": columns | given.params})
+
+
+def _by_status(outcome: Done | Failed, config: NodeConfig) -> Done | Failed:
+    """A scenario's 404 must fail a step that forgot `acceptStatus`, as the real one would."""
+    status = outcome.params.get("statusCode", "")
+    is_judged = isinstance(config, RestConfig) and status.isascii() and status.isdigit() and len(status) == 3
+    if isinstance(outcome, Done) and is_judged and not cast(RestConfig, config).accepts(int(status)):
+        return Failed(f"HTTP {status}", output=outcome.output, params=outcome.params, data=outcome.data)
+    return outcome

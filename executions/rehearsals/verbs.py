@@ -57,6 +57,18 @@ def save_scenario(actor: User | None, saved: SavedScenario, text: str) -> None:
 
 
 @transaction.atomic
+def add_scenarios(actor: User | None, workflow: Workflow, text: str) -> list[str]:
+    """One scenario, or all those of a downloaded file. Returns their names."""
+    scenarios = read_scenarios(text)
+    if not scenarios:
+        raise Refusal("There is no scenario in it.")
+    for each in scenarios:
+        own_text = text if len(scenarios) == 1 else indented(each.as_json())
+        save_scenario(actor, SavedScenario(workflow=workflow), own_text)
+    return [each.name for each in scenarios]
+
+
+@transaction.atomic
 def delete_scenario(actor: User | None, saved: SavedScenario) -> None:
     hold(actor, saved.workflow, Level.EDIT, "delete this workflow's scenarios")
     audit.record(actor, "scenario.delete", saved.workflow, saved.name)

@@ -11,6 +11,7 @@ from executions import verbs
 from executions.inline import driving
 from executions.rehearsals.rehearsing import rehearse
 from executions.rehearsals.scenario import read_scenarios
+from executions.rehearsals.sure_rows import always_gives_a_row
 from nodepilot import preparing
 from nodepilot.core.errors import Refusal
 from tests.support.admin import form_values, signed_in, text_of, workflow_url
@@ -22,10 +23,11 @@ from workflows.definition.structure import read_graph
 pytestmark = pytest.mark.django_db
 
 EMPTY = "Every query comes back empty"
+EMPTY_IN_LOOP = "Every query in 'loop' comes back empty"
 
 
 def query(id="rows", **config):
-    return node(id, "sql", {"connectionRef": "db", "query": "select 1", **config})
+    return node(id, "sql", {"connectionRef": "db", "query": "select id from t", **config})
 
 
 def call(id, url="http://127.0.0.1:9/", **config):
@@ -61,6 +63,7 @@ def test_the_empty_run_shows_where_it_ends_and_what_is_never_reached():
         (query("q"), "{{q.json[0].id}}", True),
         (query("q"), "{{q.param.id}}", True),
         (query("q"), "{{q.param.rowCount}}", False),
+        (query("q", query="select count(*) as n from t"), "{{q.param.n}} {{q.json[0].n}}", False),
         (call("q"), "{{q.json.list[0].id}}", True),
         (call("q"), "{{q.json.list}} {{q.json.page.total}} {{q.param.statusCode}}", False),
         (
@@ -95,6 +98,7 @@ def test_each_outside_step_fails_once_even_in_a_loop_and_behind_a_condition():
 
     assert {name: each.outcome for name, each in rehearsals.items()} == {
         EMPTY: "ok",
+        EMPTY_IN_LOOP: "ok",
         "'rows' fails": "failed",
         "'fetch' fails": "failed",
         "'send' fails": "partial",
@@ -172,9 +176,13 @@ def test_a_bad_scenario_is_refused_with_its_place(text, says):
 @pytest.mark.django_db(transaction=True)
 def test_a_past_run_becomes_a_saved_scenario_that_the_page_the_api_and_a_file_all_play(make_user):
     set_global("key", "hunter2-hunter2", secret=True)
+    set_global("site", "west")
+    set_global("unused", "1")
     rows = node("rows", "startWorkflow", {"workflowNameOrId": "Child"})
     publish(chain(node("out", "returnData", {"data": {"k": "{{globals.key}}", "v": "<b>"}})), "Child")
-    workflow = publish(chain(trigger(who="Ada"), rows, say("use", "{{rows.param.v}}")))
+    workflow = publish(
+        chain(trigger(who="Ada"), rows, say("use", "{{rows.param.v}} {{globals.KEY}} {{globals.site}}"))
+    )
     with driving():
         run = finish(verbs.start(None, workflow)).execution
     user = make_user("Operator")
@@ -188,6 +196,7 @@ def test_a_past_run_becomes_a_saved_scenario_that_the_page_the_api_and_a_file_al
     assert Api(user).post(f"/workflows/{workflow.pk}/rehearse").json()["scenarios"][0]["passed"]
     (saved,) = read_scenarios(client.get(workflow_url("scenario_download", workflow)).content)
     assert saved.results["rows"][0].params | {"k": "***", "v": "<b>"} == saved.results["rows"][0].params
+    assert saved.globals == {"key": "***", "site": "west"}
 
 
 def test_the_command_writes_junit_and_exits_with_1_on_a_fault(tmp_path, monkeypatch):
@@ -215,3 +224,73 @@ def test_the_command_writes_junit_and_exits_with_1_on_a_fault(tmp_path, monkeypa
     call_command("rehearse", flow, "--no-automatic", scenarios=[scenarios], stdout=printed)
     with pytest.raises(CommandError, match="cannot be read"):
         call_command("rehearse", flow, scenarios=[tmp_path / "absent.json"])
+
+
+@pytest.mark.parametrize(
+    ("sql", "is_sure"),
+    [
+        ("SELECT coalesce(max(id), 0) FROM t WHERE a IN (SELECT a FROM u GROUP BY a);", True),
+        ("WITH gone AS (DELETE FROM t RETURNING 1) SELECT count(*) FROM gone", True),
+        ("select now(), exists (select 1 from t where a = 1)", True),
+        ("insert into log (a) values ((select 1)) returning id", True),
+        ("insert into locks values (1) on conflict do nothing returning id", False),
+        ("insert into locks select 1 where not exists (select 1 from locks) returning id", False),
+        ("insert into log values (1)", False),
+        ("select a, count(*) from t group by a", False),
+        ("select count(*) over () from t", False),
+        ("select count, (select max(a) from u), 'sum(' from t", False),
+        ("select due_steps()", False),
+        ("update t set a = 1 returning a", False),
+        ("", False),
+    ],
+)
+def test_a_query_that_cannot_come_back_empty_is_told_from_one_that_can(sql, is_sure):
+    assert always_gives_a_row(sql) is is_sure
+
+
+def test_the_queries_in_a_loop_come_back_empty_too():
+    body = each_row(call("search", "{{manual.item.link}}"), say("use", "{{search.json.hits[0].id}}"))
+
+    rehearsals = played(chain(query(), body))
+
+    assert rehearsals[EMPTY].faults == []
+    assert "{{search.json.hits[0].id}}" in rehearsals[EMPTY_IN_LOOP].broken_templates[0]
+
+
+def test_a_template_that_breaks_for_a_later_item_is_reported_although_an_earlier_item_skipped_it():
+    body = each_row(
+        call("get", onError="tolerate"),
+        node("use", "log", {"message": "{{get.json.id}}", "onError": "tolerate"}),
+        edges=[edge("get", "use", "get.success")],
+    )
+    scenario = {
+        "name": "s",
+        "results": {"rows": {"json": [1, 2]}, "loop/get": [{"error": "x"}, {"json": {}}]},
+    }
+
+    assert "{{get.json.id}}" in played(chain(query(), body), scenario, automatic=False)["s"].faults[0]
+
+
+@pytest.mark.parametrize(("accepted", "outcome"), [("", "failed"), ("404", "ok")])
+def test_a_status_in_a_scenario_fails_a_step_that_does_not_accept_it(accepted, outcome):
+    scenario = {"name": "s", "results": {"get": {"params": {"statusCode": 404}}}}
+
+    assert played(chain(call("get", acceptStatus=accepted)), scenario)["s"].outcome == outcome
+
+
+def test_a_file_of_scenarios_is_added_whole_or_not_at_all(make_user):
+    workflow = publish(chain(node("a")))
+    client, add = signed_in(make_user("Operator")), workflow_url("scenario_add", workflow)
+
+    refused = client.post(add, {"text": json.dumps([{"name": "one"}, {"name": "two", "trigger": "gone"}])})
+    client.post(add, {"text": json.dumps({"scenarios": [{"name": "one"}, {"name": "two"}]})})
+
+    assert "has no step 'gone'" in text_of(refused)
+    assert sorted(workflow.scenarios.values_list("name", flat=True)) == ["one", "two"]
+
+
+def test_the_rows_that_a_scenario_gives_a_query_are_its_params_too():
+    out = node("out", "returnData", {"data": {"ids": "{{rows.param.id}} {{rows.param.row1_id}}"}})
+    scenario = {"name": "s", "results": {"rows": {"json": [{"id": 4}, {"id": 5}]}}}
+
+    assert played(chain(query(), out), scenario, automatic=False)["s"].return_data == {"ids": "4 5"}

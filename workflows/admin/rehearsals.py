@@ -40,7 +40,8 @@ class ScenarioForm(forms.Form):
         label="Scenario",
         widget=forms.Textarea({"rows": 24, "spellcheck": "false", "class": "code"}),
         help_text="Under results, give a step its output, json, params or error, or a list with one for each "
-        "call. Under expect: outcome, steps, calls and returnData. Name a step in a loop as loop/step.",
+        "call. Under expect: outcome, steps, calls and returnData. Name a step in a loop as loop/step. "
+        "To add many, paste a whole scenario file as a new scenario.",
     )
 
 
@@ -89,8 +90,13 @@ def edit(request: HttpRequest, pk: UUID, scenario: UUID | None = None) -> HttpRe
     )
     if form.is_valid():
         with refusal_as_form_error(form):
-            verbs.save_scenario(actor_of(request), saved, form.cleaned_data["text"])
-            messages.success(request, f"Saved the scenario '{saved.name}'.")
+            if scenario:
+                verbs.save_scenario(actor_of(request), saved, form.cleaned_data["text"])
+                names = [saved.name]
+            else:
+                names = verbs.add_scenarios(actor_of(request), workflow, form.cleaned_data["text"])
+            what = f"the scenario '{names[0]}'" if len(names) == 1 else f"{len(names)} scenarios"
+            messages.success(request, f"Saved {what}.")
             return redirect("admin:workflows_workflow_rehearse", pk)
     template = "admin/workflows/workflow/scenario.html"
     return render_page(
