@@ -136,6 +136,11 @@ class Execution(models.Model):
             models.Index(
                 fields=["workflow", "queued_at"], name="runs_queued", condition=Q(queued_at__isnull=False)
             ),
+            models.Index(
+                fields=["outcome", "completed_at", "workflow"],
+                name="runs_ended",
+                condition=WHOLE_RUN & Q(completed_at__isnull=False),
+            ),
         ]
 
     def __str__(self) -> str:

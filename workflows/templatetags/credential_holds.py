@@ -1,4 +1,4 @@
-"""For the home page, whose view is Django's own."""
+"""For the home page."""
 
 from django import template
 from django.db.models import QuerySet

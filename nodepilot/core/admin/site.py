@@ -13,7 +13,6 @@ from nodepilot.core.admin.pages import actor_of
 
 admin.site.site_header = admin.site.site_title = "NodePilot"
 admin.site.index_title = "Home"
-admin.site.index_template = "admin/home.html"
 admin.site.site_url = None
 admin.site.enable_nav_sidebar = False
 

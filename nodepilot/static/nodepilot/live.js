@@ -1,4 +1,4 @@
-// Keeps the page of a live run up to date. It patches the page instead of replacing it,
+// Keeps the dashboard and the page of a live run up to date. It patches the page instead of replacing it,
 // so that scroll positions, focus, selected text and opened steps stay as they are.
 
 const SHORTEST_PAUSE_MS = 500;
@@ -66,7 +66,7 @@ function report(message) {
 async function refresh() {
   const response = await fetch(live.dataset.source, { signal: AbortSignal.timeout(PATIENCE_MS) });
   if (response.redirected || response.status === 404) {
-    report(response.redirected ? "You are signed out. Reload the page to follow the run." : "This run is gone.");
+    report(response.redirected ? "You are signed out. Reload the page to keep it up to date." : "This run is gone.");
     return false;
   }
   if (!response.ok) throw new Error(response.statusText);
@@ -83,7 +83,8 @@ async function follow() {
   let cost = 0;
   while (live.dataset.source) {
     // Short runs end promptly on screen; long or large ones do not keep the server busy.
-    const idle = Math.min(SHORTEST_PAUSE_MS + (performance.now() - since) / 30, LONGEST_IDLE_PAUSE_MS);
+    const shortest = Number(live.dataset.pauseMs ?? SHORTEST_PAUSE_MS);
+    const idle = Math.min(shortest + (performance.now() - since) / 30, LONGEST_IDLE_PAUSE_MS);
     await new Promise((resolve) => setTimeout(resolve, Math.max(idle, Math.min(4 * cost, PATIENCE_MS))));
     if (document.hidden) continue;
     const started = performance.now();
