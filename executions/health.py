@@ -13,3 +13,12 @@ SILENT_SECONDS_UNTIL_DEAD = 15
 def live_clusters() -> QuerySet[ClusterHeartbeat]:
     """Judged by the database's clock, since the hosts' clocks may differ."""
     return ClusterHeartbeat.objects.filter(seen_at__gte=Now() - timedelta(seconds=SILENT_SECONDS_UNTIL_DEAD))
+
+
+def missing_worker_warning(cluster: str) -> str | None:
+    if live_clusters().filter(name=cluster).exists():
+        return None
+    return (
+        f"No worker of the cluster '{cluster}' is alive. Runs wait and no schedule fires until you start "
+        f"one with 'nodepilot worker --cluster {cluster}'."
+    )

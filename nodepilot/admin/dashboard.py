@@ -29,6 +29,8 @@ def describe(rights: PageRights) -> dict[str, Any]:
     has_workflows = rights.workflows().exists()
     return {
         "has_workflows": has_workflows,
+        # The first start adds examples, so it is the first run that ends the welcome.
+        "is_new": not (has_workflows and Execution.objects.exists()),
         "has_rights": has_workflows or rights.sees_folders,
         "may_add": rights.may_add,
         "live": live,

@@ -35,16 +35,6 @@ def administrator(make_user):
     return signed_in(make_user("Admin"))
 
 
-def test_home_leads_to_workflows_import_and_runs(root):
-    links = find(root.get("/admin/"), "//a[@class='card']/@href")
-
-    assert links[:3] == [workflow_url("changelist"), workflow_url("import"), run_url("changelist")]
-
-
-def test_home_lists_our_sections_first(root):
-    assert find(root.get("/admin/"), "//main//h3/text()")[:3] == ["Workflows", "Runs", "System"]
-
-
 def test_home_tells_a_user_without_a_role_what_to_do(make_user):
     assert "Ask an administrator" in text_of(signed_in(make_user(None)).get("/admin/"))
 

@@ -19,7 +19,7 @@ from django.views.decorators.http import require_safe
 from nodepilot.core.admin.fields import LinesField
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
-from workflows.admin.ai_pages import delete_view, render_in_section
+from workflows.admin.resource_pages import delete_view, render_in_section
 from workflows.business_days import YEARS, BusinessDays, countries, subdivisions_of
 from workflows.models.calendar import Calendar
 from workflows.verbs.calendars import (

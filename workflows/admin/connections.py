@@ -18,8 +18,8 @@ from nodepilot.core.admin.fields import LinesField
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
 from workflows.admin.access import UsableAdmin, rights_of, visible_usable
-from workflows.admin.ai_pages import delete_view, render_in_section
 from workflows.admin.grants import grant_view, grants_section
+from workflows.admin.resource_pages import delete_view, render_in_section
 from workflows.models.connection import Connection
 from workflows.verbs.connections import delete_connection, save_connection
 

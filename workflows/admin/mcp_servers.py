@@ -18,8 +18,8 @@ from nodepilot.core.admin.fields import LinesField
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
 from workflows.admin import mcp_tools
-from workflows.admin.ai_pages import delete_view, render_in_section
 from workflows.admin.mcp_tools import SERVER_PAGE, MomentField, find_server
+from workflows.admin.resource_pages import delete_view, render_in_section
 from workflows.definition.problems import shorten
 from workflows.models.mcp_server import McpServer
 from workflows.verbs.mcp_servers import delete_server, save_server, visible_servers
@@ -121,7 +121,7 @@ def _edit(request: HttpRequest, server: McpServer, title: str, note: str = "") -
             messages.success(request, f"Saved '{server}'.")
             return redirect(SERVER_PAGE, server.pk)
     form.forget_secrets()
-    return render_in_section(request, McpServer, "ai/form", title, form=form, button="Save", note=note)
+    return render_in_section(request, McpServer, "resource/form", title, form=form, button="Save", note=note)
 
 
 @admin.register(McpServer)

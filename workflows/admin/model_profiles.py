@@ -16,7 +16,7 @@ from executions.agents.profile_check import try_profile
 from nodepilot.core.admin.display import badge, span
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, refusal_as_message
 from nodepilot.core.roles import require
-from workflows.admin.ai_pages import delete_view, render_in_section, switch_view
+from workflows.admin.resource_pages import delete_view, render_in_section, switch_view
 from workflows.models.model_profile import ModelProfile
 from workflows.verbs import model_profiles as verbs
 
@@ -93,7 +93,7 @@ def _edit(request: HttpRequest, profile: ModelProfile, title: str) -> HttpRespon
     # The page comes back without it, and a blank one would quietly keep the old key.
     if form.data.get("api_key") and not form.has_error("api_key"):
         form.add_error("api_key", "Enter the key again.")
-    return render_in_section(request, ModelProfile, "ai/form", title, form=form, button="Save")
+    return render_in_section(request, ModelProfile, "resource/form", title, form=form, button="Save")
 
 
 @require_POST

@@ -13,7 +13,7 @@ from django.views.decorators.http import require_safe
 from nodepilot.core.admin.display import badge, moment
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
-from workflows.admin.ai_pages import delete_view, render_in_section, switch_view
+from workflows.admin.resource_pages import delete_view, render_in_section, switch_view
 from workflows.definition.problems import shorten
 from workflows.models.skill import Skill
 from workflows.skill_package import decode_text, read_package, require_small
@@ -70,7 +70,7 @@ def add(request: HttpRequest) -> HttpResponse:
             skill = upload_skill(actor_of(request), form.cleaned_data["version"], file.read())
             messages.success(request, f"Uploaded '{skill}'.")
             return redirect(_PAGE, skill.pk)
-    return render_in_section(request, Skill, "ai/form", "Upload a skill", form=form, button="Upload")
+    return render_in_section(request, Skill, "resource/form", "Upload a skill", form=form, button="Upload")
 
 
 @admin.register(Skill)

@@ -92,6 +92,7 @@ class _SharedFields(serializers.Serializer[_ShownWorkflow]):
         source="workflow.max_concurrent_executions", allow_null=True
     )
     onLimit = Choice(Workflow.OnLimit.values, source="workflow.on_limit")
+    cluster = serializers.CharField(source="workflow.cluster")
     checkedOutByUserId = serializers.UUIDField(source="workflow.checked_out_by_id", allow_null=True)
     checkedOutByUserName = TextOrNull(source="workflow.checked_out_by.username")
     checkedOutAt = serializers.SerializerMethodField(allow_null=True)

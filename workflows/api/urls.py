@@ -1,7 +1,7 @@
 from django.urls import path
 
 import nodepilot.core.api.converters  # noqa: F401
-from workflows.api import contract, credentials, folders, machines, versions, views
+from workflows.api import clusters, contract, credentials, folders, machines, versions, views
 from workflows.api.catalog import ActivityCatalog
 from workflows.api.globals import GlobalDetail, Globals
 from workflows.api.grants import Grants
@@ -24,6 +24,7 @@ urlpatterns = [
     path("workflows/<guid:id>/enable", views.Enable.as_view()),
     path("workflows/<guid:id>/disable", views.Disable.as_view()),
     path("workflows/<guid:id>/concurrency-limit", views.ConcurrencyLimit.as_view()),
+    path("workflows/<guid:id>/cluster", clusters.WorkflowCluster.as_view()),
     path("workflows/<guid:id>/versions", versions.Versions.as_view()),
     path("workflows/<guid:id>/versions/<int:number>", versions.VersionDetail.as_view()),
     path("workflows/<guid:id>/rollback/<int:number>", versions.Rollback.as_view()),

@@ -93,8 +93,7 @@ class ApiTokenAdmin(VerbAdmin[ApiToken]):
         return True
 
     def has_module_permission(self, request: HttpRequest) -> bool:
-        # The home page of a user without a role says what to do instead. The header links here for everyone.
-        return request.user.is_authenticated and bool(actor_of(request).get_all_permissions())
+        return request.user.is_authenticated
 
     @admin.display
     def state(self, token: ApiToken) -> str:

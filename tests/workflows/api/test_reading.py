@@ -49,6 +49,7 @@ def test_a_workflow_has_every_field(api):
         "avgDurationMs": None,
         "maxConcurrentExecutions": None,
         "onLimit": "queue",
+        "cluster": "default",
         "checkedOutByUserId": str(api.user.pk),
         "checkedOutByUserName": "operator",
         "folderId": "00000000-0000-0000-0000-000000000001",

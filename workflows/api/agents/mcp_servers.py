@@ -15,7 +15,7 @@ from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Choice, Text, TextOrNull, Time
 from nodepilot.core.api.inputs import Input
 from nodepilot.core.roles import require
-from workflows.api.agents.common import one_of
+from workflows.api.resources import one_of
 from workflows.models.mcp_server import McpServer, ToolApproval, Transport
 from workflows.verbs.mcp_servers import delete_server, save_server, visible_servers
 

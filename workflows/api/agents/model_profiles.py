@@ -13,7 +13,7 @@ from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Milliseconds, Text, TextOrNull
 from nodepilot.core.api.inputs import Input, renaming_fields
 from nodepilot.core.roles import require
-from workflows.api.agents.common import SwitchBody, one_of
+from workflows.api.resources import SwitchBody, one_of
 from workflows.models.model_profile import DEFAULT_TIMEOUT_SECONDS, ModelProfile
 from workflows.verbs import model_profiles as verbs
 

@@ -13,7 +13,7 @@ from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Text, Time
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
 from nodepilot.core.roles import require
-from workflows.api.agents.common import SwitchBody, one_of
+from workflows.api.resources import SwitchBody, one_of
 from workflows.models.skill import Skill
 from workflows.verbs.skills import delete_skill, switch_skill, upload_skill, visible_skills
 

@@ -14,7 +14,7 @@ from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import AnyJson, Text, TextOrNull
 from nodepilot.core.api.inputs import Input, renaming_fields
 from nodepilot.core.roles import require
-from workflows.api.agents.common import one_of
+from workflows.api.resources import one_of
 from workflows.business_days import YEARS
 from workflows.models.calendar import Calendar, usual_weekend
 from workflows.verbs.calendars import delete_calendar, save_calendar, visible_calendars

@@ -1,4 +1,4 @@
-"""What the pages of model profiles, skills and MCP servers share."""
+"""What the pages of connections, calendars, model profiles, skills and MCP servers share."""
 
 from collections.abc import Callable
 from typing import Any
@@ -38,7 +38,7 @@ def delete_view(
                 "consequence": consequence,
                 "back": _url(model, "change", pk),
             }
-            return render_in_section(request, model, "ai/delete", f"Delete {subject}?", **context)
+            return render_in_section(request, model, "resource/delete", f"Delete {subject}?", **context)
         verb(actor, subject)
         messages.success(request, f"Deleted '{subject}'.")
         return redirect(_url(model, "changelist"))

@@ -1,4 +1,4 @@
-"""What the routes of skills, MCP servers and model profiles share."""
+"""What the routes of calendars, model profiles, skills and MCP servers share."""
 
 import uuid
 from typing import TypeVar

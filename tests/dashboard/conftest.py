@@ -1,0 +1,1 @@
+from tests.workflows.admin.conftest import administrator, guest, operator, viewer  # noqa: F401
