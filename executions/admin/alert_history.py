@@ -173,6 +173,7 @@ class IncidentAdmin(ForManagers, ReadOnlyAdmin[AlertIncident]):
 
 @admin.register(AlertDelivery)
 class DeliveryAdmin(ForManagers, ReadOnlyAdmin[AlertDelivery]):
+    change_list_template = "admin/executions/alertdelivery/list.html"
     list_display = ("made", "title", "event", "recipient", "progress", "attempts", "detail")
     list_filter = (DeliveryState,)
     search_fields = ("email", "rule__name")

@@ -12,7 +12,7 @@ from django.http import HttpRequest
 
 from nodepilot.core import audit
 from nodepilot.core.admin.display import NOTHING, moment
-from nodepilot.core.admin.pages import actor_of
+from nodepilot.core.admin.pages import ListAdmin, actor_of
 from nodepilot.core.delegation import Reach
 from nodepilot.core.models import User
 
@@ -76,7 +76,7 @@ def _may_touch(request: HttpRequest, holder: User | Group | None) -> bool:
 
 
 @admin.register(User)
-class UserAdmin(Audited, WithinReach, stock.UserAdmin[User]):
+class UserAdmin(Audited, WithinReach, ListAdmin[Any], stock.UserAdmin[User]):
     list_display = ("username", "email", "roles", "is_active", "last_sign_in")
     add_fieldsets = ((None, {"fields": ("username", "password1", "password2", "is_staff", "groups")}),)
 
@@ -110,5 +110,5 @@ admin.site.unregister(Group)
 
 
 @admin.register(Group)
-class GroupAdmin(Audited, WithinReach, stock.GroupAdmin):
+class GroupAdmin(Audited, WithinReach, ListAdmin[Any], stock.GroupAdmin):
     pass

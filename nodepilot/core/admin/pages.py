@@ -69,11 +69,23 @@ def refusal_as_form_error(form: BaseForm, *, even_forbidden: bool = False) -> It
             form.add_error(None, str(refusal))
 
 
-class VerbAdmin(admin.ModelAdmin[M]):
+class ListAdmin(admin.ModelAdmin[M]):
+    """Django's list page in our frame."""
+
+    change_list_template = "admin/stock_list.html"
+    show_facets = admin.ShowFacets.NEVER
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        title = capfirst(self.opts.verbose_name_plural)
+        return super().changelist_view(request, {"title": title, **(extra_context or {})})
+
+
+class VerbAdmin(ListAdmin[M]):
     """Django's list page, without the stock pages and actions that save or delete a model directly."""
 
     change_list_template = "admin/list.html"
-    show_facets = admin.ShowFacets.NEVER
 
     def pages(self) -> list[URLPattern]:
         """The pages beside the list, each made with `route`."""
@@ -104,12 +116,6 @@ class VerbAdmin(admin.ModelAdmin[M]):
 
     def get_urls(self) -> list[URLPattern]:
         return [self.route("", self.changelist_view, "changelist"), *self.pages()]
-
-    def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        title = str(self.opts.verbose_name_plural).capitalize()
-        return super().changelist_view(request, {"title": title, **(extra_context or {})})
 
     def get_actions(self, request: HttpRequest) -> dict[str, Any]:
         actions = super().get_actions(request)

@@ -9,7 +9,7 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import HttpRequest
 
-from nodepilot.core.admin.pages import actor_of
+from nodepilot.core.admin.pages import ListAdmin, actor_of
 
 admin.site.site_header = admin.site.site_title = "NodePilot"
 admin.site.index_title = "Home"
@@ -44,7 +44,7 @@ def _take_pages_of(app_label: str) -> dict[type[Model], type]:
 
 # A django-q2 schedule calls any Python function.
 for _model, _stock in _take_pages_of("django_q").items():
-    admin.site.register(_model, type(_stock.__name__, (SuperusersOnly, _stock), {}))
+    admin.site.register(_model, type(_stock.__name__, (SuperusersOnly, ListAdmin, _stock), {}))
 
 # Their pages would make tokens and lift lockouts without an audit entry. We have our own.
 _take_pages_of("knox")
