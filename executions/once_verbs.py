@@ -13,7 +13,7 @@ from nodepilot.core import audit
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from workflows.definition.reading import MOST_DEPTH, is_too_deep
-from workflows.definition.values import parse_or_missing
+from workflows.definition.values import MISSING, parse_or_missing
 from workflows.globals import current_globals
 from workflows.rights import Level, Rights
 
@@ -41,6 +41,9 @@ def decide(actor: User | None, key: OnceKey, decision: Decision, result: str = "
         raise Conflict("Only a key whose outcome is unknown can be adopted or skipped.")
     if is_too_deep(parse_or_missing(result)):
         raise Refusal(f"result: is nested beyond the limit of {MOST_DEPTH} levels.", field="result")
+    # Once adopted, a typo could be mended only by freeing the key.
+    if decision == "adopt" and result.lstrip().startswith("{") and parse_or_missing(result) is MISSING:
+        raise Refusal("result: begins like a JSON object, but is not valid JSON.", field="result")
     by = f" by {actor.username}" if actor else ""
     if decision == "runAgain":
         row.delete()

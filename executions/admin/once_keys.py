@@ -15,6 +15,7 @@ from executions.models import Execution, OnceKey
 from nodepilot.core.admin.display import Tone, badge, moment
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.admin.paging import BoundedPaginator
+from nodepilot.core.errors import Conflict
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.definition.problems import shorten
 from workflows.rights import Level
@@ -29,6 +30,7 @@ _DECIDED = {
 
 class DecisionForm(forms.Form):
     decision = forms.ChoiceField(choices=[(each, each) for each in _DECIDED])
+    seen = forms.CharField(required=False, widget=forms.HiddenInput)
     result = forms.CharField(
         label="The step's result",
         required=False,
@@ -41,11 +43,18 @@ def _state(key: OnceKey) -> str:
     return badge(key.get_state_display(), _TONES[key.state])
 
 
+def _stamp(key: OnceKey) -> str:
+    return f"{key.state} {key.changed_at.isoformat()}"
+
+
 def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     key = get_object_or_404(once_verbs.visible_keys(rights_of(request)), pk=pk)
     form = DecisionForm(posted(request), label_suffix="")
     if form.is_valid():
         with refusal_as_form_error(form):
+            # A lookup may have settled the key since. "Run again" would then repeat an effect that happened.
+            if form.cleaned_data["seen"] not in ("", _stamp(key)):
+                raise Conflict("The key has changed since you opened this page. Look again, then decide.")
             once_verbs.decide(
                 actor_of(request), key, form.cleaned_data["decision"], form.cleaned_data["result"]
             )
@@ -58,6 +67,7 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
         key=key,
         form=form,
         state=_state(key),
+        stamp=_stamp(key),
         changed=moment(key.changed_at),
         run=Execution.objects.only("pk").filter(pk__in=filter(None, [key.holder_id or key.run_id])).first(),
     )

@@ -11,7 +11,7 @@ from executions import lifecycle, verbs
 from executions.activities.contract import Activity, Done, Failed, Failure
 from executions.inline import driving
 from executions.models import DriverLease, Execution, OnceKey
-from tests.support.admin import signed_in, text_of
+from tests.support.admin import form_values, signed_in, text_of
 from tests.support.definitions import chain, graph, node
 from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until, with_types
 from tests.support.http import Answer, HttpServer
@@ -284,3 +284,19 @@ def test_a_step_that_is_cancelled_after_it_sent_is_flagged_as_in_doubt():
         step = finish(execution)["make"]
 
     assert (step.status, step.in_doubt) == ("Cancelled", True)
+
+
+def test_a_mistyped_result_and_a_decision_from_a_stale_page_are_refused(make_user):
+    client, workflow = signed_in(make_user("Admin")), workflow_with(LOOKUP)
+    with driving(with_types(effect(SERVER_ERROR), Search(Failed("down"), CREATED))):
+        finish(start(workflow))
+        url = reverse("admin:executions_oncekey_change", args=[OnceKey.objects.get().pk])
+        opened = form_values(client.get(url))
+        mistyped = client.post(url, opened | {"decision": "adopt", "result": "{id: 7}"})
+        finish(start(workflow))
+
+    stale = client.post(url, opened | {"decision": "runAgain"})
+
+    assert "is not valid JSON" in text_of(mistyped)
+    assert "has changed since you opened" in text_of(stale)
+    assert states() == [("done", None)]
