@@ -60,6 +60,9 @@ class MadeUp:
         data = _shaped(self._json[place], leaf) if any(each.path for each in self._json[place]) else []
         return Done(compact(data) if has_rows or self._json[place] else leaf, params, data)
 
+    def is_read(self, place: str) -> bool:
+        return bool(self._json.get(place) or self._params.get(place))
+
     def row_of_zeros(self, place: str) -> Done:
         rows = _shaped([_Reading((0,)), *self._json[place]], "0")
         params = dict.fromkeys(self._params[place], "0") | {"rowCount": "1", "truncated": "false"}

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -77,23 +78,22 @@ class _Director:
     def play_automatic(self) -> Iterator[Rehearsal]:
         roots = [self._graph.nodes[index] for index in self._graph.roots]
         is_exclusive = len(roots) > 1 and any(root.config.get("onlyWhenFired") for root in roots)
+        reached: set[str] = set()
         for root in roots if is_exclusive else [None]:
             name = "Every query comes back empty" + (f", started by '{shorten(root.label)}'" if root else "")
             rehearsal = self.play(self._scenario(name, root), is_lenient=True)
             if rehearsal.outcome in ("failed", "cancelled") and not rehearsal.faults:
                 rehearsal = replace(rehearsal, unmet=["A run with nothing to do should not fail."])
+            reached.update(step.place for step in rehearsal.steps if step.was_reached)
             yield rehearsal
-        outside = [
-            (place, graph, node)
-            for place, graph, node in places_in(self._graph)
-            if not node.disabled and node.type in catalog and is_outside(node, catalog[node.type])
-        ]
-        # The empty run gives a loop no item, so it never gets to the queries in its body.
-        for body in {tuple(graph.loops): graph for _, graph, _ in outside if graph.around}.values():
-            if body.around and body.roots:
-                name = f"Every query in '{shorten(body.around[1].label)}' comes back empty"
-                yield from self._play_steered(name, body, body.nodes[body.roots[0]], {}, empty_in=body.loops)
-        for place, graph, node in outside:
+        for place, graph, node in places_in(self._graph):
+            if node.disabled or node.type not in catalog or not is_outside(node, catalog[node.type]):
+                continue
+            # The empty run gives a loop no item, and takes only one side of a condition.
+            if place not in reached and self._made_up.is_read(place):
+                name = f"'{shorten(node.label)}' comes back empty"
+                for each in self._play_steered(name, graph, node, {}, empty_at=place):
+                    yield replace(each, broken_templates=_reading(node, each.broken_templates))
             failure = {place: [Result(error="Failed for the rehearsal.")]}
             yield from self._play_steered(f"'{shorten(node.label)}' fails", graph, node, failure)
 
@@ -103,7 +103,7 @@ class _Director:
         graph: Graph,
         node: Node,
         results: Mapping[str, list[Result]],
-        empty_in: Sequence[str] | None = None,
+        empty_at: str = "",
     ) -> Iterator[Rehearsal]:
         if time.monotonic() > self._deadline:
             yield Rehearsal(name, not_run=_OUT_OF_TIME)
@@ -111,7 +111,7 @@ class _Director:
             outermost = self._graph.node(graph.loops[0]) if graph.around else node
             root = self._graph.nodes[way_to(self._graph, outermost or node)[0]]
             scenario = self._scenario(name, root, results=results)
-            yield self.play(scenario, steered, is_lenient=True, empty_in=empty_in)
+            yield self.play(scenario, steered, is_lenient=True, empty_at=empty_at)
 
     def _scenario(self, name: str, root: Node | None, **more: Any) -> Scenario:
         invented = dict.fromkeys(self._missing_globals, SOMETHING)
@@ -125,7 +125,7 @@ class _Director:
         steered: Mapping[tuple[str, ...], Graph] | None = None,
         *,
         is_lenient: bool = False,
-        empty_in: Sequence[str] | None = None,
+        empty_at: str = "",
     ) -> Rehearsal:
         if unknown := scenario.unknown_steps(self._graph):
             return Rehearsal(
@@ -142,7 +142,7 @@ class _Director:
             scenario.results,
             is_lenient=is_lenient,
             invents=bool(steered),
-            empty_in=empty_in,
+            empty_at=empty_at,
         )
         stage = Stage(cast, scenario.now or timezone.now(), graph_at)
         execution = Execution(triggered_by="rehearsal", trigger_node=scenario.trigger)
@@ -158,6 +158,12 @@ class _Director:
         except OutOfTime:
             return Rehearsal(scenario.name, not_run=_OUT_OF_TIME)
         return _judge(scenario, self._graph, list(stage.runs.values()), cast)
+
+
+def _reading(node: Node, broken: Sequence[str]) -> list[str]:
+    """Those that read this step. Others may break only because the rest of the data is made up."""
+    names = "|".join(re.escape(name) for name in (node.id, node.alias) if name)
+    return [each for each in broken if re.search(rf"\{{\{{\s*(?:{names})\.", each, re.IGNORECASE)]
 
 
 def _judge(scenario: Scenario, graph: Graph, runs: Sequence[Run], cast: Cast) -> Rehearsal:

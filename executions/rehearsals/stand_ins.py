@@ -1,7 +1,7 @@
 """Every node type as a rehearsal sees it: the real one if it only computes, else a canned result."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -33,7 +33,7 @@ def is_outside(node: Node, node_type: NodeType) -> bool:
 class Cast(Mapping[str, NodeType]):
     """With `invents`, settings and results need not be real: every action gives made-up data.
 
-    Only the outside steps of the loop body at `empty_in` still come back empty then.
+    Only the step at `empty_at` still comes back empty then.
     """
 
     def __init__(
@@ -45,7 +45,7 @@ class Cast(Mapping[str, NodeType]):
         *,
         is_lenient: bool,
         invents: bool,
-        empty_in: Sequence[str] | None = None,
+        empty_at: str = "",
     ) -> None:
         self.calls: Counter[str] = Counter()
         self.left_as_text: dict[str, list[str]] = {}
@@ -53,7 +53,7 @@ class Cast(Mapping[str, NodeType]):
         self._types = {name: _StandIn(real, self, is_lenient) for name, real in types.items()}
         self._graphs = {tuple(holder.loops): holder for _, holder, _ in places_in(graph)}
         self._made_up, self._results, self._invents = made_up, results, invents
-        self._empty_in = empty_in
+        self._empty_at = empty_at
 
     def __getitem__(self, name: str) -> NodeType:
         return self._types[name]
@@ -75,7 +75,7 @@ class Cast(Mapping[str, NodeType]):
         if not (given or is_replaced or type(config) is not real.Config):
             return real.run(config, step)
         self._check_script(place, graph, step)
-        is_empty = not self._invents or (step.loops == self._empty_in and is_outside(node, real))
+        is_empty = not self._invents or place == self._empty_at
         result = self._made_up.result(place, real, is_empty=is_empty)
         if is_empty and node.type == "sql" and always_gives_a_row(to_text(node.config.get("query"))):
             result = self._made_up.row_of_zeros(place)

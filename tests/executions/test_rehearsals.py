@@ -23,7 +23,6 @@ from workflows.definition.structure import read_graph
 pytestmark = pytest.mark.django_db
 
 EMPTY = "Every query comes back empty"
-EMPTY_IN_LOOP = "Every query in 'loop' comes back empty"
 
 
 def query(id="rows", **config):
@@ -98,9 +97,9 @@ def test_each_outside_step_fails_once_even_in_a_loop_and_behind_a_condition():
 
     assert {name: each.outcome for name, each in rehearsals.items()} == {
         EMPTY: "ok",
-        EMPTY_IN_LOOP: "ok",
         "'rows' fails": "failed",
         "'fetch' fails": "failed",
+        "'send' comes back empty": "ok",
         "'send' fails": "partial",
     }
     assert "{{rows.json}}" in rehearsals["'rows' fails"].broken_templates[0]
@@ -248,13 +247,16 @@ def test_a_query_that_cannot_come_back_empty_is_told_from_one_that_can(sql, is_s
     assert always_gives_a_row(sql) is is_sure
 
 
-def test_the_queries_in_a_loop_come_back_empty_too():
-    body = each_row(call("search", "{{manual.item.link}}"), say("use", "{{search.json.hits[0].id}}"))
+@pytest.mark.parametrize("is_guarded", [False, True])
+def test_a_query_that_the_empty_run_never_reaches_comes_back_empty_on_its_own(is_guarded):
+    rarely = edge("get", "search", compare(output_of("get"), "==", "rare"))
+    guard = compare(output_of("search"), "!=", "[]") if is_guarded else "search.success"
+    steps = call("get"), query("search"), say("use", "{{Search.json[0].id}}")
 
-    rehearsals = played(chain(query(), body))
+    rehearsals = played(chain(query(), each_row(*steps, edges=[rarely, edge("search", "use", guard)])))
 
     assert rehearsals[EMPTY].faults == []
-    assert "{{search.json.hits[0].id}}" in rehearsals[EMPTY_IN_LOOP].broken_templates[0]
+    assert len(rehearsals["'search' comes back empty"].broken_templates) == (not is_guarded)
 
 
 def test_a_template_that_breaks_for_a_later_item_is_reported_although_an_earlier_item_skipped_it():
