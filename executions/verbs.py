@@ -12,7 +12,7 @@ from executions.models import Execution
 from executions.sealing import protect_inputs, recover
 from executions.states import RunOutcome, Status
 from executions.waking import wake_driver
-from nodepilot.core import audit
+from nodepilot.core import audit, quick_sql
 from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
@@ -129,7 +129,7 @@ def submit(execution: Execution, action: str) -> None:
     execution.cluster, execution.wake_at = workflow.cluster, execution.created_at
     if workflow.on_limit == Workflow.OnLimit.SKIP and execution.mode != Execution.Mode.TEST:
         _skip_if_over_limit(execution)
-    execution.save(force_insert=True)
+    quick_sql.insert(execution)
     audit.record(execution.started_by, action, workflow, f"run {execution.pk}")
     doorbell.ring()
     # The run is safe once stored. If the wake-up fails, the cluster finds it a moment later.

@@ -1,13 +1,16 @@
 """Messages that start drivers. They carry no data, so a lost or doubled one is harmless."""
 
 import time
+from typing import Any
 
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.models import OrmQ
 from django_q.tasks import async_task
 
 from executions.models import DriverLease
+from nodepilot.core.quick_sql import compiled
 
 DRIVER_TASK = "executions.cluster.tasks.execute_runs"
 
@@ -20,12 +23,17 @@ def enqueue_driver(queue: str, **options: bool) -> None:
     async_task(DRIVER_TASK, cluster=queue, timeout=-1, **options)
 
 
+@compiled
+def _drivers_with_room(cluster: str) -> QuerySet[DriverLease, Any]:
+    with_room = DriverLease.objects.filter(cluster=cluster, has_room=True, expires_at__gt=Now())
+    return with_room.values_list("is_resident")
+
+
 def wake_driver(cluster: str) -> None:
     """Ask for a driver, unless a live one has room or a message is waiting already."""
     if time.monotonic() < _has_room_until.get(cluster, 0):
         return
-    with_room = DriverLease.objects.filter(cluster=cluster, has_room=True, expires_at__gt=Now())
-    are_resident = list(with_room.values_list("is_resident", flat=True))
+    are_resident = [is_resident for (is_resident,) in _drivers_with_room(cluster)]
     if any(are_resident):
         _has_room_until[cluster] = time.monotonic() + _TRUSTED_SECONDS
     # A locked message does not count: the cluster that took it may have died.

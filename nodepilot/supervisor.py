@@ -10,13 +10,16 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
+from typing import Any
 
 import psutil
 from django.conf import settings
 from django.db import Error, connection
+from django.db.models import QuerySet
 
 from executions.cluster.main_process import SECONDS_TO_EXIT_AFTER_GRACE
 from nodepilot.core.models import ClusterHeartbeat
+from nodepilot.core.quick_sql import compiled
 from nodepilot.stop_requests import on_signals
 
 logger = logging.getLogger(__name__)
@@ -88,6 +91,11 @@ class Service:
         )
 
 
+@compiled
+def _heartbeat(instance_id: uuid.UUID) -> QuerySet[ClusterHeartbeat, Any]:
+    return ClusterHeartbeat.objects.filter(pk=instance_id).values_list("seen_at")
+
+
 class Cluster(Service):
     """Also restarted when it is alive but its heartbeat has stopped."""
 
@@ -116,11 +124,7 @@ class Cluster(Service):
     def _has_fallen_silent(self) -> bool:
         """Counts looks instead of time, so that an outage or a suspended host is not held against it."""
         try:
-            beat = (
-                ClusterHeartbeat.objects.filter(pk=self._instance_id)
-                .values_list("seen_at", flat=True)
-                .first()
-            )
+            beat = next((seen_at for (seen_at,) in _heartbeat(self._instance_id)), None)
         except Error:
             connection.close()
             self._silent_looks = 0

@@ -2,9 +2,13 @@
 
 import logging
 import time
+from datetime import datetime
+from typing import Any, NamedTuple
+from uuid import UUID
 
 from django.conf import settings
 from django.db import Error, connection, transaction
+from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.conf import Conf
@@ -19,12 +23,32 @@ from executions.engine.store import limit_idle_transactions
 from executions.models import DriverLease
 from executions.waking import enqueue_driver
 from nodepilot.core.models import ClusterHeartbeat
+from nodepilot.core.quick_sql import compiled
 
 logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
 _BEAT_SECONDS = 2
 _SECONDS_TO_RECONNECT = 3
+
+
+class _Lease(NamedTuple):
+    pk: UUID
+    cluster_instance: UUID | None
+    pid: int
+    is_resident: bool
+    has_room: bool
+    has_expired: bool
+
+
+@compiled
+def _all_leases() -> QuerySet[DriverLease, Any]:
+    return DriverLease.objects.annotate(has_expired=Q(expires_at__lt=Now())).values_list(*_Lease._fields)
+
+
+@compiled
+def _third_message(queue: str, now: datetime) -> QuerySet[Any, Any]:
+    return OrmQ.objects.filter(key=queue, lock__lte=now).values_list("pk")[2:3]  # type: ignore[no-any-return]
 
 
 class Keeper:
@@ -84,23 +108,23 @@ class Keeper:
             )
         self._is_registered = True
 
-    def _reap(self, now: float) -> list[DriverLease]:
+    def _reap(self, now: float) -> list[_Lease]:
         """Returns this cluster's live drivers. While all are well, it costs one query."""
-        leases = list(DriverLease.objects.annotate(database_time=Now()))
+        leases = [_Lease(*row) for row in _all_leases()]
         own = [lease for lease in leases if lease.cluster_instance == self._instance.id]
         lost = [lease.pk for lease in own if not is_alive(lease.pid)]
         may_reap_silent = now >= self._reap_from
-        if not lost and not (
-            may_reap_silent and any(each.expires_at < each.database_time for each in leases)
-        ):
-            return list(own)
+        if not lost and not (may_reap_silent and any(each.has_expired for each in leases)):
+            return own
         gone = DriverLease.objects.filter(pk__in=lost)
         with transaction.atomic():
             freed = lifecycle.reap(gone | lifecycle.expired_leases() if may_reap_silent else gone)
         logger.warning("A driver died or fell silent; %d run(s) move to another one.", freed)
-        return list(self._leases.all())
+        return [
+            lease for row in _all_leases() if (lease := _Lease(*row)).cluster_instance == self._instance.id
+        ]
 
-    def _wake_drivers(self, drivers: list[DriverLease], is_beat: bool) -> None:
+    def _wake_drivers(self, drivers: list[_Lease], is_beat: bool) -> None:
         queue, now = self._instance.own_queue, timezone.now()
         resident = next((driver for driver in drivers if driver.is_resident), None)
         if settings.NODEPILOT_RUNS_PER_TASK > 1 and not resident:
@@ -131,4 +155,4 @@ class Keeper:
             async_task(f"{tasks.__name__}.beat", cluster=self._instance.own_queue, save=False)
 
     def _has_backlog(self) -> bool:
-        return bool(OrmQ.objects.filter(key=self._instance.own_queue, lock__lte=timezone.now())[2:3])
+        return bool(_third_message(self._instance.own_queue, timezone.now()))

@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any, NamedTuple, ParamSpec
 from uuid import UUID
 
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model, QuerySet
 
 from nodepilot.core.fields import storable
@@ -97,6 +97,16 @@ def execute(sql: str, *values: Any) -> int:
     with connection.cursor() as cursor:
         cursor.execute(sql, [stored(value) for value in values])
         return int(cursor.rowcount)
+
+
+def insert(instance: Model) -> None:
+    """As `save` does for a new row that has its key already, but without signals."""
+    fields, database = instance._meta.fields, connections[DEFAULT_DB_ALIAS]
+    values = [field.get_db_prep_save(getattr(instance, field.attname), database) for field in fields]
+    columns, marks = _listed([str(field.column) for field in fields]), ", ".join(["%s"] * len(fields))
+    with database.cursor() as cursor:
+        cursor.execute(f"INSERT INTO {instance._meta.db_table} ({columns}) VALUES ({marks})", values)
+    instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
 
 
 def upsert(model: type[Model], rows: Sequence[Row], unique: Sequence[str], update: Sequence[str]) -> None:
