@@ -25,7 +25,7 @@ const { metafile } = await build({
   bundle: true,
   minify: true,
   format: "esm",
-  target: ["chrome123", "firefox128", "safari17.5"],
+  target: ["chrome123", "firefox135", "safari18.4"],
   banner: { js: "/* NodePilot's designer. LICENSES.txt names the libraries in it. */" },
   legalComments: "none",
   // The output must not depend on where node_modules really is.

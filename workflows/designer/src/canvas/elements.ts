@@ -63,7 +63,12 @@ export function flowNodes(graph: Definition, selected: ReadonlySet<string>): Flo
 
 export function withMove(node: FlowNode, { position, size }: Move): FlowNode {
   // `dragging` keeps it drawn while the pointer is outside the canvas.
-  return { ...node, dragging: true, position: position ?? node.position, ...(size && { ...size, measured: size }) };
+  return {
+    ...node,
+    dragging: true,
+    position: position ?? node.position,
+    ...(size && { ...size, measured: size }),
+  };
 }
 
 export function flowEdges(graph: Definition, selected: ReadonlySet<string>): FlowEdge[] {
