@@ -83,8 +83,8 @@ def findings_in(definition: Json) -> Iterator[Finding]:
             graphs.append((data.get("config") or {}).get("inline"))
     for graph in graphs:
         for edge in (graph.get("edges") or ()) if isinstance(graph, dict) else ():
-            if isinstance(edge, dict) and isinstance(data := edge.get("data"), dict):
-                expression, disabled = data.get("conditionExpression"), bool(data.get("disabled"))
+            if isinstance(edge, dict) and isinstance(own := edge.get("data"), dict):
+                expression, disabled = own.get("conditionExpression"), bool(own.get("disabled"))
                 yield from of_edge(to_text(edge.get("id")), expression, disabled=disabled)
 
 

@@ -108,9 +108,8 @@ class Bundle:
     @classmethod
     def from_json(cls, stored: dict[str, Json]) -> "Bundle":
         items = [Item(**item) for item in stored["items"]]
-        return cls(
-            **stored | {"items": items, "globals": [Global(**each) for each in stored.get("globals", ())]}
-        )
+        variables = [Global(**each) for each in stored.get("globals", ())]
+        return cls(items, stored["source"], stored["notes"], variables)
 
 
 def read_file(path: Path) -> list[Item]:

@@ -36,9 +36,9 @@ def configure(step: Step, texts: Texts) -> None:
         texts.computed.clear()
         _make_placeholder(step, str(why))
         return
-    for why in texts.gaps:
+    for gap in texts.gaps:
         step.disabled = True
-        step.find("unmatched-data", f"is disabled, because {why}. Replace that value and enable the step")
+        step.find("unmatched-data", f"is disabled, because {gap}. Replace that value and enable the step")
     if unused := given.unused():
         step.kept |= unused
         step.note(f"these settings have no counterpart: {shorten(', '.join(unused), 300)}")

@@ -30,11 +30,12 @@ _SQL = re.compile(
 def bare_lines(spans: Spans) -> list[int]:
     """The lines of a PowerShell script on which a value would have been read as code."""
     script, lines = _with_stand_ins(spans), []
-    contexts, at = [_IN_CODE], 0
+    contexts, at, line, counted = [_IN_CODE], 0, 1, 0
     while token := contexts[-1].search(script, at):
         at = token.end()
         if token["bare"]:
-            lines.append(script.count("\n", 0, at) + 1)
+            line, counted = line + script.count("\n", counted, at), at
+            lines.append(line)
         elif opens := token["opens"]:
             contexts.append(_IN_CODE if "(" in opens else _IN_HERE_STRING if "@" in opens else _IN_STRING)
         elif token["closes"] and len(contexts) > 1:

@@ -105,7 +105,7 @@ def own_folders(folders: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def kind_of(element: Element) -> str:
-    written = element.text("ObjectTypeName")
+    written = " ".join(element.text("ObjectTypeName").split())
     return _BY_LABEL.get(written, written) or element.text("ObjectType") or "Unknown"
 
 

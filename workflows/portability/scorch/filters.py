@@ -37,6 +37,7 @@ _SIGNS = {
     "matchespattern": "matches",
     "doesnotmatchpattern": "does not match",
 }
+_SHOWN_CHARACTERS = 15
 _SPECIAL = re.compile(r"[\\^$.|?*+()\[\]{}]")
 
 
@@ -94,7 +95,11 @@ def edge_data(link: Link, texts: Texts) -> dict[str, Json]:
     if name not in ("", "Link"):
         data["label"] = name
     elif "conditionExpression" in data:
-        data["label"] = shorten(in_words(link), 100)
+        # The designer cuts a long label at its end, and that is where two branches differ.
+        words = in_words(link)
+        data["label"] = shorten(
+            words if len(words) <= _SHOWN_CHARACTERS else in_words(link, fields=False), 100
+        )
     return data
 
 
@@ -103,7 +108,7 @@ def handles_failure(link: Link) -> bool:
     return any("failed" in rule.statuses or rule.field.startswith("ErrorSummary") for rule in own)
 
 
-def in_words(link: Link) -> str:
+def in_words(link: Link, *, fields: bool = True) -> str:
     words = []
     for rule in sorted(link.rules, key=lambda rule: bool(rule.statuses)):
         if rule.statuses:
@@ -113,9 +118,8 @@ def in_words(link: Link) -> str:
         else:
             found = link.source.fields(rule.field) if rule.field.startswith("{") else None
             value = "…" if "~" in rule.value else rule.value or "''"
-            words.append(
-                f"{found.param if found else rule.field} {_SIGNS.get(rule.operator, rule.operator)} {value}"
-            )
+            name = f"{found.param if found else rule.field} " if fields else ""
+            words.append(f"{name}{_SIGNS.get(rule.operator, rule.operator)} {value}")
     return (" and " if link.needs_all else " or ").join(words)
 
 

@@ -9,6 +9,8 @@ from operator import and_
 from workflows.portability.scorch.markers import MARKER
 from workflows.portability.scorch.steps import Link, Rule, Step
 
+_MOST_RULES_COMPARED = 200
+
 
 class Flow:
     """Sets of steps are kept as bits, since a long chain has as many sets as steps."""
@@ -62,8 +64,11 @@ class Flow:
             self._ruled_out[step] = reduce(
                 and_, (self._ruled_out[link.source] | self._rivals[link] for link in ways)
             )
+        # Every pair is compared. Without that, a later join is reported, which errs on the safe side.
+        is_small = sum(len(link.rules) for link in self.outgoing[step]) <= _MOST_RULES_COMPARED
+        compared = self.outgoing[step] if is_small else []
         for link in self.outgoing[step]:
-            rivals = (other for other in self.outgoing[step] if other is not link and _exclude(link, other))
+            rivals = (other for other in compared if other is not link and _exclude(link, other))
             self._rivals[link] = sum(self._bit[other] for other in rivals)
 
     def _sure_after(self, link: Link) -> int:

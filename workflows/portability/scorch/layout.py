@@ -13,7 +13,7 @@ COLUMN, ROW = 340, 120
 _SAME_ROW = 35
 """SCOrch's grid has 75 units between rows, but icons can be nudged."""
 _CLEARANCE = 10
-_MOST_COLUMNS_ROUTED = 40
+_MOST_COLUMNS_ROUTED = 20
 
 Cell = tuple[int, int]
 

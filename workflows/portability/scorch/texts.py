@@ -63,13 +63,17 @@ class Texts:
             if isinstance(piece, str):
                 spans += self._literal(piece)
             else:
-                value = self._value(piece)
+                value = self._whole(piece)
                 written = self.compute(value.jsonata or '""') if value.template is None else value.template
                 spans.append((written, bool(written) and not written.startswith(NOT_IMPORTED)))
         return spans
 
     def jsonata(self, text: str) -> str:
-        return self._joined(pieces_of(text))
+        known = len(self.gaps)
+        expression = self._joined(pieces_of(text))
+        if self.gaps[known:]:
+            raise Unreadable(self.gaps[known])
+        return expression
 
     def compute(self, expression: str) -> str:
         """The template that reads its result."""
@@ -110,6 +114,14 @@ class Texts:
         if None in parts:
             raise Unreadable("it computes with an encrypted value, and a transform step cannot read secrets")
         return f"({' & '.join(map(str, parts))})" if len(parts) > 1 else "".join(map(str, parts)) or '""'
+
+    def _whole(self, piece: Marker | Call) -> Value:
+        """A gap in a function's argument must show in the reader, not in its transform."""
+        known = len(self.gaps)
+        value = self._value(piece)
+        if isinstance(piece, Call) and self.gaps[known:]:
+            return self._gap(f"a call of {piece.name}", self.gaps.pop())
+        return value
 
     def _value(self, piece: Marker | Call) -> Value:
         if isinstance(piece, Call):

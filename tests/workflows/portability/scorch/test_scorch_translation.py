@@ -202,6 +202,34 @@ def test_reading_a_parallel_branch_disables_the_reader():
     assert "does not come before it" in translated.findings[0].message
 
 
+def test_a_gap_inside_a_function_shows_in_the_step_that_is_disabled():
+    translated = one("Send Platform Event", EventSummary=f"[Upper('{var('absent')}')]")
+
+    assert translated["it"]["config"]["message"] == "‹not imported: a call of Upper›"
+    assert (len(translated.definition["nodes"]), translated.codes) == (2, ["unmatched-data"])
+
+
+def test_a_long_edge_is_led_around_the_steps_in_its_way():
+    links = [link("A", "B"), link("B", "C"), link("A", "C", ends("A", "failed"))]
+
+    edges = Translated(*map(event, "ABC"), *links).definition["edges"]
+
+    bent = [(edge["source"], edge["target"]) for edge in edges if "controlPoints" in edge["data"]]
+    assert bent == [("a", "c")]
+
+
+def test_a_service_status_reads_as_scorch_spelled_it():
+    ask = activity("Ask", "Get Service Status", Service="Spooler")
+
+    translated = Translated(
+        ask, event("Up"), link("Ask", "Up", when("Ask", "Service-status", "equals", "Service running"))
+    )
+
+    assert '/^Running$/, "Service running"' in translated["ask_filter"]["config"]["expression"]
+    assert translated.edge_into("up")["conditionExpression"]["left"]["value"] == "{{ask_filter.json.value1}}"
+    assert validate(translated.definition).problems == []
+
+
 def test_rows_are_reported_where_something_follows_them():
     steps = [start(), script("A", "$a = 1, 2", {"a": "a"}, collection=True), event("B"), link("Start", "A")]
 
