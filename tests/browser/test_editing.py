@@ -48,7 +48,7 @@ def test_a_branching_workflow_from_an_empty_canvas_to_its_result(designer, site)
 
     expect(designer.status_of("log")).to_have_text("Succeeded")
     expect(designer.status_of("delay")).to_have_text("Skipped")
-    expect(panel).to_contain_text("does not hold")
+    expect(panel).to_contain_text("did not hold")
     designer.show_node("log")
     expect(panel.get_by_role("region", name="Output")).to_contain_text("Got ")
     stored = designer.stored()
@@ -191,6 +191,7 @@ def test_another_users_lock_makes_the_canvas_read_only_and_breaking_it_loses_not
     other.button("Take the lock again").click()
     expect(other.page.get_by_text("Version 2 was saved while you were changing version 1")).to_be_visible()
     other.button("Go on with mine").click()
+    expect(other.button("Go on with mine")).to_be_hidden()
     assert by_id(other.save()["nodes"])["a"]["data"]["label"] == "Theirs"
     expect(designer.node("a")).to_contain_text("Theirs")
 

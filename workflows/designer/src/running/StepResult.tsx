@@ -84,6 +84,7 @@ export function StepResult({ runId, step }: { runId: string; step: Step }) {
       {step.status === "Paused" && answer?.variables && (
         <Debugger stepId={step.nodeId} variables={answer.variables} />
       )}
+      <Children path={path} revision={revision} />
       {Object.entries(TITLES).map(([name, title]) => {
         const first = answer?.texts[name];
         return (
@@ -105,7 +106,6 @@ export function StepResult({ runId, step }: { runId: string; step: Step }) {
           first={{ text: error || "No message", pages: 1 }}
         />
       ))}
-      <Children path={path} revision={revision} />
     </div>
   );
 }

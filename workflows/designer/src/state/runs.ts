@@ -41,7 +41,7 @@ function progressOf(id: string, known: ReadonlyMap<string, Step>): Promise<Progr
 }
 
 async function definitionOf(version: number): Promise<Definition> {
-  if (version === state.basedOn && version === state.workflow.version) return state.saved.definition;
+  if (version === state.basedOn) return state.saved.definition;
   if (version === state.watched?.run.version) return state.watched.definition;
   const { definitionJson } = await request<{ definitionJson: string }>(
     "GET",

@@ -79,8 +79,13 @@ export const enable = () =>
   changeOnServer(() => post("enable", { version: state.workflow.publishedVersion }));
 export const loadTheirs = () => attempt(load);
 
-export function keepMine(): void {
-  update({ basedOn: state.workflow.version, saved: { ...state.saved }, draft: { ...state.draft } });
+export function keepMine(): Promise<boolean> {
+  return attempt(async () => {
+    const latest = await request<WholeWorkflow>("GET", WORKFLOW_API);
+    const { draft, source, past } = state;
+    adopt(latest);
+    update({ draft, source, past });
+  });
 }
 
 export function unlock(): Promise<boolean> {
