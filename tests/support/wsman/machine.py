@@ -49,7 +49,7 @@ class Machine:
         self._pwsh = find_pwsh()
         assert self._pwsh, "The WS-Man test server needs pwsh."
         self._folder = folder
-        self._sessions = set()
+        self._groups = set()
         (folder / "home").mkdir()
         self._environment = {
             "HOME": str(folder / "home"),
@@ -74,14 +74,14 @@ class Machine:
             case _:
                 raise soap.Fault(soap.FILE_NOT_FOUND, f"There is no program {program}.")
         process = Process([*_unprivileged(), *command], environment, self._folder / "home")
-        self._sessions.add(process.pid)
+        self._groups.add(process.pid)
         return process
 
     def live_processes(self):
         return [process for process in psutil.process_iter() if self._is_ours(process)]
 
     def kill_all(self):
-        if self._sessions:
+        if self._groups:
             _kill(self.live_processes())
 
     def _is_ours(self, process):
@@ -91,7 +91,7 @@ class Machine:
             try:
                 return process.environ().get(_MARK) == str(self._folder)
             except psutil.AccessDenied:  # In a container, root may not read another user's environment.
-                return process.uids().real == _NOBODY and os.getsid(process.pid) in self._sessions
+                return process.uids().real == _NOBODY and os.getpgid(process.pid) in self._groups
         return False
 
     def _taskkill(self, arguments):

@@ -13,9 +13,8 @@ _MOST_BUFFERED_BYTES = 1024 * 1024
 class Process:
     def __init__(self, arguments, environment, folder):
         pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        self._process = subprocess.Popen(
-            arguments, env=environment, cwd=folder, start_new_session=True, **pipes
-        )
+        # Not a session: Linux gives each of those an equal share of the CPU, so fifty would starve all else.
+        self._process = subprocess.Popen(arguments, env=environment, cwd=folder, process_group=0, **pipes)
         self.pid = self._process.pid
         self._changed = threading.Condition()
         self._input = queue.SimpleQueue()
