@@ -16,6 +16,8 @@ from django.conf import settings
 from executions.outbound.errors import OutboundError
 from executions.outbound.patience import GLANCE_SECONDS, Patience
 from executions.outbound.policy import Address, literal
+from executions.sockets import describe as describe
+from executions.sockets import is_ready as is_ready
 
 CONNECT_SECONDS = 10
 _building_context = Lock()
@@ -89,20 +91,6 @@ class Wire:
     def is_readable(self) -> bool:
         """On an idle connection, this means that the other side has closed it."""
         return self.socket.fileno() < 0 or is_ready(self.socket.fileno(), selectors.EVENT_READ, 0)
-
-
-def is_ready(descriptor: int, events: int, seconds: float) -> bool:
-    # select() fails on descriptors over 1023, and epoll would take one more of them.
-    with getattr(selectors, "PollSelector", selectors.SelectSelector)() as selector:
-        selector.register(descriptor, events)
-        return bool(selector.select(seconds))
-
-
-def describe(error: BaseException) -> str:
-    """A network error in a few words, without its numbers."""
-    if isinstance(error, ssl.SSLError) and (reason := getattr(error, "reason", None)):
-        return str(reason).replace("_", " ").lower()
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__
 
 
 def _connect(address: Address, port: int, patience: Patience) -> socket.socket:

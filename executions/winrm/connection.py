@@ -41,10 +41,12 @@ class Patience:
 
     deadline: float
     stop: StopToken
+    overtime: float = 0
+    """The most that a request is given on top, if this process is short of CPU."""
 
     @classmethod
-    def of(cls, seconds: float, stop: StopToken | None = None) -> "Patience":
-        return cls(time.monotonic() + seconds, stop or StopToken())
+    def of(cls, seconds: float, stop: StopToken | None = None, overtime: float = 0) -> "Patience":
+        return cls(time.monotonic() + seconds, stop or StopToken(), overtime)
 
     @property
     def seconds_left(self) -> float:
@@ -141,7 +143,7 @@ class Connection:
         self._protocol.operation_timeout_sec = max(1, int(seconds) - 1)
         self._protocol.transport.read_timeout_sec = int(seconds) + 2
         try:
-            with self._line.limit(seconds, patience.stop, GRACE_SECONDS):
+            with self._line.limit(seconds, patience.stop, GRACE_SECONDS, patience.overtime):
                 if not (self._endpoint.use_tls or self.logged_on):
                     self._protocol.transport.setup_encryption(self._http)
                     self._adapter.logged_on = self._adapter.expects_encryption = True

@@ -56,7 +56,7 @@ def reach(endpoint: Endpoint, stop: StopToken) -> None:
     """
     stop.check()
     line = endpoint.new_line()
-    with closing(line), line.limit(REACH_SECONDS, stop):
+    with closing(line), line.limit(REACH_SECONDS, stop, overtime=REACH_SECONDS):
         http = HTTPConnection(line.hostname, line.port)
         http.sock = line.open()
         try:

@@ -8,17 +8,19 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from typing import Any
 
+from executions.sockets import describe, is_ready
 from executions.stopping import StopToken
 from executions.winrm.errors import WinRmError
 
 CONNECT_SECONDS = 5.0
 _GLANCE_SECONDS = 0.1
+_USUAL_DELAY_SECONDS = 0.02
 _NAME_OR_ADDRESS = re.compile(r"[\w.:%-]+")
 
 _Address = tuple[socket.AddressFamily, socket.SocketKind, int, str, Any]
@@ -61,27 +63,38 @@ class Line:
         self._stop = StopToken()
 
     @contextmanager
-    def limit(self, seconds: float, stop: StopToken, grace: float = 0) -> Iterator[None]:
+    def limit(self, seconds: float, stop: StopToken, grace: float = 0, overtime: float = 0) -> Iterator[None]:
         """Cuts the line after `seconds`, or `grace` seconds after a stop.
 
-        A socket's own timeout starts anew with every byte, and knows nothing of stops.
+        Up to `overtime` is added for the time in which this process did not get to run, which is not the
+        host's fault. A socket's own timeout starts anew with every byte, and knows nothing of stops.
         """
-        self._deadline, self._stop = time.monotonic() + seconds, stop
-        timers: list[threading.Timer] = []
+        began = time.monotonic()
+        self._deadline, self._stop = began + seconds, stop
+        ended = threading.Event()
 
-        def cut_after(delay: float) -> None:
-            timer = threading.Timer(delay, self._cut)
-            timer.daemon = True
-            timers.append(timer)
-            timer.start()
+        def cut_when_due() -> None:
+            now = began
+            while now < self._deadline:
+                due = min(now + _GLANCE_SECONDS, self._deadline) if overtime else self._deadline
+                if ended.wait(due - time.monotonic()):
+                    return
+                now = time.monotonic()
+                if now - due > _USUAL_DELAY_SECONDS:
+                    self._deadline = min(self._deadline + now - due, began + seconds + overtime)
+            if not ended.is_set():
+                self._cut()
 
-        cut_after(seconds)
+        def cut_after_grace() -> None:
+            if not ended.wait(grace):
+                self._cut()
+
+        _in_background(cut_when_due)
         try:
-            with stop.calling(lambda: cut_after(grace)):
+            with stop.calling(lambda: _in_background(cut_after_grace)):
                 yield
         finally:
-            for timer in timers:
-                timer.cancel()
+            ended.set()
 
     def open(self) -> socket.socket:
         self._addresses = self._addresses or self._resolve()
@@ -119,7 +132,7 @@ class Line:
                 answer.set_exception(error)
 
         # The resolver takes no timeout and cannot be interrupted.
-        threading.Thread(target=ask, name="winrm-resolver", daemon=True).start()
+        _in_background(ask)
         while not wait([answer], _GLANCE_SECONDS).done:
             self._stop.check()
             if self._seconds_left() <= 0:
@@ -158,12 +171,10 @@ class Line:
             attempt.setblocking(False)
             with suppress(BlockingIOError):
                 attempt.connect(target)
-            with selectors.DefaultSelector() as selector:
-                selector.register(attempt, selectors.EVENT_WRITE)
-                while not selector.select(_GLANCE_SECONDS):
-                    self._stop.check()
-                    if time.monotonic() > deadline:
-                        raise TimeoutError(errno.ETIMEDOUT, "no answer in time")
+            while not is_ready(attempt.fileno(), selectors.EVENT_WRITE, _GLANCE_SECONDS):
+                self._stop.check()
+                if time.monotonic() > deadline:
+                    raise TimeoutError(errno.ETIMEDOUT, "no answer in time")
             if code := attempt.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
                 raise OSError(code, os.strerror(code))
         except BaseException:
@@ -196,8 +207,5 @@ class Line:
             ) from error
 
 
-def describe(error: BaseException) -> str:
-    """A network error in a few words, without its numbers."""
-    if isinstance(error, ssl.SSLError) and (reason := getattr(error, "reason", None)):
-        return str(reason).replace("_", " ").lower()
-    return getattr(error, "strerror", None) or str(error) or type(error).__name__
+def _in_background(work: Callable[[], None]) -> None:
+    threading.Thread(target=work, name=f"winrm-{work.__name__}", daemon=True).start()

@@ -22,6 +22,7 @@ from executions.winrm.errors import (
 from executions.winrm.payload import DAMAGED, RESTRICTED, chunks_for, loader_command
 
 LOGON_SECONDS = 20.0
+"""Twice that if this process is short of CPU, which must still be less than a turn in the lockout guard."""
 ANSWER_SECONDS = 60.0
 # After a stop, these two and the grace for the request under way add up to less than 15 seconds.
 HALT_SECONDS = 7.0
@@ -61,7 +62,8 @@ class Session:
         self._stop.check()
         if self._shell is None:
             try:
-                self._shell = self._connected().open_shell(Patience.of(LOGON_SECONDS, self._stop))
+                connection = self._connected()
+                self._shell = connection.open_shell(Patience.of(LOGON_SECONDS, self._stop, LOGON_SECONDS))
             except LogonDenied as denial:
                 self._denial = denial
                 raise

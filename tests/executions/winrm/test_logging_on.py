@@ -1,4 +1,6 @@
+import ctypes
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from threading import Barrier
 
@@ -80,6 +82,21 @@ def test_a_host_that_hangs_is_given_up_on(monkeypatch, client, server):
         opened.log_on()
 
     assert not raised.value.permanent
+
+
+def test_the_time_in_which_this_process_cannot_run_is_not_held_against_the_host(monkeypatch, client, server):
+    def starve(perform):
+        ctypes.PyDLL(None).usleep(3_100_000)  # Keeps the GIL, and so holds up every thread.
+        time.sleep(0.2)
+        return perform()
+
+    monkeypatch.setattr(session, "LOGON_SECONDS", 3)
+    server.intercept("Create", starve)
+
+    with client.session() as opened:
+        opened.log_on()
+
+        assert (server.logons, server.open_shells) == (1, 1)
 
 
 def test_a_stop_ends_a_logon_that_hangs(monkeypatch, client, server):
