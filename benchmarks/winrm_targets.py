@@ -81,7 +81,7 @@ def workflow_on(name: str, hosts: list[str]) -> Callable[[], None]:
         Credential.objects.update(last_logon_at=None)
         execution = start(None, workflow)
         while Execution.objects.live().exists():
-            time.sleep(0.05)
+            time.sleep(0.1)
         done = execution.steps.filter(status="Succeeded", output="done").count()
         assert done == len(hosts), set(execution.steps.values_list("error", flat=True))
 

@@ -2,7 +2,7 @@
 
 import re
 from base64 import b64encode
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from executions.powershell.clixml import Data, serialize
@@ -13,14 +13,21 @@ from workflows.definition.values import Json
 SCRIPTS = Path(__file__).with_name("scripts")
 MOST_VALUE_CHARACTERS = 64 * 1024 * 1024
 MOST_TRANSCRIPT_CHARACTERS = 1024 * 1024
+OPTIONAL_PARTS = ("exit_frame", "placeholders", "transcript", "variables")
+"""The wrapper's files that only some requests need."""
 
+_ENDS_PROCESS = re.compile(r"::Exit\(", re.IGNORECASE)
+# No string or comment can reach from the line before to the end of a script that parses, so this is a plain
+# argument. Our own scripts take their arguments this way, which spares them the search for templates.
+_LAST_ARGUMENT = "\n} ${global:__np0}"
 _STATIC_ASSIGNMENT = re.compile(r"\]::\w+\s*\+?=")
 
 
-def wrapper_source(templates: bool = True) -> str:
+def wrapper_source(templates: bool = True, parts: Collection[str] = OPTIONAL_PARTS) -> str:
     """The code that defines New-StepRunspace, Invoke-StepRequest and Send-Frame, for sending elsewhere."""
-    names = ("placeholders.ps1", "step.ps1", "wrapper.ps1") if templates else ("step.ps1", "wrapper.ps1")
-    return "\n".join(code_in(SCRIPTS / name) for name in names)
+    names = [name for name in parts if templates or name != "placeholders"]
+    files = [code_in(SCRIPTS / f"{name}.ps1") for name in (*names, "wrapper")]
+    return "\n".join(["$StepCode = @'", code_in(SCRIPTS / "step.ps1"), "'@", *files])
 
 
 def code_in(path: Path) -> str:
@@ -53,15 +60,26 @@ class Request:
                 f"{MOST_VALUE_CHARACTERS:,} characters."
             )
         document: dict[str, Json] = {"Script": code, "Params": params, "Limit": result_limit}
-        if slots:
+        if len(slots) == 1 and values[0].get("HasMembers") and code.endswith(_LAST_ARGUMENT):
+            document["LastSlot"] = values[0]["Data"]
+        elif slots:
             document |= {"Slots": slots, "SlotValues": values}
         if variables:
             document["Variables"] = list(variables)
         if transcript and (room := min(MOST_TRANSCRIPT_CHARACTERS, result_limit // 8)):
             document["TranscriptLimit"] = room
         self.has_templates = bool(slots)
-        self.encoded = b64encode(serialize(document).encode())
+        serialized = serialize(document)
+        self.encoded = b64encode(serialized.encode())
         """One line of Base64, without its line break."""
+        needs = {
+            "exit_frame": _ENDS_PROCESS.search(serialized) is not None,
+            "placeholders": "Slots" in document,
+            "transcript": "TranscriptLimit" in document,
+            "variables": "Variables" in document,
+        }
+        self.parts = tuple(name for name in OPTIONAL_PARTS if needs[name])
+        """Those of OPTIONAL_PARTS that it needs."""
         self.sets_statics = _STATIC_ASSIGNMENT.search(script) is not None
         """The script changes .NET for its whole process, say to switch certificate checks off."""
 

@@ -25,7 +25,7 @@ def loader_command() -> tuple[str, ...]:
 
 def chunks_for(request: Request, tag: str) -> list[bytes]:
     """Four lines: code, tag, request and their checksum. Nothing runs without the last chunk."""
-    lines = [_encoded_code(request.has_templates), tag.encode(), request.encoded]
+    lines = [_encoded_code(request.parts), tag.encode(), request.encoded]
     checksum = b64encode(hashlib.sha256(b" ".join(lines)).digest())
     payload = b"\r\n".join([*lines, checksum, b""])
     # Cut from the end, so that the last chunk holds the whole checksum and not just a line break.
@@ -34,6 +34,6 @@ def chunks_for(request: Request, tag: str) -> list[bytes]:
 
 
 @cache
-def _encoded_code(templates: bool) -> bytes:
+def _encoded_code(parts: tuple[str, ...]) -> bytes:
     host = code_in(SCRIPTS / "remote_host.ps1")
-    return b64encode(f"{wrapper_source(templates)}\n{host}".encode("ascii"))
+    return b64encode(f"{wrapper_source(parts=parts)}\n{host}".encode("ascii"))

@@ -3,12 +3,12 @@
 param([string]$Tag, [string]$RequestPipe, [string]$ReplyPipe)
 
 $ErrorActionPreference = 'Stop'
-. "$PSScriptRoot/placeholders.ps1"
-. "$PSScriptRoot/step.ps1"
-. "$PSScriptRoot/wrapper.ps1"
+$StepCode = [IO.File]::ReadAllText("$PSScriptRoot/step.ps1")
+foreach ($part in 'exit_frame', 'placeholders', 'transcript', 'variables', 'wrapper') { . "$PSScriptRoot/$part.ps1" }
+$StepSessionState.ThreadOptions = 'ReuseThread'
 
 # Importing these modules would cost every runspace several times as much as opening it.
-foreach ($module in Import-Module $StepModules -PassThru) {
+foreach ($module in Import-Module Microsoft.PowerShell.Utility, Microsoft.PowerShell.Management -PassThru) {
     foreach ($cmdlet in $module.ExportedCmdlets.Values) {
         $StepSessionState.Commands.Add([Management.Automation.Runspaces.SessionStateCmdletEntry]::new(
             $cmdlet.Name, $cmdlet.ImplementingType, $cmdlet.HelpFile))

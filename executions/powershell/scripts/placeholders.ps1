@@ -3,6 +3,13 @@
 
 $SlotPattern = [regex]'\$\{global:__np(\d+)\}'
 
+function Read-Script([string]$Text) {
+    $tokens = $null
+    $errors = $null
+    $ast = [System.Management.Automation.Language.Parser]::ParseInput($Text, [ref]$tokens, [ref]$errors)
+    @{ Text = $Text; Ast = $ast; Tokens = $tokens; Errors = $errors }
+}
+
 # The tokens that may touch a slot, including those inside "$( )".
 function Get-SlotToken($Tokens) {
     foreach ($token in $Tokens) {
@@ -121,15 +128,15 @@ function Test-OtherSession($Variable) {
     $false
 }
 
-# Returns the script to run (Parsed), the variables that it needs, and what forbids running it (Problems).
-function Resolve-Placeholder($Parsed, $Places, $Values) {
+# Returns the script to run (Script), the variables that it needs, and what forbids running it (Problems).
+function Resolve-Placeholder($Script, $Places, $Values) {
     $variables = @{}
     $slots = [Collections.Generic.List[hashtable]]::new()
     foreach ($place in $Places) {
         $slots.Add($Values[$place['Number']] + @{ Line = $place['Line'] })
     }
 
-    $Parsed = Open-Literal $Parsed $slots
+    $Parsed = Open-Literal (Read-Script $Script) $slots
     $edits = [Collections.Generic.SortedDictionary[int, object]]::new()
     foreach ($variable in $Parsed['Ast'].FindAll($IsSlot, $true)) {
         $slot = $slots[(Get-SlotNumber $variable)]
@@ -152,5 +159,5 @@ function Resolve-Placeholder($Parsed, $Places, $Values) {
             "A template cannot stand here. Assign it to a variable first, or put the whole word in quotes. (line $($slot['Line']))"
         }
     }
-    @{ Parsed = $Parsed; Variables = $variables; Problems = $problems }
+    @{ Script = $Parsed['Text']; Variables = $variables; Problems = $problems }
 }

@@ -96,6 +96,20 @@ def test_json_becomes_objects_whose_strings_stay_strings(run):
     assert reply.output.split() == ["2024-01-02T03:04:05Z", "0", "2", "1"]
 
 
+@pytest.mark.parametrize(
+    ("script", "value", "output"),
+    [
+        ("& { param($a) $a.name\n} {{v}}", {"name": "$(1) 'x'"}, "$(1) 'x'"),
+        ("& { param($a) $a.Count\n} {{v}}", [], "0"),
+        ("& { param($a) $a; '{{v}}'\n} {{v}}", [1], "1\n[1]"),
+    ],
+)
+def test_data_as_a_blocks_last_argument_arrives_like_any_other(run, script, value, output):
+    reply = run(script, {"v": value})
+
+    assert (reply.output, reply.error, reply.variables) == (output, "", {})
+
+
 def test_typed_values_are_json_text_in_strings(run):
     reply = run("\"{{list}} {{yes}}\"; '{{list}}'; Write-Output {{yes}}.log", {"list": [1, "a"], "yes": True})
 

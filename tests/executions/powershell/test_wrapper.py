@@ -24,6 +24,16 @@ def test_other_streams_and_the_console_stay_out_of_the_output(run):
     assert (reply.output, reply.error, reply.trace, reply.failed) == ("out", "", "", False)
 
 
+def test_messages_that_nobody_reads_are_not_kept(run):
+    reply = run(
+        "$m = & { $it = [Text.StringBuilder]::new(); Write-Information $it; [WeakReference]::new($it) }\n"
+        "foreach ($try in 1..100) { if ($m.IsAlive) { Start-Sleep -Milliseconds 300; [GC]::Collect() } }\n"
+        "$m.IsAlive"
+    )
+
+    assert reply.output == "False"
+
+
 def test_nul_and_non_ascii_text_survive(run):
     assert run("\"a`0b\"; 'Grüße é 時 😀'; sh -c 'echo 時'").output == "a\0b\nGrüße é 時 😀\n時"
 

@@ -2,6 +2,8 @@ from base64 import b64decode, b64encode
 
 import pytest
 
+from executions.powershell.reply import Reply
+from executions.powershell.request import Request
 from executions.winrm import payload
 from executions.winrm.errors import OutcomeUnknown, QuotaExceeded, WinRmError
 from tests.executions.powershell.test_placeholders import AWKWARD, CONTEXTS
@@ -33,6 +35,18 @@ def test_awkward_values_stay_data_in_every_context(client):
     reply = client.run("\n".join(lines), {f"v{column}": value for column, value in enumerate(AWKWARD)})
 
     assert (reply.error, reply.variables) == ("", expected)
+
+
+def test_variables_and_a_transcript_work_remotely_too(client):
+    script = "Write-Host $name; $name; Write-Warning w; $name += '!'"
+    request = Request(script, 1000, params={"name": "a"}, variables=["name"], transcript=True)
+    reply = Reply(1000)
+
+    with client.session() as session:
+        session.log_on()
+        session.run(request, reply, lambda: None)
+
+    assert (reply.output, reply.trace, reply.variables) == ("a", "a\na\nWARNING: w", {"name": "a!"})
 
 
 def test_one_session_runs_one_script_after_another(client, server):

@@ -48,7 +48,9 @@ def _serve(hosts):
         print(json.dumps([server.port, server.password]), flush=True)
         for _ in sys.stdin:
             used = os.times()
-            print(json.dumps([used.user + used.system, used.children_user + used.children_system]), flush=True)
+            print(
+                json.dumps([used.user + used.system, used.children_user + used.children_system]), flush=True
+            )
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ _NOBODY = 65534
 _IMPORT_PROFILE = """
 function New-RunspaceWithStandIns {
     $runspace = & ${function:New-StepRunspace}
-    $shell = [powershell]::Create().AddCommand('Import-Module').AddArgument($env:WSMAN_TEST_PROFILE)
+    # Loaded later, on demand, its refusals would replace the stand-ins of the same name.
+    $modules = 'Microsoft.PowerShell.Management', $env:WSMAN_TEST_PROFILE
+    $shell = [powershell]::Create().AddCommand('Import-Module').AddArgument($modules)
     $shell.Runspace = $runspace
     $null = $shell.AddParameter('DisableNameChecking').Invoke()
     $runspace
