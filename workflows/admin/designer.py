@@ -37,11 +37,11 @@ def create(request: HttpRequest) -> HttpResponse:
     return render_page(request, "admin/workflows/workflow/new.html", "New workflow", form=form)
 
 
-@extra_pages.register("<uuid:pk>/designer/", "designer")
+@extra_pages.register("<uuid:pk>/designer/", "designer")  # type: ignore[arg-type]
 @require_safe
 @ensure_csrf_cookie
-# The code editor writes its own style element.
-@csp_update({"style-src": [SELF, NONCE]})  # type: ignore[untyped-decorator]
+# The code editor writes its own style element. django-csp types a view as taking only the request.
+@csp_update({"style-src": [SELF, NONCE]})  # type: ignore[arg-type]
 def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     workflow = visible_workflow(request, pk)
     return render_page(request, "admin/workflows/workflow/designer.html", workflow.name, workflow=workflow)

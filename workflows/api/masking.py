@@ -50,6 +50,11 @@ def _condition(value: Json) -> Json:
     return _apply(_CONDITION, value)
 
 
+def _body(value: Json) -> Json:
+    """A loop's inline body is a drawing too."""
+    return mask_definition(value) if isinstance(value, dict) and "nodes" in value else _mask(value)
+
+
 _CONDITION: _Rules = {
     **_kept("type", "op", "kind", "source", "name", "stepId", "field", "paramName"),
     **dict.fromkeys(("left", "right", "child", "children"), _condition),
@@ -57,7 +62,7 @@ _CONDITION: _Rules = {
 _NODE_DATA: _Rules = {
     **_kept("activityType", "label", "outputVariable", "targetMachineId", "credentialId"),
     **_kept("disabled", "breakpoint", "join", "text", "fontSize", "color", "collapsed", "expandedSize"),
-    "config": lambda config: _apply({}, config),
+    "config": lambda config: _apply({"inline": _body}, config),
 }
 _EDGE_DATA: _Rules = {
     **_kept("label", "disabled", "condition", "controlPoints"),

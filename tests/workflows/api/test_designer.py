@@ -99,6 +99,18 @@ def test_only_editors_see_a_steps_input_and_variables(api, make_user):
     problem(viewer.get(f"{path}/text?name=input"), 403)
 
 
+def test_a_viewer_gets_the_drawing_of_a_loops_body_without_its_settings(make_user):
+    body = {"nodes": [node("inner", "log", {"message": "hidden"})], "edges": []}
+    workflow = make_workflow(definition=chain(node("loop", "forEach", {"items": "a", "inline": body})))
+
+    text = Api(make_user("Viewer")).get(f"/workflows/{workflow.pk}").json()["definitionJson"]
+
+    assert json.loads(text)["nodes"][1]["data"]["config"] == {
+        "items": "***",
+        "inline": {"nodes": [node("inner", "log", {"message": "***"})], "edges": []},
+    }
+
+
 def test_child_runs_come_in_pages_with_the_failed_first(api):
     run, callee = make_run(make_workflow()), make_workflow("Callee")
     for index in range(PAGE_CHILDREN + 1):
