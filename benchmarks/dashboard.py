@@ -19,7 +19,7 @@ _REPEATS = 21
 # The same rows on either database, without a million objects in Python.
 _STEPS = """
     INSERT INTO executions_step ({columns}) SELECT {values} FROM executions_execution run, ({positions}) place
-    WHERE run.id NOT IN (SELECT execution_id FROM executions_step WHERE position = 0)
+    WHERE NOT EXISTS (SELECT 1 FROM executions_step WHERE execution_id = run.id) ORDER BY run.id
 """
 
 
@@ -50,7 +50,7 @@ def store_steps() -> None:
     values = {
         field.column: repr(field.get_default()) for field in Step._meta.concrete_fields if not field.null
     } | {
-        "id": "lower(hex(randomblob(16)))" if is_sqlite else "gen_random_uuid()",
+        "id": "substr(run.id, 1, 31) || number" if is_sqlite else "(left(run.id::text, 35) || number)::uuid",
         "execution_id": "run.id",
         "position": "place.number",
         "status": "'Succeeded'",

@@ -24,7 +24,7 @@ def show(request: HttpRequest, extra_context: dict[str, Any] | None = None) -> H
 def describe(rights: PageRights) -> dict[str, Any]:
     """No query here may read more rows as the history grows. benchmarks/dashboard.py prints their plans."""
     now = timezone.now()
-    runs = Execution.objects.whole().filter(rights.workflow_filter(through="workflow__"))
+    runs = recent_runs.visible(rights)
     live = recent_runs.live(runs)
     has_workflows = rights.workflows().exists()
     return {

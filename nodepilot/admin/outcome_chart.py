@@ -70,9 +70,7 @@ def chart(runs: QuerySet[Execution], now: datetime) -> Chart:
     # Hours begin by the local clock, but are counted in UTC, where none is skipped or repeated.
     this_hour = timezone.localtime(now).replace(minute=0, second=0, microsecond=0).astimezone(UTC)
     starts = [this_hour - _HOUR * back for back in reversed(range(HOURS))]
-    ended = runs.filter(
-        outcome__in=list(LABELS), completed_at__isnull=False, completed_at__range=(starts[0], now + _HOUR)
-    )
+    ended = runs.filter(outcome__in=list(LABELS), completed_at__range=(starts[0], now + _HOUR))
     hours = [Counter[str]() for _ in starts]
     by_hour = ended.annotate(hour=_index_among(starts, 0, HOURS)).values_list("hour", "outcome")
     for hour, outcome, runs_ended in by_hour.annotate(Count("outcome")):

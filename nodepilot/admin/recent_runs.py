@@ -11,6 +11,7 @@ from executions.admin.display import RunRow, without_payloads
 from executions.models import Execution
 from executions.models.runs import ExecutionQuerySet
 from executions.states import RunOutcome, Status
+from workflows.rights import Rights
 
 MOST_LISTED = 6
 FAILURE_PERIOD = timedelta(days=7)
@@ -41,6 +42,15 @@ class Failure:
     count: int
 
 
+def visible(rights: Rights) -> ExecutionQuerySet:
+    runs = Execution.objects.whole()
+    if not rights.workflow_filter():
+        return runs
+    # No index answers a CASE. Given a plain condition, SQLite walks the whole history of a granted workflow.
+    is_visible = Case(When(workflow__in=rights.workflows(), then=True), default=False)
+    return runs.alias(is_visible=is_visible).filter(is_visible=True)
+
+
 def live(runs: ExecutionQuerySet) -> Live:
     by_status, by_cluster = Counter[str](), Counter[str]()
     for status, cluster, count in runs.live().values_list("status", "cluster").annotate(Count("status")):
@@ -53,7 +63,7 @@ def live(runs: ExecutionQuerySet) -> Live:
 
 
 def failures(runs: QuerySet[Execution], now: datetime) -> list[Failure]:
-    failed = runs.filter(outcome=RunOutcome.FAILED, completed_at__isnull=False)
+    failed = runs.filter(outcome=RunOutcome.FAILED)
     recent = failed.filter(completed_at__range=(now - FAILURE_PERIOD, now + timedelta(hours=1)))
     tallies = recent.values_list("workflow").annotate(last=Max("completed_at"), count=Count("completed_at"))
     counts = {(workflow, last): count for workflow, last, count in tallies.order_by("-last")[:MOST_LISTED]}

@@ -209,6 +209,24 @@ def test_the_number_of_queries_is_fixed(administrator):
     assert queries_after_adding(1) == queries_after_adding(8)
 
 
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL scans any table that is this small.")
+@pytest.mark.parametrize("reader", ["administrator", "guest"])
+def test_runs_are_found_by_status_or_by_their_end_and_never_by_walking_a_history(request, reader):
+    client = granted(request.getfixturevalue(reader), "view", add_trouble("Backup"))
+    with CaptureQueriesContext(connection) as queries:
+        client.get(HOME)
+
+    with connection.cursor() as cursor:
+        reads = [each["sql"] for each in queries if 'FROM "executions_execution" LIMIT 1' not in each["sql"]]
+        plans = [row[-1] for sql in reads for row in cursor.execute(f"EXPLAIN QUERY PLAN {sql}").fetchall()]
+
+    assert {plan.split("INDEX ")[-1] for plan in plans if "executions_execution" in plan} == {
+        "runs_by_status (status=?)",
+        "runs_ended (outcome=? AND completed_at=?)",
+        "runs_ended (outcome=? AND completed_at>? AND completed_at<?)",
+    }
+
+
 @pytest.mark.parametrize(
     ("seconds", "words"),
     [(30.5, "in 30 s"), (-5400, "90 min ago"), (7300, "in 2 h"), (-3 * 86400, "3 d ago")],
