@@ -31,7 +31,13 @@ _RUN_TEXTS = ("error_message", "inputs_json", "return_json")
 _MOST_RETRIES = 10
 _RUN_FIELDS = (
     *("mode", "cluster", "worker", "task", "timeout_seconds", "item_index", "resumes_id", "version__number"),
-    *("workflow__is_enabled", "workflow__checked_out_by_id", "workflow__latest_version_id"),
+    *(
+        "scope",
+        "parent_position",
+        "workflow__is_enabled",
+        "workflow__checked_out_by_id",
+        "workflow__latest_version_id",
+    ),
 )
 
 
@@ -111,6 +117,7 @@ def _describe(request: HttpRequest, pk: UUID) -> dict[str, Any]:
         "lacks_worker": run.is_live and not live_clusters().filter(name=run.cluster).exists(),
         "silent_seconds": SILENT_SECONDS_UNTIL_DEAD,
         "parent": without_payloads(visible).filter(pk=run.parent_id).first() if run.parent_id else None,
+        "loop": _loop_of(run),
         "steps": steps,
         "step_counts": _tally(Counter(row.step.status for row in steps)),
         "first_failures": failed[:_MOST_OPENED_FAILURES],
@@ -118,6 +125,14 @@ def _describe(request: HttpRequest, pk: UUID) -> dict[str, Any]:
         **_describe_retries(run, visible),
         **_describe_buttons(request, run),
     }
+
+
+def _loop_of(run: Execution) -> str:
+    """The name of the step whose inline body this run is, if it is one."""
+    if not run.scope:
+        return ""
+    loop = Step.objects.filter(execution=run.parent_id, position=run.parent_position or 0)
+    return loop.values_list("name", flat=True).first() or run.loops[-1]
 
 
 def _describe_buttons(request: HttpRequest, run: Execution) -> dict[str, bool]:

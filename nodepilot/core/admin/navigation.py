@@ -18,6 +18,7 @@ AREAS = {
     "Task queue": ("django_q.OrmQ", "django_q.Schedule", "django_q.Failure", "django_q.Success"),
 }
 _ELSEWHERE = "More"
+_RENAMED = {"AuditEntry": "Audit log"}
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,9 @@ class Area:
 def areas(available_apps: list[dict[str, Any]], path: str) -> list[Area]:
     """Django lists a model only for those who may open its page. Those of other packages come last."""
     sections = {
-        f"{app['app_label']}.{model['object_name']}": Section(model["name"], url, path.startswith(url))
+        f"{app['app_label']}.{model['object_name']}": Section(
+            _RENAMED.get(model["object_name"], model["name"]), url, path.startswith(url)
+        )
         for app in available_apps
         for model in app["models"]
         if (url := model["admin_url"])

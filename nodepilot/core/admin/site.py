@@ -21,8 +21,11 @@ class SuperusersOnly:
     def has_module_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return request.user.is_authenticated and actor_of(request).is_superuser
 
-    has_view_permission = has_add_permission = has_module_permission
-    has_change_permission = has_delete_permission = has_module_permission
+    has_view_permission = has_change_permission = has_delete_permission = has_module_permission
+
+    def has_add_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        # Schedules can be added, but tasks cannot.
+        return self.has_module_permission(request) and super().has_add_permission(request)  # type: ignore[misc]
 
     def history_view(self, request: HttpRequest, *arguments: Any, **options: Any) -> Any:
         # Django would first say whether the object exists.
