@@ -2,15 +2,17 @@ import io
 import json
 import uuid
 
-from tests.access.table import ADMIN_UNSEEN, EDIT, EDIT_ANYWHERE, MANAGE, SIGNED_IN, USE, Row, rows
+from tests.access.table import ADMIN_UNSEEN, EDIT, EDIT_ANYWHERE, MANAGE, OK, SIGNED_IN, USE, Row, rows
 from tests.access.world import CONFIG, NAME
 from tests.support.definitions import chain, node
+from workflows.definition.findings import KEY, Finding
 from workflows.portability.bundle import Bundle, read_bundle
 from workflows.portability.importing import import_bundle
 from workflows.portability.previewing import start_preview
 
 # Whoever may not edit the report's folder is not told that it exists.
 DELETE_REPORT = (*USE[:4], MANAGE[4], MANAGE[5])
+FINDING = {"code": "loop", "message": CONFIG}
 
 API = [
     Row("GET", "api/workflows/export", EDIT_ANYWHERE),
@@ -18,7 +20,8 @@ API = [
     Row(
         "POST",
         "api/workflows/import-scorch",
-        EDIT_ANYWHERE,
+        # A row's body is JSON, so whoever is let through is told that it is no export.
+        tuple(400 if each == OK else each for each in EDIT_ANYWHERE),
         path="api/workflows/import-scorch?folderId={folder}",
     ),
     Row("GET", "api/import-reports", SIGNED_IN),
@@ -27,7 +30,7 @@ API = [
         "import_report",
         ("GET", "", USE),
         ("DELETE", "", DELETE_REPORT),
-        ("POST", "/accept", USE, {"findings": ["none"]}),
+        ("POST", "/accept", USE, {"findings": ["{imported}." + Finding(FINDING, node="ask").key]}),
         ("PUT", "/dependencies/<int:number>", USE, {"targetId": "{machine}"}),
     ),
     Row(
@@ -60,8 +63,9 @@ ADMIN_PAGES = [
 
 
 def populate(world):
-    config = {"task": CONFIG, "agent": {"skillIds": [str(uuid.uuid4())]}}
+    config = {"task": CONFIG, "agent": {"skillIds": [str(uuid.uuid4())]}, KEY: {"findings": [FINDING]}}
     definition = chain(node("ask", "aiAgent", config, targetMachineId=str(uuid.uuid4())))
     bundle = Bundle(read_bundle(io.BytesIO(json.dumps(definition).encode()), f"{NAME}-import"), NAME)
-    world.import_report = import_bundle(None, bundle, folder=world.folder).report.stored
+    result = import_bundle(None, bundle, folder=world.folder)
+    world.import_report, world.imported = result.report.stored, result.imported[0].workflow
     world.import_preview = start_preview(world.users["admin"], bundle, world.folder)
