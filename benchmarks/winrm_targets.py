@@ -128,7 +128,7 @@ def main() -> None:
         migrate()
         with import_module("tests.support.wsman.apart").server_apart(hosts) as server, driving():
             register(server, hosts)
-            sides = {
+            sides: dict[str, tuple[Callable[[], None], Callable[[], None]]] = {
                 "Bare pywinrm": (partial(bare_loop, server, hosts[:1]), partial(bare_loop, server, hosts)),
                 "NodePilot": (workflow_on("Warm-up", hosts[:1]), workflow_on("Targets", hosts)),
             }

@@ -1,10 +1,13 @@
 """One logon to one machine: WS-Man's shell operations, with our deadlines and our errors."""
 
 import time
+import uuid
+from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from http import HTTPStatus
+from xml.etree import ElementTree
 
 import requests
 import xmltodict  # type: ignore[import-untyped]
@@ -28,6 +31,7 @@ GRACE_SECONDS = 4.0
 """How long a request may go on after a stop. Cutting it costs another logon, to clean up."""
 
 _SHELL = "http://schemas.microsoft.com/wbem/wsman/1/windows/shell"
+_ID = "MESSAGE-ID"
 _UTF8 = 65001
 # The host's own clean-up, for when this server dies or cannot get through.
 _IDLE_TIMEOUT = "PT300S"
@@ -61,6 +65,18 @@ class Output:
     """None until the command has ended and all of its output has been read."""
 
 
+def _output_in(answer: bytes) -> Output:
+    root = ElementTree.fromstring(answer)
+    stdout, stderr = (
+        b"".join(b64decode(piece.text or "") for piece in root.iterfind(f".//{{*}}Stream[@Name='{name}']"))
+        for name in ("stdout", "stderr")
+    )
+    for state in root.iterfind(".//{*}CommandState"):
+        if state.get("State", "").endswith("/Done"):
+            return Output(stdout, stderr, int(state.findtext("{*}ExitCode") or -1))
+    return Output(stdout, stderr)
+
+
 class Connection:
     """For one thread. It logs on with its first request, and never again.
 
@@ -71,6 +87,7 @@ class Connection:
         self.usable = True
         self._endpoint = endpoint
         self._user = account.username if account else "this server's Kerberos ticket"
+        self._receive_messages: dict[tuple[str, str, int], str] = {}
         self._line = endpoint.new_line()
         self._adapter = LineAdapter(self._line)
         # pywinrm's own session would read proxies and CAs from the environment. Told to use no proxy,
@@ -107,10 +124,9 @@ class Connection:
         with self._request(patience):
             self._protocol.operation_timeout_sec = seconds or POLL_SECONDS
             try:
-                stdout, stderr, exit_code, ended = self._protocol.get_command_output_raw(shell, command)
+                return _output_in(self._protocol.send_message(self._receive_message(shell, command)))
             except WinRMOperationTimeoutError:
                 return Output()
-            return Output(stdout, stderr, exit_code if ended else None)
 
     def interrupt(self, shell: str, command: str, patience: Patience) -> None:
         """Ctrl+C, which pywinrm lacks."""
@@ -132,6 +148,16 @@ class Connection:
         self.usable = False
         self._http.close()
         self._line.close()
+
+    def _receive_message(self, shell: str, command: str) -> str:
+        """Written once and then only numbered: pywinrm's way spends half of each poll on writing XML."""
+        key = (shell, command, self._protocol.operation_timeout_sec)
+        if key not in self._receive_messages:
+            envelope = self._protocol.build_wsman_header(f"{_SHELL}/Receive", f"{_SHELL}/cmd", shell, _ID)
+            streams = {"@CommandId": command, "#text": "stdout stderr"}
+            envelope["env:Body"] = {"rsp:Receive": {"rsp:DesiredStream": streams}}
+            self._receive_messages = {key: xmltodict.unparse({"env:Envelope": envelope})}
+        return self._receive_messages[key].replace(_ID, str(uuid.uuid4()), 1)
 
     @contextmanager
     def _request(self, patience: Patience) -> Iterator[None]:

@@ -56,7 +56,7 @@ function Wait-Step($Shell, $Ended, $Step, $Channel) {
     while ($true) {
         if (0 -ge $ticksToCalm) {
             # Polling a silent script would cost more than all the rest. The timeout lets Ctrl+C in.
-            while ([System.Threading.WaitHandle]::WaitAny($signals, 500) -ge 2) { Clear-Message $Shell $Step }
+            while ([System.Threading.WaitHandle]::WaitAny($signals, 1000) -ge 2) { Clear-Message $Shell $Step }
             $ceiling = $null
         }
         if ($Ended.WaitOne(50)) { return $true }
