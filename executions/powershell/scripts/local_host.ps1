@@ -3,9 +3,10 @@
 param([string]$Tag, [string]$RequestPipe, [string]$ReplyPipe)
 
 $ErrorActionPreference = 'Stop'
-$StepCode = [IO.File]::ReadAllText("$PSScriptRoot/step.ps1")
 foreach ($part in 'exit_frame', 'placeholders', 'transcript', 'variables', 'wrapper') { . "$PSScriptRoot/$part.ps1" }
 $StepSessionState.ThreadOptions = 'ReuseThread'
+$StepSessionState.Commands.Add([Management.Automation.Runspaces.SessionStateFunctionEntry]::new(
+    '__npRun', [IO.File]::ReadAllText("$PSScriptRoot/step.ps1"), 'Constant', $null))
 
 # Importing these modules would cost every runspace several times as much as opening it.
 foreach ($module in Import-Module Microsoft.PowerShell.Utility, Microsoft.PowerShell.Management -PassThru) {

@@ -1,8 +1,9 @@
-# Runs inside a step's runspace, as text that wrapper.ps1 finds in $StepCode. The author's script shares the
-# global scope and may redefine any command or remove any variable, so this calls no command, and keeps its
-# state and its helpers in the constant $__np. The rules for cheap code in wrapper.ps1 hold here too.
+# The part of the wrapper that runs inside a step's runspace. The author's script shares its global scope
+# and may redefine any command or remove any variable, so this keeps its state and its helpers in the
+# constant $__np. The rules for cheap code in wrapper.ps1 hold here too.
 
-$__np['Collect'] = {
+# This is looked up before the script starts.
+function __npCollect {
     begin {
         $room = $__np['Limit']
         $output = $__np['Output']
@@ -75,7 +76,7 @@ $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
 $Params = $__np['Params']
 # A nested pipeline turns `exit N` into $LASTEXITCODE. An outermost one would lose the number.
-$__np['Shell'] = [powershell]::Create('CurrentRunspace').AddScript($__np['Script'], $false).AddScript(-join $__np['Collect'], $true)
+$__np['Shell'] = [powershell]::Create('CurrentRunspace').AddScript($__np['Script'], $false).AddCommand('__npCollect', $true)
 $__np['Shell'].Streams.Error.add_DataAdded({ foreach ($record in $args[0].ReadAll()) { & $__np['Report'] $record } })
 try { $null = $__np['Shell'].Invoke() }
 catch {

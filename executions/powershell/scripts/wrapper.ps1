@@ -98,7 +98,6 @@ function Invoke-Step($Runspace, $Channel, $Script, $Params, $Limit, $TranscriptL
         $bound = Resolve-Placeholder $Script $Slots $SlotValues
         $Script = $bound['Script']
     }
-    # PowerShell keeps what it parses here, and so does not parse the script again to run it.
     try { $block = [scriptblock]::Create(-join $Script) }
     catch [System.Management.Automation.ParseException] {
         $problems = foreach ($failure in $_.Exception.GetBaseException().Errors) {
@@ -130,7 +129,7 @@ function Invoke-Step($Runspace, $Channel, $Script, $Params, $Limit, $TranscriptL
         News         = [System.Threading.ManualResetEvent]::new($false)
         # Present from the start, because two threads read this table and it must not grow.
         Shell = $null; Failed = $false; Finished = $false; ExitCode = $null; Overflow = $null
-        Collect = $null; Report = $null; Note = $null; Capture = $null; Halt = $null
+        Report = $null; Note = $null; Capture = $null; Halt = $null
     }
     Set-StepConstant $Runspace '__np' $step
     if ($Slots -is [object]) {
@@ -139,7 +138,9 @@ function Invoke-Step($Runspace, $Channel, $Script, $Params, $Limit, $TranscriptL
     if ($LastSlot -is [object]) { Set-StepConstant $Runspace '__np0' $LastSlot }
     if ($Variables -is [object]) { Set-InjectedVariable $Runspace $step $Variables $block.Ast }
 
-    $shell = [powershell]::Create().AddScript($StepCode, $false)
+    # The text of step.ps1 is in $StepCode, unless the host has made it a function, to compile it only once.
+    $shell = [powershell]::Create()
+    $null = if ($StepCode -is [string]) { $shell.AddScript($StepCode, $false) } else { $shell.AddCommand('__npRun', $false) }
     $shell.Runspace = $Runspace
     if ($step['Traces']) { Register-Transcript $shell.Streams }
     $running = $shell.BeginInvoke()
