@@ -15,10 +15,14 @@ def live_clusters() -> QuerySet[ClusterHeartbeat]:
     return ClusterHeartbeat.objects.filter(seen_at__gte=Now() - timedelta(seconds=SILENT_SECONDS_UNTIL_DEAD))
 
 
+def worker_command(cluster: str) -> str:
+    return "nodepilot worker" if cluster == "default" else f"nodepilot worker --cluster {cluster}"
+
+
 def missing_worker_warning(cluster: str) -> str | None:
     if live_clusters().filter(name=cluster).exists():
         return None
     return (
         f"No worker of the cluster '{cluster}' is alive. Runs wait and no schedule fires until you start "
-        f"one with 'nodepilot worker --cluster {cluster}'."
+        f"one with '{worker_command(cluster)}'."
     )

@@ -141,7 +141,8 @@ def _describe_buttons(request: HttpRequest, run: Execution) -> dict[str, bool]:
         may_start = level >= Level.EDIT and workflow.checked_out_by_id == actor_of(request).pk
     else:
         may_start = level >= Level.RUN and workflow.is_enabled
-    may_retry = may_start and not run.is_live
+    is_whole = not run.scope and run.mode != Execution.Mode.TEST
+    may_retry = may_start and is_whole and not run.is_live
     has_work_left = run.outcome not in ("", RunOutcome.OK)
     is_outdated_draft = is_draft and run.version_id != workflow.latest_version_id
     return {

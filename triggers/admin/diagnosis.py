@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
+from executions.health import worker_command
 from nodepilot.core.admin.display import Tone
 from triggers.models.sources import Health, TriggerSource
 from triggers.registering import plain_globals
@@ -29,7 +30,7 @@ def diagnose(source: Any) -> Diagnosis:
     if source.is_unwatched:
         reason = (
             f"No worker of the cluster '{source.cluster}' is watching, so what happens now starts no run, "
-            "not even later. Start one with 'nodepilot worker'."
+            f"not even later. Start one with '{worker_command(source.cluster)}'."
         )
         return Diagnosis("Not watched", "bad", reason)
     if source.health == Health.FAILING:
