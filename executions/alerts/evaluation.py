@@ -11,6 +11,7 @@ from django.utils import timezone
 
 from executions.alerts import credential_condition, feed, run_conditions  # noqa: F401
 from executions.alerts.access import Authors
+from executions.alerts.suspension import follow_suspension
 from executions.alerts.watch import Round, Watch, conditions
 from executions.models.alerts import AlertRule, AlertScan
 
@@ -54,7 +55,13 @@ def _evaluate_batch(now: datetime | None) -> bool:
     rules = AlertRule.objects.filter(is_enabled=True).select_related("author", "workflow", "folder")
     if not is_checking:
         rules = rules.filter(Q(workflow=None) | Q(workflow__in={run.workflow_id for run in runs}))
-    watches = [Watch(rule, authors.rights(rule), shared) for rule in rules if not authors.objection(rule)]
+    watches = []
+    for rule in rules:
+        watch, objection = Watch(rule, authors.rights(rule), shared), authors.objection(rule)
+        with _apart(watch):
+            follow_suspension(watch, objection)
+        if not objection:
+            watches.append(watch)
     for watch in watches:
         own = [run for run in runs if run.workflow_id in watch.workflows]
         if own := [run for run in own if run.completed_at >= watch.rule.armed_at]:

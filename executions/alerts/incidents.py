@@ -18,6 +18,8 @@ from workflows.definition.problems import shorten
 logger = logging.getLogger(__name__)
 
 STARTED_BY_ALERT = "alert:"
+SUSPENDED = "suspended"
+"""The key of the incident that is about the rule itself."""
 _MOST_DETAIL_CHARACTERS = 2000
 
 Channel = AlertDelivery.Channel
@@ -48,8 +50,9 @@ def open_incident(rule: AlertRule, finding: Finding, now: datetime) -> AlertInci
         opened_at=now,
     )
     recipients = recipients_of(rule)
-    if _stems_from_alert(finding.run_id):
-        # Or a failing alert workflow would start itself, or another that starts it, for ever.
+    # A failing alert workflow would start itself, or another that starts it, for ever. And a suspended
+    # rule has nobody in whose name it could start one.
+    if _stems_from_alert(finding.run_id) or finding.key == SUSPENDED:
         recipients = [each for each in recipients if each[0] != Channel.WORKFLOW]
     queue(rule, incident, messages.about(incident, finding.run_id), recipients, now)
     logger.warning("Alert %r: %r", rule.name, incident.summary)

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from executions.alerts import channels
 from executions.alerts.access import Authors
+from executions.alerts.incidents import SUSPENDED
 from executions.models.alerts import AlertDelivery
 from workflows.definition.problems import shorten
 
@@ -62,10 +63,11 @@ def _due(now: datetime) -> QuerySet[AlertDelivery]:
 
 
 def _attempt(claimed: QuerySet[AlertDelivery], now: datetime | None) -> None:
-    if (delivery := claimed.select_related("rule__author").first()) is None:
+    if (delivery := claimed.select_related("rule__author", "incident").first()) is None:
         return
     try:
-        if objection := Authors().objection(delivery.rule):
+        is_about_the_rule = delivery.incident and delivery.incident.key == SUSPENDED
+        if not is_about_the_rule and (objection := Authors().objection(delivery.rule)):
             raise channels.Undelivered(objection)
         if delivery.channel == AlertDelivery.Channel.WORKFLOW:
             # The run and its receipt commit together, so this channel never delivers twice.

@@ -292,14 +292,30 @@ def test_a_rule_is_suspended_while_its_author_does_not_manage_the_workflow(workf
     rule = make_rule(workflow, runs=1, by=author)
     grant(None, workflow, author, "view")
     ended(workflow, "failed")
-    assert events() == []
+    assert events() == ["alert"]
     author.delete()
     ended(workflow, "failed")
-    assert events() == []
+    assert events() == ["alert"]
+    assert AlertIncident.objects.get().summary == "The alert rule 'Watch' is suspended, and watches nothing."
 
     save_rule(make_user("Admin"), rule)
     ended(workflow, "failed")
-    assert events() == ["alert"]
+    assert events() == [*BOTH, "alert"]
+
+
+def test_successes_that_a_suspended_rule_missed_raise_no_false_alarm(workflow, make_user):
+    author = make_user(None)
+    grant(None, workflow, author, "manage")
+    make_rule(workflow, "noSuccess", seconds=60, by=author)
+    evaluate()
+    grant(None, workflow, author, "view")
+    ended(workflow, "ok", completed_at=later(seconds=50))
+    evaluate(later(seconds=50))
+
+    grant(None, workflow, author, "manage")
+
+    assert events(later(seconds=70)) == BOTH
+    assert not AlertIncident.objects.filter(workflow=workflow).exists()
 
 
 def test_switching_a_rule_off_sends_the_all_clear_and_old_incidents_are_forgotten(workflow):

@@ -51,7 +51,7 @@ def happen(workflow, *outcomes):
 
 
 def subjects(smtp):
-    return [mail.message["Subject"] for mail in smtp.mails]
+    return [mail.message["Subject"].strip() for mail in smtp.mails]
 
 
 def test_a_refused_mail_is_retried_and_its_all_clear_does_not_overtake_it(workflow, smtp):
@@ -206,3 +206,16 @@ def test_an_alert_workflow_that_fails_is_reported_by_mail_but_starts_nothing(tra
             send_due()
 
     assert Execution.objects.count() == AlertIncident.objects.count() == len(smtp.mails) == 3
+
+
+def test_a_suspended_rule_says_so_and_nothing_else(workflow, smtp, make_user):
+    author = make_user("Admin")
+    make_rule(workflow, runs=1, by=author, notify_workflow=stored_workflow())
+    happen(workflow, "failed")
+    author.delete()
+
+    happen(workflow, "ok")
+    send_due()
+
+    assert subjects(smtp) == ["[NodePilot] Alert: The alert rule 'Watch' is suspended, and watches nothing."]
+    assert AlertDelivery.objects.filter(incident__workflow=None).count() == 1
