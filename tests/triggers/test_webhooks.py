@@ -137,6 +137,15 @@ def test_namesakes_are_called_by_id_and_an_empty_path_takes_any():
     assert inputs_of(call(str(first.pk)))["webhookPath"] == ""
 
 
+def test_a_draft_or_a_workflow_without_a_webhook_does_not_cost_its_namesake_the_calls():
+    workflow = published()
+    stored_workflow("tickets", chain(hook()), published=False)
+    stored_workflow("Tickets")
+
+    for address in ("Tickets/new", "tickets/new"):
+        assert call(address).json().get("workflowId") == str(workflow.pk)
+
+
 def test_a_webhook_without_a_secret_is_open_only_if_the_installation_says_so(settings):
     published(secret="")
     assert "has no secret" in reason_for(call(headers={}))

@@ -63,14 +63,14 @@ def forget_old_deliveries() -> None:
 
 
 def _find(name_or_id: str, address: str) -> tuple[Workflow, Endpoint] | None:
-    # Among all workflows, or disabling one would hand its calls to another with a similar name.
+    # Disabled ones too, or disabling one would hand its calls to another with a similar name.
+    published = Workflow.objects.exclude(published_version=None)
     try:
-        workflow = Workflow.objects.find(storable(name_or_id), as_published=True)
+        workflow = published.find(storable(name_or_id), as_published=True)
     except NotFound:
         return None
     except Refusal:
-        _tell_namesakes(name_or_id, address)
-        return None
+        return _among_namesakes(name_or_id, address)
     endpoint = _endpoint(workflow)
     return (workflow, endpoint) if endpoint else None
 
@@ -79,10 +79,15 @@ def _endpoint(workflow: Workflow) -> Endpoint | None:
     return endpoint_of(workflow.published_version_id) if workflow.published_version_id else None
 
 
-def _tell_namesakes(name: str, address: str) -> None:
-    for workflow in Workflow.objects.filter(published_version__name__iexact=storable(name)):
-        if endpoint := _endpoint(workflow):
-            _note(workflow, endpoint, address, "Several workflows have this name. Call this one by its id.")
+def _among_namesakes(name: str, address: str) -> tuple[Workflow, Endpoint] | None:
+    """One without a webhook, in whichever folder, must not cost another its calls."""
+    namesakes = Workflow.objects.filter(published_version__name__iexact=storable(name))
+    found = [(workflow, endpoint) for workflow in namesakes if (endpoint := _endpoint(workflow))]
+    if len(found) == 1:
+        return found[0]
+    for workflow, endpoint in found:
+        _note(workflow, endpoint, address, "Several workflows have this name. Call this one by its id.")
+    return None
 
 
 @transaction.atomic
