@@ -5,6 +5,7 @@ from executions.outbound.failures import outcome_of
 from executions.outbound.http import READING_METHODS
 from executions.outbound.rest.call import Call
 from executions.outbound.rest.config import RestConfig
+from executions.outbound.written_text import require_values_stay_values
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem
@@ -39,4 +40,5 @@ class RestApi(Activity):
             yield Problem(Level.WARNING, "ignored-setting", message, node.id, field="data.credentialId")
 
     def run(self, config: RestConfig, step: StepContext) -> Outcome:
+        require_values_stay_values(step, "headers")
         return outcome_of(Call(config, step).outcome, step)

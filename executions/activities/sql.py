@@ -11,6 +11,7 @@ from executions.databases.results import Result
 from executions.databases.slots import connection_slot
 from executions.databases.statements import only_reads
 from executions.outbound.failures import outcome_of
+from executions.outbound.written_text import require_values_stay_values
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
@@ -81,6 +82,7 @@ class Sql(Activity):
             yield Problem(Level.ERROR, "invalid-config", "is required", node.id, field="config.connectionRef")
 
     def run(self, config: Config, step: StepContext) -> Outcome:
+        require_values_stay_values(step, "parameters")
         return outcome_of(lambda: self._query(config, step), step)
 
     def _query(self, config: Config, step: StepContext) -> Done:

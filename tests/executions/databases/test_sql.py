@@ -122,3 +122,17 @@ def test_a_template_in_the_query_and_a_missing_database_block_publishing():
 
     assert "Put {{manual.name}} in `parameters`" in problems["config.query"]
     assert problems["config.connectionRef"] == "is required"
+
+
+def test_a_value_cannot_replace_another_of_the_parameters_written_as_text(transactional_db):
+    query = {**MEMORY, "query": "SELECT @tenant AS tenant, @v AS v"}
+    finished = side_by_side(
+        "sql",
+        {"quoted": 'x", "tenant": "theirs', "bare": '1, "tenant": "theirs"', "plain": "7"},
+        quoted=query | {"parameters": '{"tenant": "ours", "v": "{{manual.quoted}}"}'},
+        bare=query | {"parameters": '{"tenant": "ours", "v": {{manual.bare}} }'},
+        plain=query | {"parameters": '{"tenant": "no. {{manual.plain}}", "v": {{manual.plain}} }'},
+    )
+
+    assert all("would add to the parameters" in finished[name].error for name in ("quoted", "bare"))
+    assert finished["plain"].json == [{"tenant": "no. 7", "v": 7}]

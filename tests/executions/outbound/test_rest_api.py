@@ -282,3 +282,19 @@ def test_mistakes_in_the_settings_are_named():
         f"config.{key}" for key in (*config, "cursorPath", "proxyAddress")
     }
     assert problems_of("restApi", {"url": "{{manual.url}}", "acceptStatus": ["{{manual.status}}"]}) == {}
+
+
+def test_a_value_cannot_add_a_header_to_those_written_as_text(server):
+    url = server.on("/", "")
+    finished = side_by_side(
+        "restApi",
+        {"lines": "1\nX-Role: admin", "quoted": '1", "X-Role": "admin', "token": "t\n", "all": "A: 1\nB: 2"},
+        lines={"url": url, "headers": "X-Id: {{manual.lines}}"},
+        quoted={"url": url, "headers": '{"X-Id": "{{manual.quoted}}"}'},
+        meant={"url": url, "headers": "X-Id: {{manual.token}}\n{{manual.all}}"},
+    )
+
+    (sent,) = server.requests
+    assert [sent.headers[name] for name in ("X-Id", "A", "B", "X-Role")] == ["t", "1", "2", None]
+    for name in ("lines", "quoted"):
+        assert finished[name].error.startswith(f"config.headers: the value of {{{{manual.{name}}}}} has")
