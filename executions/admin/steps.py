@@ -46,6 +46,7 @@ class StepRow:
     texts: dict[str, Excerpt]
     """By heading."""
     journals: list[JournalView] = field(default_factory=list)
+    with_input: bool = False
 
     @property
     def badge(self) -> str:
@@ -92,6 +93,10 @@ def step_rows(steps: QuerySet[Step], most: int, *, with_input: bool) -> list[Ste
     """`most` bounds each text. The resolved input is the step's config, scripts included."""
     fields = [name for name in _TEXTS if with_input or name != "input_json"]
     return [
-        StepRow(step, {_TEXTS[name]: text for name in fields if (text := Excerpt.of(step, name, most))})
+        StepRow(
+            step,
+            {_TEXTS[name]: text for name in fields if (text := Excerpt.of(step, name, most))},
+            with_input=with_input,
+        )
         for step in steps.only(*_FIELDS).annotate(**beginnings(fields, most))
     ]

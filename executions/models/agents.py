@@ -100,3 +100,8 @@ class AgentEvent(models.Model):
 
     def __str__(self) -> str:
         return f"{self.sequence}: {self.kind}"
+
+    @property
+    def is_for_editors(self) -> bool:
+        """Its content, that is. Like a step's input, it is nothing that the author chose to show."""
+        return self.kind not in (self.Kind.MODEL_CALL, self.Kind.NOTICE, self.Kind.END)

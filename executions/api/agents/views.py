@@ -14,6 +14,7 @@ from nodepilot.core.api.fields import Guid, TextOrNull, Time, iso_utc
 from nodepilot.core.api.inputs import Input
 from nodepilot.core.errors import NotFound
 from workflows.api.access import rights_of
+from workflows.rights import Level
 
 MOST_EVENTS = 500
 
@@ -60,7 +61,10 @@ class AgentEventSerializer(serializers.Serializer[AgentEvent]):
     memberId = TextOrNull(source="member_id")
     kind = serializers.CharField(help_text=", ".join(AgentEvent.Kind.values))
     toolName = TextOrNull(source="tool_name")
-    content = serializers.CharField()
+    content = serializers.SerializerMethodField(help_text="Mostly empty unless you may edit the workflow.")
+
+    def get_content(self, event: AgentEvent) -> str:
+        return "" if event.is_for_editors and not self.context["may_edit"] else event.content
 
 
 class AgentRuns(APIView):
@@ -85,11 +89,12 @@ class AgentEvents(APIView):
         responses=AgentEventSerializer(many=True),
     )
     def get(self, request: Request, id: uuid.UUID) -> Response:
-        visible = AgentRun.objects.filter(rights_of(request).workflow_filter(through="execution__workflow__"))
-        if not visible.filter(pk=id).exists():
+        rights = rights_of(request)
+        if (workflow := rights.workflows().filter(executions__agent_runs=id).first()) is None:
             raise NotFound(f"There is no agent run {id}.")
         query = AgentEventQuery.from_query(request)
         events = AgentEvent.objects.filter(run=id, sequence__gt=query["after"])
+        shown = AgentEventSerializer(context={"may_edit": rights.level(workflow) >= Level.EDIT})
         return Response(
-            [AgentEventSerializer(each).data for each in events[: min(query["pageSize"], MOST_EVENTS)]]
+            [shown.to_representation(each) for each in events[: min(query["pageSize"], MOST_EVENTS)]]
         )

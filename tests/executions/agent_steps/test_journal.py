@@ -47,7 +47,7 @@ def journal(db):
 
 
 def test_the_api_lists_journals_and_pages_through_their_events(journal, make_user):
-    api, events = Api(make_user("Viewer")), f"/agents/runs/{journal.pk}/events"
+    api, events = Api(make_user("Operator")), f"/agents/runs/{journal.pk}/events"
 
     [listed] = api.get(f"/agents/runs?executionId={journal.execution_id}").json()
     [event] = api.get(f"{events}?after=7&pageSize=1").json()
@@ -86,10 +86,10 @@ def test_the_api_lists_journals_and_pages_through_their_events(journal, make_use
 
 
 def test_the_run_page_shows_the_latest_entries_and_the_steps_page_all_of_them(journal, make_user):
-    viewer, run = signed_in(make_user("Viewer")), journal.execution
+    editor, run = signed_in(make_user("Operator")), journal.execution
 
-    overview = viewer.get(run_url("change", run))
-    second_page = viewer.get(run_url("step", run, 0) + "?page=2")
+    overview = editor.get(run_url("change", run))
+    second_page = editor.get(run_url("step", run, 0) + "?page=2")
 
     contents = "//section[@class='journal']//code/text()"
     assert find(overview, contents) == [f"{MARKUP} {n}" for n in range(589, 601)]
@@ -98,6 +98,23 @@ def test_the_run_page_shows_the_latest_entries_and_the_steps_page_all_of_them(jo
     assert find(second_page, contents) == [f"{MARKUP} {n}" for n in range(51, 101)]
     assert "Page 2 of 12" in text_of(second_page)
     assert not find(overview, "//img[@src='x']") + find(second_page, "//img[@src='x']")
+
+
+def test_a_viewer_sees_what_happened_but_not_what_the_agent_read(journal, make_user):
+    viewer, run = make_user("Viewer"), journal.execution
+    journal.events.update(kind="tool_result", content="Salaries")
+    journal.events.filter(sequence=600).update(kind="end", content="partial: Tired.")
+
+    events = Api(viewer).get(f"/agents/runs/{journal.pk}/events?after=598").json()
+
+    assert [(each["kind"], each["content"]) for each in events] == [
+        ("tool_result", ""),
+        ("end", "partial: Tired."),
+    ]
+    for url in (run_url("change", run), run_url("step", run, 0) + "?page=12"):
+        page = signed_in(viewer).get(url)
+        assert b"Salaries" not in page.content
+        assert "partial: Tired." in text_of(page)
 
 
 def test_a_journal_ends_with_its_run_and_goes_with_it(journal):
