@@ -7,6 +7,7 @@ import sys
 import tempfile
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TextIO, TypeVar
 
@@ -28,11 +29,46 @@ from workflows.models.mcp_server import McpServer, Transport
 T = TypeVar("T")
 
 MOST_TOOLS = 1000
+MOST_BYTES = 16 * 2**20
+"""Of all that a server sends for one discovery or call."""
 _GUARD = str(Path(__file__).with_name("mcp_guard.py"))
 _CONTRACT = {"name", "title", "description", "input_schema", "output_schema", "annotations"}
 _STDERR_TAIL_BYTES = 65_536
 
 silence("mcp", "client")
+
+
+@dataclass
+class _Traffic:
+    """What a server has sent over HTTP."""
+
+    refusal: int = 0
+    size: int = 0
+
+    async def note(self, response: httpx2.Response) -> None:
+        # The SDK's own error leaves the status out. Only the last counts, since it probes for versions.
+        if response.request.method == "POST":
+            self.refusal = response.status_code if response.status_code >= 300 else 0
+        # We ask for no compression, and unpacking could get past the limit.
+        response.headers.pop("content-encoding", None)
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        response.stream = _Counted(response.stream, self)
+
+
+@dataclass
+class _Counted(httpx2.AsyncByteStream):
+    stream: httpx2.AsyncByteStream
+    traffic: _Traffic
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        async for piece in self.stream:
+            self.traffic.size += len(piece)
+            if self.traffic.size > MOST_BYTES:
+                raise httpx2.ReadError("over the limit")
+            yield piece
+
+    async def aclose(self) -> None:
+        await self.stream.aclose()
 
 
 async def list_tools(server: McpServer, secrets: Mapping[str, str], seconds: float) -> list[McpTool]:
@@ -99,11 +135,11 @@ def _text_of(block: mcp_types.ContentBlock) -> str:
 async def _in_session(
     server: McpServer, secrets: Mapping[str, str], seconds: float, work: Callable[[Client], Awaitable[T]]
 ) -> T:
-    refusals: list[int] = []
+    traffic = _Traffic()
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
         try:
             with anyio.fail_after(seconds):
-                async with _connected(server, secrets, stderr, refusals) as client:
+                async with _connected(server, secrets, stderr, traffic) as client:
                     return await work(client)
         except Exception as error:
             cause: BaseException = error
@@ -112,10 +148,12 @@ async def _in_session(
             if isinstance(cause, StepError):
                 raise cause from None
             redactor = Redactor(secret_values(secrets))
-            if isinstance(cause, TimeoutError):
+            if traffic.size > MOST_BYTES:
+                what = f"sent more than the limit of {MOST_BYTES / 2**20:g} MiB"
+            elif isinstance(cause, TimeoutError):
                 what = f"did not answer within {seconds:g} s"
-            elif refusals:
-                what = f"answered HTTP {refusals[-1]}"
+            elif traffic.refusal:
+                what = f"answered HTTP {traffic.refusal}"
             else:
                 what = (
                     f"failed: {shorten(redactor.mask(str(cause)), 300).rstrip('.') or type(cause).__name__}"
@@ -128,22 +166,17 @@ async def _in_session(
 
 @asynccontextmanager
 async def _connected(
-    server: McpServer, secrets: Mapping[str, str], stderr: TextIO, refusals: list[int]
+    server: McpServer, secrets: Mapping[str, str], stderr: TextIO, traffic: _Traffic
 ) -> AsyncIterator[Client]:
-    async def note(response: httpx2.Response) -> None:
-        # The SDK's own error leaves the status out. Only the last counts, since it probes for versions.
-        if response.request.method == "POST":
-            refusals[:] = [response.status_code] if response.status_code >= 300 else []
-
     async with AsyncExitStack() as stack:
         if server.transport == Transport.STDIO:
             transport = stdio_client(_program(server, secrets), stderr)
         else:
             http = httpx2.AsyncClient(
                 transport=direct_transport(),
-                headers=dict(secrets),
+                headers={**secrets, "Accept-Encoding": "identity"},
                 timeout=None,
-                event_hooks={"response": [note]},
+                event_hooks={"response": [traffic.note]},
             )
             transport = streamable_http_client(
                 server.endpoint, http_client=await stack.enter_async_context(http)
@@ -156,7 +189,11 @@ def _program(server: McpServer, secrets: Mapping[str, str]) -> StdioServerParame
     """The SDK adds a few variables such as PATH and HOME. On Windows it also holds the tree in a job."""
     if not os.path.isfile(server.command):
         raise FileNotFoundError(f"there is no program {server.command} on this host")
-    guard = [] if sys.platform == "win32" else [sys.executable, "-I", "-S", _GUARD, str(os.getpid())]
+    guard = (
+        []
+        if sys.platform == "win32"
+        else [sys.executable, "-I", "-S", _GUARD, str(os.getpid()), str(MOST_BYTES)]
+    )
     words: list[str] = [*guard, server.command, *server.arguments]
     return StdioServerParameters(
         command=words[0], args=words[1:], env=dict(secrets), cwd=Path(server.command).parent

@@ -177,9 +177,20 @@ def test_a_stop_ends_a_program_that_does_not_listen(tmp_path):
 def test_a_program_dies_with_a_worker_that_is_killed(tmp_path):
     guard = [sys.executable, "-I", "-S", str(Path(mcp.__file__).with_name("mcp_guard.py"))]
     command = [sys.executable, "-S", "-c", deaf(tmp_path / "pid")]
-    start = f"subprocess.run({guard!r} + [str(os.getpid())] + {command!r}, start_new_session=True)"
+    start = f"subprocess.run({guard!r} + [str(os.getpid()), '999'] + {command!r}, start_new_session=True)"
     with subprocess.Popen([sys.executable, "-S", "-c", f"import os, subprocess; {start}"]) as worker:
         pid = pid_in(tmp_path / "pid")
         worker.kill()
 
     wait_until(lambda: is_gone(pid))
+
+
+def test_a_server_that_sends_too_much_is_cut_off(server, monkeypatch):
+    approve(server, "lookup")
+    monkeypatch.setattr("executions.agents.mcp_client.MOST_BYTES", 2**17)
+
+    with pytest.raises(McpFailure, match=r"sent more than the limit of 0\.125 MiB"):
+        call(server, "lookup", key="k" * 2**17)
+    server.delete()
+    with pytest.raises(McpFailure, match=r"sent more than the limit of 0\.125 MiB"):
+        discover(program("import time; print(end='x' * 2**18, flush=True); time.sleep(120)"))
