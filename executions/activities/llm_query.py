@@ -5,6 +5,7 @@ from pydantic import Field, field_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
 from executions.agents.models import Endpoint, active_endpoint, ask, hide_key, load_libraries
+from executions.agents.step_view import masking_all_secrets
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.hints import Code, Widget
@@ -72,7 +73,7 @@ class LlmQuery(Activity):
 
         system = [SystemPromptPart(config.system_prompt)] if config.system_prompt.strip() else []
         question = ModelRequest([*system, UserPromptPart(config.prompt)])
-        response = ask(endpoint, [question], step, json_mode=config.json_mode)
+        response = ask(endpoint, [question], masking_all_secrets(step), json_mode=config.json_mode)
         if not response.text and response.finish_reason == "content_filter":
             said = (response.provider_details or {}).get("refusal", "")
             return Failed(f"The model refused to answer. {said}".strip(), Failure.PERMANENT)

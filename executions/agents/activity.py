@@ -9,7 +9,7 @@ from executions.agents.models import load_libraries
 from workflows.definition.templates import strings_in
 
 _LIMITING_FIELD = re.compile(
-    r"config\.(agent|members)\b.*\.(targetMachineId|credentialId|allowedPaths\[\d+\])"
+    r"config\.(agent|members)\b.*\.(targetMachineId|credentialId|allowedPaths\[\d+\]|allowedHosts)"
 )
 
 
@@ -39,10 +39,10 @@ class AgentActivity(Activity):
 
 
 def _require_no_empty_limit(step: StepContext) -> None:
-    """`/logs/{{app}}` must not turn into all of `/logs`, nor a member's machine into the server."""
+    """`/logs/{{app}}` must not turn into all of `/logs`, a machine into the server, nor hosts into any."""
     for place, text in strings_in(dict(step.node.config), "config"):
         for found in step.placeholders(text) if _LIMITING_FIELD.fullmatch(place) else ():
-            if not found.text.strip(" ./\\\r\n\t"):
+            if not found.text.strip(" ./\\\r\n\t[]"):
                 template = text[found.start : found.end]
                 raise StepError(
                     f"{place}: {template} names nothing, so the step is refused.", Failure.PERMANENT

@@ -21,7 +21,7 @@ from executions.agents.journal import Journal, Kind
 from executions.agents.models import active_endpoint
 from executions.agents.report import Report, final_report
 from executions.agents.state import State
-from executions.agents.step_view import view_of
+from executions.agents.step_view import masking_all_secrets, view_of
 from executions.agents.team import Supervisor
 from executions.agents.timing import TimeIsUp, within
 from executions.agents.tools.logs import Logs
@@ -32,6 +32,7 @@ from executions.stopping import Stopped
 
 
 def run_agents(config: AgentConfig | TeamConfig, step: StepContext) -> Outcome:
+    step = masking_all_secrets(step)
     if step.state is None:
         state = State(journal_id=uuid4(), deadline=step.now + timedelta(seconds=config.timeout_seconds))
     else:

@@ -35,6 +35,11 @@ _HARMLESS_SETTING = re.compile(
 
 def known_secrets() -> Redactor:
     """Secret globals and settings, and every stored password, key and secret."""
+    return current_globals().redactor.including(stored_secrets())
+
+
+def stored_secrets() -> list[str]:
+    """All but the secret globals."""
     found = [
         value
         for name in dir(settings)
@@ -47,7 +52,7 @@ def known_secrets() -> Redactor:
                 with suppress(Undecryptable):
                     found += _texts(unseal(sealed)) if sealed else ()
     # An MCP server's header is stored with its scheme, and a script may hold the token alone.
-    return current_globals().redactor.including([*found, *(each.removeprefix("Bearer ") for each in found)])
+    return [*found, *(each.removeprefix("Bearer ") for each in found)]
 
 
 class Masker:

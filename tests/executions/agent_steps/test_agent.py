@@ -14,6 +14,7 @@ from executions.models import HostSlot, Step
 from executions.models.agents import AgentEvent, AgentRun
 from tests.support import http
 from tests.support.agents import agent_node, entries, run_agent, tool
+from tests.support.data_steps import stored_connection
 from tests.support.definitions import chain, node, trigger
 from tests.support.engine import finish, publish, run, set_global, wait_until
 from tests.support.file_steps import make_tree, posix_only
@@ -93,7 +94,8 @@ def test_what_the_model_may_not_do_is_refused_and_the_journal_shows_it(model, lo
 def test_secrets_reach_neither_the_model_nor_the_journal(model, logs):
     secret = "hunter2-Zq9xK"
     set_global("key", secret, secret=True)
-    make_tree(logs, {"long.txt": "x" * 15_995 + secret})
+    stored_connection("Unused", "hunter3-of-db", provider="postgres", host="db.example.test", username="app")
+    make_tree(logs, {"long.txt": "hunter3-of-db".ljust(15_995, "x") + secret})
     model.script(calls("bash", command=f"cat {logs}/long.txt"), f"I guess {secret}")
 
     run_agent(tool("bash", logs), task="Find {{globals.key}}", agent={"instructions": "{{globals.key}}"})
@@ -182,6 +184,16 @@ def test_a_template_that_names_nothing_does_not_widen_the_allowed_paths(model, l
     step = run(chain(trigger(app=""), agent_node(tool("files_read", f"{logs}/{{{{manual.app}}}}"))))["a"]
 
     assert step.error.startswith("config.agent.tools[0].allowedPaths[0]: {{manual.app}} names nothing")
+
+
+@pytest.mark.parametrize("hosts", ["{{manual.blank}}", "{{manual.settings.hosts}}"])
+def test_a_template_that_names_no_host_does_not_allow_all(model, hosts):
+    inputs = trigger(blank="", settings='{"hosts": []}')
+    model.script("Done.")
+
+    step = run(chain(inputs, agent_node(tool("http_request", allowedHosts=hosts))))["a"]
+
+    assert step.error.startswith(f"config.agent.tools[0].allowedHosts: {hosts} names nothing")
 
 
 def test_http_only_reads_listed_hosts_and_follows_no_redirect(model, settings):

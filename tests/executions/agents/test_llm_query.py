@@ -10,6 +10,7 @@ import pytest
 from executions import verbs
 from executions.agents import model_transport, models
 from executions.inline import driving
+from tests.support.data_steps import stored_connection
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, run, set_global, wait_until, with_types
 from tests.support.model_server import DROP, HANG, ModelServer, Reply, completion, fails, says
@@ -100,13 +101,14 @@ def test_the_certificate_must_be_trusted_and_hold_the_name_that_was_asked_for(se
 def test_secrets_are_masked_before_they_reach_the_model(server):
     set_global("password", 'hunter"2-ü', secret=True)
     set_global("account", "user", secret=True)
+    stored_connection("Unused", "db-pa55word", provider="postgres", host="db.example.test", username="app")
     server.script("Fine")
 
-    query(prompt="Try {{globals.password}}", systemPrompt="As {{globals.account}}")
+    query(prompt="Try {{globals.password}} or db-pa55word", systemPrompt="As {{globals.account}}")
 
     assert server.requests[0].messages == [
         {"role": "system", "content": "As ***"},
-        {"role": "user", "content": "Try ***"},
+        {"role": "user", "content": "Try *** or ***"},
     ]
 
 
