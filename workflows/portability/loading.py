@@ -43,11 +43,7 @@ def load_for_running(paths: Sequence[Path], name: str | None) -> tuple[Workflow,
         each = imported[item]
         if each.blockers:
             raise Refusal(f"{place}: {summarize(each.blockers)}")
-        warnings += [
-            storable(f"{place}: {warning}")
-            for warning in each.warnings
-            if warning.code != "schedule-inactive"
-        ]
+        warnings += [storable(f"{place}: {warning}") for warning in each.warnings]
         for callee_name in _calls(each.workflow):
             callee = by_id.get(callee_name) or _named(items, callee_name)
             if callee and callee not in needed:
