@@ -23,7 +23,16 @@ _TONES: dict[str, Tone] = {
     Status.SKIPPED: "off",
     Status.CANCELLED: "stopped",
 }
-_ORIGINS = {"manual": "By hand", "api": "API", "debug": "Debug run", "webhook": "Webhook"}
+_ORIGINS = {
+    "manual": "By hand",
+    "api": "API",
+    "debug": "Debug run",
+    "webhook": "Webhook",
+    "scheduleTrigger": "Schedule",
+    "fileWatcherTrigger": "File watcher",
+    "databaseTrigger": "Database",
+    "eventLogTrigger": "Event log",
+}
 
 ROW_FIELDS = (
     "status",

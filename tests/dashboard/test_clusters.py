@@ -52,3 +52,15 @@ def test_the_page_offers_live_clusters_and_warns_of_others(administrator):
     )
     saved = administrator.post(page, {"cluster": "lab"}, follow=True)
     assert "No worker of the cluster 'lab' is alive" in text_of(saved)
+
+
+def test_the_workflow_page_shows_the_cluster_and_only_managers_may_change_it(administrator, operator):
+    workflow = make_workflow()
+    assign_cluster(None, workflow, "dmz")
+    page, fact = workflow_url("change", workflow), "//*[@id='cluster']/dd"
+
+    assert find(administrator.get(page), f"{fact}/a/@href") == [workflow_url("cluster", workflow)]
+    assert text_of(operator.get(page), fact) == "dmz"
+    assert "nodepilot worker --cluster dmz" in text_of(operator.get(page))
+    add_worker("dmz")
+    assert "No worker" not in text_of(operator.get(page))

@@ -1,7 +1,7 @@
 from django.contrib import admin
 
 from nodepilot.core.admin.navigation import AREAS, areas
-from tests.support.admin import find, make_workflow, workflow_url
+from tests.support.admin import buttons_of, find, make_workflow, workflow_url
 
 TOP = "//nav[@class='sections']/a"
 TABS = "//nav[@class='tabs']/a"
@@ -38,3 +38,8 @@ def test_a_page_marks_its_area_and_its_section(operator):
 
     assert find(page, f"{TABS}/text()") == ["Workflows", "Folders", "Import reports"]
     assert find(page, "//nav/a[@aria-current]/text()") == ["Workflows", "Workflows"]
+
+
+def test_the_workflow_list_offers_an_export_to_those_who_may_edit(operator, viewer):
+    assert "Export" in buttons_of(operator.get(workflow_url("changelist")))
+    assert buttons_of(viewer.get(workflow_url("changelist"))) == []

@@ -8,7 +8,7 @@ from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Lower
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils.html import format_html
 
@@ -155,6 +155,12 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
             self.route("<uuid:pk>/delete/", workflow_page.delete, "delete"),
             *(self.route(*page) for page in extra_pages.registered),
         ]
+
+    def changelist_view(
+        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
+    ) -> HttpResponse:
+        may_export = self.has_change_permission(request)
+        return super().changelist_view(request, {"may_export": may_export, **(extra_context or {})})
 
     def has_add_permission(self, request: HttpRequest) -> bool:
         return rights_of(request).may_add

@@ -9,6 +9,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
 from executions.admin.display import RunRow, newest_of, without_payloads
+from executions.health import missing_worker_warning
 from executions.models import Execution
 from executions.verbs import delete_workflow
 from nodepilot.core.admin.display import moment
@@ -57,6 +58,7 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
         may_move=level is Level.MANAGE and rights.folders(Level.EDIT).exclude(pk=workflow.folder_id).exists(),
         is_free=is_free_for(actor, workflow),
         live_count=Execution.objects.live().filter(workflow=workflow).count(),
+        missing_worker=workflow.is_enabled and missing_worker_warning(workflow.cluster),
         grants=grants_section(request, workflow),
         has_draft=workflow.published_version_id != latest.pk,
         holds_lock=workflow.checked_out_by_id == actor.pk,

@@ -35,7 +35,14 @@ def names(response):
 def test_a_grant_on_one_workflow_opens_workflows_and_runs(guest):
     granted(guest, "view", make_workflow())
 
-    assert find(guest.get("/admin/"), "//nav[@class='sections']/a/text()") == ["Home", "Workflows", "Runs"]
+    assert find(guest.get("/admin/"), "//nav[@class='sections']/a/text()") == [
+        "Home",
+        "Workflows",
+        "Runs",
+        "Triggers",
+        "Incidents",
+        "API tokens",
+    ]
 
 
 def test_the_list_has_what_is_granted_directly_or_through_a_folder_above(guest):
