@@ -20,6 +20,10 @@ _OUR_COMMANDS = (
     "validate",
     "import",
     "export",
+    "doctor",
+    "backup",
+    "restore",
+    "prune",
     "keys",
     "reference",
 )

@@ -12,8 +12,12 @@ from django.core.exceptions import ImproperlyConfigured
 SQLITE = "django.db.backends.sqlite3"
 POSTGRESQL = "django.db.backends.postgresql"
 
+asked_for: set[str] = set()
+"""The names of all settings, by which `nodepilot doctor` knows a misspelt one."""
+
 
 def text(name: str, default: str = "") -> str:
+    asked_for.add(name)
     return os.environ.get(f"NODEPILOT_{name}", "").strip() or default
 
 
@@ -33,6 +37,14 @@ def flag(name: str) -> bool:
     if given.lower() not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
         raise ImproperlyConfigured(f"NODEPILOT_{name} must be true or false, not '{given}'.")
     return given.lower() in ("true", "1", "yes", "on")
+
+
+def choice(name: str, *allowed: str) -> str:
+    """The first one is the default."""
+    given = text(name, allowed[0])
+    if given.lower() not in allowed:
+        raise ImproperlyConfigured(f"NODEPILOT_{name} must be {' or '.join(allowed)}, not '{given}'.")
+    return given.lower()
 
 
 def time_zone() -> str:

@@ -22,7 +22,7 @@ _ADVISORY_LOCK = 0x4E6F6465
 
 def migrate() -> None:
     cipher()
-    with _one_process_at_a_time():
+    with one_process_at_a_time():
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
@@ -36,7 +36,7 @@ def migrate_throwaway_store(command: str) -> None:
 
 def furnish_new_installation() -> str | None:
     """Does nothing once there is a user. Returns the admin's password if it had to make one up."""
-    with _one_process_at_a_time(), transaction.atomic():
+    with one_process_at_a_time(), transaction.atomic():
         if User.objects.exists():
             return None
         given = os.environ.get("NODEPILOT_ADMIN_PASSWORD")
@@ -51,7 +51,7 @@ def furnish_new_installation() -> str | None:
 
 
 @contextmanager
-def _one_process_at_a_time() -> Iterator[None]:
+def one_process_at_a_time() -> Iterator[None]:
     if connection.vendor == "postgresql":
         with connection.cursor() as cursor:
             cursor.execute("SELECT pg_advisory_lock(%s)", [_ADVISORY_LOCK])

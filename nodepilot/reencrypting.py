@@ -1,7 +1,7 @@
 """Moves everything that is stored encrypted to the first key, so that the others can be dropped."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from cryptography.fernet import InvalidToken
@@ -13,12 +13,13 @@ from nodepilot.core.crypto import cipher
 from workflows.models import GlobalVariable
 
 _ROWS_PER_TRANSACTION = 100
+_PREFIX = "sealed_"
 
 
 def reencrypt() -> tuple[int, Counter[str]]:
     """Safe while workers run. Returns how many values moved, and how many of what no key could read."""
     moved, unreadable = 0, Counter[str]()
-    for rows, column in _encrypted_columns():
+    for rows, column in encrypted_columns():
         keys = list(rows.exclude(**{column: ""}).order_by().values_list("pk", flat=True))
         for start in range(0, len(keys), _ROWS_PER_TRANSACTION):
             some = rows.filter(pk__in=keys[start : start + _ROWS_PER_TRANSACTION]).exclude(**{column: ""})
@@ -34,9 +35,26 @@ def reencrypt() -> tuple[int, Counter[str]]:
     return moved, unreadable
 
 
-def _encrypted_columns() -> Iterator[tuple[QuerySet[Any], str]]:
+def encrypted_columns() -> Iterator[tuple[QuerySet[Any], str]]:
     yield GlobalVariable.objects.filter(is_secret=True), "stored_value"
     for model in apps.get_models():
         for field in model._meta.concrete_fields:
-            if field.name.startswith("sealed_"):
+            if field.name.startswith(_PREFIX):
                 yield model._default_manager.all(), field.name
+
+
+def encrypted_places(label: str, columns: Sequence[str]) -> Callable[[Sequence[Any]], list[int]]:
+    """The same for bare rows of a table: a function that says where in a row the encrypted values are."""
+    if label == GlobalVariable._meta.label_lower:
+        flag, value = columns.index("is_secret"), columns.index("stored_value")
+        return lambda row: [value] if row[flag] and row[value] else []
+    sealed = [place for place, name in enumerate(columns) if name.startswith(_PREFIX)]
+    return lambda row: [place for place in sealed if row[place]]
+
+
+def is_readable(sealed: str) -> bool:
+    try:
+        cipher().decrypt(sealed)
+    except InvalidToken:
+        return False
+    return True

@@ -1,12 +1,18 @@
 """The web server's process, which the supervisor starts as `python -m nodepilot.webserver HOST PORT`."""
 
 import sys
+from typing import Any
 
 from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
+from nodepilot.settings import LOGGING
 from nodepilot.stop_requests import on_end_of_input
+
+
+def _logging() -> dict[str, Any]:
+    return {key: LOGGING[key] for key in ("formatters", "handlers", "root")}
 
 
 def main(host: str, port: int) -> None:
@@ -19,6 +25,8 @@ def main(host: str, port: int) -> None:
         blocking_threads=8,
         backpressure=512,
         log_level=LogLevels.error,
+        # Its own lines go the way of ours, in the same format.
+        log_dictconfig={"loggers": {"_granian": {"handlers": [], "propagate": True}}, **_logging()},
         workers_kill_timeout=5,
     )
     on_end_of_input(server.signal_handler_interrupt)

@@ -203,7 +203,12 @@ class Driver:
 
     def _give_up(self, run: Run, error: Exception) -> None:
         """A fault of ours in one run must neither stall it nor harm the others."""
-        logger.error("run %s: %s", run.id, run.redactor.mask("".join(traceback.format_exception(error))))
+        logger.error(
+            "run %s: %s",
+            run.id,
+            run.redactor.mask("".join(traceback.format_exception(error))),
+            extra={"run_id": run.id},
+        )
         self._forget(run)
         message = f"The engine failed while driving this run ({type(error).__name__}); see the worker's log."
         self._store.submit(partial(self._store.fail, run.execution, message))

@@ -146,7 +146,14 @@ class Entry:
 
     def log(self, level: int, message: str) -> None:
         if not self._run.host.is_rehearsal:
-            logger.log(level, "run %s, step %r: %s", self._run.id, self.node.id, self.mask(message))
+            fields = {
+                "run_id": self.run_id,
+                "step_id": self.node.id,
+                "workflow_id": self._run.execution.workflow_id,
+            }
+            logger.log(
+                level, "run %s, step %r: %s", self.run_id, self.node.id, self.mask(message), extra=fields
+            )
 
     def show_target(self, name: str, machine_id: UUID) -> None:
         def note() -> None:

@@ -137,7 +137,7 @@ class Run:
                 Ending(Status(execution.stopping_as), RunOutcome(execution.outcome), execution.error_message)
             )
         elif self._graph.nodes and not (self._graph.roots or was_under_way):
-            logger.warning("run %s: %s", self.id, NO_TRIGGER)
+            logger.warning("run %s: %s", self.id, NO_TRIGGER, extra={"run_id": self.id})
             self.stop(Ending.failed(NO_TRIGGER))
         if execution.timeout_seconds:
             self.set_alarm(self._admitted_at + timedelta(seconds=execution.timeout_seconds))

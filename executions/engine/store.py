@@ -153,7 +153,7 @@ class Store:
 
     def fail(self, execution: Execution, message: str) -> None:
         """A job. Ends a run that this driver owns but cannot drive."""
-        logger.error("run %s: %s", execution.pk, message)
+        logger.error("run %s: %s", execution.pk, message, extra={"run_id": execution.pk})
         with transaction.atomic():
             mine = Execution.objects.filter(pk=execution.pk, owner_id=self._identity.lease_id)
             for locked in mine.select_for_update(no_key=True):

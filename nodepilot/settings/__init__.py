@@ -9,6 +9,7 @@ from urllib.parse import urlsplit
 import django_stubs_ext
 from cryptography.fernet import Fernet
 from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
 
 from nodepilot import environment as env
 from nodepilot.home import make_home, read_or_create_key
@@ -47,6 +48,10 @@ NODEPILOT_TRUSTED_PROXIES = env.number("TRUSTED_PROXIES", 0, least=0)
 NODEPILOT_LOGIN_ATTEMPTS = env.number("LOGIN_ATTEMPTS", 5)
 NODEPILOT_TOKEN_MAX_DAYS = env.number("TOKEN_MAX_DAYS", 365)
 NODEPILOT_TRIGGER_CALLS_PER_MINUTE = env.number("TRIGGER_CALLS_PER_MINUTE", 30)
+# 0 keeps them for ever, so that an upgrade deletes nothing by itself.
+NODEPILOT_KEEP_RUNS_DAYS = env.number("KEEP_RUNS_DAYS", 0, least=0)
+NODEPILOT_KEEP_AUDIT_DAYS = env.number("KEEP_AUDIT_DAYS", 0, least=0)
+NODEPILOT_LOG_FORMAT = env.choice("LOG_FORMAT", "plain", "json")
 # How long a step test waits for a worker to take it.
 NODEPILOT_STEP_TEST_PICKUP_SECONDS = 15
 
@@ -65,6 +70,17 @@ ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _PUBLIC.hostname or "", *env
 CSRF_TRUSTED_ORIGINS = [f"{_PUBLIC.scheme}://{_PUBLIC.netloc}"]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _PUBLIC.scheme == "https"
 SESSION_COOKIE_AGE = 8 * 3600
+
+# Not implied by an https address: behind a proxy that does not name the scheme, the redirect would loop.
+if env.flag("HTTPS_ONLY"):
+    if _PUBLIC.scheme != "https":
+        raise ImproperlyConfigured("NODEPILOT_HTTPS_ONLY needs a NODEPILOT_URL that starts with https://.")
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+    SECURE_SSL_HOST = _PUBLIC.netloc
+    SECURE_HSTS_SECONDS = 365 * 24 * 3600
+    # Probes and Prometheus may ask a web process directly.
+    SECURE_REDIRECT_EXEMPT = [r"^healthz/", r"^metrics$"]
 
 INSTALLED_APPS = [
     # Ours come first, so that our templates and commands replace those of the same name.
@@ -215,8 +231,11 @@ Q_CLUSTER: dict[str, object] = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"}},
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "formatters": {
+        "plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"},
+        "json": {"()": "nodepilot.json_logs.JsonFormatter"},
+    },
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": NODEPILOT_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},

@@ -1,0 +1,11 @@
+from django.apps import AppConfig
+
+
+class NodePilotConfig(AppConfig):
+    name = "nodepilot"
+
+    def ready(self) -> None:
+        from executions.cluster.chores import with_housekeeping
+
+        with_housekeeping.add("nodepilot.metrics.totals.keep_up")
+        with_housekeeping.add("nodepilot.retention.prune_for_a_moment")

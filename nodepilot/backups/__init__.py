@@ -1,0 +1,1 @@
+"""Backups: `envelope` is the encrypted file, `tables` its rows, `writing` and `restoring` the two verbs."""

@@ -1,0 +1,149 @@
+"""The checks that ask the database."""
+
+from collections import Counter
+from collections.abc import Iterator
+from datetime import timedelta
+from pathlib import Path
+
+from django.conf import settings
+from django.core.exceptions import ImproperlyConfigured
+from django.db import connection
+from django.db.migrations.executor import MigrationExecutor
+from django.db.models.functions import Now
+from django.utils import timezone
+
+from executions.health import live_clusters
+from executions.models import Execution
+from nodepilot.backups.tables import unknown_migrations
+from nodepilot.core.crypto import cipher
+from nodepilot.doctor.findings import Finding, error, ok, warning
+from nodepilot.reencrypting import encrypted_columns, is_readable
+from triggers.models.sources import TriggerSource, WatcherLease
+from workflows.models import Workflow
+
+_LONGEST_WAIT = timedelta(minutes=1)
+_MOST_SKEW_SECONDS = 2
+_VALUES_PER_COLUMN = 1000
+_TRIGGERS_NAMED = 10
+
+
+def database() -> Iterator[Finding]:
+    name = connection.settings_dict["NAME"]
+    first_start = "Start `nodepilot serve`, or set the server's NODEPILOT_HOME and NODEPILOT_DATABASE_URL."
+    if connection.vendor == "sqlite" and not Path(name).exists():
+        yield error(f"There is no database at {name}.", first_start)
+        return
+    executor = MigrationExecutor(connection)
+    applied = executor.loader.applied_migrations
+    if not applied:
+        yield error(f"The database {name} is empty.", first_start)
+    elif unknown := unknown_migrations(executor.loader, applied):
+        advice = "Upgrade this host, or restore the backup from before the upgrade."
+        yield error(f"A newer release has migrated the database ({unknown[0]}).", advice)
+    elif pending := executor.migration_plan(executor.loader.graph.leaf_nodes()):
+        advice = "Make a backup and restart NodePilot, which applies them."
+        yield error(f"{len(pending)} migration(s) of this release are not applied.", advice)
+    else:
+        yield ok(f"{connection.display_name} at {name} answers, and is fully migrated.")
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT name FROM pg_settings "
+                "WHERE name IN ('fsync', 'synchronous_commit') AND setting = 'off'"
+            )
+            for (setting,) in cursor.fetchall():
+                message = f"PostgreSQL has {setting} off, so after a power cut a step could be repeated."
+                yield warning(message, "Switch it on in postgresql.conf.")
+
+
+def workers() -> Iterator[Finding]:
+    alive = Counter(live_clusters().values_list("name", flat=True))
+    enabled = Workflow.objects.filter(is_enabled=True).values_list("cluster", flat=True).distinct()
+    needed = {*enabled, *Execution.objects.live().values_list("cluster", flat=True).distinct()}
+    for name in sorted(needed | set(alive) or {"default"}):
+        overdue = Execution.objects.filter(cluster=name, wake_at__lt=timezone.now() - _LONGEST_WAIT)
+        if not alive[name]:
+            yield error(
+                f"No worker runs in the cluster '{name}'.", f"Start `nodepilot worker --cluster {name}`."
+            )
+        elif count := overdue.count():
+            message = f"{count:,} run(s) in the cluster '{name}' have waited over a minute for a worker."
+            yield warning(message, "Read the workers' logs. If they are only busy, add one.")
+        else:
+            yield ok(f"{alive[name]} worker(s) run in the cluster '{name}'.")
+
+
+def triggers() -> Iterator[Finding]:
+    unwatched = Counter(TriggerSource.objects.unwatched().values_list("cluster", flat=True))
+    for name, count in unwatched.items():
+        message = f"The cluster '{name}' has no trigger leader, so {count} trigger(s) do not fire."
+        yield error(message, "Start a worker there. If one runs, read its log.")
+    for leader in WatcherLease.objects.filter(is_leader=True, expires_at__gt=Now()):
+        yield ok(f"{leader.host} leads the triggers of the cluster '{leader.cluster}'.")
+    for source in TriggerSource.objects.failing().select_related("workflow")[:_TRIGGERS_NAMED]:
+        message = f"The trigger '{source}' of '{source.workflow}' is failing: {source.last_error}"
+        yield warning(message, "Remove the cause. Triggers in the admin lists all that fail.")
+
+
+def keys() -> Iterator[Finding]:
+    try:
+        cipher()
+    except ImproperlyConfigured as problem:
+        yield error(str(problem), "Put back the key that the secrets were stored with.")
+        return
+    tried, unreadable = 0, Counter[str]()
+    for rows, column in encrypted_columns():
+        # Runs are too many to read them all, and only the live ones depend on the key.
+        if rows.model is Execution:
+            rows = rows.filter(pk__in=Execution.objects.live())
+        elif any(field.name == "execution" for field in rows.model._meta.fields):
+            rows = rows.filter(execution__in=Execution.objects.live())
+        values = rows.exclude(**{column: ""}).order_by().values_list(column, flat=True)
+        for value in values[:_VALUES_PER_COLUMN].iterator(chunk_size=10):
+            tried += 1
+            unreadable[str(rows.model._meta.verbose_name_plural)] += not is_readable(value)
+    if unreadable.total():
+        listed = ", ".join(f"{count} in {kind}" for kind, count in (+unreadable).items())
+        advice = (
+            "Add the old key to encryption.key or NODEPILOT_ENCRYPTION_KEYS, or enter those secrets again."
+        )
+        yield error(f"No configured key can read some stored secrets: {listed}.", advice)
+    else:
+        yield ok(f"The keys read all {tried:,} stored secret(s) that were tried.")
+    if len(settings.NODEPILOT_ENCRYPTION_KEYS) > 1:
+        yield warning(
+            "A key rotation is unfinished.", "Run `nodepilot keys reencrypt`, then remove the old key."
+        )
+
+
+def retention() -> Iterator[Finding]:
+    if days := settings.NODEPILOT_KEEP_RUNS_DAYS:
+        yield ok(f"Runs are kept for {days} day(s).")
+    else:
+        message = (
+            f"Runs are kept for ever, so the database only grows. It holds {Execution.objects.count():,}."
+        )
+        yield warning(message, "Set NODEPILOT_KEEP_RUNS_DAYS, for example to 90.")
+    if days := settings.NODEPILOT_KEEP_AUDIT_DAYS:
+        yield ok(f"Audit entries are kept for {days} day(s).")
+    else:
+        message = "Audit entries are kept for ever, and each run adds one."
+        yield warning(message, "Set NODEPILOT_KEEP_AUDIT_DAYS to what your rules ask for.")
+
+
+def clock() -> Iterator[Finding]:
+    if connection.vendor == "sqlite":
+        yield ok("The database uses this host's clock.")
+        return
+    with connection.cursor() as cursor:
+        before = timezone.now()
+        cursor.execute("SELECT clock_timestamp()")
+        (theirs,), after = cursor.fetchone(), timezone.now()
+    skew = max(before - theirs, theirs - after, timedelta()).total_seconds()
+    if skew > _MOST_SKEW_SECONDS:
+        message = (
+            f"This host's clock is {skew:.0f} seconds off the database's, which shifts delays and schedules."
+        )
+        yield warning(message, "Synchronise both with NTP.")
+    else:
+        yield ok("This host's clock agrees with the database's.")

@@ -1,0 +1,34 @@
+"""Runs that are left waiting, for a later release to finish. It uses only what the first release had."""
+
+from executions import verbs
+from executions.inline import driving
+from executions.models import Step
+from tests.support.definitions import chain, node, trigger
+from tests.support.engine import finish, publish, set_global, step_reaches, wait_until
+
+SECRET = "a secret of an earlier release"
+WAIT_SECONDS = 3600
+
+
+def leave_runs_waiting(**more_loops):
+    """One run has ended, one waits in a delay, and one in a forEach whose second item waits."""
+    set_global("token", SECRET, secret=True)
+    wait = node("wait", "delay", {"seconds": "{{manual.item}}"})
+    # Its result is sealed, and must still be whole after the wait.
+    before = node("before", "log", {"message": "{{globals.token}}"})
+    after = node("after", "returnData", {"data": {"waited": "{{manual.item}}", "said": "{{before.output}}"}})
+    waiter = publish(chain(trigger(item="0"), before, wait, after), "Wait")
+    loop = {"items": f"[0, {WAIT_SECONDS}, 0]", "timeoutSecondsPerItem": 0}
+    bodies = {"Loop": {"childWorkflowNameOrId": "Wait"}, **more_loops}
+    loops = [
+        publish(chain(node("each", "forEach", loop | body), node("after")), name)
+        for name, body in bodies.items()
+    ]
+    with driving():
+        ended = finish(verbs.start(None, waiter)).execution
+        step_reaches(verbs.start(None, waiter, {"item": WAIT_SECONDS}), "wait", wake_at__isnull=False)
+        for workflow in loops:
+            verbs.start(None, workflow)
+        waiting = Step.objects.filter(node_id="wait", wake_at__isnull=False)
+        wait_until(lambda: waiting.count() == 1 + len(loops))
+    return ended
