@@ -48,7 +48,7 @@ def store_steps() -> None:
 
     is_sqlite = connection.vendor == "sqlite"
     values = {
-        field.column: repr(field.get_default()) for field in Step._meta.concrete_fields if not field.null
+        str(field.column): repr(field.get_default()) for field in Step._meta.concrete_fields if not field.null
     } | {
         "id": "substr(run.id, 1, 31) || number" if is_sqlite else "(left(run.id::text, 35) || number)::uuid",
         "execution_id": "run.id",

@@ -4,4 +4,4 @@ from django.contrib import admin
 
 from nodepilot.admin import dashboard
 
-admin.site.index = dashboard.show  # type: ignore[method-assign]
+admin.site.index = dashboard.show  # type: ignore[method-assign, assignment]

@@ -97,7 +97,7 @@ def _index_among(starts: list[datetime], low: int, high: int) -> Expression:
 
 def _round_up(most: int) -> int:
     """To a round number that can be halved."""
-    return next(top for power in count() for step in (2, 4, 6, 10) if (top := step * 10**power) >= most)
+    return next(int(top) for power in count() for step in (2, 4, 6, 10) if (top := step * 10**power) >= most)
 
 
 def _stack(hour: Counter[str], top: int) -> list[Segment]:
