@@ -140,7 +140,7 @@ def history(rig: Rig) -> Iterator[str]:
         rig.run_many(start, 1, 1)
     real, client = Execution.objects.get().pk, Client(SERVER_NAME="localhost")
     client.force_login(rig.user)
-    actions = {
+    actions: dict[str, Callable[[], object]] = {
         "Run list": partial(get, "/admin/executions/execution/"),
         "Run list in the API": partial(get, "/api/executions"),
         "Dashboard": partial(get, "/admin/"),

@@ -1,4 +1,4 @@
-from typing import TypeVar
+from typing import TypeVar, cast
 
 from django.db import models
 from django.db.models.functions import Lower
@@ -13,5 +13,4 @@ class NamedQuerySet(models.QuerySet[M]):
 
     def named(self, name: str) -> M | None:
         wanted = Lower(models.Value(name.strip(), SafeTextField()))
-        found: M | None = self.alias(lower_name=Lower("name")).filter(lower_name=wanted).first()
-        return found
+        return cast("M | None", self.alias(lower_name=Lower("name")).filter(lower_name=wanted).first())

@@ -138,7 +138,9 @@ def _schedule(given: Properties) -> dict[str, Json]:
         **{n: f"*/{n} * * * *" for n in range(1, 60) if 60 % n == 0},
         **{n * 60: f"0 */{n} * * *" for n in range(1, 24) if 24 % n == 0},
         **{n * 1440: f"0 0 */{n} * *" for n in range(2, 29)},
-        1440: "0 0 * * *", 7 * 1440: "0 0 * * 1", 30 * 1440: "0 0 1 * *",
+        1440: "0 0 * * *",
+        7 * 1440: "0 0 * * 1",
+        30 * 1440: "0 0 1 * *",
     }
     nearest = min(choices, key=lambda each: abs(each - wanted))
     cron = choices[nearest].replace("*/1 ", "* ")
