@@ -14,10 +14,9 @@ def leave_runs_waiting(**more_loops):
     """One run has ended, one waits in a delay, and one in a forEach whose second item waits."""
     set_global("token", SECRET, secret=True)
     wait = node("wait", "delay", {"seconds": "{{manual.item}}"})
-    # Its result is sealed, and must still be whole after the wait.
     before = node("before", "log", {"message": "{{globals.token}}"})
-    after = node("after", "returnData", {"data": {"waited": "{{manual.item}}", "said": "{{before.output}}"}})
-    waiter = publish(chain(trigger(item="0"), before, wait, after), "Wait")
+    after = node("after", "returnData", {"data": {"waited": "{{manual.item}}", "said": "{{manual.said}}"}})
+    waiter = publish(chain(trigger(item="0", said=""), before, wait, after), "Wait")
     loop = {"items": f"[0, {WAIT_SECONDS}, 0]", "timeoutSecondsPerItem": 0}
     bodies = {"Loop": {"childWorkflowNameOrId": "Wait"}, **more_loops}
     loops = [
@@ -26,7 +25,10 @@ def leave_runs_waiting(**more_loops):
     ]
     with driving():
         ended = finish(verbs.start(None, waiter)).execution
-        step_reaches(verbs.start(None, waiter, {"item": WAIT_SECONDS}), "wait", wake_at__isnull=False)
+        # The secret is stored sealed, and must still be whole after the wait.
+        step_reaches(
+            verbs.start(None, waiter, {"item": WAIT_SECONDS, "said": SECRET}), "wait", wake_at__isnull=False
+        )
         for workflow in loops:
             verbs.start(None, workflow)
         waiting = Step.objects.filter(node_id="wait", wake_at__isnull=False)
