@@ -1,9 +1,16 @@
 """The product's settings in a throwaway home, on SQLite or (NODEPILOT_TEST_DATABASE) PostgreSQL."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+from tests.support.dotnet import SHORT_LIVED
+
+# As in the `nodepilot` command. With the default of 700, much time goes into looking for garbage.
+gc.set_threshold(20_000)
+os.environ.update(SHORT_LIVED)
 
 for name in [name for name in os.environ if name.startswith("NODEPILOT_")]:
     if name not in ("NODEPILOT_PWSH", "NODEPILOT_TEST_DATABASE"):

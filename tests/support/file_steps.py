@@ -9,6 +9,7 @@ import pytest
 from executions.activities.contract import Done, Failed, StepError
 from executions.stopping import StopToken
 from tests.support.definitions import chain
+from tests.support.dotnet import SHORT_LIVED
 from tests.support.engine import run
 from tests.support.machines import on_target, register
 from tests.support.wsman import WsManServer
@@ -66,7 +67,7 @@ def run_on(server, type, **config):
 
 def run_remotely(type, **config):
     """As `run_on`, with a server that ends all its processes afterwards."""
-    with WsManServer() as server:
+    with WsManServer(environment=SHORT_LIVED) as server:
         return run_on(server, type, **config)
 
 

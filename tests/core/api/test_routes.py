@@ -32,9 +32,8 @@ def path_of(objects):
 
     def fill(route):
         subject = objects.get(route.split("/")[1])
-        return re.sub(
-            "<.*?>", str(subject.pk if subject else uuid.uuid4()), route.replace("<int:number>", "1")
-        )
+        numbered = re.sub(r"<int:\w+>", "1", route)
+        return re.sub("<.*?>", str(subject.pk if subject else uuid.uuid4()), numbered)
 
     return fill
 

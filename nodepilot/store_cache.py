@@ -1,0 +1,74 @@
+"""Keeps a copy of an empty throwaway store, since migrating one takes longer than most runs do."""
+
+import hashlib
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+import django
+from django.apps import apps
+from django.conf import settings
+from django.db import connection
+from platformdirs import user_cache_path
+
+
+@contextmanager
+def head_start() -> Iterator[None]:
+    """Goes around migrating. An installation's own database never comes from the cache, or goes there."""
+    is_throwaway = os.environ.get("NODEPILOT_THROWAWAY_HOME") == str(settings.NODEPILOT_HOME)
+    store = Path(connection.settings_dict["NAME"])
+    if is_throwaway and connection.vendor == "sqlite" and not store.exists():
+        with cached(store, user_cache_path("nodepilot", appauthor=False)):
+            yield
+    else:
+        yield
+
+
+@contextmanager
+def cached(store: Path, folder: Path) -> Iterator[None]:
+    """Fills `store` from the folder before the block or, failing that, the folder from it afterwards.
+
+    A cache that is damaged or cannot be written only costs time.
+    """
+    copy = folder / f"empty-{_digest_of_migrations()}.sqlite3"
+    was_restored = _restore(copy, store)
+    yield
+    if not was_restored:
+        with suppress(OSError, sqlite3.Error):
+            _keep(store, copy)
+
+
+def _restore(copy: Path, store: Path) -> bool:
+    with suppress(OSError, sqlite3.Error):
+        # Under sudo, the cache may be that of another user, who could have put runs in it.
+        if os.name == "nt" or copy.stat().st_uid == os.geteuid():
+            store.write_bytes(copy.read_bytes())
+            with closing(sqlite3.connect(store)) as restored:
+                restored.execute("SELECT 1 FROM django_migrations").fetchone()
+                if restored.execute("PRAGMA quick_check").fetchone() == ("ok",):
+                    return True
+    store.unlink(missing_ok=True)
+    return False
+
+
+def _keep(store: Path, copy: Path) -> None:
+    copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+    # Renamed into place, so that a command which starts meanwhile finds all of it or nothing.
+    with tempfile.TemporaryDirectory(dir=copy.parent) as folder:
+        draft = Path(folder, copy.name)
+        with closing(sqlite3.connect(store)) as source:
+            source.execute("VACUUM INTO ?", [str(draft)])
+        draft.replace(copy)
+    for outdated in set(copy.parent.glob("empty-*.sqlite3")) - {copy}:
+        outdated.unlink()
+
+
+def _digest_of_migrations() -> str:
+    digest = hashlib.sha256(f"{django.__version__} {sqlite3.sqlite_version}".encode())
+    for app in apps.get_app_configs():
+        for path in sorted(Path(app.path).glob("migrations/*.py")):
+            digest.update(f"{app.label} {path.name}".encode() + path.read_bytes())
+    return digest.hexdigest()[:16]
