@@ -3,6 +3,7 @@
 import hashlib
 import os
 import sqlite3
+import sys
 import tempfile
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
@@ -33,7 +34,7 @@ def cached(store: Path, folder: Path) -> Iterator[None]:
 
     A cache that is damaged or cannot be written only costs time.
     """
-    copy = folder / f"empty-{_digest_of_migrations()}.sqlite3"
+    copy = folder / f"empty-store-{_digest_of_migrations()}"
     was_restored = _restore(copy, store)
     yield
     if not was_restored:
@@ -42,14 +43,13 @@ def cached(store: Path, folder: Path) -> Iterator[None]:
 
 
 def _restore(copy: Path, store: Path) -> bool:
-    with suppress(OSError, sqlite3.Error):
+    with suppress(OSError):
+        checksum, _, content = copy.read_bytes().partition(b"\n")
         # Under sudo, the cache may be that of another user, who could have put runs in it.
-        if os.name == "nt" or copy.stat().st_uid == os.geteuid():
-            store.write_bytes(copy.read_bytes())
-            with closing(sqlite3.connect(store)) as restored:
-                restored.execute("SELECT 1 FROM django_migrations").fetchone()
-                if restored.execute("PRAGMA quick_check").fetchone() == ("ok",):
-                    return True
+        is_ours = sys.platform == "win32" or copy.stat().st_uid == os.geteuid()
+        if is_ours and checksum == _checksum(content):
+            store.write_bytes(content)
+            return True
     store.unlink(missing_ok=True)
     return False
 
@@ -61,9 +61,15 @@ def _keep(store: Path, copy: Path) -> None:
         draft = Path(folder, copy.name)
         with closing(sqlite3.connect(store)) as source:
             source.execute("VACUUM INTO ?", [str(draft)])
+        content = draft.read_bytes()
+        draft.write_bytes(_checksum(content) + b"\n" + content)
         draft.replace(copy)
-    for outdated in set(copy.parent.glob("empty-*.sqlite3")) - {copy}:
+    for outdated in set(copy.parent.glob("empty-store-*")) - {copy}:
         outdated.unlink()
+
+
+def _checksum(content: bytes) -> bytes:
+    return hashlib.sha256(content).hexdigest().encode()
 
 
 def _digest_of_migrations() -> str:

@@ -4,13 +4,11 @@ from django.test import Client
 from django.urls import reverse
 from lxml import html
 
-from executions.models import Execution, Step
+from tests.support.api import stored_run, stored_step, stored_workflow, unsaved_run  # noqa: F401
 from tests.support.definitions import chain, node
 from workflows.models import Folder
-from workflows.verbs.editing import Draft, create
 from workflows.verbs.folders import save_folder
 from workflows.verbs.grants import grant
-from workflows.verbs.publishing import enable
 
 
 def signed_in(user):
@@ -50,26 +48,14 @@ def form_values(response):
 
 
 def make_workflow(name="Backup", definition=None, *, enabled=True, folder=None):
-    workflow = create(None, Draft(name, definition or chain(node("note"))), folder=folder)
-    if enabled:
-        enable(None, workflow)
-    return workflow
+    return stored_workflow(name, definition or chain(node("note")), published=enabled, folder=folder)
 
 
-def unsaved_run(workflow, **fields):
-    defaults = {"cluster": "default", "triggered_by": "manual", "status": "Succeeded"}
-    return Execution(workflow=workflow, version=workflow.latest, **defaults | fields)
-
-
-def make_run(workflow, **fields):
-    run = unsaved_run(workflow, **fields)
-    run.save()
-    return run
+make_run = stored_run
 
 
 def make_step(run, name="note", **fields):
-    defaults = {"position": run.steps.count(), "node_id": name, "type": "log", "status": "Succeeded"}
-    return Step.objects.create(execution=run, name=name, **defaults | fields)
+    return stored_step(run, name, name=name, **fields)
 
 
 def admin_url(model_name, page, instance=None):

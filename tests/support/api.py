@@ -99,9 +99,15 @@ def stored_credential(name="Service", password="s3cret-pa55word", **fields):
     return credential
 
 
-def stored_run(workflow, status="Succeeded", **fields):
+def unsaved_run(workflow, status="Succeeded", **fields):
     fields = {"cluster": "default", "triggered_by": "manual"} | fields
-    return Execution.objects.create(workflow=workflow, version=workflow.latest, status=status, **fields)
+    return Execution(workflow=workflow, version=workflow.latest, status=status, **fields)
+
+
+def stored_run(workflow, status="Succeeded", **fields):
+    run = unsaved_run(workflow, status, **fields)
+    run.save(force_insert=True)
+    return run
 
 
 def stored_step(run, node_id, status="Succeeded", **fields):

@@ -83,7 +83,10 @@ def _is_alive(process):
 
 class Installation:
     def __init__(self, folder, *, migrated=True, **variables):
-        """Unless `migrated` is false, the database starts as a copy of an empty migrated one."""
+        """The database starts as a copy of an empty migrated one, and passwords get a quick hash.
+
+        If `migrated` is false, it takes neither short cut.
+        """
         self.folder = folder
         self.home = folder / "home"
         self.processes = []
@@ -98,7 +101,7 @@ class Installation:
         (plugin / "METADATA").write_text("Name: test-activities\nVersion: 0\n")
         (plugin / "entry_points.txt").write_text("[nodepilot.activities]\ntests = tests.support.activities\n")
         self.environment = os.environ | {
-            "DJANGO_SETTINGS_MODULE": "nodepilot.settings",
+            "DJANGO_SETTINGS_MODULE": "tests.support.process_settings" if migrated else "nodepilot.settings",
             "PYTHONPATH": os.pathsep.join([str(ROOT), str(plugin.parent)]),
             "NODEPILOT_HOME": str(self.home),
             "NODEPILOT_DATABASE_URL": self.database_url or "",
