@@ -131,6 +131,8 @@ def _install(wanted: dict[str, str], before: dict[str, str]) -> None:
         "-e",
         ".",
     ]
+    if wanted["pins"] == "development":
+        options.append("--no-compile")  # The checks compile what they import, which is a small part.
     code = subprocess.call([PYTHON, "-I", "-m", "pip", "install", *options], cwd=CHECKOUT)
     # When pip gives up by itself, as it does without a network, what was installed before still works.
     if code >= 0:

@@ -45,7 +45,16 @@ def install_wheel(folder: Path) -> Path:
     say(f"Installing {wheel.name}")
     venv.create(folder / "venv", symlinks=os.name != "nt", with_pip=True)
     pins = CHECKOUT / "requirements" / "runtime.txt"
-    run(program(folder / "venv", "python"), "-m", "pip", "install", "--constraint", pins, wheel)
+    run(
+        program(folder / "venv", "python"),
+        "-m",
+        "pip",
+        "install",
+        "--no-compile",
+        "--constraint",
+        pins,
+        wheel,
+    )
     return program(folder / "venv", "nodepilot")
 
 

@@ -6,58 +6,78 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
+from pathlib import Path
+from typing import IO
 
 import bootstrap
 
 _NO_TESTS_SELECTED = 5
+_LONGEST_STAGE = "pytest on SQLite"
+_TOOLS = {
+    "get PowerShell": bootstrap.ensure_powershell,
+    "get PostgreSQL": bootstrap.ensure_postgresql,
+    "get Chromium": bootstrap.ensure_chromium,
+}
+
+Stage = Callable[..., bool]
+Result = tuple[bool, float]
 
 
-def run(name: str, *arguments: str, also_fine: int = 0, **variables: str) -> bool:
+def run(
+    name: str, *arguments: str, also_fine: int = 0, output: IO[bytes] | None = None, **variables: str
+) -> bool:
     """Runs one of the environment's programs, away from any real installation's home and database."""
     inherited = {
         key: value
         for key, value in os.environ.items()
         if key == "NODEPILOT_PWSH" or not key.startswith(("NODEPILOT_", "DJANGO_"))
     }
+    # Without bytecode, each of the hundreds of processes that the tests start would compile all it imports.
+    inherited.pop("PYTHONDONTWRITEBYTECODE", None)
     path = os.pathsep.join([str(bootstrap.PYTHON.parent), str(bootstrap.NODE_FOLDER), *os.get_exec_path()])
     command = [str(bootstrap.program(bootstrap.VENV, name)), *arguments]
     with tempfile.TemporaryDirectory(prefix="nodepilot-check-", ignore_cleanup_errors=True) as home:
         environment = inherited | variables | {"NODEPILOT_HOME": home, "PATH": path}
         try:
-            return subprocess.call(command, cwd=bootstrap.CHECKOUT, env=environment) in (0, also_fine)
+            code = subprocess.call(
+                command, cwd=bootstrap.CHECKOUT, env=environment, stdout=output, stderr=output
+            )
         except OSError as error:
             bootstrap.say(f"Cannot run {name}: {error.strerror}. Delete {bootstrap.VENV} to start afresh.")
             return False
+    return code in (0, also_fine)
 
 
-def stages(pytest_arguments: list[str]) -> dict[str, Callable[[], bool]]:
-    tools = {
-        "get PowerShell": bootstrap.ensure_powershell,
-        "get PostgreSQL": bootstrap.ensure_postgresql,
-        "get Chromium": bootstrap.ensure_chromium,
-    }
-    # The tests spend much of their time waiting for other processes, so more than one a core pays off.
-    in_parallel = f"--numprocesses={min((os.cpu_count() or 1) + 2, 8)} --dist=loadfile --durations=10"
-    pytest = partial(run, "pytest", *pytest_arguments, PYTEST_ADDOPTS="" if pytest_arguments else in_parallel)
-    tests: dict[str, Callable[[], bool]] = {
-        "pytest on SQLite": pytest,
+def stages(pytest_arguments: list[str]) -> dict[str, Stage]:
+    def pytest(workers: int) -> Stage:
+        # Without reordering, since tests/support/passes.py puts the slow files first.
+        in_parallel = f"--numprocesses={workers} --dist=loadfile --no-loadscope-reorder --durations=10"
+        return partial(
+            run, "pytest", *pytest_arguments, PYTEST_ADDOPTS="" if pytest_arguments else in_parallel
+        )
+
+    cores = min(os.cpu_count() or 1, 6)
+    tests: dict[str, Stage] = {
+        # The tests spend part of their time waiting for other processes, so more than one a core pays off.
+        _LONGEST_STAGE: pytest(cores + 1),
         "pytest on PostgreSQL": partial(
-            pytest,
+            pytest(cores),
             NODEPILOT_TEST_DATABASE="postgresql",
             # This pass keeps only the tests that use a database, and a selection may have none.
             also_fine=_NO_TESTS_SELECTED if pytest_arguments else 0,
         ),
     }
     if pytest_arguments:
-        return {**tools, **tests}
+        return {**_TOOLS, **tests}
     return {
-        **tools,
+        **_TOOLS,
+        "get Node": bootstrap.ensure_node,
         "ruff check": partial(run, "ruff", "check"),
         "ruff format": partial(run, "ruff", "format", "--check"),
         "mypy": partial(run, "mypy"),
         "lint-imports": partial(run, "lint-imports", "--no-logo"),
-        "get Node": bootstrap.ensure_node,
         "designer types": partial(run, "python", "scripts/check_designer.py", "types"),
         "designer lint": partial(run, "python", "scripts/check_designer.py", "lint"),
         "designer bundle": partial(run, "python", "scripts/check_designer.py", "bundle"),
@@ -66,18 +86,63 @@ def stages(pytest_arguments: list[str]) -> dict[str, Callable[[], bool]]:
     }
 
 
+def timed(stage: Stage, **options: IO[bytes]) -> Result:
+    started = time.monotonic()
+    return stage(**options), time.monotonic() - started
+
+
+def one_by_one(chosen: dict[str, Stage]) -> dict[str, Result]:
+    results = {}
+    for name, stage in chosen.items():
+        print(f"\n==> {name}", flush=True)
+        results[name] = timed(stage)
+    return results
+
+
+def side_by_side(chosen: dict[str, Stage]) -> dict[str, Result]:
+    """Runs the longest stage beside the others, few of which use a second core. Output stays in order."""
+
+    def logged(name: str) -> Result:
+        with logs[name].open("ab") as output:
+            return timed(chosen[name], output=output)
+
+    with tempfile.TemporaryDirectory(prefix="nodepilot-logs-", ignore_cleanup_errors=True) as folder:
+        logs = {name: Path(folder, name) for name in chosen}
+        threads = ThreadPoolExecutor(2)
+        try:
+            longest_first = sorted(chosen, key=lambda name: name != _LONGEST_STAGE)
+            running = {name: threads.submit(logged, name) for name in longest_first}
+            return {name: follow(name, running[name], logs[name]) for name in chosen}
+        finally:
+            threads.shutdown(cancel_futures=True)
+
+
+def follow(name: str, stage: Future[Result], log: Path) -> Result:
+    """Shows what the stage has written so far, and the rest as it comes."""
+    print(f"\n==> {name}", flush=True)
+    log.touch()
+    with log.open("rb") as output:
+        has_ended = False
+        while not has_ended:
+            has_ended = bool(wait([stage], timeout=0.5).done)
+            sys.stdout.buffer.write(output.read())
+            sys.stdout.buffer.flush()
+    return stage.result()
+
+
 def main() -> int:
     bootstrap.prepare("development")
-    summary = []
-    all_passed = True
-    for name, stage in stages(sys.argv[1:]).items():
-        print(f"\n==> {name}", flush=True)
-        started = time.monotonic()
-        passed = stage()
-        all_passed &= passed
-        summary.append(f"{'ok' if passed else 'FAILED':<8}{name:<22}{time.monotonic() - started:5.0f} s")
-    print("\n==> summary", *summary, sep="\n")
-    return 0 if all_passed else 1
+    chosen = stages(sys.argv[1:])
+    if sys.argv[1:]:
+        # A selection keeps the terminal, for the sake of --pdb.
+        results = one_by_one(chosen)
+    else:
+        results = one_by_one({name: stage for name, stage in chosen.items() if name.startswith("get ")})
+        results |= side_by_side({name: stage for name, stage in chosen.items() if name not in results})
+    print("\n==> summary")
+    for name, (passed, seconds) in results.items():
+        print(f"{'ok' if passed else 'FAILED':<8}{name:<22}{seconds:5.0f} s")
+    return 0 if all(passed for passed, _ in results.values()) else 1
 
 
 if __name__ == "__main__":

@@ -1,5 +1,4 @@
 import os
-import re
 import signal
 from contextlib import closing
 
@@ -7,16 +6,11 @@ import pytest
 from django.contrib.auth.models import Group
 from django.test import TransactionTestCase
 
+from tests.support.admin import signed_in
+from tests.support.dotnet import SHORT_LIVED
 from tests.support.installation import Installation
+from tests.support.passes import depends_on_database, slow_first
 from tests.support.resetting import reset_database
-
-_DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "installation", "served"}
-# These test a page, PowerShell, a query language or process supervision.
-# The database only carries their runs.
-_INDEPENDENT_OF_DATABASE = re.compile(
-    r"tests/(browser|real_host|executions/activities/(?!test_calls|test_small)"
-    r"|system/test_serving.py::(?!test_the_first|test_with_one))"
-)
 
 # Background jobs start with SIGINT ignored, and the processes that tests interrupt would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
@@ -25,15 +19,18 @@ TransactionTestCase._fixture_teardown = lambda self: reset_database()
 
 
 def pytest_collection_modifyitems(config, items):
-    """The PostgreSQL pass repeats only the tests that depend on the database."""
-    if os.environ.get("NODEPILOT_TEST_DATABASE") != "postgresql":
-        return
-    kept, others = [], []
-    for item in items:
-        uses_database = item.get_closest_marker("django_db") or _DATABASE_FIXTURES & set(item.fixturenames)
-        (kept if uses_database and not _INDEPENDENT_OF_DATABASE.match(item.nodeid) else others).append(item)
-    config.hook.pytest_deselected(items=others)
-    items[:] = kept
+    if os.environ.get("NODEPILOT_TEST_DATABASE") == "postgresql":
+        config.hook.pytest_deselected(items=[item for item in items if not depends_on_database(item)])
+        items[:] = filter(depends_on_database, items)
+    items.sort(key=slow_first)
+
+
+@pytest.fixture(autouse=True)
+def _usual_dotnet_for_the_hosts_own_tests(request):
+    """They test guards that depend on the runtime's speed. A slow one lets a flood fill the memory."""
+    if request.node.nodeid.startswith("tests/executions/powershell/"):
+        for name in SHORT_LIVED.keys() - {"DOTNET_EnableDiagnostics"}:
+            request.getfixturevalue("monkeypatch").delenv(name)
 
 
 @pytest.fixture
@@ -48,6 +45,28 @@ def make_user(db, django_user_model):
         return user
 
     return make
+
+
+@pytest.fixture
+def viewer(make_user):
+    """This and the next three are clients that are signed in to the admin."""
+    return signed_in(make_user("Viewer"))
+
+
+@pytest.fixture
+def operator(make_user):
+    return signed_in(make_user("Operator"))
+
+
+@pytest.fixture
+def administrator(make_user):
+    return signed_in(make_user("Admin"))
+
+
+@pytest.fixture
+def guest(make_user):
+    """Has no role, so only what a test grants."""
+    return signed_in(make_user(None, "guest"))
 
 
 @pytest.fixture

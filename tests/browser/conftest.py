@@ -11,9 +11,9 @@ from tests.support.installation import PASSWORD, Installation
 expect.set_options(timeout=60_000)
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 def site(tmp_path_factory):
-    """Shared by all browser tests, so each makes its own workflows."""
+    """Shared by the tests of a file, so each makes its own workflows."""
     with closing(Installation(tmp_path_factory.mktemp("site"))) as installation:
         installation.serve()
         yield installation

@@ -44,7 +44,7 @@ def main():
     name = pathlib.Path(sys.argv[0]).stem
     settings = {key: value for key, value in os.environ.items() if key.startswith("NODEPILOT_")}
     report = {"command": [name, *sys.argv[1:]], "settings": settings, "pid": os.getpid(), "file": __file__}
-    print(json.dumps(report))
+    print(json.dumps(report | {"writes_bytecode": not sys.dont_write_bytecode}))
     variable = f"EXIT_{name}_{settings.get('NODEPILOT_TEST_DATABASE', '')}".strip("_").upper()
     sys.exit(int(os.environ.get(variable, 0)))
 """
@@ -84,7 +84,7 @@ class Checkout:
 
 
 def _lay_out(path):
-    shutil.copytree(SCRIPTS, path / "scripts")
+    shutil.copytree(SCRIPTS, path / "scripts", ignore=shutil.ignore_patterns("__pycache__"))
     (path / "requirements").mkdir()
     files = {
         "pyproject.toml": _PYPROJECT,

@@ -57,3 +57,9 @@ def test_no_stage_sees_a_real_installation(checkout, tmp_path):
     for report in finished.reports[1:]:
         assert "NODEPILOT_DATABASE_URL" not in report["settings"]
         assert not Path(report["settings"]["NODEPILOT_HOME"]).exists()
+
+
+def test_the_stages_keep_their_bytecode_whatever_the_caller_prefers(checkout):
+    finished = checkout.run("test.py", PYTHONDONTWRITEBYTECODE="1")
+
+    assert {report["writes_bytecode"] for report in finished.reports[1:]} == {True}
