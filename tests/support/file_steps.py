@@ -9,7 +9,6 @@ import pytest
 from executions.activities.contract import Done, Failed, StepError
 from executions.stopping import StopToken
 from tests.support.definitions import chain
-from tests.support.dotnet import SHORT_LIVED
 from tests.support.engine import run
 from tests.support.machines import on_target, register
 from tests.support.wsman import WsManServer
@@ -67,7 +66,7 @@ def run_on(server, type, **config):
 
 def run_remotely(type, **config):
     """As `run_on`, with a server that ends all its processes afterwards."""
-    with WsManServer(environment=SHORT_LIVED) as server:
+    with WsManServer() as server:
         return run_on(server, type, **config)
 
 

@@ -9,7 +9,6 @@ from executions.activities.contract import Failure
 from executions.powershell.pool import close_pool
 from executions.stopping import Stopped, StopToken
 from tests.support.definitions import chain
-from tests.support.dotnet import SHORT_LIVED
 from tests.support.engine import wait_until
 from tests.support.file_steps import (
     AWKWARD_NAME,
@@ -47,7 +46,7 @@ def is_running(pid):
 
 @pytest.fixture
 def server(transactional_db):
-    with WsManServer(environment=SHORT_LIVED) as running:
+    with WsManServer() as running:
         yield running
 
 

@@ -14,7 +14,6 @@ from executions.remote import guard
 from executions.remote.connection_test import try_connection
 from nodepilot.core.models import AuditEntry
 from tests.support.definitions import chain, graph, trigger
-from tests.support.dotnet import SHORT_LIVED
 from tests.support.engine import finish, publish, run, step_reaches
 from tests.support.machines import credential_for, on_target, register
 from tests.support.wsman import WsManServer
@@ -34,7 +33,7 @@ def in_parallel(steps):
 
 def test_a_wrong_password_50_parallel_steps_and_three_attempts_cost_one_failed_logon(transactional_db):
     hosts = [f"127.0.0.{number}" for number in range(1, 11)]
-    with WsManServer(hosts=hosts, environment=SHORT_LIVED) as server:
+    with WsManServer(hosts=hosts) as server:
         wrong = credential_for(server, "wrong password")
         for host in hosts:
             register(server, wrong, name=host, hostname=host)

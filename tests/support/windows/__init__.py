@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from tests.support.definitions import chain
-from tests.support.dotnet import SHORT_LIVED
 from tests.support.engine import run
 from tests.support.machines import on_target, register
 from tests.support.wsman import WsManServer
@@ -43,6 +42,6 @@ def pretended_windows(folder):
     """Registered as the machine "target". Needs `transactional_db`."""
     state_file = folder / "windows.json"
     environment = {"WINDOWS_STATE": str(state_file), "SystemRoot": r"C:\Windows", "TZ": "UTC"}
-    with WsManServer(environment=SHORT_LIVED | environment, profile=STAND_INS) as server:
+    with WsManServer(environment=environment, profile=STAND_INS) as server:
         register(server)
         yield Windows(server, state_file)

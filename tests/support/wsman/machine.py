@@ -17,6 +17,7 @@ from pathlib import Path
 import psutil
 
 from executions.powershell.locate import find_pwsh
+from tests.support.dotnet import SHORT_LIVED
 from tests.support.wsman import soap
 from tests.support.wsman.process import Process
 
@@ -60,6 +61,8 @@ class Machine:
             "PSModulePath": self._modules_without_power(),
             "POWERSHELL_TELEMETRY_OPTOUT": "1",
             "POWERSHELL_UPDATECHECK": "Off",
+            # The tests set these, and the benchmarks do not.
+            **{name: os.environ[name] for name in SHORT_LIVED if name in os.environ},
         }
 
     def start(self, program, arguments, environment, profile):
