@@ -109,11 +109,9 @@ def _expired_runs(before: datetime) -> QuerySet[Execution]:
     )
     is_resumed = Exists(Execution.objects.filter(resumes=OuterRef("pk")))
     runs = runs.filter(~is_resumed).exclude(pk__in=_ancestors_of_live_runs())
-    for in_question in (
-        OnceKey.objects.filter(state=OnceKey.State.UNKNOWN),
-        AlertIncident.objects.filter(closed_at=None),
-    ):
-        runs = runs.exclude(pk__in=in_question.filter(run_id__isnull=False).values("run_id"))
+    doubts = OnceKey.objects.filter(state=OnceKey.State.UNKNOWN, run_id__isnull=False)
+    incidents = AlertIncident.objects.filter(closed_at=None, run_id__isnull=False)
+    runs = runs.exclude(Q(pk__in=doubts.values("run_id")) | Q(pk__in=incidents.values("run_id")))
     # What alerts and metrics have yet to read, as when no worker ran for a long time.
     if AlertRule.objects.filter(is_enabled=True).exists() and (alerts := AlertScan.objects.first()):
         awaited = AlertMark.objects.filter(is_awaited=True).values("run_id")

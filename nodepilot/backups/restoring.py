@@ -67,7 +67,7 @@ def restore_backup(path: Path, passphrase: str, *, cancel_live_runs: bool = Fals
             # SQLite alters tables only while it checks no foreign keys, which cannot change in a transaction.
             with connection.constraint_checks_disabled(), transaction.atomic():
                 _fill(_make_tables(backup), backup, batches)
-                call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+                _upgrade()
                 _forget_processes()
                 _settle_live_runs(backup, cancel=cancel_live_runs)
                 detail = f"made at {backup.made_at:%Y-%m-%d %H:%M:%S} UTC by release {backup.release}"
@@ -108,9 +108,19 @@ def _batches(lines: Iterator[bytes]) -> Iterator[Batch]:
         yield heading["table"], heading["columns"], rows
 
 
+def _executor() -> MigrationExecutor:
+    def settle_constraints(action: str, *_: Any) -> None:
+        # As the commit after each migration would. PostgreSQL alters no table that has checks pending, and
+        # a migration may have switched off the deferring that rows in any order need.
+        if action == "apply_success" and connection.vendor == "postgresql":
+            connection.check_constraints()
+
+    return MigrationExecutor(connection, settle_constraints)
+
+
 def _make_tables(backup: Backup) -> dict[str, type[Model]]:
     """Without `post_migrate`, so content types, permissions and roles come from the backup with their ids."""
-    executor = MigrationExecutor(connection)
+    executor = _executor()
     if unknown := tables.unknown_migrations(executor.loader, backup.migrations):
         raise Refusal(
             f"The backup was made by a newer release ({backup.release}, with the migration {unknown[0]}). "
@@ -146,6 +156,13 @@ def _fill(models: dict[str, type[Model]], backup: Backup, batches: Iterator[Batc
     with connection.cursor() as cursor:
         for statement in connection.ops.sequence_reset_sql(no_style(), list(models.values())):
             cursor.execute(statement)
+
+
+def _upgrade() -> None:
+    executor = _executor()
+    executor.migrate(executor.loader.graph.leaf_nodes())
+    # Only `post_migrate` is left for it: new permissions, the roles and the audit log's guard.
+    call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
 def _forget_processes() -> None:

@@ -95,9 +95,9 @@ def _add(amounts: Iterator[tuple[tuple[str, str, str], float]]) -> None:
     stored = Total.objects.filter(subject__in={subject for _, subject, _ in durations})
     before = {row[:3]: row[3:] for row in stored.values_list("kind", "subject", "ending", "count", "seconds")}
     totals = []
-    for key, each in durations.items():
-        count, seconds = before.get(key, (0, 0))
-        totals.append(Total(None, *key, count + len(each), seconds + sum(each)))
+    for (kind, subject, ending), each in durations.items():
+        count, seconds = before.get((kind, subject, ending), (0, 0))
+        totals.append(Total(None, kind, subject, ending, count + len(each), seconds + sum(each)))
     Total.objects.bulk_create(
         totals,
         update_conflicts=True,
