@@ -1,3 +1,4 @@
+from contextlib import closing
 from datetime import timedelta
 
 import pytest
@@ -122,3 +123,17 @@ def test_with_housekeeping_the_rows_level_off(workflow, settings, monkeypatch):
         sizes.append(Step.objects.count())
 
     assert sizes == [3, 6, 9, 12, 12, 12, 12, 12]
+
+
+def test_pruning_the_audit_log_does_not_wait_for_a_backup(transactional_db, settings):
+    if connection.vendor != "postgresql":
+        pytest.skip("On SQLite, a reader holds no lock that a writer waits for.")
+    settings.NODEPILOT_KEEP_AUDIT_DAYS = 1
+    AuditEntry.objects.create(at=ago(3), action="old")
+
+    with closing(connection.copy()) as backup, backup.cursor() as cursor:
+        cursor.execute(f"BEGIN; SELECT * FROM {AuditEntry._meta.db_table}")
+        assert prune() == {}
+        cursor.execute("ROLLBACK")
+
+    assert prune() == {"audit entries": 1}
