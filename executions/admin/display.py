@@ -56,7 +56,7 @@ def without_payloads(runs: QuerySet[Execution], *more_fields: str) -> QuerySet[E
 
 def newest_of(runs: QuerySet[Execution], workflow_id: UUID | OuterRef) -> QuerySet[Execution]:
     # Given `=`, PostgreSQL may walk all runs by time to find those of a quiet workflow.
-    # A range of one id, sorted by workflow first, leaves it only the index `runs_of_workflow`.
+    # A range of one id, sorted by workflow first, leaves it only the indexes by workflow.
     of_workflow = runs.filter(WHOLE_RUN, workflow__gte=workflow_id, workflow__lte=workflow_id)
     return of_workflow.order_by("workflow_id", "-created_at")
 

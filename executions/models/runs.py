@@ -129,6 +129,11 @@ class Execution(models.Model):
         default_permissions = ()
         indexes = [
             models.Index(fields=["workflow", "-created_at"], name="runs_of_workflow"),
+            # Lists and figures would otherwise step over every item of every loop.
+            models.Index(fields=["-created_at"], name="whole_runs", condition=WHOLE_RUN),
+            models.Index(
+                fields=["workflow", "-created_at"], name="whole_runs_of_workflow", condition=WHOLE_RUN
+            ),
             models.Index(fields=["status", "workflow"], name="runs_by_status"),
             models.Index(fields=["started_by", "-created_at"], name="runs_of_user"),
             models.Index(fields=["parent", "parent_position", "item_index"], name="runs_of_parent"),

@@ -31,7 +31,7 @@ class _Aggregated(Subquery):
 def recent_runs(workflow_ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, RecentRuns]:
     # A window function would read every run. Each of these subqueries reads the start of one index range.
     # Given `=`, PostgreSQL may walk all runs by time instead, to the very end for a quiet workflow.
-    # A range of one id, sorted by workflow first, leaves it only the index `runs_of_workflow`.
+    # A range of one id, sorted by workflow first, leaves it only the indexes by workflow.
     runs = (
         Execution.objects.whole()
         .filter(workflow__gte=OuterRef("pk"), workflow__lte=OuterRef("pk"))
