@@ -129,6 +129,33 @@ def test_the_mouse_drops_connects_moves_and_selects(designer):
 
 
 @needs_samples
+def test_an_edge_is_clicked_and_a_box_of_steps_is_copied(designer):
+    failing = edge("a", "handler", condition="a.failed")
+    designer.create(graph([trigger(), node("a"), node("handler"), node("b")], "start>a", failing, "a>b"))
+    page = designer.page
+
+    designer.edge("start-a").hover(force=True)
+    expect(designer.button("Delete the edge")).to_be_visible()
+    page.mouse.down()
+    page.mouse.up()
+    expect(designer.panel).to_contain_text("Take this edge")
+    designer.button("Close the panel").click()
+
+    upper, lower = designer.node("b").bounding_box(), designer.node("handler").bounding_box()
+    assert upper["y"] < lower["y"]
+    page.keyboard.down("Shift")
+    page.mouse.move(upper["x"] - 20, upper["y"] - 20)
+    page.mouse.down()
+    page.mouse.move(lower["x"] + lower["width"] + 20, lower["y"] + lower["height"] + 20, steps=4)
+    page.mouse.up()
+    page.keyboard.up("Shift")
+    expect(designer.panel).to_contain_text("2 nodes selected")
+    expect(designer.node("b")).to_be_in_viewport(ratio=0.9)
+    designer.press("Control+c", "Control+v")
+
+    assert {"b2", "handler2"} <= set(by_id(designer.save()["nodes"]))
+
+
 def test_a_large_sample_opens_and_saves_without_loss(designer):
     definition = json.loads((FOLDER / "tech-demo-xl.json").read_text("utf-8"))
     first = definition["nodes"][0]

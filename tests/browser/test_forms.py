@@ -130,6 +130,9 @@ def test_two_braces_offer_what_the_node_can_see_with_its_last_values_as_text(sit
     select(designer, "script")
     button(form, "Open in a large editor").click()
     expect(form.get_by_role("dialog").get_by_role("textbox")).to_be_focused()
+    # Typing over coloured text must not upset the CSP.
+    designer.press("Control+Home", "Shift+End")
+    keyboard.type("$a = 1")
     keyboard.press("Control+End")
     keyboard.type("{{manual.w")
     expect(offered(form)).to_have_text(["manual.who= world"])

@@ -18,10 +18,13 @@ def strip(designer):
 def test_a_breakpoint_pauses_and_a_changed_variable_reaches_the_step(designer):
     echo = {"message": "{{manual.who}} was here"}
     steps = [node("never", breakpoint=True, breakpointCondition="{{manual.stop}}"), node("a", "log", echo)]
-    designer.create(chain(trigger(who="Nobody", stop="no"), *steps, node("b"), node("c", breakpoint=True)))
+    start = trigger(who="Nobody", stop="no")
+    start["data"]["config"] |= {"title": "Greet", "description": "Say who calls."}
+    designer.create(chain(start, *steps, node("b"), node("c", breakpoint=True)))
     designer.select_node("a")
     designer.press("b")
     designer.button("Debug").click()
+    expect(designer.page.get_by_role("dialog")).to_contain_text("GreetSay who calls.")
     designer.page.get_by_role("dialog").get_by_label("who").fill("The caller")
     designer.button("Start").click()
 

@@ -20,12 +20,12 @@ from nodepilot.core.fields import storable
 from workflows.admin.access import rights_of, visible_workflow
 from workflows.admin.outline import unready_callees
 from workflows.admin.state import workflow_url
-from workflows.definition.graph import Graph
 from workflows.definition.parameters import Parameter, declared_parameters
 from workflows.definition.problems import shorten
 from workflows.definition.values import to_text
 from workflows.models import Workflow, WorkflowVersion
 from workflows.rights import Level
+from workflows.run_texts import trigger_text
 
 _NUMBER = RegexValidator(
     r"\A[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\Z", "Enter a number, such as 3 or 2.5."
@@ -157,12 +157,7 @@ def _ask_and_start(
         form=form,
         is_draft=draft,
         may_add=rights.may_add,
-        heading=_trigger_text(version.graph, "title"),
-        introduction=_trigger_text(version.graph, "description"),
+        heading=trigger_text(version.graph, "title"),
+        introduction=trigger_text(version.graph, "description"),
         callees=unready_callees(version.graph, rights) if rights.level(workflow) >= Level.EDIT else [],
     )
-
-
-def _trigger_text(graph: Graph, key: str) -> str:
-    manual = (node for index in graph.roots if (node := graph.nodes[index]).type == "manualTrigger")
-    return storable(next(filter(None, (to_text(node.config.get(key)) for node in manual)), ""))

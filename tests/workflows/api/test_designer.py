@@ -42,7 +42,7 @@ def test_an_unsaved_definition_is_validated_and_not_stored(api):
 def test_the_parameters_leave_out_a_secrets_default(api):
     workflow = make_workflow(definition=chain(trigger(host="web01", password="hunter2")))
 
-    asked = api.get(f"/designer/workflows/{workflow.pk}/parameters").json()
+    asked = api.get(f"/designer/workflows/{workflow.pk}/parameters").json()["parameters"]
 
     assert [(each["type"], each["default"]) for each in asked] == [("string", "web01"), ("secret", "")]
 

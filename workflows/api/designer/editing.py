@@ -20,6 +20,7 @@ from workflows.api.representations import WorkflowRowSerializer, show_workflow_r
 from workflows.definition.parameters import Parameter, declared_parameters
 from workflows.definition.values import to_text
 from workflows.rights import Level
+from workflows.run_texts import trigger_text
 from workflows.verbs.editing import check, parse_definition
 
 MOST_PROBLEMS = 5000
@@ -62,13 +63,21 @@ class Parameters(APIView):
     @extend_schema(
         summary="List what a run asks for",
         parameters=[_VersionQuery],
-        responses=shapes.RunParameterSerializer(many=True),
+        responses=shapes.RunFormSerializer,
     )
     def get(self, request: Request, id: uuid.UUID) -> Response:
         is_draft = _VersionQuery.from_query(request)["draft"]
         workflow = workflow_for(request, id, Level.EDIT if is_draft else Level.RUN, "run this workflow")
         version = workflow.latest if is_draft else workflow.published_version
-        return Response(list(map(_show_parameter, declared_parameters(version.graph))) if version else [])
+        if version is None:
+            return Response({"title": "", "description": "", "parameters": []})
+        return Response(
+            {
+                "title": trigger_text(version.graph, "title"),
+                "description": trigger_text(version.graph, "description"),
+                "parameters": list(map(_show_parameter, declared_parameters(version.graph))),
+            }
+        )
 
 
 def _show_parameter(parameter: Parameter) -> dict[str, Any]:

@@ -27,6 +27,12 @@ class RunParameterSerializer(serializers.Serializer[None]):
     options = serializers.ListField(child=serializers.CharField())
 
 
+class RunFormSerializer(serializers.Serializer[None]):
+    title = serializers.CharField()
+    description = serializers.CharField()
+    parameters = RunParameterSerializer(many=True)
+
+
 class WatchedRunSerializer(ExecutionSerializer):
     mode = Choice(Execution.Mode.values)
     lacksWorker = serializers.BooleanField()

@@ -53,6 +53,9 @@ function openMenu(event: MouseEvent | globalThis.MouseEvent): void {
   update({ menu: pointOf(event) });
 }
 
+/** Ctrl+C would copy marked text instead of the steps. The canvas leaves it marked, and Shift+drag even marks some. */
+const unmarkText = () => getSelection()?.removeAllRanges();
+
 function enter(node: DefinitionNode): void {
   if (bodyOf(node)) openBody(node.id);
   else if (isGroup(node)) replaceNode(toggleCollapsed(node));
@@ -118,7 +121,12 @@ export const HANDLERS = {
   },
   onSelectionContextMenu: openMenu,
   onSelectionStart: () => update({ isBoxSelecting: true }),
-  onSelectionEnd: () => update({ isBoxSelecting: false }),
+  onSelectionEnd: () => {
+    update({ isBoxSelecting: false });
+    unmarkText();
+    reveal(...state.selection.nodes);
+  },
+  onPointerDownCapture: unmarkText,
   onPaneContextMenu: (event: MouseEvent | globalThis.MouseEvent) => {
     select([]);
     openMenu(event);

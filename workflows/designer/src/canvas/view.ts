@@ -54,12 +54,14 @@ export function showBeginning(): void {
 }
 
 /** Pans just far enough. It waits a frame, since selecting a node also opens the side panel. */
-export function reveal(id: string): void {
+export function reveal(...ids: string[]): void {
   requestAnimationFrame(() => {
     const graph = shownGraph(state);
-    const node = nodesById(graph).get(id);
-    if (!node || !view.flow) return;
-    const box = boxOf(graph, groupsAround(graph, node).findLast(isCollapsed) ?? node);
+    const nodes = ids.flatMap((id) => nodesById(graph).get(id) ?? []);
+    if (!nodes.length || !view.flow) return;
+    const box = boundsOf(
+      nodes.map((node) => boxOf(graph, groupsAround(graph, node).findLast(isCollapsed) ?? node)),
+    );
     const { x, y, zoom } = view.flow.getViewport();
     const shift = (start: number, length: number, room: number) => {
       if (start + length < 0 || start > room + length * 2) return (room - length) / 2 - start;

@@ -1,6 +1,6 @@
 /** Arranging nodes from left to right. */
 import { Graph, layout } from "@dagrejs/dagre";
-import type { Definition, DefinitionNode } from "../types";
+import type { Definition, DefinitionEdge, DefinitionNode } from "../types";
 import {
   type Box,
   bodyOf,
@@ -23,6 +23,7 @@ import {
   withData,
 } from "./graph";
 import { GROUP_PADDING } from "./groups";
+import { meaningOf } from "./links";
 import { GRID, type Move, moveNodes, STEP_PITCH } from "./nodes";
 
 // Past this, dagre takes many seconds, and its recursion can overflow the stack.
@@ -76,13 +77,16 @@ export function tidy(graph: Definition): Definition {
 
 const onGrid = (length: number) => Math.round(length / GRID) * GRID;
 
-/** An edge to a member of a group counts as an edge to that group. */
+/** Failure edges come last, as their dot is the lower one. An edge to a member of a group counts as one to that group. */
 function linksAmong(graph: Definition, sizes: Map<string, Size>): Links {
   const standIn = (id: string) => {
     const node = nodesById(graph).get(id);
     return node && [node, ...groupsAround(graph, node)].find((each) => sizes.has(each.id))?.id;
   };
-  return graph.edges.flatMap((edge): Links => {
+  const rank = (edge: DefinitionEdge) =>
+    Number(meaningOf(edge, nodesById(graph).get(edge.source)) === "failed");
+  const edges = graph.edges.toSorted((one, other) => rank(one) - rank(other));
+  return edges.flatMap((edge): Links => {
     const [source, target] = [standIn(edge.source), standIn(edge.target)];
     return source && target && source !== target ? [[source, target]] : [];
   });
@@ -93,7 +97,8 @@ function byDagre(sizes: Map<string, Size>, links: Links): Map<string, Box> {
   const key = (id: string) => `n${id}`;
   const graph = new Graph().setGraph({ rankdir: "LR", ranksep: GAP.x, nodesep: GAP.y });
   for (const [id, size] of sizes) graph.setNode(key(id), { ...size });
-  for (const [source, target] of links) graph.setEdge(key(source), key(target), {});
+  // Where nothing else decides, dagre puts the branch that it was given last on top.
+  for (const [source, target] of links.toReversed()) graph.setEdge(key(source), key(target), {});
   layout(graph);
   return new Map(
     [...sizes].map(([id, size]) => {

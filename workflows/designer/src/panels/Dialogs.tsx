@@ -112,7 +112,7 @@ export function Dialogs() {
     case "find":
       return <FindStep />;
     case "run":
-      return <RunDialog options={dialog.options} parameters={dialog.parameters} />;
+      return <RunDialog options={dialog.options} form={dialog.form} />;
     case "publish":
       return <Publish />;
     case "settings":

@@ -13,7 +13,7 @@ export function Debugger({ stepId, variables }: { stepId: string; variables: Rec
   });
   return (
     <>
-      <div className="buttons">
+      <div className="buttons np-debug-buttons">
         <button
           type="button"
           className="btn primary"

@@ -2,7 +2,7 @@
 import { Field } from "../parts/Field";
 import { FormModal } from "../parts/Modal";
 import { start } from "../state/runs";
-import type { Parameter, RunOptions } from "../state/server";
+import type { Parameter, RunForm, RunOptions } from "../state/server";
 
 /** So that trying again takes one click. Secrets are not remembered. */
 const lastEntered = new Map<string, string>();
@@ -46,7 +46,8 @@ function inputFor({ name, type, required, options, default: fallback }: Paramete
   return <input {...common} {...(type === "number" && digits)} autoComplete="off" />;
 }
 
-export function RunDialog({ options, parameters }: { options: RunOptions; parameters: Parameter[] }) {
+export function RunDialog({ options, form }: { options: RunOptions; form: RunForm }) {
+  const { title, description, parameters } = form;
   function submit(entered: FormData): Promise<boolean> {
     const values = new Map<string, string>();
     for (const { name, type } of parameters) {
@@ -62,6 +63,8 @@ export function RunDialog({ options, parameters }: { options: RunOptions; parame
       action="Start"
       onSubmit={submit}
     >
+      {title && <h3>{title}</h3>}
+      {description && <p className="np-quiet">{description}</p>}
       {parameters.map((parameter) => (
         <Field key={parameter.name} label={parameter.name} hint={parameter.description}>
           {inputFor(parameter)}

@@ -8,9 +8,9 @@ import { attempt, noteTrouble, report } from "./feedback";
 import {
   DESIGNER_API,
   isLive,
-  type Parameter,
   page,
   type Run,
+  type RunForm,
   type RunOptions,
   type Step,
   WORKFLOW_API,
@@ -146,8 +146,8 @@ export const start = (options: RunOptions, parameters: object) =>
 export function askToRun(options: RunOptions): Promise<boolean> {
   return changeOnServer(async () => {
     if (options.draft) await saveIfChanged();
-    const parameters = await request<Parameter[]>("GET", `${DESIGNER_API}/parameters?draft=${options.draft}`);
-    if (parameters.length) update({ dialog: { kind: "run", options, parameters } });
+    const form = await request<RunForm>("GET", `${DESIGNER_API}/parameters?draft=${options.draft}`);
+    if (form.parameters.length) update({ dialog: { kind: "run", options, form } });
     else await execute(options, {});
   });
 }

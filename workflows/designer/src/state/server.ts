@@ -72,6 +72,12 @@ export interface RunOptions {
   debug: boolean;
 }
 
+export interface RunForm {
+  title: string;
+  description: string;
+  parameters: Parameter[];
+}
+
 export interface Parameter {
   name: string;
   /** string, number, boolean, select or secret. */

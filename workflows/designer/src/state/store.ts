@@ -5,7 +5,7 @@ import type { Outcome } from "../model/links";
 import type { Selection } from "../model/nodes";
 import { keyOf, type PlacedProblem } from "../model/problems";
 import type { Definition, DefinitionNode, NodeTypeInfo } from "../types";
-import { type Parameter, page, type Run, type RunOptions, type Step, type Workflow } from "./server";
+import { page, type Run, type RunForm, type RunOptions, type Step, type Workflow } from "./server";
 
 /** What a version holds, and so what can be unsaved or undone. */
 export interface Content {
@@ -41,7 +41,7 @@ export interface Insertion {
 export type Dialog =
   | { kind: "add"; insertion: Insertion }
   | { kind: "connect"; source: string; outcome: Outcome }
-  | { kind: "run"; options: RunOptions; parameters: Parameter[] }
+  | { kind: "run"; options: RunOptions; form: RunForm }
   | { kind: "find" | "publish" | "settings" | "shortcuts" | "discard" | "breakLock" };
 
 export interface State {

@@ -49,6 +49,16 @@ const markedTemplates = ViewPlugin.define(
   { decorations: (plugin) => plugin.marks },
 );
 
+/** Left to itself, Chromium carries the colour of replaced text over in an inline style, which the CSP refuses. */
+const typingOverSelection = EditorView.domEventHandlers({
+  beforeinput({ inputType, data }, view) {
+    const { state } = view;
+    if (inputType !== "insertText" || !data || state.readOnly || state.selection.main.empty) return false;
+    view.dispatch(state.replaceSelection(data), { userEvent: "input.type", scrollIntoView: true });
+    return true;
+  },
+});
+
 export function basics(language: string): Extension {
   return [
     EditorView.cspNonce.of(cspNonce),
@@ -57,6 +67,7 @@ export function basics(language: string): Extension {
     LANGUAGES[language]?.() ?? [],
     syntaxHighlighting(colours),
     history(),
+    typingOverSelection,
     // Tab is left alone, so that the keyboard can leave the editor.
     keymap.of([...defaultKeymap, ...historyKeymap]),
   ];
