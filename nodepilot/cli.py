@@ -8,8 +8,11 @@ from contextlib import ExitStack, contextmanager
 from importlib.metadata import version
 from tempfile import TemporaryDirectory
 
+import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, load_command_class
+
+from nodepilot.booting import loading_for_good
 
 _OUR_COMMANDS = (
     "serve",
@@ -39,7 +42,7 @@ class _Utility(ManagementUtility):
 
 
 def main() -> None:
-    # With the default of 700, collecting takes a good part of the start-up, when nothing is garbage yet.
+    # With the default of 700, collecting takes a good part of the imports and migrations that follow.
     gc.set_threshold(20_000)
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nodepilot.settings")
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
@@ -51,9 +54,8 @@ def main() -> None:
             stack.enter_context(_throwaway_home())
         try:
             # Django would hide a settings error behind "Unknown command".
-            from django.conf import settings
-
-            settings.INSTALLED_APPS  # noqa: B018
+            with loading_for_good():
+                django.setup()
             _Utility(["nodepilot", *sys.argv[1:]]).execute()
         except ImproperlyConfigured as error:
             print(error, file=sys.stderr)

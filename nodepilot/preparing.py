@@ -13,6 +13,7 @@ from django.db import connection, transaction
 
 from nodepilot.core.crypto import cipher
 from nodepilot.core.models import User
+from nodepilot.store_cache import head_start
 from workflows.portability.bundle import read_file
 from workflows.portability.importing import import_workflows
 from workflows.verbs.publishing import enable
@@ -22,7 +23,7 @@ _ADVISORY_LOCK = 0x4E6F6465
 
 def migrate() -> None:
     cipher()
-    with one_process_at_a_time():
+    with one_process_at_a_time(), head_start():
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
