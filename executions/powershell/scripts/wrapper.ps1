@@ -48,6 +48,7 @@ function Send-Progress($Channel, $Step) {
 }
 
 $MostBacklog = 512MB
+$MostWhileWriting = 3GB
 
 # Sends results as they come, so that a script that is killed keeps what it wrote. Returns whether it ended.
 function Wait-Step($Shell, $Ended, $Step, $Channel) {
@@ -71,6 +72,11 @@ function Wait-Step($Shell, $Ended, $Step, $Channel) {
         $Channel['Writer'].Flush()
         if ($overflow -is [string]) {
             Send-Frame $Channel 'Overflow' $overflow
+            return $false
+        }
+        # On a starved machine a flood can look like a trickle, so there is also a fixed ceiling.
+        if ([System.GC]::GetTotalMemory($false) -gt $MostWhileWriting -and [System.GC]::GetTotalMemory($true) -gt $MostWhileWriting) {
+            Send-Frame $Channel 'Backlog' ($MostWhileWriting / 1MB)
             return $false
         }
         if ($floods) {
