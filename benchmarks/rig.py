@@ -20,7 +20,7 @@ from workflows.definition.values import Json
 if TYPE_CHECKING:
     from workflows.models import Workflow
 
-_LIVE = "SELECT count(*) FROM executions_execution WHERE status IN ('Pending', 'Running', 'Paused')"
+_LIVE = "SELECT count(*) FROM executions_execution WHERE status IN ('Pending', 'Running') AND scope = ''"
 
 
 class Rig:
