@@ -3,16 +3,15 @@
 import gc
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from importlib.metadata import version
-from tempfile import TemporaryDirectory
 
 import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, load_command_class
 
 from nodepilot.booting import loading_for_good
+from nodepilot.home import throwaway_home
 
 _OUR_COMMANDS = (
     "serve",
@@ -51,7 +50,7 @@ def main() -> None:
         return
     with ExitStack() as stack:
         if command in _WITHOUT_INSTALLATION:
-            stack.enter_context(_throwaway_home())
+            stack.enter_context(throwaway_home())
         try:
             # Django would hide a settings error behind "Unknown command".
             with loading_for_good():
@@ -60,12 +59,3 @@ def main() -> None:
         except ImproperlyConfigured as error:
             print(error, file=sys.stderr)
             sys.exit(2)
-
-
-@contextmanager
-def _throwaway_home() -> Iterator[None]:
-    """Keeps a command away from the installation's database and keys."""
-    with TemporaryDirectory(prefix="nodepilot-", ignore_cleanup_errors=True) as home:
-        os.environ["NODEPILOT_HOME"] = os.environ["NODEPILOT_THROWAWAY_HOME"] = home
-        os.environ.pop("NODEPILOT_DATABASE_URL", None)
-        yield

@@ -2,7 +2,8 @@
 
 import os
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from django.core.exceptions import ImproperlyConfigured
@@ -19,6 +20,19 @@ def make_home() -> Path:
             f"Cannot use {home} as the home folder: {error.strerror}. Set NODEPILOT_HOME."
         ) from None
     return home
+
+
+@contextmanager
+def throwaway_home() -> Iterator[None]:
+    """Keeps a command away from the installation's database and keys."""
+    with tempfile.TemporaryDirectory(prefix="nodepilot-", ignore_cleanup_errors=True) as home:
+        os.environ["NODEPILOT_HOME"] = os.environ["NODEPILOT_THROWAWAY_HOME"] = home
+        os.environ.pop("NODEPILOT_DATABASE_URL", None)
+        yield
+
+
+def is_throwaway(home: Path) -> bool:
+    return os.environ.get("NODEPILOT_THROWAWAY_HOME") == str(home)
 
 
 def read_or_create_key(path: Path, generate: Callable[[], str]) -> str:

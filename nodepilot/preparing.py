@@ -13,6 +13,7 @@ from django.db import connection, transaction
 
 from nodepilot.core.crypto import cipher
 from nodepilot.core.models import User
+from nodepilot.home import is_throwaway
 from nodepilot.store_cache import head_start
 from workflows.portability.bundle import read_file
 from workflows.portability.importing import import_workflows
@@ -28,7 +29,7 @@ def migrate() -> None:
 
 
 def migrate_throwaway_store(command: str) -> None:
-    if os.environ.get("NODEPILOT_THROWAWAY_HOME") != str(settings.NODEPILOT_HOME):
+    if not is_throwaway(settings.NODEPILOT_HOME):
         raise CommandError(f"Start this as `nodepilot {command}`, which keeps it out of the real database.")
     # Nothing in it has to survive a power cut.
     connection.settings_dict["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"

@@ -15,13 +15,14 @@ from django.conf import settings
 from django.db import connection
 from platformdirs import user_cache_path
 
+from nodepilot.home import is_throwaway
+
 
 @contextmanager
 def head_start() -> Iterator[None]:
     """Goes around migrating. An installation's own database never comes from the cache, or goes there."""
-    is_throwaway = os.environ.get("NODEPILOT_THROWAWAY_HOME") == str(settings.NODEPILOT_HOME)
     store = Path(connection.settings_dict["NAME"])
-    if is_throwaway and connection.vendor == "sqlite" and not store.exists():
+    if is_throwaway(settings.NODEPILOT_HOME) and connection.vendor == "sqlite" and not store.exists():
         with cached(store, user_cache_path("nodepilot", appauthor=False)):
             yield
     else:

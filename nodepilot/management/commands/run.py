@@ -1,6 +1,5 @@
 import json
 import logging
-import os
 import sys
 import threading
 import time
@@ -9,7 +8,6 @@ from typing import Any
 
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
-from django.db import connection
 
 from executions import verbs
 from executions.api.representations import execution_with_steps
@@ -53,15 +51,12 @@ class Command(NodePilotCommand):
         parser.add_argument("--json", action="store_true", help="Print only the run and its steps, as JSON.")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        if os.environ.get("NODEPILOT_THROWAWAY_HOME") != str(settings.NODEPILOT_HOME):
-            raise CommandError("Start this as `nodepilot run`, which keeps it out of the real database.")
         parameters = _read_parameters(options["parameter"])
-        # Steps are reported below, and nothing here has to survive a power cut.
+        # Steps are reported below.
         logging.getLogger("executions.steps").setLevel(logging.CRITICAL)
-        connection.settings_dict["OPTIONS"]["init_command"] += "; PRAGMA synchronous=OFF"
         # Whoever types the command can reach this host anyway.
         settings.NODEPILOT_HTTP_ALLOW = ["127.0.0.0/8", "::1"]
-        preparing.migrate()
+        preparing.migrate_throwaway_store("run")
         for written in options["connection"]:
             save_connection(None, *read_named_url(written))
         workflow, warnings = load_for_running(options["files"], options["workflow"])
