@@ -7,10 +7,10 @@ from collections.abc import Callable
 from concurrent.futures import Future, wait
 from typing import TypeVar
 
+from executions.sockets import GLANCE_SECONDS as GLANCE_SECONDS
 from executions.stopping import StopToken
 
 T = TypeVar("T")
-GLANCE_SECONDS = 0.1
 
 
 class Patience:

@@ -1,12 +1,9 @@
 """A socket that another thread can cut: DNS, TCP and TLS, each with its own error."""
 
-import os
 import selectors
 import socket
 import ssl
-import time
 from collections.abc import Sequence
-from contextlib import suppress
 from functools import cache
 from ipaddress import ip_address
 from threading import Lock
@@ -14,8 +11,9 @@ from threading import Lock
 from django.conf import settings
 
 from executions.outbound.errors import OutboundError
-from executions.outbound.patience import GLANCE_SECONDS, Patience
+from executions.outbound.patience import Patience
 from executions.outbound.policy import Address, literal
+from executions.sockets import connect, shut_down
 from executions.sockets import describe as describe
 from executions.sockets import is_ready as is_ready
 
@@ -56,11 +54,13 @@ class Wire:
         """Connects to the first address that answers."""
         failure: OSError = TimeoutError()
         for address in addresses:
+            family = socket.AF_INET if address.version == 4 else socket.AF_INET6
             try:
-                self.socket = _connect(address, port, patience)
+                self.socket = connect(family, (str(address), port), CONNECT_SECONDS, patience.check)
             except OSError as error:
                 failure = error
             else:
+                self.socket.settimeout(patience.seconds_left())
                 self.address = address
                 return
         raise OutboundError(f"Port {port} on {host} cannot be reached ({describe(failure)}).", "unreachable")
@@ -84,31 +84,8 @@ class Wire:
             raise OutboundError(f"TLS with {host} failed ({describe(error)}).", "unreachable") from None
 
     def cut(self) -> None:
-        with suppress(OSError):
-            # Not the TLS socket's own method, which would take its state away from the reading thread.
-            socket.socket.shutdown(self.socket, socket.SHUT_RDWR)
+        shut_down(self.socket)
 
     def is_readable(self) -> bool:
         """On an idle connection, this means that the other side has closed it."""
         return self.socket.fileno() < 0 or is_ready(self.socket.fileno(), selectors.EVENT_READ, 0)
-
-
-def _connect(address: Address, port: int, patience: Patience) -> socket.socket:
-    attempt = socket.socket(socket.AF_INET if address.version == 4 else socket.AF_INET6)
-    give_up_at = time.monotonic() + CONNECT_SECONDS
-    try:
-        attempt.setblocking(False)
-        with suppress(BlockingIOError):
-            attempt.connect((str(address), port))
-        while not is_ready(attempt.fileno(), selectors.EVENT_WRITE, GLANCE_SECONDS):
-            patience.check()
-            if time.monotonic() > give_up_at:
-                raise TimeoutError("no answer in time")
-        if code := attempt.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
-            raise OSError(code, os.strerror(code))
-        attempt.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        attempt.settimeout(patience.seconds_left())
-    except BaseException:
-        attempt.close()
-        raise
-    return attempt

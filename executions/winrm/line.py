@@ -1,25 +1,21 @@
 """The socket to a machine: DNS, TCP and TLS, each with its own error, and all under a deadline."""
 
-import errno
-import os
 import re
-import selectors
 import socket
 import ssl
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any
 
-from executions.sockets import describe, is_ready
+from executions.sockets import GLANCE_SECONDS, connect, describe, shut_down
 from executions.stopping import StopToken
 from executions.winrm.errors import WinRmError
 
 CONNECT_SECONDS = 5.0
-_GLANCE_SECONDS = 0.1
 _USUAL_DELAY_SECONDS = 0.02
 _NAME_OR_ADDRESS = re.compile(r"[\w.:%-]+")
 
@@ -76,7 +72,7 @@ class Line:
         def cut_when_due() -> None:
             now = began
             while now < self._deadline:
-                due = min(now + _GLANCE_SECONDS, self._deadline) if overtime else self._deadline
+                due = min(now + GLANCE_SECONDS, self._deadline) if overtime else self._deadline
                 if ended.wait(due - time.monotonic()):
                     return
                 now = time.monotonic()
@@ -99,7 +95,6 @@ class Line:
     def open(self) -> socket.socket:
         self._addresses = self._addresses or self._resolve()
         self._socket = self._connect()
-        self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # Only a backstop. The cut comes first, so that errors can tell lateness by `was_cut`.
         self._socket.settimeout(max(self._seconds_left(), 0) + 2)
         if self._tls:
@@ -115,9 +110,7 @@ class Line:
     def _cut(self) -> None:
         self.was_cut = True
         if self._socket:
-            with suppress(OSError):
-                # The TLS socket's own method would take its state away from under the reading thread.
-                socket.socket.shutdown(self._socket, socket.SHUT_RDWR)
+            shut_down(self._socket)
 
     def _seconds_left(self) -> float:
         return self._deadline - time.monotonic()
@@ -133,7 +126,7 @@ class Line:
 
         # The resolver takes no timeout and cannot be interrupted.
         _in_background(ask)
-        while not wait([answer], _GLANCE_SECONDS).done:
+        while not wait([answer], GLANCE_SECONDS).done:
             self._stop.check()
             if self._seconds_left() <= 0:
                 raise WinRmError(f"DNS did not answer in time for the name {self.hostname}.", "dns")
@@ -150,8 +143,9 @@ class Line:
         for tried, address in enumerate(self._addresses):
             # A dead IPv6 address must leave time for the IPv4 one behind it.
             share = self._seconds_left() / (len(self._addresses) - tried)
+            family, *_, target = address
             try:
-                connected = self._connect_to(address, min(CONNECT_SECONDS, share))
+                connected = connect(family, target, min(CONNECT_SECONDS, share), self._stop.check)
             except OSError as error:
                 failure = error
             else:
@@ -162,25 +156,6 @@ class Line:
             "Check that the machine is up, that WinRM listens there, and the firewall.",
             "port",
         ) from failure
-
-    def _connect_to(self, address: _Address, seconds: float) -> socket.socket:
-        family, kind, protocol, _, target = address
-        deadline = time.monotonic() + seconds
-        attempt = socket.socket(family, kind, protocol)
-        try:
-            attempt.setblocking(False)
-            with suppress(BlockingIOError):
-                attempt.connect(target)
-            while not is_ready(attempt.fileno(), selectors.EVENT_WRITE, _GLANCE_SECONDS):
-                self._stop.check()
-                if time.monotonic() > deadline:
-                    raise TimeoutError(errno.ETIMEDOUT, "no answer in time")
-            if code := attempt.getsockopt(socket.SOL_SOCKET, socket.SO_ERROR):
-                raise OSError(code, os.strerror(code))
-        except BaseException:
-            attempt.close()
-            raise
-        return attempt
 
     def _secure(self, plain: socket.socket, tls: ssl.SSLContext) -> None:
         try:
