@@ -94,9 +94,8 @@ class RuleForm(forms.Form):
         if "scope" in given:
             kind, _, pk = given["scope"].partition(":")
             setattr(rule, f"{kind}_id", UUID(pk))
-        return "" if given.get("remove_webhook") else given["webhook_url"] or None, given[
-            "webhook_secret"
-        ] or None
+        url = "" if given.get("remove_webhook") else given["webhook_url"] or None
+        return url, given["webhook_secret"] or None
 
     def _scopes(self) -> list[Any]:
         rights = self._rights

@@ -19,6 +19,7 @@ from executions.alerts.messages import condition_in_words
 from executions.health import live_clusters
 from executions.models.alerts import AlertDelivery, AlertIncident, AlertRule
 from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.fields import ask_again
 from nodepilot.core.admin.pages import (
     VerbAdmin,
     actor_of,
@@ -75,6 +76,7 @@ def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
             verbs.save_rule(actor_of(request), rule, *form.apply())
             messages.success(request, f"Saved '{rule.name}'.")
             return redirect(_PAGE, rule.pk)
+    ask_again(form, "webhook_secret", "secret")
     return render_page(request, f"{_TEMPLATES}/form.html", title, form=form)
 
 

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from executions.databases.connection_test import try_database
 from nodepilot.core.admin.display import badge
-from nodepilot.core.admin.fields import LinesField
+from nodepilot.core.admin.fields import LinesField, ask_again
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
 from workflows.admin.access import UsableAdmin, rights_of, visible_usable
@@ -96,9 +96,7 @@ def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
             save_connection(actor_of(request), connection, form.new_password())
             messages.success(request, f"Saved the connection '{connection}'.")
             return redirect(_PAGE, connection.pk)
-    # The page comes back without it, and a blank one would quietly keep the old password.
-    if form.data.get("password") and not form.has_error("password"):
-        form.add_error("password", "Enter the password again.")
+    ask_again(form, "password", "password")
     return render_in_section(request, Connection, "data/form", title, form=form, button="Save")
 
 

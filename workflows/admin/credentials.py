@@ -14,6 +14,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.fields import ask_again
 from nodepilot.core.admin.pages import (
     actor_of,
     posted,
@@ -63,9 +64,7 @@ class CredentialForm(forms.ModelForm[Credential]):
         return [*self.cleaned_data["tied_to"], *self._unseen_ties]
 
     def ask_for_password_again(self) -> None:
-        """The page comes back without it, and a blank one would quietly keep the old password."""
-        if self.data.get("password") and not self.has_error("password"):
-            self.add_error("password", "Enter the password again.")
+        ask_again(self, "password", "password")
 
 
 def _find(request: HttpRequest, pk: UUID) -> Credential:

@@ -11,7 +11,7 @@ from django.urls import URLPattern
 from django.views.decorators.debug import sensitive_post_parameters
 
 from nodepilot.core.admin.display import badge, moment
-from nodepilot.core.admin.fields import LinesField
+from nodepilot.core.admin.fields import LinesField, forget_and_ask_again
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.roles import require
 from workflows.admin.access import UsableAdmin, visible_usable
@@ -49,10 +49,8 @@ class GlobalVariableForm(forms.ModelForm[GlobalVariable]):
         return None if self._has_secret else ""
 
     def forget_secret(self) -> None:
-        """Keeps a refused secret out of the page that reports the refusal."""
-        if self.cleaned_data["is_secret"] and self.data.get("value"):
-            self.data = {key: self.data.get(key) for key in self.data if key != "value"}
-            self.add_error("value", "Enter the secret again.")
+        if self.cleaned_data["is_secret"]:
+            forget_and_ask_again(self, "value", "secret")
 
 
 def _find(request: HttpRequest, pk: UUID) -> GlobalVariable:

@@ -14,7 +14,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_safe
 
 from nodepilot.core.admin.display import badge, moment
-from nodepilot.core.admin.fields import LinesField
+from nodepilot.core.admin.fields import LinesField, forget_and_ask_again
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
 from workflows.admin import mcp_tools
@@ -75,10 +75,7 @@ class ServerForm(forms.ModelForm[McpServer]):
         save_server(actor_of(request), self.instance, secrets, read_at)
 
     def forget_secrets(self) -> None:
-        """Keeps refused secrets out of the page that reports the refusal."""
-        if self.data.get("secrets"):
-            self.data = {key: self.data.get(key) for key in self.data if key != "secrets"}
-            self.add_error("secrets", "Enter the secrets again.")
+        forget_and_ask_again(self, "secrets", "secrets")
 
 
 def _state(server: McpServer) -> str:

@@ -14,6 +14,7 @@ from django.views.decorators.http import require_POST, require_safe
 from executions.agents.models import environment_endpoint
 from executions.agents.profile_check import try_profile
 from nodepilot.core.admin.display import badge, span
+from nodepilot.core.admin.fields import ask_again
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, refusal_as_message
 from nodepilot.core.roles import require
 from workflows.admin.resource_pages import delete_view, render_in_section, switch_view
@@ -90,9 +91,7 @@ def _edit(request: HttpRequest, profile: ModelProfile, title: str) -> HttpRespon
             verbs.save_profile(actor_of(request), profile, form.key())
             messages.success(request, f"Saved '{profile}'.")
             return redirect(_PAGE, profile.pk)
-    # The page comes back without it, and a blank one would quietly keep the old key.
-    if form.data.get("api_key") and not form.has_error("api_key"):
-        form.add_error("api_key", "Enter the key again.")
+    ask_again(form, "api_key", "key")
     return render_in_section(request, ModelProfile, "resource/form", title, form=form, button="Save")
 
 

@@ -14,7 +14,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from executions.admin.display import run_url
 from executions.sealing import is_secret_name
 from executions.verbs import LONGEST_RUN_TIMEOUT_SECONDS, start
-from nodepilot.core.admin.fields import LinesField
+from nodepilot.core.admin.fields import LinesField, ask_again
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.fields import storable
 from workflows.admin.access import rights_of, visible_workflow
@@ -79,6 +79,11 @@ class RunForm(forms.Form):
             if self.cleaned_data[key] or not _has_secret_default(each)
         }
         return {**entered, **self.cleaned_data["extra"]}
+
+    def ask_for_secrets_again(self) -> None:
+        for key, each in self._parameters.items():
+            if _is_secret(each):
+                ask_again(self, key, "secret")
 
 
 def _has_secret_default(parameter: Parameter) -> bool:
@@ -149,6 +154,7 @@ def _ask_and_start(
             timeout = form.cleaned_data["timeout"]
             execution = start(rights.user, workflow, form.inputs(), timeout_seconds=timeout, draft=draft)
             return redirect(run_url(execution.pk))
+    form.ask_for_secrets_again()
     return render_page(
         request,
         "admin/workflows/workflow/run.html",

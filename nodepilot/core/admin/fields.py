@@ -14,3 +14,16 @@ class LinesField(forms.CharField):
 
     def to_python(self, value: Any) -> str:
         return (super().to_python(value) or "").replace("\r\n", "\n")
+
+
+def ask_again(form: forms.BaseForm, name: str, what: str) -> None:
+    """For the password field of a refused form. It comes back empty, which would quietly mean "as before"."""
+    if form.data.get(name) and not form.has_error(name):
+        form.add_error(name, f"Enter the {what} again.")
+
+
+def forget_and_ask_again(form: forms.BaseForm, name: str, what: str) -> None:
+    """Keeps a secret in a field that shows its text out of the page that reports a refusal."""
+    if form.data.get(name):
+        form.data = {key: form.data.get(key) for key in form.data if key != name}
+        form.add_error(name, f"Enter the {what} again.")

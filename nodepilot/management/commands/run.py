@@ -52,11 +52,11 @@ class Command(NodePilotCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         parameters = _read_parameters(options["parameter"])
+        preparing.migrate_throwaway_store("run")
         # Steps are reported below.
         logging.getLogger("executions.steps").setLevel(logging.CRITICAL)
         # Whoever types the command can reach this host anyway.
         settings.NODEPILOT_HTTP_ALLOW = ["127.0.0.0/8", "::1"]
-        preparing.migrate_throwaway_store("run")
         for written in options["connection"]:
             save_connection(None, *read_named_url(written))
         workflow, warnings = load_for_running(options["files"], options["workflow"])

@@ -121,7 +121,9 @@ def test_the_form_makes_a_rule_and_saving_it_untouched_changes_nothing(manager, 
         "webhook_url": WEBHOOK["webhookUrl"],
         "webhook_secret": WEBHOOK["webhookSecret"],
     }
-    assert "a number and a unit" in text_of(client.post(url("alertrule_add"), values | {"seconds": "5"}))
+    refused = text_of(client.post(url("alertrule_add"), values | {"seconds": "5"}))
+    assert "a number and a unit" in refused
+    assert "Enter the secret again." in refused
     page = client.post(url("alertrule_add"), values | {"seconds": "1,5 days"}, follow=True)
     assert "No success for 1 d 12 h" in text_of(page)
 

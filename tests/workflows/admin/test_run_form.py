@@ -103,6 +103,7 @@ def test_a_secret_is_typed_hidden_and_never_sent_back(operator):
     assert find(shown, "//input[@name='input-apiKey']/@type") == ["password"]
     assert "stored-default" not in shown.text
     assert "just-typed" not in refused.text
+    assert "Enter the secret again." in text_of(refused)
 
 
 def test_a_blank_secret_leaves_its_default_in_force(operator):
