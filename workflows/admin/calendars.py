@@ -13,9 +13,9 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
 from django.utils import timezone
-from django.utils.html import format_html
 from django.views.decorators.http import require_safe
 
+from nodepilot.core.admin.display import name_with_aside
 from nodepilot.core.admin.fields import LinesField
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
@@ -167,8 +167,7 @@ class CalendarAdmin(VerbAdmin[Calendar]):
 
     @admin.display(description="name", ordering="name")
     def title(self, calendar: Calendar) -> str:
-        markup = '<a class="name" href="{}">{}</a><span class="aside">{}</span>'
-        return format_html(markup, reverse(_PAGE, args=[calendar.pk]), calendar, calendar.description)
+        return name_with_aside(reverse(_PAGE, args=[calendar.pk]), calendar, calendar.description)
 
     @admin.display
     def public_holidays(self, calendar: Calendar) -> str:

@@ -13,7 +13,7 @@ from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
 from executions.databases.connection_test import try_database
-from nodepilot.core.admin.display import badge
+from nodepilot.core.admin.display import badge, name_with_aside
 from nodepilot.core.admin.fields import LinesField, ask_again
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
@@ -129,8 +129,7 @@ class ConnectionAdmin(UsableAdmin):
 
     @admin.display(description="name", ordering="name")
     def title(self, connection: Connection) -> str:
-        markup = '<a class="name" href="{}">{}</a><span class="aside">{}</span>'
-        return format_html(markup, reverse(_PAGE, args=[connection.pk]), connection, connection.description)
+        return name_with_aside(reverse(_PAGE, args=[connection.pk]), connection, connection.description)
 
     @admin.display
     def access(self, connection: Connection) -> str:

@@ -12,7 +12,7 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.views.decorators.http import require_safe
 
-from nodepilot.core.admin.display import NOTHING, badge, moment
+from nodepilot.core.admin.display import NOTHING, badge, moment, name_with_aside
 from nodepilot.core.admin.fields import LinesField
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.roles import require
@@ -202,12 +202,7 @@ class MachineAdmin(UsableAdmin):
     @admin.display(description="name", ordering="name")
     def title(self, machine: Machine) -> str:
         url = reverse("admin:workflows_machine_change", args=[machine.pk])
-        return format_html(
-            '<a class="name" href="{}">{}</a><span class="aside">{}</span>',
-            url,
-            machine,
-            shorten(machine.tags),
-        )
+        return name_with_aside(url, machine, shorten(machine.tags))
 
     @admin.display(ordering="hostname")
     def address(self, machine: Machine) -> str:

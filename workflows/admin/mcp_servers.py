@@ -13,7 +13,7 @@ from django.urls import URLPattern
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_safe
 
-from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.display import enabled_badge, moment
 from nodepilot.core.admin.fields import LinesField, forget_and_ask_again
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
@@ -78,15 +78,11 @@ class ServerForm(forms.ModelForm[McpServer]):
         forget_and_ask_again(self, "secrets", "secrets")
 
 
-def _state(server: McpServer) -> str:
-    return badge("Enabled", "good") if server.is_enabled else badge("Disabled", "off")
-
-
 @require_safe
 def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     server = find_server(request, pk)
     facts = {
-        "state": _state(server),
+        "state": enabled_badge(server.is_enabled),
         "changed": moment(server.updated_at),
         **mcp_tools.section(request, server),
     }
@@ -149,7 +145,7 @@ class McpServerAdmin(VerbAdmin[McpServer]):
 
     @admin.display
     def state(self, server: McpServer) -> str:
-        return _state(server)
+        return enabled_badge(server.is_enabled)
 
     @admin.display
     def destination(self, server: McpServer) -> str:

@@ -10,7 +10,7 @@ from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern
 from django.views.decorators.http import require_safe
 
-from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.display import enabled_badge, moment
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
 from nodepilot.core.roles import require
 from workflows.admin.resource_pages import delete_view, render_in_section, switch_view
@@ -39,15 +39,11 @@ def _find(request: HttpRequest, pk: UUID) -> Skill:
     return get_object_or_404(visible_skills(actor_of(request)), pk=pk)
 
 
-def _state(skill: Skill) -> str:
-    return badge("Enabled", "good") if skill.is_enabled else badge("Disabled", "off")
-
-
 @require_safe
 def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     skill = _find(request, pk)
     files = [_shown(path, content) for path, content in read_package(bytes(skill.package)).files.items()]
-    facts = {"state": _state(skill), "uploaded": moment(skill.created_at)}
+    facts = {"state": enabled_badge(skill.is_enabled), "uploaded": moment(skill.created_at)}
     return render_in_section(request, Skill, "skill/page", str(skill), skill=skill, files=files, **facts)
 
 
@@ -94,7 +90,7 @@ class SkillAdmin(VerbAdmin[Skill]):
 
     @admin.display
     def state(self, skill: Skill) -> str:
-        return _state(skill)
+        return enabled_badge(skill.is_enabled)
 
     @admin.display(description="description")
     def purpose(self, skill: Skill) -> str:

@@ -4,7 +4,7 @@ from django.http import HttpRequest
 from django.urls import reverse
 from django.utils.html import format_html_join
 
-from nodepilot.core.admin.display import badge
+from nodepilot.core.admin.display import badge, enabled_badge
 from nodepilot.core.errors import Refusal
 from nodepilot.core.models import User
 from workflows.models import Workflow
@@ -19,7 +19,7 @@ def state_badges(workflow: Workflow) -> str:
     if workflow.published_version_id is None:
         badges = [badge("Not published", "off")]
     else:
-        badges = [badge("Enabled", "good") if workflow.is_enabled else badge("Disabled", "off")]
+        badges = [enabled_badge(workflow.is_enabled)]
         if workflow.published_version_id != workflow.latest_version_id:
             badges.append(badge("Unpublished changes", "warning"))
     if workflow.checked_out_by:

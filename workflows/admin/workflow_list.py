@@ -14,7 +14,7 @@ from django.utils.html import format_html
 
 from executions.admin.display import newest_of, run_url, status_badge
 from executions.models import Execution
-from nodepilot.core.admin.display import NOTHING, moment
+from nodepilot.core.admin.display import NOTHING, moment, name_with_aside
 from workflows.admin import (
     editor,
     exporting,
@@ -209,12 +209,7 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
 
     @admin.display(description="name", ordering=Lower("name"))
     def title(self, workflow: Workflow) -> str:
-        return format_html(
-            '<a class="name" href="{}">{}</a><span class="aside">{}</span>',
-            workflow_url(workflow),
-            workflow.name,
-            shorten(workflow.description, 110),
-        )
+        return name_with_aside(workflow_url(workflow), workflow.name, shorten(workflow.description, 110))
 
     @admin.display(description="designer")
     def canvas(self, workflow: Workflow) -> str:

@@ -1,4 +1,4 @@
-"""How states, times and durations look on every page."""
+"""How names, states, times and durations look on every page."""
 
 from datetime import datetime, timedelta
 from typing import Literal
@@ -14,6 +14,15 @@ NOTHING = "–"
 def badge(text: str, tone: Tone) -> SafeString:
     """The stylesheet gives each tone a symbol as well as a colour."""
     return format_html('<span class="badge {}">{}</span>', tone, text)
+
+
+def enabled_badge(is_enabled: bool) -> SafeString:
+    return badge("Enabled", "good") if is_enabled else badge("Disabled", "off")
+
+
+def name_with_aside(url: str, name: object, aside: str) -> SafeString:
+    """The first cell of a list's row."""
+    return format_html('<a class="name" href="{}">{}</a><span class="aside">{}</span>', url, name, aside)
 
 
 def moment(at: datetime | None) -> str:
