@@ -98,8 +98,8 @@ class Reply:
                 self.overflow = self._too_large(text)
             case "Backlog":
                 self.overflow = (
-                    "The script wrote output faster than it could be read, "
-                    f"and the backlog passed the limit of {text} MiB."
+                    "A program wrote output faster than the script read it, "
+                    f"and the backlog passed the limit of {text} MiB. Send its output to a file instead."
                 )
             case "Done":
                 self.done = True

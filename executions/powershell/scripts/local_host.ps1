@@ -3,7 +3,7 @@
 param([string]$Tag, [string]$RequestPipe, [string]$ReplyPipe)
 
 $ErrorActionPreference = 'Stop'
-foreach ($part in 'exit_frame', 'placeholders', 'transcript', 'variables', 'wrapper') { . "$PSScriptRoot/$part.ps1" }
+foreach ($part in 'backlog', 'exit_frame', 'placeholders', 'transcript', 'variables', 'wrapper') { . "$PSScriptRoot/$part.ps1" }
 $StepSessionState.ThreadOptions = 'ReuseThread'
 $StepSessionState.Commands.Add([Management.Automation.Runspaces.SessionStateFunctionEntry]::new(
     '__npRun', [IO.File]::ReadAllText("$PSScriptRoot/step.ps1"), 'Constant', $null))

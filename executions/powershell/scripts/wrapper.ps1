@@ -47,45 +47,26 @@ function Send-Progress($Channel, $Step) {
     }
 }
 
-$MostBacklog = 512MB
-$MostWhileWriting = 3GB
-
 # Sends results as they come, so that a script that is killed keeps what it wrote. Returns whether it ended.
 function Wait-Step($Shell, $Ended, $Step, $Channel) {
     $signals = [System.Threading.WaitHandle[]]($Ended, $Step['News'])
-    $ticksToCalm = 0
     while ($true) {
-        if (0 -ge $ticksToCalm) {
-            # Polling a silent script would cost more than all the rest. The timeout lets Ctrl+C in.
-            while ([System.Threading.WaitHandle]::WaitAny($signals, 1000) -ge 2) { Clear-Message $Shell $Step }
-            $ceiling = $null
-        }
-        if ($Ended.WaitOne(50)) { return $true }
-        $null = $Step['News'].Reset()
-        Clear-Message $Shell $Step
-        # PowerShell queues a program's lines without bound, and `yes` writes far faster than they are taken.
-        # The sign of that is memory that keeps growing during an unbroken flood.
-        $floods = 0 -ge 50 - $Step['Output'].Count - $Step['Errors'].Count
-        $ticksToCalm = if ($floods) { 5 } else { $ticksToCalm - 1 }
-        $overflow = $Step['Overflow']
-        Send-Progress $Channel $Step
-        $Channel['Writer'].Flush()
-        if ($overflow -is [string]) {
-            Send-Frame $Channel 'Overflow' $overflow
-            return $false
-        }
-        # On a starved machine a flood can look like a trickle, so there is also a fixed ceiling.
-        if ([System.GC]::GetTotalMemory($false) -gt $MostWhileWriting -and [System.GC]::GetTotalMemory($true) -gt $MostWhileWriting) {
-            Send-Frame $Channel 'Backlog' ($MostWhileWriting / 1MB)
-            return $false
-        }
-        if ($floods) {
-            if ($null -eq $ceiling) { $ceiling = [System.GC]::GetTotalMemory($false) + $MostBacklog }
-            if ([System.GC]::GetTotalMemory($false) -gt $ceiling -and [System.GC]::GetTotalMemory($true) -gt $ceiling) {
-                Send-Frame $Channel 'Backlog' ($MostBacklog / 1MB)
+        # Polling a silent script would cost more than all the rest. The timeout lets Ctrl+C in.
+        if ([System.Threading.WaitHandle]::WaitAny($signals, 1000) -ge 2) { Clear-Message $Shell $Step }
+        else {
+            if ($Ended.WaitOne(50)) { return $true }
+            $null = $Step['News'].Reset()
+            Clear-Message $Shell $Step
+            $overflow = $Step['Overflow']
+            Send-Progress $Channel $Step
+            $Channel['Writer'].Flush()
+            if ($overflow -is [string]) {
+                Send-Frame $Channel 'Overflow' $overflow
                 return $false
             }
         }
+        # Only a host on the server has backlog.ps1.
+        if ($WatchesBacklog -is [object] -and (Test-Backlog $Channel $Step['Limit'])) { return $false }
     }
 }
 

@@ -1,12 +1,14 @@
 """What a script does, and what comes back from it."""
 
 import subprocess
+import threading
 from base64 import b64encode
 
 import pytest
 
 from executions.powershell.reply import FrameReader, Reply
 from executions.powershell.request import Request, wrapper_source
+from executions.stopping import StopToken
 
 
 def test_output_is_each_objects_string_form(run):
@@ -208,8 +210,33 @@ def test_output_past_the_limit_ends_the_script(run, script):
     assert len(reply.output + reply.error) <= 10_000
 
 
-def test_a_program_that_floods_is_ended_before_it_fills_the_memory(run):
-    assert "backlog passed the limit of 512 MiB" in run("sh -c 'yes >&2'").overflow
+# The programs end by themselves, so a guard that misses them costs a failed test and no gigabytes.
+@pytest.mark.parametrize(
+    "script",
+    [
+        "sh -c 'yes | head -n 1000000' | ForEach-Object { $_; Start-Sleep -Milliseconds 100 }",
+        "sh -c 'yes | head -n 200000 >&2' 2>&1 | ForEach-Object { Start-Sleep 600 }",
+    ],
+    ids=["read slowly", "never read, and nothing printed"],
+)
+def test_a_program_that_floods_is_ended_however_little_the_script_prints(run, script):
+    stop = StopToken()
+    deadline = threading.Timer(120, stop.request)
+    deadline.start()
+    try:
+        assert "backlog passed the limit of 32 MiB" in run(script, limit=2**20, stop=stop).overflow
+    finally:
+        deadline.cancel()
+
+
+def test_a_script_may_hold_more_memory_than_a_backlog_while_it_reads_a_program_and_prints(run):
+    reply = run(
+        "& { $held = [Collections.ArrayList]::new()\n"
+        "seq 6 | ForEach-Object { $null = $held.Add([byte[]]::new(16MB)); 1..100; sleep 0.1 } }",
+        limit=2**20,
+    )
+
+    assert (reply.overflow, reply.failed, len(reply.output.splitlines())) == ("", False, 600)
 
 
 def test_output_of_exactly_the_limit_fits(run):
