@@ -1,9 +1,12 @@
 import os
 
 from django.core.wsgi import get_wsgi_application
+from django.db.backends.signals import connection_created
 
 from nodepilot.booting import loading_for_good
+from nodepilot.core.idle_transactions import limit_web_connection
 
 os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nodepilot.settings")
+connection_created.connect(limit_web_connection)
 with loading_for_good():
     application = get_wsgi_application()

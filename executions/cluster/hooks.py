@@ -1,10 +1,13 @@
-"""Receivers for django-q2's signals. They run in its worker processes."""
+"""Signal receivers that prepare the processes of a cluster."""
 
 import signal
 from contextlib import suppress
 from typing import Any
 
+from django.conf import settings
 from django.db import Error
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.backends.signals import connection_created
 from django.dispatch import receiver
 from django_q.brokers import get_broker
 from django_q.signals import post_spawn, pre_execute
@@ -12,8 +15,16 @@ from django_q.signals import post_spawn, pre_execute
 from executions.cluster import long_tasks
 from executions.cluster.instance import Instance
 from executions.waking import DRIVER_TASK
+from nodepilot.core.idle_transactions import end_idle_transactions
 
 current_task: dict[str, str] = {}
+
+
+@receiver(connection_created)
+def hold_no_lock_beyond_a_lease(connection: BaseDatabaseWrapper, **_: Any) -> None:
+    """Heartbeats, housekeeping and django-q2's scheduler lock rows that all clusters share."""
+    if Instance.current():
+        end_idle_transactions(connection, settings.NODEPILOT_LEASE_SECONDS)
 
 
 @receiver(post_spawn)

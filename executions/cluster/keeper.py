@@ -19,7 +19,6 @@ from executions import lifecycle
 from executions.cluster import long_tasks, tasks
 from executions.cluster.instance import Instance, is_alive
 from executions.engine.claiming import Work
-from executions.engine.store import limit_idle_transactions
 from executions.models import DriverLease
 from executions.waking import enqueue_driver
 from nodepilot.core.models import ClusterHeartbeat
@@ -65,8 +64,6 @@ class Keeper:
             # Whatever kept this process from the database may have kept healthy drivers from it too.
             self._reap_from = now + _SECONDS_TO_RECONNECT
         try:
-            if connection.connection is None:
-                limit_idle_transactions()
             self._register()
             is_beat = now >= self._next_beat
             self._wake_drivers(self._reap(now), is_beat)

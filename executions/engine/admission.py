@@ -35,9 +35,12 @@ def workflows_with_a_free_slot(cluster: str) -> QuerySet[Workflow]:
 def admit_queued(cluster: str, most: int) -> list[UUID]:
     """The oldest queued runs that fit. The caller must mark them Running in this transaction."""
     candidates = list(workflows_with_a_free_slot(cluster).values_list("pk", flat=True))
-    locked = Workflow.objects.filter(pk__in=candidates).order_by("pk").select_for_update(no_key=True)
+    # Waiting for one workflow's row would hold up all the driver's runs. Its next poll tries again.
+    locked = Workflow.objects.filter(pk__in=candidates).select_for_update(no_key=True, skip_locked=True)
     admitted: list[UUID] = []
-    for workflow_id, limit in locked.values_list("pk", "max_concurrent_executions") if candidates else ():
+    for workflow_id, limit in (
+        locked.order_by("pk").values_list("pk", "max_concurrent_executions") if candidates else ()
+    ):
         free = most - len(admitted)
         if limit is not None:
             running = Execution.objects.whole().filter(workflow_id=workflow_id, status__in=UNDER_WAY).count()

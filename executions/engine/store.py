@@ -25,6 +25,7 @@ from executions.engine.run import Claimed, Message
 from executions.models import DriverLease, Execution, Signal
 from executions.states import Ending
 from executions.stopping import Stopped
+from nodepilot.core.idle_transactions import end_idle_transactions
 from nodepilot.core.outages import is_outage
 from nodepilot.core.quick_sql import compiled
 
@@ -73,11 +74,8 @@ class News:
 
 
 def limit_idle_transactions() -> None:
-    """A process that freezes in a transaction must not keep its row locks beyond its lease."""
-    if connection.vendor == "postgresql":
-        with connection.cursor() as cursor:
-            milliseconds = settings.NODEPILOT_LEASE_SECONDS * 1000
-            cursor.execute(f"SET idle_in_transaction_session_timeout = {milliseconds:d}")
+    """To the length of a lease. For drivers outside a cluster, whose connections all get this."""
+    end_idle_transactions(connection, settings.NODEPILOT_LEASE_SECONDS)
 
 
 @compiled
@@ -179,7 +177,8 @@ class Store:
                             self._renew(has_room=len(taken) < room)
                         claiming.take(taken, identity.lease_id, now, identity.worker, identity.task)
                 wake = work.next_wake()
-                if len(taken) == most:
+                # A free slot that was not filled belongs to a workflow whose row was locked.
+                if len(taken) == most or ((admissible or not taken) and work.has_admissible()):
                     wake = now
         if self._has_room != (len(taken) < room):
             self._renew(has_room=len(taken) < room)

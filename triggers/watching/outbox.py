@@ -8,7 +8,6 @@ from itertools import islice
 
 from django.db import connection
 
-from executions.engine.store import limit_idle_transactions
 from nodepilot.core.outages import is_outage
 from triggers.watching.recording import Batch, record
 from triggers.watching.reporting import Note, Reporter
@@ -81,8 +80,6 @@ class Outbox:
     def _store(self, batch: Batch) -> bool:
         """False if none of it could be stored yet."""
         try:
-            if connection.connection is None:
-                limit_idle_transactions()
             stored = record(batch)
         except Exception as error:
             connection.close()

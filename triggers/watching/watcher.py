@@ -10,7 +10,6 @@ from django.conf import settings
 from django.db import Error, connection
 from django.utils import timezone
 
-from executions.engine.store import limit_idle_transactions
 from nodepilot.core.outages import is_outage
 from triggers.watching.lease import Lease
 from triggers.watching.outbox import Outbox
@@ -46,8 +45,6 @@ class Watcher:
     def _tick(self) -> bool:
         """True if there is more to do at once. Through an outage the sources keep running."""
         try:
-            if connection.connection is None:
-                limit_idle_transactions()
             self._lease.keep()
             if self._roster and self._roster.term.lease_id != self._lease.id:
                 logger.warning("Another watcher has taken over the triggers; this one stands by.")

@@ -2,14 +2,17 @@
 
 import threading
 import time
+from contextlib import closing
 
 import pytest
+from django.db import connection
 
 from executions import verbs
 from executions.activities.contract import Done, Failed
 from executions.cluster.tasks import housekeeping
 from executions.inline import driving
 from executions.models import Execution
+from tests import settings
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, read, step_reaches, wait_until, with_types
 from tests.support.scripted import Scripted, act
@@ -57,6 +60,22 @@ def test_a_parked_run_keeps_its_slot_until_it_is_cancelled():
         verbs.cancel(None, first)
 
         assert finish(second).status == "Succeeded"
+
+
+@pytest.mark.skipif(not settings.POSTGRES, reason="SQLite has no row locks.")
+def test_a_workflow_row_that_someone_keeps_locked_holds_up_no_other_workflow():
+    held, other = limited(chain()), publish(chain(), "Other")
+    waiting = verbs.start(None, held)
+    with closing(connection.copy()) as frozen:
+        frozen.set_autocommit(False)
+        frozen.cursor().execute("SELECT 1 FROM workflows_workflow WHERE id = %s FOR NO KEY UPDATE", [held.pk])
+        with driving():
+            assert finish(verbs.start(None, other)).status == "Succeeded"
+            assert Execution.objects.get(pk=waiting.pk).status == "Pending"
+
+            frozen.rollback()
+
+            assert finish(waiting).status == "Succeeded"
 
 
 def test_lifting_the_limit_admits_the_queue():
