@@ -1,67 +1,105 @@
 """Runs that call a counting server, while workers are killed and frozen and PostgreSQL restarts."""
 
+import json
 import random
 import signal
 import time
 from collections import Counter
 from contextlib import suppress
 from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
 
 import psutil
 import psycopg
-import requests
 
 from tests.support.definitions import chain, node
 from tests.support.engine import wait_until
+from tests.support.installation import Refused
 
 WRITES = ("once", "plain", "child")
 _LIVE = "SELECT id FROM executions_execution WHERE completed_at IS NULL"
+_STEPS = (
+    "SELECT execution_id::text, node_id, step.status, error FROM executions_step step "
+    "JOIN executions_execution run ON run.id = execution_id WHERE parent_id IS NULL"
+)
+_EVERY_SECOND = {"cronExpression": "* * * * * ?"}
+_REST = 0.2
+"""Between two looks at the database, so that watching costs the workers little."""
+
+
+@dataclass
+class Recovery:
+    """The seconds count from the fault, or from the return of the database."""
+
+    fault: str
+    runs_hit: int
+    """The live runs that the victim was driving."""
+    seconds_to_resume: float
+    """Until each of those had ended, or had been claimed again."""
+    seconds_to_end: float
+    """Until no run was live."""
 
 
 @dataclass
 class Outcome:
     accepted: list = field(default_factory=list)
-    seconds_to_recover: list = field(default_factory=list)
-    """Each fault's name, and how long it took until all the runs that were live at it had ended."""
+    recoveries: list = field(default_factory=list)
     breaches: list = field(default_factory=list)
     interrupted: int = 0
 
 
 class Storm:
-    """Two supervised workers and a web server. A killed worker is started again, as systemd would."""
+    """Two supervised workers and two web servers. A killed worker is started again, as systemd would."""
 
-    FAULTS = ("kill_driver", "kill_sentinel", "kill_worker", "freeze_worker", "restart_database", "roll")
+    FAULTS = (
+        "kill_driver",
+        "kill_sentinel",
+        "kill_cluster",
+        "kill_worker",
+        "kill_all_workers",
+        "freeze_driver",
+        "freeze_sentinel",
+        "freeze_cluster",
+        "freeze_worker",
+        "restart_database",
+        "crash_database",
+        "roll",
+    )
 
     def __init__(self, installation, postgres, server, seed):
         self._installation, self._postgres, self._server = installation, postgres, server
         self._random = random.Random(seed)
         self._outcome = Outcome()
         self._after_recovery = []
+        self._calls_when_finished = {}
 
-    def blow(self, runs, rounds):
+    def blow(self, runs, rounds, faults=FAULTS):
         """Every kind of fault happens `rounds` times, each amid an equal share of the runs."""
         installation = self._installation
         installation.configure(HTTP_ALLOW="127.0.0.1")
-        installation.serve("web")
-        self._workers = [installation.start("worker") for _ in range(2)]
+        self._workers = []
+        self._urls = []
+        for _ in range(2):
+            installation.serve("web")
+            self._urls.append(installation.url)
+            self._workers.append(installation.start("worker"))
         self._server.on("*", lambda request: time.sleep(0.1) or {"ok": True})
         installation.publish(chain(self._call("child", "POST", "{{manual.token}}")), "Child")
-        workflow = installation.publish(self._definition())
-        faults = self._random.sample(self.FAULTS * rounds, len(self.FAULTS) * rounds)
+        self._workflow = installation.publish(self._definition())
+        installation.publish(chain(node("start", "scheduleTrigger", _EVERY_SECOND)), "Clock")
+        faults = self._random.sample(faults * rounds, len(faults) * rounds)
         for number, fault in enumerate(faults):
-            wait_until(lambda: len(self._drivers()) == 2, 120, "both workers to have a driver", 0.2)
+            self._await_both_workers()
+            self._await_firing()
             for _ in range(number, runs, len(faults)):
-                self._start(workflow)
-            victim = wait_until(self._busiest, what="a driver with a run")
-            getattr(self, fault)(victim)
-            began = time.monotonic()
-            wait_until(lambda: not self._sql(_LIVE), 180, f"the runs to end after {fault}", 0.1)
-            self._outcome.seconds_to_recover.append((fault, time.monotonic() - began))
-            while self._after_recovery:
-                self._after_recovery.pop()()
-        wait_until(lambda: len(self._drivers()) == 2, 120, "both workers to have a driver", 0.2)
+                self._outcome.accepted.append(self._start())
+            self._strike(fault)
+        self._await_both_workers()
         self._judge()
         return self._outcome
+
+    # The faults. Each is given the driver that has the most runs.
 
     def kill_driver(self, driver):
         driver.kill()
@@ -69,22 +107,69 @@ class Storm:
     def kill_sentinel(self, driver):
         driver.parent().kill()
 
-    def kill_worker(self, driver):
-        self._replace(driver, lambda worker: worker.kill_all())
+    def kill_cluster(self, driver):
+        _signal(_cluster_of(driver), signal.SIGSTOP, signal.SIGKILL)
 
-    def roll(self, driver):
-        self._replace(driver, lambda worker: worker.stop())
+    def kill_worker(self, driver):
+        self._replace([self._worker_of(driver)], lambda worker: worker.kill_all())
+
+    def kill_all_workers(self, driver):
+        self._replace(list(self._workers), lambda worker: worker.kill_all())
+
+    def freeze_driver(self, driver):
+        self._freeze([driver])
+
+    def freeze_sentinel(self, driver):
+        self._freeze([driver.parent()])
+
+    def freeze_cluster(self, driver):
+        self._freeze(_cluster_of(driver))
 
     def freeze_worker(self, driver):
-        worker = self._worker_of(driver)
-        worker.signal_all(signal.SIGSTOP)
-        self._after_recovery.append(lambda: worker.signal_all(signal.SIGCONT))
+        self._freeze(self._worker_of(driver).tree())
 
-    def restart_database(self, driver):
-        with self._postgres.down():
-            answer = requests.get(f"{self._installation.url}/healthz/ready", timeout=60, proxies={"http": ""})
-        if answer.status_code != 503:
-            self._outcome.breaches.append(f"Without its database, the server answered {answer.status_code}.")
+    def restart_database(self, driver, crash=False):
+        with self._postgres.down(crash):
+            try:
+                self._outcome.accepted.append(self._start())
+                status = 202
+            except Refused as refusal:
+                status = refusal.status
+        self._began = time.monotonic()
+        if status != 503:
+            self._outcome.breaches.append(f"Without its database, the API answered {status}.")
+
+    def crash_database(self, driver):
+        self.restart_database(driver, crash=True)
+
+    def roll(self, driver):
+        """A rolling restart: each worker in turn, once the other is ready."""
+        busy = self._worker_of(driver)
+        (other,) = (worker for worker in self._workers if worker is not busy)
+        self._after_recovery.append(partial(self._finish_roll, other, max(self._firings())))
+        self._replace([busy], lambda worker: worker.stop())
+
+    def _finish_roll(self, other, first):
+        self._await_both_workers()
+        self._replace([other], lambda worker: worker.stop())
+        self._await_both_workers()
+        if lost := set(range(first, self._await_firing())) - set(self._firings()):
+            self._outcome.breaches.append(f"A rolling restart lost {len(lost)} firing(s).")
+
+    def _freeze(self, processes):
+        _signal(processes, signal.SIGSTOP)
+        self._after_recovery.append(partial(_signal, processes, signal.SIGCONT))
+
+    def _replace(self, workers, end):
+        for worker in workers:
+            end(worker)
+        for worker in workers:
+            self._workers[self._workers.index(worker)] = self._installation.start("worker")
+
+    def _worker_of(self, driver):
+        return next(worker for worker in self._workers if driver in worker.tree())
+
+    # The work.
 
     def _definition(self):
         token = "{{run.id}}"
@@ -101,8 +186,25 @@ class Storm:
     def _call(self, name, method, token, **more):
         return node(name, "restApi", {"url": self._server.url(f"/{name}/{token}"), "method": method, **more})
 
-    def _start(self, workflow):
-        self._outcome.accepted.append(self._installation.execute(workflow, pause=self._random.random()))
+    def _start(self):
+        self._installation.url = self._random.choice(self._urls)
+        return self._installation.execute(self._workflow, pause=self._random.random())
+
+    # Watching.
+
+    def _strike(self, fault):
+        victim, hit = wait_until(self._busiest, what="a driver with a run")
+        self._note_finished_steps()
+        self._began = time.monotonic()
+        getattr(self, fault)(victim)
+        claims = "SELECT id, epoch FROM executions_execution WHERE completed_at IS NULL"
+        wait_until(lambda: not hit & set(self._sql(claims)), 180, f"runs to resume after {fault}", _REST)
+        resumed = time.monotonic() - self._began
+        wait_until(lambda: not self._sql(_LIVE), 180, f"the runs to end after {fault}", _REST)
+        self._outcome.recoveries.append(Recovery(fault, len(hit), resumed, time.monotonic() - self._began))
+        self._note_finished_steps()
+        while self._after_recovery:
+            self._after_recovery.pop()()
 
     def _sql(self, query):
         def answer():
@@ -115,31 +217,45 @@ class Storm:
         query = "SELECT pid FROM executions_driverlease WHERE is_resident AND expires_at > now()"
         return [pid for (pid,) in self._sql(query) if psutil.pid_exists(pid)]
 
-    def _busiest(self):
+    def _await_both_workers(self):
+        watchers = "SELECT 1 FROM triggers_watcherlease WHERE expires_at > now()"
+        wait_until(lambda: len(self._drivers()) == len(self._sql(watchers)) == 2, 120, "both workers", _REST)
+
+    def _await_firing(self):
+        second = int(time.time())
+        wait_until(lambda: max(self._firings(), default=0) >= second, what="a firing", pause=_REST)
+        return second
+
+    def _firings(self):
+        """The seconds that the schedule has fired for."""
         rows = self._sql(
-            "SELECT pid FROM executions_driverlease lease JOIN executions_execution ON owner_id = lease.id "
-            "GROUP BY pid ORDER BY count(*) DESC LIMIT 1"
+            "SELECT inputs_json FROM executions_execution WHERE triggered_by = 'scheduleTrigger'"
         )
-        if not rows and not self._sql(_LIVE):
-            rows = [(pid,) for pid in self._drivers()]
-        return psutil.Process(rows[0][0]) if rows else None
+        return [int(datetime.fromisoformat(json.loads(text)["firedAt"]).timestamp()) for (text,) in rows]
 
-    def _worker_of(self, driver):
-        return next(worker for worker in self._workers if driver in worker.tree())
+    def _busiest(self):
+        """A driver, and the id and epoch of each of its runs."""
+        rows = self._sql(
+            "SELECT pid, run.id, epoch FROM executions_driverlease lease "
+            "JOIN executions_execution run ON owner_id = lease.id"
+        )
+        pids = [pid for pid, *_ in rows] or ([] if self._sql(_LIVE) else self._drivers())
+        for busiest, _ in Counter(pids).most_common(1):
+            return psutil.Process(busiest), {(run, epoch) for pid, run, epoch in rows if pid == busiest}
+        return None
 
-    def _replace(self, driver, end):
-        worker = self._worker_of(driver)
-        end(worker)
-        self._workers[self._workers.index(worker)] = self._installation.start("worker")
+    def _calls(self):
+        return Counter(tuple(request.path.split("/")[1:]) for request in list(self._server.requests))
+
+    def _note_finished_steps(self):
+        finished = [(name, run) for run, name, status, _ in self._sql(_STEPS) if status == "Succeeded"]
+        calls = self._calls()
+        for step in finished:
+            self._calls_when_finished.setdefault(step, calls[step])
 
     def _judge(self):
-        outcome = self._outcome
-        calls = Counter(tuple(request.path.split("/")[1:]) for request in self._server.requests)
-        rows = self._sql(
-            "SELECT execution_id::text, node_id, status, error FROM executions_step "
-            "WHERE execution_id IN (SELECT id FROM executions_execution WHERE parent_id IS NULL)"
-        )
-        steps = {(name, run): (status, error) for run, name, status, error in rows}
+        outcome, calls = self._outcome, self._calls()
+        steps = {(name, run): (status, error) for run, name, status, error in self._sql(_STEPS)}
         for run in outcome.accepted:
             for name in WRITES:
                 status, error = steps.get((name, run), ("missing", ""))
@@ -150,3 +266,21 @@ class Storm:
                     outcome.breaches.append(f"Run {run}: {name} is {status} after {count} call(s). {error}")
             if steps.get(("read", run), ("missing",))[0] != "Succeeded":
                 outcome.breaches.append(f"Run {run}: a step that only reads did not succeed.")
+        for (name, run), count in self._calls_when_finished.items():
+            if calls[name, run] != count:
+                outcome.breaches.append(f"Run {run}: {name} was called again after it had finished.")
+        if len(firings := self._firings()) != len(set(firings)):
+            outcome.breaches.append("The schedule fired twice for one second.")
+
+
+def _cluster_of(driver):
+    """Its main process and all below that, but not its supervisor."""
+    main = driver.parent().parent()
+    return [main, *main.children(recursive=True)]
+
+
+def _signal(processes, *numbers):
+    for number in numbers:
+        for process in processes:
+            with suppress(psutil.Error):
+                process.send_signal(number)

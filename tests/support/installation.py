@@ -24,6 +24,12 @@ ROOT = Path(__file__).parents[2]
 PASSWORD = "first password"
 
 
+class Refused(AssertionError):
+    def __init__(self, response):
+        super().__init__(response.text)
+        self.status = response.status_code
+
+
 class Process:
     def __init__(self, arguments, environment, log):
         self.log = log
@@ -136,7 +142,8 @@ class Installation:
 
     def api(self, method, path, body=None, **options):
         response = self._http.request(method, f"{self.url}/api{path}", json=body, timeout=60, **options)
-        assert response.ok, response.text
+        if not response.ok:
+            raise Refused(response)
         return response.json() if response.content else None
 
     def publish(self, definition, name="Test"):

@@ -64,8 +64,8 @@ class PostgresServer:
         self._control("restart", "--mode=fast")
 
     @contextmanager
-    def down(self) -> Iterator[None]:
-        self._control("stop", "--mode=fast")
+    def down(self, crash: bool = False) -> Iterator[None]:
+        self._control("stop", "--mode=immediate" if crash else "--mode=fast")
         try:
             yield
         finally:

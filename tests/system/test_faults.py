@@ -11,8 +11,11 @@ pytestmark = pytest.mark.skipif(not settings.POSTGRES, reason="Several hosts nee
 
 
 def test_no_fault_loses_a_run_leaves_one_stuck_or_repeats_an_effect(installation):
+    faults = ("kill_driver", "kill_sentinel", "kill_worker", "freeze_worker", "crash_database", "roll")
     with HttpServer() as server:
-        outcome = Storm(installation, settings.POSTGRES, server, seed=1).blow(runs=60, rounds=1)
+        outcome = Storm(installation, settings.POSTGRES, server, seed=1).blow(
+            runs=60, rounds=1, faults=faults
+        )
 
     assert (len(outcome.accepted), outcome.breaches) == (60, [])
     workers = installation.sql("SELECT DISTINCT worker FROM executions_execution")
