@@ -14,7 +14,7 @@ from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from workflows.definition.reading import MOST_DEPTH, is_too_deep
 from workflows.definition.values import MISSING, parse_or_missing
-from workflows.globals import current_globals
+from workflows.globals import current_redactor
 from workflows.rights import Level, Rights
 
 Decision = Literal["adopt", "runAgain", "skip"]
@@ -50,7 +50,7 @@ def decide(actor: User | None, key: OnceKey, decision: Decision, result: str = "
     elif decision == "skip":
         row.update(state=OnceKey.State.SKIPPED, note=f"Decided{by}.", changed_at=timezone.now())
     else:
-        sealed = sealed_result(Done(result), current_globals().redactor)
+        sealed = sealed_result(Done(result), current_redactor())
         row.update(
             state=OnceKey.State.DONE, sealed_result=sealed, note=f"Adopted{by}.", changed_at=timezone.now()
         )

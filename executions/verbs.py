@@ -18,7 +18,7 @@ from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json, to_text
-from workflows.globals import current_globals
+from workflows.globals import current_redactor
 from workflows.models import Workflow
 from workflows.rights import Level, Rights
 from workflows.uses import approve
@@ -52,7 +52,7 @@ def start(
         execution.timeout_seconds = min(timeout_seconds, LONGEST_RUN_TIMEOUT_SECONDS)
     if parameters:
         inputs = read_inputs(parameters)
-        execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, current_globals().redactor)
+        execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, current_redactor())
     with transaction.atomic():
         _choose_version(execution, draft=draft, debug=debug)
         submit(execution, "workflow.run")

@@ -1,6 +1,6 @@
 """The global variables as a run sees them."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -40,6 +40,11 @@ def current_globals() -> Globals:
     return _decrypt(tuple(_variables()), tuple(sealed for (sealed,) in _passwords()), cipher())
 
 
+def current_redactor() -> Redactor:
+    """Masks the same as that of `current_globals`, but costs nothing for variables that are not secret."""
+    return _redactor(tuple(sealed for (sealed,) in _secrets_and_passwords()), cipher())
+
+
 @compiled
 def _variables() -> QuerySet[GlobalVariable, Any]:
     return GlobalVariable.objects.order_by().values_list("pk", "name", "is_secret", "stored_value")
@@ -48,6 +53,17 @@ def _variables() -> QuerySet[GlobalVariable, Any]:
 @compiled
 def _passwords() -> QuerySet[Credential, Any]:
     return Credential.objects.order_by().values_list("sealed_password")
+
+
+@compiled
+def _secrets_and_passwords() -> QuerySet[GlobalVariable, Any]:
+    secrets = GlobalVariable.objects.filter(is_secret=True).order_by().values_list("stored_value")
+    return secrets.union(Credential.objects.order_by().values_list("sealed_password"), all=True)
+
+
+@lru_cache(maxsize=1)
+def _redactor(sealed_texts: tuple[str, ...], _cached_for: MultiFernet) -> Redactor:
+    return Redactor(_readable(sealed_texts))
 
 
 @lru_cache(maxsize=1)
@@ -63,7 +79,10 @@ def _decrypt(
             withheld[name] = "this secret cannot be decrypted with the configured keys"
     secrets = tuple(GlobalVariable(pk, name, is_secret=True) for pk, name, is_secret, _ in rows if is_secret)
     to_mask = [values[each.name] for each in secrets if each.name in values]
-    for sealed in passwords:
+    return Globals(values, withheld, secrets, Redactor([*to_mask, *_readable(passwords)]))
+
+
+def _readable(sealed_texts: Iterable[str]) -> Iterator[str]:
+    for sealed in sealed_texts:
         with suppress(Undecryptable):
-            to_mask.append(unseal(sealed))
-    return Globals(values, withheld, secrets, Redactor(to_mask))
+            yield unseal(sealed)

@@ -22,7 +22,7 @@ from triggers.types.schedule import ScheduleTrigger
 from triggers.watching.outbox import Outbox
 from triggers.watching.reporting import Reporter, Term
 from workflows.definition.catalog import catalog
-from workflows.globals import current_globals
+from workflows.globals import current_redactor
 from workflows.uses import Authority
 
 logger = logging.getLogger(__name__)
@@ -98,7 +98,7 @@ class Roster:
     def _load(self, ids: Collection[UUID]) -> None:
         if not ids:
             return
-        values, redactor = plain_globals(), current_globals().redactor
+        values, redactor = plain_globals(), current_redactor()
         for row in self._rows.filter(pk__in=ids).select_related("version"):
             entry = self._entries.get(row.pk)
             if entry and entry.reporter.epoch != row.epoch:

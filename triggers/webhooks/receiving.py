@@ -20,7 +20,7 @@ from triggers.webhooks.call import Call, Refused
 from triggers.webhooks.endpoints import Endpoint, endpoint_of
 from triggers.webhooks.inputs import inputs_of
 from workflows.definition.problems import shorten
-from workflows.globals import current_globals
+from workflows.globals import current_redactor
 from workflows.models import Workflow
 
 DELIVERIES_REMEMBERED_FOR = timedelta(days=7)
@@ -38,7 +38,7 @@ def receive(call: Call) -> Execution | None:
         secret = endpoint.secret(config)
         if (path := config.path.strip().strip("/")) and call.path != path:
             # A sender may have put the secret into the address.
-            called = current_globals().redactor.including([secret]).mask(call.path)
+            called = current_redactor().including([secret]).mask(call.path)
             raise Refused(f"The path was '{shorten(called)}', not '{shorten(path)}'.")
         if call.method != config.method:
             raise Refused(f"The method was {shorten(call.method, 20)}, not {config.method}.")

@@ -13,7 +13,7 @@ from nodepilot.core.redaction import Redactor
 from workflows.definition.leftovers import EXPORT_MASK, TEXT_MASK
 from workflows.definition.slots import SECRET, Path, slots_in, value_at
 from workflows.definition.values import Json, compact, to_text
-from workflows.globals import current_globals
+from workflows.globals import current_redactor
 from workflows.models import WorkflowVersion
 from workflows.portability.secret_text import TEMPLATE, is_literal, is_secret_name, suspicious_spans
 
@@ -35,7 +35,7 @@ _HARMLESS_SETTING = re.compile(
 
 def known_secrets() -> Redactor:
     """Secret globals and settings, and every stored password, key and secret."""
-    return current_globals().redactor.including(stored_secrets())
+    return current_redactor().including(stored_secrets())
 
 
 def stored_secrets() -> list[str]:

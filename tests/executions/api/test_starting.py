@@ -3,7 +3,8 @@ import json
 import pytest
 
 from executions.models import Execution
-from tests.support.api import problem, workflow_body
+from tests.support.api import problem, stored_credential, workflow_body
+from tests.support.engine import set_global
 
 
 @pytest.fixture
@@ -32,6 +33,18 @@ def test_parameters_become_text_and_secret_ones_are_masked(api, path):
 
     shown = json.loads(body["inputParametersJson"])
     assert shown == {"city": "Graz", "count": "3", "hosts": '["a"]', "password": "***"}
+
+
+def test_a_stored_secret_is_masked_in_the_parameters_before_the_run_begins(api, path):
+    set_global("plain", "Graz")
+    set_global("key", "the-old-key", secret=True)
+    stored_credential(password="a-password")
+    api.post(f"{path}/execute", {"parameters": {"text": "first"}})
+    set_global("key", "the-new-key", secret=True)
+
+    body = api.post(f"{path}/execute", {"parameters": {"text": "Graz the-new-key a-password"}}).json()
+
+    assert json.loads(body["inputParametersJson"]) == {"text": "Graz *** ***"}
 
 
 @pytest.mark.parametrize(("given", "stored"), [(30, 30), (0, None), (None, None), (10**9, 7 * 24 * 3600)])

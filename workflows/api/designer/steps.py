@@ -24,7 +24,7 @@ from workflows.api.access import may_read_configs, rights_of
 from workflows.api.designer import shapes
 from workflows.api.designer.progress import visible_run, visible_runs
 from workflows.definition.structure import MOST_NODES
-from workflows.globals import current_globals
+from workflows.globals import current_redactor
 
 PAGE_CHARACTERS = 20_000
 PAGE_CHILDREN = 25
@@ -139,7 +139,7 @@ def _whole_texts(row: QuerySet[Step]) -> dict[str, str]:
         return {}
     if not result:
         return {}
-    redactor = current_globals().redactor.including(secrets)
+    redactor = current_redactor().including(secrets)
     return {"output": storable(redactor.mask(result.output)), "error": storable(redactor.mask(result.error))}
 
 
