@@ -89,7 +89,7 @@ INSTALLED_APPS = [
     "workflows",
     "executions",
     "triggers",
-    "django.contrib.admin",
+    "nodepilot.lazy_admin.LazyAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

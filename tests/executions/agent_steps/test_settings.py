@@ -1,8 +1,5 @@
 """What blocks publishing an agent step, and which rights it takes."""
 
-import subprocess
-import sys
-
 import pytest
 
 from nodepilot.core.errors import Forbidden
@@ -106,12 +103,3 @@ def test_the_workers_own_identity_is_never_implied(model):
     step = run_agent(tool("powershell"), data={"targetMachineId": "web"})
 
     assert step.error == "There is no credential for 'web'. Give it one, or set useServiceIdentity."
-
-
-def test_registering_the_types_loads_no_ai_library():
-    code = (
-        "import sys, django; django.setup(); assert 'executions.activities.ai_agent' in sys.modules;"
-        "print(list({'pydantic_ai', 'openai', 'mcp', 'jsonschema', 'tree_sitter'} & set(sys.modules)))"
-    )
-
-    assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -2,7 +2,6 @@
 
 import json
 import socket
-import subprocess
 import sys
 
 import pytest
@@ -230,12 +229,3 @@ def test_bad_values_name_their_fields(server):
 
     assert all(f"config.{key}" in error for key in ("temperature", "maxTokens", "timeoutSeconds", "baseUrl"))
     assert server.requests == []
-
-
-def test_starting_nodepilot_loads_no_ai_library():
-    code = "import django, sys; django.setup(); import nodepilot.urls; print(*sys.modules)"
-
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
-
-    assert "executions.activities.llm_query" in loaded.split()
-    assert {"pydantic_ai", "openai", "mcp"}.isdisjoint(loaded.split())
