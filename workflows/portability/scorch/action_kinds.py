@@ -11,6 +11,7 @@ from workflows.portability.scorch.code import bare_lines, with_parameters
 from workflows.portability.scorch.contents import Contents, published_by
 from workflows.portability.scorch.elements import Element, Unreadable
 from workflows.portability.scorch.properties import Kind, Properties, publishing
+from workflows.portability.scorch.published import param_of, with_published
 from workflows.portability.scorch.steps import Field
 
 _SQL_SERVER, _PLAIN_MAIL = 3, 1
@@ -28,10 +29,7 @@ _ALPHABETS = {
     "UseNumbers": string.digits,
     "UseSymbols": "!#$%*+-=?@^_~",
 }
-_NOT_CAPTURED = ("exitcode", "lastexitcode", "params", "error", "matches", "args", "input")
 _CMD = r"C:\Windows\System32\cmd.exe"
-_MUST_COME_FIRST = re.compile(r"^\s*(param\s*\(|using\s+(namespace|module|assembly)\b)", re.I)
-_COMMENTS = re.compile(r"(?:\s+|<#.*?#>|#[^\n]*)*+", re.S)
 _ROWS = "SCOrch ran what follows once for each {}, and now it runs once. Use forEach if there can be several"
 
 
@@ -52,28 +50,14 @@ def _script(given: Properties) -> dict[str, Json]:
         where = f"line{'s' * (len(lines) > 1)} {shorten(', '.join(map(str, lines)))}"
         message = f"has a value outside quotes in {where}. SCOrch ran that as code, and here it is a string"
         step.find("bare-value", message)
-    script, published = "".join(text for text, _ in spans), published_by(element)
-    # SCOrch publishes a variable that was never set as empty text. No line is added, so errors keep theirs.
-    unsure = [
-        name
-        for name in map(_variable_of, published)
-        if not re.search(rf"^(\[[\w.\[\]]+\] *)?\${name}\s*=", script, re.I | re.M)
-    ]
-    start = len(_COMMENTS.findall(script)[0])
-    if unsure and not _MUST_COME_FIRST.match(script[start:]):
-        script = f"{script[:start]}{''.join(f'${name} = $null; ' for name in unsure)}{script[start:]}"
+    published, separators = published_by(element), {}
     for name in [_variable_of(each) for each in published if each.flag("IsCollection")]:
         if element.flag("Flatten"):
-            script += f"\n${name} = ${name} -join {_separator(element)}"
+            separators[name] = _separator(element)
         elif given.texts.scope.flow.outgoing[step]:
             step.find("rows", _ROWS.format(f"item of ${name}"))
-    for name in map(_variable_of, published):
-        script += "" if name == _captured(name) else f"\n${_captured(name)} = ${name}"
-    return {"script": script}
-
-
-def _captured(variable: str) -> str:
-    return f"published_{variable}" if variable.lower() in _NOT_CAPTURED else variable
+    script = "".join(text for text, _ in spans)
+    return {"script": with_published(script, list(map(_variable_of, published)), separators)}
 
 
 def _separator(element: Element) -> str:
@@ -84,7 +68,7 @@ def _separator(element: Element) -> str:
 
 
 def _script_fields(script: Element, contents: Contents) -> Callable[[str], Field | None]:
-    return {each.text("Name"): Field(_captured(_variable_of(each))) for each in published_by(script)}.get
+    return {each.text("Name"): Field(param_of(_variable_of(each))) for each in published_by(script)}.get
 
 
 def _query_xml(given: Properties) -> dict[str, Json]:
@@ -141,6 +125,8 @@ def _write_database(given: Properties) -> dict[str, Json]:
 
 def _email(given: Properties) -> dict[str, Json]:
     given.step.note("is sent by NodePilot's own sender and mail server, not by those that SCOrch used")
+    if len(given.entries("EMAIL_RECIPIENTS")) > 1:
+        given.step.note("has all of its recipients in To. Move any that were in Cc or Bcc there")
     if any("attach" in tag.lower() for tag in given.unused()):
         given.step.find("attachments", "had attachments, which an email step cannot send")
     return {

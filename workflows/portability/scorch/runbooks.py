@@ -223,7 +223,8 @@ def _node(step: Step, cell: layout.Cell, has_several_sources: bool) -> Json:
         "description": step.element.text("Description"),
         "targetMachineId": step.target,
         "disabled": step.disabled,
-        "join": "any" if has_several_sources else "",
+        # A junction must not go on because one branch arrived while another failed.
+        "join": "any" if has_several_sources and step.type != "junction" else "",
     }
     return {
         "id": step.id,

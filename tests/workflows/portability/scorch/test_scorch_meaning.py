@@ -186,6 +186,47 @@ if ($false) {{ $never = 1 }}"""
     }
 
 
+def test_a_script_of_any_shape_publishes_its_variable():
+    cases = [
+        ("x", "$x = 'earlier'", "earlier"),
+        ("x", "if ($false) {\n$x = 1\n}", ""),
+        ("x", "if ($true) { return }\n$x = 1", ""),
+        ("x", "# $x = 1", ""),
+        ("x", "[CmdletBinding()]\nparam($a = 1)\nif ($a) { $x = $a } # set", "1"),
+        ("x", "begin { }\nprocess { $x = 1 }", "1"),
+        ("x", "using namespace System.IO\nif ($false) { $x = [Path]::GetTempPath() }", ""),
+        ("rows", "$rows = 1, 2\nreturn", "1,2"),
+        ("rows", "$rows = 1, 2\nexit", "1,2"),
+        ("pwd", "$pwd = 'mine'", "mine"),
+        ("exitCode", "$x = 1", ""),
+    ]
+    objects, last = [start()], "Start"
+    for at, (variable, body, _) in enumerate(cases):
+        step = script(f"s{at}", body, {"Out": variable}, collection=variable == "rows", Flatten="TRUE")
+        objects += [step, link(last, last := f"s{at}")]
+    end = returns("End", {f"v{at}": data(f"s{at}", "Out") for at in range(len(cases))})
+
+    finished = run(Translated(*objects, end, link(last, "End")).definition)
+
+    assert finished.execution.error_message == ""
+    assert list(finished.returned.values()) == [expected for *_, expected in cases]
+
+
+@pytest.mark.parametrize(("xml", "expected"), [("<a/>", Status.SUCCEEDED), ("<a", Status.SKIPPED)])
+def test_a_junction_goes_on_only_if_no_branch_failed(xml, expected):
+    translated = Translated(
+        start(),
+        event("Fine"),
+        activity("Query", "Query XML", XmlBlock=xml, XmlTag="/a"),
+        activity("Both", "Junction"),
+        event("After"),
+        *(link(*pair) for name in ("Fine", "Query") for pair in (("Start", name), (name, "Both"))),
+        link("Both", "After"),
+    )
+
+    assert run(translated.definition)["after"].status == expected
+
+
 def test_a_query_gets_its_values_as_parameters():
     query = f"SELECT 'it''s {given('text')}%' AS a, 'plain' AS b -- {given('text')}"
     translated = Translated(

@@ -64,7 +64,7 @@ def test_a_parent_and_its_child_take_both_branches(transactional_db):
         harmless = ("manualTrigger", "decision", "startWorkflow", "xmlQuery", "returnData")
         with driving(Catalog([canned, *(catalog[name] for name in harmless)])):
             finished = finish(verbs.start(None, imported["archiveContact"], {"contactId": contact}))
-        assert finished.status == "Succeeded", finished.execution.error
+        assert finished.status == "Succeeded", finished.execution.error_message
         return finished.execution.outcome, finished.returned["status"], finished.returned["error"]
 
     assert run("7") == ("ok", "ok", "")
