@@ -10,7 +10,7 @@ from executions.activities.contract import Done
 from executions.models import OnceKey
 from executions.once_keys import sealed_result
 from nodepilot.core import audit
-from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.errors import Conflict, field_refusal
 from nodepilot.core.models import User
 from workflows.definition.reading import MOST_DEPTH, is_too_deep
 from workflows.definition.values import MISSING, parse_or_missing
@@ -40,10 +40,10 @@ def decide(actor: User | None, key: OnceKey, decision: Decision, result: str = "
     if decision != "runAgain" and current.state != OnceKey.State.UNKNOWN:
         raise Conflict("Only a key whose outcome is unknown can be adopted or skipped.")
     if is_too_deep(parse_or_missing(result)):
-        raise Refusal(f"result: is nested beyond the limit of {MOST_DEPTH} levels.", field="result")
+        raise field_refusal("result", f"is nested beyond the limit of {MOST_DEPTH} levels.")
     # Once adopted, a typo could be mended only by freeing the key.
     if decision == "adopt" and result.lstrip().startswith("{") and parse_or_missing(result) is MISSING:
-        raise Refusal("result: begins like a JSON object, but is not valid JSON.", field="result")
+        raise field_refusal("result", "begins like a JSON object, but is not valid JSON.")
     by = f" by {actor.username}" if actor else ""
     if decision == "runAgain":
         row.delete()

@@ -12,7 +12,7 @@ from executions.outbound.http import parse_url
 from executions.outbound.mail import read_addresses
 from nodepilot.core import audit
 from nodepilot.core.crypto import seal
-from nodepilot.core.errors import Conflict, Forbidden, NotFound, Refusal
+from nodepilot.core.errors import Conflict, Forbidden, NotFound, Refusal, field_refusal
 from nodepilot.core.models import User
 from workflows.rights import Level, Rights
 from workflows.verbs.saving import require_valid, stored_state
@@ -122,18 +122,18 @@ def _set_webhook(rule: AlertRule, url: str | None, secret: str | None) -> None:
         rule.sealed_webhook_secret = ""
     elif secret is not None or not rule.sealed_webhook_secret:
         if signing.is_weak(secret or ""):
-            raise _invalid("webhook_secret", f"must have {signing.SHORTEST_SECRET_BYTES} bytes or more.")
+            raise field_refusal("webhook_secret", f"must have {signing.SHORTEST_SECRET_BYTES} bytes or more.")
         rule.sealed_webhook_secret = seal(secret)
 
 
 def _host_of(url: str) -> str:
     """The address policy is applied when sending, to what the name then resolves to."""
     if not url.isprintable() or len(url) > _MOST_URL_CHARACTERS:
-        raise _invalid("webhook_url", f"must be one line of up to {_MOST_URL_CHARACTERS} characters.")
+        raise field_refusal("webhook_url", f"must be one line of up to {_MOST_URL_CHARACTERS} characters.")
     try:
         return parse_url(url).netloc.decode()
     except OutboundError as error:
-        raise _invalid("webhook_url", str(error)) from None
+        raise field_refusal("webhook_url", str(error)) from None
 
 
 def _check(rule: AlertRule) -> None:
@@ -141,17 +141,13 @@ def _check(rule: AlertRule) -> None:
     try:
         addresses = [each.addr_spec for each in read_addresses(rule.emails)]
     except ValueError as error:
-        raise _invalid("emails", f"{error}.") from None
+        raise field_refusal("emails", f"{error}.") from None
     rule.emails = list({each.lower(): each for each in addresses}.values())
     require_valid(rule)
     if rule.condition in _NEED_A_TIME and not rule.seconds:
-        raise _invalid("seconds", "this condition needs a length of time.")
+        raise field_refusal("seconds", "this condition needs a length of time.")
     if len(rule.emails) > MOST_EMAILS:
-        raise _invalid("emails", f"over the limit of {MOST_EMAILS} addresses. Use a mailing list.")
-
-
-def _invalid(field: str, message: str) -> Refusal:
-    return Refusal(f"{field}: {message}", field=field)
+        raise field_refusal("emails", f"over the limit of {MOST_EMAILS} addresses. Use a mailing list.")
 
 
 def _describe(rule: AlertRule) -> str:

@@ -33,3 +33,8 @@ class Conflict(Refusal):
 class Locked(Refusal):
     status = 423
     code = "LOCKED"
+
+
+def field_refusal(field: str, message: str) -> Refusal:
+    """A form shows the message beside the field, and the API names the field as its callers know it."""
+    return Refusal(f"{field}: {message}", field=field)

@@ -7,7 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from nodepilot.core import audit
-from nodepilot.core.errors import Refusal
+from nodepilot.core.errors import field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
@@ -52,7 +52,7 @@ def delete_calendar(actor: User | None, calendar: Calendar) -> None:
 def _checked_region(country: str, subdivision: str) -> str:
     """Returns the subdivision's code, which may also be given by its name."""
     if country and not is_region(country):
-        raise _refused("country", f"no holidays are known for '{country}'. Use a code such as AT.")
+        raise field_refusal("country", f"no holidays are known for '{country}'. Use a code such as AT.")
     if not subdivision:
         return ""
     known = subdivisions_of(country) if country else {}
@@ -60,26 +60,28 @@ def _checked_region(country: str, subdivision: str) -> str:
         if subdivision.casefold() in map(str.casefold, (code, f"{country}-{code}", *names)):
             return code
     listed = ", ".join(f"{code} ({names[0]})" if names else code for code, names in known.items())
-    raise _refused("subdivision", f"must be empty, or one of {listed}." if known else "must be empty here.")
+    raise field_refusal(
+        "subdivision", f"must be empty, or one of {listed}." if known else "must be empty here."
+    )
 
 
 def _checked_weekend(days: object) -> list[int]:
     if not (isinstance(days, list) and all(type(day) is int and 1 <= day <= 7 for day in days)):
-        raise _refused("weekend_days", "must be a list of numbers from 1 (Monday) to 7 (Sunday).")
+        raise field_refusal("weekend_days", "must be a list of numbers from 1 (Monday) to 7 (Sunday).")
     if len(set(days)) == 7:
-        raise _refused("weekend_days", "must leave at least one working day.")
+        raise field_refusal("weekend_days", "must leave at least one working day.")
     return sorted(set(days))
 
 
 def _checked_dates(dates: object) -> dict[str, str]:
     if not isinstance(dates, dict) or len(dates) > MOST_OWN_DATES:
-        raise _refused("own_dates", f"must be at most {MOST_OWN_DATES:,} dates, each with a name.")
+        raise field_refusal("own_dates", f"must be at most {MOST_OWN_DATES:,} dates, each with a name.")
     for day, label in dates.items():
         if read_date(day) is None:
-            raise _refused("own_dates", f"'{shorten(day)}' is not a date such as 2026-12-24.")
+            raise field_refusal("own_dates", f"'{shorten(day)}' is not a date such as 2026-12-24.")
         is_text = isinstance(label, str) and storable(label) == label and not re.search(r"[\r\n]", label)
         if not is_text or len(label) > MOST_LABEL_CHARACTERS:
-            raise _refused(
+            raise field_refusal(
                 "own_dates", f"{day}: a name is one line of at most {MOST_LABEL_CHARACTERS} characters."
             )
     return {day: label.strip() for day, label in sorted(dates.items())}
@@ -90,7 +92,3 @@ def read_date(text: str) -> date | None:
         return date.fromisoformat(text) if re.fullmatch(r"\d{4}-\d\d-\d\d", text) else None
     except ValueError:
         return None
-
-
-def _refused(field: str, message: str) -> Refusal:
-    return Refusal(f"{field}: {message}", field=field)

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from nodepilot.core import audit
 from nodepilot.core.crypto import seal
-from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.errors import Forbidden, field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
@@ -60,23 +60,23 @@ def _tidy(connection: Connection) -> None:
     if connection.provider != Connection.Provider.POSTGRES:
         connection.ca_certificate = ""
     if storable(connection.ca_certificate) != connection.ca_certificate:
-        raise Refusal("ca_certificate: holds a character that cannot be stored.", field="ca_certificate")
+        raise field_refusal("ca_certificate", "holds a character that cannot be stored.")
 
 
 def _check_place(connection: Connection) -> None:
     provider, host = connection.provider, connection.host
     if provider == Connection.Provider.SQLITE:
         if not any(kind(connection.database).is_absolute() for kind in (PurePosixPath, PureWindowsPath)):
-            raise Refusal("database: enter the file's full path.", field="database")
+            raise field_refusal("database", "enter the file's full path.")
         return
     if provider == Connection.Provider.SQLSERVER:
         host = host.partition("\\")[0]
         if connection.tls == Connection.Tls.VERIFY_CA:
-            raise Refusal("tls: SQL Server cannot check the authority alone.", field="tls")
+            raise field_refusal("tls", "SQL Server cannot check the authority alone.")
     try:
         validate_hostname(host)
     except ValidationError as error:
-        raise Refusal(f"host: {error.messages[0]}", field="host") from None
+        raise field_refusal("host", error.messages[0]) from None
 
 
 def _password_to_store(connection: Connection, stored: Connection | None, password: str | None) -> str:
@@ -85,9 +85,9 @@ def _password_to_store(connection: Connection, stored: Connection | None, passwo
             return ""
         # Otherwise whoever may edit the connection could have the password sent to them.
         if any(getattr(stored, name) != getattr(connection, name) for name in _DESTINATION):
-            raise Refusal("password: enter it again, since the server or its TLS changes.", field="password")
+            raise field_refusal("password", "enter it again, since the server or its TLS changes.")
         return stored.sealed_password
     if len(password) > MOST_PASSWORD_CHARACTERS or storable(password) != password:
         limit = f"{MOST_PASSWORD_CHARACTERS:,}"
-        raise Refusal(f"password: must be text of at most {limit} characters.", field="password")
+        raise field_refusal("password", f"must be text of at most {limit} characters.")
     return seal(password) if password else ""

@@ -7,7 +7,7 @@ from django.db import transaction
 
 from nodepilot.core import audit
 from nodepilot.core.crypto import Undecryptable, seal, unseal
-from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.errors import Conflict, field_refusal
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
 from workflows.models import Credential, Machine
@@ -38,7 +38,7 @@ def save_credential(
         Rights(actor).require_use(stored)
     if (password is None and not stored) or (password is not None and len(password) not in PASSWORD_LENGTHS):
         lengths = f"{PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]:,}"
-        raise Refusal(f"password: must have {lengths} characters.", field="password")
+        raise field_refusal("password", f"must have {lengths} characters.")
     changes: dict[str, object] = {}
     if password is not None and not (stored and _has_password(stored, password)):
         changes["sealed_password"] = seal(password)

@@ -3,7 +3,7 @@
 from django.db import transaction
 
 from nodepilot.core import audit
-from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.errors import Conflict, Refusal, field_refusal
 from nodepilot.core.models import User
 from workflows.models import Folder, Workflow
 from workflows.models.folder import MOST_FOLDER_LEVELS, ROOT_FOLDER_ID, FolderTree
@@ -27,7 +27,7 @@ def save_folder(actor: User | None, folder: Folder) -> None:
         _require_place(folder, rights.tree)
     require_valid(folder)
     if "/" in folder.name:
-        raise Refusal("name: must not hold a '/'.", field="name")
+        raise field_refusal("name", "must not hold a '/'.")
     if Folder.objects.filter(parent_id=folder.parent_id, name=folder.name).exclude(pk=folder.pk).exists():
         raise Conflict(f"There is a folder named '{folder.name}' there already.", field="name")
     folder.save()

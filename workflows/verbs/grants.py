@@ -11,7 +11,7 @@ from guardian.models import GroupObjectPermission, UserObjectPermission
 from guardian.shortcuts import assign_perm
 
 from nodepilot.core import audit
-from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.errors import Forbidden, field_refusal
 from nodepilot.core.models import User
 from workflows.models import Folder, Workflow
 from workflows.rights import GRANTABLE, Level, Rights, Usable
@@ -57,7 +57,7 @@ def grant(actor: User | None, subject: Grantable, holder: User | Group, right: s
     _require_may_grant(actor, subject)
     codenames = codenames_by_right(subject)
     if right is not None and right not in codenames:
-        raise Refusal(f"right: must be one of {', '.join(codenames)}.", field="right")
+        raise field_refusal("right", f"must be one of {', '.join(codenames)}.")
     kind = "group" if isinstance(holder, Group) else "user"
     _rows(kind, subject).filter(**{kind: holder}).delete()
     if right:

@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from nodepilot.core import audit
 from nodepilot.core.crypto import seal
-from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.errors import Conflict, Refusal, field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
@@ -70,16 +70,15 @@ def _settle_destination(server: McpServer) -> None:
     if server.transport == Transport.HTTP:
         server.command, server.arguments = "", []
         if flaw := flaw_in_url(server.endpoint):
-            raise Refusal(f"endpoint: {flaw}", field="endpoint")
+            raise field_refusal("endpoint", flaw)
         return
     server.endpoint = ""
     # Either kind, since a worker may run on another system than the web server.
     if not (PurePosixPath(server.command).is_absolute() or PureWindowsPath(server.command).is_absolute()):
-        raise Refusal("command: must be the program's absolute path, without quotes.", field="command")
+        raise field_refusal("command", "must be the program's absolute path, without quotes.")
     if len(server.arguments) > MOST_ARGUMENTS or not all(map(_is_passable, server.arguments)):
-        raise Refusal(
-            f"arguments: at most {MOST_ARGUMENTS}, each up to {MOST_CHARACTERS:,} characters and no NUL.",
-            field="arguments",
+        raise field_refusal(
+            "arguments", f"at most {MOST_ARGUMENTS}, each up to {MOST_CHARACTERS:,} characters and no NUL."
         )
 
 
@@ -104,7 +103,7 @@ def _secrets_to_store(server: McpServer, stored: McpServer | None, secrets: Mapp
 
 
 def _bad_secrets(message: str) -> Refusal:
-    return Refusal(f"secrets: {message}", field="secrets")
+    return field_refusal("secrets", message)
 
 
 def _is_passable(text: str) -> bool:

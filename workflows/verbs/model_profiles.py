@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 
 from nodepilot.core import audit
 from nodepilot.core.crypto import seal
-from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.errors import Conflict, field_refusal
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
 from workflows.endpoint_urls import flaw_in_url
@@ -32,9 +32,9 @@ def save_profile(actor: User | None, profile: ModelProfile, api_key: str | None)
     require(actor, f"workflows.{action}_modelprofile", f"{action} model profiles")
     require_valid(profile)
     if flaw := flaw_in_url(profile.base_url):
-        raise Refusal(f"base_url: {flaw}", field="base_url")
+        raise field_refusal("base_url", flaw)
     if profile.temperature is not None and math.isnan(profile.temperature):
-        raise Refusal("temperature: must be a number.", field="temperature")
+        raise field_refusal("temperature", "must be a number.")
     stored = stored_state(profile)
     profile.sealed_api_key = _key_to_store(profile, stored, api_key)
     profile.save(update_fields=[*editable_fields(profile), "sealed_api_key"] if stored else None)
@@ -81,13 +81,11 @@ def _key_to_store(profile: ModelProfile, stored: ModelProfile | None, key: str |
     if key is None:
         # Otherwise whoever may edit the profile could have the key sent to them.
         if stored and stored.sealed_api_key and stored.base_url != profile.base_url:
-            raise Refusal(
-                "api_key: enter it again or remove it, since the base URL changes.", field="api_key"
-            )
+            raise field_refusal("api_key", "enter it again or remove it, since the base URL changes.")
         return stored.sealed_api_key if stored else ""
     key = key.strip()
     if len(key) > MOST_KEY_CHARACTERS or not (key.isascii() and key.isprintable()):
-        raise Refusal(
-            f"api_key: must be one line of at most {MOST_KEY_CHARACTERS:,} ASCII characters.", field="api_key"
+        raise field_refusal(
+            "api_key", f"must be one line of at most {MOST_KEY_CHARACTERS:,} ASCII characters."
         )
     return seal(key) if key else ""

@@ -2,14 +2,14 @@
 
 from django.db import IntegrityError, transaction
 
-from nodepilot.core.errors import Conflict, Refusal
+from nodepilot.core.errors import Conflict, field_refusal
 from workflows.models.calendar import Calendar
 from workflows.models.connection import Connection
 
 
 def save_under_its_name(instance: Calendar | Connection) -> None:
     if "{{" in instance.name:
-        raise Refusal("name: must not look like a template.", field="name")
+        raise field_refusal("name", "must not look like a template.")
     try:
         with transaction.atomic():
             instance.save()

@@ -5,7 +5,7 @@ from typing import TypeVar
 from django.core.exceptions import ValidationError
 from django.db import models
 
-from nodepilot.core.errors import NotFound, Refusal
+from nodepilot.core.errors import NotFound, field_refusal
 from nodepilot.core.fields import storable
 
 M = TypeVar("M", bound=models.Model)
@@ -17,12 +17,12 @@ def require_valid(instance: models.Model) -> None:
     for field in fields:
         value = getattr(instance, field.attname)
         if isinstance(field, models.CharField) and isinstance(value, str) and storable(value) != value:
-            raise Refusal(f"{field.name}: holds a character that cannot be stored.", field=field.name)
+            raise field_refusal(field.name, "holds a character that cannot be stored.")
     try:
         instance.clean_fields(exclude=[field.name for field in fields if not field.editable])
     except ValidationError as error:
         name, messages = next(iter(error.message_dict.items()))
-        raise Refusal(f"{name}: {messages[0]}", field=name) from None
+        raise field_refusal(name, messages[0]) from None
 
 
 def stored_state(instance: M) -> M | None:
