@@ -1,6 +1,8 @@
 """The path rules that hold on every machine. scripts/paths.ps1 has those that only the machine can check."""
 
+import os
 import re
+import stat
 from typing import Annotated
 
 from pydantic import AfterValidator
@@ -36,3 +38,9 @@ def plain_name(name: str) -> str:
 
 
 PlainPath = Annotated[str, AfterValidator(plain_path)]
+
+
+def is_link(status: os.stat_result) -> bool:
+    """Windows' junctions count too. `status` must come from `lstat`."""
+    is_reparse_point = getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_REPARSE_POINT
+    return stat.S_ISLNK(status.st_mode) or bool(is_reparse_point)

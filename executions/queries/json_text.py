@@ -7,9 +7,9 @@ from functools import partial
 
 from executions.queries.errors import QueryError
 from executions.queries.sources import Source
+from workflows.definition.reading import MOST_DEPTH as MOST_DEPTH
+from workflows.definition.reading import is_too_deep
 from workflows.definition.values import Json
-
-MOST_DEPTH = 64
 
 _STRING = r'"(?:[^"\\]++|\\.)*+"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)|/\*.*", re.DOTALL)
@@ -47,7 +47,7 @@ def read(source: Source) -> Json:
         ) from None
     except RecursionError:
         raise too_deep from None
-    if _is_deeper(document, MOST_DEPTH):
+    if is_too_deep(document):
         raise too_deep
     return document
 
@@ -73,11 +73,3 @@ def _parse(content: str | bytes) -> Json:
 def _blank(match: re.Match[str]) -> str:
     """Spaces in place of the text, so that an error further on keeps its line and column."""
     return re.sub(r"[^\n]", " ", match[1]) if match[1] else match[0]
-
-
-def _is_deeper(value: Json, levels: int) -> bool:
-    if not isinstance(value, dict | list):
-        return False
-    children = value.values() if isinstance(value, dict) else value
-    containers = (child for child in children if type(child) in (dict, list))
-    return levels == 0 or any(_is_deeper(child, levels - 1) for child in containers)

@@ -2,12 +2,11 @@
 
 import os
 import re
-import stat
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from executions.activities.paths import check_path
+from executions.activities.paths import check_path, is_link
 from executions.queries.errors import QueryError
 from workflows.definition.problems import shorten
 
@@ -56,7 +55,7 @@ class File:
     def read(self) -> bytes:
         try:
             for part in (*reversed(self.path.parents), self.path):
-                if _is_link(part):
+                if is_link(part.lstat()):
                     raise QueryError(f"{self} is refused, because '{part}' is a link. Use the real path.")
             if not self.path.is_file():
                 raise QueryError(f"Not a file: {self.path}")
@@ -86,9 +85,3 @@ class Fetched:
 
 
 Source = Inline | File | Fetched
-
-
-def _is_link(path: Path) -> bool:
-    status = path.lstat()
-    is_reparse_point = getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_REPARSE_POINT
-    return stat.S_ISLNK(status.st_mode) or bool(is_reparse_point)

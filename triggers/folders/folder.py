@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 
 import psutil
 
-from executions.activities.paths import check_path
+from executions.activities.paths import check_path, is_link
 from workflows.definition.problems import shorten
 
 MOST_FILES = 100_000
@@ -71,7 +71,7 @@ class Folder:
         own = Path(self.path)
         try:
             for part in (*reversed(own.parents), own):
-                if _is_link(status := part.lstat()):
+                if is_link(status := part.lstat()):
                     raise FolderError(
                         f"{self._shown} is refused, because '{part}' is a link. Use the real path."
                     )
@@ -102,7 +102,7 @@ class Folder:
                     if stamp := _stamp_of(status):
                         files[path] = stamp
                     elif (
-                        self.is_recursive and status and stat.S_ISDIR(status.st_mode) and not _is_link(status)
+                        self.is_recursive and status and stat.S_ISDIR(status.st_mode) and not is_link(status)
                     ):
                         folders.append(path)
                     if len(files) + len(folders) > MOST_FILES + 1:
@@ -154,8 +154,3 @@ def _stamp_of(status: os.stat_result | None) -> Stamp | None:
     # On Windows, st_ctime is the time of creation. Elsewhere it cannot be set, and so never lies.
     touched = max(status.st_ctime, status.st_mtime) if os.name == "nt" else status.st_ctime
     return Stamp(status.st_size, status.st_mtime_ns, status.st_ino, touched)
-
-
-def _is_link(status: os.stat_result) -> bool:
-    is_reparse_point = getattr(status, "st_file_attributes", 0) & stat.FILE_ATTRIBUTE_REPARSE_POINT
-    return stat.S_ISLNK(status.st_mode) or bool(is_reparse_point)

@@ -8,6 +8,7 @@ from workflows.definition.values import Json
 MIB = 1024 * 1024
 MOST_DEFINITION_BYTES = 5 * MIB
 MOST_DEPTH = 64
+_CONTAINERS = (dict, list)
 
 
 def read_json(source: bytes | str) -> Json:
@@ -51,7 +52,7 @@ def write_definition(definition: Json) -> str:
 
 
 def is_too_deep(value: Json) -> bool:
-    level = [value] if isinstance(value, dict | list) else []
+    level = [value] if isinstance(value, _CONTAINERS) else []
     for _ in range(MOST_DEPTH):
         if not level:
             break
@@ -59,7 +60,7 @@ def is_too_deep(value: Json) -> bool:
             child
             for container in level
             for child in (container.values() if isinstance(container, dict) else container)
-            if isinstance(child, dict | list)
+            if isinstance(child, _CONTAINERS)
         ]
     return bool(level)
 
