@@ -42,7 +42,7 @@ _RUN_FIELDS = (
 
 
 def visible_runs(request: HttpRequest) -> QuerySet[Execution]:
-    return Execution.objects.filter(rights_of(request).workflow_filter(through="workflow__"))
+    return Execution.objects.visible_with(rights_of(request))
 
 
 @require_safe

@@ -1,14 +1,15 @@
 """What a notification says. All three channels carry the same fields."""
 
 import html
-from datetime import UTC, datetime
+from datetime import datetime
 from uuid import UUID
 
-from django.conf import settings
 from django.utils import timezone
 
 from executions.alerts.durations import in_words
+from executions.links import page_url
 from executions.models.alerts import AlertDelivery, AlertIncident, AlertRule
+from nodepilot.core.times import iso_utc
 from workflows.definition.problems import shorten
 
 Message = dict[str, str]
@@ -39,17 +40,17 @@ def about(incident: AlertIncident, run_id: UUID | None) -> Message:
         "workflowId": str(incident.workflow_id or ""),
         "workflowName": incident.workflow.name if incident.workflow else "",
         "executionId": str(run_id or ""),
-        "openedAt": _iso(incident.opened_at),
-        "closedAt": _iso(incident.closed_at) if incident.closed_at else "",
-        "url": _page("alertincident", incident.pk),
+        "openedAt": iso_utc(incident.opened_at),
+        "closedAt": iso_utc(incident.closed_at) if incident.closed_at else "",
+        "url": page_url("alertincident", incident.pk),
     }
 
 
 def for_test(rule: AlertRule, now: datetime) -> Message:
     return _of(rule, Event.TEST) | {
         "summary": f"This is a test of the alert rule '{rule.name}'. Nothing is wrong.",
-        "openedAt": _iso(now),
-        "url": _page("alertrule", rule.pk),
+        "openedAt": iso_utc(now),
+        "url": page_url("alertrule", rule.pk),
     }
 
 
@@ -60,7 +61,7 @@ def as_mail(message: Message) -> tuple[str, str]:
         "Rule": message["ruleName"],
         "Since": _local(message["openedAt"]),
         "Until": _local(message["closedAt"]),
-        "Run": _page("execution", message["executionId"]) if message["executionId"] else "",
+        "Run": page_url("execution", message["executionId"]) if message["executionId"] else "",
         "Details": message["url"],
     }
     listed = "\n".join(f"{name}: {value}" for name, value in facts.items() if value)
@@ -87,15 +88,6 @@ def _of(rule: AlertRule, event: str) -> Message:
         "condition": str(rule.condition),
         **dict.fromkeys((*blank, "openedAt", "closedAt", "url"), ""),
     }
-
-
-def _page(model_name: str, pk: object) -> str:
-    # Not `reverse`, for which a worker would import the whole admin.
-    return f"{settings.NODEPILOT_URL}/admin/executions/{model_name}/{pk}/change/"
-
-
-def _iso(moment: datetime) -> str:
-    return f"{moment.astimezone(UTC):%Y-%m-%dT%H:%M:%S.%fZ}"
 
 
 def _local(iso: str) -> str:

@@ -54,7 +54,11 @@ class HostSlot(models.Model):
 
 class ExecutionQuerySet(models.QuerySet["Execution"]):
     def visible_to(self, user: User | None) -> "ExecutionQuerySet":
-        return self.filter(Rights(user).workflow_filter(through="workflow__"))
+        return self.visible_with(Rights(user))
+
+    def visible_with(self, rights: Rights) -> "ExecutionQuerySet":
+        """For a request, whose rights have been read already."""
+        return self.filter(rights.workflow_filter(through="workflow__"))
 
     def live(self) -> "ExecutionQuerySet":
         return self.filter(status__in=LIVE)

@@ -8,6 +8,7 @@ from rest_framework.request import Request
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import invalid
 from nodepilot.core.errors import Forbidden, NotFound
+from workflows.api.resources import one_of
 from workflows.models import Folder, Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.models.workflow import WorkflowQuerySet
@@ -79,10 +80,7 @@ def folder_path(rights: Rights, folder_id: uuid.UUID) -> str:
 
 def visible_resource(request: Request, model: type[U], pk: uuid.UUID) -> U:
     """A machine, a credential, a global variable or a connection."""
-    resource = rights_of(request).visible(model).filter(pk=pk).first()
-    if resource is None:
-        raise NotFound(f"There is no {model._meta.verbose_name} {pk}.")
-    return resource
+    return one_of(rights_of(request).visible(model), pk)
 
 
 def named_resource(request: Request, model: type[U], pk: uuid.UUID, key: str) -> U:

@@ -11,11 +11,7 @@ from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from nodepilot.core.fields import storable
-
-
-def iso_utc(moment: datetime) -> str:
-    """Always with a fraction, so that times sort as text."""
-    return moment.astimezone(UTC).isoformat(timespec="microseconds").replace("+00:00", "Z")
+from nodepilot.core.times import iso_utc as iso_utc
 
 
 class Time(serializers.DateTimeField):

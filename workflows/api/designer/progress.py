@@ -55,7 +55,7 @@ class Progress(APIView):
 
 
 def visible_runs(request: Request) -> ExecutionQuerySet:
-    return Execution.objects.filter(rights_of(request).workflow_filter(through="workflow__"))
+    return Execution.objects.visible_with(rights_of(request))
 
 
 def visible_run(request: Request, run_id: uuid.UUID) -> Execution:

@@ -9,7 +9,6 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any
 
-from django.conf import settings
 from django.db.models import Case, F, TextField, Value, When
 from django.db.models.functions import Length
 from drf_spectacular.utils import OpenApiParameter, extend_schema
@@ -18,6 +17,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from executions.links import page_url
 from executions.models import Execution, Step
 from executions.sealing import unseal_with
 from executions.states import LIVE, WITH_RESULT, Status
@@ -104,7 +104,7 @@ def _last_runs(workflow: Workflow, loops: Sequence[str]) -> Iterator[Execution]:
 def _about(run: Execution) -> dict[str, str]:
     return {
         "id": str(run.pk),
-        "url": f"{settings.NODEPILOT_URL}/admin/executions/execution/{run.pk}/change/",
+        "url": page_url("execution", run.pk),
         "trigger": _cut(run.triggered_by),
         "workflow": _cut(run.workflow.name),
         "startedAt": iso_utc(run.admitted_at or run.created_at),
