@@ -1,5 +1,6 @@
 import os
 import signal
+import socket
 from contextlib import closing
 
 import pytest
@@ -80,3 +81,11 @@ def installation(tmp_path, request):
         Installation(tmp_path, migrated=getattr(request, "param", "migrated") == "migrated", LEASE_SECONDS=4)
     ) as made:
         yield made
+
+
+@pytest.fixture
+def closed_port():
+    """A loopback port that refuses connections. It is bound, so that nothing else takes it."""
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        yield reserved.getsockname()[1]

@@ -2,7 +2,6 @@
 
 import json
 import re
-import socket
 
 import pytest
 from django.contrib.messages import ERROR, get_messages
@@ -35,14 +34,12 @@ def test_every_route_has_a_row():
 
 
 @pytest.fixture
-def world(db, settings):
+def world(db, settings, closed_port):
     settings.NODEPILOT_STEP_TEST_PICKUP_SECONDS = 0
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        made = World(closed.getsockname()[1])
-        for area in AREAS:
-            area.populate(made)
-        yield made
+    made = World(closed_port)
+    for area in AREAS:
+        area.populate(made)
+    return made
 
 
 def send(world, row, user, *, by_token):

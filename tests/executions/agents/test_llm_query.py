@@ -1,7 +1,6 @@
 """llmQuery on the real engine and the real client libraries, against a scripted server."""
 
 import json
-import socket
 import sys
 
 import pytest
@@ -185,13 +184,11 @@ def test_a_bad_answer_ends_in_a_clear_error(server, answer, requests, words):
     assert len(server.requests) == requests
 
 
-def test_a_silent_or_absent_endpoint_ends_in_a_clear_error(server, monkeypatch):
+def test_a_silent_or_absent_endpoint_ends_in_a_clear_error(server, monkeypatch, closed_port):
     server.when("", HANG, repeat=True)
     silent = models.Endpoint(server.url, "m", timeout_seconds=0.05)
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        server.activate(base_url=f"http://127.0.0.1:{closed.getsockname()[1]}")
-        assert "cannot be reached" in query().error
+    server.activate(base_url=f"http://127.0.0.1:{closed_port}")
+    assert "cannot be reached" in query().error
 
     monkeypatch.setattr(models, "endpoint_of", lambda profile: silent)
     assert query().error.endswith("did not answer within 0.05 s. It was tried twice.")

@@ -1,5 +1,4 @@
 import gzip
-import socket
 import threading
 
 import pytest
@@ -55,12 +54,10 @@ def test_a_write_is_never_sent_twice(server):
     assert (error.cause, error.was_sent, len(server.requests)) == ("lost", True, 2)
 
 
-def test_a_refused_connection_sent_nothing():
+def test_a_refused_connection_sent_nothing(closed_port):
     announced = []
-    with socket.socket() as deaf:
-        deaf.bind(("127.0.0.1", 0))
-        request = Request("POST", f"http://127.0.0.1:{deaf.getsockname()[1]}/")
-        error = failure(request, before_sending=lambda: announced.append(1))
+    request = Request("POST", f"http://127.0.0.1:{closed_port}/")
+    error = failure(request, before_sending=lambda: announced.append(1))
 
     assert (error.cause, error.was_sent, announced) == ("unreachable", False, [])
 

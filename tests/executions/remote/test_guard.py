@@ -102,12 +102,10 @@ def test_access_denied_after_a_good_logon_is_permanent_but_no_reason_for_a_hold(
     assert (step.status, step.attempt_count, Credential.objects.get().held_at) == ("Failed", 1, None)
 
 
-def test_an_unreachable_host_is_retried_and_no_reason_for_a_hold(server):
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        register(server, port=closed.getsockname()[1])
+def test_an_unreachable_host_is_retried_and_no_reason_for_a_hold(server, closed_port):
+    register(server, port=closed_port)
 
-        step = run(chain(script()))["it"]
+    step = run(chain(script()))["it"]
 
     assert (step.status, step.attempt_count, Credential.objects.get().held_at) == ("Failed", 3, None)
 

@@ -176,14 +176,13 @@ def test_a_connection_lost_before_sending_is_retried(server):
     assert (step.output, step.attempt_count, server.commands_run) == ("ran", 2, 1)
 
 
-def test_a_connection_test_tells_its_failures_apart(transactional_db, monkeypatch, settings):
+def test_a_connection_test_tells_its_failures_apart(transactional_db, monkeypatch, settings, closed_port):
     settings.NODEPILOT_WINRM_REQUIRE_TLS = True
-    with WsManServer(tls=True) as server, socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
+    with WsManServer(tls=True) as server:
         trusted = {"use_tls": True, "ca_certificate": server.ca_pem}
         machines = {
             "": register(server, **trusted),
-            "port": register(server, port=closed.getsockname()[1], **trusted),
+            "port": register(server, port=closed_port, **trusted),
             "tls": register(server, use_tls=True),
             "logon": register(server, credential_for(server, "wrong password"), **trusted),
             "refused": register(server, use_tls=True, check_certificate=False),

@@ -99,23 +99,19 @@ def test_a_stop_does_not_wait_for_the_resolver(stuck_resolver, attempt):
 
 
 @both_ways
-def test_a_closed_port_is_a_port_error(attempt):
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        error = failure(attempt, Endpoint(*reserved.getsockname(), use_tls=False))
+def test_a_closed_port_is_a_port_error(attempt, closed_port):
+    error = failure(attempt, Endpoint("127.0.0.1", closed_port, use_tls=False))
 
     assert (error.stage, error.permanent) == ("port", False)
     assert "refused" in str(error)
 
 
-def test_the_next_address_is_tried_when_one_is_dead(monkeypatch, client, server):
-    with socket.socket() as reserved:
-        reserved.bind(("127.0.0.1", 0))
-        targets = [reserved.getsockname(), ("127.0.0.1", server.port)]
-        addresses = [(socket.AF_INET, socket.SOCK_STREAM, 0, "", target) for target in targets]
-        monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: addresses)
-        with client.session(hostname="two.invalid") as session:
-            session.log_on()
+def test_the_next_address_is_tried_when_one_is_dead(monkeypatch, client, server, closed_port):
+    targets = [("127.0.0.1", closed_port), ("127.0.0.1", server.port)]
+    addresses = [(socket.AF_INET, socket.SOCK_STREAM, 0, "", target) for target in targets]
+    monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: addresses)
+    with client.session(hostname="two.invalid") as session:
+        session.log_on()
 
     assert server.logons == 1
 

@@ -108,9 +108,6 @@ class WsManServer:
         """At one time, over all hosts."""
         return self._shells.most_open
 
-    def most_open_shells_on(self, host):
-        return self._shells.most_open_on[host]
-
     @property
     def commands_run(self):
         """PowerShell processes started. The taskkill of a stop does not count."""

@@ -3,7 +3,6 @@
 import shlex
 import threading
 from base64 import b64decode
-from collections import Counter
 from dataclasses import dataclass, field
 
 from tests.support.wsman import soap
@@ -27,7 +26,6 @@ class Shells:
         self._lock = threading.Lock()
         self.open = {}
         self.most_open = 0
-        self.most_open_on = Counter()
 
     def perform(self, message, host, user):
         """The body of the answer. Raises Fault."""
@@ -55,7 +53,6 @@ class Shells:
                 raise soap.Fault(soap.TOO_MANY_SHELLS, f"A user may have {self._server.max_shells} shells.")
             self.open[shell_id] = Shell(host, user)
             self.most_open = max(self.most_open, len(self.open))
-            self.most_open_on[host] = max(self.most_open_on[host], len(owners) + 1)
         return soap.created(shell_id, self._server.url(host), user)
 
     def _command(self, shell, message):

@@ -18,14 +18,11 @@ def server(db):
 
 
 @pytest.fixture
-def unreachable(db):
-    """Its port is bound, so that nothing else takes it, but not listening."""
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        credential, port = credential_for(WsManServer, "a password"), closed.getsockname()[1]
-        yield Machine.objects.create(
-            name="target", hostname="127.0.0.1", port=port, default_credential=credential
-        )
+def unreachable(db, closed_port):
+    credential = credential_for(WsManServer, "a password")
+    return Machine.objects.create(
+        name="target", hostname="127.0.0.1", port=closed_port, default_credential=credential
+    )
 
 
 def submit(client, url, **entered):

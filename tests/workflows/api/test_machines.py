@@ -1,4 +1,3 @@
-import socket
 import uuid
 from datetime import timedelta
 
@@ -126,14 +125,10 @@ def test_the_counts_cover_what_the_caller_may_see(api, guest):
         assert [body[key] for key in COUNTS] == expected
 
 
-def test_a_closed_port_is_an_answer_and_not_an_error(api):
-    # Bound but not listening, so that nothing else can take the port.
-    with socket.socket() as closed:
-        closed.bind(("127.0.0.1", 0))
-        port = closed.getsockname()[1]
-        machine = stored_machine(hostname="127.0.0.1", port=port, default_credential=stored_credential())
+def test_a_closed_port_is_an_answer_and_not_an_error(api, closed_port):
+    machine = stored_machine(hostname="127.0.0.1", port=closed_port, default_credential=stored_credential())
 
-        body = api.post(f"/machines/{machine.pk}/test").json()
+    body = api.post(f"/machines/{machine.pk}/test").json()
 
     assert body.pop("error")
     assert body == {"success": False, "computerName": None, "stage": "port", "credentialUsed": "Service"}

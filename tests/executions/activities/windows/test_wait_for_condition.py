@@ -1,7 +1,5 @@
 import re
 import socket
-import threading
-from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
@@ -11,6 +9,7 @@ from executions.inline import driving
 from executions.models import Step
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, run, wait_until
+from tests.support.http import Answer, HttpServer
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 
@@ -26,18 +25,10 @@ def start(**config):
 @pytest.fixture
 def site(settings):
     """Answers /NNN with that status, and redirects to /200."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            self.send_response(int(self.path[1:]))
-            self.send_header("Location", "/200")
-            self.end_headers()
-
     settings.NODEPILOT_PROBE_HOSTS = ["127.0.0.1"]
-    with HTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"http://127.0.0.1:{server.server_port}"
-        server.shutdown()
+    with HttpServer() as server:
+        server.on("*", lambda request: Answer(int(request.path[1:]), headers={"Location": "/200"}))
+        yield server.url("")
 
 
 def test_the_first_probe_is_immediate():
@@ -108,11 +99,8 @@ def test_a_script_that_does_not_parse_fails_at_once():
     assert "(line 1)" in step.error
 
 
-def test_a_closed_port_is_not_open():
-    with socket.socket() as bound:
-        bound.bind(("127.0.0.1", 0))
-
-        step = wait(conditionType="portOpen", host="localhost", port=bound.getsockname()[1], timeoutSeconds=1)
+def test_a_closed_port_is_not_open(closed_port):
+    step = wait(conditionType="portOpen", host="localhost", port=closed_port, timeoutSeconds=1)
 
     assert step.error.endswith("Last probe: The port is closed.")
 
