@@ -17,7 +17,7 @@ def _logging() -> dict[str, Any]:
 
 def main(host: str, port: int) -> None:
     server = Granian(
-        "nodepilot.wsgi:application",
+        "nodepilot.wsgi:application_for_granian",
         address=host,
         port=port,
         interface=Interfaces.WSGI,

@@ -1,9 +1,11 @@
 """`serve`, `worker` and `qcluster` as processes: first start, stopping, and what the supervisor repairs."""
 
+import http.client
 import os
 import signal
 import socket
 import stat
+from contextlib import closing
 
 import psutil
 import pytest
@@ -38,6 +40,24 @@ def test_every_example_succeeds(installation):
 
     assert len(runs) >= 3
     assert {installation.finish(run)["outcome"] for run in runs} == {"ok"}
+
+
+def test_a_connection_stays_open_unless_its_answer_says_otherwise(installation):
+    installation.serve("web")
+    connection = http.client.HTTPConnection(installation.url.removeprefix("http://"), timeout=60)
+
+    def post(path, body):
+        connection.request("POST", path, body, {"Content-Type": "application/json"})
+        with connection.getresponse() as response:
+            response.read()
+            return response.status, response.getheader("Connection")
+
+    with closing(connection):
+        assert post("/api/tokens", b"{}") == (401, "close")
+        assert post("/api/tokens", None) == (401, None)
+        assert post("/api/auth/login", b"{}") == (400, None)
+        assert post("/api/auth/login", iter([b"{", b"}"])) == (400, None)
+        assert post("/api/tokens", b"{}") == (401, "close")
 
 
 def test_a_port_in_use_is_refused_plainly(installation):
