@@ -4,7 +4,6 @@ from django.views.generic import RedirectView
 
 from nodepilot.core.api import health, reference
 
-admin.autodiscover()
 # No model has a page outside the admin, and this view would tell anyone which ids exist.
 _admin_pages = [each for each in admin.site.get_urls() if getattr(each, "name", None) != "view_on_site"]
 

@@ -4,7 +4,6 @@ import socket
 from contextlib import closing
 
 import pytest
-from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.test import TransactionTestCase
 
@@ -18,9 +17,6 @@ from tests.support.resetting import reset_database
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 TransactionTestCase._fixture_teardown = lambda self: reset_database()
-
-# Or the first test that opens a page would import them all, under whatever it has patched.
-admin.autodiscover()
 
 
 def pytest_collection_modifyitems(config, items):

@@ -89,7 +89,7 @@ INSTALLED_APPS = [
     "workflows",
     "executions",
     "triggers",
-    "nodepilot.lazy_admin.LazyAdminConfig",
+    "django.contrib.admin",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",
