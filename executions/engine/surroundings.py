@@ -5,10 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from uuid import UUID
 
-from django.conf import settings
-
 from executions.debugging import Debugging, override
 from executions.engine.step_state import stored_result
+from executions.links import page_url
 from executions.models import Execution
 from executions.sealing import recover
 from executions.states import WITH_RESULT
@@ -103,7 +102,7 @@ def _default_inputs(graph: Graph, types: Mapping[str, NodeType]) -> dict[str, st
 def _describe(run: Execution, workflow_name: str) -> dict[str, str]:
     return {
         "id": str(run.pk),
-        "url": f"{settings.NODEPILOT_URL}/admin/executions/execution/{run.pk}/change/",
+        "url": page_url("execution", run.pk),
         "trigger": run.triggered_by,
         "workflow": workflow_name,
         "startedAt": (run.admitted_at or run.created_at).isoformat().replace("+00:00", "Z"),
