@@ -124,6 +124,7 @@ def _compare(given: Properties) -> dict[str, Json]:
 def _junction(given: Properties) -> dict[str, Json]:
     # Later steps here can read every branch, the selected one included.
     given.use("SelectedBranch")
+    given.step.note("goes on without a branch that stopped before its last activity, even by a failure")
     return {"mode": "waitAll"}
 
 
