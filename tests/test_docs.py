@@ -25,6 +25,25 @@ def test_every_link_leads_somewhere_and_the_readme_lists_every_page():
     assert set(PAGES[1:]) <= links[PAGES[0]]
 
 
+def test_every_link_to_a_section_finds_its_heading():
+    def anchors_of(page):
+        headings = re.findall(r"^#+ (.+)", page.read_text("utf-8"), re.MULTILINE)
+        return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+    links = [
+        (page, target, anchor)
+        for page in PAGES
+        for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#([^)]+)\)", page.read_text("utf-8"))
+    ]
+
+    assert len(links) > 10
+    assert [
+        f"{page.name}: {target}#{anchor}"
+        for page, target, anchor in links
+        if anchor not in anchors_of(page.parent / target if target else page)
+    ] == []
+
+
 def test_every_setting_is_documented():
     source = "".join(file.read_text("utf-8") for file in ROOT.glob("nodepilot/settings/*.py"))
     names = re.findall(r'env\.\w+\("([A-Z_]+)"', source)
