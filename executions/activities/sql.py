@@ -30,6 +30,7 @@ class Sql(Activity):
     """Runs SQL on PostgreSQL, SQLite or SQL Server. Its `json` is the rows, and `[]` if there are none.
 
     The first row's columns are also params, and those of the first 20 rows `row0_<column>` and so on.
+    Past 200 of these the rest is left out, and the param `flatKeysTruncated` is `true`.
     """
 
     name = "sql"
@@ -38,7 +39,7 @@ class Sql(Activity):
     outputs = {
         "rowCount": "The number of rows returned.",
         "rowsAffected": "The number of rows changed. Missing after a query that only returned rows.",
-        "truncated": "`false` when there are rows: too many of them fail the step.",
+        "truncated": "Never `true`: a result that is too large fails the step.",
     }
 
     class Config(DatabaseSettings, NodeConfig):

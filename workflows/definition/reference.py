@@ -1,6 +1,6 @@
 """The node types' reference page, made from the catalog."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from inspect import cleandoc
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -8,58 +8,99 @@ from typing import Any, Literal, Union, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 from workflows.definition.catalog import NodeType
-from workflows.definition.config import NodeConfig, RetryPolicy, Settings
+from workflows.definition.config import NodeConfig, Settings
 from workflows.definition.values import compact
 
 _GROUPS = {"trigger": "Triggers", "controlFlow": "Control flow", "logic": "Logic", "action": "Actions"}
 _SCOPES = {
-    "local": "Runs in the worker.",
+    "local": "Runs on the server.",
     "remote": "Needs a target machine.",
     "hybrid": "Runs on its target machine, or else on the server.",
 }
-_KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", list: "array"}
+_KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", Any: "any JSON"}
 _INTRODUCTION = """# Node types
 
 <!-- Made by `nodepilot reference > docs/node-types.md`. Edit the types, not this page. -->
 
-Keys stand in a node's `data.config`. Choices ignore case, and `"3"` is 3. Besides its params, every step
-has `output`, `error` and `success`.
+A type's *keys* are its settings, and stand in the node's `data.config`. Choices ignore case, and `"3"` is 3.
+Its *params* are named results, which later steps read as `{{step.param.NAME}}`. Every step also has `output`,
+`error` and `success`; see [Templates](workflows.md#templates).
+
+*The server* is the host of the worker that runs the step. A *target machine* is
+[named in `data.targetMachineId`](winrm.md#setting-up), where `localhost` means the server.
 """
 
 
 def reference_page(types: Mapping[str, NodeType]) -> str:
-    lines = [_INTRODUCTION, "## Keys of every type\n", *_keys(NodeConfig.model_fields)]
-    lines += ["`retry` has these keys:\n", *_keys(RetryPolicy.model_fields)]
-    for category, title in _GROUPS.items():
+    groups = {
+        title: sorted(name for name, node_type in types.items() if node_type.category == category)
+        for category, title in _GROUPS.items()
+    }
+    index = [[title, ", ".join(map(_link, names))] for title, names in groups.items()]
+    lines = [_INTRODUCTION, *_table(["Group", "Types"], index), "## Keys of every type\n"]
+    described: dict[type[Settings], str] = {}
+    lines += _keys(NodeConfig.model_fields, "Keys of every type", described)
+    for title, names in groups.items():
         lines.append(f"## {title}\n")
-        for name in sorted(name for name, node_type in types.items() if node_type.category == category):
-            lines += _section(types[name])
+        for name in names:
+            lines += _section(types[name], described)
     return "\n".join(lines).rstrip() + "\n"
 
 
-def _section(node_type: NodeType) -> Iterator[str]:
+def _link(heading: str) -> str:
+    return f"[{heading}](#{heading.lower().replace(' ', '-')})"
+
+
+def _section(node_type: NodeType, described: dict[type[Settings], str]) -> Iterator[str]:
     yield f"### {node_type.name}\n"
-    yield f"{cleandoc(node_type.__doc__ or '')} {_SCOPES[node_type.scope]}\n"
+    # A trigger without a target watches or is called, so "runs on the server" would say nothing.
+    is_placeless = node_type.category == "trigger" and node_type.scope == "local"
+    yield cleandoc(node_type.__doc__ or "") + ("\n" if is_placeless else f" {_SCOPES[node_type.scope]}\n")
     common = NodeConfig.model_fields
-    yield from _keys(
-        {
-            name: info
-            for name, info in node_type.Config.model_fields.items()
-            if name not in common or info.description != common[name].description
-        }
-    )
+    own = {
+        name: info
+        for name, info in node_type.Config.model_fields.items()
+        if name not in common
+        or (info.description, info.default) != (common[name].description, common[name].default)
+    }
+    # Those of `common` have their parts described above.
+    yield from _keys(own, node_type.name, described, without_parts=common.keys())
     if node_type.outputs:
         yield from _table(
             ["Param", "Holds"], [[f"`{name}`", text] for name, text in node_type.outputs.items()]
         )
 
 
-def _keys(fields: Mapping[str, FieldInfo]) -> Iterator[str]:
+def _keys(
+    fields: Mapping[str, FieldInfo],
+    heading: str,
+    described: dict[type[Settings], str],
+    path: str = "",
+    without_parts: Collection[str] = (),
+) -> Iterator[str]:
+    """A table, and one for each object in it. `described` notes under which heading those stand."""
     rows = [
-        [f"`{info.alias}`", _kind(info.annotation), _default(info), info.description or ""]
+        [f"`{info.alias}`", _kind(info.annotation) + _bounds(info), _default(info), info.description or ""]
         for info in fields.values()
     ]
-    return _table(["Key", "Takes", "Default", "Meaning"], rows)
+    yield from _table(["Key", "Takes", "Default", "Meaning"], rows)
+    for name, info in fields.items():
+        for part in () if name in without_parts else _parts(info.annotation):
+            key = f"{path}{info.alias}"
+            subject = f"Each of `{key}`" if get_origin(info.annotation) is list else f"`{key}`"
+            if part in described:
+                yield f"{subject} has the same keys as in {_link(described[part])}.\n"
+            else:
+                described[part] = heading
+                yield f"{subject} has these keys:\n"
+                yield from _keys(part.model_fields, heading, described, f"{key}.")
+
+
+def _parts(annotation: Any) -> Iterator[type[Settings]]:
+    if isinstance(annotation, type) and issubclass(annotation, Settings):
+        yield annotation
+    for each in get_args(annotation):
+        yield from _parts(each)
 
 
 def _table(headings: list[str], rows: list[list[str]]) -> Iterator[str]:
@@ -77,7 +118,17 @@ def _kind(annotation: Any) -> str:
         return " or ".join(_kind(each) for each in get_args(annotation) if each is not NoneType)
     if hasattr(annotation, "__metadata__"):
         return _kind(annotation.__origin__)
-    return _KINDS.get(origin or annotation, "array" if origin is tuple else "object")
+    if origin in (list, tuple) or annotation in (list, tuple):
+        choices = _kind(get_args(annotation)[0]) if origin else ""
+        return f"array of {choices}" if choices.startswith("`") else "array"
+    return _KINDS.get(origin or annotation, "object")
+
+
+def _bounds(info: FieldInfo) -> str:
+    least, most = (next((getattr(m, n) for m in info.metadata if hasattr(m, n)), None) for n in ("ge", "le"))
+    if most is not None:
+        return f", up to {most:,}" if least is None else f", {least:,} to {most:,}"
+    return f", from {least:,}" if least else ""
 
 
 def _default(info: FieldInfo) -> str:
