@@ -7,6 +7,8 @@ from nodepilot.core.api import health, reference
 # No model has a page outside the admin, and this view would tell anyone which ids exist.
 _admin_pages = [each for each in admin.site.get_urls() if getattr(each, "name", None) != "view_on_site"]
 
+handler500 = "nodepilot.core.error_pages.server_error"
+
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
     path("admin/", (_admin_pages, "admin", admin.site.name)),

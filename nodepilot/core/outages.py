@@ -23,3 +23,10 @@ def is_outage(error: BaseException) -> bool:
     if isinstance(error, OperationalError | InterfaceError):
         return not state.startswith(_PROGRAM_LIMITS)
     return state == _IDLE_IN_TRANSACTION
+
+
+def outage_message(error: BaseException) -> str:
+    """For any caller. The error itself names hosts and users, so it only goes to the log."""
+    if is_disk_full(error):
+        return "The database's disk is full, so nothing was changed. Make room, then try again."
+    return "The database is unavailable. Try again in a moment."

@@ -14,7 +14,7 @@ from rest_framework.exceptions import APIException, NotAuthenticated
 
 from nodepilot.core.api.fields import iso_utc
 from nodepilot.core.errors import Refusal
-from nodepilot.core.outages import is_disk_full, is_outage
+from nodepilot.core.outages import is_outage, outage_message
 from workflows.definition.reading import MOST_DEPTH
 
 logger = logging.getLogger(__name__)
@@ -61,10 +61,6 @@ def answer_exception(error: Exception, context: Mapping[str, Any]) -> HttpRespon
             message = f"The JSON is nested too deeply; the limit is {MOST_DEPTH} levels."
             return problem(request, 400, message, "invalid-json")
         case _ if is_outage(error):
-            # The error names hosts and users, so it only goes to the log.
             logger.error("The database is unavailable (trace %s): %s", trace_id(request), error)
-            message = "The database is unavailable. Try again in a moment."
-            if is_disk_full(error):
-                message = "The database's disk is full, so nothing was changed. Make room, then try again."
-            return problem(request, 503, message, "DATABASE_UNAVAILABLE")
+            return problem(request, 503, outage_message(error), "DATABASE_UNAVAILABLE")
     return None
