@@ -6,6 +6,7 @@ from nodepilot.doctor import host, stored
 from nodepilot.doctor.findings import Finding, Level, error
 
 _NEED_TABLES = {
+    "database": stored.writing,
     "workers": stored.workers,
     "triggers": stored.triggers,
     "keys": stored.keys,

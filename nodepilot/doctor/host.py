@@ -98,7 +98,7 @@ def _files() -> Iterator[Finding]:
 
 
 def disk() -> Iterator[Finding]:
-    """PostgreSQL's disk cannot be seen from here."""
+    """The free space on PostgreSQL's disk cannot be seen from here."""
     folder = Path(connection.settings_dict["NAME"]).parent
     if connection.vendor != "sqlite" or not folder.is_dir():
         folder = settings.NODEPILOT_HOME
@@ -107,6 +107,5 @@ def disk() -> Iterator[Finding]:
     if free >= _LITTLE_SPACE:
         yield ok(message)
     else:
-        yield (error if free < _NO_SPACE else warning)(
-            message, "Make room, or lower NODEPILOT_KEEP_RUNS_DAYS."
-        )
+        advice = "Make room. A lower NODEPILOT_KEEP_RUNS_DAYS stops the growth, but shrinks no file."
+        yield (error if free < _NO_SPACE else warning)(message, advice)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
-from django.db import connection
+from django.db import Error, ProgrammingError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
 from django.db.models.functions import Now
 from django.utils import timezone
@@ -16,6 +16,7 @@ from executions.health import live_clusters
 from executions.models import Execution
 from nodepilot.backups.tables import unknown_migrations
 from nodepilot.core.crypto import cipher
+from nodepilot.core.outages import is_disk_full
 from nodepilot.doctor.findings import Finding, error, ok, warning
 from nodepilot.reencrypting import encrypted_columns, is_readable
 from triggers.models.sources import TriggerSource, WatcherLease
@@ -25,6 +26,7 @@ _LONGEST_WAIT = timedelta(minutes=1)
 _MOST_SKEW_SECONDS = 2
 _VALUES_PER_COLUMN = 1000
 _TRIGGERS_NAMED = 10
+_ROWS_IN_A_MIB = 30_000
 
 
 def database() -> Iterator[Finding]:
@@ -56,6 +58,25 @@ def database() -> Iterator[Finding]:
                 yield warning(message, "Switch it on in postgresql.conf.")
 
 
+def writing() -> Iterator[Finding]:
+    """A database with a full disk still answers every query. This trial write is rolled back."""
+    try:
+        # On SQLite, this takes the write lock. Its disk has a check of its own.
+        with transaction.atomic(), connection.cursor() as cursor:
+            if connection.vendor == "postgresql":
+                cursor.execute(f"CREATE TEMPORARY TABLE trial AS SELECT generate_series(1, {_ROWS_IN_A_MIB})")
+            transaction.set_rollback(True)
+    except ProgrammingError:
+        message = "The database's user may make no temporary table, so a full disk would go unnoticed here."
+        yield warning(message, "Grant it TEMPORARY on the database.")
+    except Error as failure:
+        cause = str(failure).partition("\n")[0]
+        advice = "Check that it is not read-only or a standby, and that no other program locks it."
+        if is_disk_full(failure):
+            advice = "Make room on the database's disk. The runs then carry on."
+        yield error(f"The database takes no writes: {cause}", advice)
+
+
 def workers() -> Iterator[Finding]:
     alive = Counter(live_clusters().values_list("name", flat=True))
     enabled = Workflow.objects.filter(is_enabled=True).values_list("cluster", flat=True).distinct()
@@ -63,9 +84,8 @@ def workers() -> Iterator[Finding]:
     for name in sorted(needed | set(alive) or {"default"}):
         overdue = Execution.objects.filter(cluster=name, wake_at__lt=timezone.now() - _LONGEST_WAIT)
         if not alive[name]:
-            yield error(
-                f"No worker runs in the cluster '{name}'.", f"Start `nodepilot worker --cluster {name}`."
-            )
+            advice = f"Start `nodepilot worker --cluster {name}`. If one is started, read its log."
+            yield error(f"No worker runs in the cluster '{name}'.", advice)
         elif count := overdue.count():
             message = f"{count:,} run(s) in the cluster '{name}' have waited over a minute for a worker."
             yield warning(message, "Read the workers' logs. If they are only busy, add one.")

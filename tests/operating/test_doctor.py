@@ -94,3 +94,15 @@ def test_without_a_database_the_host_is_still_checked(transactional_db, tmp_path
 
     assert (code, "nodepilot serve" in found["database"], "powershell" in found) == (1, True, True)
     assert list(tmp_path.iterdir()) == []
+
+
+def test_a_database_that_only_reads_is_an_error(transactional_db, no_powershell):
+    read_only = {"sqlite": "PRAGMA query_only = on", "postgresql": "SET default_transaction_read_only = on"}
+    connection.cursor().execute(read_only[connection.vendor])
+    try:
+        found = doctor()[1]
+    finally:
+        connection.close()
+
+    assert "error: The database takes no writes" in found["database"]
+    assert "workers" in found

@@ -1,6 +1,7 @@
 from datetime import timedelta
 
 import pytest
+from django.db import OperationalError
 from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -78,3 +79,15 @@ def test_the_backlog_is_what_is_due_and_has_no_worker(scrape):
     assert [found[name, "default"] for name in ("backlog_runs", "runs_queued", "workers")] == [1, 1, 0]
     assert found["backlog_oldest_seconds", "default"] >= 120
     assert found["runs_live", "default", "Pending"] == 2
+
+
+def test_a_database_that_takes_no_writes_can_still_be_scraped(scrape, monkeypatch):
+    def full(*_):
+        raise OperationalError("database or disk is full")
+
+    alerts.ended(workflow := stored_workflow(), "ok")
+    with monkeypatch.context() as patch:
+        patch.setattr(totals, "_add", full)
+        assert scrape()["workers", "default"] == 0
+
+    assert scrape()["runs_total", "ok", workflow.name] == 1

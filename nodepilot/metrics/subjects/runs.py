@@ -1,8 +1,10 @@
 """The counters of runs, steps and steps on machines."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import accumulate
 
+from django.db import OperationalError
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily, Metric
 from prometheus_client.utils import floatToGoString
 
@@ -16,8 +18,10 @@ Labels = dict[str, list[str]]
 
 
 def collect() -> Iterator[Metric]:
-    totals.begin()
-    totals.keep_up()
+    # A full disk can still be read, and the gauges matter most then. The totals catch up later.
+    with suppress(OperationalError):
+        totals.begin()
+        totals.keep_up()
     stored: dict[str, list[Total]] = {kind: [] for kind in Total.Kind.values}
     for total in Total.objects.all():
         stored[total.kind].append(total)
