@@ -4,33 +4,56 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from cryptography.fernet import InvalidToken
+from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.apps import apps
+from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
 from nodepilot.core.crypto import cipher
+from nodepilot.core.errors import Refusal
 from workflows.models import GlobalVariable
 
 _ROWS_PER_TRANSACTION = 100
+_MOST_ROUNDS = 4
 _PREFIX = "sealed_"
 
 
 def reencrypt() -> tuple[int, Counter[str]]:
-    """Safe while workers run. Returns how many values moved, and how many of what no key could read."""
+    """Safe while workers run. Returns how many values moved, and how many of what no key could read.
+
+    It goes round until it finds nothing to move, since a retry copies its inputs as they are encrypted.
+    """
+    moved_in_all = 0
+    for _ in range(_MOST_ROUNDS):
+        moved, unreadable = _one_round()
+        if not moved:
+            return moved_in_all, unreadable
+        moved_in_all += moved
+    raise Refusal(
+        "Some process still encrypts with an old key, so keep that key. "
+        "Restart every process with the new key first in the list, then run this again."
+    )
+
+
+def _one_round() -> tuple[int, Counter[str]]:
+    keys, first = cipher(), MultiFernet([Fernet(settings.NODEPILOT_ENCRYPTION_KEYS[0])])
     moved, unreadable = 0, Counter[str]()
     for rows, column in encrypted_columns():
-        keys = list(rows.exclude(**{column: ""}).order_by().values_list("pk", flat=True))
-        for start in range(0, len(keys), _ROWS_PER_TRANSACTION):
-            some = rows.filter(pk__in=keys[start : start + _ROWS_PER_TRANSACTION]).exclude(**{column: ""})
+        pks = list(rows.exclude(**{column: ""}).order_by().values_list("pk", flat=True))
+        for start in range(0, len(pks), _ROWS_PER_TRANSACTION):
+            some = rows.filter(pk__in=pks[start : start + _ROWS_PER_TRANSACTION]).exclude(**{column: ""})
+            stale = [row for row in some.values_list("pk", column) if not is_readable(row[1], first)]
+            if not stale:
+                continue
             with transaction.atomic():
-                for pk, old in list(some.values_list("pk", column)):
+                for pk, old in stale:
                     try:
-                        new = cipher().rotate(old).decode()
+                        new = keys.rotate(old).decode()
                     except InvalidToken:
                         unreadable[str(rows.model._meta.verbose_name)] += 1
                     else:
-                        # A value that was written in the meantime has the first key already.
+                        # A value that was written in the meantime must not be replaced.
                         moved += rows.filter(pk=pk, **{column: old}).update(**{column: new})
     return moved, unreadable
 
@@ -52,9 +75,9 @@ def encrypted_places(label: str, columns: Sequence[str]) -> Callable[[Sequence[A
     return lambda row: [place for place in sealed if row[place]]
 
 
-def is_readable(sealed: str) -> bool:
+def is_readable(sealed: str, keys: MultiFernet | None = None) -> bool:
     try:
-        cipher().decrypt(sealed)
+        (keys or cipher()).decrypt(sealed)
     except InvalidToken:
         return False
     return True

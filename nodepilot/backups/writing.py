@@ -49,11 +49,22 @@ def write_backup(path: Path, passphrase: str) -> Contents:
                 file.flush()
                 os.fsync(file.fileno())
             os.replace(draft, path)
+            _sync_folder(path.parent)
         finally:
             Path(draft).unlink(missing_ok=True)
     except OSError as error:
         raise Refusal(f"Cannot write {path}: {error.strerror}. No backup was made.") from None
     return contents
+
+
+def _sync_folder(folder: Path) -> None:
+    """Or a power cut could take the new name back. Windows and some network file systems cannot do it."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
 
 
 def _line(record: Any) -> bytes:

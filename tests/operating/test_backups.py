@@ -12,6 +12,7 @@ from django.db import IntegrityError, connection
 from django.db.migrations.recorder import MigrationRecorder
 
 from executions.models import Execution
+from nodepilot import reencrypting
 from nodepilot.backups import envelope, tables
 from nodepilot.backups.restoring import check_backup, restore_backup
 from nodepilot.backups.writing import LEFT_OUT, write_backup
@@ -23,6 +24,7 @@ from nodepilot.reencrypting import encrypted_columns, reencrypt
 from tests.support.api import PASSWORD, stored_credential, stored_run, stored_workflow
 from tests.support.databases import other_database
 from tests.support.everything import store_everything
+from workflows.models import Credential
 
 EARLIER = Path(__file__).with_name("releases") / "1" / "backup"
 PROCESSES = {
@@ -212,3 +214,29 @@ def test_the_passphrase_is_the_same_however_its_file_was_saved(tmp_path):
     file.write_text("short")
     with pytest.raises(Refusal, match="12 characters"):
         read_passphrase(file, is_new=True)
+
+
+def test_a_missing_folder_does_not_turn_into_a_file(tmp_path):
+    with pytest.raises(CommandError, match="No such file or directory"):
+        call_command("backup", f"{tmp_path}/unmounted/")
+
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_key_rotation_catches_what_is_written_with_the_old_key_meanwhile(db, settings, monkeypatch):
+    old = stored_credential().sealed_password
+    settings.NODEPILOT_ENCRYPTION_KEYS = [Fernet.generate_key().decode(), *settings.NODEPILOT_ENCRYPTION_KEYS]
+    late_writes = [old]
+
+    def columns_then_a_write():
+        yield from encrypted_columns()
+        if late_writes:
+            Credential.objects.update(sealed_password=late_writes.pop())
+
+    monkeypatch.setattr(reencrypting, "encrypted_columns", columns_then_a_write)
+    assert (reencrypt(), reencrypt()) == ((2, {}), (0, {}))
+
+    Credential.objects.update(sealed_password=old)
+    late_writes += [old] * 9
+    with pytest.raises(Refusal, match="still encrypts with an old key"):
+        reencrypt()

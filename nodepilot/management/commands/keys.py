@@ -27,4 +27,4 @@ class Command(NodePilotCommand):
         if unreadable:
             listed = ", ".join(f"{count} in {kind}s" for kind, count in unreadable.items())
             raise CommandError(f"No configured key can read some values, so they are unchanged: {listed}.")
-        self.stdout.write("The other keys are no longer needed, except to restore an older backup.")
+        self.stdout.write("The other keys are no longer needed, except for dumps of the database.")
