@@ -285,7 +285,8 @@ class Attempts:
                 step.doubted = outcome
                 self.enter(step)
                 return
-            outcome = replace(outcome, error=f"{outcome.error} {ASK_A_PERSON}", kind=Failure.UNKNOWN)
+            error = f"{outcome.error.rstrip().removesuffix('.')}. {ASK_A_PERSON}"
+            outcome = replace(outcome, error=error, kind=Failure.UNKNOWN)
         elif isinstance(outcome, Failed) and _may_retry(outcome, step.attempt, policy):
             self._pause_before_retry(step, outcome, policy)
             return
