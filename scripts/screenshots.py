@@ -27,7 +27,7 @@ def main() -> int:
     import django
 
     django.setup()
-    from scripts.tour.itinerary import take_tour
+    from tour.itinerary import take_tour
 
     camera = take_tour(arguments.folder, arguments.only)
     print(*camera.findings, f"{camera.count} screenshots are in {arguments.folder}.", sep="\n")

@@ -12,6 +12,7 @@ from tests.support.definitions import chain, compare, edge, envelope, graph, nod
 from workflows.definition.catalog import catalog
 
 Json = dict[str, Any]
+_ELSEWHERE = "7b0e1c52-4d1f-4c0a-9a53-2f6f0d8e9a11"
 _MEASURE = '$drive = (Get-Item $PSHOME).PSDrive\n$freeGb = [int]($drive.Free / 1GB)\n"$freeGb GB free"'
 
 
@@ -59,7 +60,12 @@ def disk_clean_up(folders: str = "temp\nlogs") -> Json:
         edge("measure", "fine", compare(free, ">=", least), label="enough"),
         edge("measure", "tell", "measure.failed"),
     ]
-    places = {"start": (0, 1.5), "night": (0, 2.5), "measure": (1, 2), "note": (0, 0.3)}
+    places: dict[str, tuple[float, float]] = {
+        "start": (0, 1.5),
+        "night": (0, 2.5),
+        "measure": (1, 2),
+        "note": (0, 0),
+    }
     places |= {"each": (2.1, 1), "fine": (2.1, 2), "tell": (2.1, 3)}
     return _placed(graph(nodes, "start>measure", "night>measure", *edges), **places)
 
@@ -145,9 +151,9 @@ def export_with_gaps() -> Json:
         "restart",
         "serviceManagement",
         {"serviceName": "Spooler", "action": "restart"},
-        targetMachineId="print-07",
+        targetMachineId=_ELSEWHERE,
     )
-    call = node("call", "startWorkflow", {"workflowNameOrId": "Open a ticket"})
+    call = node("call", "startWorkflow", {"workflowNameOrId": _ELSEWHERE})
     greet = node("greet", "log", {"message": "Hello from {{globals.siteName}}"})
     workflows = {
         "Restart the spooler": chain(restart, call),

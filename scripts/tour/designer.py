@@ -2,9 +2,9 @@
 
 from playwright.sync_api import Page
 
-from scripts.tour.camera import Camera, Scene
-from scripts.tour.estate import Estate
-from scripts.tour.states import url
+from tour.camera import Camera, Scene
+from tour.estate import Estate
+from tour.states import url
 from workflows.models import Workflow
 
 _FORMS = (

@@ -11,8 +11,8 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from datetime import timedelta
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
-from django.conf import settings
 from django.contrib.auth.models import Group
 from django.db.models import Model
 from django.utils import timezone
@@ -20,11 +20,10 @@ from django_q.models import Schedule, Task
 from django_q.tasks import async_task
 
 from executions import verbs
-from executions.models import Execution
+from executions.models import Execution, OnceKey
 from executions.models.alerts import AlertDelivery
 from nodepilot.core.api_tokens import create_token
 from nodepilot.core.models import User
-from scripts.tour import definitions
 from tests.support import alerts, mcp_server
 from tests.support.agents import answers, delegates, speaking
 from tests.support.api import stored_credential, stored_folder, stored_machine, stored_run
@@ -34,6 +33,7 @@ from tests.support.machines import register
 from tests.support.model_server import ModelServer, calls
 from tests.support.skills import add_skill
 from tests.support.wsman import WsManServer
+from tour import definitions
 from triggers.keys import create_key
 from triggers.models.sources import SkippedWindow, TriggerSource
 from workflows.models import Credential, Folder, Machine, Workflow
@@ -72,6 +72,9 @@ def populate(stack: ExitStack) -> Estate:
     runs = _runs(admin, workflows)
     _past(workflows)
     _task_queue()
+    OnceKey.objects.create(
+        workflow=workflows["sync"], digest="1" * 64, node_id="claim", key="batch-1041", state="unknown"
+    )
     file = io.BytesIO(json.dumps(definitions.export_with_gaps()).encode())
     import_bundle(admin, read_files([("print-servers.json", file)]))
     text = {
@@ -119,14 +122,14 @@ def _resources(stack: ExitStack) -> Machine:
 
 def _ai(stack: ExitStack) -> Path:
     """Returns the folder that the agents may read."""
-    logs: Path = settings.NODEPILOT_HOME / "tour" / "logs"
-    logs.mkdir()
+    logs = Path(stack.enter_context(TemporaryDirectory(prefix="logs-")))
     (logs / "backup.log").write_text("02:00 Backup started\n02:14 Write failed: no space left on E:\n")
     model = stack.enter_context(ModelServer())
     model.activate(name="Local model")
     model.when(speaking("boss"), delegates("analyst"), "The backup failed at 02:14 because E: is full.")
     reads = [calls("files_read", path=str(path)) for path in (logs / "backup.log", logs.parent / "other.log")]
     model.when(speaking("analyst"), *reads, answers("The log says that E: has no space left."))
+    model.script("Ready.")
     add_skill(files={"references/usual-causes.md": "Old logs."})
     server = mcp_server.register_http(stack.enter_context(mcp_server.serving_http()).url)
     # It needs an event loop, and Playwright has this thread's.

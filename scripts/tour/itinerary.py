@@ -11,13 +11,13 @@ from django.conf import settings
 
 from executions.models import DriverLease
 from nodepilot import preparing
-from scripts.tour import designer, routes, states
-from scripts.tour.camera import Camera
-from scripts.tour.estate import populate
 from tests.support.browser import open_chromium
 from tests.support.engine import wait_until
-from tests.support.installation import Installation
+from tests.support.installation import ROOT, Installation
 from tests.support.smtp import SmtpServer
+from tour import designer, routes, states
+from tour.camera import Camera
+from tour.estate import populate
 
 
 def take_tour(folder: Path, only: list[str]) -> Camera:
@@ -52,6 +52,8 @@ def _installation(stack: ExitStack) -> Installation:
     site = Installation(home / "tour", migrated=False, HOME=home, **mail.variables)
     site.configure(DATABASE_URL=os.environ.get("NODEPILOT_DATABASE_URL", ""))
     site.environment["DJANGO_SETTINGS_MODULE"] = "tests.support.process_settings"
+    # Without the node types that only tests use.
+    site.environment["PYTHONPATH"] = str(ROOT)
     stack.callback(lambda: [process.kill_all() for process in site.processes])
     site.serve("web")
     return site

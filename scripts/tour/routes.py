@@ -7,8 +7,8 @@ from django.contrib import admin
 from django.urls import NoReverseMatch, URLPattern, URLResolver, reverse
 from playwright.sync_api import Page
 
-from scripts.tour.camera import Camera
-from scripts.tour.estate import Estate
+from tour.camera import Camera
+from tour.estate import Estate
 
 _NOT_PAGES = ("autocomplete", "view_on_site")
 # django-q2 registers them, but only a worker adds tasks.

@@ -10,10 +10,11 @@ from django.db import connection
 from django.urls import reverse
 from playwright.sync_api import Page
 
-from scripts.tour import definitions
-from scripts.tour.camera import Camera, Scene
-from scripts.tour.estate import Estate
+from executions.models import OnceKey
 from tests.support.installation import PASSWORD
+from tour import definitions
+from tour.camera import Camera, Scene
+from tour.estate import Estate
 from triggers.models.sources import TriggerSource
 from workflows.models import Credential, Machine
 from workflows.models.calendar import Calendar
@@ -143,7 +144,7 @@ def answers_to_forms(camera: Camera, page: Page, estate: Estate) -> None:
         "import-scorch-report": _importing("accounts.ois_export", scorch, "Import"),
         "workflow-edit-invalid": sending(editor, "Save draft", definition=dangling),
         "workflow-run-invalid": sending(
-            url("workflows_workflow_run", estate.workflows["disk"].pk), "Run", minimumGb=""
+            url("workflows_workflow_run", estate.workflows["disk"].pk), "Run", **{"input-minimumGb": "lots"}
         ),
         "password-change-invalid": _emptied(url("password_change")),
         "machine-tested": sending(url("workflows_machine_change", estate.examples[Machine].pk), "Test"),
@@ -170,10 +171,19 @@ def details(camera: Camera, page: Page, estate: Estate) -> None:
         "workflow-unpublished": url("workflows_workflow_change", estate.workflows["types"].pk),
         "workflow-list-no-match": url("workflows_workflow_changelist") + "?q=nothing",
         "triggersource-failing": url("triggers_triggersource_change", failing.pk),
+        "oncekey-unknown": url("executions_oncekey_change", OnceKey.objects.get(state="unknown").pk),
         "credential-on-hold": url("workflows_credential_change", held.pk),
     }
+
+    def open_reference(page: Page) -> None:
+        page.goto(reverse("api-reference"))
+        page.wait_for_selector(".opblock")
+
+    def open_menu(page: Page) -> None:
+        page.goto(url("workflows_workflow_change", estate.workflows["patch"].pk))
+        page.get_by_role("button", name="More").click()
+
+    camera.take("workflow-menu", page, open_menu)
     for name, address in addresses.items():
         camera.take(name, page, address)
-    camera.take(
-        "api-reference", page, lambda page: (page.goto("/api/docs"), page.wait_for_selector(".opblock"))
-    )
+    camera.take("api-reference", page, open_reference)
