@@ -257,3 +257,15 @@ def test_an_import_is_repaired_in_its_report_and_on_the_canvas(designer, site):
     expect(page.get_by_role("heading", level=1)).to_have_text(f"{name} two")
     expect(designer.status_of("start")).to_have_text("Succeeded")
     expect(page.get_by_role("link", name="Parent run")).to_be_visible()
+
+
+def test_the_keyboard_reaches_the_canvas_without_passing_every_type(designer):
+    designer.create(chain(node("first")))
+
+    designer.press("Tab", "Enter")
+    expect(designer.node("start")).to_be_focused()
+    designer.button("Hide the palette").press("Enter")
+    designer.press("Enter", "Tab", "ArrowDown")
+    expect(designer.button("Add Event log trigger")).to_be_focused()
+    designer.press("Tab")
+    expect(designer.edge("start-first")).to_be_focused()

@@ -40,7 +40,7 @@ def test_a_breakpoint_pauses_and_a_changed_variable_reaches_the_step(designer):
     expect(designer.status_of("c")).to_have_text("Paused")
     designer.button("Stop").click()
 
-    expect(strip(designer)).to_contain_text("Stopped in the debugger")
+    expect(designer.page.locator(".np-drawer")).to_contain_text("Stopped in the debugger")
 
 
 def test_markup_shows_as_text_and_a_past_run_keeps_its_own_graph(designer):
@@ -90,7 +90,7 @@ def test_a_loops_body_is_edited_run_and_tested_from_inside(designer):
     designer.button("Workflow").click()
     expect(designer.node("loop")).to_contain_text("1 error")
     page.get_by_role("button", name="1 error").click()
-    page.get_by_role("button", name="config.message").click()
+    page.get_by_role("button", name="Message: is required").click()
     message.fill("It is {{manual.item}}")
     designer.button("Run draft").click()
     expect(strip(designer)).to_contain_text("Succeeded")

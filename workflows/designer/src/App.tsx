@@ -1,5 +1,6 @@
 import { useEffect } from "react";
 import { Canvas } from "./canvas/Canvas";
+import { focusFirstNode } from "./canvas/view";
 import { Banners, Toast } from "./panels/Banners";
 import { ContextMenu } from "./panels/ContextMenu";
 import { Dialogs } from "./panels/Dialogs";
@@ -20,6 +21,9 @@ export function App() {
   }, [title]);
   return (
     <div className="np-app">
+      <button type="button" className="btn np-skip" onClick={focusFirstNode}>
+        Skip to the canvas
+      </button>
       <TopBar />
       <Banners />
       <main>

@@ -17,7 +17,7 @@ import { applySelection, HANDLERS } from "./gestures";
 import { LinkEdge } from "./LinkEdge";
 import { Overlays } from "./Overlays";
 import { StepNode } from "./StepNode";
-import { showBeginning, ZOOM } from "./view";
+import { revealFocusedEdge, showBeginning, ZOOM } from "./view";
 
 const NODE_TYPES = { step: StepNode, note: NoteNode, frame: GroupNode };
 const EDGE_TYPES = { link: LinkEdge };
@@ -83,6 +83,7 @@ export function Canvas() {
       data-far={(isLarge && isFar) || undefined}
       aria-label="Canvas"
       tabIndex={-1}
+      onFocus={revealFocusedEdge}
     >
       <ReactFlow<FlowNode, FlowEdge>
         {...HANDLERS}

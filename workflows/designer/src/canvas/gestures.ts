@@ -113,6 +113,7 @@ export const HANDLERS = {
   onNodeDoubleClick: (_: MouseEvent, { data }: FlowNode) => enter(data.node),
   onNodeContextMenu: (event: MouseEvent, { id, selected }: FlowNode) => {
     if (!selected) select([id]);
+    reveal(id);
     openMenu(event);
   },
   onEdgeContextMenu: (event: MouseEvent, { id }: FlowEdge) => {

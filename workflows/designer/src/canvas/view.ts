@@ -84,6 +84,16 @@ export function focusSelection(): void {
   });
 }
 
+export const focusFirstNode = () =>
+  (element()?.querySelector<HTMLElement>(".react-flow__node") ?? element())?.focus({ preventScroll: true });
+
+/** React Flow pans to a node that Tab reaches, but not to an edge. */
+export function revealFocusedEdge({ target }: { target: Element }): void {
+  if (!target.matches(".react-flow__edge:focus-visible")) return;
+  const edge = shownGraph(state).edges.find(({ id }) => id === target.getAttribute("data-id"));
+  if (edge) reveal(edge.source);
+}
+
 /** The id of an edge that passes close to this point on the screen. */
 export function edgeAt({ x, y }: Point): string | undefined {
   const found = document

@@ -2,6 +2,7 @@
 import { ChevronDown, ChevronUp } from "lucide-react";
 import type { ReactNode } from "react";
 import { reveal } from "../canvas/view";
+import { labelOf as fieldLabel } from "../forms/words";
 import { graphAt, labelOf, nodesById } from "../model/graph";
 import { isError, type PlacedProblem } from "../model/problems";
 import { counted } from "../parts/words";
@@ -38,6 +39,12 @@ function show(problem: PlacedProblem): void {
   }
 }
 
+/** As the form labels it, unless it lies deeper in the config. */
+function FieldName({ path }: { path: string }) {
+  const key = /^config\.(\w+)$/.exec(path)?.[1];
+  return key ? <>› {fieldLabel(key, true)}:</> : <code>{path}</code>;
+}
+
 export function ProblemList({ problems }: { problems: PlacedProblem[] }) {
   return (
     <ul className="np-problems">
@@ -48,7 +55,7 @@ export function ProblemList({ problems }: { problems: PlacedProblem[] }) {
               {isError(problem) ? "Error" : "Warning"}
             </span>
             <span>
-              <strong>{subjectOf(problem).name}</strong> {problem.field && <code>{problem.field}</code>}{" "}
+              <strong>{subjectOf(problem).name}</strong> {problem.field && <FieldName path={problem.field} />}{" "}
               {problem.message}
             </span>
           </button>

@@ -2,6 +2,7 @@
 import { Maximize2, Minimize2, X } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { PANEL_HANDLERS } from "../canvas/gestures";
+import { focusSelection } from "../canvas/view";
 import type { CommandName } from "../commands";
 import { EdgeForm, NodeForm } from "../forms";
 import { isGroup, isStep, labelOf, nodesById, typeOf } from "../model/graph";
@@ -29,6 +30,8 @@ import {
 import type { DefinitionEdge, DefinitionNode } from "../types";
 import { CommandList } from "./ContextMenu";
 import { DecorationForm } from "./DecorationForm";
+
+const AGENT_TYPES = new Set(["aiAgent", "aiAgentTeam"]);
 
 function useFormProps(kind: "node" | "edge", id: string) {
   const scope = useDesigner((s) => s.scope);
@@ -82,7 +85,14 @@ function Frame({ icon, title, subtitle, tools = [], tabs, children }: FrameProps
           label={isWide ? "Narrow the panel" : "Widen the panel"}
           onClick={() => update({ isPanelWide: !isWide })}
         />
-        <IconButton icon={X} label="Close the panel" onClick={() => select([])} />
+        <IconButton
+          icon={X}
+          label="Close the panel"
+          onClick={() => {
+            focusSelection();
+            select([]);
+          }}
+        />
       </header>
       {tabs}
       <div className="np-inspector-body np-scrolling" tabIndex={-1}>
@@ -141,7 +151,14 @@ function StepPanel({ node }: { node: DefinitionNode }) {
           Settings can hold secrets, so only those who may edit this workflow see them.
         </p>
       )}
-      {tab === "Result" && runId && step && <StepResult key={runId} runId={runId} step={step} />}
+      {tab === "Result" && runId && step && (
+        <StepResult
+          key={runId}
+          runId={runId}
+          step={step}
+          hasJournal={AGENT_TYPES.has(String(node.data.activityType))}
+        />
+      )}
       {tab === "Result" && !step && (
         <p className="np-nothing">
           {runId

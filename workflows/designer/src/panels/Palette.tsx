@@ -2,6 +2,7 @@ import { PanelLeftClose, PanelLeftOpen } from "lucide-react";
 import { useState } from "react";
 import { matching } from "../parts/Chooser";
 import { IconButton } from "../parts/IconButton";
+import { moveFocus } from "../parts/Menu";
 import { TypeIcon } from "../parts/TypeIcon";
 import { SCOPE_MEANINGS, SCOPES } from "../parts/words";
 import { addStep, usualInsertion } from "../state/editing";
@@ -21,11 +22,13 @@ export function inPaletteOrder(types: Record<string, NodeTypeInfo>, withTriggers
 
 export const gistOf = (type: NodeTypeInfo) => type.description.split("\n\n")[0]?.replaceAll("`", "") ?? "";
 
-function Entry({ type }: { type: NodeTypeInfo }) {
+/** Tab stops at the first entry only, or the canvas would be dozens of stops away. The arrows go on. */
+function Entry({ type, isFirst }: { type: NodeTypeInfo; isFirst: boolean }) {
   return (
     <button
       type="button"
       draggable
+      tabIndex={isFirst ? 0 : -1}
       aria-label={`Add ${type.title}`}
       title={`${gistOf(type)}\n${SCOPE_MEANINGS[type.scope]}.`}
       onClick={() => addStep(type, usualInsertion())}
@@ -45,6 +48,7 @@ export function Palette() {
   const [isOpen, setOpen] = useState(innerWidth > 1100);
   const toggle = (
     <IconButton
+      key="toggle"
       icon={isOpen ? PanelLeftClose : PanelLeftOpen}
       label={isOpen ? "Hide the palette" : "Show the palette"}
       onClick={() => setOpen(!isOpen)}
@@ -58,7 +62,11 @@ export function Palette() {
     );
   const found = matching(inPaletteOrder(types, !isBody), typed, (type) => `${type.type} ${type.description}`);
   return (
-    <aside className="np-palette" aria-label="Palette">
+    <aside
+      className="np-palette"
+      aria-label="Palette"
+      onKeyDown={(event) => moveFocus(event, "input, section > button")}
+    >
       <header>
         <input
           type="search"
@@ -75,7 +83,7 @@ export function Palette() {
           <section key={category}>
             <h2>{CATEGORIES[category]}</h2>
             {members.map((type) => (
-              <Entry key={type.type} type={type} />
+              <Entry key={type.type} type={type} isFirst={type === found[0]} />
             ))}
           </section>
         ))}

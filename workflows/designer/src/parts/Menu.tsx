@@ -3,11 +3,12 @@ import type { Point } from "../model/graph";
 
 const MARGIN = 8;
 
-function moveFocus(event: KeyboardEvent<HTMLElement>): void {
+/** The up and down arrows go round among the items inside the handler's element. */
+export function moveFocus(event: KeyboardEvent<HTMLElement>, selector = "[role=menuitem]"): void {
   const direction = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   if (!direction) return;
   event.preventDefault();
-  const items = [...event.currentTarget.querySelectorAll<HTMLElement>("[role=menuitem]")];
+  const items = [...event.currentTarget.querySelectorAll<HTMLElement>(selector)];
   items.at((items.indexOf(document.activeElement as HTMLElement) + direction) % items.length)?.focus();
 }
 

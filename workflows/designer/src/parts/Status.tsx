@@ -5,7 +5,7 @@ import { timeTaken } from "./words";
 const TONES: Record<Status, string> = {
   Pending: "waiting",
   Running: "busy",
-  Paused: "warning np-paused",
+  Paused: "paused",
   Succeeded: "good",
   Failed: "bad",
   Skipped: "off",

@@ -26,6 +26,21 @@ const MOMENT = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeSty
 
 export const moment = (time: string) => MOMENT.format(new Date(time));
 
+const ORIGINS: Record<string, string> = {
+  manual: "by hand",
+  api: "API",
+  scheduleTrigger: "schedule",
+  fileWatcherTrigger: "file watcher",
+  databaseTrigger: "database",
+  eventLogTrigger: "event log",
+};
+
+/** What started a run. An id may follow a colon. */
+export function origin(triggeredBy: string): string {
+  const [kind = ""] = triggeredBy.split(":");
+  return ORIGINS[kind] ?? kind;
+}
+
 export const SCOPES = { local: "Server", remote: "Machine", hybrid: "Either" };
 export const SCOPE_MEANINGS = {
   local: "Runs on the server",

@@ -2,7 +2,7 @@ import { useEffect, useState } from "react";
 import { Pager } from "../parts/Pager";
 import { RunBadge } from "../parts/Status";
 import { useAnswer, useTicks } from "../parts/useAnswer";
-import { moment, timeTaken } from "../parts/words";
+import { moment, origin, timeTaken } from "../parts/words";
 import { openRun } from "../state/runs";
 import { page, type RunRow } from "../state/server";
 import { state, useDesigner } from "../state/store";
@@ -56,7 +56,7 @@ export function RunList() {
             </span>
             <strong>{moment(run.startedAt)}</strong>
             <span className="np-quiet">
-              Version {run.version} · {run.triggeredBy}
+              Version {run.version} · {origin(run.triggeredBy)}
               {run.startedByUsername && ` · ${run.startedByUsername}`}
             </span>
           </button>

@@ -36,6 +36,7 @@ export function RunStrip() {
   const isEditor = useDesigner((s) => s.tab === "editor");
   const isOutdated = useDesigner((s) => isEditor && s.watched?.definition !== s.draft.definition);
   const canRun = useDesigner((s) => s.workflow.capabilities.canRun);
+  const showsTimeline = useDesigner((s) => s.drawer === "timeline");
   if (!watched) return null;
   const { run, steps } = watched;
   const notable = (["Paused", "Failed"] as const)
@@ -58,7 +59,7 @@ export function RunStrip() {
             `Version ${run.version}${isOutdated ? ", changed since" : ""}`,
             run.mode !== "normal" && run.mode,
             timeTaken(run),
-            run.errorMessage,
+            !showsTimeline && run.errorMessage,
           ]
             .filter(Boolean)
             .join(" · ")

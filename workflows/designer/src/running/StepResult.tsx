@@ -3,7 +3,7 @@ import { Pager } from "../parts/Pager";
 import { StatusBadge, StepBadge } from "../parts/Status";
 import { useAnswer, useTicks } from "../parts/useAnswer";
 import { counted, moment, timeTaken } from "../parts/words";
-import { isLive, page, type Status, type Step, type TextPage } from "../state/server";
+import { isLive, page, type Status, type Step, stepPage, type TextPage } from "../state/server";
 import { Debugger } from "./Debugger";
 import { PagedText } from "./PagedText";
 import { RunLink } from "./RunStrip";
@@ -63,7 +63,7 @@ function Children({ path, revision }: { path: string; revision: string }) {
   );
 }
 
-export function StepResult({ runId, step }: { runId: string; step: Step }) {
+export function StepResult({ runId, step, hasJournal }: { runId: string; step: Step; hasJournal?: boolean }) {
   const path = `/api/designer/runs/${runId}/steps/${step.position}`;
   const ticks = useTicks(POLL_MILLISECONDS, isLive(step.status) && step.status !== "Paused");
   const revision = `${step.status} ${step.attempts} ${ticks}`;
@@ -84,6 +84,7 @@ export function StepResult({ runId, step }: { runId: string; step: Step }) {
       {step.status === "Paused" && answer?.variables && (
         <Debugger stepId={step.nodeId} variables={answer.variables} />
       )}
+      {hasJournal && step.startedAt && <a href={stepPage(runId, step.position)}>Read the journal</a>}
       <Children path={path} revision={revision} />
       {Object.entries(TITLES).map(([name, title]) => {
         const first = answer?.texts[name];

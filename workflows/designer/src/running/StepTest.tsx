@@ -95,7 +95,7 @@ export function StepTest({ node }: { node: DefinitionNode }) {
         <select value={runId} onChange={(event) => setChosen(event.target.value)}>
           {runs.map((run) => (
             <option key={run.id} value={run.id}>
-              {moment(run.startedAt)} · {run.status} · version {run.version}
+              {moment(run.startedAt)} · {run.status} · v{run.version}
             </option>
           ))}
           <option value="">No run</option>

@@ -7,6 +7,8 @@ export const DESIGNER_API = `/api/designer/workflows/${page.workflowId}`;
 export const WORKFLOW_LIST = "/admin/workflows/workflow/";
 
 export const workflowPage = (name: string, id = page.workflowId) => `${WORKFLOW_LIST}${id}/${name}/`;
+export const stepPage = (runId: string, position: number) =>
+  `/admin/executions/execution/${runId}/steps/${position}/`;
 export const runPage = (id: string) => `/admin/executions/execution/${id}/change/`;
 
 export interface Workflow {

@@ -21,13 +21,23 @@ interface NextFires {
   timeZone: string;
 }
 
+const FIRING: Intl.DateTimeFormatOptions = {
+  weekday: "short",
+  year: "numeric",
+  month: "short",
+  day: "numeric",
+  hour: "numeric",
+  minute: "2-digit",
+  second: "2-digit",
+  timeZoneName: "short",
+};
+
 function inZone(moment: string, timeZone: string): string {
-  const format = { dateStyle: "full", timeStyle: "long" } as const;
   try {
-    return new Date(moment).toLocaleString(undefined, { ...format, timeZone });
+    return new Date(moment).toLocaleString(undefined, { ...FIRING, timeZone });
   } catch {
     // The server knows zones that this browser does not.
-    return new Date(moment).toLocaleString(undefined, format);
+    return new Date(moment).toLocaleString(undefined, FIRING);
   }
 }
 
