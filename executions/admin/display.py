@@ -17,7 +17,7 @@ from nodepilot.core.admin.display import Tone, badge, moment, span
 _TONES: dict[str, Tone] = {
     Status.PENDING: "waiting",
     Status.RUNNING: "busy",
-    Status.PAUSED: "waiting",
+    Status.PAUSED: "paused",
     Status.SUCCEEDED: "good",
     Status.FAILED: "bad",
     Status.SKIPPED: "off",

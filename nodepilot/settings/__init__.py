@@ -195,6 +195,7 @@ SPECTACULAR_SETTINGS = {
 
 TIME_ZONE = env.time_zone()
 USE_I18N = False
+FORMAT_MODULE_PATH = "nodepilot.formats"
 
 # Served straight from the packages, so installing needs no collectstatic.
 STATIC_URL = "/static/"

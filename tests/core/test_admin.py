@@ -5,6 +5,7 @@ import pytest
 from django.contrib.auth.models import Group, Permission
 from django.test import Client
 from django.utils import timezone
+from django_q.models import Task
 
 from nodepilot.core.admin.display import span
 from nodepilot.core.models import AuditEntry, ClusterHeartbeat, User
@@ -171,3 +172,23 @@ def test_heartbeats_say_whether_the_cluster_is_alive(administrator, age, state):
 )
 def test_durations_use_a_fitting_unit(seconds, shown):
     assert span(timedelta(seconds=seconds)) == shown
+
+
+def test_a_group_is_offered_only_permissions_that_have_an_effect(root):
+    offered = text_of(root.get("/admin/auth/group/add/"), "//select[@name='permissions']")
+
+    assert "Can add group" in offered
+    assert "Can view machine" in offered
+    assert "Can add session" not in offered
+
+
+def test_a_finished_task_reads_like_our_pages_and_has_nothing_to_save(root):
+    at = timezone.now()
+    task = Task.objects.create(id="3" * 32, name="t", func="f", started=at, stopped=at + timedelta(seconds=2))
+
+    page = root.get(f"/admin/django_q/success/{task.pk}/change/")
+
+    assert f"{timezone.localtime(at):%Y-%m-%d %H:%M:%S}" in text_of(page)
+    assert text_of(page, "//*[@class='breadcrumbs']") == "Home › Successful tasks › t"
+    assert find(page, "//main//input[@type='submit']") == []
+    assert "2.0 s" in text_of(root.get("/admin/django_q/success/"))

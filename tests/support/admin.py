@@ -37,9 +37,11 @@ def text_of(response, xpath="//main"):
 
 
 def buttons_of(response):
-    return [
+    """Those in the heading and its menu, without the two that only show something."""
+    labels = [
         each.text_content() for each in find(response, "//*[@class='heading']//*[contains(@class,'btn')]")
     ]
+    return [label for label in labels if label not in ("More", "Show on the canvas")]
 
 
 def form_values(response):

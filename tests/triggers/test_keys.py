@@ -42,7 +42,7 @@ def test_the_form_offers_and_takes_only_managed_workflows(manager, own, foreign)
 
     page = manager.post(f"{PAGE}add/", {"name": "monitor", "workflows": [own.pk, foreign.pk]})
 
-    assert find(page, "//option/@value") == [str(own.pk)]
+    assert find(page, "//input[@name='workflows']/@value") == [str(own.pk)]
     assert not TriggerKey.objects.exists()
 
 

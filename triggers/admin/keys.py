@@ -28,8 +28,8 @@ class KeyForm(forms.Form):
     name = forms.CharField(max_length=MOST_NAME_CHARACTERS, help_text="Which system will hold it.")
     workflows = forms.ModelMultipleChoiceField(
         Workflow.objects.none(),
-        widget=forms.SelectMultiple({"size": 12}),
-        help_text="Those that you manage. Hold Ctrl or ⌘ to choose several. Runs start in your name.",
+        widget=forms.CheckboxSelectMultiple,
+        help_text="Those that you manage. Runs start in your name.",
     )
 
     def __init__(self, data: Any, rights: Rights) -> None:

@@ -6,8 +6,8 @@ from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import admin as stock
 from django.contrib.auth.models import Group
-from django.db.models import QuerySet
-from django.forms import Field
+from django.db.models import Q, QuerySet
+from django.forms import CheckboxSelectMultiple, Field
 from django.http import HttpRequest
 
 from nodepilot.core import audit
@@ -15,6 +15,11 @@ from nodepilot.core.admin.display import NOTHING, moment
 from nodepilot.core.admin.pages import ListAdmin, actor_of
 from nodepilot.core.delegation import Reach
 from nodepilot.core.models import User
+
+# Libraries bring these along, and no page asks for them.
+_WITHOUT_EFFECT = Q(content_type__app_label="auth", content_type__model="permission") | Q(
+    content_type__app_label__in=("admin", "axes", "contenttypes", "django_q", "guardian", "knox", "sessions")
+)
 
 
 class Audited(admin.ModelAdmin[Any]):
@@ -50,9 +55,12 @@ def _rights_of(holder: User | Group) -> str:
 class WithinReach(admin.ModelAdmin[Any]):
     def formfield_for_manytomany(self, db_field: Any, request: Any = None, **options: Any) -> Any:
         reach = Reach(actor_of(request))
-        options["queryset"] = reach.groups() if db_field.name == "groups" else reach.permissions()
-        if db_field.name != "groups":
-            options["queryset"] = options["queryset"].select_related("content_type")
+        if db_field.name == "groups":
+            options["queryset"] = reach.groups().order_by("name")
+            options["widget"] = CheckboxSelectMultiple
+            options["help_text"] = "The user has every right of each of these."
+        else:
+            options["queryset"] = reach.permissions().exclude(_WITHOUT_EFFECT).select_related("content_type")
         return super().formfield_for_manytomany(db_field, request, **options)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -90,7 +98,11 @@ class UserAdmin(Audited, WithinReach, ListAdmin[Any], stock.UserAdmin[User]):
     def formfield_for_dbfield(self, db_field: Any, request: HttpRequest, **options: Any) -> Field | None:
         if db_field.name == "is_staff":
             options["help_text"] = "Lets the user sign in to these pages."
-        return super().formfield_for_dbfield(db_field, request, **options)
+        field = super().formfield_for_dbfield(db_field, request, **options)
+        if field and db_field.name == "groups":
+            # Django's pop-up cannot add a new group to tick boxes.
+            field.widget.can_add_related = False
+        return field
 
     def get_readonly_fields(self, request: HttpRequest, obj: User | None = None) -> tuple[str, ...]:
         dates = ("last_login", "date_joined")

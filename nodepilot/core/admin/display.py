@@ -7,7 +7,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-Tone = Literal["good", "bad", "warning", "busy", "waiting", "stopped", "off", "note"]
+Tone = Literal["good", "bad", "warning", "busy", "waiting", "paused", "stopped", "off", "note"]
 NOTHING = "–"
 
 

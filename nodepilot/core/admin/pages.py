@@ -75,6 +75,9 @@ class ListAdmin(admin.ModelAdmin[M]):
     change_list_template = "admin/stock_list.html"
     show_facets = admin.ShowFacets.NEVER
 
+    def get_action_choices(self, request: HttpRequest, default_choices: Any = None) -> Any:
+        return super().get_action_choices(request, default_choices or [("", "Choose…")])
+
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:

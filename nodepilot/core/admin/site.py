@@ -9,11 +9,13 @@ from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import HttpRequest
 
+from nodepilot.core.admin.display import NOTHING, span
 from nodepilot.core.admin.pages import ListAdmin, actor_of
 
 admin.site.site_header = admin.site.site_title = "NodePilot"
 admin.site.index_title = "Home"
 admin.site.site_url = None
+admin.site.empty_value_display = NOTHING
 admin.site.enable_nav_sidebar = False
 
 
@@ -34,6 +36,18 @@ class SuperusersOnly:
         return super().history_view(request, *arguments, **options)  # type: ignore[misc]
 
 
+class ReadableTasks:
+    """django-q2 shows bare seconds, and heads a column with a variable's name."""
+
+    @admin.display(description="duration")
+    def time_taken(self, task: Any) -> str:
+        return span(task.stopped - task.started)
+
+    @admin.display(description="last run")
+    def get_last_run(self, schedule: Any) -> Any:
+        return super().get_last_run(schedule)  # type: ignore[misc]
+
+
 def _take_pages_of(app_label: str) -> dict[type[Model], type]:
     """Unregisters the app's pages, and returns their classes."""
     app = apps.get_app_config(app_label)
@@ -47,7 +61,7 @@ def _take_pages_of(app_label: str) -> dict[type[Model], type]:
 
 # A django-q2 schedule calls any Python function.
 for _model, _stock in _take_pages_of("django_q").items():
-    admin.site.register(_model, type(_stock.__name__, (SuperusersOnly, ListAdmin, _stock), {}))
+    admin.site.register(_model, type(_stock.__name__, (SuperusersOnly, ReadableTasks, ListAdmin, _stock), {}))
 
 # Their pages would make tokens and lift lockouts without an audit entry. We have our own.
 _take_pages_of("knox")

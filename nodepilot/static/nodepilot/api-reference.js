@@ -1,6 +1,13 @@
 // Swagger UI's own page starts it from an inline script, which the CSP forbids.
 const reference = document.getElementById("reference");
 
+// It follows the admin's theme switch.
+const theme = localStorage.getItem("theme");
+const system = matchMedia("(prefers-color-scheme: dark)");
+system.onchange = () =>
+  document.documentElement.classList.toggle("dark-mode", theme === "dark" || (theme !== "light" && system.matches));
+system.onchange();
+
 SwaggerUIBundle({
   domNode: reference,
   url: reference.dataset.schema,
