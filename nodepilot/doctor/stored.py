@@ -18,13 +18,13 @@ from nodepilot.backups.tables import unknown_migrations
 from nodepilot.core.crypto import cipher
 from nodepilot.core.outages import is_disk_full
 from nodepilot.doctor.findings import Finding, error, ok, warning
-from nodepilot.reencrypting import encrypted_columns, is_readable
+from nodepilot.key_check import sample_of_secrets
+from nodepilot.reencrypting import is_readable
 from triggers.models.sources import TriggerSource, WatcherLease
 from workflows.models import Workflow
 
 _LONGEST_WAIT = timedelta(minutes=1)
 _MOST_SKEW_SECONDS = 2
-_VALUES_PER_COLUMN = 1000
 _TRIGGERS_NAMED = 10
 _ROWS_IN_A_MIB = 30_000
 
@@ -112,16 +112,9 @@ def keys() -> Iterator[Finding]:
         yield error(str(problem), "Put back the key that the secrets were stored with.")
         return
     tried, unreadable = 0, Counter[str]()
-    for rows, column in encrypted_columns():
-        # Runs are too many to read them all, and only the live ones depend on the key.
-        if rows.model is Execution:
-            rows = rows.filter(pk__in=Execution.objects.live())
-        elif any(field.name == "execution" for field in rows.model._meta.fields):
-            rows = rows.filter(execution__in=Execution.objects.live())
-        values = rows.exclude(**{column: ""}).order_by().values_list(column, flat=True)
-        for value in values[:_VALUES_PER_COLUMN].iterator(chunk_size=10):
-            tried += 1
-            unreadable[str(rows.model._meta.verbose_name_plural)] += not is_readable(value)
+    for kind, value in sample_of_secrets():
+        tried += 1
+        unreadable[kind] += not is_readable(value)
     if unreadable.total():
         listed = ", ".join(f"{count} in {kind}" for kind, count in (+unreadable).items())
         advice = (
@@ -131,9 +124,8 @@ def keys() -> Iterator[Finding]:
     else:
         yield ok(f"The keys read all {tried:,} stored secret(s) that were tried.")
     if len(settings.NODEPILOT_ENCRYPTION_KEYS) > 1:
-        yield warning(
-            "A key rotation is unfinished.", "Run `nodepilot keys reencrypt`, then remove the old key."
-        )
+        advice = "Once every process has both keys, run `nodepilot keys reencrypt`. Then remove the old key."
+        yield warning("A key rotation is unfinished.", advice)
 
 
 def retention() -> Iterator[Finding]:

@@ -13,6 +13,7 @@ from django.core.management.base import CommandParser
 from executions.powershell.locate import find_pwsh
 from nodepilot import preparing
 from nodepilot.core.errors import Refusal
+from nodepilot.key_check import require_fitting_key
 from nodepilot.management.base import NodePilotCommand
 from nodepilot.supervisor import Cluster, Service, Supervisor
 
@@ -37,6 +38,8 @@ class ServingCommand(NodePilotCommand):
         if self.runs_worker:
             services.append(Cluster(options["cluster"]))
         preparing.migrate()
+        if self.runs_worker:
+            require_fitting_key()
         self._say(f"Data folder: {settings.NODEPILOT_HOME}")
         if self.runs_web and (password := preparing.furnish_new_installation()):
             self._say(f"First sign-in, shown only once: user admin, password {password}")
