@@ -1,5 +1,6 @@
 """How runs appear in tables, here and on a workflow's page."""
 
+import re
 from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
@@ -32,6 +33,12 @@ _ORIGINS = {
     "fileWatcherTrigger": "File watcher",
     "databaseTrigger": "Database",
     "eventLogTrigger": "Event log",
+}
+_ORIGINS_WITH_IDS = {
+    r"forEach:(.+)\[(\d+)\]": r"Loop '\1', item \2",
+    r"startWorkflow:(.+)": r"Called by step '\1'",
+    r"test:(.+)": r"Test of step '\1'",
+    r"alert:.+": "Alert",
 }
 
 ROW_FIELDS = (
@@ -79,6 +86,13 @@ def retried_id(run: Execution) -> UUID | None:
         return None
 
 
+def _origin_in_words(triggered_by: str) -> str:
+    for pattern, words in _ORIGINS_WITH_IDS.items():
+        if match := re.fullmatch(pattern, triggered_by):
+            return match.expand(words)
+    return _ORIGINS.get(triggered_by, triggered_by)
+
+
 def time_taken(started: Execution | Step) -> timedelta | None:
     """So far, if it is still going."""
     since = started.admitted_at if isinstance(started, Execution) else started.started_at
@@ -111,5 +125,5 @@ class RunRow:
 
     @property
     def origin(self) -> str:
-        what = "Retry" if retried_id(self.run) else _ORIGINS.get(self.run.triggered_by, self.run.triggered_by)
+        what = "Retry" if retried_id(self.run) else _origin_in_words(self.run.triggered_by)
         return f"{what} · {self.run.started_by.username}" if self.run.started_by else what

@@ -83,6 +83,13 @@ def signing_in(camera: Camera) -> None:
 
 
 def errors(camera: Camera, page: Page) -> None:
+    def with_a_damaged_row(page: Page) -> None:
+        damaged = Calendar.objects.create(name="Damaged", own_dates=1)
+        try:
+            page.goto(url("workflows_calendar_change", damaged.pk))
+        finally:
+            damaged.delete()
+
     def without_a_table(page: Page) -> None:
         table = Calendar._meta.db_table
         with connection.cursor() as cursor:
@@ -94,7 +101,8 @@ def errors(camera: Camera, page: Page) -> None:
 
     camera.take("error-400", page, url("core_user_changelist") + "?" + "a&" * 2000, status=400)
     camera.take("error-404", page, "/admin/nothing/", status=404)
-    camera.take("error-500", page, without_a_table, status=500)
+    camera.take("error-500", page, with_a_damaged_row, status=500)
+    camera.take("error-503", page, without_a_table, status=503)
 
 
 def _importing(name: str, content: str, *then: str) -> Scene:
@@ -125,6 +133,9 @@ def answers_to_forms(camera: Camera, page: Page, estate: Estate) -> None:
         page.fill("[name=name]", "Service desk")
         page.get_by_label("Disk clean-up").check()
         press(page, "Make")
+        page.context.grant_permissions(["clipboard-write"])
+        page.get_by_role("button", name="Copy").click()
+        page.get_by_role("button", name="Copied").wait_for()
 
     def delete_selected(page: Page) -> None:
         page.goto(url("auth_group_changelist"))

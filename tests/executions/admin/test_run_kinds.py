@@ -1,5 +1,7 @@
 import pytest
 
+from executions.admin.display import RunRow
+from executions.models import Execution
 from tests.support.admin import buttons_of, find, make_run, make_step, make_workflow, run_url, text_of
 
 
@@ -20,3 +22,16 @@ def test_the_heading_tells_the_mode(viewer, mode, shown):
     run = make_run(make_workflow(), mode=mode)
 
     assert text_of(viewer.get(run_url("change", run)), "//*[@id='mode']") == shown
+
+
+@pytest.mark.parametrize(
+    ("stored", "shown"),
+    [
+        ("forEach:each[3]", "Loop 'each', item 3"),
+        ("startWorkflow:call", "Called by step 'call'"),
+        ("alert:7b0e1c52", "Alert"),
+        ("plug-in", "plug-in"),
+    ],
+)
+def test_how_a_run_started_is_put_into_words(stored, shown):
+    assert RunRow(Execution(triggered_by=stored)).origin == shown

@@ -29,6 +29,8 @@ export const moment = (time: string) => MOMENT.format(new Date(time));
 const ORIGINS: Record<string, string> = {
   manual: "by hand",
   api: "API",
+  forEach: "loop",
+  startWorkflow: "called",
   scheduleTrigger: "schedule",
   fileWatcherTrigger: "file watcher",
   databaseTrigger: "database",
