@@ -37,5 +37,6 @@ def require_fitting_key() -> None:
         raise Refusal(
             "This host's encryption key reads none of the stored secrets, so a worker would fail the runs "
             f"that wait. Put the right key into {settings.NODEPILOT_HOME / 'encryption.key'} or "
-            "NODEPILOT_ENCRYPTION_KEYS. If it is lost, start `nodepilot web` and enter the secrets again."
+            "NODEPILOT_ENCRYPTION_KEYS. If it is lost, start `nodepilot web`, enter the secrets again and "
+            "cancel those runs."
         )

@@ -21,6 +21,7 @@ from executions.cluster.main_process import SECONDS_TO_EXIT_AFTER_GRACE
 from nodepilot.core.models import ClusterHeartbeat
 from nodepilot.core.quick_sql import compiled
 from nodepilot.stop_requests import on_signals
+from nodepilot.write_probe import refuses_writes
 
 logger = logging.getLogger(__name__)
 
@@ -132,7 +133,14 @@ class Cluster(Service):
         self._silent_looks = self._silent_looks + 1 if beat == self._last_beat else 0
         self._last_beat = beat
         # Starting takes longer on a busy host.
-        return bool(self._silent_looks > self._patience * (1 if beat else 4))
+        if self._silent_looks <= self._patience * (1 if beat else 4):
+            return False
+        if refuses_writes():
+            # A restart would lose the results that wait to be stored.
+            logger.warning("The database takes no writes. Is its disk full?")
+            self._silent_looks = 0
+            return False
+        return True
 
     def _start(self, arguments: Sequence[str]) -> None:
         self._instance_id, self._last_beat, self._silent_looks = uuid.uuid4(), None, 0

@@ -19,6 +19,7 @@ from executions import lifecycle
 from executions.cluster import long_tasks, tasks
 from executions.cluster.instance import Instance, is_alive
 from executions.engine.claiming import Work
+from executions.engine.store import SECONDS_TO_RECONNECT
 from executions.models import DriverLease
 from executions.waking import enqueue_driver
 from nodepilot.core.models import ClusterHeartbeat
@@ -28,7 +29,6 @@ logger = logging.getLogger(__name__)
 
 TICK_SECONDS = 0.5
 _BEAT_SECONDS = 2
-_SECONDS_TO_RECONNECT = 3
 
 
 class _Lease(NamedTuple):
@@ -60,10 +60,13 @@ class Keeper:
 
     def tick(self) -> None:
         now = time.monotonic()
-        if now - self._last_tick > _SECONDS_TO_RECONNECT:
+        if self._is_in_outage or now - self._last_tick > SECONDS_TO_RECONNECT:
             # Whatever kept this process from the database may have kept healthy drivers from it too.
-            self._reap_from = now + _SECONDS_TO_RECONNECT
+            self._reap_from = now + SECONDS_TO_RECONNECT
         try:
+            if self._is_in_outage:
+                # It is over only when a write succeeds: a full disk still answers every query.
+                self._send_heartbeat_task()
             self._register()
             is_beat = now >= self._next_beat
             self._wake_drivers(self._reap(now), is_beat)
@@ -149,7 +152,10 @@ class Keeper:
 
     def _ask_for_heartbeat(self) -> None:
         if not self._has_backlog():
-            async_task(f"{tasks.__name__}.beat", cluster=self._instance.own_queue, save=False)
+            self._send_heartbeat_task()
+
+    def _send_heartbeat_task(self) -> None:
+        async_task(f"{tasks.__name__}.beat", cluster=self._instance.own_queue, save=False)
 
     def _has_backlog(self) -> bool:
         return bool(_third_message(self._instance.own_queue, timezone.now()))

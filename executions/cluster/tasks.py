@@ -1,6 +1,7 @@
 """The django-q2 tasks. Other modules add to `beat` and `housekeeping` through chores.py."""
 
 import socket
+import time
 from contextlib import suppress
 from datetime import timedelta
 
@@ -21,7 +22,7 @@ from executions.cluster.long_tasks import stop_check
 from executions.engine.claiming import Work
 from executions.engine.deadlocks import break_deadlocks
 from executions.engine.driver import Driver
-from executions.engine.store import Identity
+from executions.engine.store import SECONDS_TO_RECONNECT, Identity
 from executions.models import DriverLease, Signal
 from executions.powershell.pool import close_pool
 from executions.states import LIVE
@@ -83,8 +84,11 @@ def write_heartbeat(instance: Instance) -> None:
 def housekeeping() -> None:
     """Scheduled each minute. Also the backstop for what each cluster's keeper does every moment."""
     now = timezone.now()
-    with transaction.atomic():
-        lifecycle.reap(DriverLease.objects.filter(expires_at__lt=Now() - timedelta(minutes=5)))
+    long_silent = DriverLease.objects.filter(expires_at__lt=Now() - timedelta(minutes=5))
+    if long_silent.exists():
+        time.sleep(SECONDS_TO_RECONNECT)
+        with transaction.atomic():
+            lifecycle.reap(long_silent)
     Work(Conf.CLUSTER_NAME).wake_driver_if_any(now)
     # Drivers look when a call queues, but lowering a limit can close a cycle too.
     break_deadlocks()

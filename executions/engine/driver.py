@@ -28,12 +28,15 @@ from executions.engine.entry import StopCause
 from executions.engine.run import Claimed, Message, Run
 from executions.engine.store import Identity, LeaseLost, News, Store
 from executions.engine.threads import StepThreads
+from executions.states import Status
 from executions.waking import wake_driver
 from nodepilot.core.crypto import Undecryptable
 from workflows.definition.catalog import NodeType, catalog
+from workflows.definition.problems import shorten
 
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
+_runs_logger = logging.getLogger("executions.runs")
 
 _TICK_SECONDS = 0.2
 _POLL_SECONDS = 1.0
@@ -257,6 +260,8 @@ class Driver:
             if changes.releases or changes in refused:
                 self._forget(run)
             if changes not in refused:
+                if changes.fields.get("status") == Status.FAILED:
+                    _log_failure(run, changes)
                 for proceed in changes.after_commit:
                     proceed()
                 clusters |= {child.cluster for child in changes.new_children}
@@ -323,3 +328,10 @@ class Driver:
         if self._grace_ends is not None:
             run.steps.drain()
         self._apply(run, partial(run.begin, messages))
+
+
+def _log_failure(run: Run, changes: Changes) -> None:
+    ids = {"run_id": run.id, "workflow_id": run.execution.workflow_id}
+    message = shorten(run.redactor.mask(str(changes.fields["error_message"])), 500)
+    # `repr` keeps it on one line.
+    _runs_logger.warning("run %s failed: %r", run.id, message, extra=ids)

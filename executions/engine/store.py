@@ -32,6 +32,9 @@ from nodepilot.core.quick_sql import compiled
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
+SECONDS_TO_RECONNECT = 3
+"""After an outage, every lease has expired. A healthy driver renews its own within this time."""
+
 _MOST_CLAIMED_AT_ONCE = 100
 
 

@@ -174,11 +174,14 @@ def test_durations_use_a_fitting_unit(seconds, shown):
     assert span(timedelta(seconds=seconds)) == shown
 
 
-def test_a_group_is_offered_only_permissions_that_have_an_effect(root):
+def test_a_group_is_offered_only_permissions_that_have_an_effect_or_are_held(root):
+    Group.objects.create(name="Older").permissions.add(Permission.objects.get(codename="view_session"))
+
     offered = text_of(root.get("/admin/auth/group/add/"), "//select[@name='permissions']")
 
     assert "Can add group" in offered
     assert "Can view machine" in offered
+    assert "Can view session" in offered
     assert "Can add session" not in offered
 
 

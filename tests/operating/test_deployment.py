@@ -9,6 +9,7 @@ from pathlib import Path
 from nodepilot.json_logs import JsonFormatter
 from tests.support.definitions import chain, node
 from tests.support.engine import run, set_global
+from tests.support.scripted import Scripted, act
 
 PAGE = Path(__file__).parents[2] / "docs" / "deployment.md"
 PROBE = """
@@ -57,3 +58,16 @@ def test_a_json_log_line_names_run_and_step_and_masks_secrets(transactional_db, 
     assert "\n" not in line
     assert (fields["run_id"], fields["step_id"], fields["level"]) == (str(ended.pk), "tell", "INFO")
     assert fields["message"].endswith("two ***")
+
+
+def test_a_failed_run_is_logged_on_one_line_without_secrets(transactional_db, caplog):
+    set_global("token", "very-secret-value", secret=True)
+    run(chain(node("fine")))
+
+    ended = run(chain(act("bad", fail="one\n{{globals.token}}")), types=[Scripted()]).execution
+
+    (record,) = [each for each in caplog.records if each.name == "executions.runs"]
+    assert (record.run_id, record.getMessage()) == (
+        ended.pk,
+        rf"""run {ended.pk} failed: 'Activity "bad" failed: one\n***'""",
+    )

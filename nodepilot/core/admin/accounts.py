@@ -5,7 +5,7 @@ from typing import Any
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import admin as stock
-from django.contrib.auth.models import Group
+from django.contrib.auth.models import Group, Permission
 from django.db.models import Q, QuerySet
 from django.forms import CheckboxSelectMultiple, Field
 from django.http import HttpRequest
@@ -60,7 +60,9 @@ class WithinReach(admin.ModelAdmin[Any]):
             options["widget"] = CheckboxSelectMultiple
             options["help_text"] = "The user has every right of each of these."
         else:
-            options["queryset"] = reach.permissions().exclude(_WITHOUT_EFFECT).select_related("content_type")
+            # One that somebody holds stays on offer, or saving the form would take it away.
+            unused = Permission.objects.filter(_WITHOUT_EFFECT, group=None, user=None)
+            options["queryset"] = reach.permissions().exclude(pk__in=unused).select_related("content_type")
         return super().formfield_for_manytomany(db_field, request, **options)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:

@@ -54,7 +54,8 @@ class Command(NodePilotCommand):
         parameters = _read_parameters(options["parameter"])
         preparing.migrate_throwaway_store("run")
         # Steps are reported below.
-        logging.getLogger("executions.steps").setLevel(logging.CRITICAL)
+        for name in ("executions.steps", "executions.runs"):
+            logging.getLogger(name).setLevel(logging.CRITICAL)
         # Whoever types the command can reach this host anyway.
         settings.NODEPILOT_HTTP_ALLOW = ["127.0.0.0/8", "::1"]
         for written in options["connection"]:
