@@ -38,6 +38,7 @@ import {
   copySelection,
   groupSelection,
   openBody,
+  openPanel,
   paste,
   removeSelection,
   select,
@@ -122,7 +123,10 @@ const COMMANDS = {
     icon: SlidersHorizontal,
     keys: ["E", "F2"],
     isPossible: (s) => hasNodes(s) || s.selection.edges.size > 0,
-    run: () => document.querySelector<HTMLElement>(".np-inspector-body")?.focus(),
+    run: () => {
+      openPanel();
+      document.querySelector<HTMLElement>(".np-inspector-body")?.focus();
+    },
   },
   body: {
     label: "Open the loop's body",

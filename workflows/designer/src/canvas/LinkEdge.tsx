@@ -1,7 +1,7 @@
 import { EdgeLabelRenderer, type EdgeProps } from "@xyflow/react";
 import { Plus, Trash2 } from "lucide-react";
 import { memo, useState } from "react";
-import { nodesById, textOf } from "../model/graph";
+import { nodesById, STEP_SIZE, textOf } from "../model/graph";
 import { describeCondition } from "../model/links";
 import { remove } from "../model/nodes";
 import { IconButton } from "../parts/IconButton";
@@ -70,6 +70,7 @@ export const LinkEdge = memo(function LinkEdge(props: EdgeProps<FlowEdge>) {
             className="np-link-label nopan"
             {...look}
             data-edge={id}
+            data-back={props.sourceX - props.targetX > STEP_SIZE.width || undefined}
             style={{ transform: `translate(-50%, -50%) translate(${middle.x}px, ${middle.y}px)` }}
           >
             {caption && (

@@ -1,6 +1,6 @@
 import { Handle, type NodeProps, Position } from "@xyflow/react";
 import { Plus } from "lucide-react";
-import { memo } from "react";
+import { Fragment, memo } from "react";
 import { bodyOf, cached, isStep, labelOf, textOf, typeOf } from "../model/graph";
 import { handledSteps, type Outcome } from "../model/links";
 import { ProblemMark } from "../parts/ProblemMark";
@@ -13,6 +13,19 @@ import type { Definition } from "../types";
 import type { FlowNode } from "./elements";
 
 const sourcesOf = cached((graph: Definition) => new Set(graph.edges.map((edge) => edge.source)));
+
+const LONGEST_WHOLE_WORD = 14;
+
+/** A name such as `serviceManagement` or `read_all_orders` wraps between its words. */
+function breakable(label: string) {
+  if (label.split(" ").every((word) => word.length <= LONGEST_WHOLE_WORD)) return label;
+  return [...label.matchAll(/.+?(?:[a-z](?=[A-Z])|[_./\\]|$)|./gs)].map((part) => (
+    <Fragment key={part.index}>
+      {part[0]}
+      <wbr />
+    </Fragment>
+  ));
+}
 
 export const StepNode = memo(function StepNode({ id, data: { node }, isConnectable }: NodeProps<FlowNode>) {
   const type = useDesigner((s) => s.types[typeOf(node)]);
@@ -46,7 +59,7 @@ export const StepNode = memo(function StepNode({ id, data: { node }, isConnectab
       <Handle type="target" position={Position.Left} isConnectable={isConnectable && !starts} />
       <TypeIcon name={typeOf(node)} category={type?.category} />
       <div className="np-step-text">
-        <strong title={labelOf(node)}>{labelOf(node)}</strong>
+        <strong title={labelOf(node)}>{breakable(labelOf(node))}</strong>
         <span>{disabled ? "Disabled" : kind === labelOf(node) ? alias || id : kind}</span>
       </div>
       {exit("success", "Drag to what runs next")}

@@ -2,6 +2,7 @@
 import { type EdgeProps, getBezierPath, getSmoothStepPath, Position } from "@xyflow/react";
 import { isObject, type Point, STEP_SIZE } from "../model/graph";
 import type { FlowEdge } from "./elements";
+import { OVERSHOOT } from "./lanes";
 
 // React Flow measures to a handle's outer side.
 const HANDLE_RADIUS = 6;
@@ -53,8 +54,10 @@ export function edgePath(props: EdgeProps<FlowEdge>): { line: string; arrow: str
     targetPosition,
   };
   const leadsBack = sourcePosition === Position.Right && to.x < from.x;
+  const lane = props.data?.lane;
+  const centerY = lane === undefined ? undefined : props.targetY + lane;
   const [line, x, y] = leadsBack
-    ? getSmoothStepPath({ ...ends, borderRadius: 14, offset: 28 })
+    ? getSmoothStepPath({ ...ends, borderRadius: 14, offset: OVERSHOOT, centerY })
     : getBezierPath(ends);
   return { line, arrow, middle: { x, y } };
 }

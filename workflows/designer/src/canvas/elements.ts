@@ -1,6 +1,7 @@
 /** A graph as React Flow's nodes and edges. What did not change keeps its identity, and so is not drawn again. */
 import type { Edge, Node } from "@xyflow/react";
 import {
+  boxOf,
   cached,
   groupsAround,
   isCollapsed,
@@ -15,6 +16,7 @@ import {
 import { meaningOf } from "../model/links";
 import type { Move } from "../model/nodes";
 import type { Definition, DefinitionEdge, DefinitionNode } from "../types";
+import { laneOf } from "./lanes";
 
 export type FlowNode = Node<{ node: DefinitionNode }>;
 export type FlowEdge = Edge<{
@@ -23,6 +25,8 @@ export type FlowEdge = Edge<{
   /** False if an end is inside a collapsed group, so that stored sides and bends do not apply. */
   isDirect: boolean;
   isOnlyWayIn: boolean;
+  /** See `laneOf`. */
+  lane?: number;
 }>;
 
 // Edges are at 0.
@@ -84,6 +88,7 @@ export function flowEdges(graph: Definition, selected: ReadonlySet<string>): Flo
       meaning: meaningOf(edge, from),
       isDirect,
       isOnlyWayIn: incoming.get(to.id)?.length === 1,
+      lane: laneOf(graph, boxOf(graph, shownAs(from)), boxOf(graph, shownAs(to))),
     };
     const ariaLabel = `Edge from ${labelOf(from)} to ${labelOf(to)}`;
     const leavesRight = (textOf(edge.sourceHandle) || "right") === "right";

@@ -1,11 +1,11 @@
 /** What the mouse does on the canvas. */
 import type { Connection, EdgeChange, NodeChange, OnConnectEnd } from "@xyflow/react";
-import type { DragEvent, MouseEvent } from "react";
+import type { DragEvent, KeyboardEvent, MouseEvent } from "react";
 import { bodyOf, isGroup, isStep, nodesById, STEP_SIZE } from "../model/graph";
 import { toggleCollapsed } from "../model/groups";
 import { canConnect, connect, insertOnEdge, type Outcome, reconnect } from "../model/links";
 import { DRAGGED_TYPE } from "../panels/Palette";
-import { addStep, centred, openBody, replaceNode, select } from "../state/editing";
+import { addStep, centred, openBody, openPanel, replaceNode, select, selectForMenu } from "../state/editing";
 import { edit } from "../state/history";
 import { isTrigger, selectedNode, shownGraph, state, update } from "../state/store";
 import type { DefinitionNode } from "../types";
@@ -105,19 +105,21 @@ export const HANDLERS = {
   },
   onNodeClick: (_: MouseEvent, { id, data }: FlowNode) => {
     lastClicked = data.node;
+    openPanel();
     // Not before the second click of a double click, which would miss a node that had moved away.
     setTimeout(() => {
       if (isStep(data.node) && selectedNode(state)?.id === id) reveal(id);
     }, DOUBLE_CLICK_MILLISECONDS);
   },
+  onEdgeClick: openPanel,
+  onKeyDownCapture: (event: KeyboardEvent) => event.key === "Enter" && openPanel(),
   onNodeDoubleClick: (_: MouseEvent, { data }: FlowNode) => enter(data.node),
   onNodeContextMenu: (event: MouseEvent, { id, selected }: FlowNode) => {
-    if (!selected) select([id]);
-    reveal(id);
+    if (!selected) selectForMenu([id]);
     openMenu(event);
   },
   onEdgeContextMenu: (event: MouseEvent, { id }: FlowEdge) => {
-    select([], [id]);
+    selectForMenu([], [id]);
     openMenu(event);
   },
   onSelectionContextMenu: openMenu,
@@ -135,8 +137,6 @@ export const HANDLERS = {
   onInit: (flow: typeof view.flow) => {
     view.flow = flow;
     showBeginning();
-    const [selected] = state.selection.nodes;
-    if (selected) reveal(selected);
   },
   onDragOver: (event: DragEvent) => event.dataTransfer.types.includes(DRAGGED_TYPE) && event.preventDefault(),
   onDrop: (event: DragEvent) => {

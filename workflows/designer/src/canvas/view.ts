@@ -1,10 +1,15 @@
 /** Which part of the graph the canvas shows. */
-import { getViewportForBounds, type ReactFlowInstance } from "@xyflow/react";
-import { boundsOf, boxOf, groupsAround, isCollapsed, nodesById, type Point } from "../model/graph";
+import { getViewportForBounds, type ReactFlowInstance, type Viewport } from "@xyflow/react";
+import { type Box, boundsOf, boxOf, groupsAround, isCollapsed, nodesById, type Point } from "../model/graph";
 import { isTrigger, shownGraph, state } from "../state/store";
+import type { DefinitionNode } from "../types";
 
-export const ZOOM = { least: 0.05, far: 0.3, legible: 0.55, most: 2 };
+export const ZOOM = { least: 0.05, far: 0.3, legible: 0.55, comfortable: 0.75, most: 2 };
 const MARGIN = 60;
+const SIDE_MARGIN = 40;
+const MINIMAP_GAP = 12;
+// With more, an overview is worth smaller text.
+const MOST_NODES_SHOWN_COMFORTABLY = 12;
 
 type Flow = Pick<
   ReactFlowInstance,
@@ -30,47 +35,87 @@ export function placeInView(share: number): Point {
 
 export const pointerOrMiddle = (): Point => (view.pointer ? toCanvas(view.pointer) : placeInView(0.5));
 
-function wholeGraph() {
+/** Where the minimap's corner of the canvas begins. A small canvas has none. */
+function minimapCorner(): Point {
+  const map = element()?.querySelector(".react-flow__minimap")?.getBoundingClientRect();
+  if (!map?.width) return { x: Infinity, y: Infinity };
+  return { x: map.x - frame().x - MINIMAP_GAP, y: map.y - frame().y - MINIMAP_GAP };
+}
+
+/** How far the box has to go up to be clear of that corner. */
+function depthIn(corner: Point, box: Box, { x, y, zoom }: Viewport): number {
+  return (box.x + box.width) * zoom + x > corner.x
+    ? Math.max((box.y + box.height) * zoom + y - corner.y, 0)
+    : 0;
+}
+
+function wholeGraph(leastZoom = ZOOM.least): Viewport {
   const graph = shownGraph(state);
   const shown = graph.nodes.filter((node) => !groupsAround(graph, node).some(isCollapsed));
   if (!shown.length) return { x: 0, y: 0, zoom: 1 };
   const { width, height } = frame();
-  const bounds = boundsOf(shown.map((node) => boxOf(graph, node)));
-  return getViewportForBounds(bounds, width, height, ZOOM.least, 1, `${MARGIN}px`);
+  const boxes = shown.map((node) => boxOf(graph, node));
+  const fit = (right: number, bottom: number) =>
+    getViewportForBounds(boundsOf(boxes), width, height, leastZoom, 1, {
+      top: `${MARGIN}px`,
+      left: `${SIDE_MARGIN}px`,
+      right: `${right}px`,
+      bottom: `${bottom}px`,
+    });
+  const [centred, corner] = [fit(SIDE_MARGIN, MARGIN), minimapCorner()];
+  if (!boxes.some((box) => depthIn(corner, box, centred))) return centred;
+  const [above, beside] = [fit(SIDE_MARGIN, height - corner.y), fit(width - corner.x, MARGIN)];
+  return beside.zoom > above.zoom ? beside : above;
 }
 
 export const fitAll = () => view.flow?.setViewport(wholeGraph(), glide());
 
-/** All of the graph, or its beginning if that would be too small to read. */
-export function showBeginning(): void {
-  const [graph, whole] = [shownGraph(state), wholeGraph()];
-  const first = graph.nodes.find((node) => isTrigger(state, node) && !node.data.disabled) ?? graph.nodes[0];
-  if (!first || whole.zoom >= ZOOM.legible * 0.8) {
-    view.flow?.setViewport(whole);
-    return;
-  }
-  const [{ x, y }, zoom] = [boxOf(graph, first), ZOOM.legible];
-  view.flow?.setViewport({ x: MARGIN - x * zoom, y: frame().height * 0.4 - y * zoom, zoom });
+/** Panned just far enough to show these nodes. */
+function showing(ids: Iterable<string>, viewport: Viewport): Viewport {
+  const graph = shownGraph(state);
+  const nodes = [...ids].flatMap((id) => nodesById(graph).get(id) ?? []);
+  if (!nodes.length) return viewport;
+  const box = boundsOf(
+    nodes.map((node) => boxOf(graph, groupsAround(graph, node).findLast(isCollapsed) ?? node)),
+  );
+  const { zoom } = viewport;
+  const shift = (start: number, length: number, room: number, margin: number) => {
+    if (start + length < 0 || start > room + length * 2) return (room - length) / 2 - start;
+    if (length > room - 2 * margin) return 0;
+    return Math.max(margin - start, 0) + Math.min(room - margin - start - length, 0);
+  };
+  const x = viewport.x + shift(box.x * zoom + viewport.x, box.width * zoom, frame().width, SIDE_MARGIN);
+  const y = viewport.y + shift(box.y * zoom + viewport.y, box.height * zoom, frame().height, MARGIN);
+  const covered = depthIn(minimapCorner(), box, { x, y, zoom });
+  return { x, y: box.y * zoom + y - covered >= MARGIN ? y - covered : y, zoom };
 }
 
-/** Pans just far enough. It waits a frame, since selecting a node also opens the side panel. */
+/** All of the graph, or its beginning if that would be too small to read. */
+function beginningAt(first: DefinitionNode): Viewport {
+  const [graph, whole] = [shownGraph(state), wholeGraph()];
+  const isSmall = graph.nodes.length <= MOST_NODES_SHOWN_COMFORTABLY;
+  const zoom = isSmall ? ZOOM.comfortable : ZOOM.legible;
+  if (whole.zoom >= zoom * (isSmall ? 0.9 : 0.8)) return whole;
+  const { x, y } = boxOf(graph, first);
+  if (!isSmall) return { x: MARGIN - x * zoom, y: frame().height * 0.4 - y * zoom, zoom };
+  const middle = wholeGraph(zoom);
+  return showing([first.id], { ...middle, x: Math.max(middle.x, SIDE_MARGIN - x * zoom) });
+}
+
+/** What is selected comes before the beginning. */
+export function showBeginning(): void {
+  const { nodes } = shownGraph(state);
+  const first = nodes.find((node) => isTrigger(state, node) && !node.data.disabled) ?? nodes[0];
+  view.flow?.setViewport(first ? showing(state.selection.nodes, beginningAt(first)) : wholeGraph());
+}
+
+/** It waits a frame, since selecting a node also opens the side panel. */
 export function reveal(...ids: string[]): void {
   requestAnimationFrame(() => {
-    const graph = shownGraph(state);
-    const nodes = ids.flatMap((id) => nodesById(graph).get(id) ?? []);
-    if (!nodes.length || !view.flow) return;
-    const box = boundsOf(
-      nodes.map((node) => boxOf(graph, groupsAround(graph, node).findLast(isCollapsed) ?? node)),
-    );
-    const { x, y, zoom } = view.flow.getViewport();
-    const shift = (start: number, length: number, room: number) => {
-      if (start + length < 0 || start > room + length * 2) return (room - length) / 2 - start;
-      if (length > room - 2 * MARGIN) return 0;
-      return Math.max(MARGIN - start, 0) + Math.min(room - MARGIN - start - length, 0);
-    };
-    const right = shift(box.x * zoom + x, box.width * zoom, frame().width);
-    const down = shift(box.y * zoom + y, box.height * zoom, frame().height);
-    if (right || down) view.flow.setViewport({ x: x + right, y: y + down, zoom }, glide());
+    if (!view.flow) return;
+    const now = view.flow.getViewport();
+    const wanted = showing(ids, now);
+    if (wanted.x !== now.x || wanted.y !== now.y) view.flow.setViewport(wanted, glide());
   });
 }
 

@@ -72,7 +72,7 @@ export function NodeForm(props: NodeFormProps) {
   return (
     <FormRoot {...props} key={[...scope, node.id].join("\n")} nodeId={node.id} openBody={onOpenBody}>
       <div className="form-stack">
-        <Prose text={type?.description ?? ""} />
+        <Prose text={type?.description.split("\n\n")[0] ?? ""} />
         <Problems path="" except={placed} />
         <Properties {...data} only={["label", ...targetKeys]} />
         {type ? (

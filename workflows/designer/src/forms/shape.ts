@@ -2,7 +2,7 @@
 import type { Json, JsonObject } from "../types";
 import type { Value } from "./json";
 import { asBoolean, asList, asObject, asText, hasTemplate, isBlank, isObject, sameText } from "./json";
-import { labelOf } from "./words";
+import { choiceLabel, labelOf } from "./words";
 
 export type Kind =
   "text" | "number" | "boolean" | "choice" | "list" | "map" | "object" | "union" | "json" | "any";
@@ -185,6 +185,15 @@ export function isUsed(property: Property, parent: Shape, values: JsonObject): b
   const isReplaced = property.isDeprecated || (hasBody && property.shape.pick === "workflow");
   if (isReplaced && isBlank(values[property.key])) return false;
   return holds(property.when, parent, values) !== false;
+}
+
+/** The server's texts name keys and choices as a file does. What they put in quotes is the user's own text. */
+export function withLabels(text: string, { properties }: Shape): string {
+  return text.replace(/\B'[^']*'|(?<=^| )(`?)([a-z]+[A-Z]\w*)\1(?=[,.:;]?(?: |$))/g, (written, _, name) => {
+    const isChoice = properties.some(({ shape }) => shape.kind === "choice" && shape.choices.includes(name));
+    const label = properties.find(({ key }) => key === name)?.label ?? (isChoice && choiceLabel(name));
+    return label ? `“${label}”` : written;
+  });
 }
 
 /** What must be filled in comes right after the first field, which chooses the operation as a rule. */

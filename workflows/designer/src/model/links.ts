@@ -102,15 +102,27 @@ export const handledSteps = cached((graph: Definition): Set<string> => {
   return new Set(graph.edges.filter(handles).map((edge) => edge.source));
 });
 
+function operandInWords(operand: unknown): string {
+  if (!isObject(operand)) return "";
+  if (operand.kind !== "variable") return String(operand.value ?? "");
+  return textOf(operand.paramName) || textOf(operand.name) || textOf(operand.field) || "output";
+}
+
+function inWords(part: unknown, isNested = false): string {
+  if (!isObject(part)) return "…";
+  if (part.type === "not") return `not (${inWords(part.child)})`;
+  if (part.type === "comparison") {
+    return `${operandInWords(part.left)} ${textOf(part.op)} ${operandInWords(part.right)}`.trim();
+  }
+  if (part.type !== "group" || !Array.isArray(part.children) || !part.children.length) return "…";
+  const words = part.children.map((child) => inWords(child, true)).join(` ${textOf(part.op).toLowerCase()} `);
+  return isNested && part.children.length > 1 ? `(${words})` : words;
+}
+
 /** A few words for an edge that has no label of its own. */
 export function describeCondition(edge: DefinitionEdge): string {
   const tree = edge.data?.conditionExpression;
   if (!isObject(tree)) return `if ${textOf(edge.data?.condition)}`;
-  if (tree.type !== "comparison") return "if …";
-  const [left, right] = [tree.left, tree.right].map((operand) => {
-    if (!isObject(operand)) return "";
-    if (operand.kind !== "variable") return String(operand.value ?? "");
-    return textOf(operand.paramName) || textOf(operand.name) || textOf(operand.field) || "output";
-  });
-  return left === "case" && tree.op === "==" ? `${right}` : `if ${left} ${textOf(tree.op)} ${right}`.trim();
+  const isCase = operandInWords(tree.left) === "case" && tree.op === "==";
+  return isCase ? operandInWords(tree.right) : `if ${inWords(tree)}`;
 }

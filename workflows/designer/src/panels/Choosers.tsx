@@ -22,7 +22,7 @@ export function AddStep({ insertion }: { insertion: Insertion }) {
     icon: <TypeIcon name={type.type} category={type.category} />,
     title: type.title,
     detail: gistOf(type),
-    tag: SCOPES[type.scope],
+    tag: `Runs on\n${SCOPES[type.scope].toLowerCase()}`,
     choose: () => addStep(type, insertion),
   }));
   const when =

@@ -41,7 +41,7 @@ function show(problem: PlacedProblem): void {
 
 /** As the form labels it, unless it lies deeper in the config. */
 function FieldName({ path }: { path: string }) {
-  const key = /^config\.(\w+)$/.exec(path)?.[1];
+  const key = /^(?:config|data)\.(\w+)$/.exec(path)?.[1];
   return key ? <>› {fieldLabel(key, true)}:</> : <code>{path}</code>;
 }
 

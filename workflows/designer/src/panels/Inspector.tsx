@@ -30,6 +30,7 @@ import {
 import type { DefinitionEdge, DefinitionNode } from "../types";
 import { CommandList } from "./ContextMenu";
 import { DecorationForm } from "./DecorationForm";
+import { LockHint } from "./LockHint";
 
 const AGENT_TYPES = new Set(["aiAgent", "aiAgentTeam"]);
 
@@ -143,6 +144,7 @@ function StepPanel({ node }: { node: DefinitionNode }) {
         )
       }
     >
+      {tab === "Settings" && <LockHint />}
       {tab === "Settings" && canRead && (
         <NodeForm {...props} node={node} onChange={replaceNode} onOpenBody={() => openBody(node.id)} />
       )}
@@ -179,6 +181,7 @@ function EdgePanel({ edge }: { edge: DefinitionEdge }) {
     .map((node) => (node ? labelOf(node) : "?"));
   return (
     <Frame title={ends.join(" → ")} subtitle="Edge" tools={["add", "disable", "remove"]}>
+      <LockHint />
       <EdgeForm
         {...props}
         edge={edge}
@@ -199,7 +202,8 @@ export function Inspector() {
   const readOnly = !useDesigner(isEditable);
   // Opening it in the middle of a box selection would resize the canvas under the pointer.
   const isBoxing = useDesigner((s) => s.isBoxSelecting);
-  if (isBoxing) return null;
+  const isForMenu = useDesigner((s) => s.selection === s.selectionForMenu);
+  if (isBoxing || isForMenu) return null;
   if (edge) return <EdgePanel key={edge.id} edge={edge} />;
   if (node && isStep(node)) return <StepPanel key={node.id} node={node} />;
   if (node) {
@@ -210,6 +214,7 @@ export function Inspector() {
         subtitle="It never runs."
         tools={["remove"]}
       >
+        <LockHint />
         <DecorationForm node={node} readOnly={readOnly} />
       </Frame>
     );

@@ -81,7 +81,10 @@ export function Palette() {
       <div className="np-scrolling">
         {[...Map.groupBy(found, (type) => type.category)].map(([category, members]) => (
           <section key={category}>
-            <h2>{CATEGORIES[category]}</h2>
+            <header>
+              <h2>{CATEGORIES[category]}</h2>
+              <span className="np-tag">Runs on</span>
+            </header>
             {members.map((type) => (
               <Entry key={type.type} type={type} isFirst={type === found[0]} />
             ))}

@@ -28,9 +28,9 @@ const Row = memo(function Row({ step, label, began }: { step: Step; label: strin
           />
         </span>
       ) : (
-        <span className="np-quiet">{step.reason}</span>
+        <span className="np-quiet np-reason">{step.reason}</span>
       )}
-      <span className="np-quiet">{step.status !== "Skipped" && timeTaken(step)}</span>
+      {step.status !== "Skipped" && <span className="np-quiet">{timeTaken(step)}</span>}
     </button>
   );
 });

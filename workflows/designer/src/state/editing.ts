@@ -1,4 +1,5 @@
 /** What the user does to the graph on the canvas. */
+import { flushSync } from "react-dom";
 import { placeInView, reveal } from "../canvas/view";
 import { extract, insert } from "../model/copies";
 import {
@@ -24,6 +25,19 @@ import { type Insertion, NO_SELECTION, selectedNode, shownGraph, state, update }
 
 export function select(nodes: Iterable<string>, edges: Iterable<string> = []): void {
   update({ selection: { nodes: new Set(nodes), edges: new Set(edges) } });
+}
+
+/** Opening the side panel would put it under the menu, and perhaps over the step. */
+export function selectForMenu(nodes: string[], edges: string[] = []): void {
+  const before = state.selection;
+  const isPanelOpen = before !== state.selectionForMenu && (before.nodes.size > 0 || before.edges.size === 1);
+  const selection = { nodes: new Set(nodes), edges: new Set(edges) };
+  update({ selection, selectionForMenu: isPanelOpen ? null : selection });
+}
+
+/** For what a right-click selected. The panel can take the focus as soon as this returns. */
+export function openPanel(): void {
+  if (state.selectionForMenu) flushSync(() => update({ selectionForMenu: null }));
 }
 
 /** Selects a node and brings it into view. */

@@ -1,6 +1,11 @@
 /** The shapes of the server's answers, and the addresses of its pages. */
 const root = document.getElementById("designer")?.dataset ?? {};
-export const page = { workflowId: root.workflow ?? "", userId: root.user ?? "", logo: root.logo ?? "" };
+export const page = {
+  workflowId: root.workflow ?? "",
+  userId: root.user ?? "",
+  logo: root.logo ?? "",
+  timeZone: root.timeZone ?? "UTC",
+};
 
 export const WORKFLOW_API = `/api/workflows/${page.workflowId}`;
 export const DESIGNER_API = `/api/designer/workflows/${page.workflowId}`;

@@ -63,6 +63,8 @@ export interface State {
   tab: "editor" | "runs";
   scope: string[];
   selection: Selection;
+  /** What a right-click selected while the side panel was closed. It stays closed for that. */
+  selectionForMenu: Selection | null;
   watched: WatchedRun | null;
   drawer: "problems" | "timeline" | null;
   dialog: Dialog | null;
@@ -94,6 +96,7 @@ export let state: State = {
   tab: "editor",
   scope: [],
   selection: NO_SELECTION,
+  selectionForMenu: null,
   watched: null,
   drawer: null,
   dialog: null,

@@ -1,12 +1,21 @@
 /** The server's validator sees the draft a moment after each change. */
 import { ApiError, request } from "../api";
-import { bySubject, place } from "../model/problems";
+import { shapeOf, withLabels } from "../forms/shape";
+import { graphAt, nodesById, typeOf } from "../model/graph";
+import { bySubject, type PlacedProblem, place } from "../model/problems";
 import type { Problem } from "../types";
 import { noteTrouble } from "./feedback";
 import { DESIGNER_API } from "./server";
 import { state, update, whenChanged } from "./store";
 
 const PAUSE_MILLISECONDS = 400;
+
+function inFormWords(problem: PlacedProblem): PlacedProblem {
+  const graph = graphAt(state.draft.definition, problem.scope);
+  const node = graph && nodesById(graph).get(problem.node ?? "");
+  const type = node && problem.code === "invalid-config" && state.types[typeOf(node)];
+  return type ? { ...problem, message: withLabels(problem.message, shapeOf(type.schema)) } : problem;
+}
 
 async function validate(): Promise<void> {
   const { definition } = state.draft;
@@ -20,7 +29,7 @@ async function validate(): Promise<void> {
     ];
   }
   if (definition !== state.draft.definition) return;
-  const problems = found.map((problem) => place(problem, definition));
+  const problems = found.map((problem) => inFormWords(place(problem, definition)));
   update({ problems, problemsBySubject: bySubject(problems) });
 }
 

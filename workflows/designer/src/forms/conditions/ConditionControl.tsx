@@ -122,7 +122,7 @@ function Group({ part, path, onChange, actions }: Drawn) {
   );
 }
 
-/** A negation is drawn as a pressed "Not" on what it negates. What cannot be drawn is edited as JSON. */
+/** A negation is drawn as a ticked "Negate" on what it negates. What cannot be drawn is edited as JSON. */
 function Part({ part, path, onChange }: PartProps) {
   const { readOnly } = useForm();
   const isNegated = tree.isNegation(part);
@@ -135,16 +135,17 @@ function Part({ part, path, onChange }: PartProps) {
   };
   const actions = (
     <>
-      <button
-        type="button"
-        className="form-icon form-not"
-        title="Hold when this does not"
-        aria-pressed={isNegated}
-        disabled={readOnly}
-        onClick={() => onChange(isNegated ? inner : { type: "not", child: part ?? null }, path)}
-      >
-        Not
-      </button>
+      {(isNegated || !readOnly) && (
+        <label className="form-negate" title="Hold when this does not">
+          <input
+            type="checkbox"
+            checked={isNegated}
+            disabled={readOnly}
+            onChange={() => onChange(isNegated ? inner : { type: "not", child: part ?? null }, path)}
+          />
+          Negate
+        </label>
+      )}
       {!readOnly && (
         <IconButton icon={X} label="Remove condition" onClick={() => onChange(undefined, path)} />
       )}

@@ -1,4 +1,5 @@
 import { useEffect, useState } from "react";
+import { momentInZone } from "../../parts/words";
 import type { ControlProps } from "../context";
 import { useFetched } from "../fetched";
 import { TextInput } from "../inputs/TextInput";
@@ -19,26 +20,6 @@ interface NextFires {
   fires: string[];
   summary: string;
   timeZone: string;
-}
-
-const FIRING: Intl.DateTimeFormatOptions = {
-  weekday: "short",
-  year: "numeric",
-  month: "short",
-  day: "numeric",
-  hour: "numeric",
-  minute: "2-digit",
-  second: "2-digit",
-  timeZoneName: "short",
-};
-
-function inZone(moment: string, timeZone: string): string {
-  try {
-    return new Date(moment).toLocaleString(undefined, { ...FIRING, timeZone });
-  } catch {
-    // The server knows zones that this browser does not.
-    return new Date(moment).toLocaleString(undefined, FIRING);
-  }
 }
 
 export function CronControl(props: ControlProps) {
@@ -63,7 +44,7 @@ export function CronControl(props: ControlProps) {
             <strong>{data.summary}</strong>
             <ol aria-label="Next firings">
               {data.fires.map((moment) => (
-                <li key={moment}>{inZone(moment, data.timeZone)}</li>
+                <li key={moment}>{momentInZone(moment, data.timeZone)}</li>
               ))}
             </ol>
             {!data.fires.length && "It never fires again."}

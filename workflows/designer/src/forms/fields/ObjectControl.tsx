@@ -4,7 +4,7 @@ import { type FieldProps, useForm } from "../context";
 import { asObject, asText, isObject, type Value, withKey } from "../json";
 import { Problems, problemsWithin } from "../Problems";
 import { IconButton } from "../parts";
-import { ANYTHING, isRequired, isUsed, type Property, type Shape } from "../shape";
+import { ANYTHING, isRequired, isUsed, type Property, type Shape, withLabels } from "../shape";
 import { capitalized } from "../words";
 import { Field } from "./Field";
 
@@ -33,9 +33,12 @@ function set({ shape, value, required, onChange }: Props, key: string, item: Val
 }
 
 /** "For `register`: the program" need not say so where it only appears for `register`. */
-function withoutOccasion({ shape, when }: Property): Shape {
-  if (!Object.keys(when).length) return shape;
-  return { ...shape, description: capitalized(shape.description.replace(/^(For|With) [^:.]+: /, "")) };
+function describedForForm({ shape, when }: Property, parent: Shape): Shape {
+  const text = Object.keys(when).length
+    ? capitalized(shape.description.replace(/^(For|With) [^:.]+: /, ""))
+    : shape.description;
+  const description = withLabels(text, parent);
+  return description === shape.description ? shape : { ...shape, description };
 }
 
 /** The fields of an object, or `only` those of some keys. */
@@ -48,7 +51,7 @@ export function Properties(props: Props & { only?: string[] }) {
   return (only?.flatMap((wanted) => shown.filter(({ key }) => key === wanted)) ?? shown).map((property) => (
     <Field
       key={property.key}
-      shape={withoutOccasion(property)}
+      shape={describedForForm(property, shape)}
       value={values[property.key]}
       path={`${path}.${property.key}`}
       label={property.label}
