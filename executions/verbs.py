@@ -199,12 +199,18 @@ def _cancel(actor: User | None, workflow: Workflow, runs: QuerySet[Execution], d
 def delete_workflow(actor: User | None, workflow: Workflow) -> None:
     """Deletes its versions and runs too."""
     hold(actor, workflow, Level.MANAGE, "delete this workflow")
-    if workflow.checked_out_by_id not in (None, actor and actor.pk):
-        raise locked_error(workflow)
-    runs = Execution.objects.filter(workflow=workflow)
-    if runs.live().exists():
-        raise Conflict(f"'{workflow.name}' has runs that have not ended. Cancel them first.")
-    if Execution.objects.live().filter(children__in=runs.filter(is_detached=False)).exists():
-        raise Conflict(f"A run that called '{workflow.name}' has not ended. Cancel it first.")
+    if obstacle := obstacle_to_deleting(actor, workflow):
+        raise obstacle
     audit.record(actor, "workflow.delete", workflow)
     workflow.delete()
+
+
+def obstacle_to_deleting(actor: User | None, workflow: Workflow) -> Refusal | None:
+    if workflow.checked_out_by_id not in (None, actor and actor.pk):
+        return locked_error(workflow)
+    runs = Execution.objects.filter(workflow=workflow)
+    if runs.live().exists():
+        return Conflict(f"'{workflow.name}' has runs that have not ended. Cancel them first.")
+    if Execution.objects.live().filter(children__in=runs.filter(is_detached=False)).exists():
+        return Conflict(f"A run that called '{workflow.name}' has not ended. Cancel it first.")
+    return None

@@ -45,7 +45,10 @@ class _Progress:
 
 @catalog.register
 class ForEach(Activity):
-    """Runs its inline body, or another workflow, once per item. `json` lists each item's return data."""
+    """Runs its inline body, or another workflow, once per item. `json` lists each item's return data.
+
+    In a file, the inline body is an object of `{nodes, edges}`.
+    """
 
     name = "forEach"
     category = "controlFlow"
@@ -66,27 +69,35 @@ class ForEach(Activity):
             description="A JSON array, or one item per line. At most 10,000."
         )
         inline: Annotated[dict[str, Json] | None, Verbatim, Widget("graph")] = Field(
-            default=None, description="The steps to run per item, as `{nodes, edges}`."
+            default=None, title="Inline body", description="The steps to run for each item."
         )
         child_workflow_name_or_id: Annotated[str, Pick("workflow")] = Field(
-            default="", validate_default=True, description="Or else the workflow to run per item."
+            default="",
+            validate_default=True,
+            description="The workflow to run for each item, if there is no inline body.",
         )
         batch_size: int | None = Field(
             default=None, ge=1, description="Hand the items over as JSON arrays of up to this many."
         )
         items_format: Literal["auto", "json", "lines"] = Field(
-            default="auto", description="How to read items."
+            default="auto", description="`auto` takes a JSON array as one, and any other text line by line."
         )
-        item_parameter_name: InputName = Field(default="item", description="The child's input for the item.")
+        item_parameter_name: InputName = Field(
+            default="item", description="Steps read the item as `{{manual.NAME}}`."
+        )
         index_parameter_name: InputName = Field(
-            default="index", description="Its input for the index, from 0."
+            default="index", description="Steps read its index, from 0, as `{{manual.NAME}}`."
         )
         parameters: Inputs = Field(default={}, description="More inputs, the same for every item.")
-        max_parallelism: int = Field(default=1, description="Items at once, at most 64; 0 means 64.")
+        max_parallelism: int = Field(
+            default=1, description="How many items run at once, up to 64; 0 means 64."
+        )
         continue_on_error: bool = Field(
             default=False, description="Go on after a failed item. The step then fails only if all do."
         )
-        timeout_seconds_per_item: float = Field(default=3600, description="0 or less means none.")
+        timeout_seconds_per_item: float = Field(
+            default=3600, description="Time limit for one item; 0 or less means none."
+        )
 
         @field_validator("child_workflow_name_or_id")
         @classmethod

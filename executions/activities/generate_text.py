@@ -38,13 +38,13 @@ class GenerateText(Activity):
         mode: str = Field(
             default="alphanumeric",
             examples=[*_ALPHABETS, "guid", "custom"],
-            description="alphanumeric, alphabetic, numeric, hex, guid, password or custom.",
+            description="One of alphanumeric, alphabetic, numeric, hex, guid, password or custom.",
         )
         length: Annotated[int, When("mode", *_ALPHABETS, "custom")] = Field(
             default=16, description="Kept between 1 and 1,024. A guid has its own length."
         )
         custom_charset: Annotated[str, When("mode", "custom")] = Field(
-            default="", description="The characters for the mode custom."
+            default="", description="For `custom`: the characters to choose from."
         )
         exclude_ambiguous: Annotated[bool, When("mode", *_ALPHABETS)] = Field(
             default=False, description="Leave out look-alikes such as 0 and O."

@@ -37,12 +37,14 @@ class LlmQuery(Activity):
         json_mode: bool = Field(
             default=False, description="Ask for a JSON object. The answer is not checked."
         )
-        model: str = Field(default="", description="Another model than the profile's.")
+        model: str = Field(default="", description="Empty takes the profile's model.")
         base_url: str = Field(
             default="", description="Another OpenAI-compatible endpoint. It never gets the profile's key."
         )
         api_key: Annotated[str, Widget("secret")] = Field(
-            default="", description="Another key than the profile's, best from a secret global."
+            default="",
+            description="Replaces the profile's key. "
+            "Keep it in a secret global, and write `{{globals.NAME}}`.",
         )
         max_tokens: int | None = Field(
             default=None, gt=0, description="The most tokens in the answer; empty takes the profile's."

@@ -42,7 +42,7 @@ class RunScript(Activity):
         engine: Literal["auto", "powershell", "pwsh", "runspace"] = Field(
             default="auto",
             description="`powershell` is Windows PowerShell 5.1; `pwsh` and `runspace` are PowerShell 7. "
-            "`auto` is the former on a Windows server, else the latter.",
+            "`auto` takes 5.1 on a Windows server, and 7 elsewhere.",
         )
         success_exit_codes: str = Field(
             default="",
@@ -56,10 +56,14 @@ class RunScript(Activity):
             default=False, description="Run in a new process, and kill all that it started at the end."
         )
         memory_limit_mb: Annotated[int, When("isolated", True)] = Field(
-            default=0, ge=0, description="With `isolated`: the most memory for all its processes; 0 for any."
+            default=0,
+            ge=0,
+            description="With `isolated`: the most memory for all its processes; 0 means no limit.",
         )
         max_processes: Annotated[int, When("isolated", True)] = Field(
-            default=0, ge=0, description="With `isolated`: the most processes, itself included; 0 for any."
+            default=0,
+            ge=0,
+            description="With `isolated`: the most processes, itself included; 0 means no limit.",
         )
 
         @field_validator("success_exit_codes")

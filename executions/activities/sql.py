@@ -27,10 +27,11 @@ _OWN_PARAMS = ("rowCount", "truncated", "flatKeysTruncated", "rowsAffected")
 
 @catalog.register
 class Sql(Activity):
-    """Runs SQL on PostgreSQL, SQLite or SQL Server. Its `json` is the rows, and `[]` if there are none.
+    """Runs SQL on PostgreSQL, SQLite or SQL Server. Later steps read the rows as its `json`.
 
-    The first row's columns are also params, and those of the first 20 rows `row0_<column>` and so on.
-    Past 200 of these the rest is left out, and the param `flatKeysTruncated` is `true`.
+    Without rows, `json` is `[]`. Each column of the first row is also a param of that name. The cells of the
+    first 20 rows are the params `row0_<column>`, `row1_<column>` and so on. Past 200 such params the rest is
+    left out, and the param `flatKeysTruncated` is `true`.
     """
 
     name = "sql"
@@ -46,15 +47,17 @@ class Sql(Activity):
         query: Annotated[str, Verbatim, Code("sql")] = Field(
             min_length=1,
             max_length=MOST_QUERY_CHARACTERS,
-            description="One or more statements, without templates. Values are `@name`, `:name` or `$name`.",
+            description="One or more statements, without templates. "
+            "Write `@name`, `:name` or `$name` for a parameter.",
         )
         parameters: dict[str, Json] = Field(
             default={},
-            description="The values by name; templates are allowed. Lists and objects are JSON text.",
+            description="The query's values by name. Templates work here. Lists and objects go as JSON text.",
         )
         read_only: bool | None = Field(
             default=None,
-            description="Forbid writes, and repeat after a crash. Unset: whenever the query plainly reads.",
+            description="A read-only query cannot write, and is repeated after a crash. "
+            "If this is not set, a plain SELECT counts as read-only.",
         )
         timeout_seconds: float = Field(
             default=60, description="Time limit for one attempt; 0 or less means none."

@@ -1,5 +1,6 @@
 """The form of an alert rule."""
 
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -9,9 +10,8 @@ from django.db.models import QuerySet
 from executions.alerts.durations import in_words, read_seconds
 from executions.models.alerts import MOST_RUNS_IN_A_ROW, AlertRule
 from nodepilot.core.admin.fields import LinesField
-from workflows.admin.folder_paths import in_tree_order, shown_path
+from workflows.admin.folder_paths import in_tree_order, name_with_folder, shown_path
 from workflows.models import Workflow
-from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.rights import Level, Rights
 
 _PLAIN_FIELDS = ("name", "condition", "partial_is_bad", "is_enabled")
@@ -39,7 +39,9 @@ class RuleForm(forms.Form):
         widget=forms.TextInput({"class": "short"}),
         help_text="Such as 15 min, 2 h or 1 d 12 h. For a trigger or a credential, empty means at once.",
     )
-    partial_is_bad = forms.BooleanField(label="A partial run counts as bad", required=False)
+    partial_is_bad = forms.BooleanField(
+        label="A run that succeeded only in part counts as bad", required=False
+    )
     emails = LinesField(label="Email to", required=False, help_text="One address on each line.")
     webhook_url = forms.CharField(
         label="Webhook URL",
@@ -69,7 +71,7 @@ class RuleForm(forms.Form):
             "notify_workflow": rule.notify_workflow_id,
         }
         super().__init__(data, initial=initial, label_suffix="")
-        self._rule, self._rights = rule, rights
+        self._rule, self._rights, self._label = rule, rights, partial(name_with_folder, rights)
         fields: dict[str, Any] = self.fields
         fields["notify_workflow"].queryset = self._workflows(Level.RUN)
         fields["notify_workflow"].label_from_instance = self._label
@@ -107,8 +109,3 @@ class RuleForm(forms.Form):
 
     def _workflows(self, level: Level) -> QuerySet[Workflow]:
         return self._rights.workflows(level).only("name", "folder").order_by("name")
-
-    def _label(self, workflow: Workflow) -> str:
-        """Names are not unique."""
-        path = "" if workflow.folder_id == ROOT_FOLDER_ID else shown_path(self._rights, workflow.folder_id)
-        return f"{workflow.name} (in {path})" if path else workflow.name

@@ -96,7 +96,7 @@ def _link(incident: AlertIncident) -> str:
 
 
 def _incident_badge(incident: AlertIncident) -> str:
-    return badge("Over", "good") if incident.closed_at else badge("Open", "bad")
+    return badge("Resolved", "good") if incident.closed_at else badge("Open", "bad")
 
 
 def _lasted(incident: AlertIncident) -> str:
@@ -116,7 +116,9 @@ def _recipient(delivery: AlertDelivery) -> str:
 def _result(delivery: AlertDelivery) -> str:
     if delivery.error and delivery.due_at:
         return format_html("{} Next attempt: {}", delivery.error, moment(delivery.due_at))
-    return delivery.error or (moment(delivery.sent_at) if delivery.sent_at else NOTHING)
+    return delivery.error or (
+        format_html("Sent at {}", moment(delivery.sent_at)) if delivery.sent_at else NOTHING
+    )
 
 
 class _StateFilter(admin.SimpleListFilter):
@@ -132,6 +134,9 @@ class _StateFilter(admin.SimpleListFilter):
 
 class IncidentState(_StateFilter):
     states = {"open": Q(closed_at=None), "over": ~Q(closed_at=None)}
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("open", "Open"), ("over", "Resolved")]
 
 
 class DeliveryState(_StateFilter):

@@ -27,6 +27,7 @@ from nodepilot.core.admin.pages import (
     refusal_as_form_error,
     refusal_as_message,
     render_page,
+    way_back,
 )
 from nodepilot.core.errors import Forbidden
 from workflows.admin.access import rights_of
@@ -66,10 +67,11 @@ def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
     if pk is None and not rights.holds_anywhere(Level.MANAGE):
         raise Forbidden("Only someone who manages a workflow or folder can set up alerts for it.")
     rule = _visible_rule(request, pk) if pk else AlertRule()
-    title = f"Edit {rule.name}" if pk else "Add an alert rule"
+    title = f"Edit '{rule.name}'" if pk else "Add an alert rule"
     scope = next(
         (f"{kind}:{request.GET[kind]}" for kind in ("workflow", "folder") if kind in request.GET), ""
     )
+    back, watched = way_back(rule), _scope(rights, rule) if pk else ""
     form = RuleForm(posted(request), rights, rule, scope)
     if form.is_valid():
         with refusal_as_form_error(form):
@@ -77,7 +79,7 @@ def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
             messages.success(request, f"Saved '{rule.name}'.")
             return redirect(_PAGE, rule.pk)
     ask_again(form, "webhook_secret", "secret")
-    return render_page(request, f"{_TEMPLATES}/form.html", title, form=form)
+    return render_page(request, f"{_TEMPLATES}/form.html", title, form=form, back=back, watched=watched)
 
 
 @require_POST
@@ -94,9 +96,13 @@ def send_test(request: HttpRequest, pk: UUID) -> HttpResponse:
 def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     rule = _visible_rule(request, pk)
     if request.method != "POST":
-        unsent = rule.deliveries.filter(due_at__isnull=False).count()
         return render_page(
-            request, f"{_TEMPLATES}/delete.html", f"Delete {rule.name}?", rule=rule, unsent=unsent
+            request,
+            f"{_TEMPLATES}/delete.html",
+            f"Delete '{rule.name}'?",
+            back=way_back(rule, "Delete"),
+            obstacle=verbs.obstacle_to_deleting(rule),
+            unsent=rule.deliveries.filter(due_at__isnull=False).count(),
         )
     with refusal_as_message(request):
         verbs.delete_rule(actor_of(request), rule)

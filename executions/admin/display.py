@@ -35,9 +35,10 @@ _ORIGINS = {
     "eventLogTrigger": "Event log",
 }
 _ORIGINS_WITH_IDS = {
-    r"forEach:(.+)\[(\d+)\]": r"Loop '\1', item \2",
-    r"startWorkflow:(.+)": r"Called by step '\1'",
-    r"test:(.+)": r"Test of step '\1'",
+    # Items count from 0, as in a loop's error and its results.
+    r"forEach:(?P<step>.+)\[(?P<item>\d+)\]": "Loop '{step}', item {item}",
+    r"startWorkflow:(?P<step>.+)": "Called by step '{step}'",
+    r"test:(?P<step>.+)": "Test of step '{step}'",
     r"alert:.+": "Alert",
 }
 
@@ -86,10 +87,10 @@ def retried_id(run: Execution) -> UUID | None:
         return None
 
 
-def _origin_in_words(triggered_by: str) -> str:
+def _origin_in_words(triggered_by: str, step_label: str) -> str:
     for pattern, words in _ORIGINS_WITH_IDS.items():
         if match := re.fullmatch(pattern, triggered_by):
-            return match.expand(words)
+            return words.format_map(match.groupdict() | ({"step": step_label} if step_label else {}))
     return _ORIGINS.get(triggered_by, triggered_by)
 
 
@@ -102,6 +103,8 @@ def time_taken(started: Execution | Step) -> timedelta | None:
 @dataclass(frozen=True)
 class RunRow:
     run: Execution
+    step_label: str = ""
+    """Of the step that started it. Lists show its id instead, which takes no query."""
 
     @property
     def link(self) -> str:
@@ -125,5 +128,5 @@ class RunRow:
 
     @property
     def origin(self) -> str:
-        what = "Retry" if retried_id(self.run) else _origin_in_words(self.run.triggered_by)
+        what = "Retry" if retried_id(self.run) else _origin_in_words(self.run.triggered_by, self.step_label)
         return f"{what} · {self.run.started_by.username}" if self.run.started_by else what

@@ -56,7 +56,13 @@ class OutcomeFilter(RunFilter):
     title = parameter_name = "outcome"
     # A run that is being stopped has its outcome already, but does not show it yet.
     options = {
-        outcome.value: (outcome.value, Q(outcome=outcome) & ~Q(status__in=LIVE)) for outcome in RunOutcome
+        outcome.value: (label, Q(outcome=outcome) & ~Q(status__in=LIVE))
+        for outcome, label in (
+            (RunOutcome.OK, "Succeeded in full"),
+            (RunOutcome.PARTIAL, "Succeeded in part"),
+            (RunOutcome.FAILED, "Failed"),
+            (RunOutcome.CANCELLED, "Cancelled"),
+        )
     }
 
 

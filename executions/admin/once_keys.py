@@ -35,7 +35,7 @@ class DecisionForm(forms.Form):
         label="The step's result",
         required=False,
         widget=forms.Textarea({"rows": 3}),
-        help_text='What later steps read as its output, and as its json if it is JSON, such as {"id": 42}.',
+        help_text='Later steps read it as the output. If they read fields of it, enter JSON: {"id": 42}.',
     )
 
 
@@ -102,7 +102,7 @@ class OnceKeyAdmin(RightsAdmin[OnceKey], ReadOnlyAdmin[OnceKey]):
         url = reverse("admin:executions_oncekey_change", args=[key.pk])
         return format_html('<a href="{}">{}</a>', url, shorten(key.key))
 
-    @admin.display
+    @admin.display(description="state")
     def outcome(self, key: OnceKey) -> str:
         return _state(key)
 

@@ -1,5 +1,6 @@
 """The page of one run."""
 
+import re
 from collections import Counter
 from typing import Any
 from uuid import UUID
@@ -8,17 +9,18 @@ from django.contrib import messages
 from django.db.models import Case, Count, QuerySet, When
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect, render
+from django.utils.html import format_html
 from django.views.decorators.http import require_POST, require_safe
 
 from executions import verbs
 from executions.admin import journals
 from executions.admin.display import RunRow, retried_id, run_url, status_badge, without_payloads
 from executions.admin.excerpts import Excerpt, beginnings
-from executions.admin.steps import StepRow, step_rows
+from executions.admin.steps import StepRow, step_rows, with_bystanders
 from executions.health import SILENT_SECONDS_UNTIL_DEAD, live_clusters
 from executions.models import Execution, Step
 from executions.states import RunOutcome, Status
-from nodepilot.core.admin.display import moment
+from nodepilot.core.admin.display import NOTHING, moment
 from nodepilot.core.admin.pages import actor_of, refusal_as_message, render_page
 from workflows.admin.access import rights_of
 from workflows.rights import Level
@@ -33,6 +35,7 @@ _RUN_FIELDS = (
     *("mode", "cluster", "worker", "task", "timeout_seconds", "item_index", "resumes_id", "version__number"),
     *(
         "scope",
+        "trigger_node",
         "parent_position",
         "workflow__is_enabled",
         "workflow__checked_out_by_id",
@@ -109,30 +112,41 @@ def _describe(request: HttpRequest, pk: UUID) -> dict[str, Any]:
     run = get_object_or_404(with_texts.select_related("version"), pk=pk)
     steps = _steps_of(run, with_input=_level(request, run) >= Level.EDIT)
     failed = [row for row in steps if row.has_failed]
+    parent = without_payloads(visible).filter(pk=run.parent_id).first() if run.parent_id else None
+    caller = _label_of_caller(run) if parent else ""
     return {
         "run": run,
-        "summary": RunRow(run),
+        "summary": RunRow(run, caller or _label_of_tested(run, steps)),
+        "worker": _worker_in_words(run.worker),
         "ended": moment(run.completed_at),
         **{field: Excerpt.of(run, field, MOST_RUN_CHARACTERS) for field in _RUN_TEXTS},
         "lacks_worker": run.is_live and not live_clusters().filter(name=run.cluster).exists(),
         "silent_seconds": SILENT_SECONDS_UNTIL_DEAD,
-        "parent": without_payloads(visible).filter(pk=run.parent_id).first() if run.parent_id else None,
-        "loop": _loop_of(run),
+        "parent": parent,
+        "loop": run.scope and (caller or run.loops[-1]),
         "steps": steps,
         "step_counts": _tally(Counter(row.step.status for row in steps)),
         "first_failures": failed[:_MOST_OPENED_FAILURES],
-        **_describe_children(visible.filter(parent=run)),
+        **_describe_children(visible.filter(parent=run), steps),
         **_describe_retries(run, visible),
         **_describe_buttons(request, run),
     }
 
 
-def _loop_of(run: Execution) -> str:
-    """The name of the step whose inline body this run is, if it is one."""
-    if not run.scope:
-        return ""
-    loop = Step.objects.filter(execution=run.parent_id, position=run.parent_position or 0)
-    return loop.values_list("name", flat=True).first() or run.loops[-1]
+def _label_of_caller(run: Execution) -> str:
+    caller = Step.objects.filter(execution=run.parent_id, position=run.parent_position or 0)
+    return caller.values_list("name", flat=True).first() or ""
+
+
+def _label_of_tested(run: Execution, steps: list[StepRow]) -> str:
+    return next((row.step.name for row in steps if run.triggered_by == f"test:{row.step.node_id}"), "")
+
+
+def _worker_in_words(worker: str) -> str:
+    """The host first. django-q2 makes a name up from words, and "failed" is one of them."""
+    if not (match := re.fullmatch(r".* \(([a-z-]+) on (.+)\)", worker)):
+        return worker or NOTHING
+    return format_html('{1} <span class="quiet">(random name: {0})</span>', *match.groups())
 
 
 def _describe_buttons(request: HttpRequest, run: Execution) -> dict[str, bool]:
@@ -174,15 +188,18 @@ def _steps_of(run: Execution, *, with_input: bool) -> list[StepRow]:
         latest = journals.latest_by_position(run)
         for row in agents:
             row.journals.extend(latest.get(row.step.position, ()))
-    return rows
+    return with_bystanders(rows, run.trigger_node)
 
 
-def _describe_children(children: QuerySet[Execution]) -> dict[str, Any]:
+def _describe_children(children: QuerySet[Execution], steps: list[StepRow]) -> dict[str, Any]:
     counts = Counter(dict(children.order_by().values_list("status").annotate(Count("pk"))))
     failed_first = Case(When(status=Status.FAILED, then=0), default=1)
-    ordered = without_payloads(children).order_by(failed_first, "parent_position", "item_index", "created_at")
+    shown = without_payloads(children, "parent_position")
+    ordered = shown.order_by(failed_first, "parent_position", "item_index", "created_at")
+    labels: dict[int | None, str] = {row.step.position: row.step.name for row in steps}
+    first = ordered[:MOST_CHILDREN] if counts else []
     return {
-        "children": [RunRow(child) for child in ordered[:MOST_CHILDREN]] if counts else [],
+        "children": [RunRow(child, labels.get(child.parent_position, "")) for child in first],
         "child_total": counts.total(),
         "child_counts": _tally(counts),
     }

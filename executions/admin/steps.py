@@ -1,6 +1,6 @@
 """A run's steps, as its page shows them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from django.db.models import QuerySet
@@ -13,6 +13,8 @@ from executions.models import Step
 from executions.states import Status
 from nodepilot.core.admin.display import badge, moment, span
 from nodepilot.core.fields import storable
+from workflows.admin.labels import type_label
+from workflows.definition.catalog import catalog
 from workflows.definition.problems import shorten
 from workflows.definition.values import parse_or_missing
 
@@ -47,6 +49,12 @@ class StepRow:
     """By heading."""
     journals: list[JournalView] = field(default_factory=list)
     with_input: bool = False
+    is_bystander: bool = False
+    """A trigger that ran along, though another one started the run."""
+
+    @property
+    def type(self) -> str:
+        return type_label(self.step.type)
 
     @property
     def badge(self) -> str:
@@ -62,7 +70,9 @@ class StepRow:
     def gist(self) -> str:
         """One line that saves opening the step."""
         said = [self.texts[heading].text for heading in ("Error", "Output") if heading in self.texts]
-        return shorten(" ".join(next(filter(None, [self.step.reason, *said]), "").split()), 160)
+        aside = "Another trigger started this run." if self.is_bystander else ""
+        first = next((text for text in (self.step.reason, aside, *said) if text not in ("", "{}")), "")
+        return shorten(" ".join(first.split()), 160)
 
     @property
     def started(self) -> str:
@@ -87,6 +97,20 @@ class StepRow:
             (attempt["number"], moment(parse_datetime(attempt["at"])), storable(attempt["error"]))
             for attempt in (attempts if isinstance(attempts, list) else ())
         ]
+
+
+def with_bystanders(rows: list[StepRow], trigger_node: str) -> list[StepRow]:
+    """A run that names no trigger was started by its manual one, if it has any."""
+    triggers = {
+        row.step for row in rows if row.step.type in catalog and catalog[row.step.type].category == "trigger"
+    }
+    fired = {
+        step
+        for step in triggers
+        if (step.node_id == trigger_node if trigger_node else step.type == "manualTrigger")
+    }
+    others = {step for step in triggers - fired if fired and step.status == Status.SUCCEEDED}
+    return [replace(row, is_bystander=True) if row.step in others else row for row in rows]
 
 
 def step_rows(steps: QuerySet[Step], most: int, *, with_input: bool) -> list[StepRow]:

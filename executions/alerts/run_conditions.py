@@ -41,8 +41,13 @@ class Streak(Condition):
 
     def _finding(self, watch: Watch, run: EndedRun, length: int) -> Finding:
         name = watch.workflows[run.workflow_id].name
-        ended = "failed or ended partial" if watch.rule.partial_is_bad else "failed"
-        summary = f"'{name}' {ended} {length} times in a row." if length > 1 else f"'{name}' {ended}."
+        if length == 1:
+            ended = "failed" if run.outcome == RunOutcome.FAILED else "succeeded only in part"
+        elif watch.rule.partial_is_bad:
+            ended = f"failed or succeeded only in part {length} times in a row"
+        else:
+            ended = f"failed {length} times in a row"
+        summary = f"'{name}' {ended}."
         return Finding(str(run.workflow_id), summary, run.workflow_id, run.id, _what_went_wrong(run.id))
 
 

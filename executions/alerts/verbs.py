@@ -60,12 +60,16 @@ def delete_rule(actor: User | None, rule: AlertRule) -> None:
     """Its incidents and deliveries go with it."""
     feed.hold_scan(timezone.now())
     _require_manages(Rights(actor), rule)
-    if rule.incidents.filter(closed_at=None).exists():
-        raise Conflict(
-            f"'{rule}' has an open incident. Switch the rule off first, which sends the all-clear."
-        )
+    if obstacle := obstacle_to_deleting(rule):
+        raise obstacle
     audit.record(actor, "alert-rule.delete", rule)
     rule.delete()
+
+
+def obstacle_to_deleting(rule: AlertRule) -> Conflict | None:
+    if not rule.incidents.filter(closed_at=None).exists():
+        return None
+    return Conflict(f"'{rule}' has an open incident. Switch the rule off first, which sends the all-clear.")
 
 
 @transaction.atomic

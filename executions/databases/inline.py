@@ -56,7 +56,10 @@ class DatabaseSettings(Settings):
     )
     ssl_mode: Annotated[
         Literal["VerifyFull", "VerifyCA", "Require", "Prefer", "Allow", "Disable"], _INLINE, _POSTGRES
-    ] = Field(default="VerifyFull", description="PostgreSQL: anything weaker is only for loopback.")
+    ] = Field(
+        default="VerifyFull",
+        description="PostgreSQL: a mode weaker than `VerifyFull` works only with a loopback host.",
+    )
     connection_string: Annotated[str, _INLINE, Widget("secret")] = Field(
         default="", description="In ADO.NET's syntax. Refused unless NODEPILOT_SQL_ALLOW_INLINE is on."
     )

@@ -185,7 +185,8 @@ REST_FRAMEWORK = {
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "NodePilot API",
-    "DESCRIPTION": "What you may not see answers 404. *Try it out* sends real requests, as you.",
+    "DESCRIPTION": "A request for something that you may not see gets a 404. "
+    "*Try it out* sends real requests, as you.",
     "VERSION": "1",
     "SCHEMA_PATH_PREFIX": "/api",
     "PATH_CONVERTER_OVERRIDES": {"guid": {"type": "string", "format": "uuid"}},

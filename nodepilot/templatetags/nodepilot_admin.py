@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 
 from django import template
-from django.utils import timezone
+from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
 from nodepilot.core.admin import navigation
@@ -16,6 +16,14 @@ _UNITS = (("d", timedelta(days=1), 2), ("h", timedelta(hours=1), 2), ("min", tim
 def navigation_areas(context: template.Context) -> list[navigation.Area]:
     request = context.get("request")
     return navigation.areas(context.get("available_apps") or [], request.path if request else "")
+
+
+@register.filter
+def day_and_time(at: datetime) -> str:
+    local = timezone.localtime(at)
+    return dateformat.format(
+        local, "D j M, H:i" if local.year == timezone.localdate().year else "D j M Y, H:i"
+    )
 
 
 @register.filter

@@ -33,6 +33,8 @@ def _opening(workflow: Workflow, query: str = "", then: Scene | None = None) -> 
             then(page)
         # For the validator's answer, and for the canvas to come to rest.
         page.wait_for_timeout(1200)
+        # Or the next opening would restore what this one typed.
+        page.evaluate("localStorage.clear()")
 
     return scene
 
@@ -64,6 +66,7 @@ def scenes(camera: Camera, page: Page, estate: Estate) -> None:
         "locked": _opening(estate.workflows["sync"], "node=read"),
         "run-list": _opening(disk, then=_pressing("Runs")),
         "step-test": _opening(disk, "node=fine", _step_test),
+        "variables": _opening(disk, "node=fine", _variables),
         "add-step": _opening(disk, then=_pressing("Add a step")),
         "context-menu": _opening(
             disk, then=lambda page: page.get_by_text("All is well").click(button="right")
@@ -83,9 +86,5 @@ def scenes(camera: Camera, page: Page, estate: Estate) -> None:
         "agents": "a",
     }.items():
         listed[f"run-{key}"] = _opening(runs[key].workflow, f"run={runs[key].pk}&node={step}")
-    listed["variables"] = _opening(disk, "node=fine", _variables)
     for name, scene in listed.items():
         camera.take(f"designer-{name}", page, scene, each_size=True)
-    # The last scene has left unsaved work.
-    page.goto(url("index"))
-    page.evaluate("localStorage.clear()")

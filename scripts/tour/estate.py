@@ -91,6 +91,7 @@ def populate(stack: ExitStack) -> Estate:
         colleague,
         folder,
         machine,
+        Credential.objects.filter(held_at=None).earliest("name"),
         workflows["minutely"].trigger_sources.get(),
     ]
     return Estate(colleague, scenario, workflows, runs, {type(each): each for each in examples})

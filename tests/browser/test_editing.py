@@ -5,7 +5,7 @@ import uuid
 
 from playwright.sync_api import expect
 
-from tests.support.definitions import chain, edge, envelope, graph, node, trigger
+from tests.support.definitions import chain, edge, envelope, graph, node, output_of, trigger
 from tests.support.samples import FOLDER, needs_samples
 
 
@@ -206,7 +206,7 @@ def test_another_users_lock_makes_the_canvas_read_only_and_breaking_it_loses_not
         expect(other.button(name)).to_have_count(0)
 
     designer.from_menu("Stop editing")
-    other.button("Edit").click()
+    other.button("Start editing").click()
     rename(other, "a", "Theirs")
     designer.button("Break the lock").click()
     designer.button("Break it").click()
@@ -269,3 +269,49 @@ def test_the_keyboard_reaches_the_canvas_without_passing_every_type(designer):
     expect(designer.button("Add Event log trigger")).to_be_focused()
     designer.press("Tab")
     expect(designer.edge("start-first")).to_be_focused()
+
+
+def placed(definition, **places):
+    for each in definition["nodes"]:
+        each["position"] = dict(zip("xy", places[each["id"]], strict=True))
+    return definition
+
+
+def overlap(a, b):
+    return all(
+        a[at] < b[at] + b[size] and b[at] < a[at] + a[size] for at, size in (("x", "width"), ("y", "height"))
+    )
+
+
+def test_nothing_covers_or_crosses_a_step(designer):
+    empty = {"type": "comparison", "left": output_of("a"), "op": "isEmpty"}
+    either = {"type": "group", "op": "OR", "children": [empty, {"type": "not", "child": empty}]}
+    nodes = [trigger(), node("a"), node("between"), node("b")]
+    definition = graph(nodes, "start>a", edge("a", "b", conditionExpression=either))
+    designer.create(placed(definition, start=(420, 480), a=(780, 480), between=(400, 240), b=(0, 0)))
+    page, corner = designer.page, designer.node("a")
+
+    caption = page.locator('[data-edge="a-b"]')
+    expect(caption).to_have_text("if output isEmpty or not (output isEmpty)")
+    assert not overlap(caption.bounding_box(), designer.node("between").bounding_box())
+    assert not overlap(corner.bounding_box(), page.locator(".react-flow__minimap").bounding_box())
+
+    before = corner.bounding_box()
+    corner.click(button="right")
+    page.get_by_role("menuitem", name="Disable").click()
+    expect(corner).to_contain_text("Disabled")
+    expect(designer.panel).to_have_count(0)
+    assert corner.bounding_box() == before
+    corner.click()
+    expect(designer.panel).to_be_visible()
+
+
+def test_a_small_graph_opens_readable_at_the_selected_step(designer):
+    workflow_id = designer.create(chain(*(node(name) for name in "abcdef")))
+    designer.open(workflow_id, "?node=f")
+
+    expect(designer.node("f")).to_be_in_viewport(ratio=0.99)
+    assert designer.node("f").bounding_box()["width"] >= 160
+    designer.button("Show everything").click()
+    for name in ("start", "f"):
+        expect(designer.node(name)).to_be_in_viewport(ratio=0.99)

@@ -70,6 +70,7 @@ def test_fields_follow_the_operation_and_show_their_problems(designer, form):
     expect(field(form, "config.progam")).to_contain_text("did you mean 'program'?")
     expect(labelled(form, "Start time")).to_have_count(0)
     labelled(form, "Trigger type").select_option("Weekly")
+    expect(field(form, "config.daysOfWeek")).to_contain_text("“Trigger type” is weekly")
     labelled(form, "Friday").check()
     labelled(form, "Weeks interval").fill("2")
     button(field(form, "config.force"), "Use a template").click()
@@ -165,7 +166,7 @@ def test_conditions_are_built_for_cases_and_edges(designer, form):
     button(form, "Add condition").click()
     labelled(form, "Value").last.fill("{{start.error}}")
     labelled(form, "Operator").last.select_option("is empty")
-    button(form, "Not").last.click()
+    labelled(form, "Negate").last.check()
     labelled(form, "Combination").select_option("OR")
     designer.select_edge("pick-a")
     button(form, "large").click()
@@ -212,7 +213,7 @@ def test_pickers_show_names_store_ids_and_repair_an_import(site, designer, form)
 
     select(designer, "clock")
     labelled(form, "Time zone").fill("Asia/Tokyo")
-    expect(labelled(form, "Next firings").get_by_role("listitem")).to_contain_text(["6:30:00 AM GMT+9"] * 5)
+    expect(labelled(form, "Next firings").get_by_role("listitem")).to_contain_text([" 06:30:00 GMT+9"] * 5)
 
     saved = designer.save()
     assert data_of(saved, "hash")["targetMachineId"] == machine

@@ -62,7 +62,7 @@ def test_an_overlap_alerts_nobody_and_three_partial_runs_send_one_warning_and_on
 
         assert counted(7) == 2
         assert [mail.message["Subject"].strip() for mail in smtp.mails] == [
-            "[NodePilot] Alert: 'Follow-up' failed or ended partial 3 times in a row.",
+            "[NodePilot] Alert: 'Follow-up' failed or succeeded only in part 3 times in a row.",
             "[NodePilot] All clear: 'Follow-up' has succeeded again.",
         ]
         assert "Step 'crm'" in smtp.mails[0].text

@@ -1,5 +1,6 @@
 """Trigger keys. A key's secret is on one page only: the answer to the form that made it."""
 
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -18,6 +19,7 @@ from nodepilot.core.bearer_secrets import MOST_NAME_CHARACTERS
 from nodepilot.core.errors import Forbidden, NotFound
 from triggers import keys
 from triggers.models import TriggerKey
+from workflows.admin.folder_paths import name_with_folder
 from workflows.models import Workflow
 from workflows.rights import Level, Rights
 
@@ -36,8 +38,7 @@ class KeyForm(forms.Form):
         super().__init__(data, label_suffix="")
         field: Any = self.fields["workflows"]
         field.queryset = rights.workflows(Level.MANAGE).only("name", "folder").order_by("name")
-        # Names are not unique.
-        field.label_from_instance = lambda each: f"{each.name} (in {rights.tree.path(each.folder_id)})"
+        field.label_from_instance = partial(name_with_folder, rights)
 
 
 def add(request: HttpRequest) -> HttpResponse:
@@ -50,7 +51,8 @@ def add(request: HttpRequest) -> HttpResponse:
             workflows = list(form.cleaned_data["workflows"])
             key, secret = keys.create_key(actor_of(request), form.cleaned_data["name"], workflows)
             url = f"{settings.NODEPILOT_URL}/api/trigger/{workflows[0].pk}"
-            return render_page(request, f"{_TEMPLATES}/made.html", key.name, secret=secret, call_url=url)
+            title = f"The key '{key.name}' is ready"
+            return render_page(request, f"{_TEMPLATES}/made.html", title, secret=secret, call_url=url)
     return render_page(request, f"{_TEMPLATES}/form.html", "Make a trigger key", form=form)
 
 
@@ -62,7 +64,7 @@ def revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
         raise Http404 from None
     part = [] if keys.may_revoke_whole(rights, key) else keys.managed_part(rights, key)
     if request.method != "POST":
-        return render_page(request, f"{_TEMPLATES}/revoke.html", f"Revoke {key.name}?", part=part)
+        return render_page(request, f"{_TEMPLATES}/revoke.html", f"Revoke '{key.name}'?", part=part)
     keys.revoke_key(actor_of(request), key)
     messages.success(request, f"Revoked '{key.name}'{' for your workflows' if part else ''}.")
     return redirect("admin:triggers_triggerkey_changelist")

@@ -68,7 +68,8 @@ class WebhookTrigger(Activity):
         )
         secret: Annotated[str, Verbatim, Widget("secret")] = Field(
             default="",
-            description="Best a secret global: `{{globals.NAME}}`. Signatures need 32 bytes or more.",
+            description="Keep it in a secret global, and write `{{globals.NAME}}` here. "
+            "To check signatures, it needs 32 bytes or more.",
         )
         signature_mode: Annotated[Literal["header", "nodepilot-hmac-v2", "github"], Verbatim] = Field(
             default="header",

@@ -17,7 +17,7 @@ from django.views.decorators.http import require_safe
 
 from nodepilot.core.admin.display import name_with_aside
 from nodepilot.core.admin.fields import LinesField
-from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
+from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, way_back
 from nodepilot.core.roles import require
 from workflows.admin.resource_pages import delete_view, render_in_section
 from workflows.business_days import YEARS, BusinessDays, countries, subdivisions_of
@@ -140,14 +140,15 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
 def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
     calendar, action = (_find(request, pk), "change") if pk else (Calendar(), "add")
     require(actor_of(request), f"workflows.{action}_calendar", f"{action} calendars")
-    title = f"Edit {calendar}" if pk else "Add a calendar"
+    title = f"Edit '{calendar}'" if pk else "Add a calendar"
+    back = way_back(calendar)
     form = CalendarForm(posted(request), instance=calendar)
     if form.is_valid():
         with refusal_as_form_error(form):
             save_calendar(actor_of(request), calendar)
             messages.success(request, f"Saved the calendar '{calendar}'.")
             return redirect(_PAGE, calendar.pk)
-    return render_in_section(request, Calendar, "data/form", title, form=form, button="Save")
+    return render_in_section(request, Calendar, "data/form", title, form=form, back=back)
 
 
 @admin.register(Calendar)

@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from executions.databases.connection_test import try_database
 from nodepilot.core.admin.display import badge, name_with_aside
 from nodepilot.core.admin.fields import LinesField, ask_again
-from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error
+from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, way_back
 from nodepilot.core.roles import require
 from workflows.admin.access import UsableAdmin, rights_of, visible_usable
 from workflows.admin.grants import grant_view, grants_section
@@ -89,7 +89,8 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
 def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
     connection, action = (_find(request, pk), "change") if pk else (Connection(), "add")
     require(actor_of(request), f"workflows.{action}_connection", f"{action} connections")
-    title = f"Edit {connection}" if pk else "Add a connection"
+    title = f"Edit '{connection}'" if pk else "Add a connection"
+    back = way_back(connection)
     form = ConnectionForm(posted(request), connection)
     if form.is_valid():
         with refusal_as_form_error(form, even_forbidden=True):
@@ -97,7 +98,7 @@ def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
             messages.success(request, f"Saved the connection '{connection}'.")
             return redirect(_PAGE, connection.pk)
     ask_again(form, "password", "password")
-    return render_in_section(request, Connection, "data/form", title, form=form, button="Save")
+    return render_in_section(request, Connection, "data/form", title, form=form, back=back)
 
 
 @require_POST

@@ -21,6 +21,7 @@ from nodepilot.core.admin.pages import (
     refusal_as_form_error,
     refusal_as_message,
     render_page,
+    way_back,
 )
 from nodepilot.core.roles import require
 from workflows.admin.access import UsableAdmin, rights_of, visible_usable
@@ -99,10 +100,11 @@ def add(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     credential = _find(request, pk)
     require(actor_of(request), "workflows.change_credential", "change credentials")
-    return _edit(request, credential, f"Edit {credential}")
+    return _edit(request, credential, f"Edit '{credential}'")
 
 
 def _edit(request: HttpRequest, credential: Credential, title: str) -> HttpResponse:
+    back = way_back(credential)
     form = CredentialForm(posted(request), rights_of(request), credential)
     if form.is_valid():
         with refusal_as_form_error(form, even_forbidden=True):
@@ -111,7 +113,7 @@ def _edit(request: HttpRequest, credential: Credential, title: str) -> HttpRespo
             messages.success(request, f"Saved the credential '{credential}'.")
             return redirect(_PAGE, credential.pk)
     form.ask_for_password_again()
-    return render_page(request, "admin/workflows/credential/form.html", title, form=form)
+    return render_page(request, "admin/workflows/credential/form.html", title, form=form, back=back)
 
 
 @require_POST
@@ -126,8 +128,14 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     actor, credential = actor_of(request), _find(request, pk)
     require(actor, "workflows.delete_credential", "delete credentials")
     if request.method != "POST":
-        template = "admin/workflows/credential/delete.html"
-        return render_page(request, template, f"Delete {credential}?", credential=credential)
+        return render_page(
+            request,
+            "admin/workflows/credential/delete.html",
+            f"Delete '{credential}'?",
+            back=way_back(credential, "Delete"),
+            machine_count=credential.default_for.count(),
+            machines=rights_of(request).visible(Machine).filter(default_credential=credential),
+        )
     with refusal_as_message(request):
         delete_credential(actor, credential)
         messages.success(request, f"Deleted the credential '{credential}'.")

@@ -1,5 +1,7 @@
 """Adding and editing a workflow, with its definition as JSON."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from uuid import UUID
 
@@ -100,13 +102,28 @@ class NewWorkflowForm(WorkflowForm):
         self.fields["folder"] = FolderField(rights, required=False)
 
 
+@contextmanager
+def _blaming_the_definition() -> Iterator[None]:
+    """So that the form marks that field."""
+    try:
+        yield
+    except Refusal as refusal:
+        if refusal.extras.get("problems"):
+            refusal.extras["field"] = "definition"
+        raise
+
+
 @sensitive_post_parameters("definition")
 def add(request: HttpRequest) -> HttpResponse:
     actor = actor_of(request)
     rights_of(request).require_may_add("create workflows")
     form = NewWorkflowForm(posted(request), rights_of(request), request.GET.get("folder"))
     if form.is_valid():
-        with refusal_as_form_error(form, even_forbidden=True), transaction.atomic():
+        with (
+            refusal_as_form_error(form, even_forbidden=True),
+            _blaming_the_definition(),
+            transaction.atomic(),
+        ):
             workflow = editing.create(actor, form.draft(), folder=form.cleaned_data["folder"])
             return _finish(request, workflow, form)
     return render_page(request, _TEMPLATE, "Add a workflow", form=form)
@@ -128,7 +145,7 @@ def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
         return _open(request, workflow)
     form = WorkflowForm(request.POST)
     if form.is_valid():
-        with refusal_as_form_error(form), transaction.atomic():
+        with refusal_as_form_error(form), _blaming_the_definition(), transaction.atomic():
             # The lock may have been given up in another tab. `based_on` guards against what happened since.
             locking.lock(actor, workflow)
             _save_if_changed(actor, workflow, form)
@@ -137,7 +154,7 @@ def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     workflow = visible_workflow(request, pk)
     is_stale = form.cleaned_data.get("based_on") != workflow.latest.number
     return render_page(
-        request, _TEMPLATE, f"Edit {workflow}", workflow=workflow, form=form, is_stale=is_stale
+        request, _TEMPLATE, f"Edit '{workflow}'", workflow=workflow, form=form, is_stale=is_stale
     )
 
 
@@ -154,10 +171,11 @@ def _open(request: HttpRequest, workflow: Workflow) -> HttpResponse:
     return render_page(
         request,
         _TEMPLATE,
-        f"Edit {workflow}",
+        f"Edit '{workflow}'",
         workflow=workflow,
         form=WorkflowForm(initial=_as_stored(workflow)),
         errors=listed(report.errors),
+        error_count=len(report.errors),
         warnings=listed(report.warnings),
     )
 

@@ -7,7 +7,7 @@ from uuid import UUID
 from django import forms
 from django.urls import reverse
 
-from workflows.models import Folder
+from workflows.models import Folder, Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.rights import Level, Rights
 
@@ -25,6 +25,12 @@ def shown_path(rights: Rights, folder_id: UUID | None) -> str:
     lineage = visible_lineage(rights, folder_id)
     below_root = [folder for folder in lineage if folder.pk != ROOT_FOLDER_ID]
     return " / ".join(folder.name for folder in below_root or lineage)
+
+
+def name_with_folder(rights: Rights, workflow: Workflow) -> str:
+    """For a list to choose from, since names are not unique."""
+    path = "" if workflow.folder_id == ROOT_FOLDER_ID else shown_path(rights, workflow.folder_id)
+    return f"{workflow.name} (in {path})" if path else workflow.name
 
 
 def in_tree_order(rights: Rights, level: Level = Level.VIEW) -> list[Folder]:

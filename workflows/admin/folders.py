@@ -20,6 +20,7 @@ from nodepilot.core.admin.pages import (
     refusal_as_form_error,
     refusal_as_message,
     render_page,
+    way_back,
 )
 from nodepilot.core.errors import Forbidden
 from workflows.admin.access import PageRights, RightsAdmin, rights_of, visible_folder
@@ -92,10 +93,11 @@ def add(request: HttpRequest) -> HttpResponse:
 
 def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     folder = visible_folder(request, pk, Level.MANAGE, "rename or move this folder")
-    return _edit(request, folder, f"Rename or move {folder}", folder.parent_id)
+    return _edit(request, folder, f"Rename or move '{folder}'", folder.parent_id)
 
 
 def _edit(request: HttpRequest, folder: Folder, title: str, initial_parent: object) -> HttpResponse:
+    back = way_back(folder, "Rename or move")
     form = FolderForm(posted(request), rights_of(request), folder, initial_parent)
     if form.is_valid():
         folder.name, folder.parent = form.cleaned_data["name"], form.cleaned_data["parent"]
@@ -103,13 +105,21 @@ def _edit(request: HttpRequest, folder: Folder, title: str, initial_parent: obje
             save_folder(actor_of(request), folder)
             messages.success(request, f"Saved the folder '{folder}'.")
             return redirect(folder_url(folder.pk))
-    return render_page(request, "admin/workflows/folder/form.html", title, form=form)
+    return render_page(request, "admin/workflows/folder/form.html", title, form=form, back=back)
 
 
 def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     folder = visible_folder(request, pk, Level.MANAGE, "delete this folder")
     if request.method != "POST":
-        return render_page(request, "admin/workflows/folder/delete.html", f"Delete {folder}?", folder=folder)
+        return render_page(
+            request,
+            "admin/workflows/folder/delete.html",
+            f"Delete '{folder}'?",
+            back=way_back(folder, "Delete"),
+            is_root=folder.pk == ROOT_FOLDER_ID,
+            folder_count=folder.children.count(),
+            workflow_count=folder.workflows.count(),
+        )
     with refusal_as_message(request):
         delete_folder(actor_of(request), folder)
         messages.success(request, f"Deleted the folder '{folder}'.")

@@ -94,7 +94,7 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     require(actor, "workflows.delete_globalvariable", "delete global variables")
     if request.method != "POST":
         template = "admin/workflows/globalvariable/delete.html"
-        return render_page(request, template, f"Delete {variable.name}?", variable=variable)
+        return render_page(request, template, f"Delete '{variable.name}'?", variable=variable)
     delete_global(actor, variable)
     messages.success(request, f"Deleted '{variable.name}'.")
     return redirect(_LIST)

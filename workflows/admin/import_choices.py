@@ -23,6 +23,14 @@ _BADGES: dict[State, tuple[str, Tone]] = {
     State.MISSING: ("Missing", "bad"),
     State.AMBIGUOUS: ("Ambiguous", "bad"),
 }
+# The API and the commands keep the wording on the left.
+_IN_PLAIN_WORDS = {
+    "dependency metadata is absent or duplicated": "the file does not say what this id stands for",
+    "dependency metadata is absent or duplicated; it was unresolved when exported": (
+        "it was missing already when the file was exported"
+    ),
+    "explicit target is unavailable or inaccessible": "the one that was chosen is gone, or not yours to use",
+}
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,10 @@ class DependencyRow:
     @property
     def badge(self) -> str:
         return badge(*_BADGES[self.shown.state])
+
+    @property
+    def reason(self) -> str:
+        return _IN_PLAIN_WORDS.get(self.shown.reason, self.shown.reason)
 
     @property
     def is_removal_chosen(self) -> bool:

@@ -1,6 +1,7 @@
 """The preview of an import, and the stored report in which its references are repaired."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 from uuid import UUID
 
@@ -18,12 +19,13 @@ from nodepilot.core.admin.pages import actor_of, refusal_as_message, render_page
 from nodepilot.core.errors import Refusal
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.admin.folder_paths import shown_path
-from workflows.admin.import_choices import dependency_rows, posted_choices
-from workflows.admin.problems import listed
-from workflows.admin.state import state_badges
+from workflows.admin.import_choices import DependencyRow, dependency_rows, posted_choices
+from workflows.admin.problems import Places, listed
+from workflows.admin.state import state_badges, workflow_url
 from workflows.definition.findings import NEEDS_GLOBAL, OPEN_FINDING
 from workflows.definition.leftovers import UNRESOLVED
-from workflows.models import GlobalVariable
+from workflows.definition.problems import Level, Problem
+from workflows.models import GlobalVariable, Workflow
 from workflows.models.import_report import ImportReport
 from workflows.portability.accepting import accept
 from workflows.portability.previewing import delete_report, import_preview, may_delete
@@ -106,6 +108,7 @@ def _page(
     rights, standings = rights_of(request), list(report.standings.values())
     arrived = sorted((each for each in standings if each.workflow), key=lambda each: not each.blockers)
     dependencies = dependency_rows(report, choices)
+    places = {each.entry.workflow_id: _places(each, stored) for each in arrived}
     return render_page(
         request,
         "admin/workflows/importreport/page.html",
@@ -120,10 +123,10 @@ def _page(
         waiting=report.overview.waiting,
         missing_types=report.overview.missing_types,
         globals=_global_rows(rights, report),
-        dependencies=dependencies,
+        dependencies=[(row, _uses(row, places)) for row in dependencies],
         has_menus=any(row.others is not None for row in dependencies),
         skipped=[each.entry for each in standings if each.entry.skipped],
-        rows=[_workflow_row(each, stored) for each in arrived],
+        rows=[_workflow_row(each, stored, places[each.entry.workflow_id]) for each in arrived],
         ready=[
             each.workflow
             for each in arrived
@@ -143,10 +146,32 @@ def _global_rows(rights: PageRights, report: Report) -> list[tuple[GlobalEntry, 
     return [(entry, ids.get(entry.name.lower())) for entry in report.record.globals]
 
 
-def _workflow_row(standing: Standing, stored: ImportReport) -> dict[str, Any]:
+def _places(standing: Standing, stored: ImportReport) -> Places:
+    url = workflow_url(standing.workflow, "designer") if standing.workflow and not stored.is_preview else ""
+    return Places(standing.definition, url, standing.shown)
+
+
+def _uses(row: DependencyRow, places: Mapping[str, Places]) -> list[tuple[Workflow | None, str, str]]:
+    """Each is a workflow, and the labels of a step and of its field."""
+    return [
+        (each.standing.workflow, at.label, places[each.standing.entry.workflow_id].field(at.node, at.field))
+        for each in row.shown.uses
+        for at in [each.use.place]
+    ]
+
+
+def _mask_as_problem(mask: Mapping[str, Any]) -> Problem:
+    lines = mask.get("lines", ())
+    which = f"line{pluralize(len(lines))} {', '.join(map(str, lines))}" if lines else "the whole value"
+    return Problem(Level.ERROR, "masked-value", which, mask.get("node"), mask.get("edge"), mask.get("field"))
+
+
+def _workflow_row(standing: Standing, stored: ImportReport, places: Places) -> dict[str, Any]:
     # Masks and findings have lists of their own, and placeholders a table. None may crowd out the rest.
     others = [
-        each for each in standing.blockers if each.code not in ("masked-value", OPEN_FINDING, NEEDS_GLOBAL)
+        replace(each, message=each.message.replace("in its report", "under Dependencies above"))
+        for each in standing.blockers
+        if each.code not in ("masked-value", OPEN_FINDING, NEEDS_GLOBAL)
     ]
     others.sort(key=lambda each: each.code == UNRESOLVED)
     readiness = badge("Needs work", "bad") if standing.blockers else badge("Ready", "good")
@@ -154,11 +179,13 @@ def _workflow_row(standing: Standing, stored: ImportReport) -> dict[str, Any]:
         "standing": standing,
         "readiness": readiness,
         "badges": state_badges(standing.workflow) if standing.workflow and not stored.is_preview else "",
-        "errors": listed(others, _MOST_PROBLEMS_EACH),
+        "errors": listed(others, _MOST_PROBLEMS_EACH, places.line),
+        "error_count": len(others),
+        "masks": [places.line(_mask_as_problem(mask)) for mask in standing.masks],
         "warnings": [
             *standing.entry.dropped,
             *standing.entry.warnings,
-            *listed(standing.problems, _MOST_PROBLEMS_EACH),
+            *listed(standing.problems, _MOST_PROBLEMS_EACH, places.line),
         ],
     }
 

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_safe
 
 from nodepilot.core.admin.display import NOTHING, badge, moment, name_with_aside
 from nodepilot.core.admin.fields import LinesField
-from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
+from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page, way_back
 from nodepilot.core.roles import require
 from workflows.admin import connection_test
 from workflows.admin.access import UsableAdmin, rights_of, visible_usable
@@ -116,10 +116,11 @@ def add(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     machine = _find(request, pk)
     require(actor_of(request), "workflows.change_machine", "change machines")
-    return _edit(request, machine, f"Edit {machine}")
+    return _edit(request, machine, f"Edit '{machine}'")
 
 
 def _edit(request: HttpRequest, machine: Machine, title: str) -> HttpResponse:
+    back = way_back(machine)
     form = MachineForm(posted(request), rights_of(request), machine)
     if form.is_valid():
         # Pointing it elsewhere takes the right to use the credentials that would follow.
@@ -127,7 +128,7 @@ def _edit(request: HttpRequest, machine: Machine, title: str) -> HttpResponse:
             save_machine(actor_of(request), machine)
             messages.success(request, f"Saved the machine '{machine}'.")
             return redirect("admin:workflows_machine_change", machine.pk)
-    return render_page(request, "admin/workflows/machine/form.html", title, form=form)
+    return render_page(request, "admin/workflows/machine/form.html", title, form=form, back=back)
 
 
 def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
@@ -135,7 +136,7 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     require(actor, "workflows.delete_machine", "delete machines")
     if request.method != "POST":
         template = "admin/workflows/machine/delete.html"
-        return render_page(request, template, f"Delete {machine}?", machine=machine)
+        return render_page(request, template, f"Delete '{machine}'?", back=way_back(machine, "Delete"))
     delete_machine(actor, machine)
     messages.success(request, f"Deleted the machine '{machine}'.")
     return redirect("admin:workflows_machine_changelist")

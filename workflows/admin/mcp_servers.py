@@ -15,7 +15,7 @@ from django.views.decorators.http import require_safe
 
 from nodepilot.core.admin.display import enabled_badge, moment
 from nodepilot.core.admin.fields import LinesField, forget_and_ask_again
-from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
+from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, way_back
 from nodepilot.core.roles import require
 from workflows.admin import mcp_tools
 from workflows.admin.mcp_tools import SERVER_PAGE, MomentField, find_server
@@ -100,10 +100,11 @@ def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     require(actor_of(request), "workflows.change_mcpserver", "change MCP servers")
     server = find_server(request, pk)
     note = "Saving a change voids the approvals of its tools." if server.approvals.exists() else ""
-    return _edit(request, server, f"Edit {server}", note)
+    return _edit(request, server, f"Edit '{server}'", note)
 
 
 def _edit(request: HttpRequest, server: McpServer, title: str, note: str = "") -> HttpResponse:
+    back = way_back(server)
     form = ServerForm(posted(request), server)
     if form.is_valid():
         if not server._state.adding and set(form.changed_data) <= {"read_at"}:
@@ -114,7 +115,7 @@ def _edit(request: HttpRequest, server: McpServer, title: str, note: str = "") -
             messages.success(request, f"Saved '{server}'.")
             return redirect(SERVER_PAGE, server.pk)
     form.forget_secrets()
-    return render_in_section(request, McpServer, "resource/form", title, form=form, button="Save", note=note)
+    return render_in_section(request, McpServer, "resource/form", title, form=form, back=back, note=note)
 
 
 @admin.register(McpServer)
@@ -147,7 +148,7 @@ class McpServerAdmin(VerbAdmin[McpServer]):
     def state(self, server: McpServer) -> str:
         return enabled_badge(server.is_enabled)
 
-    @admin.display
+    @admin.display(description="endpoint or command")
     def destination(self, server: McpServer) -> str:
         return shorten(server.endpoint or server.command, 80)
 

@@ -101,8 +101,10 @@ def _row(
     stands = bool(approval and not why)
     if approval:
         state = badge("Approved", "good") if stands else badge("Lapsed", "warning")
+    elif tool and tool.read_only:
+        state = badge("Not approved", "off")
     else:
-        state = badge("Not approved", "off") if tool and tool.read_only else badge("Not read-only", "stopped")
+        state, why = badge("Not read-only", "stopped"), "only read-only tools can be approved"
     return {
         "name": name,
         "tool": tool,

@@ -15,7 +15,14 @@ from executions.agents.models import environment_endpoint
 from executions.agents.profile_check import try_profile
 from nodepilot.core.admin.display import badge, span
 from nodepilot.core.admin.fields import ask_again
-from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, refusal_as_message
+from nodepilot.core.admin.pages import (
+    VerbAdmin,
+    actor_of,
+    posted,
+    refusal_as_form_error,
+    refusal_as_message,
+    way_back,
+)
 from nodepilot.core.roles import require
 from workflows.admin.resource_pages import delete_view, render_in_section, switch_view
 from workflows.models.model_profile import ModelProfile
@@ -81,10 +88,11 @@ def add(request: HttpRequest) -> HttpResponse:
 def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     require(actor_of(request), "workflows.change_modelprofile", "change model profiles")
     profile = _find(request, pk)
-    return _edit(request, profile, f"Edit {profile}")
+    return _edit(request, profile, f"Edit '{profile}'")
 
 
 def _edit(request: HttpRequest, profile: ModelProfile, title: str) -> HttpResponse:
+    back = way_back(profile)
     form = ProfileForm(posted(request), profile)
     if form.is_valid():
         with refusal_as_form_error(form):
@@ -92,7 +100,7 @@ def _edit(request: HttpRequest, profile: ModelProfile, title: str) -> HttpRespon
             messages.success(request, f"Saved '{profile}'.")
             return redirect(_PAGE, profile.pk)
     ask_again(form, "api_key", "key")
-    return render_in_section(request, ModelProfile, "resource/form", title, form=form, button="Save")
+    return render_in_section(request, ModelProfile, "resource/form", title, form=form, back=back)
 
 
 @require_POST
@@ -112,15 +120,20 @@ def activate(request: HttpRequest, pk: UUID) -> HttpResponse:
     return redirect(_PAGE, pk)
 
 
+def _if_deleted(profile: ModelProfile) -> str:
+    if not profile.is_active:
+        return "It is not the active profile, so no AI step is affected."
+    if fallback := environment_endpoint():
+        return f"It is the active profile. AI steps will use '{fallback.model}' from the environment instead."
+    return "It is the active profile. AI steps will fail until another is made active."
+
+
 @admin.register(ModelProfile)
 class ModelProfileAdmin(VerbAdmin[ModelProfile]):
     change_list_template = "admin/workflows/modelprofile/list.html"
     list_display = ("name", "state", "model", "base_url")
 
     def pages(self) -> list[URLPattern]:
-        consequence = (
-            "If it is the active profile, AI steps fall back to the model in the environment, or else fail."
-        )
         return [
             self.route("add/", add, "add"),
             *self.object_routes(show),
@@ -131,7 +144,7 @@ class ModelProfileAdmin(VerbAdmin[ModelProfile]):
             self.route(
                 "<uuid:pk>/disable/", switch_view(_find, verbs.switch_profile, enabled=False), "disable"
             ),
-            self.route("<uuid:pk>/delete/", delete_view(_find, verbs.delete_profile, consequence), "delete"),
+            self.route("<uuid:pk>/delete/", delete_view(_find, verbs.delete_profile, _if_deleted), "delete"),
         ]
 
     def changelist_view(

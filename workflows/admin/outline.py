@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from nodepilot.core.errors import NotFound, Refusal
 from nodepilot.core.fields import storable
 from workflows.admin.access import PageRights
+from workflows.admin.labels import type_label
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.problems import shorten
@@ -34,7 +35,7 @@ def outline(graph: Graph, *, with_config: bool) -> list[OutlineRow]:
         OutlineRow(
             id=_shown(node.id),
             label=_shown(node.label),
-            type=_shown(node.type),
+            type=_shown(type_label(node.type)),
             disabled=node.disabled,
             is_trigger=node.is_trigger,
             after=[

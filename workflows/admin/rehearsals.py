@@ -39,9 +39,7 @@ class ScenarioForm(forms.Form):
     text = forms.CharField(
         label="Scenario",
         widget=forms.Textarea({"rows": 24, "spellcheck": "false", "class": "code"}),
-        help_text="Under results, give a step its output, json, params or error, or a list with one for each "
-        "call. Under expect: outcome, steps, calls and returnData. Name a step in a loop as loop/step. "
-        "To add many, paste a whole scenario file as a new scenario.",
+        help_text="To add many, paste a whole scenario file as a new scenario.",
     )
 
 

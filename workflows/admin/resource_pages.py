@@ -12,7 +12,7 @@ from django.urls import reverse
 from django.utils.text import capfirst
 from django.views.decorators.http import require_POST
 
-from nodepilot.core.admin.pages import View, actor_of, render_page
+from nodepilot.core.admin.pages import View, actor_of, render_page, way_back
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
 
@@ -26,7 +26,9 @@ def render_in_section(
 
 
 def delete_view(
-    find: Callable[[HttpRequest, UUID], Model], verb: Callable[[User, Any], None], consequence: str
+    find: Callable[[HttpRequest, UUID], Model],
+    verb: Callable[[User, Any], None],
+    consequence: str | Callable[[Any], str],
 ) -> View:
     def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
         actor, subject = actor_of(request), find(request, pk)
@@ -35,10 +37,10 @@ def delete_view(
         if request.method != "POST":
             context = {
                 "kind": meta.verbose_name,
-                "consequence": consequence,
-                "back": _url(model, "change", pk),
+                "consequence": consequence(subject) if callable(consequence) else consequence,
+                "back": way_back(subject, "Delete"),
             }
-            return render_in_section(request, model, "resource/delete", f"Delete {subject}?", **context)
+            return render_in_section(request, model, "resource/delete", f"Delete '{subject}'?", **context)
         verb(actor, subject)
         messages.success(request, f"Deleted '{subject}'.")
         return redirect(_url(model, "changelist"))

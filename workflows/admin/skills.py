@@ -11,7 +11,7 @@ from django.urls import URLPattern
 from django.views.decorators.http import require_safe
 
 from nodepilot.core.admin.display import enabled_badge, moment
-from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error
+from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, way_back
 from nodepilot.core.roles import require
 from workflows.admin.resource_pages import delete_view, render_in_section, switch_view
 from workflows.definition.problems import shorten
@@ -66,7 +66,8 @@ def add(request: HttpRequest) -> HttpResponse:
             skill = upload_skill(actor_of(request), form.cleaned_data["version"], file.read())
             messages.success(request, f"Uploaded '{skill}'.")
             return redirect(_PAGE, skill.pk)
-    return render_in_section(request, Skill, "resource/form", "Upload a skill", form=form, button="Upload")
+    context = {"form": form, "button": "Upload", "back": way_back(Skill())}
+    return render_in_section(request, Skill, "resource/form", "Upload a skill", **context)
 
 
 @admin.register(Skill)

@@ -189,7 +189,7 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
         rights = rights_of(request)
 
         def folder(workflow: Workflow) -> str:
-            path = shown_path(rights, workflow.folder_id) if workflow.folder_id != ROOT_FOLDER_ID else ""
+            path = shown_path(rights, workflow.folder_id)
             url = folder_url(workflow.folder_id)
             return format_html('<a class="plain" href="{}">{}</a>', url, path) if path else NOTHING
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_POST, require_safe
 from executions.admin.display import RunRow, newest_of, without_payloads
 from executions.health import missing_worker_warning
 from executions.models import Execution
-from executions.verbs import delete_workflow
+from executions.verbs import delete_workflow, obstacle_to_deleting
 from nodepilot.core.admin.display import moment
 from nodepilot.core.admin.pages import (
     actor_of,
@@ -19,13 +19,14 @@ from nodepilot.core.admin.pages import (
     refusal_as_form_error,
     refusal_as_message,
     render_page,
+    way_back,
 )
 from nodepilot.core.errors import Forbidden
 from workflows.admin.access import PageRights, rights_of, visible_workflow
 from workflows.admin.folder_paths import FolderField, shown_path
 from workflows.admin.grants import grants_section
 from workflows.admin.outline import outline, unready_callees
-from workflows.admin.problems import listed
+from workflows.admin.problems import Places, listed
 from workflows.admin.state import is_free_for, state_badges, workflow_url
 from workflows.rights import Level
 from workflows.verbs import folders, history
@@ -42,6 +43,7 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     may_edit = level >= Level.EDIT
     latest = workflow.latest
     report = check(latest.definition)
+    places = Places(latest.definition, workflow_url(workflow, "designer"))
     runs = without_payloads(newest_of(Execution.objects.all(), workflow.pk))
     return render_page(
         request,
@@ -66,8 +68,9 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
         saved=moment(latest.created_at),
         is_blocked=bool(report.errors),
         # Problems quote the config, which is for editors only.
-        errors=listed(report.errors) if may_edit else [],
-        warnings=listed(report.warnings) if may_edit else [],
+        errors=listed(report.errors, line=places.line) if may_edit else [],
+        warnings=listed(report.warnings, line=places.line) if may_edit else [],
+        error_count=len(report.errors),
         callees=unready_callees(latest.graph, rights) if may_edit else [],
         steps=outline(latest.graph, with_config=may_edit),
         runs=[RunRow(run) for run in runs[:_RECENT_RUNS]],
@@ -90,7 +93,7 @@ def move(request: HttpRequest, pk: UUID) -> HttpResponse:
                 messages.success(request, f"Moved to '{folder}'.")
             return redirect(workflow_url(workflow))
     template = "admin/workflows/workflow/move.html"
-    return render_page(request, template, f"Move {workflow}", workflow=workflow, form=form)
+    return render_page(request, template, f"Move '{workflow}'", workflow=workflow, form=form)
 
 
 @require_POST
@@ -110,8 +113,10 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
         return render_page(
             request,
             "admin/workflows/workflow/delete.html",
-            f"Delete {workflow.name}?",
+            f"Delete '{workflow.name}'?",
             workflow=workflow,
+            back=way_back(workflow),
+            obstacle=obstacle_to_deleting(actor, workflow),
             version_count=workflow.versions.count(),
             run_count=Execution.objects.filter(workflow=workflow).count(),
         )

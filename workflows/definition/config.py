@@ -73,9 +73,10 @@ def shapes_of(model: type[Settings]) -> Mapping[str, _Shape]:
 class RetryPolicy(Settings):
     max_attempts: int = Field(default=1, ge=1, le=20, description="Attempts in all, the first included.")
     backoff: Literal["fixed", "linear", "exponential"] = Field(
-        default="fixed", description="How the pause grows: d, d·k or d·2^(k−1) before retry k."
+        default="fixed",
+        description="With each retry the pause stays the same, grows by the first pause, or doubles.",
     )
-    initial_delay_ms: int = Field(default=1000, ge=0, description="The first pause, d.")
+    initial_delay_ms: int = Field(default=1000, ge=0, description="The pause before the first retry.")
     max_delay_ms: int = Field(default=30_000, ge=0, description="The longest pause; 0 means no cap.")
     on_unknown: bool = Field(default=False, description="Also repeat an attempt whose outcome is unknown.")
 
@@ -88,11 +89,13 @@ class RetryPolicy(Settings):
 
 class Lookup(Settings):
     activity_type: str = Field(min_length=1, description="An activity that only reads, such as `restApi`.")
-    config: dict[str, Json] = Field(default={}, description="Its settings.")
+    config: dict[str, Json] = Field(default={}, description="The settings of that activity.")
     target_machine_id: Annotated[str, Pick("machine")] = Field(
         default="", description="Where it runs, if not where the step does."
     )
-    credential_id: Annotated[str, Pick("credential")] = Field(default="", description="For that machine.")
+    credential_id: Annotated[str, Pick("credential")] = Field(
+        default="", description="The account to log on to that machine with."
+    )
     path: str = Field(
         default="",
         title="JSONPath of the result",
@@ -102,9 +105,13 @@ class Lookup(Settings):
 
 class Once(Settings):
     key: str = Field(
-        min_length=1, description="Names the effect. A later step with this key gets its result."
+        min_length=1,
+        description="Names what the step does, such as `ticket-{{manual.id}}`. "
+        "A later step with the same key does not run, and gets this one's result.",
     )
-    lookup: Lookup | None = Field(default=None, description="Looks for the effect if its outcome is unknown.")
+    lookup: Lookup | None = Field(
+        default=None, description="Checks whether the step took effect, if that is unknown, as after a crash."
+    )
 
 
 class NodeConfig(Settings):
@@ -113,7 +120,7 @@ class NodeConfig(Settings):
     on_error: Literal["fail", "tolerate"] = Field(
         default="fail", description="With `tolerate`, a failure makes the run partial instead of Failed."
     )
-    once: Once | None = Field(default=None, description="Have the effect at most once per key.")
+    once: Once | None = Field(default=None, description="Lets the step take effect at most once per key.")
 
     @property
     def time_limit(self) -> float | None:

@@ -14,7 +14,7 @@ class Parameter(Settings):
     type: str = Field(
         default="string",
         examples=["string", "number", "boolean", "select"],
-        description="string, number, boolean or select; only shapes the form.",
+        description="The kind of field in the run form: string, number, boolean or select. Not enforced.",
     )
     required: bool = Field(default=False, description="A blank value fails the trigger.")
     default: str | None = Field(default=None, description="Used when the caller leaves it out.")

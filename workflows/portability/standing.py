@@ -53,6 +53,9 @@ class Standing:
     """What the slots hold, by fingerprint."""
     findings: list[ShownFinding] = field(default_factory=list)
     """Without those that have been fixed."""
+    definition: Json = field(default=None, repr=False)
+    """The one thing that is not masked. Pass its texts through `shown`."""
+    shown: Callable[[str], str] = str
 
     @property
     def open_findings(self) -> list[ShownFinding]:
@@ -106,6 +109,8 @@ class Examiner:
         return Standing(
             entry,
             workflow,
+            definition=definition,
+            shown=shown,
             blockers=list(map(masked, report.errors)),
             problems=list(map(masked, [*self._unknown_names(definition), *report.warnings])),
             masks=[

@@ -38,7 +38,8 @@ def save_calendar(actor: User | None, calendar: Calendar) -> None:
     calendar.subdivision = _checked_region(calendar.country, calendar.subdivision.strip())
     stored = stored_state(calendar)
     save_under_its_name(calendar)
-    detail = f"{calendar.region or 'no country'}, {len(calendar.own_dates)} own date(s)"
+    count = len(calendar.own_dates)
+    detail = f"{calendar.region or 'no country'}, {count} own date{'' if count == 1 else 's'}"
     audit.record(actor, "calendar.change" if stored else "calendar.create", calendar, detail)
 
 

@@ -1,6 +1,7 @@
 """Users and groups, on Django's own pages, limited to what lies within the editor's own rights."""
 
 from typing import Any
+from uuid import UUID
 
 from django.contrib import admin
 from django.contrib.admin.models import LogEntry
@@ -9,9 +10,12 @@ from django.contrib.auth.models import Group, Permission
 from django.db.models import Q, QuerySet
 from django.forms import CheckboxSelectMultiple, Field
 from django.http import HttpRequest
+from django.urls import reverse
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
 
 from nodepilot.core import audit
-from nodepilot.core.admin.display import NOTHING, moment
+from nodepilot.core.admin.display import NOTHING, badge, moment
 from nodepilot.core.admin.pages import ListAdmin, actor_of
 from nodepilot.core.delegation import Reach
 from nodepilot.core.models import User
@@ -24,6 +28,13 @@ _WITHOUT_EFFECT = Q(content_type__app_label="auth", content_type__model="permiss
 
 class Audited(admin.ModelAdmin[Any]):
     """Repeats in our audit log what Django notes in its own."""
+
+    def render_change_form(self, request: HttpRequest, context: Any, *more: Any, **options: Any) -> Any:
+        if (obj := context["original"]) and actor_of(request).has_perm("core.view_auditentry"):
+            # The log keeps a group's number as a UUID.
+            logged_id = obj.pk if isinstance(obj.pk, UUID) else UUID(int=obj.pk)
+            context["audit_url"] = f"{reverse('admin:core_auditentry_changelist')}?object={logged_id}"
+        return super().render_change_form(request, context, *more, **options)
 
     def log_addition(self, request: HttpRequest, obj: Any, message: Any) -> LogEntry:
         audit.record(actor_of(request), f"{self.opts.model_name}.create", obj, _rights_of(obj))
@@ -58,7 +69,7 @@ class WithinReach(admin.ModelAdmin[Any]):
         if db_field.name == "groups":
             options["queryset"] = reach.groups().order_by("name")
             options["widget"] = CheckboxSelectMultiple
-            options["help_text"] = "The user has every right of each of these."
+            options["help_text"] = "The user gets all the rights of the groups that you tick."
         else:
             # One that somebody holds stays on offer, or saving the form would take it away.
             unused = Permission.objects.filter(_WITHOUT_EFFECT, group=None, user=None)
@@ -85,9 +96,16 @@ def _may_touch(request: HttpRequest, holder: User | Group | None) -> bool:
     return reach.covers_group(holder) if isinstance(holder, Group) else reach.covers_user(holder)
 
 
+class GroupFilter(admin.RelatedFieldListFilter):
+    def __init__(self, *arguments: Any, **options: Any) -> None:
+        super().__init__(*arguments, **options)
+        self.title, self.empty_value_display = "group", mark_safe("No group")
+
+
 @admin.register(User)
 class UserAdmin(Audited, WithinReach, ListAdmin[Any], stock.UserAdmin[User]):
-    list_display = ("username", "email", "roles", "is_active", "last_sign_in")
+    list_display = ("username", "email", "roles", "state", "last_sign_in")
+    list_filter = (("groups", GroupFilter), "is_active", "is_staff", "is_superuser")
     add_fieldsets = ((None, {"fields": ("username", "password1", "password2", "is_staff", "groups")}),)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
@@ -110,10 +128,14 @@ class UserAdmin(Audited, WithinReach, ListAdmin[Any], stock.UserAdmin[User]):
         dates = ("last_login", "date_joined")
         return dates if actor_of(request).is_superuser else (*dates, "is_superuser")
 
-    @admin.display
+    @admin.display(description="groups")
     def roles(self, user: User) -> str:
-        names = ["Superuser"] if user.is_superuser else []
-        return ", ".join(names + sorted(group.name for group in user.groups.all())) or NOTHING
+        return ", ".join(sorted(group.name for group in user.groups.all())) or NOTHING
+
+    @admin.display(ordering="is_active")
+    def state(self, user: User) -> str:
+        state = badge("Active", "good") if user.is_active else badge("Deactivated", "off")
+        return format_html("{} {}", state, badge("Superuser", "note")) if user.is_superuser else state
 
     @admin.display(description="last sign-in", ordering="last_login")
     def last_sign_in(self, user: User) -> str:

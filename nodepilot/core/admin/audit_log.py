@@ -1,5 +1,6 @@
 """The audit log, its filters and its export."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import date, datetime, time, timedelta
@@ -13,8 +14,9 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.shortcuts import redirect
-from django.urls import URLPattern
+from django.urls import URLPattern, reverse
 from django.utils import timezone
+from django.utils.html import format_html
 from django.views.decorators.http import require_GET
 
 from nodepilot.core import audit_export
@@ -24,6 +26,8 @@ from nodepilot.core.admin.paging import BoundedPaginator
 from nodepilot.core.audit_export import SYSTEM
 from nodepilot.core.models import AuditEntry
 from nodepilot.core.roles import require
+
+_RUN = re.compile(r"run ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})(.*)", re.DOTALL)
 
 
 def _day_field(label: str) -> forms.DateField:
@@ -91,7 +95,7 @@ class Criteria(admin.ListFilter):
 @admin.register(AuditEntry)
 class AuditEntryAdmin(ReadOnlyAdmin[AuditEntry]):
     change_list_template = "admin/core/auditentry/list.html"
-    list_display = ("when", "who", "action", "subject", "detail")
+    list_display = ("when", "who", "action", "subject", "details")
     list_filter = (Criteria,)
     sortable_by = ()
     search_fields = ("actor", "action", "object_name", "detail")
@@ -141,3 +145,11 @@ class AuditEntryAdmin(ReadOnlyAdmin[AuditEntry]):
     @admin.display(description="object")
     def subject(self, entry: AuditEntry) -> str:
         return entry.object_name
+
+    @admin.display(description="detail")
+    def details(self, entry: AuditEntry) -> str:
+        if not (match := _RUN.fullmatch(entry.detail)):
+            return entry.detail
+        run_id, rest = match.groups()
+        url = reverse("admin:executions_execution_change", args=[run_id])
+        return format_html('<a href="{}" title="{}">Run {}</a>{}', url, run_id, run_id[:8], rest)

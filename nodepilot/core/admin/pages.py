@@ -13,7 +13,7 @@ from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.template.response import TemplateResponse
-from django.urls import URLPattern, path
+from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
 
 from nodepilot.core.errors import Forbidden, NotFound, Refusal
@@ -33,6 +33,14 @@ def render_page(request: HttpRequest, template: str, title: str, **context: Any)
     return TemplateResponse(
         request, template, {**admin.site.each_context(request), "title": title, **context}
     )
+
+
+def way_back(subject: Model, here: str = "Edit") -> dict[str, str]:
+    """For a form's trail and its Cancel. Take it before the form has changed the subject's name."""
+    pages = f"admin:{subject._meta.app_label}_{subject._meta.model_name}"
+    if subject._state.adding:
+        return {"url": reverse(f"{pages}_changelist")}
+    return {"url": reverse(f"{pages}_change", args=[subject.pk]), "name": str(subject), "here": here}
 
 
 def posted(request: HttpRequest) -> Any:

@@ -5,13 +5,25 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib import admin
+from django.contrib.admin.forms import AdminAuthenticationForm
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import HttpRequest
 
-from nodepilot.core.admin.display import NOTHING, span
+from nodepilot.core.admin.display import NOTHING
 from nodepilot.core.admin.pages import ListAdmin, actor_of
+from nodepilot.core.admin.task_queue import ReadableTasks
 
+
+class SignInForm(AdminAuthenticationForm):
+    error_messages = {
+        **AdminAuthenticationForm.error_messages,
+        "invalid_login": "The username or password is wrong, or this account may not sign in here. "
+        "Upper and lower case matter.",
+    }
+
+
+admin.site.login_form = SignInForm
 admin.site.site_header = admin.site.site_title = "NodePilot"
 admin.site.index_title = "Home"
 admin.site.site_url = None
@@ -34,18 +46,6 @@ class SuperusersOnly:
         if not self.has_module_permission(request):
             raise PermissionDenied
         return super().history_view(request, *arguments, **options)  # type: ignore[misc]
-
-
-class ReadableTasks:
-    """django-q2 shows bare seconds, and heads a column with a variable's name."""
-
-    @admin.display(description="duration")
-    def time_taken(self, task: Any) -> str:
-        return span(task.stopped - task.started)
-
-    @admin.display(description="last run")
-    def get_last_run(self, schedule: Any) -> Any:
-        return super().get_last_run(schedule)  # type: ignore[misc]
 
 
 def _take_pages_of(app_label: str) -> dict[type[Model], type]:

@@ -45,7 +45,8 @@ def add(request: HttpRequest) -> HttpResponse:
             expires_at = timezone.now() + timedelta(days=form.cleaned_data["days"])
             token, secret = api_tokens.create_token(actor_of(request), form.cleaned_data["name"], expires_at)
             url = f"{settings.NODEPILOT_URL}/api/auth/me"
-            return render_page(request, f"{_TEMPLATES}/made.html", token.name, secret=secret, call_url=url)
+            title = f"The token '{token.name}' is ready"
+            return render_page(request, f"{_TEMPLATES}/made.html", title, secret=secret, call_url=url)
     return render_page(request, f"{_TEMPLATES}/form.html", "Make an API token", form=form)
 
 
@@ -53,7 +54,7 @@ def revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
     actor = actor_of(request)
     token = get_object_or_404(api_tokens.visible_tokens(actor), pk=pk)
     if request.method != "POST":
-        return render_page(request, f"{_TEMPLATES}/revoke.html", f"Revoke {token.name}?", token=token)
+        return render_page(request, f"{_TEMPLATES}/revoke.html", f"Revoke '{token.name}'?", token=token)
     api_tokens.revoke_token(actor, token)
     messages.success(request, f"Revoked '{token.name}'.")
     return redirect("admin:core_apitoken_changelist")

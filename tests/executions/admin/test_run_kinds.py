@@ -35,3 +35,29 @@ def test_the_heading_tells_the_mode(viewer, mode, shown):
 )
 def test_how_a_run_started_is_put_into_words(stored, shown):
     assert RunRow(Execution(triggered_by=stored)).origin == shown
+
+
+def test_a_child_and_its_parent_name_the_calling_step_by_its_label(viewer):
+    parent = make_run(make_workflow())
+    make_step(parent, "Each server", type="forEach")
+    child = make_run(parent.workflow, parent=parent, parent_position=0, triggered_by="forEach:each[1]")
+
+    for run in (parent, child):
+        assert "Loop 'Each server', item 1" in text_of(viewer.get(run_url("change", run)))
+
+
+@pytest.mark.parametrize(("fired", "bystander"), [("", "Nightly"), ("Nightly", "By hand")])
+def test_a_trigger_that_only_ran_along_says_so(viewer, fired, bystander):
+    run = make_run(make_workflow(), trigger_node=fired)
+    make_step(run, "By hand", type="manualTrigger", output="{}")
+    make_step(run, "Nightly", type="scheduleTrigger")
+
+    rows = find(viewer.get(run_url("change", run)), "//summary[*[@class='gist']/text()]")
+
+    assert [(row[1].text, row[2].text) for row in rows] == [(bystander, "Another trigger started this run.")]
+
+
+def test_the_worker_is_named_by_its_host_first(viewer):
+    run = make_run(make_workflow(), worker="default (high-asparagus-failed on app-01)")
+
+    assert "app-01 (random name: high-asparagus-failed)" in text_of(viewer.get(run_url("change", run)))

@@ -47,7 +47,7 @@ def test_a_streak_sends_one_alert_and_one_all_clear(workflow):
     ended(workflow, "ok", "ok")
     assert events() == BOTH
     incident = AlertIncident.objects.get()
-    assert incident.summary == "'Report' failed or ended partial 3 times in a row."
+    assert incident.summary == "'Report' failed or succeeded only in part 3 times in a row."
     assert (incident.run_id, incident.detail) == (third.pk, "No CRM.")
 
 

@@ -152,7 +152,7 @@ def test_the_webhook_is_signed_so_that_our_own_trigger_accepts_it_once(workflow,
     ]
 
     assert [each.status_code for each in passed_on] == [202, 404]
-    assert http.requests[1].json["text"] == "Alert: 'Report' failed or ended partial."
+    assert http.requests[1].json["text"] == "Alert: 'Report' failed."
     assert http.requests[1].json["workflowId"] == str(workflow.pk)
 
 

@@ -53,7 +53,7 @@ def test_the_result_says_what_was_created_blocked_and_skipped(operator):
     assert "Created 2 workflows. 1 cannot be published yet. Skipped 1." in text
     assert "unknown type 'teleport'" in text
     assert "there is no node 'gone'" in text
-    assert "config.levle: unknown key" in text
+    assert "levle: unknown key" in text
 
 
 def test_one_click_enables_what_can_be_published_and_offers_to_run_it(operator):

@@ -1,0 +1,58 @@
+import pytest
+
+from tests.support.admin import find, make_workflow, text_of, workflow_url
+from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
+from workflows.admin.labels import WITHIN, field_label, type_label
+
+
+@pytest.mark.parametrize(
+    ("name", "label"), [("jsonQuery", "JSON query"), ("restApi", "REST API"), ("notOurs", "notOurs")]
+)
+def test_a_type_reads_as_in_the_designer(name, label):
+    assert type_label(name) == label
+
+
+@pytest.mark.parametrize(
+    ("type_name", "path", "labels"),
+    [
+        ("startWorkflow", "config.workflowNameOrId", ["Workflow"]),
+        ("runScript", "data.targetMachineId", ["Target machine"]),
+        ("log", "config.retry.initialDelayMs", ["Retry", "Initial delay (ms)"]),
+        ("log", "config.once.lookup.path", ["Once", "Lookup", "JSONPath of the result"]),
+        ("decision", "config.cases[0].name", ["Cases 1", "Name"]),
+        ("restApi", "config.headers.myHeader", ["Headers", "myHeader"]),
+        ("notOurs", "config.someKey[1]", ["someKey[1]"]),
+    ],
+)
+def test_a_field_reads_as_in_the_designer_as_far_as_it_is_known(type_name, path, labels):
+    assert field_label(path, type_name) == WITHIN.join(labels)
+
+
+def test_problems_are_counted_and_lead_to_their_steps(operator):
+    body = graph([node("inner", config={}, label="Note it")])
+    steps = [
+        trigger(),
+        node("a&b", "startWorkflow", label="<Tell HR>"),
+        node("each", "forEach", {"items": "1", "inline": body}, label="Each"),
+    ]
+    doubtful = edge("start", "each", compare(output_of("each"), "==", "1"))
+    workflow = make_workflow(definition=graph(steps, "start>a&b", doubtful), enabled=False)
+
+    page = operator.get(workflow_url("change", workflow))
+
+    assert text_of(page, "//*[@class='notice bad']/p") == "Fix these 2 problems before publishing"
+    lines = {
+        item.text_content().replace(WITHIN, " / "): item.find("a").get("href").partition("?")[2]
+        for item in find(page, "//*[@class='notice bad']//li")
+    }
+    assert lines == {
+        "<Tell HR> / Workflow: is required": "node=a%26b",
+        "Each / Note it / Message: is required": "node=each",
+    }
+    assert text_of(page, "//*[@class='notice warning']//li/a") == "Edge from 'start' to 'Each'"
+
+
+def test_the_outline_names_types_by_their_labels(viewer):
+    page = viewer.get(workflow_url("change", make_workflow(definition=chain(node("note")))))
+
+    assert find(page, "//td[@class='type']/text()") == ["Manual trigger", "Log"]
