@@ -9,6 +9,7 @@ from nodepilot.core.errors import Refusal
 from nodepilot.core.outages import is_outage
 
 INVALID_INPUT = 2
+_INTERRUPTED = 130
 
 
 class NodePilotCommand(BaseCommand):
@@ -25,6 +26,8 @@ class NodePilotCommand(BaseCommand):
             return super().execute(*args, **options)
         except Refusal as error:
             raise CommandError(str(error), returncode=INVALID_INPUT) from None
+        except KeyboardInterrupt:
+            raise CommandError("Interrupted.", returncode=_INTERRUPTED) from None
         except Error as error:
             if not is_outage(error):
                 raise

@@ -178,6 +178,19 @@ def test_a_failed_restore_leaves_nothing_and_the_next_one_works(transactional_db
         assert Execution.objects.filter(status="Cancelled").count() == 3
 
 
+def test_an_interrupted_restore_says_so_and_leaves_nothing(transactional_db, tmp_path, monkeypatch):
+    def press_ctrl_c():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("nodepilot.backups.restoring._upgrade", press_ctrl_c)
+
+    with other_database(tmp_path):
+        with pytest.raises(CommandError, match="Interrupted") as stopped:
+            call_command("restore", str(EARLIER))
+        assert stopped.value.returncode == 130
+        assert connection.introspection.table_names() == []
+
+
 def test_a_failed_backup_leaves_no_file_and_replaces_none(transactional_db, tmp_path, monkeypatch):
     def write_to_full_disk(file, passphrase, lines):
         file.write(next(iter(lines)))
