@@ -1,7 +1,6 @@
 """One run in a driver's memory. Only the driver's thread changes it, and it never touches the database."""
 
 import heapq
-import logging
 import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -29,7 +28,6 @@ from workflows.globals import Globals
 from workflows.uses import Authority
 
 T = TypeVar("T")
-logger = logging.getLogger(__name__)
 
 _THE_RUN = -1
 NO_TRIGGER = "The workflow has no enabled trigger, so there is nothing to start from."
@@ -137,7 +135,6 @@ class Run:
                 Ending(Status(execution.stopping_as), RunOutcome(execution.outcome), execution.error_message)
             )
         elif self._graph.nodes and not (self._graph.roots or was_under_way):
-            logger.warning("run %s: %s", self.id, NO_TRIGGER, extra={"run_id": self.id})
             self.stop(Ending.failed(NO_TRIGGER))
         if execution.timeout_seconds:
             self.set_alarm(self._admitted_at + timedelta(seconds=execution.timeout_seconds))
