@@ -104,7 +104,7 @@ def test_the_list_and_the_export_apply_the_same_filters(browser, settings, query
 
     page = browser.get(f"{PAGE}?{query}")
 
-    assert "".join(find(page, "//td[@class='field-detail']/text()")) == found
+    assert "".join(find(page, "//td[@class='field-details']/text()")) == found
     link = find(page, "//a[.='Export as CSV']/@href")[0]
     assert "".join(row["Detail"] for row in rows_of(download(browser, link.partition("?")[2]))) == found
 

@@ -66,8 +66,8 @@ def test_the_task_queue_reads_as_words(root):
     assert find(schedules, "//td[@class='field-get_last_run']/a[time]/@href") == [
         failure := f"/admin/django_q/failure/{task.pk}/change/"
     ]
-    assert "State: Failed" in (text := text_of(root.get(failure)))
-    assert "Arguments: a 2" in text
+    assert "State: Failed" in text_of(page := root.get(failure))
+    assert find(page, "//*[contains(@class, 'field-arguments')]//*[@class='readonly']/text()") == ["a", "2"]
     assert text_of(root.get(f"/admin/django_q/schedule/{schedule.pk}/change/"), "//h1") == "Tidy up"
     page = root.get(f"/admin/django_q/ormq/{queued.pk}/change/")
     assert text_of(page, "//h1") == "Wake"

@@ -3,6 +3,7 @@
 import re
 from typing import Any, get_args
 
+from pydantic import WithJsonSchema
 from pydantic.fields import FieldInfo
 
 from workflows.definition.catalog import catalog
@@ -48,6 +49,9 @@ def field_label(path: str, type_name: str) -> str:
 
 
 def _fields_in(annotation: Any) -> dict[str, FieldInfo]:
+    if isinstance(annotation, WithJsonSchema):
+        properties = (annotation.json_schema or {}).get("properties", {})
+        return {key: FieldInfo(title=each.get("title")) for key, each in properties.items()}
     if isinstance(annotation, type) and issubclass(annotation, Settings):
         return {info.alias or name: info for name, info in annotation.model_fields.items()}
     return {key: info for each in get_args(annotation) for key, info in _fields_in(each).items()}

@@ -48,7 +48,7 @@ def test_the_page_loads_only_our_own_files_and_has_nothing_inline(client, make_u
 
     assert "unsafe" not in response["Content-Security-Policy"]
     assert not re.search(r"<style|style=|<script(?![^>]* src=)", response.text)
-    urls = re.findall(r'(?:src|href)="(.*?)"', response.text)
+    urls = re.findall(r'(?:src|<link [^>]*href)="(.*?)"', response.text)
     assert urls
     assert all(url.startswith("/static/") and finders.find(url.removeprefix("/static/")) for url in urls)
 

@@ -69,7 +69,7 @@ def test_a_plain_value_is_shown_and_can_be_emptied(administrator):
 
 
 def test_delete_asks_first_and_is_audited(administrator, secret):
-    assert "Delete KEY?" in text_of(administrator.get(f"{secret}delete/"))
+    assert "Delete 'KEY'?" in text_of(administrator.get(f"{secret}delete/"))
 
     administrator.post(f"{secret}delete/")
 

@@ -122,7 +122,7 @@ def test_a_preview_changes_nothing_and_its_choices_carry_into_the_import(operato
     page = preview(operator, MOVED)
     assert "Will create 1 workflow. 1 cannot be published yet." in text_of(page)
     assert text_of(page, "//tbody/tr[1]/*[position() < 4]").startswith("<b>web</b> Machine")
-    assert "Patch › Install, data.targetMachineId" in text_of(page)
+    assert "Patch › Install › Target machine" in text_of(page)
     assert find(page, "//optgroup[@label='Candidates']/option/@value") == [str(machine.pk)]
     page = press(operator, page, "update", {"dependency-1": machine.pk, "dependency-2": "remove"})
     assert text_of(page, "//p[@class='lead']") == "Will create 1 workflow."

@@ -33,8 +33,8 @@ def test_errors_and_warnings_name_their_place(operator):
 
     response = page(operator, make_workflow(definition=definition, enabled=False))
 
-    assert "node 'a', data.activityType: unknown type" in text_of(response, "//*[@class='notice bad']")
-    assert "node 'b', config.levle: unknown key" in text_of(response, "//*[@class='notice warning']")
+    assert "a › Type: unknown type" in text_of(response, "//*[@class='notice bad']")
+    assert "b › levle: unknown key" in text_of(response, "//*[@class='notice warning']")
     assert "Publish" not in buttons_of(response)
 
 
