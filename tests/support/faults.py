@@ -105,10 +105,10 @@ class Storm:
         driver.kill()
 
     def kill_sentinel(self, driver):
-        driver.parent().kill()
+        self._own_parent(driver).kill()
 
     def kill_cluster(self, driver):
-        _signal(_cluster_of(driver), signal.SIGSTOP, signal.SIGKILL)
+        _signal(self._cluster_of(driver), signal.SIGSTOP, signal.SIGKILL)
 
     def kill_worker(self, driver):
         self._replace([self._worker_of(driver)], lambda worker: worker.kill_all())
@@ -120,10 +120,10 @@ class Storm:
         self._freeze([driver])
 
     def freeze_sentinel(self, driver):
-        self._freeze([driver.parent()])
+        self._freeze([self._own_parent(driver)])
 
     def freeze_cluster(self, driver):
-        self._freeze(_cluster_of(driver))
+        self._freeze(self._cluster_of(driver))
 
     def freeze_worker(self, driver):
         self._freeze(self._worker_of(driver).tree())
@@ -169,6 +169,19 @@ class Storm:
     def _worker_of(self, driver):
         return next(worker for worker in self._workers if driver in worker.tree())
 
+    def _cluster_of(self, driver):
+        """Its main process and all below that, but not its supervisor."""
+        main = self._own_parent(self._own_parent(driver))
+        return [main, *main.children(recursive=True)]
+
+    def _own_parent(self, process):
+        # An orphan's parent is init, whose children are the whole machine.
+        return self._own(process.parent())
+
+    def _own(self, process):
+        assert any(process in worker.tree() for worker in self._workers), f"{process} is not of a worker."
+        return process
+
     # The work.
 
     def _definition(self):
@@ -196,7 +209,7 @@ class Storm:
         victim, hit = wait_until(self._busiest, what="a driver with a run")
         self._note_finished_steps()
         self._began = time.monotonic()
-        getattr(self, fault)(victim)
+        getattr(self, fault)(self._own(victim))
         claims = "SELECT id, epoch FROM executions_execution WHERE completed_at IS NULL"
         wait_until(lambda: not hit & set(self._sql(claims)), 180, f"runs to resume after {fault}", _REST)
         resumed = time.monotonic() - self._began
@@ -271,12 +284,6 @@ class Storm:
                 outcome.breaches.append(f"Run {run}: {name} was called again after it had finished.")
         if len(firings := self._firings()) != len(set(firings)):
             outcome.breaches.append("The schedule fired twice for one second.")
-
-
-def _cluster_of(driver):
-    """Its main process and all below that, but not its supervisor."""
-    main = driver.parent().parent()
-    return [main, *main.children(recursive=True)]
 
 
 def _signal(processes, *numbers):
