@@ -1,5 +1,6 @@
 """Tells drivers that the database has news. A missed ring only costs time: drivers also look each second."""
 
+import selectors
 import threading
 from collections.abc import Callable
 
@@ -9,6 +10,7 @@ from django.db import Error, connection
 _CHANNEL = "nodepilot"
 _BUSIEST_POLL_SECONDS = 0.005
 _IDLE_POLL_SECONDS = 0.1
+_STOP_CHECK_SECONDS = 0.2
 
 
 def ring() -> None:
@@ -33,9 +35,15 @@ def _listen_to_postgresql(on_ring: Callable[[], None], done: threading.Event) ->
     with connection.cursor() as cursor:
         cursor.execute(f"LISTEN {_CHANNEL}")
     on_ring()
-    while not done.is_set():
-        if list(connection.connection.notifies(timeout=0.1, stop_after=1)):
-            on_ring()
+    # libpq directly: psycopg's own wait costs an idle driver several times as much.
+    libpq = connection.connection.pgconn
+    with selectors.DefaultSelector() as selector:
+        selector.register(libpq.socket, selectors.EVENT_READ)
+        while not done.is_set():
+            if selector.select(_STOP_CHECK_SECONDS):
+                libpq.consume_input()
+                if list(iter(libpq.notifies, None)):
+                    on_ring()
 
 
 def _watch_sqlite(on_ring: Callable[[], None], done: threading.Event) -> None:
