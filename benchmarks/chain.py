@@ -20,7 +20,7 @@ CONTENDERS = {
     "DBOS": ["benchmarks.chain_dbos"],
     "NodePilot over HTTP": ["benchmarks.chain_nodepilot", "http"],
 }
-RUNS, ROUNDS = 600, 3
+RUNS, ROUNDS = 600, 7
 
 
 def measure(arguments: list[str], database_url: str, folder: Path) -> Any:

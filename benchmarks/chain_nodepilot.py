@@ -3,11 +3,13 @@
 # The tests' helpers have no annotations.
 # mypy: allow-untyped-calls
 
+import json
 import sys
 from collections.abc import Callable
 from functools import partial
 from http.client import HTTPConnection
 from typing import Any
+from uuid import UUID
 
 from benchmarks.rig import Rig
 from benchmarks.workload import STEPS, report
@@ -21,17 +23,17 @@ def chain(steps: int = STEPS) -> Json:
     )
 
 
-def over_http(rig: Rig, workflow: Any) -> Callable[[], object]:
+def over_http(rig: Rig, workflow: Any) -> Callable[[], UUID]:
     from nodepilot.core.api_tokens import create_token
 
     headers = {"Authorization": f"Bearer {create_token(rig.user, 'Benchmark')[1]}"}
     connection = HTTPConnection(rig.url.removeprefix("http://"))
 
-    def start() -> None:
+    def start() -> UUID:
         connection.request("POST", f"/api/workflows/{workflow.pk}/execute", headers=headers)
         answer = connection.getresponse()
-        assert answer.read()
         assert answer.status == 202
+        return UUID(json.load(answer)["id"])
 
     return start
 

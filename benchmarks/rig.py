@@ -11,6 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
+from uuid import UUID
 
 import django
 import psutil
@@ -20,7 +21,7 @@ from workflows.definition.values import Json
 if TYPE_CHECKING:
     from workflows.models import Workflow
 
-_LIVE = "SELECT count(*) FROM executions_execution WHERE status IN ('Pending', 'Running') AND scope = ''"
+_END_OF_RUNS = "SELECT id, completed_at FROM executions_execution WHERE id = ANY(%s::uuid[])"
 
 
 class Rig:
@@ -60,21 +61,28 @@ class Rig:
         publish(self.user, workflow)
         return workflow
 
-    def starter(self, workflow: "Workflow") -> Callable[[], object]:
+    def starter(self, workflow: "Workflow") -> Callable[[], UUID]:
         from executions.verbs import start
 
-        return lambda: start(self.user, workflow)
+        return lambda: start(self.user, workflow).pk
 
-    def run_many(self, start: Callable[[], object], count: int, at_once: int, pause: float = 0.002) -> None:
-        """Returns when they have ended. Runs that were live before do not count."""
-        newer = (
-            f"{_LIVE} AND workflow_id = (SELECT id FROM workflows_workflow ORDER BY created_at DESC LIMIT 1)"
-        )
-        while (live := self.ask(newer)) or count:
-            for _ in range(due := min(count, at_once - live)):
-                start()
+    def run_many(self, start: Callable[[], UUID], count: int, at_once: int, pause: float = 0.002) -> None:
+        """Returns when they have ended."""
+        live: list[UUID] = []
+        while (live := self._still_live(live)) or count:
+            due = min(count, at_once - len(live))
+            live += [start() for _ in range(due)]
             count -= due
             time.sleep(0 if due else pause)
+
+    def _still_live(self, run_ids: list[UUID]) -> list[UUID]:
+        from django.db import connection
+
+        if not run_ids:
+            return []
+        with connection.cursor() as cursor:
+            cursor.execute(_END_OF_RUNS, [run_ids])
+            return [run_id for run_id, completed_at in cursor.fetchall() if not completed_at]
 
     def ask(self, sql: str) -> Any:
         from django.db import connection

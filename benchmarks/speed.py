@@ -1,4 +1,4 @@
-"""Every speed target, on one PostgreSQL with fsync on. It takes about ten minutes, and needs Linux.
+"""Every speed target, on one PostgreSQL with fsync on. It takes about 15 minutes, and needs Linux.
 
 Run it from the checkout: `.venv/bin/python -m benchmarks.speed`.
 """
