@@ -1,6 +1,7 @@
 """Child runs: whom a step may call, the rows that it creates, and what comes back."""
 
 from hashlib import sha256
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -67,21 +68,27 @@ def new_child(
 
 def read_results(children: QuerySet[Execution], secrets: set[str]) -> list[ChildResult]:
     """By index. Adds the secrets in their return data to `secrets`."""
+    return [open_result(row, secrets) for row in result_rows(children).order_by("item_index")]
+
+
+def result_rows(children: QuerySet[Execution]) -> QuerySet[Execution, Any]:
+    """Each starts with the child's id, and is for `open_result`."""
     in_doubt = Exists(Step.objects.filter(execution=OuterRef("pk"), in_doubt=True))
     columns = ("pk", "item_index", "status", "outcome", "error_message", "return_json", "sealed_return")
-    rows = children.annotate(in_doubt=in_doubt).order_by("item_index").values_list(*columns, "in_doubt")
-    return [
-        ChildResult(
-            execution_id=str(pk),
-            index=index,
-            status=status,
-            partial=outcome == RunOutcome.PARTIAL,
-            error=error,
-            return_data=recover(masked, sealed, secrets) if masked else None,
-            in_doubt=doubt,
-        )
-        for pk, index, status, outcome, error, masked, sealed, doubt in rows
-    ]
+    return children.annotate(in_doubt=in_doubt).values_list(*columns, "in_doubt")
+
+
+def open_result(row: tuple[Any, ...], secrets: set[str]) -> ChildResult:
+    pk, index, status, outcome, error, masked, sealed, in_doubt = row
+    return ChildResult(
+        execution_id=str(pk),
+        index=index,
+        status=status,
+        partial=outcome == RunOutcome.PARTIAL,
+        error=error,
+        return_data=recover(masked, sealed, secrets) if masked else None,
+        in_doubt=in_doubt,
+    )
 
 
 def children_of(parent_id: UUID, position: int, attempt: int) -> QuerySet[Execution]:

@@ -14,7 +14,7 @@ from django.db.models import QuerySet
 from executions.debugging import Debugging
 from executions.engine import admission
 from executions.engine.breakpoints import Resume
-from executions.engine.children import read_results
+from executions.engine.children import open_result, result_rows
 from executions.engine.deadlocks import break_deadlocks
 from executions.engine.resuming import achieved_steps
 from executions.engine.run import Claimed, Message
@@ -171,20 +171,30 @@ def _version(version_id: UUID) -> tuple[str, Graph]:
     return version.name, version.graph
 
 
-def read_messages(signal_ids: Collection[UUID]) -> list[Message]:
-    messages = []
+@compiled
+def _read_signals(signal_ids: list[UUID]) -> QuerySet[Signal, Any]:
     columns = ("pk", "execution_id", "message", "sealed_resume", "child_id")
     caller_columns = ("child__parent_position", "child__parent_attempt")
-    rows = Signal.objects.filter(pk__in=signal_ids).values_list(*columns, *caller_columns)
-    for pk, run_id, text, sealed_resume, child_id, *caller in rows:
+    return Signal.objects.filter(pk__in=signal_ids).values_list(*columns, *caller_columns)
+
+
+@compiled
+def _read_children(run_ids: list[UUID]) -> QuerySet[Execution, Any]:
+    return result_rows(Execution.objects.filter(pk__in=run_ids).order_by())
+
+
+def read_messages(signal_ids: Collection[UUID]) -> list[Message]:
+    messages = []
+    signals = _read_signals(list(signal_ids))
+    children = {row[0]: row for row in _read_children([row[4] for row in signals if row[4]])}
+    for pk, run_id, text, sealed_resume, child_id, position, attempt in signals:
+        if child_id and child_id not in children:
+            continue
         secrets: set[str] = set()
         try:
             resume = Resume(**unseal(sealed_resume)) if sealed_resume else None
-            results = read_results(Execution.objects.filter(pk=child_id), secrets) if child_id else [None]
+            result = open_result(children[child_id], secrets) if child_id else None
         except Undecryptable as error:
-            resume, results, text = None, [None], f"A message to this run cannot be read. {error}"
-        messages += [
-            Message(pk, run_id, text, each, (caller[0], caller[1]), frozenset(secrets), resume)
-            for each in results
-        ]
+            resume, result, text = None, None, f"A message to this run cannot be read. {error}"
+        messages.append(Message(pk, run_id, text, result, (position, attempt), frozenset(secrets), resume))
     return messages

@@ -163,6 +163,9 @@ def _assigned(columns: Sequence[str], source: str) -> str:
 
 
 def _as_json(rows: Sequence[Row]) -> str:
+    text = json.dumps(rows, ensure_ascii=False, default=str)
+    if text.isascii() and "\\u0000" not in text:
+        return text
     safe = [
         {key: storable(value) if isinstance(value, str) else value for key, value in row.items()}
         for row in rows
