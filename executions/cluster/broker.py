@@ -9,7 +9,7 @@ from django_q.models import OrmQ
 
 from executions.cluster.instance import Instance
 
-# It is asked five times a second, and building the query would cost more than running it.
+# It is asked twice a second, and building the query would cost more than running it.
 _OLDEST_MESSAGE = 'SELECT id, payload FROM django_q_ormq WHERE "key" IN (%s, %s) ORDER BY id LIMIT 1'
 
 

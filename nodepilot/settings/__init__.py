@@ -219,6 +219,8 @@ Q_CLUSTER: dict[str, object] = {
     "broker_class": "executions.cluster.broker.ClusterBroker" if NODEPILOT_RUNS_PER_TASK > 1 else None,
     "workers": NODEPILOT_WORKERS,
     "queue_limit": 1,
+    # A resident driver hears of new runs by itself. Without one, every run waits for this.
+    "poll": 0.5 if NODEPILOT_RUNS_PER_TASK > 1 else 0.2,
     # These two apply to short tasks only: drivers have no time limit and acknowledge on entry.
     "timeout": 300,
     "retry": 360,
