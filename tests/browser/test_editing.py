@@ -128,7 +128,6 @@ def test_the_mouse_drops_connects_moves_and_selects(designer):
     assert (designer.stored()["maxConcurrentExecutions"], designer.stored()["onLimit"]) == (1, "skip")
 
 
-@needs_samples
 def test_an_edge_is_clicked_and_a_box_of_steps_is_copied(designer):
     failing = edge("a", "handler", condition="a.failed")
     designer.create(graph([trigger(), node("a"), node("handler"), node("b")], "start>a", failing, "a>b"))
@@ -156,6 +155,7 @@ def test_an_edge_is_clicked_and_a_box_of_steps_is_copied(designer):
     assert {"b2", "handler2"} <= set(by_id(designer.save()["nodes"]))
 
 
+@needs_samples
 def test_a_large_sample_opens_and_saves_without_loss(designer):
     definition = json.loads((FOLDER / "tech-demo-xl.json").read_text("utf-8"))
     first = definition["nodes"][0]
@@ -207,6 +207,9 @@ def test_another_users_lock_makes_the_canvas_read_only_and_breaking_it_loses_not
 
     designer.from_menu("Stop editing")
     other.button("Start editing").click()
+    # The palette takes room from the canvas, which must not push the selected step under the side panel.
+    expect(other.button("Add Log")).to_be_visible()
+    expect(other.node("a")).to_be_in_viewport(ratio=0.9)
     rename(other, "a", "Theirs")
     designer.button("Break the lock").click()
     designer.button("Break it").click()

@@ -10,14 +10,14 @@ import { useCallback, useLayoutEffect, useMemo, useRef, useState } from "react";
 import { settleInGroups } from "../model/groups";
 import { GRID, type Move, moveNodes } from "../model/nodes";
 import { edit } from "../state/history";
-import { isEditable, shownGraph, useDesigner } from "../state/store";
+import { isEditable, shownGraph, state, useDesigner } from "../state/store";
 import { GroupNode, NoteNode } from "./Decorations";
 import { type FlowEdge, type FlowNode, flowEdges, flowNodes, withMove } from "./elements";
 import { applySelection, HANDLERS } from "./gestures";
 import { LinkEdge } from "./LinkEdge";
 import { Overlays } from "./Overlays";
 import { StepNode } from "./StepNode";
-import { revealFocusedEdge, showBeginning, ZOOM } from "./view";
+import { reveal, revealFocusedEdge, showBeginning, ZOOM } from "./view";
 
 const NODE_TYPES = { step: StepNode, note: NoteNode, frame: GroupNode };
 const EDGE_TYPES = { link: LinkEdge };
@@ -76,6 +76,10 @@ export function Canvas() {
     ? resting.map((node) => (moves.has(node.id) ? withMove(node, moves.get(node.id) as Move) : node))
     : resting;
   useLayoutEffect(showBeginning, [subject]);
+  // The palette comes with the right to edit, and narrows the canvas.
+  useLayoutEffect(() => {
+    if (editable) reveal(...state.selection.nodes);
+  }, [editable]);
 
   return (
     <section
