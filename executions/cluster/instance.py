@@ -64,14 +64,7 @@ class StopFlag:
         self.path.touch()
 
     def is_set(self) -> bool:
-        with suppress(psutil.NoSuchProcess):
-            return self.path.exists() or self._main.status() == psutil.STATUS_ZOMBIE
-        return True
-
-    @cached_property
-    def _main(self) -> psutil.Process:
-        """Kept, because every process of the cluster asks several times a second."""
-        return psutil.Process(self.main_pid)
+        return self.path.exists() or not is_alive(self.main_pid)
 
     def wait(self, seconds: float) -> bool:
         time.sleep(seconds)

@@ -180,7 +180,7 @@ def _read_signals(signal_ids: list[UUID]) -> QuerySet[Signal, Any]:
 
 @compiled
 def _read_children(run_ids: list[UUID]) -> QuerySet[Execution, Any]:
-    return result_rows(Execution.objects.filter(pk__in=run_ids).order_by())
+    return result_rows(Execution.objects.filter(pk__in=run_ids))
 
 
 def read_messages(signal_ids: Collection[UUID]) -> list[Message]:
@@ -189,6 +189,7 @@ def read_messages(signal_ids: Collection[UUID]) -> list[Message]:
     children = {row[0]: row for row in _read_children([row[4] for row in signals if row[4]])}
     for pk, run_id, text, sealed_resume, child_id, position, attempt in signals:
         if child_id and child_id not in children:
+            # Deleted between the two queries, and its signal with it.
             continue
         secrets: set[str] = set()
         try:

@@ -164,7 +164,8 @@ def _assigned(columns: Sequence[str], source: str) -> str:
 
 def _as_json(rows: Sequence[Row]) -> str:
     text = json.dumps(rows, ensure_ascii=False, default=str)
-    if text.isascii() and "\\u0000" not in text:
+    # JSON has escaped any NUL already, so `storable` would not see it.
+    if storable(text) == text and "\\u0000" not in text:
         return text
     safe = [
         {key: storable(value) if isinstance(value, str) else value for key, value in row.items()}

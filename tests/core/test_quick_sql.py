@@ -31,7 +31,9 @@ def test_a_compiled_query_gives_what_the_orm_gives_and_is_built_once_per_shape()
 
 
 @pytest.mark.parametrize("count", [1, 3])
-@pytest.mark.parametrize("text", ["%s 100% '\" \0 \ud800 時", "ASCII \0", "\\u0000", "\ud800"], ids=ascii)
+@pytest.mark.parametrize(
+    "text", ["%s 100% '\" \0 \ud800 時", "ASCII \0", "\\u0000", "\ud800", "時"], ids=ascii
+)
 def test_updates_store_any_text_and_time_as_the_orm_does(count, text):
     workflow, now = stored_workflow(), timezone.now()
     runs = [stored_run(workflow, "Running") for _ in range(count + 1)]
