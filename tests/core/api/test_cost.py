@@ -27,6 +27,9 @@ def postgresql_rows(request):
         return cursor.fetchone()[0]
 
     with connection.cursor() as cursor:
+        # A table this small is cheapest read whole, unless earlier tests left dead rows in it.
+        # With pages free, the planner reads as few rows as the indexes allow, as it would in a large one.
+        cursor.execute("SET LOCAL seq_page_cost = 0; SET LOCAL random_page_cost = 0")
         cursor.execute("ANALYZE executions_execution, executions_step, workflows_workflow")
         before = rows_read()
         request()
