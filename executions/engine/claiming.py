@@ -65,10 +65,11 @@ class Work:
         if signalled:
             chosen += [pk for (pk,) in _lock_signalled(self, most)]
         limited: list[UUID] = []
-        for pk, status, is_whole, limit in _lock_due(self, now, most) if len(chosen) < most else ():
+        room = most - len(chosen)
+        for pk, status, is_whole, limit in _lock_due(self, now, room) if room else ():
             if status == Status.PENDING and is_whole and limit is not None:
                 limited.append(pk)
-            elif len(chosen) < most and pk not in chosen:
+            elif pk not in chosen:
                 chosen.append(pk)
         if limited:
             admission.queue(limited)
