@@ -3,6 +3,7 @@ from datetime import timedelta
 from pydantic import Field
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext, Wait
+from executions.wording import seconds_text
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 
@@ -25,5 +26,5 @@ class Delay(Activity):
     def run(self, config: Config, step: StepContext) -> Outcome:
         seconds = min(max(config.seconds, 0), _LONGEST_SECONDS)
         if seconds and step.state is None:
-            return Wait(f"Waiting {seconds:g} seconds.", "waited", step.now + timedelta(seconds=seconds))
+            return Wait(f"Waiting {seconds_text(seconds)}.", "waited", step.now + timedelta(seconds=seconds))
         return Done(f"Delayed for {seconds:g} seconds")

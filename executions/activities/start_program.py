@@ -12,6 +12,7 @@ from executions.activities.contract import Done, Failed, Failure, Outcome, StepC
 from executions.activities.file_scripts import run_file_script
 from executions.activities.paths import PlainPath, plain_path
 from executions.activities.remote import RemoteActivity
+from executions.wording import seconds_text
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Graph, Node
@@ -159,7 +160,7 @@ def _ended(answer: Json, config: StartProgram.Config) -> Outcome:
 
     if code is None:
         fate = "could not be killed, and may still be running" if answer["Survived"] else "was killed"
-        problem = f"Timed out after {config.timeout_seconds:g} seconds. The program {fate}."
+        problem = f"Timed out after {seconds_text(config.timeout_seconds)}. The program {fate}."
     elif not config.accepts(code):
         problem = f"The exit code is {code}, but successExitCodes is {config.success_exit_codes}."
     else:

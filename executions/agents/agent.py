@@ -25,6 +25,7 @@ from executions.agents.timing import TimeIsUp, within
 from executions.agents.tools.contract import MOST_OUTPUT_CHARACTERS, Refused, ToolFailed
 from executions.agents.tools.excerpts import masked_beginning
 from executions.agents.tools.toolbox import Toolbox
+from executions.wording import seconds_text
 from nodepilot.core.fields import storable
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json, compact
@@ -175,7 +176,7 @@ class Agent:
                 with within(tool.seconds, session.step.stop) as stop:
                     result = tool.call(arguments, stop)
             except TimeIsUp:
-                raise ToolFailed(f"It did not finish within {tool.seconds:g} seconds.") from None
+                raise ToolFailed(f"It did not finish within {seconds_text(tool.seconds)}.") from None
             if isinstance(result, str):
                 return result
             call.child = session.start_child(result)

@@ -29,6 +29,7 @@ from executions.agents.tools.toolbox import Toolbox, equip
 from executions.agents.tools.workflows import tell_result
 from executions.remote.slots import slot
 from executions.stopping import Stopped
+from executions.wording import seconds_text
 
 
 def run_agents(config: AgentConfig | TeamConfig, step: StepContext) -> Outcome:
@@ -53,7 +54,7 @@ def run_agents(config: AgentConfig | TeamConfig, step: StepContext) -> Outcome:
         saved = state.model_dump(mode="json")
         return Wait("Waiting for a workflow that an agent runs.", saved, state.deadline, session.new_children)
     except TimeIsUp:
-        return _failed(journal, f"The time budget of {config.timeout_seconds:g} seconds is used up.")
+        return _failed(journal, f"The time budget of {seconds_text(config.timeout_seconds)} is used up.")
     except Stopped:
         return _failed(journal, "It was stopped before it had a report.", cancelled=True)
     except StepError as error:

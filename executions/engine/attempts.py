@@ -16,6 +16,7 @@ from executions.engine.resuming import kept_result
 from executions.engine.step_state import Skipped, StepState, shown
 from executions.models import Step
 from executions.states import UNDER_WAY
+from executions.wording import seconds_text
 from workflows.definition.config import NodeConfig, TriggerConfig
 from workflows.definition.values import to_text
 
@@ -252,7 +253,7 @@ class Attempts:
             self._set_alarms(step)
 
     def _time_out(self, step: StepState, left: Done | Failed | None) -> None:
-        message = f"Timed out after {self._policy(step).timeout_seconds:g} seconds."
+        message = f"Timed out after {seconds_text(self._policy(step).timeout_seconds)}."
         failure = Failed(message, output=left.output if left else "")
         if isinstance(left, Failed):
             kind = Failure.UNKNOWN if left.kind is Failure.UNKNOWN else Failure.TRANSIENT
@@ -308,7 +309,7 @@ class Attempts:
         pause = policy.retry.pause_seconds(step.attempt)
         step.wake_at = now + timedelta(seconds=pause)
         step.reason = (
-            f"Attempt {step.attempt} of {policy.retry.max_attempts} failed; pausing {pause:g} seconds."
+            f"Attempt {step.attempt} of {policy.retry.max_attempts} failed; pausing {seconds_text(pause)}."
         )
         self._set_alarms(step)
 

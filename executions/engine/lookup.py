@@ -15,6 +15,7 @@ from executions.queries.pool import pool
 from executions.queries.sources import Inline
 from executions.queries.steps import TIME_LIMIT_SECONDS
 from executions.stopping import Stopped, StopToken
+from executions.wording import seconds_text
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.lookups import lookup_of
@@ -85,7 +86,7 @@ def _run_lookup(entry: "Entry", run: "Run") -> tuple[Done | Failed, NodeConfig]:
         context.stop.check()
     except Stopped:
         entry.stop.check()
-        raise StepError(f"Timed out after {config.timeout_seconds:g} seconds.") from None
+        raise StepError(f"Timed out after {seconds_text(config.timeout_seconds)}.") from None
     finally:
         timer.cancel()
     if isinstance(outcome, Wait):

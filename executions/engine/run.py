@@ -21,6 +21,7 @@ from executions.engine.surroundings import Layer, bus_for
 from executions.models import Execution, Step
 from executions.sealing import protect, secret_inputs
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
+from executions.wording import seconds_text
 from workflows.definition import conditions
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Edge, Graph, Node
@@ -238,7 +239,7 @@ class Run:
             if index != _THE_RUN:
                 self.steps.alarm(self.states[index], when)
             elif self._unsettled:
-                message = f"The run timed out after {self.execution.timeout_seconds:g} seconds."
+                message = f"The run timed out after {seconds_text(self.execution.timeout_seconds)}."
                 self.stop(Ending(Status.CANCELLED, RunOutcome.FAILED, message))
 
     def advance(self) -> None:

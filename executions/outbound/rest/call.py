@@ -11,6 +11,7 @@ from executions.outbound.rest.answers import json_of, retry_after_seconds, statu
 from executions.outbound.rest.config import RestConfig
 from executions.outbound.rest.logon import Logon
 from executions.outbound.rest.paging import Pages
+from executions.wording import seconds_text
 from workflows.definition.values import compact, to_text
 
 MOST_WAITS_IN_A_ROW = 5
@@ -87,12 +88,12 @@ class Call:
         note = ""
         if seconds is not None and config.max_retry_after_seconds and not may_have_acted:
             if seconds > config.max_retry_after_seconds:
-                note = f"The server asks to wait {seconds:g} seconds, more than maxRetryAfterSeconds."
+                note = f"The server asks to wait {seconds_text(seconds)}, more than maxRetryAfterSeconds."
             elif self._waits >= MOST_WAITS_IN_A_ROW:
                 note = f"The server still asks to wait, after {MOST_WAITS_IN_A_ROW} waits."
             else:
                 return Wait(
-                    f"The server answered {line} and asks to wait {seconds:g} seconds.",
+                    f"The server answered {line} and asks to wait {seconds_text(seconds)}.",
                     {"waits": self._waits + 1, "pages": vars(self._pages)},
                     self._step.now + timedelta(seconds=seconds),
                 )

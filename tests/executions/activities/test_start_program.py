@@ -119,7 +119,7 @@ def test_a_program_that_is_not_waited_for_outlives_the_local_hosts(tmp_path, pro
 def test_a_timeout_over_winrm_kills_all_that_the_program_started(server, tmp_path, program):
     step = run_on(server, TYPE, timeoutSeconds=1, **program(FAMILY))
 
-    assert step.error == "Timed out after 1 seconds. The program was killed."
+    assert step.error == "Timed out after 1 second. The program was killed."
     assert (step.params["stdout"], step.params["exitCode"]) == ("begun\n", "")
     wait_until(lambda: list(map(is_running, started(tmp_path))) == [False] * 3)
 

@@ -142,7 +142,7 @@ def test_a_run_timeout_cancels_the_run_with_the_outcome_failed():
     finished = run(chain(act("a"), node("b")), types=[Scripted(a=until_stopped)], timeout_seconds=1)
 
     assert (finished.status, finished.execution.outcome) == ("Cancelled", "failed")
-    assert finished.execution.error_message == "The run timed out after 1 seconds."
+    assert finished.execution.error_message == "The run timed out after 1 second."
     assert (finished["a"].status, finished["b"].status) == ("Cancelled", "Skipped")
 
 
