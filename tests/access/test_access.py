@@ -15,6 +15,7 @@ from nodepilot.core.models import AuditEntry
 from tests.access import table as base
 from tests.access.table import OK, SIGN_IN
 from tests.access.world import CONFIG, NAME, PEOPLE, SECRET, World
+from tests.support.admin import signed_in
 from tests.support.api import api_calls
 
 AREAS = import_modules_of("tests.access.areas")
@@ -42,21 +43,27 @@ def world(db, settings, closed_port):
     return made
 
 
-def send(world, row, user, *, by_token):
+def proof_of(user, *, by_token):
+    """Headers that say who is asking. A request that signs out is rolled back, so they serve for all."""
+    if user is None:
+        return {}
+    if by_token:
+        return {"Authorization": f"Bearer {issue_token(user)[0]}"}
+    return {"Cookie": f"sessionid={signed_in(user).session.session_key}"}
+
+
+def send(world, row, user, headers, *, as_json):
     def with_ids(text):
         return re.sub(r"\{(\w+)\}", lambda match: str(getattr(world, match[1]).pk), text)
 
     path = row.path or row.route.replace("<int:number>", "1").replace("<int:position>", "0")
     path = "/" + with_ids(re.sub(r"<[\w:]+>", f"{{{row.of}}}" if row.of else "1", path))
     body = with_ids(json.dumps(row.body)) if row.body else ""
-    client = Client()
+    client = Client(headers=headers)
     if row.locked:
         world.lock_for(user)
-    if by_token:
-        headers = {"Authorization": f"Bearer {issue_token(user)[0]}"} if user else {}
-        return lambda: client.generic(row.method, path, body, "application/json", headers=headers)
-    if user:
-        client.force_login(user)
+    if as_json:
+        return lambda: client.generic(row.method, path, body, "application/json")
     return lambda: getattr(client, row.method.lower())(path, json.loads(body or "{}") or None)
 
 
@@ -83,10 +90,12 @@ def text_of(response):
 def test_each_route_lets_exactly_the_right_people_through_and_shows_them_no_more(world, table, person):
     rank = PEOPLE.index(person)
     unseen = [SECRET] + [CONFIG] * (rank < PEOPLE.index("editor")) + [NAME] * (rank < PEOPLE.index("viewer"))
+    user = world.users.get(person)
+    headers = proof_of(user, by_token=table is API)
     faults = []
     for row in table:
         with transaction.atomic():
-            request = send(world, row, world.users.get(person), by_token=table is API)
+            request = send(world, row, user, headers, as_json=table is API)
             entries = AuditEntry.objects.count()
             response = request()
             text = text_of(response)
