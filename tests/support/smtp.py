@@ -119,7 +119,8 @@ class SmtpServer:
     async def _end(self):
         self._server.close()
         for session in self._sessions:
-            if session.transport:
+            # Python 3.11.2 cannot abort a TLS transport that is closed.
+            if session.transport and not session.transport.is_closing():
                 session.transport.abort()
         others = asyncio.all_tasks() - {asyncio.current_task()}
         for task in others:

@@ -147,7 +147,7 @@ def test_a_stopped_step_leaves_no_shell_and_no_process(server, way):
     execution, clock = verbs.start(None, publish(chain(sleeper))), Clock()
 
     with driving(clock=clock):
-        wait_until(lambda: "sleep" in [process.name() for process in server.live_processes()], pause=0.1)
+        wait_until(lambda: "sleep" in server.live_process_names(), pause=0.1)
         verbs.cancel(None, execution) if way == "cancel" else clock.skip(600)
         step = finish(execution)["it"]
 

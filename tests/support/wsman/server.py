@@ -9,6 +9,8 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+import psutil
+
 from tests.support.wsman import soap
 from tests.support.wsman.certificates import Certificates
 from tests.support.wsman.conversation import Conversation
@@ -116,6 +118,14 @@ class WsManServer:
     def live_processes(self):
         """The commands' processes and all that they started, as psutil objects."""
         return self._machine.live_processes()
+
+    def live_process_names(self):
+        """A process that ends meanwhile is left out."""
+        names = []
+        for process in self.live_processes():
+            with suppress(psutil.NoSuchProcess):
+                names.append(process.name())
+        return names
 
     # What goes wrong. An action is Create, Command, Send, Receive, Signal or Delete. Each rule lets `skip`
     # such requests pass and then takes `times` of them, which may be math.inf.
