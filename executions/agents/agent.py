@@ -176,7 +176,7 @@ class Agent:
                 with within(tool.seconds, session.step.stop) as stop:
                     result = tool.call(arguments, stop)
             except TimeIsUp:
-                raise ToolFailed(f"It did not finish within {seconds_text(tool.seconds)}.") from None
+                raise ToolFailed(f"It did not finish within {seconds_text(tool.seconds or 0)}.") from None
             if isinstance(result, str):
                 return result
             call.child = session.start_child(result)

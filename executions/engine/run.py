@@ -239,7 +239,7 @@ class Run:
             if index != _THE_RUN:
                 self.steps.alarm(self.states[index], when)
             elif self._unsettled:
-                message = f"The run timed out after {seconds_text(self.execution.timeout_seconds)}."
+                message = f"The run timed out after {seconds_text(self.execution.timeout_seconds or 0)}."
                 self.stop(Ending(Status.CANCELLED, RunOutcome.FAILED, message))
 
     def advance(self) -> None:
