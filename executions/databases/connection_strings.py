@@ -14,7 +14,7 @@ SSL_MODES = {
     "disable": "disable",
 }
 _PAIR = re.compile(
-    r"""[\s;]*+(?P<key>[^=;]++)=\s*+(?:"(?P<double>(?:[^"]|"")*+)"\s*+|'(?P<single>(?:[^']|'')*+)'\s*+"""
+    r"""[\s;]*+(?P<key>[^=;]++)=\s*+(?:"(?P<double>(?>[^"]|"")*+)"\s*+|'(?P<single>(?>[^']|'')*+)'\s*+"""
     r"""|(?!["'])(?P<bare>[^;]*+))(?:;[\s;]*+|\Z)"""
 )
 _YES = ("true", "yes", "sspi", "mandatory", "strict")

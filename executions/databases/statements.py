@@ -10,11 +10,11 @@ from executions.databases import vocabulary
 
 PROVIDERS = ("postgres", "sqlite", "sqlserver")
 
-_STRING, _NAME = r"'(?:[^']++|'')*+'?", r'"(?:[^"]++|"")*+"?'
-_BRACKETED = r"\[(?:[^\]]++|\]\])*+\]?"
+_STRING, _NAME = r"'(?>[^']++|'')*+'?", r'"(?>[^"]++|"")*+"?'
+_BRACKETED = r"\[(?>[^\]]++|\]\])*+\]?"
 _DOLLAR_QUOTED = r"(?P<tag>\$(?:[^\W\d]\w*+)?\$).*?(?:(?P=tag)|\Z)"
 _QUOTED = {
-    "postgres": rf"[Ee]'(?:[^'\\]++|\\.|'')*+'?|{_STRING}|{_NAME}|{_DOLLAR_QUOTED}",
+    "postgres": rf"[Ee]'(?>[^'\\]++|\\.|'')*+'?|{_STRING}|{_NAME}|{_DOLLAR_QUOTED}",
     "sqlite": rf"{_STRING}|{_NAME}|`[^`]*+`?|\[[^\]]*+\]?",
     "sqlserver": rf"{_STRING}|{_NAME}|{_BRACKETED}",
 }

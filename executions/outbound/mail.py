@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 MOST_RECIPIENTS = 100
 _MOST_ADDRESS_CHARACTERS = 500
-_ENTRY = re.compile(r'(?:"(?:[^"\\]|\\.){0,200}+"|[^,;])++')
+_ENTRY = re.compile(r'(?>"(?>[^"\\]|\\.){0,200}+"|[^,;])++')
 _ADDRESS = r"(?P<user>[\w!#$%&'*+/=?^`{|}~.-]+)@(?P<domain>[\w-]+(?:\.[\w-]+)*)"
 _FORMS = [re.compile(_ADDRESS), re.compile(rf'(?:"(?P<quoted>[^"]*)"\s*|(?P<name>[^<>"@]*))<{_ADDRESS}>')]
 # All that Python's email package takes for the end of a line.

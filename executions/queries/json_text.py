@@ -11,7 +11,7 @@ from workflows.definition.reading import MOST_DEPTH as MOST_DEPTH
 from workflows.definition.reading import is_too_deep
 from workflows.definition.values import Json
 
-_STRING = r'"(?:[^"\\]++|\\.)*+"?'
+_STRING = r'"(?>[^"\\]++|\\.)*+"?'
 _COMMENT = re.compile(rf"{_STRING}|(//[^\r\n]*|/\*.*?\*/)|/\*.*", re.DOTALL)
 _TRAILING_COMMA = re.compile(rf"{_STRING}|[\[{{]\s*+,|(,)(?=\s*+[\]}}])", re.DOTALL)
 

@@ -36,12 +36,12 @@ _PATTERNS = [
         rf""";{_GAP}(?:password|pwd){_GAP}={_GAP}(?P<bare>[^\s;'"`][^;'"\r\n]*[^\s;'"`\\}}])""",
         rf"""(?<![^\s'"])(?:--?[\w-]{{0,40}}?{_NAME}[ :]|/{_NAME}:){_GAP}(?:{_QUOTED}|{_BARE})""",
         rf"ConvertTo-SecureString(?: +-(?:AsPlainText|Force|String)){{0,3}} +(?:{_QUOTED}|{_BARE})",
-        rf"(?<![\w'])'(?P<plain>(?:[^'\r\n]|''){{1,512}}+)'{_GAP}\|{_GAP}ConvertTo-SecureString",
-        rf"""(?<![\w"`])"(?P<quoted>(?:[`"]"|[^"\r\n]){{1,512}}+)"{_GAP}\|{_GAP}ConvertTo-SecureString""",
+        rf"(?<![\w'])'(?P<plain>(?>[^'\r\n]|''){{1,512}}+)'{_GAP}\|{_GAP}ConvertTo-SecureString",
+        rf"""(?<![\w"`])"(?P<quoted>(?>[`"]"|[^"\r\n]){{1,512}}+)"{_GAP}\|{_GAP}ConvertTo-SecureString""",
         rf"NetworkCredential(?:\]::new)?\([^,\r\n]{{1,200}},{_GAP}{_QUOTED}",
         rf"\b(?:password|identified by) +{_QUOTED}",
         rf"<\w{{0,40}}?{_NAME}>(?P<quoted>[^<\r\n]++)</",
-        rf"""(?:{_HEADER}|x-[\w-]{{0,40}}?{_NAME}):{_GAP}(?:(?:bearer|basic) +)?+"""
+        rf"""(?:{_HEADER}|x-[\w-]{{0,40}}?{_NAME}):{_GAP}(?>(?:bearer|basic) +)?+"""
         r"""(?P<quoted>[^\s'"`][^'"`\r\n]*+)""",
         r"\bBearer +(?=[\w.~+/-]{0,60}\d)(?P<plain>[\w.~+/-]{16,}+=*)",
         r"""://[^\s/:@'"]{0,200}:(?P<quoted>[^\s/'"]{1,500})@""",
@@ -49,8 +49,8 @@ _PATTERNS = [
 ]
 _TOKENS = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"(?:(?:[\w+/=\s:,\\`]|-(?!--))*+-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
-    r"|(?:\s++[\w+/=]{16,}+)++)"
+    r"(?:(?>[\w+/=\s:,\\`]|-(?!--))*+-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
+    r"|(?>\s++[\w+/=]{16,}+)++)"
     r"|(?<![\w-])(?:eyJ[\w-]{8,}+\.[\w-]{8,}+\.[\w-]*+"
     r"|A[KS]IA[A-Z0-9]{16}\b|AIza[\w-]{35}"
     r"|(?:gh[pousr]|github_pat|[sr]k_live|[sr]k_test)_\w{16,}+"
@@ -65,7 +65,7 @@ _CUES = re.compile(
 )
 
 _STAND_INS = rf"{TEMPLATE}|{re.escape(TEXT_MASK)}|\{{\d+\}}"
-_VARIABLES = r"\$\((?:[^()]|\([^()]*+\))*+\)|\$\{[^}$]*+\}|\$[A-Za-z_][\w:]*+|%\w++%"
+_VARIABLES = r"\$\((?>[^()]|\([^()]*+\))*+\)|\$\{[^}$]*+\}|\$[A-Za-z_][\w:]*+|%\w++%"
 _NOT_LITERAL = re.compile(rf"(?:(?<![\w-])[\w-]++=)?(?:{_STAND_INS})")
 _NOT_LITERAL_IN_SCRIPTS = re.compile(rf"(?:(?<![\w-])[\w-]++=)?(?:{_STAND_INS}|{_VARIABLES})")
 _NO_SECRET = {"", EXPORT_MASK, "bearer", "basic", "token", "true", "false", "null"}

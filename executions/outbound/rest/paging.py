@@ -10,7 +10,7 @@ from executions.outbound.http import Reply, Request, moved, parse_url
 from executions.outbound.rest.config import RestConfig, with_query
 from workflows.definition.values import MISSING, Json, compact, parse_or_missing, to_text
 
-_LINK = re.compile(r'<([^<>]*+)>((?:"[^"]*+"|[^,<"])*+)')
+_LINK = re.compile(r'<([^<>]*+)>((?>"[^"]*+"|[^,<"])*+)')
 _RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]+))', re.IGNORECASE)
 
 

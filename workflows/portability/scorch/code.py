@@ -21,7 +21,7 @@ _IN_TEXT = r"(?P<bare>[$`]\x01) | `. | (?P<opens>\$\() | (?P<closes>%s)"
 _IN_STRING = re.compile(_IN_TEXT % f"[{_DOUBLE}]", re.S | re.X)
 _IN_HERE_STRING = re.compile(_IN_TEXT % f"^[{_DOUBLE}]@", re.S | re.M | re.X)
 _SQL = re.compile(
-    r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z)) | (?:\b[Nn])?'(?P<text>(?:[^']|'')*+)'
+    r"""(?P<comment>--[^\n]*|/\*.*?(?:\*/|\Z)) | (?:\b[Nn])?'(?P<text>(?>[^']|'')*+)'
     | (?P<name>\[[^\]]*+\]?|"[^"]*+"?) | (?P<bare>[\w.@#]*+\x01[\w.\x01]*+) | [\w.@#]++""",
     re.S | re.X,
 )

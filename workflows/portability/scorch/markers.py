@@ -7,7 +7,7 @@ from workflows.portability.scorch.elements import Unreadable, plain_id
 
 # An encrypted value may be wrapped twice; the outer pair takes the inner one with it.
 MARKER = re.compile(
-    r"\\`d\.T\.~(?P<kind>Ed|Vb|Ec|De)/(?P<body>(?:(?!\\`d\.T\.~(?P=kind)/).)*+)\\`d\.T\.~(?P=kind)/", re.S
+    r"\\`d\.T\.~(?P<kind>Ed|Vb|Ec|De)/(?P<body>(?>(?!\\`d\.T\.~(?P=kind)/).)*+)\\`d\.T\.~(?P=kind)/", re.S
 )
 ENCRYPTED = ("Ec", "De")
 
@@ -31,7 +31,7 @@ _NAMES = "|".join([*_FUNCTIONS, *_ARITHMETIC])
 _SPECIAL = re.compile(rf"{MARKER.pattern}|\[(?=(?:{_NAMES})\()", re.S)
 _CALL = re.compile(rf"\s*(?P<bracket>\[)?(?P<name>{_NAMES})\(")
 _QUOTED = re.compile(rf"""\s*(?P<quote>['"])(?P<text>(?>{MARKER.pattern}|.)*?)(?P=quote)\s*(?=[,)])""", re.S)
-_BARE = re.compile(rf"(?P<text>(?:{MARKER.pattern}|[^,()'\"])*+)(?=[,)])", re.S)
+_BARE = re.compile(rf"(?P<text>(?>{MARKER.pattern}|[^,()'\"])*+)(?=[,)])", re.S)
 _MOST_NESTING = 12
 
 

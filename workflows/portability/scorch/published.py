@@ -9,7 +9,7 @@ _NOT_CAPTURED = frozenset(
     transcript""".split()  # noqa: SIM905
 )
 _PREAMBLE = re.compile(
-    r"(?:\s+|<#.*?#>|#[^\n]*|using\s+(?:namespace|module|assembly)\b[^\n;]*;?)*+", re.I | re.S
+    r"(?>\s+|<#.*?#>|#[^\n]*|using\s+(?:namespace|module|assembly)\b[^\n;]*;?)*+", re.I | re.S
 )
 _MUST_OPEN_A_BLOCK = re.compile(r"\[[\w.]+\(|param\s*\(|(?:begin|process|end|dynamicparam)\s*\{", re.I)
 _RETURN, _EXIT = (re.compile(rf"(?<![\w$.-]){word}(?![\w-])", re.I) for word in ("return", "exit"))
