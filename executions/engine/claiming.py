@@ -104,7 +104,8 @@ def _any_signalled(work: Work) -> QuerySet[Execution, Any]:
 
 @compiled
 def _any_queued(cluster: str) -> QuerySet[Execution, Any]:
-    return admission.queued_in(cluster).values_list("pk")[:1]
+    # In its index's order. A planner without fresh statistics would else read every run at each poll.
+    return admission.queued_in(cluster).order_by("workflow_id", "queued_at").values_list("pk")[:1]
 
 
 @compiled

@@ -15,7 +15,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import Error, connection, transaction
-from django.db.models import Expression, QuerySet
+from django.db.models import Expression, OuterRef, QuerySet, Subquery, UUIDField
 from django.db.models.functions import Now
 
 from executions import lifecycle
@@ -83,8 +83,11 @@ def limit_idle_transactions() -> None:
 
 @compiled
 def _mail() -> QuerySet[Signal, Any]:
-    # Unfiltered, so that the query starts from this small table, not from the runs.
-    return Signal.objects.values_list("pk", "execution__epoch", "execution__owner_id")
+    # Unfiltered and without a join, which a planner with stale statistics would feed with every run.
+    run = Execution.objects.filter(pk=OuterRef("execution"))
+    # A foreign key's own field would leave SQLite's text as it is.
+    owner = Subquery(run.values("owner"), output_field=UUIDField())
+    return Signal.objects.values_list("pk", Subquery(run.values("epoch")), owner)
 
 
 @compiled
