@@ -3,8 +3,8 @@
 Building a query costs the ORM several times what running it costs the database.
 """
 
-import json
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, wraps
 from itertools import count
@@ -13,6 +13,7 @@ from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Model, QuerySet
+from pydantic import TypeAdapter
 
 from nodepilot.core.fields import storable
 
@@ -21,6 +22,8 @@ Row = Mapping[str, Any]
 
 _MARKED_TIME = datetime(1901, 2, 3, tzinfo=UTC)
 _MARKED_ID = 0x5EED << 100
+# Writes times and UUIDs several times as fast as the json module.
+_ANY: TypeAdapter[Any] = TypeAdapter(Any)
 
 
 class _Ids(NamedTuple):
@@ -163,12 +166,12 @@ def _assigned(columns: Sequence[str], source: str) -> str:
 
 
 def _as_json(rows: Sequence[Row]) -> str:
-    text = json.dumps(rows, ensure_ascii=False, default=str)
-    # JSON has escaped any NUL already, so `storable` would not see it.
-    if storable(text) == text and "\\u0000" not in text:
-        return text
+    # Half a surrogate pair fails here, and a NUL comes out escaped.
+    with suppress(ValueError):
+        if b"\\u0000" not in (text := _ANY.dump_json(rows)):
+            return text.decode()
     safe = [
         {key: storable(value) if isinstance(value, str) else value for key, value in row.items()}
         for row in rows
     ]
-    return json.dumps(safe, ensure_ascii=False, default=str)
+    return _ANY.dump_json(safe).decode()
