@@ -179,6 +179,12 @@ class Installation:
         query = "SELECT pid FROM executions_driverlease WHERE is_resident"
         return wait_until(lambda: self.sql(query), what="a driver", pause=0.1)[0][0]
 
+    def kill_drivers(self):
+        """A run that starts together with the server can go to another driver than the resident one."""
+        query = "SELECT pid FROM executions_driverlease"
+        for (pid,) in wait_until(lambda: self.sql(query), what="a driver", pause=0.1):
+            os.kill(pid, signal.SIGKILL)
+
     def close(self):
         for process in self.processes:
             process.kill_all()

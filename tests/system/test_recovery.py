@@ -1,7 +1,6 @@
 """Workers are killed and frozen, and the database restarts. All processes are real."""
 
 import json
-import os
 import signal
 import sqlite3
 import time
@@ -62,7 +61,7 @@ def test_an_interrupted_step_is_repeated_only_if_it_reads_or_its_author_allows_i
     run = installation.execute(installation.publish(graph([trigger(), *steps, node("handler")], *edges)))
     wait_until(lambda: len(marks.file.read_text().splitlines()) == 3)
 
-    os.kill(installation.driver_pid(), signal.SIGKILL)
+    installation.kill_drivers()
     marks.open_gate()
     steps = installation.finish(run)["steps"]
 
@@ -92,7 +91,7 @@ def test_later_steps_get_a_secret_after_a_crash_and_nothing_shows_it(installatio
     wait_until(lambda: marks.of("wait"))
     installation.api("DELETE", f"/global-variables/{created['id']}")
 
-    os.kill(installation.driver_pid(), signal.SIGKILL)
+    installation.kill_drivers()
     marks.open_gate()
     ended = installation.finish(run)
 
@@ -161,7 +160,7 @@ def test_a_loop_goes_on_after_a_crash_and_runs_each_item_once(installation, mark
         )
     )
 
-    os.kill(installation.driver_pid(), signal.SIGKILL)
+    installation.kill_drivers()
     marks.open_gate()
 
     assert installation.finish(run)["status"] == "Succeeded"
