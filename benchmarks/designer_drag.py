@@ -112,7 +112,8 @@ def main() -> None:
         web_server(Path(home)) as url,
         sync_playwright() as playwright,
     ):
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
+        path = shutil.which("chromium") or shutil.which("chromium-headless-shell")
+        browser = playwright.chromium.launch(executable_path=path)
         page = browser.new_context(base_url=url, viewport={"width": 1366, "height": 768}).new_page()
         page.set_default_timeout(120_000)
         page.goto("/admin/login/")

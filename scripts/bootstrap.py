@@ -31,6 +31,8 @@ NODE_FOLDER = VENV / "tools" / "node" / ("" if os.name == "nt" else "bin")
 
 _STATE = VENV / "nodepilot-setup.json"
 _FETCH_SECONDS = 600
+# Chromium without a window, which spares the browser tests a third of their CPU time.
+_HEADLESS_SHELL = "chromium-headless-shell"
 
 
 def say(message: str) -> None:
@@ -80,12 +82,12 @@ def ensure_node() -> bool:
 
 
 def ensure_chromium() -> bool:
-    if shutil.which("chromium") or shutil.which("chromium-browser"):
+    if any(map(shutil.which, (_HEADLESS_SHELL, "chromium", "chromium-browser"))):
         return True
     # Debian's package brings the system libraries along. Ubuntu's is only a pointer to a snap.
     if _is_root_on_debian():
-        say("Installing Debian's chromium package")
-        install = ("apt-get", "install", "--yes", "--quiet", "--no-install-recommends", "chromium")
+        say(f"Installing Debian's {_HEADLESS_SHELL} package")
+        install = ("apt-get", "install", "--yes", "--quiet", "--no-install-recommends", _HEADLESS_SHELL)
         if _succeeds("apt-get", "update", "--quiet") and _succeeds(*install):
             return True
     return _succeeds(str(program(VENV, "playwright")), "install", "--only-shell", "chromium")

@@ -14,7 +14,11 @@ from tests.support.installation import PASSWORD
 @contextmanager
 def open_chromium():
     """The one on the PATH, or else Playwright's own."""
-    path = shutil.which("chromium") or shutil.which("chromium-browser")
+    path = (
+        shutil.which("chromium-headless-shell")
+        or shutil.which("chromium")
+        or shutil.which("chromium-browser")
+    )
     with (
         sync_playwright() as playwright,
         closing(playwright.chromium.launch(executable_path=path)) as browser,
