@@ -18,6 +18,8 @@ _INDEPENDENT_OF_DATABASE = re.compile(
         | workflows/portability/scorch/
         # Refusals route by route. tests/access walks the same routes.
         | core/api/test_routes.py::(?!test_no_value|test_lists)
+        # An editor's and an administrator's walks reach each route with grants and without.
+        | access/test_access.py::.*-(anonymous|stranger|viewer|runner)\]
         # Supervision, the command line, and what a new driver makes of an interrupted step
         | system/test_serving.py::(?!test_the_first|test_with_one)
         | system/test_commands.py::(?!test_import)
