@@ -39,6 +39,7 @@ logger = logging.getLogger(__name__)
 _runs_logger = logging.getLogger("executions.runs")
 
 _TICK_SECONDS = 0.2
+_IDLE_TICK_SECONDS = 0.5
 _POLL_SECONDS = 1.0
 _COMMIT_DELAY_SECONDS = 0.025
 """Changes that nobody waits for are gathered this long, so that a quick run is one commit."""
@@ -132,7 +133,7 @@ class Driver:
         """Returns the seconds until something else is."""
         now = time.monotonic()
         if now >= self._next_tick:
-            self._next_tick = now + _TICK_SECONDS
+            self._next_tick = now + (_TICK_SECONDS if self._runs else _IDLE_TICK_SECONDS)
             self._tick(now)
         if self._next_alarm and self._next_alarm <= self.clock():
             self._ring_alarms()

@@ -221,6 +221,8 @@ Q_CLUSTER: dict[str, object] = {
     "queue_limit": 1,
     # A resident driver hears of new runs by itself. Without one, every run waits for this.
     "poll": 0.5 if NODEPILOT_RUNS_PER_TASK > 1 else 0.2,
+    # Each look at the workers also signs and stores statistics, which an idle server would pay for.
+    "guard_cycle": 1,
     # These two apply to short tasks only: drivers have no time limit and acknowledge on entry.
     "timeout": 300,
     "retry": 360,

@@ -5,15 +5,17 @@ import logging
 import time
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.conf import settings
 from django.db import Error
-from django.db.models import Case, Count, Sum, When
+from django.db.models import Case, Count, QuerySet, Sum, When
 from django.utils.module_loading import import_string
 
 from executions.activities.contract import StepError
 from nodepilot.core.errors import Refusal
+from nodepilot.core.quick_sql import compiled
 from triggers.models.sources import TriggerSource
 from triggers.registering import plain_globals, register_missing
 from triggers.sources.contract import Beginning, Published, Source, SourceError
@@ -39,15 +41,24 @@ class _Entry:
     """None while its settings cannot be used."""
 
 
+def _watched_by(cluster: str) -> QuerySet[TriggerSource]:
+    return TriggerSource.objects.active().filter(cluster=cluster, is_watched=True)
+
+
+@compiled
+def _checksum(cluster: str) -> QuerySet[TriggerSource, Any]:
+    as_one_group = _watched_by(cluster).order_by().values("cluster")
+    return as_one_group.annotate(Count("pk"), Sum("epoch"), Sum("revision")).values_list(
+        "pk__count", "epoch__sum", "revision__sum"
+    )
+
+
 class Roster:
     def __init__(self, cluster: str, term: Term, outbox: Outbox) -> None:
         register_missing()
-        self.term, self._outbox = term, outbox
+        self.term, self._outbox, self._cluster = term, outbox, cluster
         # Schedules start first, since the first source of another type has modules to import.
-        rows = TriggerSource.objects.active().order_by(
-            Case(When(type=ScheduleTrigger.name, then=0), default=1)
-        )
-        self._rows = rows.filter(cluster=cluster, is_watched=True)
+        self._rows = _watched_by(cluster).order_by(Case(When(type=ScheduleTrigger.name, then=0), default=1))
         self._entries: dict[UUID, _Entry] = {}
         unattended = self._rows.exclude(handed_to=term.lease_id).values_list("pk", "epoch")
         self._after_downtime = dict(unattended)
@@ -59,7 +70,7 @@ class Roster:
 
     def update(self) -> bool:
         """One query while nothing changes. True if there is more to do at once."""
-        checksum = self._rows.aggregate(Count("pk"), Sum("epoch"), Sum("revision"))
+        checksum = _checksum(self._cluster)
         if time.monotonic() >= self._retry_at:
             # A right may have been granted since.
             self._retry_at = time.monotonic() + _RETRY_SECONDS
