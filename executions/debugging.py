@@ -47,7 +47,7 @@ class Debugging:
 def reference_named(name: str, graph: Graph, reader: Node) -> Reference | None:
     """What `step.param.x` and the like mean, if that is a value which the reader could see and be given."""
     template = "{{" + name.strip().strip("{}") + "}}"
-    found = next((each for match, each in references(template, graph) if match[0] == template), None)
+    found = next((each for match, each in references(template, graph) if match.written == template), None)
     if found is None or found.source == "run" or (found.path and found.field != "param"):
         return None
     if found.source != "step":
@@ -87,6 +87,6 @@ def _override_result(bus: DataBus, reference: Reference, text: str) -> None:
     bus.results[index] = replace(result, **changes[reference.field])
 
 
-def _with(values: Mapping[str, str], name: str, text: str) -> dict[str, str]:
+def _with(values: Mapping[str, Json], name: str, text: str) -> dict[str, Json]:
     """Names are read in any case, so another spelling must not stay behind."""
     return {key: value for key, value in values.items() if key.casefold() != name.casefold()} | {name: text}

@@ -1,12 +1,11 @@
 """Values are stored masked for people and, where that differs, encrypted for the data bus."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping
 
 from nodepilot.core.crypto import seal, unseal
 from nodepilot.core.redaction import Redactor
-from workflows.definition.values import Json, compact
+from workflows.definition.values import Json, compact, parse
 
 _SECRET_NAME = re.compile(r"(password|passwd|secret|token|api[_-]?key)$", re.IGNORECASE)
 _SHORTEST_SECRET_INPUT = 6
@@ -24,26 +23,26 @@ def unseal_with(sealed: str, secrets: set[str]) -> Json:
     return content["value"]
 
 
-def protect(values: Mapping[str, str], redactor: Redactor) -> tuple[str, str]:
+def protect(values: Mapping[str, Json], redactor: Redactor) -> tuple[str, str]:
     """The masked JSON, and the sealed original or an empty string."""
     found: set[str] = set()
     masked = redactor.mask_json(dict(values), found)
     return compact(masked), seal_with(dict(values), found) if found else ""
 
 
-def recover(masked_json: str, sealed: str, secrets: set[str]) -> dict[str, str]:
+def recover(masked_json: str, sealed: str, secrets: set[str]) -> dict[str, Json]:
     """The opposite of `protect`."""
-    return dict(unseal_with(sealed, secrets) if sealed else json.loads(masked_json))
+    return dict(unseal_with(sealed, secrets) if sealed else parse(masked_json))
 
 
-def protect_inputs(inputs: Mapping[str, str], redactor: Redactor) -> tuple[str, str]:
+def protect_inputs(inputs: Mapping[str, Json], redactor: Redactor) -> tuple[str, str]:
     return protect(inputs, redactor.including(secret_inputs(inputs)))
 
 
-def secret_inputs(inputs: Mapping[str, str]) -> list[str]:
+def secret_inputs(inputs: Mapping[str, Json]) -> list[str]:
     """An input that is named like a secret is treated as one."""
-    long_enough = {name: value for name, value in inputs.items() if len(value) >= _SHORTEST_SECRET_INPUT}
-    return [value for name, value in long_enough.items() if is_secret_name(name)]
+    texts = (value for name, value in inputs.items() if isinstance(value, str) and is_secret_name(name))
+    return [text for text in texts if len(text) >= _SHORTEST_SECRET_INPUT]
 
 
 def is_secret_name(name: str) -> bool:

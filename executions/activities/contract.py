@@ -35,7 +35,7 @@ class Callee:
 @dataclass(frozen=True)
 class ChildCall:
     callee: Callee
-    inputs: Mapping[str, str]
+    inputs: Mapping[str, Json]
     index: int | None = None
     timeout_seconds: float | None = None
     item: str = ""
@@ -48,7 +48,7 @@ class ChildResult:
     status: str
     partial: bool
     error: str
-    return_data: Mapping[str, str] | None
+    return_data: Mapping[str, Json] | None
     in_doubt: bool
     """The outcome of one of its steps is unknown."""
 
@@ -65,14 +65,14 @@ class ChildResult:
 @dataclass(frozen=True)
 class Done:
     output: str = ""
-    params: Mapping[str, str] = field(default_factory=dict)
+    params: Mapping[str, Json] = field(default_factory=dict)
     data: Json = MISSING
     """What `{{step.json}}` yields, if that is not the output read as JSON."""
     error: str = ""
     trace: str = ""
     partial: bool = False
     """Part of the work failed, so the run's outcome is at best `partial`."""
-    returns: Mapping[str, str] | None = None
+    returns: Mapping[str, Json] | None = None
     """Replaces the run's return data."""
     detach: Sequence[ChildCall] = ()
     """Runs to start without waiting. They are stored in the same transaction as this result."""
@@ -89,7 +89,7 @@ class Failed:
     error: str
     kind: Failure = Failure.TRANSIENT
     output: str = ""
-    params: Mapping[str, str] = field(default_factory=dict)
+    params: Mapping[str, Json] = field(default_factory=dict)
     data: Json = MISSING
     trace: str = ""
     in_doubt: bool = False
@@ -153,7 +153,7 @@ class StepContext(Protocol):
         """The ids of the loops, outermost first, in whose inline body the step lies."""
 
     @property
-    def inputs(self) -> Mapping[str, str]:
+    def inputs(self) -> Mapping[str, Json]:
         """The run's inputs, declared defaults included."""
 
     @property
@@ -164,10 +164,7 @@ class StepContext(Protocol):
         """The steps before this one that have a result."""
 
     def placeholders(self, text: str) -> list[Placeholder]:
-        """The templates in a script that have a value, in order. The others stay as text.
-
-        A known step that is no ancestor, or a missing global, fails the step.
-        """
+        """The templates in a script, in order. One without a value fails the step."""
 
     def holds(self, condition: Json) -> bool:
         """Whether a condition tree is true for the ancestors' results. Unknown is not true."""

@@ -76,8 +76,8 @@ class Sql(Activity):
         return needs_of(node)
 
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
-        for match, _ in references(to_text(node.config.get("query")), graph):
-            message = f"takes no templates. Put {shorten(match[0])} in `parameters`, and write @name here"
+        for each, _ in references(to_text(node.config.get("query")), graph):
+            message = f"takes no templates. Put {shorten(each.written)} in `parameters`, and write @name here"
             yield Problem(Level.ERROR, "template-in-query", message, node.id, field="config.query")
         if not any(
             node.config.get(key)

@@ -70,7 +70,7 @@ class Transform(Activity):
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
         expression = to_text(node.config.get("expression"))
         for match, _ in references(expression, graph):
-            message = f"takes no templates. Write {shorten(match[0][2:-2])} without the braces"
+            message = f"takes no templates. Write {shorten(match.written[2:-2])} without the braces"
             yield Problem(Level.ERROR, "template-in-query", message, node.id, field="config.expression")
         if (
             to_text(node.config.get("resultMode")).lower() == "list"

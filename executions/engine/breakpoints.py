@@ -9,7 +9,8 @@ from executions.engine.step_state import StepState, shown
 from executions.states import Status
 from workflows.definition.bus import DataBus
 from workflows.definition.graph import Node
-from workflows.definition.values import MISSING, compact
+from workflows.definition.templates import TemplateError
+from workflows.definition.values import MISSING, compact, to_text
 
 if TYPE_CHECKING:
     from executions.engine.run import Run
@@ -70,7 +71,10 @@ class Breakpoints:
     def _condition_holds(self, node: Node) -> bool:
         if not node.pause_condition:
             return True
-        return self._run.bus.expand_leniently(node.pause_condition, node).strip().lower() not in _FALSE
+        try:
+            return to_text(self._run.bus.expand(node.pause_condition, node)).strip().lower() not in _FALSE
+        except TemplateError:
+            return True  # The pause lets a person see why.
 
 
 def _variables(bus: DataBus, reader: Node) -> Iterator[tuple[str, str]]:

@@ -31,9 +31,8 @@ from executions.engine.step_state import Skipped, StepState
 from executions.stopping import Stopped, StopToken
 from nodepilot.core.errors import Forbidden
 from workflows.definition import conditions
-from workflows.definition.bus import TemplateError
 from workflows.definition.graph import Node
-from workflows.definition.templates import Placeholder
+from workflows.definition.templates import Placeholder, TemplateError
 from workflows.definition.values import Json, StepResult
 from workflows.uses import Use
 
@@ -121,7 +120,7 @@ class Entry:
         return self._run.execution.loops
 
     @property
-    def inputs(self) -> Mapping[str, str]:
+    def inputs(self) -> Mapping[str, Json]:
         return self._run.bus.inputs
 
     @property

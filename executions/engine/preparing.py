@@ -6,11 +6,12 @@ from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done, Failed, Failure, StepError
 from executions.engine.step_state import StepInput
-from workflows.definition.bus import DataBus, TemplateError
+from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
 from workflows.definition.config import NodeConfig, describe, shapes_of, without_blanks
 from workflows.definition.graph import Node
 from workflows.definition.reading import MIB, MOST_DEPTH, is_too_deep
+from workflows.definition.templates import TemplateError
 from workflows.definition.values import MISSING, StepResult, compact, to_text
 
 _SHORTEST_SECRET = 4
@@ -34,6 +35,9 @@ def expand_input(node: Node, activity: Activity, bus: DataBus) -> StepInput:
         templated["once"] = {"key": once.get("key")}
     try:
         expanded, target, credential_id = bus.expand([templated, node.target, node.credential_id], node)
+        for key, escaper in activity.escapers(config | expanded).items():
+            if isinstance(text := templated.get(key), str) and "{{" in text:
+                expanded[key] = bus.escape(text, node, escaper)
     except TemplateError as error:
         raise StepError(str(error), Failure.PERMANENT) from None
     if is_too_deep(expanded):
@@ -61,10 +65,10 @@ def parse_config(activity: Activity, step_input: StepInput) -> NodeConfig:
 
 def within_limit(outcome: Done | Failed, limit: int) -> Done | Failed:
     """Values reach later steps whole, or the step fails."""
-    parts = [[outcome.output, outcome.error], [*outcome.params, *outcome.params.values()]]
+    if is_too_deep([outcome.data, *outcome.params.values()], MOST_DEPTH + 1):
+        return Failed(f"The result is nested beyond the limit of {MOST_DEPTH} levels.", Failure.PERMANENT)
+    parts = [[outcome.output, outcome.error], [*outcome.params, *map(to_text, outcome.params.values())]]
     if outcome.data is not MISSING:
-        if is_too_deep(outcome.data):
-            return Failed(f"The result is nested beyond the limit of {MOST_DEPTH} levels.", Failure.PERMANENT)
         parts.append([compact(outcome.data)])
     size = max(sum(len(text.encode(errors="replace")) for text in texts) for texts in parts)
     if size <= limit:

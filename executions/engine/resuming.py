@@ -1,6 +1,5 @@
 """A run that retries another from its failed steps keeps what that one had achieved."""
 
-import json
 from collections.abc import Sequence
 from uuid import UUID
 
@@ -11,6 +10,7 @@ from executions.engine.step_state import StepState, from_row, shown_input
 from executions.models import Execution, Step
 from executions.states import Status
 from nodepilot.core.redaction import Redactor
+from workflows.definition.values import parse
 
 
 def earlier_runs(execution: Execution) -> list[UUID]:
@@ -40,7 +40,7 @@ def kept_result(
 ) -> Done | None:
     """None if the step should run again: it changes nothing, and what it looks at may be different now."""
     assert step.input is not None
-    same_input = json.loads(row.input_json or "{}") == shown_input(step.input, redactor)
+    same_input = parse(row.input_json or "{}") == shown_input(step.input, redactor)
     if activity.reads_only(step.config) and (activity.category == "controlFlow" or not same_input):
         return None
     result = from_row(row, step.node, secrets).result

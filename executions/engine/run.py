@@ -25,6 +25,7 @@ from executions.wording import seconds_text
 from workflows.definition import conditions
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Edge, Graph, Node
+from workflows.definition.values import Json
 from workflows.globals import Globals
 from workflows.uses import Authority
 
@@ -204,7 +205,7 @@ class Run:
         types = {self._graph.nodes[index].type for index in self._graph.roots}
         return node.type == "manualTrigger" or "manualTrigger" not in types
 
-    def set_return_data(self, values: Mapping[str, str]) -> None:
+    def set_return_data(self, values: Mapping[str, Json]) -> None:
         masked, sealed = protect(values, self.redactor)
         self.changes.fields |= {"return_json": masked, "sealed_return": sealed}
 

@@ -1,6 +1,5 @@
 """A step in a driver's memory, and its row in the database."""
 
-import json
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
@@ -14,7 +13,7 @@ from nodepilot.core.fields import storable
 from nodepilot.core.redaction import Redactor
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
-from workflows.definition.values import MISSING, Json, StepResult, compact
+from workflows.definition.values import MISSING, Json, StepResult, compact, parse
 
 if TYPE_CHECKING:
     from executions.engine.entry import Entry
@@ -151,7 +150,7 @@ def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
         row.started_at,
         row.completed_at,
         row.attempt_count,
-        json.loads(row.failed_attempts_json or "[]"),
+        parse(row.failed_attempts_json or "[]"),
         machine=(row.target, row.machine_id) if row.machine_id else None,
         is_partial=row.is_partial,
         in_doubt=row.in_doubt,
@@ -170,7 +169,7 @@ def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
 
 
 def stored_result(row: Step, secrets: set[str]) -> StepResult:
-    plain = {"output": row.output, "error": row.error, "params": json.loads(row.params_json or "{}")}
+    plain = {"output": row.output, "error": row.error, "params": parse(row.params_json or "{}")}
     whole: Json = unseal_with(row.sealed_result, secrets) if row.sealed_result else plain
     return StepResult(row.status == Status.SUCCEEDED, **whole)
 

@@ -14,7 +14,7 @@ from executions.states import WITH_RESULT
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph
-from workflows.definition.values import StepResult
+from workflows.definition.values import Json, StepResult
 from workflows.globals import Globals
 
 
@@ -23,7 +23,7 @@ class Layer:
     """The data of one graph: the workflow's own, or a loop body in it."""
 
     execution: Execution | None = None
-    inputs: Mapping[str, str] = field(default_factory=dict)
+    inputs: Mapping[str, Json] = field(default_factory=dict)
     results: Mapping[str, StepResult] = field(default_factory=dict)
     """By node id."""
     overrides: Mapping[str, str] = field(default_factory=dict)
@@ -91,8 +91,8 @@ def bus_for(
     return bus
 
 
-def _default_inputs(graph: Graph, types: Mapping[str, NodeType]) -> dict[str, str]:
-    defaults: dict[str, str] = {}
+def _default_inputs(graph: Graph, types: Mapping[str, NodeType]) -> dict[str, Json]:
+    defaults: dict[str, Json] = {}
     for node in (graph.nodes[index] for index in reversed(graph.roots)):
         if node.type in types:
             defaults |= types[node.type].input_defaults(node)

@@ -87,7 +87,7 @@ class Cast(Mapping[str, NodeType]):
     def _check_script(self, place: str, graph: Graph, step: StepContext) -> None:
         script = to_text(step.node.config.get("script"))
         filled = {placeholder.start for placeholder in step.placeholders(script)}
-        if left := [match[0] for match, _ in references(script, graph) if match.start() not in filled]:
+        if left := [match.written for match, _ in references(script, graph) if match.start not in filled]:
             self.left_as_text[place] = left
 
 

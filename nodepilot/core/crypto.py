@@ -1,9 +1,9 @@
 """Encryption of stored secrets. The first key encrypts; every key can decrypt."""
 
-import json
 from functools import cache
 from typing import Any
 
+import simplejson
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
 from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
@@ -15,13 +15,13 @@ class Undecryptable(Exception):
 
 
 def seal(value: Any) -> str:
-    """Encrypt any JSON value."""
-    return cipher().encrypt(json.dumps(value).encode()).decode()
+    """Encrypt any JSON value. A Decimal keeps its digits."""
+    return cipher().encrypt(simplejson.dumps(value).encode()).decode()
 
 
 def unseal(sealed: str) -> Any:
     try:
-        return json.loads(cipher().decrypt(sealed))
+        return simplejson.loads(cipher().decrypt(sealed), use_decimal=True, allow_nan=True)
     except InvalidToken:
         raise Undecryptable from None
 

@@ -175,13 +175,11 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     # Each route reads its body through nodepilot.core.api.inputs, under a size limit of its own.
     "DEFAULT_PARSER_CLASSES": [],
-    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_RENDERER_CLASSES": ["nodepilot.core.api.negotiation.ExactJson"],
     "DEFAULT_CONTENT_NEGOTIATION_CLASS": "nodepilot.core.api.negotiation.AlwaysJson",
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "nodepilot.core.api.openapi.RouteSchema",
     "EXCEPTION_HANDLER": "nodepilot.core.api.problems.answer_exception",
-    # ASCII survives half a surrogate pair, and Windows PowerShell, which reads our answers as Latin-1.
-    "UNICODE_JSON": False,
 }
 SPECTACULAR_SETTINGS = {
     "TITLE": "NodePilot API",

@@ -7,11 +7,11 @@ from typing import Any, ClassVar
 from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext
-from workflows.definition.bus import DataBus, TemplateError
+from workflows.definition.bus import DataBus
 from workflows.definition.config import TriggerConfig, describe, shapes_of, without_blanks
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.templates import references, strings_in
+from workflows.definition.templates import TemplateError, references, strings_in
 from workflows.definition.values import Json
 
 

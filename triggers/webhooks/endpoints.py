@@ -12,10 +12,10 @@ from executions import signing
 from triggers.models.sources import Health, TriggerSource
 from triggers.types.webhook import GITHUB, HMAC_V2, WebhookTrigger, answering_node
 from triggers.webhooks.call import Refused
-from workflows.definition.bus import DataBus, TemplateError
+from workflows.definition.bus import DataBus
 from workflows.definition.config import describe, without_blanks
 from workflows.definition.graph import Graph, Node
-from workflows.definition.templates import has_template
+from workflows.definition.templates import TemplateError, has_template
 from workflows.globals import current_globals
 from workflows.models import WorkflowVersion
 from workflows.uses import Authority

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from workflows.definition.config import NodeConfig
 from workflows.definition.problems import Problem
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json
 
 if TYPE_CHECKING:
     from workflows.definition.graph import Graph, Node
@@ -56,8 +58,15 @@ class NodeType:
         """What it uses besides the node's own target and `workflow_key`. The config may be invalid."""
         return ()
 
-    def input_defaults(self, node: "Node") -> Mapping[str, str]:
+    def input_defaults(self, node: "Node") -> Mapping[str, Json]:
         """The run inputs that this trigger supplies when the caller leaves them out."""
+        return {}
+
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        """For the keys whose text has a syntax, such as a URL: how values are put into it.
+
+        The config is not checked yet. In a run its templates are expanded, in validation they are not.
+        """
         return {}
 
     def check(self, node: "Node", graph: "Graph") -> Iterable[Problem]:

@@ -8,7 +8,7 @@ from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.operators import BINARY, UNARY
 from workflows.definition.patterns import PatternError
 from workflows.definition.problems import shorten
-from workflows.definition.templates import Reference
+from workflows.definition.templates import Reference, TemplateError
 from workflows.definition.values import Json, compact, to_text
 
 MOST_DEPTH = 20
@@ -148,10 +148,13 @@ def evaluate(condition: Condition, bus: DataBus, reader: Node | None = None) -> 
 
 
 def _compare(comparison: Comparison, bus: DataBus, reader: Node | None) -> bool | None:
-    values = [
-        bus.expand_leniently(operand, reader) if isinstance(operand, str) else bus.read(operand, reader)
-        for operand in comparison.operands
-    ]
+    try:
+        values = [
+            bus.expand(operand, reader) if isinstance(operand, str) else bus.read(operand, reader)
+            for operand in comparison.operands
+        ]
+    except TemplateError:
+        return None
     if any(isinstance(value, Miss) for value in values):
         return None
     if comparison.operator in UNARY:

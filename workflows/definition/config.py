@@ -23,6 +23,8 @@ class Verbatim:
 @dataclass(frozen=True)
 class _Shape:
     is_text: bool
+    holds_texts: bool
+    """It is a list or map of texts."""
     choices: Mapping[str, str]
     is_verbatim: bool
     is_secret: bool
@@ -46,6 +48,10 @@ class Settings(BaseModel):
                 continue
             if shape.is_text:
                 value = to_text(value)
+            elif shape.holds_texts and isinstance(value, list):
+                value = [to_text(item) for item in value]
+            elif shape.holds_texts and isinstance(value, dict):
+                value = {name: to_text(item) for name, item in value.items()}
             elif shape.choices and isinstance(value, str):
                 value = shape.choices.get(value.strip().lower(), value)
             values[key] = value
@@ -63,6 +69,7 @@ def shapes_of(model: type[Settings]) -> Mapping[str, _Shape]:
         choices = get_args(kind) if get_origin(kind) is Literal else ()
         shapes[info.alias or name] = _Shape(
             is_text=kind is str,
+            holds_texts=kind in (list[str], dict[str, str]),
             choices={choice.lower(): choice for choice in choices},
             is_verbatim=Verbatim in info.metadata,
             is_secret=Widget("secret") in info.metadata,

@@ -3,7 +3,7 @@
 import json
 
 from workflows.definition.problems import BrokenDefinition, Level, Problem
-from workflows.definition.values import Json
+from workflows.definition.values import Json, compact, parse
 
 MIB = 1024 * 1024
 MOST_DEFINITION_BYTES = 5 * MIB
@@ -16,7 +16,7 @@ def read_json(source: bytes | str) -> Json:
     if not source.strip():
         raise _unreadable("It is empty.")
     try:
-        return json.loads(source.removeprefix("\ufeff") if isinstance(source, str) else source)
+        return parse(source)
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
         if error.pos >= len(error.doc.rstrip()) or error.msg.startswith("Unterminated"):
@@ -30,7 +30,7 @@ def read_json(source: bytes | str) -> Json:
     except RecursionError:
         raise _too_deep() from None
     except ValueError:
-        raise _unreadable("The JSON holds a number with too many digits.") from None
+        raise _unreadable("The JSON holds NaN, Infinity or a number with too many digits.") from None
 
 
 def write_definition(definition: Json) -> str:
@@ -38,7 +38,7 @@ def write_definition(definition: Json) -> str:
     if is_too_deep(definition):
         raise _too_deep()
     try:
-        text = json.dumps(definition, ensure_ascii=False, allow_nan=False, separators=(",", ":"))
+        text = compact(definition)
     except ValueError:
         raise _unreadable("The definition holds NaN or Infinity, which JSON does not allow.") from None
     # Half a surrogate pair becomes a JSON escape again, which every database accepts.
@@ -51,9 +51,9 @@ def write_definition(definition: Json) -> str:
     return encoded.decode()
 
 
-def is_too_deep(value: Json) -> bool:
+def is_too_deep(value: Json, most_depth: int = MOST_DEPTH) -> bool:
     level = [value] if isinstance(value, _CONTAINERS) else []
-    for _ in range(MOST_DEPTH):
+    for _ in range(most_depth):
         if not level:
             break
         level = [

@@ -151,10 +151,9 @@ class _Checker:
         data = {"targetMachineId": node.target, "credentialId": node.credential_id}
         for field, text in (*templates.strings_in(config, "config"), *templates.strings_in(data, "data")):
             doubts = [self._doubt(found, node) for _, found in templates.references(text, self.graph)]
-            doubts += [
-                f"{shorten(literal)} is not a known kind of template, so it stays as text"
-                for literal in templates.lookalikes(text, self.graph)
-            ]
+            for broken in (each for each in templates.scan(text, self.graph) if each.problem):
+                message = f"{shorten(broken.written)}: {broken.problem}"
+                yield Problem(Level.ERROR, "invalid-template", message, node.id, field=field)
             for doubt in filter(None, doubts):
                 yield Problem(Level.WARNING, "doubtful-reference", doubt, node.id, field=field)
         yield from node_type.check(node, self.graph)

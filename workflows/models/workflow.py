@@ -1,4 +1,3 @@
-import json
 import uuid
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,7 @@ from nodepilot.core.models import User
 from workflows.definition.graph import Graph
 from workflows.definition.problems import shorten
 from workflows.definition.structure import read_graph
-from workflows.definition.values import Json
+from workflows.definition.values import Json, parse
 from workflows.models.folder import ROOT_FOLDER_ID, Folder
 
 MOST_NAME_CHARACTERS = 200
@@ -134,7 +133,7 @@ class WorkflowVersion(models.Model):
 
     @cached_property
     def definition(self) -> Json:
-        return json.loads(self.definition_json)
+        return parse(self.definition_json)
 
     @cached_property
     def graph(self) -> Graph:

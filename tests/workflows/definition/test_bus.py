@@ -1,8 +1,9 @@
 import pytest
 
 from tests.support.definitions import graph, node, trigger
-from workflows.definition.bus import DataBus, TemplateError
+from workflows.definition.bus import DataBus
 from workflows.definition.structure import read_graph
+from workflows.definition.templates import TemplateError
 from workflows.definition.values import StepResult
 
 GRAPH = read_graph(

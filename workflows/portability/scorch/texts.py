@@ -105,8 +105,8 @@ class Texts:
         """Text that we would take for a template has to arrive as a value."""
         spans, done = [], 0
         for found, _ in references(text, _NO_STEPS):
-            spans += [(text[done : found.start()], False), (self.compute(quoted(found[0])), True)]
-            done = found.end()
+            spans += [(text[done : found.start], False), (self.compute(quoted(found.written)), True)]
+            done = found.end
         return [*spans, (text[done:], False)]
 
     def _joined(self, pieces: Iterable[Piece]) -> str:
