@@ -12,6 +12,8 @@ from workflows.definition.values import Json
 if TYPE_CHECKING:
     from workflows.definition.graph import Graph, Node
 
+OutputType = Literal["string", "number", "boolean", "list", "object", "any"]
+
 
 @dataclass(frozen=True)
 class Need:
@@ -33,6 +35,9 @@ class NodeType:
 
     outputs: ClassVar[Mapping[str, str]] = {}
     """The params that it always declares, with what each holds."""
+
+    output_types: ClassVar[Mapping[str, OutputType]] = {}
+    """The types of those that are not text."""
 
     has_open_outputs: ClassVar[bool] = False
     """It also publishes params whose names are only known at run time."""
