@@ -1,13 +1,12 @@
 """Values are stored masked for people and, where that differs, encrypted for the data bus."""
 
-import re
 from collections.abc import Iterable, Mapping
 
 from nodepilot.core.crypto import seal, unseal
 from nodepilot.core.redaction import Redactor
+from workflows.definition.secret_names import is_secret_name
 from workflows.definition.values import Json, compact, parse
 
-_SECRET_NAME = re.compile(r"(password|passwd|secret|token|api[_-]?key)$", re.IGNORECASE)
 _SHORTEST_SECRET_INPUT = 6
 
 
@@ -43,7 +42,3 @@ def secret_inputs(inputs: Mapping[str, Json]) -> list[str]:
     """An input that is named like a secret is treated as one."""
     texts = (value for name, value in inputs.items() if isinstance(value, str) and is_secret_name(name))
     return [text for text in texts if len(text) >= _SHORTEST_SECRET_INPUT]
-
-
-def is_secret_name(name: str) -> bool:
-    return _SECRET_NAME.search(name) is not None

@@ -7,13 +7,13 @@ from urllib.parse import parse_qsl
 
 from executions.queries.errors import QueryError
 from executions.queries.pool import pool
-from executions.sealing import is_secret_name
 from executions.stopping import StopToken
 from nodepilot.core.errors import Refusal
 from triggers.types.webhook import GITHUB, HMAC_V2, WebhookTrigger
 from triggers.webhooks.call import Call
 from triggers.webhooks.mappings import map_fields
 from triggers.webhooks.proofs import GITHUB_DELIVERY_HEADER, GITHUB_EVENT_HEADER
+from workflows.definition.secret_names import is_secret_name
 
 MOST_VALUES = 32
 MOST_VALUE_CHARACTERS = 2048

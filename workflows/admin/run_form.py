@@ -12,7 +12,6 @@ from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
 
 from executions.admin.display import run_url
-from executions.sealing import is_secret_name
 from executions.verbs import LONGEST_RUN_TIMEOUT_SECONDS, start
 from nodepilot.core.admin.fields import LinesField, ask_again
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
@@ -22,6 +21,7 @@ from workflows.admin.outline import unready_callees
 from workflows.admin.state import workflow_url
 from workflows.definition.parameters import Parameter, declared_parameters
 from workflows.definition.problems import shorten
+from workflows.definition.secret_names import is_secret_name
 from workflows.definition.values import to_text
 from workflows.models import Workflow, WorkflowVersion
 from workflows.rights import Level

@@ -128,6 +128,11 @@ class NodeConfig(Settings):
         default="fail", description="With `tolerate`, a failure makes the run partial instead of Failed."
     )
     once: Once | None = Field(default=None, description="Lets the step take effect at most once per key.")
+    sensitive: Annotated[bool | list[str], Verbatim] = Field(
+        default=False,
+        description="Masks the result while later steps still get it: `true` for all of it, "
+        "or a list of params and paths, such as `pin` or `json.user.key`.",
+    )
 
     @property
     def time_limit(self) -> float | None:

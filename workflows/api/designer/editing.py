@@ -10,7 +10,6 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from executions.sealing import is_secret_name
 from nodepilot.core.api.fields import Text
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
 from nodepilot.core.errors import NotFound
@@ -18,6 +17,7 @@ from workflows.api.access import rights_of, visible_workflow, workflow_for
 from workflows.api.designer import shapes
 from workflows.api.representations import WorkflowRowSerializer, show_workflow_rows
 from workflows.definition.parameters import Parameter, declared_parameters
+from workflows.definition.secret_names import is_secret_name
 from workflows.definition.values import to_text
 from workflows.rights import Level
 from workflows.run_texts import trigger_text
