@@ -3,7 +3,7 @@
 from executions import verbs
 from executions.inline import driving
 from executions.models import Step
-from tests.support.definitions import chain, node, trigger
+from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from tests.support.engine import finish, publish, set_global, step_reaches, wait_until
 
 SECRET = "a secret of an earlier release"
@@ -34,3 +34,28 @@ def leave_runs_waiting(**more_loops):
         waiting = Step.objects.filter(node_id="wait", wake_at__isnull=False)
         wait_until(lambda: waiting.count() == 1 + len(loops))
     return ended
+
+
+def leave_cleanup_waiting():
+    """Its inputs and a script's variables were stored before a delay, and are read after it."""
+    inputs = [{"name": "dryRun", "type": "boolean", "default": "true"}, {"name": "count", "type": "number"}]
+    decide = "$did = if ($dryRun) { 'kept' } else { 'deleted' }; $many = $count -gt 10"
+    data = {name: f"{{{{decide.param.{name}}}}}" for name in ("did", "many")}
+    nodes = [
+        node("start", "manualTrigger", {"parameters": inputs}),
+        node("look", "runScript", {"script": "$found = $true; $room = '007'; $free = 9"}),
+        node("wait", "delay", {"seconds": WAIT_SECONDS}),
+        node("decide", "runScript", {"script": decide}),
+        node("roomy"),
+        node("end", "returnData", {"data": data | {"room": "{{look.param.room}}"}}),
+    ]
+    definition = graph(
+        nodes,
+        "start>look>wait",
+        edge("wait", "decide", compare(output_of("look", param="found"), "isTrue")),
+        edge("wait", "roomy", compare(output_of("look", param="free"), ">", "10")),
+        "decide>end",
+    )
+    with driving():
+        run = verbs.start(None, publish(definition, "Cleanup"), {"dryRun": "false", "count": "9"})
+        step_reaches(run, "wait", wake_at__isnull=False)
