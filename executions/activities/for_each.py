@@ -20,6 +20,7 @@ from executions.activities.contract import (
 )
 from workflows.definition.catalog import catalog
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, NodeConfig, Verbatim
+from workflows.definition.graph import Node
 from workflows.definition.hints import Code, Pick, Widget
 from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import read_json
@@ -108,6 +109,14 @@ class ForEach(Activity):
             if not (name.strip() or has_inline):
                 raise ValueError("is required unless the loop has an inline body")
             return name
+
+    def body_inputs(self, node: Node) -> list[str]:
+        more = node.config.get("parameters")
+        return [
+            to_text(node.config.get("itemParameterName")).strip() or "item",
+            to_text(node.config.get("indexParameterName")).strip() or "index",
+            *(more if isinstance(more, dict) else ()),
+        ]
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         if "items" not in step.memo:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from workflows.definition.config import NodeConfig
 from workflows.definition.problems import Problem
-from workflows.definition.templates import Escaper
+from workflows.definition.templates import Escaper, Reference
 from workflows.definition.values import Json
 
 if TYPE_CHECKING:
@@ -66,6 +66,14 @@ class NodeType:
     def input_defaults(self, node: "Node") -> Mapping[str, Json]:
         """The run inputs that this trigger supplies when the caller leaves them out."""
         return {}
+
+    def reads(self, node: "Node", graph: "Graph") -> Iterable[tuple[str, Reference]]:
+        """What it reads other than through templates, each with its field. The config may be invalid."""
+        return ()
+
+    def body_inputs(self, node: "Node") -> Iterable[str]:
+        """The names of the inputs that it gives to the graph under `body_key`."""
+        return ()
 
     def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
         """For the keys whose text has a syntax, such as a URL: how values are put into it.

@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from difflib import get_close_matches
 from functools import cached_property
 
 from pydantic import ValidationError
@@ -24,6 +23,7 @@ from workflows.definition.lookups import lookup_of
 from workflows.definition.patterns import PatternError, compile_pattern
 from workflows.definition.problems import BrokenDefinition, Level, Problem, shorten
 from workflows.definition.reading import write_definition
+from workflows.definition.references import Scope, read_by_condition, suggestion, templates_of
 from workflows.definition.structure import in_body, read_graph
 from workflows.definition.values import Json
 
@@ -68,6 +68,10 @@ class _Checker:
     types: Mapping[str, NodeType]
     global_names: set[str] | None
 
+    @property
+    def _scope(self) -> Scope:
+        return Scope(self.graph, self.types, self.global_names)
+
     def problems(self) -> Iterator[Problem]:
         if self.graph.nodes and not self.graph.roots:
             lacking = "step to start from" if self.graph.around else "enabled trigger"
@@ -102,12 +106,16 @@ class _Checker:
         if target.is_trigger:
             yield problem(Level.WARNING, "edge-into-trigger", "leads into a trigger, so it is ignored")
             return
+        for field, reference in read_by_condition(condition, self.graph) if condition else ():
+            if doubt := self._scope.doubt(reference, target):
+                yield problem(Level.WARNING, "doubtful-reference", doubt.message, field)
         for comparison in conditions.comparisons(condition) if condition else ():
             for operand in comparison.operands:
                 if leftovers.is_masked(operand):
                     yield problem(Level.ERROR, "masked-value", leftovers.MASKED, comparison.place)
-                elif isinstance(operand, templates.Reference) and (doubt := self._doubt(operand, target)):
-                    yield problem(Level.WARNING, "doubtful-reference", doubt, comparison.place)
+                for template in templates.scan(operand, self.graph) if isinstance(operand, str) else ():
+                    if template.problem and (found := self._scope.judge(template, target)):
+                        yield problem(*found, comparison.place)
             pattern = comparison.operands[-1]
             if comparison.operator == "matches" and isinstance(pattern, str) and "{{" not in pattern:
                 try:
@@ -131,7 +139,7 @@ class _Checker:
     def _config(self, node: Node) -> Iterator[Problem]:
         node_type = self.types.get(node.type)
         if node_type is None:
-            message = f"unknown type '{shorten(node.type)}'{_suggestion(node.type, self.types)}"
+            message = f"unknown type '{shorten(node.type)}'{suggestion(node.type, self.types)}"
             yield Problem(Level.ERROR, "unknown-type", message, node.id, field="data.activityType")
             return
         config = without_blanks(node_type.Config, node.config)
@@ -147,15 +155,13 @@ class _Checker:
         yield from _unknown_keys(node, RetryPolicy, node.config.get("retry"), "config.retry")
         yield from _unknown_keys(node, Once, node.config.get("once"), "config.once")
         yield from self._lookup(node)
-        config.pop(node_type.body_key or "", None)
-        data = {"targetMachineId": node.target, "credentialId": node.credential_id}
-        for field, text in (*templates.strings_in(config, "config"), *templates.strings_in(data, "data")):
-            doubts = [self._doubt(found, node) for _, found in templates.references(text, self.graph)]
-            for broken in (each for each in templates.scan(text, self.graph) if each.problem):
-                message = f"{shorten(broken.written)}: {broken.problem}"
-                yield Problem(Level.ERROR, "invalid-template", message, node.id, field=field)
-            for doubt in filter(None, doubts):
-                yield Problem(Level.WARNING, "doubtful-reference", doubt, node.id, field=field)
+        for field, template in templates_of(node, node_type, self.graph):
+            if found := self._scope.judge(template, node):
+                yield Problem(*found, node.id, field=field)
+        for field, reference in node_type.reads(node, self.graph):
+            if doubt := self._scope.doubt(reference, node):
+                level = Level.ERROR if doubt.is_certain else Level.WARNING
+                yield Problem(level, "doubtful-reference", doubt.message, node.id, field=field)
         yield from node_type.check(node, self.graph)
 
     def _lookup(self, node: Node) -> Iterator[Problem]:
@@ -172,39 +178,10 @@ class _Checker:
                 message = "must be an activity that only reads"
                 yield Problem(Level.ERROR, "invalid-config", message, node.id, field="config.once.lookup")
 
-    def _doubt(self, reference: templates.Reference, reader: Node) -> str | None:
-        """Why the reference may have no value when the reader's turn comes."""
-        shown = shorten(reference)
-        if reference.source == "globals" and self.global_names is not None:
-            return None if reference.name.casefold() in self.global_names else f"{shown} names no global"
-        if reference.source != "step":
-            return None
-        named = self.graph.named(reference.name)
-        if not named and self.graph.around:
-            return replace(self, graph=self.graph.around[0])._doubt(reference, self.graph.around[1])
-        if not named:
-            return f"{shown} names no step"
-        earlier = [node for node in named if self.graph.is_ancestor(node, reader)]
-        if not earlier:
-            return f"{shown} reads a step that is not an ancestor of '{shorten(reader.id)}'"
-        source_type = self.types.get(earlier[0].type)
-        if reference.field == "param" and source_type and not source_type.has_open_outputs:
-            key = str(reference.path[0])
-            if key.casefold() not in map(str.casefold, source_type.outputs):
-                return (
-                    f"{shown} is not an output of {source_type.name}{_suggestion(key, source_type.outputs)}"
-                )
-        return None
-
 
 def _unknown_keys(node: Node, model: type[Settings], given: Json, place: str) -> Iterator[Problem]:
     known = shapes_of(model)
     for key in given if isinstance(given, dict) else ():
         if key not in known and not key.startswith("_"):
-            message = f"unknown key, which is ignored{_suggestion(key, known)}"
+            message = f"unknown key, which is ignored{suggestion(key, known)}"
             yield Problem(Level.WARNING, "unknown-key", message, node.id, field=f"{place}.{key}")
-
-
-def _suggestion(typed: str, choices: Collection[str]) -> str:
-    close = get_close_matches(shorten(typed), list(choices), n=1, cutoff=0.75)
-    return f"; did you mean '{close[0]}'?" if close else ""

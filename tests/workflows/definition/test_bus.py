@@ -1,10 +1,12 @@
+from decimal import Decimal
+
 import pytest
 
 from tests.support.definitions import graph, node, trigger
 from workflows.definition.bus import DataBus
 from workflows.definition.structure import read_graph
 from workflows.definition.templates import TemplateError
-from workflows.definition.values import StepResult
+from workflows.definition.values import StepResult, compact, parse
 
 GRAPH = read_graph(
     graph(
@@ -14,12 +16,18 @@ GRAPH = read_graph(
     )
 )
 READER = GRAPH.nodes[-1]
+ODD = parse('{"@odata.count": 1790000000000000002, "it\'s": [0.10, 1e-7, 1E2]}')
 BUS = DataBus(
     GRAPH,
     inputs={"text": "{{globals.site}}", "doc": '{"hosts": ["x", "y"]}'},
     globals={"site": "Graz"},
     run={"id": "42"},
-    results={1: StepResult(False, '{"n": 3, "no": null}', "oops", {"state": "up"}), 3: StepResult(True)},
+    results={
+        1: StepResult(
+            False, '{"n": 3, "no": null}', "oops", {"state": "up", "odd": ODD}, withheld={"p": "is a process"}
+        ),
+        3: StepResult(True),
+    },
 )
 
 
@@ -27,7 +35,17 @@ BUS = DataBus(
     ("template", "expected"),
     [
         ("{{a.error}}!", "oops!"),
-        ("{{A.success}}", "false"),
+        ("{{A.success}}", False),
+        ("{{ a.json.n }}", 3),
+        ("{{a.param.odd['@odata.count']}}", 1790000000000000002),
+        ('{{a.param.odd["it\'s"][0]}}', Decimal("0.10")),
+        ("x{{a.param.odd['it\\'s']}}", "x[0.10,0.0000001,100]"),
+        ('{{a.json.no ?? "none"}}', "none"),
+        ('{{a.json.absent ?? {"a":{"b":[]}}}}', {"a": {"b": []}}),
+        ("{{skipped.output ?? null}}{{a.json.n ?? 0 | raw}}", "3"),
+        ('{"n":{{a.json.n}}}', '{"n":3}'),
+        ("{{'{{'}}a.output}}", "{{a.output}}"),
+        ({"{{a.param.state}}": 1}, {"up": 1}),
         ("{{größe.param.State}}", "up"),
         ("{{globals.site}} {{run.id}}", "Graz 42"),
         ("{{a.json.n}}", 3),
@@ -39,11 +57,11 @@ BUS = DataBus(
     ],
 )
 def test_templates_expand(template, expected):
-    assert BUS.expand(template, READER) == expected
+    assert repr(BUS.expand(template, READER)) == repr(expected)
 
 
 @pytest.mark.parametrize(
-    "text", ["{{a.timestamp}}", "{{trigger.x}}", "{{ a.output }}", "{{a}}", "{{a.output.x}}", "{{run.x}}"]
+    "text", ["{{0}}", "{{0.5}}", "{{0:N2}}", "{{.Name}}", "{{word}}", '{{"a":{"b":1}}}', "{{ }}", "{{a.b"]
 )
 def test_anything_else_stays_literal(text):
     assert BUS.expand(text, READER) == text
@@ -54,30 +72,45 @@ def test_a_value_is_never_scanned_again():
 
 
 @pytest.mark.parametrize(
-    ("template", "why", "fails_scripts"),
+    ("template", "why"),
     [
-        ("{{beside.output}}", "not an ancestor", True),
-        ("{{globals.absent}}", "no such global", True),
-        ("{{skipped.output}}", "no result", False),
-        ("{{ghost.output}}", "no such step", False),
-        ("{{a.param.absent}}", "no such param", False),
-        ("{{manual.absent}}", "no such input", False),
-        ("{{a.json.absent}}", "nothing at 'absent'", False),
-        ("{{manual.doc.hosts[2]}}", "nothing at '2'", False),
-        ("{{manual.text.a}}", "not JSON", False),
+        ("{{beside.output}}", "not an ancestor"),
+        ("{{globals.absent}}", "no such global"),
+        ("{{skipped.output}}", "no result"),
+        ("{{ghost.output}}", "no such step"),
+        ("{{a.param.absent}}", "no such param"),
+        ("{{manual.absent}}", "no such input"),
+        ("{{a.json.absent}}", "nothing at 'absent'"),
+        ("{{manual.doc.hosts[2]}}", "nothing at '2'"),
+        ("{{manual.text.a}}", "not JSON"),
+        ("{{a.timestamp}}", "a step has only"),
+        ("{{a.output.x}}", "a step has only"),
+        ("{{a}}", "a name must follow"),
+        ("{{run.x}}", "a run has only"),
+        ("{{a.json.@odata.count}}", "['key']"),
+        ("{{a.json.first name}}", "['key']"),
+        ("{{a.output | upper}}", "cannot be read"),
+        ("{{a.json.no ?? none}}", "one JSON value"),
+        ('{{ghost.output ?? "hides no typo"}}', "no such step"),
+        ("{{a.param.p ?? 0}}", "is a process"),
     ],
 )
-def test_a_miss_says_why_and_scripts_keep_most_as_text(template, why, fails_scripts):
-    with pytest.raises(TemplateError) as raised:
-        BUS.expand(template, READER)
-    assert str(raised.value).startswith(f"Unresolved template variable(s): {template} (")
-    assert why in str(raised.value)
+def test_a_template_without_a_value_fails_and_says_why(template, why):
+    for use in (BUS.expand, BUS.placeholders):
+        with pytest.raises(TemplateError) as raised:
+            use(template, READER)
 
-    if fails_scripts:
-        with pytest.raises(TemplateError):
-            BUS.placeholders(template, READER)
-    else:
-        assert BUS.placeholders(template, READER) == []
+        assert str(raised.value).startswith(f"Unresolved template variable(s): {template} (")
+        assert why in str(raised.value)
+
+
+@pytest.mark.parametrize("text", ["12345678901234567.89", "-0.000000000000000000000001", "1.50", "9" * 60])
+def test_a_number_keeps_its_digits(text):
+    assert compact(parse(f"[{text}]")) == f"[{text}]"
+
+
+def test_a_huge_exponent_is_not_written_out():
+    assert compact(parse("1e999999999")) == "1E+999999999"
 
 
 @pytest.mark.parametrize("name", ["run", "manual", "globals"])

@@ -125,15 +125,7 @@ def test_a_bad_config_can_be_saved_but_blocks_publishing_unless_the_node_is_disa
             chain(node("a", "delay", {"secnds": 1})),
             "node 'a', config.secnds: unknown key, which is ignored; did you mean 'seconds'?",
         ),
-        (
-            chain(node("a", "log", {"message": "{{b.output}}"}), node("b")),
-            "config.message: {{b.output}} reads a step that is not an ancestor",
-        ),
         (chain(node("a", "log", {"message": "{{globals.absent}}"})), "{{globals.absent}} names no global"),
-        (
-            chain(node("a", "log", {"message": "{{start.time}}"})),
-            "{{start.time}} is not a known kind of template",
-        ),
         (
             chain(node("a", "decision"), node("b", "log", {"message": "{{a.param.caseName}}"})),
             "is not an output of decision",
