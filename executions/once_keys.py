@@ -45,6 +45,10 @@ def sealed_result(result: Done, redactor: Redactor) -> str:
     kept: Json = {"output": result.output, "params": dict(result.params), "partial": result.partial}
     if result.data is not MISSING:
         kept["data"] = result.data
+    if result.items is not MISSING:
+        kept["items"] = result.items
+    if result.withheld:
+        kept["withheld"] = dict(result.withheld)
     secrets: set[str] = set()
     redactor.mask_json(kept, secrets)
     return seal_with(kept, secrets)

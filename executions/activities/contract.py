@@ -10,7 +10,7 @@ from uuid import UUID
 
 from executions.stopping import StopToken
 from workflows.definition.catalog import NodeType
-from workflows.definition.graph import Node
+from workflows.definition.graph import Graph, Node
 from workflows.definition.templates import Placeholder
 from workflows.definition.values import MISSING, Json, StepResult
 
@@ -76,6 +76,11 @@ class Done:
     """Replaces the run's return data."""
     detach: Sequence[ChildCall] = ()
     """Runs to start without waiting. They are stored in the same transaction as this result."""
+    items: Json = MISSING
+    """What `{{step.items}}` yields."""
+    withheld: Mapping[str, str] = field(default_factory=dict)
+    """Why a param that the step has cannot be read, by its name."""
+    warnings: Sequence[str] = ()
 
 
 class Failure(Enum):
@@ -94,6 +99,11 @@ class Failed:
     trace: str = ""
     in_doubt: bool = False
     """An ordinary failure after which the effect may still have happened, as with a 5xx. `once` heeds it."""
+    items: Json = MISSING
+    withheld: Mapping[str, str] = field(default_factory=dict)
+    warnings: Sequence[str] = ()
+    line: int | None = None
+    """Where in its script the error arose."""
 
 
 @dataclass(frozen=True)
@@ -147,6 +157,10 @@ class StepContext(Protocol):
 
     @property
     def now(self) -> datetime: ...
+
+    @property
+    def graph(self) -> Graph:
+        """The workflow, or the loop body, that holds the step."""
 
     @property
     def loops(self) -> list[str]:

@@ -32,6 +32,8 @@ _FIELDS = (
     "attempt_count",
     "failed_attempts_json",
     "is_partial",
+    "warnings_json",
+    "error_line",
 )
 _TEXTS = {
     "error": "Error",
@@ -72,7 +74,13 @@ class StepRow:
         said = [self.texts[heading].text for heading in ("Error", "Output") if heading in self.texts]
         aside = "Another trigger started this run." if self.is_bystander else ""
         first = next((text for text in (self.step.reason, aside, *said) if text not in ("", "{}")), "")
+        if self.warnings and not (self.has_failed or self.step.reason):
+            first = f"Warning: {self.warnings[0]}"
         return shorten(" ".join(first.split()), 160)
+
+    @cached_property
+    def warnings(self) -> list[str]:
+        return self.step.warnings
 
     @property
     def started(self) -> str:

@@ -28,6 +28,7 @@ _PAYLOAD_COLUMNS = ("inputs_json", "return_json")
 _STEP_COLUMNS = (
     *("node_id", "name", "type", "alias", "target", "status", "reason", "started_at", "completed_at"),
     *("attempt_count", "failed_attempts_json", "output", "error", "params_json", "trace", "paused_at"),
+    *("warnings_json", "error_line"),
 )
 
 
@@ -129,6 +130,8 @@ class StepSerializer(serializers.Serializer[Step]):
     inputJson = serializers.SerializerMethodField()
     output = serializers.SerializerMethodField()
     errorOutput = TextOrNull(source="error")
+    errorLine = serializers.IntegerField(source="error_line", allow_null=True)
+    warnings = serializers.ListField(child=serializers.CharField())
     attemptCount = serializers.IntegerField(source="attempt_count")
     failedAttempts = serializers.SerializerMethodField()
     pausedAt = Time(source="paused_at", allow_null=True)

@@ -11,7 +11,7 @@ from executions.engine.children import new_child
 from executions.engine.entry import Entry, StopCause
 from executions.engine.held_keys import HeldKeys
 from executions.engine.once import ASK_A_PERSON, Busy
-from executions.engine.preparing import activity_for, expand_input, parse_config, result_of, secrets_in
+from executions.engine.preparing import activity_for, expand_input, parse_config, secrets_in
 from executions.engine.resuming import kept_result
 from executions.engine.step_state import Skipped, StepState, shown
 from executions.models import Step
@@ -268,7 +268,7 @@ class Attempts:
             step.reason += " It had already done its work."
         else:
             return
-        step.result, step.trace = result_of(left), left.trace
+        step.keep(left)
 
     def _conclude(self, step: StepState, outcome: Done | Failed | Skipped, remark: str = "") -> None:
         if step.status not in UNDER_WAY:
@@ -291,7 +291,7 @@ class Attempts:
         elif isinstance(outcome, Failed) and _may_retry(outcome, step.attempt, policy):
             self._pause_before_retry(step, outcome, policy)
             return
-        step.result, step.trace = result_of(outcome), outcome.trace
+        step.keep(outcome)
         if isinstance(outcome, Failed):
             step.is_partial = policy.on_error == "tolerate"
             step.in_doubt = outcome.kind is Failure.UNKNOWN

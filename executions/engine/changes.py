@@ -25,6 +25,8 @@ _STATE_COLUMNS = (
     "error",
     "params_json",
     "trace",
+    "warnings_json",
+    "error_line",
     "is_partial",
     "in_doubt",
     "wake_at",

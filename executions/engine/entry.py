@@ -31,7 +31,7 @@ from executions.engine.step_state import Skipped, StepState
 from executions.stopping import Stopped, StopToken
 from nodepilot.core.errors import Forbidden
 from workflows.definition import conditions
-from workflows.definition.graph import Node
+from workflows.definition.graph import Graph, Node
 from workflows.definition.templates import Placeholder, TemplateError
 from workflows.definition.values import Json, StepResult
 from workflows.uses import Use
@@ -114,6 +114,10 @@ class Entry:
     @property
     def now(self) -> datetime:
         return self._run.host.clock()
+
+    @property
+    def graph(self) -> Graph:
+        return self._run.bus.graph
 
     @property
     def loops(self) -> list[str]:

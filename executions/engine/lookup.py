@@ -6,8 +6,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from executions.activities.contract import Done, Failed, Failure, StepContext, StepError, Wait
-from executions.engine.preparing import activity_for, expand_input, parse_config, result_of
-from executions.engine.step_state import StepInput
+from executions.engine.preparing import activity_for, expand_input, parse_config
+from executions.engine.step_state import StepInput, result_of
 from executions.outbound.rest.config import RestConfig
 from executions.queries import jsonpath_query
 from executions.queries.errors import QueryError

@@ -12,7 +12,7 @@ from workflows.definition.config import NodeConfig, describe, shapes_of, without
 from workflows.definition.graph import Node
 from workflows.definition.reading import MIB, MOST_DEPTH, is_too_deep
 from workflows.definition.templates import TemplateError
-from workflows.definition.values import MISSING, StepResult, compact, to_text
+from workflows.definition.values import MISSING, compact, to_text
 
 _SHORTEST_SECRET = 4
 
@@ -65,21 +65,14 @@ def parse_config(activity: Activity, step_input: StepInput) -> NodeConfig:
 
 def within_limit(outcome: Done | Failed, limit: int) -> Done | Failed:
     """Values reach later steps whole, or the step fails."""
-    if is_too_deep([outcome.data, *outcome.params.values()], MOST_DEPTH + 1):
+    if is_too_deep([outcome.data, outcome.items, *outcome.params.values()], MOST_DEPTH + 1):
         return Failed(f"The result is nested beyond the limit of {MOST_DEPTH} levels.", Failure.PERMANENT)
     parts = [[outcome.output, outcome.error], [*outcome.params, *map(to_text, outcome.params.values())]]
-    if outcome.data is not MISSING:
-        parts.append([compact(outcome.data)])
+    parts += [[compact(typed)] for typed in (outcome.data, outcome.items) if typed is not MISSING]
     size = max(sum(len(text.encode(errors="replace")) for text in texts) for texts in parts)
     if size <= limit:
         return outcome
     return Failed(
         f"The result has {size:,} bytes; the limit is {limit / MIB:g} MiB (NODEPILOT_RESULT_LIMIT_MIB).",
         Failure.PERMANENT,
-    )
-
-
-def result_of(outcome: Done | Failed) -> StepResult:
-    return StepResult(
-        isinstance(outcome, Done), outcome.output, outcome.error, dict(outcome.params), outcome.data
     )

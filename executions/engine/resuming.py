@@ -45,7 +45,16 @@ def kept_result(
         return None
     result = from_row(row, step.node, secrets).result
     assert result is not None
-    return Done(result.output, result.params, result.data, result.error, row.trace)
+    return Done(
+        result.output,
+        result.params,
+        result.data,
+        result.error,
+        row.trace,
+        items=result.items,
+        withheld=result.withheld,
+        warnings=row.warnings,
+    )
 
 
 def link_children(parent: Execution, children: Sequence[Execution]) -> None:

@@ -1,11 +1,12 @@
 """A step in a driver's memory, and its row in the database."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, Any
 from uuid import UUID, uuid4
 
-from executions.activities.contract import ChildResult, Failed
+from executions.activities.contract import ChildResult, Done, Failed
 from executions.models import Step
 from executions.sealing import seal_with, unseal_with
 from executions.states import UNDER_WAY, WITH_RESULT, Status
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from executions.engine.entry import Entry
 
 MOST_SHOWN_CHARACTERS = 10_000
+MOST_SHOWN_WARNINGS = 200
 _BLANK_ROW = {each.attname: each.get_default() for each in Step._meta.fields}
 
 
@@ -49,6 +51,8 @@ class StepState:
     failed_attempts: list[dict[str, Json]] = field(default_factory=list)
     result: StepResult | None = None
     trace: str = ""
+    warnings: Sequence[str] = ()
+    error_line: int | None = None
     is_partial: bool = False
 
     input: StepInput | None = None
@@ -80,10 +84,27 @@ class StepState:
     def begin(self, now: datetime) -> None:
         self.status, self.reason, self.started_at, self.attempt = Status.RUNNING, "", now, 1
 
+    def keep(self, outcome: Done | Failed) -> None:
+        self.result = result_of(outcome)
+        self.trace, self.warnings = outcome.trace, outcome.warnings
+        self.error_line = outcome.line if isinstance(outcome, Failed) else None
+
     def end_attempt(self) -> None:
         self.in_doubt = self.is_waiting = False
         self.saved = self.wake_at = self.deadline = self.doubted = None
         self.memo = {}
+
+
+def result_of(outcome: Done | Failed) -> StepResult:
+    return StepResult(
+        isinstance(outcome, Done),
+        outcome.output,
+        outcome.error,
+        dict(outcome.params),
+        outcome.data,
+        outcome.items,
+        dict(outcome.withheld),
+    )
 
 
 def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str, Any]:
@@ -104,6 +125,8 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str,
         "attempt_count": step.attempt,
         "failed_attempts_json": compact(step.failed_attempts) if step.failed_attempts else "",
         "trace": shown(step.trace, redactor),
+        "warnings_json": compact(_shown_warnings(step.warnings, redactor)) if step.warnings else "",
+        "error_line": step.error_line,
         "is_partial": step.is_partial,
         "in_doubt": step.in_doubt,
         "wake_at": step.wake_at,
@@ -132,13 +155,21 @@ def _result_columns(result: StepResult, status: Status, redactor: Redactor) -> d
     columns = {"output": shown(result.output, redactor, found), "error": shown(result.error, redactor, found)}
     params = _cut_strings(redactor.mask_json(result.params, found))
     whole = {"output": result.output, "error": result.error, "params": result.params}
-    if result.data is not MISSING:
-        redactor.mask_json(result.data, found)
-        whole["data"] = result.data
+    for name, typed in (("data", result.data), ("items", result.items)):
+        if typed is not MISSING:
+            redactor.mask_json(typed, found)
+            whole[name] = typed
+    if result.withheld:
+        whole["withheld"] = result.withheld
     differs = whole != columns | {"params": params}
     if differs if status in WITH_RESULT else result.success:
         columns["sealed_result"] = seal_with(whole, found)
     return columns | {"params_json": compact(params) if params else ""}
+
+
+def _shown_warnings(warnings: Sequence[str], redactor: Redactor) -> list[str]:
+    first = [shown(text, redactor) for text in warnings[:MOST_SHOWN_WARNINGS]]
+    return first + [f"…(cut for display; {len(warnings):,} warnings in all)"] * (len(warnings) > len(first))
 
 
 def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:

@@ -204,6 +204,8 @@ class Step(models.Model):
     error = SafeTextField(blank=True)
     params_json = SafeTextField(blank=True)
     trace = SafeTextField(blank=True)
+    warnings_json = SafeTextField(blank=True, default="", help_text="A list of texts.")
+    error_line = models.PositiveIntegerField(null=True, help_text="Where in its script the error arose.")
     is_partial = models.BooleanField(default=False, help_text="A tolerated failure, or work done in part.")
 
     in_doubt = models.BooleanField(default=False, help_text="Its effect is happening, or may have happened.")
@@ -228,6 +230,10 @@ class Step(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    @property
+    def warnings(self) -> list[str]:
+        return list(json.loads(self.warnings_json or "[]"))
 
     @property
     def duration(self) -> timedelta | None:

@@ -16,7 +16,7 @@ from workflows.definition.templates import (
     pieces,
     scan,
 )
-from workflows.definition.values import MISSING, Json, StepResult, parse_or_missing, to_text
+from workflows.definition.values import MISSING, WITHHELD_ITEMS, Json, StepResult, parse_or_missing, to_text
 
 MOST_EXPANDED_CHARACTERS = 64 * 1024 * 1024
 UNRESOLVED = "Unresolved template variable(s)"
@@ -106,6 +106,8 @@ class DataBus:
             return Miss("that step has no result in this run")
         if reference.field == "param":
             return _read_param(result, str(reference.path[0]), reference.path[1:])
+        if reference.field == "items" and WITHHELD_ITEMS in result.withheld:
+            return Miss(result.withheld[WITHHELD_ITEMS], is_mistake=True)
         value = getattr(result, reference.field)
         if value is MISSING:
             return Miss("the value is not JSON" if reference.field == "json" else "that step has no items")

@@ -26,6 +26,9 @@ class Missing(Enum):
 MISSING: Final = Missing.MISSING
 """No value at all, which differs from JSON's null and from empty text."""
 
+WITHHELD_ITEMS: Final = "\nitems"
+"""The key in `StepResult.withheld` that stands for the step's items. No param has a line break."""
+
 
 def number_text(number: Decimal | float) -> str:
     exact = number if isinstance(number, Decimal) else Decimal(repr(number))

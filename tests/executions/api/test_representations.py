@@ -45,6 +45,8 @@ def test_a_run_and_its_steps_have_every_field_in_plain_json(workflow, make_user,
         error="denied",
         params_json='{"n":"1"}',
         trace="transcript",
+        warnings_json='["careful"]',
+        error_line=3,
     )
 
     shown = execution_with_steps(run.pk)
@@ -64,6 +66,8 @@ def test_a_run_and_its_steps_have_every_field_in_plain_json(workflow, make_user,
             "inputJson": '{"message":"x"}',
             "output": "half",
             "errorOutput": "denied",
+            "errorLine": 3,
+            "warnings": ["careful"],
             "attemptCount": 2,
             "failedAttempts": [{"number": 1, "at": "2026-07-01T12:00:02.000000Z", "error": "busy"}],
             "pausedAt": None,
