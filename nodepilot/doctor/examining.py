@@ -9,6 +9,7 @@ _NEED_TABLES = {
     "database": stored.writing,
     "workers": stored.workers,
     "triggers": stored.triggers,
+    "workflows": stored.workflows,
     "keys": stored.keys,
     "retention": stored.retention,
     "clock": stored.clock,

@@ -21,7 +21,9 @@ from nodepilot.doctor.findings import Finding, error, ok, warning
 from nodepilot.key_check import sample_of_secrets
 from nodepilot.reencrypting import is_readable
 from triggers.models.sources import TriggerSource, WatcherLease
+from workflows.globals import current_redactor
 from workflows.models import Workflow
+from workflows.published import problems_of
 
 _LONGEST_WAIT = timedelta(minutes=1)
 _MOST_SKEW_SECONDS = 2
@@ -103,6 +105,19 @@ def triggers() -> Iterator[Finding]:
     for source in TriggerSource.objects.failing().select_related("workflow")[:_TRIGGERS_NAMED]:
         message = f"The trigger '{source}' of '{source.workflow}' is failing: {source.last_error}"
         yield warning(message, "Remove the cause. Triggers in the admin lists all that fail.")
+
+
+def workflows() -> Iterator[Finding]:
+    published = Workflow.objects.filter(published_version__isnull=False).order_by("name")
+    rows = list(published.values_list("published_version", "name", "is_enabled"))
+    found, redactor = problems_of(version for version, _, _ in rows), current_redactor()
+    for version, name, is_enabled in rows:
+        if summary := found.get(version):
+            message = f"The published version of '{name}' has {summary}. The first: {summary.first}"
+            level = error if summary.errors and is_enabled else warning
+            yield level(redactor.mask(message), "Its page in the admin lists them. Fix them, and publish.")
+    if not found:
+        yield ok(f"The {len(rows):,} published workflow(s) have no error or warning.")
 
 
 def keys() -> Iterator[Finding]:

@@ -16,6 +16,7 @@ from nodepilot.core.models import ClusterHeartbeat
 from tests.support.api import stored_credential, stored_workflow
 from tests.support.databases import other_database
 from tests.support.definitions import chain, node
+from tests.support.engine import publish
 
 
 def doctor():
@@ -106,3 +107,11 @@ def test_a_database_that_only_reads_is_an_error(transactional_db, no_powershell)
 
     assert "error: The database takes no writes" in found["database"]
     assert "workers" in found
+
+
+def test_a_published_workflow_that_the_rules_now_refuse_is_named(db, no_powershell):
+    publish(chain(node("say", "log", {"message": "{{start.time}}"})), "Nightly", checked=False)
+
+    found = doctor()[1]["workflows"]
+
+    assert found.startswith("error: The published version of 'Nightly' has 1 error. The first: node 'say'")

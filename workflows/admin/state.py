@@ -8,6 +8,7 @@ from nodepilot.core.admin.display import badge, enabled_badge
 from nodepilot.core.errors import Refusal
 from nodepilot.core.models import User
 from workflows.models import Workflow
+from workflows.published import Summary
 from workflows.verbs import publishing
 
 
@@ -15,11 +16,13 @@ def workflow_url(workflow: Workflow, page: str = "change") -> str:
     return reverse(f"admin:workflows_workflow_{page}", args=[workflow.pk])
 
 
-def state_badges(workflow: Workflow) -> str:
+def state_badges(workflow: Workflow, problems: Summary | None = None) -> str:
     if workflow.published_version_id is None:
         badges = [badge("Not published", "off")]
     else:
         badges = [enabled_badge(workflow.is_enabled)]
+        if problems:
+            badges.append(badge(f"Published with {problems}", "bad" if problems.errors else "warning"))
         if workflow.published_version_id != workflow.latest_version_id:
             badges.append(badge("Unpublished changes", "warning"))
     if workflow.checked_out_by:

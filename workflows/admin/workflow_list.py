@@ -6,6 +6,7 @@ from uuid import UUID
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
+from django.contrib.admin.views.main import ChangeList
 from django.db.models import F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce, Lower
 from django.http import HttpRequest, HttpResponse
@@ -33,6 +34,7 @@ from workflows.definition.catalog import catalog
 from workflows.definition.problems import shorten
 from workflows.models import Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
+from workflows.published import problems_of
 from workflows.rights import Level
 from workflows.verbs import publishing
 
@@ -46,6 +48,7 @@ class StateFilter(admin.SimpleListFilter):
         "unpublished": ("Not published", ~_published),
         "changed": ("Unpublished changes", _published & ~Q(published_version=F("latest_version"))),
         "locked": ("Locked", Q(checked_out_by__isnull=False)),
+        "problems": ("Published with problems", _published),
     }
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
@@ -56,7 +59,11 @@ class StateFilter(admin.SimpleListFilter):
             return queryset
         if value not in self._options:
             raise IncorrectLookupParameters
-        return queryset.filter(self._options[value][1])
+        queryset = queryset.filter(self._options[value][1])
+        if value == "problems":
+            versions = queryset.values_list("published_version", flat=True)
+            return queryset.filter(published_version__in=problems_of(versions))
+        return queryset
 
 
 class FolderFilter(admin.SimpleListFilter):
@@ -162,6 +169,13 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
         may_export = self.has_change_permission(request)
         return super().changelist_view(request, {"may_export": may_export, **(extra_context or {})})
 
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        page = super().get_changelist_instance(request)
+        found = problems_of(filter(None, (each.published_version_id for each in page.result_list)))
+        for workflow in page.result_list:
+            workflow.problems = found.get(workflow.published_version_id)
+        return page
+
     def has_add_permission(self, request: HttpRequest) -> bool:
         return rights_of(request).may_add
 
@@ -217,8 +231,8 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
         return format_html(link, workflow_url(workflow, "designer"), workflow.name)
 
     @admin.display(ordering="-is_enabled")
-    def state(self, workflow: Workflow) -> str:
-        return state_badges(workflow)
+    def state(self, workflow: Any) -> str:
+        return state_badges(workflow, workflow.problems)
 
     @admin.display
     def triggers(self, workflow: Any) -> str:

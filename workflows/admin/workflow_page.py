@@ -28,6 +28,8 @@ from workflows.admin.grants import grants_section
 from workflows.admin.outline import outline, unready_callees
 from workflows.admin.problems import Places, listed
 from workflows.admin.state import is_free_for, state_badges, workflow_url
+from workflows.models import WorkflowVersion
+from workflows.published import problems_of
 from workflows.rights import Level
 from workflows.verbs import folders, history
 from workflows.verbs.editing import check
@@ -44,13 +46,15 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     latest = workflow.latest
     report = check(latest.definition)
     places = Places(latest.definition, workflow_url(workflow, "designer"))
+    live = workflow.published_version
+    live_problems = problems_of([live.pk]).get(live.pk) if live else None
     runs = without_payloads(newest_of(Execution.objects.all(), workflow.pk))
     return render_page(
         request,
         "admin/workflows/workflow/page.html",
         workflow.name,
         workflow=workflow,
-        badges=state_badges(workflow),
+        badges=state_badges(workflow, live_problems),
         folder_path=shown_path(rights, workflow.folder_id),
         may_run=level >= Level.RUN,
         may_edit=may_edit,
@@ -71,10 +75,16 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
         errors=listed(report.errors, line=places.line) if may_edit else [],
         warnings=listed(report.warnings, line=places.line) if may_edit else [],
         error_count=len(report.errors),
+        live_problems=_lines(live) if live and live_problems and may_edit and live != latest else [],
         callees=unready_callees(latest.graph, rights) if may_edit else [],
         steps=outline(latest.graph, with_config=may_edit),
         runs=[RunRow(run) for run in runs[:_RECENT_RUNS]],
     )
+
+
+def _lines(version: WorkflowVersion) -> list[str]:
+    report = check(version.definition)
+    return listed(report.errors + report.warnings, line=Places(version.definition).line)
 
 
 def move(request: HttpRequest, pk: UUID) -> HttpResponse:

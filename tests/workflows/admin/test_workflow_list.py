@@ -4,8 +4,10 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.support.admin import find, make_run, make_workflow, run_url, signed_in, text_of, workflow_url
 from tests.support.definitions import chain, node
+from tests.support.engine import publish, set_global
 from workflows.models import Workflow
 from workflows.verbs import editing, locking, publishing
+from workflows.verbs.editing import Draft, save
 
 LIST = workflow_url("changelist")
 
@@ -75,7 +77,7 @@ def test_run_buttons_are_for_enabled_workflows_and_those_who_may_run(operator, v
     assert find(viewer.get(LIST), "//td//a[text()='Run']") == []
 
 
-def test_a_hundred_rows_take_as_many_queries_as_one_and_load_no_definition(operator):
+def test_a_hundred_rows_take_as_many_queries_as_one_and_load_each_definition_once(operator):
     def queries_after_adding(count):
         for number in range(count):
             workflow = make_workflow(f"{count}-{number}")
@@ -88,7 +90,27 @@ def test_a_hundred_rows_take_as_many_queries_as_one_and_load_no_definition(opera
     for_one, for_hundred = queries_after_adding(1), queries_after_adding(99)
 
     assert len(for_hundred) == len(for_one)
-    assert "definition_json" not in "".join(for_hundred)
+    assert "definition_json" not in "".join(queries_after_adding(0))
+
+
+def test_a_published_version_with_problems_is_marked_and_stays_enabled(operator, viewer):
+    publish(chain(node("a")), "fine")
+    publish(chain(node("a", "log", {"message": "{{globals.site}}"})), "doubtful")
+    broken = publish(chain(node("a", "log", {"message": "{{ghost.output}}"})), "broken", checked=False)
+
+    marked = viewer.get(LIST, {"state": "problems"})
+
+    assert names(marked) == ["broken", "doubtful"]
+    assert ["Published with 1 error" in marked.text, "Published with 1 warning" in marked.text] == [True] * 2
+    assert broken.is_enabled
+
+    set_global("site", "Graz")
+    locking.lock(operator.user, broken)
+    save(operator.user, broken, Draft("broken", chain(node("a"))))
+
+    assert names(viewer.get(LIST, {"state": "problems"})) == ["broken"]
+    assert "{{ghost.output}} names no step" in operator.get(workflow_url("change", broken)).text
+    assert "ghost" not in viewer.get(workflow_url("change", broken)).text
 
 
 def act(client, action, *workflows):

@@ -39,7 +39,7 @@ def test_errors_and_warnings_name_their_place(operator):
 
 
 def test_only_editors_see_config_or_problems_that_quote_it(operator, viewer):
-    workflow = make_workflow(definition=chain(node("a", config={"message": "{{hidden.output}}"})))
+    workflow = make_workflow(definition=chain(node("a", config={"message": "{{globals.hidden}}"})))
 
     assert "hidden.output" in page(operator, workflow).text
     assert "hidden.output" not in page(viewer, workflow).text
