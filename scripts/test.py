@@ -1,4 +1,7 @@
-"""Sets up what is missing, then runs every check. Given arguments, it runs only pytest, with them."""
+"""Sets up what is missing, then runs every check. Given other arguments, it runs only pytest, with them.
+
+`--all` adds the full matrix: the tests marked `full`, and every database test on PostgreSQL too.
+"""
 
 import os
 import subprocess
@@ -15,6 +18,8 @@ import bootstrap
 
 _NO_TESTS_SELECTED = 5
 _LONGEST_STAGE = "pytest on SQLite"
+# A busy host can starve a real process past a test's patience. A wrong value never gets a second try.
+_SECOND_TRY = " --reruns=1 --only-rerun='gave up waiting' --only-rerun=TimeoutError -raR"
 _TOOLS = {
     "get PowerShell": bootstrap.ensure_powershell,
     "get PostgreSQL": bootstrap.ensure_postgresql,
@@ -50,22 +55,22 @@ def run(
     return code in (0, also_fine)
 
 
-def stages(pytest_arguments: list[str]) -> dict[str, Stage]:
+def stages(pytest_arguments: list[str], everything: bool) -> dict[str, Stage]:
     def pytest(workers: int) -> Stage:
         # Without reordering, since tests/support/passes.py puts the slow files first.
         in_parallel = f"--numprocesses={workers} --dist=loadfile --no-loadscope-reorder --durations=10"
-        return partial(
-            run, "pytest", *pytest_arguments, PYTEST_ADDOPTS="" if pytest_arguments else in_parallel
-        )
+        options = "" if pytest_arguments else in_parallel + ("" if everything else _SECOND_TRY)
+        variables = {"NODEPILOT_TEST_ALL": "1"} if everything else {}
+        return partial(run, "pytest", *pytest_arguments, PYTEST_ADDOPTS=options, **variables)
 
     cores = min(os.cpu_count() or 1, 6)
     tests: dict[str, Stage] = {
-        # The tests spend part of their time waiting for other processes, so more than one a core pays off.
-        _LONGEST_STAGE: pytest(cores + 1),
+        # The other stages run beside the longest one, which keeps the cores busy while tests wait.
+        _LONGEST_STAGE: pytest(cores),
         "pytest on PostgreSQL": partial(
-            pytest(cores),
+            pytest(max(cores // 2, 1)),
             NODEPILOT_TEST_DATABASE="postgresql",
-            # This pass keeps only the tests that use a database, and a selection may have none.
+            # This pass keeps only some tests, and a selection may have none.
             also_fine=_NO_TESTS_SELECTED if pytest_arguments else 0,
         ),
     }
@@ -132,8 +137,9 @@ def follow(name: str, stage: Future[Result], log: Path) -> Result:
 
 def main() -> int:
     bootstrap.prepare("development")
-    chosen = stages(sys.argv[1:])
-    if sys.argv[1:]:
+    selection = [argument for argument in sys.argv[1:] if argument != "--all"]
+    chosen = stages(selection, "--all" in sys.argv)
+    if selection:
         # A selection keeps the terminal, for the sake of --pdb.
         results = one_by_one(chosen)
     else:

@@ -1,4 +1,3 @@
-import os
 import signal
 import socket
 from contextlib import closing
@@ -10,7 +9,7 @@ from django.test import TransactionTestCase
 from tests.support.admin import signed_in
 from tests.support.dotnet import SHORT_LIVED
 from tests.support.installation import Installation
-from tests.support.passes import depends_on_database, slow_first
+from tests.support.passes import belongs_to_this_pass, slow_first
 from tests.support.resetting import reset_database
 
 # Background jobs start with SIGINT ignored, and the processes that tests interrupt would inherit that.
@@ -20,9 +19,8 @@ TransactionTestCase._fixture_teardown = lambda self: reset_database()
 
 
 def pytest_collection_modifyitems(config, items):
-    if os.environ.get("NODEPILOT_TEST_DATABASE") == "postgresql":
-        config.hook.pytest_deselected(items=[item for item in items if not depends_on_database(item)])
-        items[:] = filter(depends_on_database, items)
+    config.hook.pytest_deselected(items=[item for item in items if not belongs_to_this_pass(item)])
+    items[:] = filter(belongs_to_this_pass, items)
     items.sort(key=slow_first)
 
 

@@ -11,7 +11,7 @@ from nodepilot.core import audit_export
 from nodepilot.core.models import AuditEntry
 from tests.support.admin import find, signed_in, text_of
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.postgresql]
 
 PAGE = "/admin/core/auditentry/"
 BACKUP = uuid.UUID(int=7)

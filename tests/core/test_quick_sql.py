@@ -7,7 +7,7 @@ from executions.models import Execution
 from nodepilot.core import quick_sql
 from tests.support.api import stored_run, stored_workflow
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.postgresql]
 COLUMNS = ("pk", "created_at", "is_detached", "approved_uses")
 
 

@@ -1,3 +1,4 @@
+import pytest
 from cryptography.fernet import Fernet
 
 from executions import verbs
@@ -9,6 +10,8 @@ from tests.support.engine import finish, publish, set_global, step_reaches, with
 from tests.support.scripted import Clock, Scripted, act
 from workflows.models import Credential
 from workflows.verbs.credentials import save_credential
+
+pytestmark = pytest.mark.postgresql
 
 NEW_KEY = Fernet.generate_key().decode()
 

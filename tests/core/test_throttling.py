@@ -9,6 +9,8 @@ from nodepilot.core.models import AuditEntry, FailedSignIn, User
 from tests.support.admin import find, signed_in, text_of
 from tests.support.api import PASSWORD, Api, problem
 
+pytestmark = pytest.mark.postgresql
+
 PAGE = "/admin/core/failedsignin/"
 HERE, ELSEWHERE = "192.0.2.1", "192.0.2.2"
 

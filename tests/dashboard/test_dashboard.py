@@ -25,6 +25,8 @@ from tests.support.definitions import chain, node
 from triggers.models.sources import TriggerSource, WatcherLease
 from workflows.verbs.clusters import assign_cluster
 
+pytestmark = pytest.mark.postgresql
+
 HOME = "/admin/"
 NIGHTLY = chain(node("nightly", "scheduleTrigger", {"cronExpression": "0 3 * * *"}), node("note"))
 _STATUSES = {"ok": "Succeeded", "partial": "Succeeded", "failed": "Failed", "cancelled": "Cancelled"}

@@ -23,7 +23,7 @@ from tests.support.engine import finish, wait_until
 from tests.support.installation import Installation
 from tests.support.smtp import SmtpServer
 
-pytestmark = pytest.mark.skipif(not settings.POSTGRES, reason="It runs in the PostgreSQL pass.")
+pytestmark = pytest.mark.only_postgresql
 
 NOTHING = dict.fromkeys(("registered", "created", "reset", "closed", "skipped"), "0")
 

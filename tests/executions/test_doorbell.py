@@ -8,7 +8,7 @@ from executions import doorbell
 
 pytestmark = [
     pytest.mark.django_db(transaction=True),
-    pytest.mark.skipif(connection.vendor != "postgresql", reason="On SQLite, the commit is the ring."),
+    pytest.mark.only_postgresql,
 ]
 
 

@@ -26,6 +26,8 @@ from tests.support.databases import other_database
 from tests.support.everything import store_everything
 from workflows.models import Credential
 
+pytestmark = pytest.mark.postgresql
+
 EARLIER = Path(__file__).with_name("releases") / "1" / "backup"
 PROCESSES = {
     "executions.driverlease",

@@ -18,6 +18,8 @@ from tests.support.databases import other_database
 from tests.support.definitions import chain, node
 from tests.support.engine import publish
 
+pytestmark = pytest.mark.postgresql
+
 
 def doctor():
     """The exit code, and the findings that are not ok by their check."""

@@ -12,6 +12,8 @@ from nodepilot.retention import prune
 from tests.support import alerts
 from tests.support.api import stored_machine, stored_run, stored_step, stored_workflow
 
+pytestmark = pytest.mark.postgresql
+
 
 @pytest.fixture
 def scrape(db, client, settings):

@@ -7,6 +7,8 @@ from django.contrib.sessions.backends.db import SessionStore
 from django.db import OperationalError
 from django.test import Client
 
+pytestmark = pytest.mark.postgresql
+
 
 def disk_full():
     error = OperationalError("database or disk is full")

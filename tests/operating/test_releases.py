@@ -24,6 +24,8 @@ from tests.support.engine import finish
 from tests.support.waiting_runs import SECRET, WAIT_SECONDS
 from workflows.models import Credential, Workflow
 
+pytestmark = pytest.mark.postgresql
+
 each_release = pytest.mark.parametrize(
     "release",
     sorted(file.parent for file in Path(__file__).parent.glob("releases/*/backup")),

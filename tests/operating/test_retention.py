@@ -17,6 +17,8 @@ from tests.support import alerts
 from tests.support.api import stored_run, stored_step, stored_workflow
 from workflows.models.import_report import ImportReport
 
+pytestmark = pytest.mark.postgresql
+
 
 def ago(days):
     return timezone.now() - timedelta(days)
@@ -125,9 +127,8 @@ def test_with_housekeeping_the_rows_level_off(workflow, settings, monkeypatch):
     assert sizes == [3, 6, 9, 12, 12, 12, 12, 12]
 
 
+@pytest.mark.only_postgresql
 def test_pruning_the_audit_log_does_not_wait_for_a_backup(transactional_db, settings):
-    if connection.vendor != "postgresql":
-        pytest.skip("On SQLite, a reader holds no lock that a writer waits for.")
     settings.NODEPILOT_KEEP_AUDIT_DAYS = 1
     AuditEntry.objects.create(at=ago(3), action="old")
 

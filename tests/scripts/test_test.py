@@ -63,3 +63,12 @@ def test_the_stages_keep_their_bytecode_whatever_the_caller_prefers(checkout):
     finished = checkout.run("test.py", PYTHONDONTWRITEBYTECODE="1")
 
     assert {report["writes_bytecode"] for report in finished.reports[1:]} == {True}
+
+
+def test_only_all_asks_for_the_full_matrix(checkout):
+    def asked(*arguments):
+        reports = checkout.run("test.py", *arguments, "-k", "x", NODEPILOT_TEST_ALL="1").reports[1:]
+        return [(report["command"], report["settings"].get("NODEPILOT_TEST_ALL")) for report in reports]
+
+    assert asked() == [(["pytest", "-k", "x"], None)] * 2
+    assert asked("--all") == [(["pytest", "-k", "x"], "1")] * 2

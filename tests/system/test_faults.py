@@ -7,7 +7,7 @@ from tests.support.definitions import chain, node
 from tests.support.faults import Storm
 from tests.support.http import HttpServer
 
-pytestmark = pytest.mark.skipif(not settings.POSTGRES, reason="Several hosts need PostgreSQL.")
+pytestmark = pytest.mark.only_postgresql
 
 
 def test_no_fault_loses_a_run_leaves_one_stuck_or_repeats_an_effect(installation):

@@ -14,6 +14,7 @@ from tests.support.definitions import chain, edge, graph, node, trigger
 from tests.support.engine import wait_until
 
 
+@pytest.mark.postgresql
 def test_killing_the_worker_amid_50_runs_leaves_none_stuck_and_repeats_no_finished_step(installation, marks):
     installation.serve("web")
     worker = installation.start("worker")
@@ -101,6 +102,7 @@ def test_later_steps_get_a_secret_after_a_crash_and_nothing_shows_it(installatio
     assert "hunter2" not in json.dumps(ended) + server.output + repr(stored)
 
 
+@pytest.mark.postgresql
 def test_a_frozen_worker_that_wakes_after_losing_its_lease_changes_nothing(installation, marks):
     installation.serve("web")
     frozen = installation.start("worker")
@@ -200,7 +202,7 @@ def test_a_run_whose_worker_is_dead_can_be_cancelled_without_one(installation, m
     assert "outcome unknown" in steps["slow"]["reason"]
 
 
-@pytest.mark.skipif(settings.POSTGRES is None, reason="runs in the PostgreSQL pass")
+@pytest.mark.only_postgresql
 def test_running_steps_live_through_a_database_restart(installation, marks):
     server = installation.serve()
     workflow = installation.publish(chain(marks.step("slow", gated=True), marks.step("after")))

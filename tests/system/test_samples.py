@@ -6,11 +6,13 @@ from contextlib import closing
 import pytest
 
 from tests.support.installation import Installation
+from tests.support.passes import full
 from tests.support.samples import CASES, FOLDER, assert_as_expected, name_of, needs_samples
 
 pytestmark = needs_samples
 
 
+@pytest.mark.full
 @pytest.mark.parametrize("case", CASES, ids=name_of)
 def test_sample_through_the_run_command(case, command):
     choice = ["--workflow", case["workflow"]] if "workflow" in case else []
@@ -22,7 +24,7 @@ def test_sample_through_the_run_command(case, command):
     assert_as_expected(case, run, {step["stepId"]: step["status"] for step in run["steps"]})
 
 
-@pytest.fixture(scope="module", params=[{}, {"RUNS_PER_TASK": 1}], ids=["default", "one run per task"])
+@pytest.fixture(scope="module", params=[{}, full({"RUNS_PER_TASK": 1})], ids=["default", "one run per task"])
 def served(request, tmp_path_factory):
     """A server with every case's files imported and enabled, and all cases started at once."""
     with closing(Installation(tmp_path_factory.mktemp("samples"), **request.param)) as installation:

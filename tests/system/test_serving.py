@@ -13,6 +13,7 @@ import requests
 
 from tests.support.definitions import chain, node
 from tests.support.engine import wait_until
+from tests.support.passes import full
 
 
 @pytest.mark.parametrize("installation", ["empty"], indirect=True)
@@ -69,7 +70,7 @@ def test_a_port_in_use_is_refused_plainly(installation):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("way", ["SIGTERM", "Ctrl-C", "SIGTERM to every process"])
+@pytest.mark.parametrize("way", [full("SIGTERM"), "Ctrl-C", full("SIGTERM to every process")])
 def test_stopping_lets_the_running_step_finish_and_hands_the_run_over(installation, marks, way):
     server = installation.serve()
     run = installation.execute(
@@ -120,7 +121,7 @@ def test_nothing_outlives_a_killed_supervisor(installation):
     assert installation.sql("SELECT * FROM executions_driverlease") == []
 
 
-@pytest.mark.parametrize("victim", ["main process", "sentinel", "idle workers", "frozen"])
+@pytest.mark.parametrize("victim", [full("main process"), "sentinel", full("idle workers"), full("frozen")])
 def test_the_supervisor_replaces_a_broken_cluster(installation, victim):
     server = installation.serve()
     workflow = installation.publish(chain(node("a")))

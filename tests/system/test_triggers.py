@@ -74,7 +74,7 @@ def test_a_file_written_in_ten_pieces_starts_one_run_and_a_killed_watcher_is_rep
     assert "Traceback" not in server.output
 
 
-@pytest.mark.skipif(not settings.POSTGRES, reason="Several clusters need PostgreSQL.")
+@pytest.mark.only_postgresql
 def test_no_instant_fires_twice_through_a_database_restart_a_handover_and_a_killed_leader(
     installation, tmp_path
 ):

@@ -18,6 +18,8 @@ from workflows.verbs.grants import grant
 from workflows.verbs.locking import lock
 from workflows.verbs.publishing import disable
 
+pytestmark = pytest.mark.postgresql
+
 
 @pytest.fixture
 def maker(make_user):

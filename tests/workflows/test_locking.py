@@ -10,7 +10,7 @@ from workflows.models import Workflow
 from workflows.verbs.editing import Draft, save
 from workflows.verbs.locking import lock
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
 
 def wins(verb, user, *arguments, **options):

@@ -17,7 +17,7 @@ from workflows.verbs.grants import grant, grants_on
 from workflows.verbs.history import duplicate, roll_back
 from workflows.verbs.locking import lock, unlock
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.postgresql]
 
 
 def folder(name, parent=None):

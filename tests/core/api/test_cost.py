@@ -8,6 +8,8 @@ from django.db import connection
 from executions.models import Execution, Step
 from tests.support.api import Api, stored_run, stored_step, stored_workflow
 
+pytestmark = pytest.mark.postgresql
+
 OLD_RUNS = 3000
 
 

@@ -21,15 +21,13 @@ from schemathesis.specs.openapi.checks import (
 
 from nodepilot.core.api.reference import openapi_document
 from nodepilot.wsgi import application
-from tests.settings import POSTGRES
 from tests.support.api import Api, stored_objects, stored_run
 from tests.support.definitions import chain, node
 from workflows.verbs.editing import Draft, save
 from workflows.verbs.locking import lock
 
-pytestmark = pytest.mark.skipif(
-    not POSTGRES, reason="It runs in the PostgreSQL pass, which refuses more values."
-)
+# PostgreSQL refuses more values than SQLite.
+pytestmark = pytest.mark.only_postgresql
 
 EXAMPLES_PER_MODE = 10
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]

@@ -9,6 +9,8 @@ from executions.models import Execution
 from nodepilot.core.admin.paging import BoundedPaginator
 from tests.support.admin import find, make_run, make_workflow, run_url, text_of, unsaved_run
 
+pytestmark = pytest.mark.postgresql
+
 LIST = run_url("changelist")
 
 

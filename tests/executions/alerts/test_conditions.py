@@ -24,7 +24,7 @@ from workflows.verbs.folders import move_workflow
 from workflows.verbs.grants import grant
 from workflows.verbs.publishing import disable
 
-pytestmark = pytest.mark.django_db
+pytestmark = [pytest.mark.django_db, pytest.mark.postgresql]
 
 BOTH = ["alert", "allClear"]
 

@@ -8,6 +8,8 @@ from django.test.utils import CaptureQueriesContext
 from executions.api.representations import execution_with_steps
 from tests.support.api import Api, problem, stored_run, stored_step, stored_workflow
 
+pytestmark = pytest.mark.postgresql
+
 
 def at(second):
     return datetime(2026, 7, 1, tzinfo=UTC) + timedelta(seconds=second)

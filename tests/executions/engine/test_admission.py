@@ -12,13 +12,12 @@ from executions.activities.contract import Done, Failed
 from executions.cluster.tasks import housekeeping
 from executions.inline import driving
 from executions.models import Execution
-from tests import settings
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, read, step_reaches, wait_until, with_types
 from tests.support.scripted import Scripted, act
 from workflows.verbs.editing import limit_concurrency
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
 
 def limited(definition, limit=1, name="Test", on_limit="queue"):
@@ -62,7 +61,7 @@ def test_a_parked_run_keeps_its_slot_until_it_is_cancelled():
         assert finish(second).status == "Succeeded"
 
 
-@pytest.mark.skipif(not settings.POSTGRES, reason="SQLite has no row locks.")
+@pytest.mark.only_postgresql
 def test_a_workflow_row_that_someone_keeps_locked_holds_up_no_other_workflow():
     held, other = limited(chain()), publish(chain(), "Other")
     waiting = verbs.start(None, held)

@@ -18,7 +18,7 @@ from workflows.models import GlobalVariable
 from workflows.verbs import publishing
 from workflows.verbs.editing import Draft
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
 SECRET = 'p@ss "wörd"/9'
 

@@ -16,7 +16,7 @@ from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, read, run, step_reaches, wait_until, with_types
 from tests.support.scripted import Scripted, act
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
 
 @pytest.mark.parametrize("loss", ["reaped", "claimed anew"])

@@ -6,13 +6,12 @@ import pytest
 from django.db import connection, transaction
 
 from executions.cluster.instance import Instance
-from tests import settings
 from tests.support.definitions import chain
 from tests.support.engine import publish
 
 pytestmark = [
     pytest.mark.django_db(transaction=True),
-    pytest.mark.skipif(not settings.POSTGRES, reason="SQLite has no row locks."),
+    pytest.mark.only_postgresql,
 ]
 
 LOCK = "SELECT name FROM workflows_workflow FOR UPDATE"

@@ -17,7 +17,7 @@ from workflows.definition.validation import validate
 from workflows.models import Workflow
 from workflows.uses import approve
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
 
 def loop(*body, id="loop", items="a\nb", edges=None, **config):

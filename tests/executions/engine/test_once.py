@@ -19,7 +19,7 @@ from tests.support.scripted import Scripted, act, until_stopped
 from workflows.definition.config import NodeConfig
 from workflows.definition.validation import validate
 
-pytestmark = pytest.mark.django_db(transaction=True)
+pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
 LOOKUP = {"activityType": "search", "config": {"text": "{{manual.id}}"}}
 SERVER_ERROR = Failed("HTTP 500", in_doubt=True)

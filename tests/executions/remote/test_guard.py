@@ -20,6 +20,8 @@ from tests.support.wsman import WsManServer
 from workflows.models import Credential
 from workflows.verbs.credentials import release_credential, save_credential
 
+pytestmark = pytest.mark.postgresql
+
 THRICE = {"maxAttempts": 3, "initialDelayMs": 0}
 
 

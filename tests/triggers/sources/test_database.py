@@ -16,6 +16,8 @@ from workflows.definition.validation import validate
 from workflows.models.connection import Connection
 from workflows.uses import approve
 
+pytestmark = pytest.mark.postgresql
+
 CONFIG = {"connectionRef": "Shop", "query": "SELECT MAX(id) FROM orders", "intervalSeconds": 0.05}
 
 

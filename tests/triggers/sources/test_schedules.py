@@ -13,6 +13,8 @@ from triggers.schedules.schedule import Schedule
 from workflows.definition.validation import validate
 from workflows.models.calendar import Calendar
 
+pytestmark = pytest.mark.postgresql
+
 VIENNA = ZoneInfo("Europe/Vienna")
 
 

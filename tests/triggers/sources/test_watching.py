@@ -28,6 +28,8 @@ from workflows.models.calendar import Calendar
 from workflows.verbs.editing import Draft
 from workflows.verbs.publishing import disable, enable, publish
 
+pytestmark = pytest.mark.postgresql
+
 EVERY_SECOND = {"cronExpression": "* * * * * ?"}
 YEARLY = {"cronExpression": "0 0 1 1 *"}
 

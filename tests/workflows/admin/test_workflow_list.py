@@ -9,6 +9,8 @@ from workflows.models import Workflow
 from workflows.verbs import editing, locking, publishing
 from workflows.verbs.editing import Draft, save
 
+pytestmark = pytest.mark.postgresql
+
 LIST = workflow_url("changelist")
 
 

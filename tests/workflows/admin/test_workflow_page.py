@@ -41,8 +41,8 @@ def test_errors_and_warnings_name_their_place(operator):
 def test_only_editors_see_config_or_problems_that_quote_it(operator, viewer):
     workflow = make_workflow(definition=chain(node("a", config={"message": "{{globals.hidden}}"})))
 
-    assert "hidden.output" in page(operator, workflow).text
-    assert "hidden.output" not in page(viewer, workflow).text
+    assert "globals.hidden" in page(operator, workflow).text
+    assert "globals.hidden" not in page(viewer, workflow).text
 
 
 def test_half_a_surrogate_pair_does_not_break_the_pages(operator):

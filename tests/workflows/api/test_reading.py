@@ -11,6 +11,8 @@ from tests.support.api import Api, problem, stored_run, stored_workflow, workflo
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from workflows.api import views
 
+pytestmark = pytest.mark.postgresql
+
 NOON = datetime(2026, 7, 1, 12, tzinfo=UTC)
 
 
