@@ -1,54 +1,63 @@
-"""Masks known secrets, also where they were URL-encoded, JSON-escaped or Base64-encoded on the way."""
+"""Masks known secrets in any of their spellings, at a cost that does not grow with their number."""
 
-import base64
-import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from functools import cached_property, lru_cache
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
+
+from nodepilot.core.spellings import Spelling, spellings
 
 MASK = "***"
 
-# A shorter piece of Base64 would turn up in unrelated text by chance.
-_SHORTEST_BASE64 = 6
-_JSON_ESCAPES = {'"': '"', "/": "/", "\b": "b", "\f": "f", "\n": "n", "\r": "r", "\t": "t"}
+_KEY_LENGTH = 4
+# Up to here, one search of the text for each key beats looking up each place of the text.
+_MOST_KEYS_SEARCHED = 150
 
 
 class Redactor:
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        self._secrets = frozenset(secret for secret in secrets if secret.strip())
+    def __init__(self, secrets: Iterable[str] = (), others: Sequence["Redactor"] = ()) -> None:
+        """It also masks what the others do, whatever is added to them later."""
+        self._own = _Index()
+        self._indexes: list[_Index] = [self._own, *(index for other in others for index in other._indexes)]
+        self.add(secrets)
+
+    def add(self, secrets: Iterable[str]) -> None:
+        """Safe while other threads mask."""
+        for secret in secrets:
+            if secret.strip() not in MASK:
+                self._own.add(secret)
 
     def including(self, secrets: Iterable[str]) -> "Redactor":
-        secrets = self._secrets.union(secrets)
-        return self if secrets == self._secrets else Redactor(secrets)
+        return type(self)(secrets, [self])
 
-    @cached_property
-    def _searches(self) -> list[tuple[str, "_Spelling", str]]:
-        return [
-            (anchor, spelling, secret)
-            for secret in self._secrets
-            for spelling in _spellings(secret)
-            for anchor in spelling.anchors
-        ]
+    def knows(self, secret: str) -> bool:
+        return any(secret in index.secrets for index in self._indexes)
+
+    @property
+    def is_empty(self) -> bool:
+        return not any(index.secrets for index in self._indexes)
 
     def narrowed_to(self, text: str) -> "Redactor":
         """Only the secrets that this text may hold, which is far quicker for masking its many parts."""
-        return Redactor(secret for anchor, _, secret in self._searches if anchor in text)
+        return Redactor(spelling.secret for index in self._indexes for spelling in index.candidates(text))
 
     def spans(self, text: str, found: set[str] | None = None) -> list[tuple[int, int]]:
         """Where the text holds secrets. They may overlap."""
         spans = []
-        for anchor, spelling, secret in self._searches if text else ():
-            if anchor in text:
-                for match in spelling.pattern.finditer(text):
-                    spans.append(match.span())
-                    if found is not None:
-                        found.add(secret)
+        for index in self._indexes:
+            if text and index.secrets:
+                for spelling, places in index.candidates(text).items():
+                    for span in spelling.spans(text, places):
+                        spans.append(span)
+                        if found is not None:
+                            found.add(spelling.secret)
         return spans
 
     def mask(self, text: str, found: set[str] | None = None) -> str:
         """The text without secrets. Those that it held are added to `found`."""
         spans = self.spans(text, found)
+        if not spans:
+            return text
         pieces: list[str] = []
         done = 0
         # Overlapping secrets become one mask, so that no piece of either remains.
@@ -56,85 +65,90 @@ class Redactor:
             if start >= done:
                 pieces += [text[done:start], MASK]
             done = max(done, end)
-        return "".join(pieces) + text[done:] if pieces else text
+        return "".join(pieces) + text[done:]
 
     def mask_json(self, value: Any, found: set[str] | None = None) -> Any:
-        if not self._secrets or value is None or isinstance(value, bool):
-            return value
+        if isinstance(value, str):
+            return self.mask(value, found)
         if isinstance(value, dict):
-            return {self.mask(key, found): self.mask_json(item, found) for key, item in value.items()}
+            return {self.mask(key, found): self._mask_entry(key, item, found) for key, item in value.items()}
         if isinstance(value, list):
             return [self.mask_json(item, found) for item in value]
+        if value is None or isinstance(value, bool):
+            return value
         masked = self.mask(str(value), found)
         return value if masked == str(value) else masked
 
-
-@dataclass
-class _Spelling:
-    text: str
-    is_base64: bool
-
-    @cached_property
-    def anchors(self) -> set[str]:
-        """Plain pieces, one of which every match holds. Looking for those first is far quicker."""
-        # Wrapped Base64 has at most one line break in this many characters.
-        middle = min(len(self.text), 60) // 2
-        parts = (self.text[:middle], self.text[middle : 2 * middle]) if self.is_base64 else (self.text,)
-        return {max(re.findall("[A-Za-z0-9]*", part), key=len) for part in parts}
-
-    @cached_property
-    def pattern(self) -> re.Pattern[str]:
-        if self.is_base64:
-            return re.compile(r"\s{0,2}".join(map(_any_base64, self.text)) + "(?:=|%3[Dd]){0,2}")
-        parts = re.findall(r"(\\*)(\r?\n|[^\\]|\Z)", self.text)
-        return re.compile("".join(_any_escape(len(backslashes), rest) for backslashes, rest in parts))
+    def _mask_entry(self, key: str, value: Any, found: set[str] | None) -> Any:
+        return self.mask_json(value, found)
 
 
-@lru_cache(maxsize=4096)
-def _spellings(secret: str) -> tuple[_Spelling, ...]:
-    # Output is often trimmed, and a pasted secret often ends in a line break.
-    pieces = {*_base64_pieces(secret), *_base64_pieces(secret.strip())}
-    return _Spelling(secret.strip(), False), *(_Spelling(piece, True) for piece in pieces)
+class _Index:
+    """Finds a spelling by a few characters of one of its anchors."""
+
+    def __init__(self) -> None:
+        self.secrets: set[str] = set()
+        self._lock = threading.Lock()
+        self._waiting: list[str] = []
+        self._by_key: dict[str, list[tuple[str, int, Spelling]]] = {}
+        self._key_lengths: set[int] = set()
+        self._without_anchor: list[Spelling] = []
+
+    def add(self, secret: str) -> None:
+        with self._lock:
+            if secret not in self.secrets:
+                self._waiting.append(secret)
+                self.secrets.add(secret)
+
+    def candidates(self, text: str) -> dict[Spelling, list[int] | None]:
+        """The spellings that the text may hold, each with the places of its anchor."""
+        if self._waiting:
+            self._catch_up()
+        places: dict[Spelling, list[int]] = defaultdict(list)
+        for key, place in self._keys_in(text):
+            for anchor, offset, spelling in self._by_key[key]:
+                if place >= offset and text.startswith(anchor, place - offset):
+                    places[spelling].append(place)
+        return {**places, **dict.fromkeys(self._without_anchor)}
+
+    def _keys_in(self, text: str) -> Iterator[tuple[str, int]]:
+        keys = self._by_key
+        if len(keys) <= _MOST_KEYS_SEARCHED:
+            for key in [key for key in list(keys) if key in text]:
+                place = -1
+                while (place := text.find(key, place + 1)) >= 0:
+                    yield key, place
+            return
+        for size in list(self._key_lengths):
+            for place in [at for at in range(len(text) - size + 1) if text[at : at + size] in keys]:
+                yield text[place : place + size], place
+
+    def _catch_up(self) -> None:
+        with self._lock:
+            for spelling in (spelling for secret in self._waiting for spelling in spellings(secret)):
+                for anchors in spelling.anchors():
+                    self._file(spelling, anchors)
+            self._waiting = []
+
+    def _file(self, spelling: Spelling, anchors: list[str]) -> None:
+        """Under the key that will be met least, since secrets such as `Start-0001` share most of theirs."""
+        best: tuple[int, str, str, int] | None = None
+        for anchor, offset in _keys_of(anchors):
+            key = anchor[offset : offset + _KEY_LENGTH]
+            cost = (len(self._by_key.get(key, ())) + 1) * 16 ** (_KEY_LENGTH - len(key))
+            if best is None or cost < best[0]:
+                best = cost, key, anchor, offset
+            if cost == 1:
+                break
+        if best is None:
+            self._without_anchor.append(spelling)
+            return
+        _, key, anchor, offset = best
+        self._key_lengths.add(len(key))
+        self._by_key.setdefault(key, []).append((anchor, offset, spelling))
 
 
-def _any_escape(backslashes: int, part: str) -> str:
-    """A pattern for one character however an encoder wrote it; encoders differ in what they leave alone."""
-    if part.endswith("\n"):
-        part = f"{_escapes(chr(13))}?{_escapes(chr(10))}"
-    elif part and not (part.isascii() and part.isalnum()):
-        part = _escapes(part)
-    if not backslashes:
-        return part
-    # Atomic, since a backslash could belong to either side, and trying every split takes exponential time.
-    return rf"(?>(?:\\{{{backslashes},{4 * backslashes}}}|(?:%5[Cc]){{{backslashes}}}){part})"
-
-
-def _escapes(character: str) -> str:
-    percent = "".join(f"%{byte:02x}" for byte in character.encode(errors="surrogatepass"))
-    units = character.encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
-    # Several backslashes, since JSON is often quoted inside JSON.
-    unicode = "".join(rf"\\{{1,2}}u{unit}" for unit in units)
-    forms = [re.escape(character), f"(?i:{percent}|{unicode})"]
-    if character in _JSON_ESCAPES:
-        forms.append(r"\\{1,3}" + _JSON_ESCAPES[character])
-    if character == " ":
-        forms.append(r"\+")
-    return f"(?:{'|'.join(forms)})"
-
-
-def _any_base64(character: str) -> str:
-    return {"+": r"(?:[+-]|%2[Bb]|\\u002[Bb])", "/": r"(?:[/_]|%2[Ff]|\\/)"}.get(character, character)
-
-
-def _base64_pieces(secret: str) -> Iterator[str]:
-    """The secret's Base64 alone, and at each of the three offsets that it can have in a longer text."""
-    # PowerShell's -EncodedCommand and .NET's Encoding.Unicode use UTF-16.
-    for raw in (secret.encode(encoding, "surrogatepass") for encoding in ("utf-8", "utf-16-le")):
-        pieces = [base64.b64encode(raw).decode().rstrip("=")]
-        for offset in range(3):
-            shifted = base64.b64encode(bytes(offset) + raw).decode()
-            # Leave out the characters at either end that also depend on the neighbours.
-            pieces.append(shifted[-(-offset * 4 // 3) : (offset + len(raw)) * 4 // 3])
-        yield from (piece for piece in pieces if len(piece) >= _SHORTEST_BASE64)
-        if len(raw) >= 3:
-            yield pieces[0]
+def _keys_of(anchors: list[str]) -> Iterator[tuple[str, int]]:
+    for anchor in sorted(anchors, key=len, reverse=True):
+        for offset in range(max(len(anchor) - _KEY_LENGTH, 0), -1, -1):
+            yield anchor, offset
