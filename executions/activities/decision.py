@@ -29,9 +29,10 @@ class Decision(Activity):
     category = "controlFlow"
     outputs = {
         "case": "The name of the case, or the default.",
-        "matched": "`true` or `false`.",
+        "matched": "Whether a case held.",
         "reason": "Why this case was chosen.",
     }
+    output_types = {"matched": "boolean"}
 
     class Config(NodeConfig):
         cases: Annotated[list[Annotated[Json, WithJsonSchema(_CASE)]], Verbatim] = Field(
@@ -67,10 +68,10 @@ class Decision(Activity):
             name = to_text(case["name"])
             reason = f"case '{name}' matched at index {index}"
             return Done(
-                f"matched case '{name}' (#{index})", {"case": name, "matched": "true", "reason": reason}
+                f"matched case '{name}' (#{index})", {"case": name, "matched": True, "reason": reason}
             )
         name = config.default_case_name or "default"
-        params = {"case": name, "matched": "false", "reason": "no case matched"}
+        params = {"case": name, "matched": False, "reason": "no case matched"}
         return Done(f"no case matched, using '{name}'", params)
 
 

@@ -31,6 +31,7 @@ from executions.engine.step_state import Skipped, StepState
 from executions.stopping import Stopped, StopToken
 from nodepilot.core.errors import Forbidden
 from workflows.definition import conditions
+from workflows.definition.evaluation import Evaluation
 from workflows.definition.graph import Graph, Node
 from workflows.definition.templates import Placeholder, TemplateError
 from workflows.definition.values import Json, StepResult
@@ -139,7 +140,8 @@ class Entry:
 
     def holds(self, condition: Json) -> bool:
         bus = self._run.bus
-        return bool(conditions.evaluate(conditions.parse(condition, bus.graph, "condition"), bus, self.node))
+        evaluation = Evaluation(bus, self.node, self._run.mask_operand)
+        return bool(evaluation.holds(conditions.parse(condition, bus.graph, "condition")))
 
     def mask(self, text: str) -> str:
         return self._run.redactor.mask(text)

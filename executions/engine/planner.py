@@ -14,6 +14,8 @@ from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.joins import winners_needed
 from workflows.definition.problems import shorten
 
+_MOST_EDGES_NAMED = 5
+
 
 class Decision(NamedTuple):
     status: Status
@@ -26,11 +28,20 @@ Decisions = dict[int, Decision]
 
 class Planner:
     def __init__(
-        self, graph: Graph, holds: Callable[[Edge], bool | None], known: Mapping[int, Status] | None = None
+        self,
+        graph: Graph,
+        holds: Callable[[Edge], bool | None],
+        known: Mapping[int, Status] | None = None,
+        compared: Callable[[Edge], str] = lambda edge: "",
     ) -> None:
-        """`holds` evaluates an edge's condition; None means unknown. Its errors pass through."""
+        """`holds` evaluates an edge's condition; None means unknown. Its errors pass through.
+
+        `compared` gives the values for which it did not hold.
+        """
         self._graph = graph
-        self._holds = holds
+        self._holds, self._compared = holds, compared
+        self._lost: dict[int, tuple[Edge, bool | None]] = {}
+        """By racing junction: the first edge whose source succeeded in vain."""
         self._status = [(known or {}).get(node.index, Status.PENDING) for node in graph.nodes]
         self._unsettled_sources = [len(edges) for edges in graph.incoming]
         self._winners_needed = [winners_needed(node) for node in graph.nodes]
@@ -76,8 +87,11 @@ class Planner:
             return
         node = self._graph.nodes[edge.target]
         if (needed := self._winners_needed[node.index]) is not None:
-            if self._status[edge.source] is Status.SUCCEEDED and self._holds(edge):
-                self._winners[node.index] += 1
+            if self._status[edge.source] is Status.SUCCEEDED:
+                if verdict := self._holds(edge):
+                    self._winners[node.index] += 1
+                else:
+                    self._lost.setdefault(node.index, (edge, verdict))
             self._consider_race(node, needed)
         elif not self._unsettled_sources[node.index]:
             self._join(node)
@@ -85,15 +99,29 @@ class Planner:
     def _join(self, node: Node) -> None:
         incoming = self._graph.incoming[node.index]
         # Conditions are read only now, so that one may look at any of the node's sources.
-        verdicts = {edge: self._holds(edge) for edge in incoming if self._status[edge.source] in WITH_RESULT}
+        verdicts = {edge: self._opens(edge) for edge in incoming if self._status[edge.source] in WITH_RESULT}
         closed = [edge for edge, verdict in verdicts.items() if not verdict]
         if not verdicts:
             self._skip(node.index, self._why_no_source(incoming))
         elif not closed or (node.joins_any and len(closed) < len(verdicts)):
             self._decide(node.index, Decision(Status.RUNNING))
         else:
-            why = "read a value that this run lacks" if verdicts[closed[0]] is None else "did not hold"
-            self._skip(node.index, f"The condition on the edge from {self._name(closed[0].source)} {why}.")
+            named = closed[:_MOST_EDGES_NAMED]
+            self._skip(node.index, " ".join(self._why_closed(edge, verdicts[edge]) for edge in named))
+
+    def _opens(self, edge: Edge) -> bool | None:
+        return not self._is_from_failed_trigger(edge) and self._holds(edge)
+
+    def _is_from_failed_trigger(self, edge: Edge) -> bool:
+        return self._status[edge.source] is Status.FAILED and self._graph.nodes[edge.source].is_trigger
+
+    def _why_closed(self, edge: Edge, verdict: bool | None) -> str:
+        source = self._name(edge.source)
+        if self._is_from_failed_trigger(edge):
+            return f"The trigger {source} failed, so it starts nothing."
+        why = "read a value that this run lacks" if verdict is None else "did not hold"
+        values = self._compared(edge)
+        return f"The condition on the edge from {source} {why}{values and ': '}{values}."
 
     def _consider_race(self, junction: Node, needed: int) -> None:
         winners = self._winners[junction.index]
@@ -108,7 +136,9 @@ class Planner:
                 elif status in UNDER_WAY:
                     self._decide(edge.source, Decision(Status.CANCELLED, reason))
         elif winners + self._unsettled_sources[junction.index] < needed:
-            self._skip(junction.index, f"Fewer than {needed} of its sources could succeed with an open edge.")
+            reason = f"Fewer than {needed} of its sources could succeed with an open edge."
+            lost = self._lost.get(junction.index)
+            self._skip(junction.index, f"{reason} {self._why_closed(*lost)}" if lost else reason)
 
     def _why_no_source(self, incoming: list[Edge]) -> str:
         if len(incoming) > 1:

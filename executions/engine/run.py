@@ -14,6 +14,7 @@ from executions.debugging import Debugging
 from executions.engine.attempts import Attempts
 from executions.engine.breakpoints import Breakpoints, Resume
 from executions.engine.changes import Changes
+from executions.engine.edges import Edges, UndecidedEdge
 from executions.engine.entry import StopCause
 from executions.engine.planner import Decisions, Planner
 from executions.engine.step_state import StepState, from_row, shown, to_row
@@ -22,9 +23,9 @@ from executions.models import Execution, Step
 from executions.sealing import protect, secret_inputs
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from executions.wording import seconds_text
-from workflows.definition import conditions
 from workflows.definition.catalog import NodeType
-from workflows.definition.graph import Edge, Graph, Node
+from workflows.definition.graph import Graph, Node
+from workflows.definition.templates import Reference
 from workflows.definition.values import Json
 from workflows.globals import Globals
 from workflows.uses import Authority
@@ -87,10 +88,6 @@ class Message:
     resume: Resume | None = None
 
 
-class _InvalidEdge(Exception):
-    pass
-
-
 class Run:
     def __init__(self, claimed: Claimed, host: Host) -> None:
         if claimed.unreadable:
@@ -126,7 +123,9 @@ class Run:
         self.bus = bus_for(graph, layers, claimed.globals, host.types, claimed.workflow_name)
         secrets.update(secret_inputs(self.bus.inputs), *(layer.secrets for layer in layers))
         self.redactor = claimed.globals.redactor.including(secrets)
-        self._planner = Planner(graph, self._edge_holds, {s.node.index: s.status for s in self.states})
+        edges = Edges(self.bus, self.mask_operand)
+        known = {step.node.index: step.status for step in self.states}
+        self._planner = Planner(graph, edges.holds, known, edges.compared)
 
     def begin(self, messages: Iterable[Message] = ()) -> None:
         """Start a new run, or carry on with a restored one. A cancel among the messages comes first."""
@@ -214,6 +213,10 @@ class Run:
         with self._secrets_lock:
             self.redactor = self.redactor.including(secrets)
 
+    def mask_operand(self, value: Json, sources: list[Reference]) -> Json:
+        """A value that a condition compared, as people may see it."""
+        return self.redactor.mask_json(value)
+
     def touch(self, step: StepState) -> None:
         self._changed.add(step.node.index)
 
@@ -298,7 +301,7 @@ class Run:
             return
         try:
             decisions = ask_planner()
-        except _InvalidEdge as error:
+        except UndecidedEdge as error:
             self.stop(Ending.failed(str(error)))
             return
         for index, (status, reason) in decisions.items():
@@ -310,14 +313,6 @@ class Run:
                 self._cancel(step, reason)
             else:
                 self._settle(step, status, reason)
-
-    def _edge_holds(self, edge: Edge) -> bool | None:
-        try:
-            condition = conditions.edge_condition(edge, self._graph)
-            return True if condition is None else conditions.evaluate(condition, self.bus)
-        except conditions.InvalidCondition as error:
-            ends = f"{self._graph.nodes[edge.source].id} -> {self._graph.nodes[edge.target].id}"
-            raise _InvalidEdge(f"Edge '{edge.id}' ({ends}) has an invalid condition: {error}") from None
 
     def _cancel(self, step: StepState, reason: str) -> None:
         was_interrupted = step.in_doubt and not step.entry

@@ -56,7 +56,7 @@ def _body(value: Json) -> Json:
 
 
 _CONDITION: _Rules = {
-    **_kept("type", "op", "kind", "source", "name", "stepId", "field", "paramName"),
+    **_kept("type", "op", "kind", "source", "name", "stepId", "field", "paramName", "path"),
     **dict.fromkeys(("left", "right", "child", "children"), _condition),
 }
 _NODE_DATA: _Rules = {

@@ -1,15 +1,13 @@
-"""Fail-closed conditions. They are true, false or unknown (None), and only true opens an edge."""
+"""Reads conditions. `evaluation` says whether they hold."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workflows.definition.bus import DataBus, Miss
-from workflows.definition.graph import Edge, Graph, Node
+from workflows.definition.graph import Edge, Graph
 from workflows.definition.operators import BINARY, UNARY
-from workflows.definition.patterns import PatternError
 from workflows.definition.problems import shorten
-from workflows.definition.templates import Reference, TemplateError
-from workflows.definition.values import Json, compact, to_text
+from workflows.definition.templates import STEP_FIELDS, Path, Reference, read_path
+from workflows.definition.values import Json, to_text
 
 MOST_DEPTH = 20
 MOST_PARTS = 200
@@ -25,10 +23,18 @@ class InvalidCondition(ValueError):
 
 
 @dataclass(frozen=True)
+class DottedName(Reference):
+    """An input or param that was named as in `item.kind`. That is a path, unless one has that very name."""
+
+    whole: Reference | None = None
+
+
+@dataclass(frozen=True)
 class Comparison:
     place: str
     operator: str
-    operands: tuple[str | Reference, ...]
+    operands: tuple[Reference | Json, ...]
+    """A literal keeps its type, and its texts may hold templates."""
 
 
 @dataclass(frozen=True)
@@ -50,13 +56,13 @@ def edge_condition(edge: Edge, graph: Graph) -> Condition | None:
     """None if the edge is always taken."""
     if edge.expression is not None:
         return parse(edge.expression, graph, "data.conditionExpression")
-    if edge.shortcut is None or (isinstance(edge.shortcut, str) and not edge.shortcut.strip()):
+    if to_text(edge.shortcut).strip().lower() in ("", "always"):
         return None
     place = "data.condition"
     step, _, ending = to_text(edge.shortcut).strip().rpartition(".")
     operator = {"success": "isTrue", "failed": "isFalse"}.get(ending.lower())
     if not (step and operator):
-        raise InvalidCondition(place, "must be <step>.success or <step>.failed")
+        raise InvalidCondition(place, "must be <step>.success or <step>.failed, or always")
     return Comparison(place, operator, (Reference("step", _known_step(step, graph, place), "success"),))
 
 
@@ -86,19 +92,44 @@ def parse(tree: Json, graph: Graph, place: str) -> Condition:
     return read(tree, place, 1)
 
 
-def _operand(operand: Json, graph: Graph, at: str) -> str | Reference:
+def _operand(operand: Json, graph: Graph, at: str) -> Reference | Json:
     if not isinstance(operand, dict):
         raise InvalidCondition(at, "is required" if operand is None else "must be an object")
     default_kind = "literal" if "value" in operand else None
     if _choice(operand, "kind", ("literal", "variable"), at, default_kind) == "literal":
-        value = operand.get("value", "")
-        return value if isinstance(value, str) else compact(value)
+        return operand.get("value", "")
     source = _choice(operand, "source", ("step", "global", "manual"), at, "step")
-    if source != "step":
-        return Reference("globals" if source == "global" else "manual", _text(operand, "name", at))
+    written = "" if operand.get("path") is None else operand["path"]
+    if not isinstance(written, str) or (path := _path(written.strip())) is None:
+        raise InvalidCondition(f"{at}.path", "must be text such as a.b[0]['any key']")
+    if source == "global":
+        return Reference("globals", _text(operand, "name", at), path=path)
+    if source == "manual":
+        name = _text(operand, "name", at)
+        whole = Reference("manual", name, path=path)
+        parts = _dotted(name)
+        return DottedName("manual", str(parts[0]), "", (*parts[1:], *path), whole) if parts else whole
     step = _known_step(_text(operand, "stepId", at), graph, f"{at}.stepId")
-    field = _choice(operand, "field", ("output", "error", "success", "param"), at, "output")
-    return Reference("step", step, field, (_text(operand, "paramName", at),) if field == "param" else ())
+    field = _choice(operand, "field", STEP_FIELDS, at, "output")
+    if field == "success" and path:
+        raise InvalidCondition(f"{at}.path", "must be empty, because success has no parts")
+    if field != "param":
+        return Reference("step", step, field, path)
+    name = _text(operand, "paramName", at)
+    whole = Reference("step", step, field, (name, *path))
+    return DottedName("step", step, field, (*parts, *path), whole) if (parts := _dotted(name)) else whole
+
+
+def _path(text: str) -> Path | None:
+    text = text if text[:1] in ("", ".", "[") else f".{text}"
+    path, end = read_path(text)
+    return path if end == len(text) else None
+
+
+def _dotted(name: str) -> Path:
+    """The parts of a name that can be read as a name and a path."""
+    parts = _path(name) or ()
+    return parts if len(parts) > 1 and isinstance(parts[0], str) else ()
 
 
 def _choice(part: dict[str, Json], key: str, choices: tuple[str, ...], at: str, default: Json = None) -> str:
@@ -129,37 +160,3 @@ def comparisons(condition: Condition) -> Iterator[Comparison]:
     else:
         for child in (condition.child,) if isinstance(condition, Not) else condition.children:
             yield from comparisons(child)
-
-
-def evaluate(condition: Condition, bus: DataBus, reader: Node | None = None) -> bool | None:
-    if isinstance(condition, Comparison):
-        return _compare(condition, bus, reader)
-    if isinstance(condition, Not):
-        value = evaluate(condition.child, bus, reader)
-        return None if value is None else not value
-    result: bool | None = not condition.deciding_value
-    for child in condition.children:
-        value = evaluate(child, bus, reader)
-        if value is condition.deciding_value:
-            return value
-        if value is None:
-            result = None
-    return result
-
-
-def _compare(comparison: Comparison, bus: DataBus, reader: Node | None) -> bool | None:
-    try:
-        values = [
-            bus.expand(operand, reader) if isinstance(operand, str) else bus.read(operand, reader)
-            for operand in comparison.operands
-        ]
-    except TemplateError:
-        return None
-    if any(isinstance(value, Miss) for value in values):
-        return None
-    if comparison.operator in UNARY:
-        return UNARY[comparison.operator](to_text(values[0]))
-    try:
-        return BINARY[comparison.operator](to_text(values[0]), to_text(values[1]))
-    except PatternError as error:
-        raise InvalidCondition(comparison.place, str(error)) from None

@@ -60,13 +60,13 @@ def test_a_decision_takes_the_first_true_case_and_passes_over_incomplete_and_unk
     step = step_of("decision", {"cases": cases}, {"size": "10"})
 
     assert step.output == "matched case 'big' (#2)"
-    assert step.params == {"case": "big", "matched": "true", "reason": "case 'big' matched at index 2"}
+    assert step.params == {"case": "big", "matched": True, "reason": "case 'big' matched at index 2"}
 
 
 def test_a_decision_without_a_match_takes_its_default():
     step = step_of("decision", {"cases": [], "defaultCaseName": "other"})
 
-    assert step.params == {"case": "other", "matched": "false", "reason": "no case matched"}
+    assert step.params == {"case": "other", "matched": False, "reason": "no case matched"}
 
 
 def test_a_decision_with_a_malformed_case_fails_and_names_it():

@@ -52,7 +52,7 @@ def test_every_skipped_step_says_why():
         "below": "Its source 'off' is disabled.",
         "cut": "The edge from 'start' is disabled.",
         "alone": "No edge leads to this step, and only triggers start a run.",
-        "closed": "The condition on the edge from 'start' did not hold.",
+        "closed": "The condition on the edge from 'start' did not hold: start succeeded.",
         "next": "Its source 'closed' did not run.",
         "x": "The step is on a cycle, so it can never run.",
         "y": "The step is on a cycle, so it can never run.",

@@ -1,23 +1,48 @@
 import itertools
+from decimal import Decimal
 
 import pytest
 
+from nodepilot.core.redaction import Redactor
 from tests.support.definitions import chain, compare, node, output_of
 from workflows.definition.bus import DataBus
-from workflows.definition.conditions import InvalidCondition, evaluate, parse
+from workflows.definition.conditions import InvalidCondition, parse
+from workflows.definition.evaluation import Evaluation
 from workflows.definition.structure import read_graph
 from workflows.definition.values import StepResult
 
 GRAPH = read_graph(chain(node("a", outputVariable="Alias"), node("never")))
-BUS = DataBus(
-    GRAPH, {"n": "5"}, {"site": "Graz"}, results={1: StepResult(True, "out", params={"state": "up"})}
+SECRET = 'se"cret' * 50
+RESULT = StepResult(
+    True,
+    "out",
+    params={"state": "up", "disk": {"free": 8}},
+    data={"rows": [{"id": 1}]},
+    items=["one", "two"],
+    withheld={"session": "it is not data"},
 )
+INPUTS = {"n": "5", "n.dotted": "whole", "item": {"kind": "A", "x y": [7]}, "key": SECRET}
+BUS = DataBus(GRAPH, INPUTS, {"site": "Graz"}, results={1: RESULT})
 
 TRUE, FALSE, UNKNOWN = compare("1", "isTrue"), compare("0", "isTrue"), compare(output_of("never"), "isEmpty")
 
 
 def value(tree):
-    return evaluate(parse(tree, GRAPH, "it"), BUS)
+    return evaluation().holds(parse(tree, GRAPH, "it"))
+
+
+def evaluation():
+    return Evaluation(BUS, None, lambda value, sources: Redactor([SECRET]).mask_json(value))
+
+
+def described(tree):
+    each = evaluation()
+    each.holds(parse(tree, GRAPH, "it"))
+    return each.describe()
+
+
+def given(name, **more):
+    return {"kind": "variable", "source": "manual", "name": name, **more}
 
 
 def group(op, *children):
@@ -31,8 +56,44 @@ def negated(child, times=1):
 @pytest.mark.parametrize(
     ("left", "op", "right", "expected"),
     [
-        ("1.0", "==", " 1 ", True),
-        ("1e3", "==", "1000", True),
+        ("1.0", "==", "1", True),
+        (Decimal("1E+3"), "==", "1000.00", True),
+        ("1", "==", " 1 ", False),
+        ("1e3", "==", "1000", False),
+        ("01067", "==", 1067, False),
+        ("+43", "==", "43", False),
+        ("0e1", "==", "0e2", False),
+        ("True", "==", True, True),
+        ("FALSE", "!=", "false", False),
+        (True, "==", 1, False),
+        (None, "==", "", True),
+        (None, "==", "null", False),
+        ("{{manual.item}}", "==", {"value": {"x y": [7], "kind": "A"}}, True),
+        ([1, 2], "==", [2, 1], False),
+        ("1.10", "is", "1.1", False),
+        ("True", "is", True, False),
+        (5, "is", "5", True),
+        (" +007 ", "<", "1e1", True),
+        (1790000000000000002, ">", "1790000000000000001", True),
+        ("2026-03-04T05:00:00+02:00", "<", "2026-03-04T04:00:00Z", True),
+        ("2026-03-04T05:00:00.0000001Z", ">", "2026-03-04T05:00:00Z", True),
+        ("2026-03-04 09:00", ">", "2026-03-04T08:00:00", True),
+        ("2026-03-04", "<=", "2026-03-04T00:00:00+09:00", True),
+        ("0001-01-01T00:00:00+01:00", "<", "9999-12-31T23:59:59-01:00", True),
+        ("09:30", ">=", "09:30:00", True),
+        (None, ">", 1, None),
+        (["PC10"], "contains", "PC1", False),
+        ([1, 2], "contains", "2", True),
+        ([], "isEmpty", "", True),
+        (0, "isEmpty", "", False),
+        (False, "isEmpty", "", False),
+        ([], "isTrue", "", False),
+        (Decimal("0.0"), "isTrue", "", False),
+        ("Off", "isFalse", "", True),
+        ("False\r\n", "isFalse", "", True),
+        ("yes", "isTrue", "", True),
+        ("{{manual.absent ?? 0}}", "<", 1, True),
+        ("x{{manual.absent}}", "!=", "y", None),
         ("1,0", "==", "1", False),
         ("1_0", "==", "10", False),
         ("NaN", "==", "NaN", True),
@@ -42,8 +103,8 @@ def negated(child, times=1):
         ("a", "!=", "A", True),
         ("9", "<", "10", True),
         ("9x", "<", "10x", False),
-        ("", "<", "1", False),
-        ("", "<=", "", False),
+        ("", "<", "1", None),
+        ("", "<=", "", None),
         ("B", "<", "a", True),
         ("😀", "<", "\uffff", True),
         ("-1", ">=", "-1.0", True),
@@ -57,10 +118,10 @@ def negated(child, times=1):
         (" ", "isEmpty", "", False),
         ("", "isNotEmpty", "", False),
         ("FALSE", "isFalse", "", True),
-        ("no", "isTrue", "", True),
+        ("no", "isTrue", "", False),
         (True, "==", "true", True),
         ("{{manual.n}}", "==", 5, True),
-        ("{{manual.absent}}", "startsWith", "{{manual", True),
+        ("{{manual.absent}}", "startsWith", "{{manual", None),
     ],
 )
 def test_operators(left, op, right, expected):
@@ -76,6 +137,13 @@ def test_operators(left, op, right, expected):
         (output_of("a", param="State"), "up"),
         ({"kind": "variable", "source": "global", "name": "site"}, "Graz"),
         ({"kind": "variable", "source": "manual", "name": "n"}, "5"),
+        (output_of("a", "json") | {"path": "rows[0].id"}, 1),
+        (output_of("a", "items") | {"path": "[1]"}, "two"),
+        (output_of("a", param="disk") | {"path": "free"}, 8),
+        (output_of("a", param="disk.free"), 8),
+        (given("item", path="['x y'][0]"), 7),
+        (given("item.kind"), "A"),
+        (given("n.dotted"), "whole"),
     ],
 )
 def test_variables(operand, expected):
@@ -88,6 +156,8 @@ def test_variables(operand, expected):
     [
         output_of("never"),
         output_of("a", param="absent"),
+        output_of("a", "json") | {"path": "rows[1]"},
+        given("item.absent"),
         {"kind": "variable", "source": "global", "name": "absent"},
         {"kind": "variable", "source": "manual", "name": "absent"},
     ],
@@ -120,6 +190,18 @@ def test_groups_follow_three_valued_logic():
         (compare(output_of("ghost"), "isEmpty"), "it.left.stepId: there is no step 'ghost'"),
         (compare(output_of("a", "colour"), "isEmpty"), "it.left.field: 'colour' is unknown"),
         (compare(output_of("a", "param"), "isEmpty"), "it.left.paramName: is required"),
+        (compare(given("item", path="x y"), "isEmpty"), "it.left.path: must be text such as"),
+        (compare(given("item", path=0), "isEmpty"), "it.left.path: must be text such as"),
+        (compare("n/a", ">", 10), 'it: "n/a" > 10 has no answer, because text cannot be ordered against a'),
+        (compare("9,5", ">=", "10"), '"9,5" >= "10" has no answer'),
+        (compare("2026-03-04", "<", "04.03.2026"), "a date cannot be ordered against text"),
+        (compare("2026-03-04", "<", "10:00"), "a date cannot be ordered against a time of day"),
+        (compare([1], "<", [2]), "a list cannot be ordered"),
+        (compare(True, ">", 0), "a boolean cannot be ordered"),
+        (compare(given("key"), ">", 1), 'manual.key ("***") > 1 has no answer'),
+        (compare(output_of("a", param="session"), "isEmpty"), "cannot be read: it is not data"),
+        (compare("{{manual.absent}}{{a.json.@id}}", "isEmpty"), "{{a.json.@id}} cannot be read"),
+        (compare(given("absent"), "==", "{{ghost.output}}"), "there is no such step"),
         (negated(TRUE, 20), "limit of 20 levels"),
         (group("AND", *[TRUE] * 200), "200 parts"),
         (compare("a", "matches", "("), "not a valid regular expression"),
@@ -142,3 +224,21 @@ def test_an_invalid_condition_names_its_place(tree, message):
 def test_the_limits_themselves_are_allowed():
     assert value(negated(FALSE, 19)) is True
     assert value(group("AND", *[TRUE] * 199)) is True
+
+
+def test_an_earlier_comparison_guards_one_that_would_fail():
+    assert value(group("AND", compare("n/a", "matches", r"^\d+$"), compare("n/a", ">", 10))) is False
+
+
+def test_it_describes_the_values_that_it_compared():
+    tree = group("OR", compare(output_of("a", param="disk.free"), ">=", 10), compare(given("x"), "isTrue"))
+
+    assert described(tree) == (
+        "a.param.disk.free (8) >= 10 is false; "
+        "manual.x (no value: the run has no such input) isTrue is unknown"
+    )
+
+
+def test_neither_a_long_secret_nor_what_it_is_checked_against_is_described():
+    assert described(compare("key: {{manual.key}}", "isEmpty")) == '"key: ***" isEmpty is false'
+    assert described(compare(given("key"), "==", "right one")) == 'manual.key ("***") == "***" is false'
