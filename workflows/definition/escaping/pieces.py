@@ -1,0 +1,31 @@
+"""What all escapers share."""
+
+from collections.abc import Sequence
+
+from workflows.definition.problems import shorten
+from workflows.definition.templates import Placeholder, TemplateError
+
+Pieces = Sequence[str | Placeholder]
+
+
+def text_of(piece: str | Placeholder) -> str:
+    return piece if isinstance(piece, str) else piece.text
+
+
+def refusal(value: Placeholder, why: str) -> TemplateError:
+    """It never quotes the value, which may be a secret."""
+    return TemplateError(f"The value of {shorten(value.written, 200)} {why}.")
+
+
+def encodable(value: Placeholder, charset: str = "utf-8") -> str:
+    """The value's text, if the charset can carry it."""
+    text = value.text
+    try:
+        text.encode(charset)
+    except UnicodeEncodeError as error:
+        raise refusal(value, cannot_carry(text[error.start], charset.upper())) from None
+    return text
+
+
+def cannot_carry(character: str, carrier: str) -> str:
+    return f"holds the character U+{ord(character):04X}, which {carrier} cannot carry"
