@@ -8,9 +8,10 @@ from django.db import transaction
 
 from executions import doorbell, lifecycle
 from executions.debugging import Debugging, ResumeMode, reference_named
+from executions.inputs import check_names_and_size
 from executions.models import Execution, Signal
 from executions.states import Status
-from executions.verbs import read_inputs, submit
+from executions.verbs import submit
 from executions.waking import wake_driver
 from nodepilot.core import audit
 from nodepilot.core.crypto import seal
@@ -119,13 +120,14 @@ def _source_of_data(actor: User | None, workflow: Workflow, run_id: UUID, loops:
     return run
 
 
-def _read_overrides(given: Mapping[str, Json], graph: Graph, reader: Node) -> dict[str, str]:
+def _read_overrides(given: Mapping[str, Json], graph: Graph, reader: Node) -> dict[str, Json]:
+    check_names_and_size(given)
     overrides = {}
-    for name, text in read_inputs(given).items():
+    for name, value in given.items():
         if (reference := reference_named(name, graph, reader)) is None:
             raise Refusal(
                 f"'{shorten(name)}' is no variable of '{shorten(reader.label)}'. Name one such as "
                 "manual.NAME, globals.NAME, or STEP.output or STEP.param.NAME of an earlier step."
             )
-        overrides[str(reference)] = text
+        overrides[str(reference)] = value
     return overrides

@@ -2,22 +2,26 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, replace
+from decimal import Decimal
 from typing import Literal
 
 from nodepilot.core.crypto import seal, unseal
 from workflows.definition.bus import DataBus
+from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph, Node
+from workflows.definition.parameters import declared_parameters, from_text
 from workflows.definition.templates import Reference, references
 from workflows.definition.values import MISSING, Json, StepResult, parse_or_missing, to_text
 
 ResumeMode = Literal["continue", "stepOver", "stop"]
+_KINDS = {bool: "boolean", int: "number", Decimal: "number", list: "list", dict: "object"}
 
 
 @dataclass
 class Debugging:
     """Stored with the run, encrypted, since an override may be a secret."""
 
-    overrides: dict[str, str] = field(default_factory=dict)
+    overrides: dict[str, Json] = field(default_factory=dict)
     is_stepping: bool = False
     """Every step pauses, not only those with a breakpoint."""
     tested_node: str = ""
@@ -47,8 +51,9 @@ class Debugging:
 def reference_named(name: str, graph: Graph, reader: Node) -> Reference | None:
     """What `step.param.x` and the like mean, if that is a value which the reader could see and be given."""
     template = "{{" + name.strip().strip("{}") + "}}"
-    found = next((each for match, each in references(template, graph) if match.written == template), None)
-    if found is None or found.source == "run" or (found.path and found.field != "param"):
+    whole = (each for each, _ in references(template, graph) if each.written == template)
+    found = next((each.reference for each in whole if each.default is MISSING and not each.is_raw), None)
+    if found is None or found.source == "run" or len(found.path) > (found.field == "param"):
         return None
     if found.source != "step":
         return found
@@ -57,36 +62,57 @@ def reference_named(name: str, graph: Graph, reader: Node) -> Reference | None:
     return found if any(graph.is_ancestor(node, reader) for node in graph.named(found.name)) else None
 
 
-def override(bus: DataBus, overrides: Mapping[str, str]) -> None:
+def override(bus: DataBus, overrides: Mapping[str, Json]) -> None:
     """The keys are templates that `reference_named` accepted."""
-    for template, text in overrides.items():
+    for template, value in overrides.items():
         for _, reference in references(template, bus.graph):
             if reference.source == "globals":
-                bus.globals = _with(bus.globals, reference.name, text)
+                bus.globals = _with(bus.globals, reference.name, to_text(value), {})
             elif reference.source == "manual":
-                bus.inputs = _with(bus.inputs, reference.name, text)
+                bus.inputs = _with(bus.inputs, reference.name, value, _input_types(bus.graph))
             else:
-                _override_result(bus, reference, text)
+                _override_result(bus, reference, value)
 
 
-def _override_result(bus: DataBus, reference: Reference, text: str) -> None:
+def _input_types(graph: Graph) -> dict[str, str]:
+    around = _input_types(graph.around[0]) if graph.around else {}
+    return around | {each.name: each.type for each in declared_parameters(graph)}
+
+
+def _override_result(bus: DataBus, reference: Reference, value: Json) -> None:
     while not bus.graph.named(reference.name) and bus.outer:
         bus = bus.outer
     named = bus.graph.named(reference.name)
     if not named:
         return
-    index = next((node.index for node in named if node.index in bus.results), named[0].index)
-    result = bus.results.get(index) or StepResult(success=True)
+    node = next((node for node in named if node.index in bus.results), named[0])
+    result = bus.results.get(node.index) or StepResult(success=True)
+    kinds = catalog[node.type].param_types(node) if node.type in catalog else {}
+    items = from_text(value, "list")
     changes: dict[str, Json] = {
-        "output": {"output": text, "data": MISSING},
-        "error": {"error": text},
-        "success": {"success": text.strip().lower() not in ("", "false", "0")},
-        "json": {"data": text if (data := parse_or_missing(text)) is MISSING else data},
-        "param": {"params": _with(result.params, to_text(next(iter(reference.path), "")), text)},
+        "output": {"output": to_text(value), "data": MISSING},
+        "error": {"error": to_text(value)},
+        "success": {"success": bool(from_text(value, "boolean"))},
+        "json": {"data": _as_json(value)},
+        "items": {"items": items if isinstance(items, list) else [items]},
+        "param": {"params": _with(result.params, to_text(next(iter(reference.path), "")), value, kinds)},
     }
-    bus.results[index] = replace(result, **changes[reference.field])
+    bus.results[node.index] = replace(result, **changes[reference.field])
 
 
-def _with(values: Mapping[str, Json], name: str, text: str) -> dict[str, Json]:
-    """Names are read in any case, so another spelling must not stay behind."""
-    return {key: value for key, value in values.items() if key.casefold() != name.casefold()} | {name: text}
+def _as_json(value: Json) -> Json:
+    return read if isinstance(value, str) and (read := parse_or_missing(value)) is not MISSING else value
+
+
+def _with(values: Mapping[str, Json], name: str, value: Json, kinds: Mapping[str, str]) -> dict[str, Json]:
+    """Text from a form takes the type that is declared, or else that of the value which it replaces."""
+    folded = name.casefold()
+    replaced = next(
+        (_KINDS.get(type(each)) for key, each in values.items() if key.casefold() == folded), None
+    )
+    kind = next((kind for key, kind in kinds.items() if key.casefold() == folded), None)
+    typed = (
+        _as_json(value) if kind == "json" else from_text(value, kind if kind in _KINDS.values() else replaced)
+    )
+    # Names are read in any case, so another spelling must not stay behind.
+    return {key: each for key, each in values.items() if key.casefold() != folded} | {name: typed}

@@ -2,12 +2,12 @@
 
 from collections.abc import Mapping
 
-from django.conf import settings
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from executions import doorbell, lifecycle
+from executions.inputs import check_names_and_size, declared_by
 from executions.models import Execution
 from executions.sealing import protect_inputs, recover
 from executions.states import RunOutcome, Status
@@ -16,8 +16,8 @@ from nodepilot.core import audit, quick_sql
 from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
-from workflows.definition.problems import shorten
-from workflows.definition.values import Json, to_text
+from workflows.definition.config import LONGEST_TIMEOUT_SECONDS
+from workflows.definition.values import Json
 from workflows.globals import current_redactor
 from workflows.models import Workflow
 from workflows.rights import Level, Rights
@@ -25,7 +25,6 @@ from workflows.uses import approve
 from workflows.verbs.locking import hold, hold_for_editing, hold_row, locked_error
 from workflows.verbs.publishing import require_runnable
 
-LONGEST_RUN_TIMEOUT_SECONDS = 7 * 24 * 3600
 _CANCELS_PER_TRANSACTION = 50
 
 
@@ -39,22 +38,39 @@ def start(
     draft: bool = False,
     debug: bool = False,
     trigger_node: str = "",
+    is_text: bool = False,
 ) -> Execution:
     """Store a Pending run of the published version, or of the lock owner's draft, and wake a driver.
 
-    `trigger_node` is the id of the trigger that fired. Without it, the manual triggers count as fired.
+    `trigger_node` is the id of the trigger that fired. Without it, the manual triggers count as fired,
+    and the parameters are checked against their inputs. `is_text` says that a person typed them.
     """
     Rights(actor).require(Level.RUN, workflow, "run this workflow")
     execution = Execution(
         workflow=workflow, started_by=actor, triggered_by=triggered_by, trigger_node=trigger_node
     )
     if timeout_seconds and timeout_seconds > 0:
-        execution.timeout_seconds = min(timeout_seconds, LONGEST_RUN_TIMEOUT_SECONDS)
-    if parameters:
-        inputs = read_inputs(parameters)
-        execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, current_redactor())
+        if timeout_seconds > LONGEST_TIMEOUT_SECONDS:
+            raise Refusal(
+                f"timeoutSeconds is over the limit of {LONGEST_TIMEOUT_SECONDS:,}, which is 366 days."
+            )
+        execution.timeout_seconds = timeout_seconds
+    inputs = dict(parameters or {})
+    check_names_and_size(inputs)
+    redactor = current_redactor() if inputs else None
     with transaction.atomic():
         _choose_version(execution, draft=draft, debug=debug)
+        if not trigger_node:
+            declared = declared_by(execution.version_id)
+            # An alert gives all that it knows, and its workflow declares what it needs.
+            is_asked = triggered_by in ("manual", "api")
+            inputs = declared.check(
+                inputs, lambda name: not is_asked or declared.is_supplied(name), is_text=is_text
+            )
+        if is_text:
+            check_names_and_size(inputs)
+        if redactor:
+            execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, redactor)
         submit(execution, "workflow.run")
     return execution
 
@@ -74,8 +90,9 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
         raise Refusal("This is one item of a loop. Retry the run that holds the loop.")
     if earlier.mode == Execution.Mode.TEST:
         raise Refusal("This is the test of one step. Test it again in the designer.")
+    secrets: set[str] = set()
     try:
-        recover(earlier.inputs_json, earlier.sealed_inputs, set())
+        inputs = recover(earlier.inputs_json, earlier.sealed_inputs, secrets)
     except Undecryptable as error:
         raise Refusal(
             f"The run's inputs cannot be read. {error}", "execution_inputs_not_replayable"
@@ -99,6 +116,12 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
                 Level.EDIT, earlier.workflow, "resume a version that is no longer published"
             )
         execution.version_id, execution.resumes = earlier.version_id, earlier
+    elif not earlier.trigger_node:
+        # An input that has been renamed or removed since would be ignored without a word.
+        meant = {each.name for each in declared_by(earlier.version_id).parameters}
+        inputs = declared_by(execution.version_id).check(inputs, lambda name: name not in meant)
+        redactor = current_redactor().including(secrets)
+        execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, redactor)
     submit(execution, "run.retry")
     return execution
 
@@ -134,17 +157,6 @@ def submit(execution: Execution, action: str) -> None:
     doorbell.ring()
     # The run is safe once stored. If the wake-up fails, the cluster finds it a moment later.
     transaction.on_commit(lambda: wake_driver(execution.cluster), robust=True)
-
-
-def read_inputs(parameters: Mapping[str, Json]) -> dict[str, str]:
-    inputs = {name: to_text(value) for name, value in parameters.items()}
-    for name in inputs:
-        if name.startswith("__"):
-            raise Refusal(f"The parameter '{shorten(name)}' starts with '__', which is reserved.")
-    limit = settings.NODEPILOT_RESULT_LIMIT_BYTES
-    if sum(len(name) + len(value) for name, value in inputs.items()) > limit:
-        raise Refusal(f"The parameters are over the limit of {limit:,} characters.")
-    return inputs
 
 
 def _skip_if_over_limit(execution: Execution) -> None:

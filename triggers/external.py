@@ -18,6 +18,7 @@ from triggers.keys import hold_key
 from triggers.models import IdempotentCall, TriggerKey
 from triggers.types.manual import ManualTrigger
 from workflows.definition.problems import shorten
+from workflows.definition.values import Json, to_text
 from workflows.models import Workflow
 from workflows.rights import Level, Rights
 
@@ -43,7 +44,7 @@ class Started:
 
 
 def start_with_key(
-    key: TriggerKey, name_or_id: str, parameters: Mapping[str, str], idempotency_key: str = ""
+    key: TriggerKey, name_or_id: str, parameters: Mapping[str, Json], idempotency_key: str = ""
 ) -> Started:
     _check_limits(parameters, idempotency_key)
     IdempotentCall.objects.filter(at__lte=timezone.now() - REPLAYED_FOR).delete()
@@ -67,7 +68,7 @@ def start_with_key(
     return Started(run, is_replay=False)
 
 
-def _check_limits(parameters: Mapping[str, str], idempotency_key: str) -> None:
+def _check_limits(parameters: Mapping[str, Json], idempotency_key: str) -> None:
     if len(idempotency_key) > MOST_IDEMPOTENCY_KEY_CHARACTERS:
         raise Refusal(f"Idempotency-Key is over the limit of {MOST_IDEMPOTENCY_KEY_CHARACTERS} characters.")
     if len(parameters) > MOST_PARAMETERS:
@@ -75,7 +76,7 @@ def _check_limits(parameters: Mapping[str, str], idempotency_key: str) -> None:
     for name, value in parameters.items():
         if len(name) > MOST_NAME_CHARACTERS:
             raise Refusal(f"A parameter's name is over the limit of {MOST_NAME_CHARACTERS} characters.")
-        if len(value) > MOST_VALUE_CHARACTERS:
+        if len(to_text(value)) > MOST_VALUE_CHARACTERS:
             raise Refusal(
                 f"The parameter '{shorten(name)}' is over the limit of {MOST_VALUE_CHARACTERS} characters."
             )

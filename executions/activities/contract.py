@@ -228,6 +228,9 @@ class Activity(NodeType):
     Otherwise the engine calls it before `run`, unless the config only reads.
     """
 
+    may_fail_halfway: ClassVar[bool] = False
+    """It runs the author's own code or steps, so a failure after it began leaves its once-key unknown."""
+
     is_outside: ClassVar[bool] = True
     """False for an action that only computes. Rehearsals replace all other actions."""
 

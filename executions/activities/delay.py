@@ -5,9 +5,7 @@ from pydantic import Field
 from executions.activities.contract import Activity, Done, Outcome, StepContext, Wait
 from executions.wording import seconds_text
 from workflows.definition.catalog import catalog
-from workflows.definition.config import NodeConfig
-
-_LONGEST_SECONDS = 86_400
+from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, NodeConfig
 
 
 @catalog.register
@@ -18,13 +16,15 @@ class Delay(Activity):
     category = "logic"
 
     class Config(NodeConfig):
-        seconds: float = Field(default=5, description="How long; kept between 0 and 86,400.")
+        seconds: float = Field(
+            default=5, ge=0, le=LONGEST_TIMEOUT_SECONDS, description="How long, up to 366 days."
+        )
 
     def reads_only(self, config: Config) -> bool:
         return True
 
     def run(self, config: Config, step: StepContext) -> Outcome:
-        seconds = min(max(config.seconds, 0), _LONGEST_SECONDS)
+        seconds = config.seconds
         if seconds and step.state is None:
             return Wait(f"Waiting {seconds_text(seconds)}.", "waited", step.now + timedelta(seconds=seconds))
-        return Done(f"Delayed for {seconds:g} seconds")
+        return Done(f"Delayed for {seconds:.12g} seconds")

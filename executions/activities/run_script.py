@@ -34,6 +34,7 @@ class RunScript(Activity):
     outputs = {"exitCode": "The number given to `exit`, else the last program's exit code, else 0."}
     has_open_outputs = True
     announces_effect = True
+    may_fail_halfway = True
 
     class Config(NodeConfig):
         script: Annotated[str, Verbatim, Code("powershell")] = Field(

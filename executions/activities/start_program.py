@@ -34,6 +34,7 @@ class StartProgram(RemoteActivity):
     """Starts a program, and either waits for its exit code and output or leaves it running."""
 
     name = "startProgram"
+    may_fail_halfway = True
     outputs = {
         "exitCode": "The exit code; `(not waited)` without waiting, and empty after a timeout.",
         "processId": "The id of the process.",

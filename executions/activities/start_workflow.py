@@ -2,7 +2,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from executions.activities.calls import Inputs
+from executions.activities.calls import Inputs, inputs_for, parameters_of_callee
 from executions.activities.contract import Activity, ChildCall, Done, Failed, Outcome, StepContext, Wait
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
@@ -18,6 +18,7 @@ class StartWorkflow(Activity):
     category = "controlFlow"
     workflow_key = "workflowNameOrId"
     announces_effect = True
+    may_fail_halfway = True
     has_open_outputs = True
     outputs = {
         "__executionId": "The child run's id.",
@@ -56,12 +57,13 @@ class StartWorkflow(Activity):
 
     def _start(self, config: Config, step: StepContext) -> Outcome:
         callee = step.find_workflow(config.workflow_name_or_id)
-        call = ChildCall(callee, config.parameters)
+        refused = f"The workflow '{callee.name}' was not started."
+        call = ChildCall(callee, inputs_for(parameters_of_callee(callee, step), config.parameters, refused))
         if config.wait_for_completion:
             state = {"id": callee.workflow_id, "name": callee.name}
             return Wait(f"Waiting for '{callee.name}'.", state, start=[call])
         return Done(
             f"Fire-and-forget invoked '{callee.name}' (id={callee.workflow_id})",
-            {"workflowId": callee.workflow_id, "workflowName": callee.name, "waited": "false"},
+            {"workflowId": callee.workflow_id, "workflowName": callee.name, "waited": False},
             detach=[call],
         )

@@ -1,6 +1,5 @@
 """The routes for debug runs and step tests."""
 
-import json
 import time
 import uuid
 from typing import get_args
@@ -14,6 +13,7 @@ from rest_framework.views import APIView
 
 from executions import debug_verbs, verbs
 from executions.api.inputs import NamedValues
+from executions.api.representations import as_texts, whole_params
 from executions.api.views import visible_run
 from executions.debugging import ResumeMode
 from executions.models import Execution
@@ -22,6 +22,7 @@ from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Choice, Guid
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
 from workflows.api.access import rights_of, workflow_for
+from workflows.definition.values import parse
 from workflows.rights import Level
 
 SECONDS_FOR_A_TEST = 100
@@ -30,7 +31,7 @@ SECONDS_FOR_A_TEST = 100
 class ResumeBody(Input):
     stepId = serializers.CharField(trim_whitespace=False)
     mode = Choice(get_args(ResumeMode), default="continue")
-    overrides = NamedValues(allow_null=True, default=None, help_text='Such as `{"check.param.n": "3"}`.')
+    overrides = NamedValues(allow_null=True, default=None, help_text='Such as `{"check.param.n": 3}`.')
 
 
 class StepTestBody(Input):
@@ -49,6 +50,8 @@ class StepTestSerializer(serializers.Serializer[None]):
     output = serializers.CharField(allow_null=True)
     errorOutput = serializers.CharField(allow_null=True)
     outputParameters = serializers.DictField(child=serializers.CharField())
+    params = NamedValues(help_text="Typed and masked, without those in `cutParams`.")
+    cutParams = serializers.ListField(child=serializers.CharField())
     durationMs = serializers.FloatField()
     errorMessage = serializers.CharField(allow_null=True)
     executionId = serializers.UUIDField()
@@ -94,12 +97,15 @@ class StepTest(APIView):
         row = run.steps.filter(node_id=step).first()
         is_success = row is not None and row.status == Status.SUCCEEDED
         error = unfinished or (row and (row.error or row.reason)) or run.error_message
+        params, cut = whole_params(row) if row else ({}, [])
         return Response(
             {
                 "success": is_success,
                 "output": row and row.output,
                 "errorOutput": (row and row.error) or None,
-                "outputParameters": json.loads((row and row.params_json) or "{}"),
+                "outputParameters": as_texts(parse((row and row.params_json) or "{}")),
+                "params": params,
+                "cutParams": cut,
                 "durationMs": row.duration.total_seconds() * 1000 if row and row.duration else 0,
                 "errorMessage": None if is_success else error,
                 "executionId": run.pk,

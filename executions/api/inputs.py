@@ -43,6 +43,9 @@ class NamedValues(AnyJson):
             raise serializers.ValidationError("Must be an object of names and values.")
         return data
 
+    def to_representation(self, value: Any) -> Any:
+        return value
+
 
 class RetryBody(Input):
     fromFailed = serializers.BooleanField(

@@ -44,6 +44,7 @@ class RehearsalSerializer(serializers.Serializer[None]):
     brokenTemplates = serializers.ListField(child=serializers.CharField())
     unmetExpectations = serializers.ListField(child=serializers.CharField())
     returnData = serializers.DictField(child=serializers.CharField(), allow_null=True)
+    result = NamedValues(allow_null=True, help_text="The return data, typed.")
     notRun = serializers.CharField(allow_null=True)
     steps = RehearsedStepSerializer(many=True)
 

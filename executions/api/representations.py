@@ -2,20 +2,24 @@
 
 import json
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from django.db.models import Count, Q
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
+from executions.api.inputs import NamedValues
+from executions.engine.step_state import is_cut
 from executions.models import Execution, Step
 from executions.states import WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice, Null, TextOrNull, Time, iso_utc
 from nodepilot.core.api.pages import PageSerializer
 from nodepilot.core.errors import NotFound
+from workflows.definition.values import Json, compact, parse, to_text
 from workflows.models import WorkflowVersion
 from workflows.rights import Level, Rights
 
@@ -47,13 +51,33 @@ class _ShownRun:
     parent: Execution | None = None
     """Only if the reader may see it."""
 
+    @cached_property
+    def inputs(self) -> dict[str, Json] | None:
+        return parse(self.run.inputs_json) if self.with_payloads else None
+
+    @cached_property
+    def result(self) -> dict[str, Json] | None:
+        return parse(self.run.return_json or "null") if self.with_payloads else None
+
     @property
     def inputs_json(self) -> str | None:
-        return self.run.inputs_json if self.with_payloads else None
+        return None if self.inputs is None else compact(as_texts(self.inputs))
 
     @property
     def return_json(self) -> str | None:
-        return self.run.return_json if self.with_payloads else None
+        return None if self.result is None else compact(as_texts(self.result))
+
+
+def as_texts(values: Mapping[str, Json]) -> dict[str, str]:
+    """The original's clients expect every value to be text."""
+    return {name: to_text(value) for name, value in values.items()}
+
+
+def whole_params(step: Step) -> tuple[dict[str, Json], list[str]]:
+    """The params that are stored whole for people, and the names of those that are cut for display."""
+    params = parse(step.params_json or "{}")
+    cut = [name for name, value in params.items() if is_cut(value)]
+    return {name: value for name, value in params.items() if name not in cut}, cut
 
 
 def started_at(run: Execution) -> datetime:
@@ -90,6 +114,8 @@ class ExecutionSerializer(serializers.Serializer[_ShownRun]):
     spanId = Null()
     returnData = TextOrNull(source="return_json")
     inputParametersJson = TextOrNull(source="inputs_json")
+    inputs = NamedValues(allow_null=True, help_text="What the caller gave, typed and masked.")
+    result = NamedValues(allow_null=True, help_text="The return data, typed and masked.")
     startedByUsername = TextOrNull(source="run.started_by.username")
     parentExecutionId = serializers.UUIDField(source="parent.id", allow_null=True)
     parentWorkflowName = TextOrNull(source="parent.workflow.name")
@@ -137,7 +163,9 @@ class StepSerializer(serializers.Serializer[Step]):
     pausedAt = Time(source="paused_at", allow_null=True)
     variablesSnapshot = serializers.SerializerMethodField()
     traceOutput = TextOrNull(source="trace")
-    outputParametersJson = TextOrNull(source="params_json")
+    outputParametersJson = serializers.SerializerMethodField()
+    params = serializers.SerializerMethodField(help_text="Typed and masked, without those in `cutParams`.")
+    cutParams = serializers.SerializerMethodField(help_text="The names of params that are too long to show.")
     outputVariable = TextOrNull(source="alias")
     customActivityKey = Null()
     customActivityVersion = Null()
@@ -146,8 +174,19 @@ class StepSerializer(serializers.Serializer[Step]):
     def get_inputJson(self, step: Step) -> str | None:
         return (step.input_json or None) if self.context["with_inputs"] else None
 
+    def get_outputParametersJson(self, step: Step) -> str | None:
+        return compact(as_texts(parse(step.params_json))) if step.params_json else None
+
+    @extend_schema_field(NamedValues)
+    def get_params(self, step: Step) -> dict[str, Json]:
+        return whole_params(step)[0]
+
+    def get_cutParams(self, step: Step) -> list[str]:
+        return whole_params(step)[1]
+
     def get_variablesSnapshot(self, step: Step) -> str | None:
-        return (step.variables_json or None) if self.context["with_inputs"] else None
+        is_shown = self.context["with_inputs"] and step.variables_json
+        return compact(as_texts(parse(step.variables_json))) if is_shown else None
 
     def get_output(self, step: Step) -> str | None:
         """Empty text is a result like any other. Null means that there is none."""

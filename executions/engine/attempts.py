@@ -209,6 +209,11 @@ class Attempts:
         once = self._policy(step).once
         return bool(once and once.lookup)
 
+    def _may_be_half_done(self, step: StepState, policy: NodeConfig) -> bool:
+        if not (policy.once and (step.in_doubt or step.is_waiting)) or policy.once.free_on_failure:
+            return False
+        return activity_for(step.node, self._run.host.types).may_fail_halfway
+
     def _wait_for_key(self, step: StepState, busy: Busy) -> None:
         now = self._run.host.clock()
         self._end_attempt(step, cancel_children=False)
@@ -279,6 +284,8 @@ class Attempts:
             self._run.skip_step(step, outcome.reason)
             return
         policy, was_looking = self._policy(step), step.doubted is not None
+        if isinstance(outcome, Failed) and self._may_be_half_done(step, policy):
+            outcome = replace(outcome, in_doubt=True)
         self._run.touch(step)
         self._end_attempt(step, cancel_children=isinstance(outcome, Failed))
         if self._keys.leave(step, outcome) and isinstance(outcome, Failed):

@@ -5,24 +5,24 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from executions.debugging import Debugging, ResumeMode, override
-from executions.engine.step_state import StepState, shown
+from executions.engine.step_state import StepState, shown_value
 from executions.states import Status
 from workflows.definition.bus import DataBus
 from workflows.definition.graph import Node
-from workflows.definition.templates import TemplateError
-from workflows.definition.values import MISSING, compact, to_text
+from workflows.definition.templates import Reference, TemplateError
+from workflows.definition.values import MISSING, Json, compact, to_text
 
 if TYPE_CHECKING:
     from executions.engine.run import Run
 
-_FALSE = ("", "false", "0", "no")
+_FALSE = ("", "false", "0", "no", "off")
 
 
 @dataclass(frozen=True)
 class Resume:
     position: int
     mode: ResumeMode
-    overrides: Mapping[str, str]
+    overrides: Mapping[str, Json]
 
 
 class Breakpoints:
@@ -46,7 +46,10 @@ class Breakpoints:
             "Paused for the next step." if self._debugging.is_stepping else "Paused at a breakpoint."
         )
         step.variables = compact(
-            {name: shown(text, run.redactor) for name, text in _variables(run.bus, node)}
+            {
+                str(reference)[2:-2]: shown_value(value, run.redactor)
+                for reference, value in _variables(run.bus, node)
+            }
         )
         self._paused.add(step)
         run.touch(step)
@@ -60,10 +63,10 @@ class Breakpoints:
             return False
         self._paused.discard(run.states[resume.position])
         override(run.bus, resume.overrides)
-        for template, text in resume.overrides.items():
+        for template, value in resume.overrides.items():
             # They are applied in this order again when the run is restored.
             self._debugging.overrides.pop(template, None)
-            self._debugging.overrides[template] = text
+            self._debugging.overrides[template] = value
         self._debugging.is_stepping = resume.mode == "stepOver"
         run.changes.fields["sealed_debugging"] = self._debugging.sealed()
         return True
@@ -77,15 +80,19 @@ class Breakpoints:
             return True  # The pause lets a person see why.
 
 
-def _variables(bus: DataBus, reader: Node) -> Iterator[tuple[str, str]]:
-    yield from ((f"manual.{name}", text) for name, text in bus.inputs.items())
+def _variables(bus: DataBus, reader: Node) -> Iterator[tuple[Reference, Json]]:
+    yield from ((Reference("manual", name), value) for name, value in bus.inputs.items())
     for node, result in bus.ancestors(reader):
         name = node.alias or node.id
-        yield f"{name}.output", result.output
-        yield f"{name}.success", str(result.success).lower()
-        if result.error:
-            yield f"{name}.error", result.error
-        if result.data is not MISSING:
-            yield f"{name}.json", compact(result.data)
-        yield from ((f"{name}.param.{key}", text) for key, text in result.params.items())
-    yield from ((f"globals.{name}", text) for name, text in bus.globals.items())
+        fields = {
+            "output": result.output,
+            "success": result.success,
+            "error": result.error or MISSING,
+            "json": result.data,
+            "items": result.items,
+        }
+        yield from (
+            (Reference("step", name, key), value) for key, value in fields.items() if value is not MISSING
+        )
+        yield from ((Reference("step", name, "param", (key,)), value) for key, value in result.params.items())
+    yield from ((Reference("globals", name), text) for name, text in bus.globals.items())

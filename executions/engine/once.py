@@ -12,6 +12,7 @@ from executions.engine.step_state import Skipped, shown
 from executions.models import OnceKey
 from executions.sealing import unseal_with
 from workflows.definition.config import Once
+from workflows.definition.parameters import in_types
 from workflows.definition.problems import shorten
 from workflows.definition.values import compact
 
@@ -48,7 +49,8 @@ def check_key(entry: "Entry", run: "Run", once: Once) -> Done | Failed | Skipped
         result = Done(**unseal_with(key.sealed_result, secrets))
         run.hide(secrets)
         entry.remark = f"Not repeated: this is the result recorded for its key. {key.note}".strip()
-        return result
+        kinds = run.host.types[entry.node.type].param_types(entry.node)
+        return replace(result, params=in_types(result.params, kinds))
     if key.state == OnceKey.State.SKIPPED:
         return Skipped(f"Its key is marked to be skipped. {key.note}")
     if not claim.holds(key):

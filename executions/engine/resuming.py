@@ -10,6 +10,7 @@ from executions.engine.step_state import StepState, from_row, shown_input
 from executions.models import Execution, Step
 from executions.states import Status
 from nodepilot.core.redaction import Redactor
+from workflows.definition.parameters import in_types
 from workflows.definition.values import parse
 
 
@@ -47,7 +48,7 @@ def kept_result(
     assert result is not None
     return Done(
         result.output,
-        result.params,
+        in_types(result.params, activity.param_types(step.node)),
         result.data,
         result.error,
         row.trace,

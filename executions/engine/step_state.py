@@ -220,6 +220,17 @@ def _cut(text: str) -> str:
     return f"{text[:MOST_SHOWN_CHARACTERS]}…(cut for display; {len(text):,} characters in all)"
 
 
+def is_cut(value: Json) -> bool:
+    """Whether a stored value, or a part of it, is only the beginning of the real one."""
+    if isinstance(value, dict):
+        return any(map(is_cut, value.values()))
+    return isinstance(value, str) and value.startswith("…(cut for display; ", MOST_SHOWN_CHARACTERS)
+
+
+def shown_value(value: Json, redactor: Redactor) -> Json:
+    return _cut_strings(redactor.mask_json(value))
+
+
 def _cut_strings(value: Json) -> Json:
     if isinstance(value, dict):
         return {key: _cut_strings(item) for key, item in value.items()}

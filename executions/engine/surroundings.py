@@ -13,7 +13,8 @@ from executions.sealing import recover
 from executions.states import WITH_RESULT
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
-from workflows.definition.graph import Graph
+from workflows.definition.graph import Graph, Node
+from workflows.definition.parameters import declared_parameters, in_types
 from workflows.definition.values import Json, StepResult
 from workflows.globals import Globals
 
@@ -80,15 +81,24 @@ def bus_for(
     assert layer.execution is not None
     bus = DataBus(
         graph,
-        inputs=inputs | dict(layer.inputs),
+        inputs=inputs | in_types(layer.inputs, {each.name: each.type for each in declared_parameters(graph)}),
         globals=outer.globals if outer else shared.values,
         withheld_globals=shared.withheld,
         run=outer.run if outer else _describe(layer.execution, workflow_name),
-        results={node.index: layer.results[node.id] for node in graph.nodes if node.id in layer.results},
+        results={
+            node.index: _typed(layer.results[node.id], node, types)
+            for node in graph.nodes
+            if node.id in layer.results
+        },
         outer=outer,
     )
     override(bus, layer.overrides)
     return bus
+
+
+def _typed(result: StepResult, node: Node, types: Mapping[str, NodeType]) -> StepResult:
+    kinds = types[node.type].param_types(node) if node.type in types else {}
+    return replace(result, params=in_types(result.params, kinds)) if kinds else result
 
 
 def _default_inputs(graph: Graph, types: Mapping[str, NodeType]) -> dict[str, Json]:

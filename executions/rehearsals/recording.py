@@ -1,6 +1,5 @@
 """Turns a past run into a scenario: its inputs, what its outside steps gave, and how it went."""
 
-import json
 from collections import defaultdict
 from collections.abc import Iterator
 
@@ -15,7 +14,7 @@ from nodepilot.core.redaction import MASK, Redactor
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph
 from workflows.definition.reading import MIB
-from workflows.definition.values import MISSING, Json, compact
+from workflows.definition.values import MISSING, Json, compact, parse
 from workflows.globals import Globals, current_globals
 
 
@@ -40,7 +39,7 @@ def scenario_from(run: Execution, name: str) -> Json:
         "name": name,
         **({"trigger": run.trigger_node} if run.trigger_node else {}),
         "now": (run.admitted_at or run.created_at).isoformat(),
-        "inputs": json.loads(run.inputs_json),
+        "inputs": parse(run.inputs_json),
         **({"globals": used} if (used := _globals_in(graph, shared)) else {}),
         "results": {place: each[0] if len(each) == 1 else each for place, each in results.items()},
         "expect": {
@@ -71,6 +70,8 @@ def _recorded(row: Step, redactor: Redactor) -> Json:
     recorded = {"output": result.output, "params": result.params}
     if result.data is not MISSING:
         recorded["json"] = result.data
+    if result.items is not MISSING:
+        recorded["items"] = result.items
     if not result.success:
         recorded["error"] = result.error or "Failed."
     return redactor.including(secrets).mask_json(recorded)

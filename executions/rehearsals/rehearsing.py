@@ -1,6 +1,5 @@
 """Plays the automatic scenarios and the given ones, and judges how each run went."""
 
-import json
 import math
 import re
 import time
@@ -26,9 +25,9 @@ from nodepilot.core.redaction import MASK
 from workflows.definition.bus import UNRESOLVED
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph, Node
-from workflows.definition.parameters import parameters_of
+from workflows.definition.parameters import declared_parameters
 from workflows.definition.problems import shorten
-from workflows.definition.values import compact
+from workflows.definition.values import MISSING, Json, compact, parse, to_text
 from workflows.globals import current_globals
 from workflows.uses import Authority
 
@@ -63,10 +62,7 @@ class _Director:
         )
         known = {name.casefold() for name in self._globals.values}
         self._missing_globals = sorted(n for n in self._made_up.global_names if n.casefold() not in known)
-        declared = [each for index in graph.roots for each in parameters_of(graph.nodes[index])]
-        defaults = {each.name.casefold() for each in declared if each.default}
-        wanted = {each.name: SOMETHING for each in declared if each.required} | self._made_up.inputs()
-        self._inputs = {name: text for name, text in wanted.items() if name.casefold() not in defaults}
+        self._inputs = self._made_up.inputs(declared_parameters(graph))
 
     @property
     def invented(self) -> list[str]:
@@ -163,7 +159,7 @@ class _Director:
 def _reading(node: Node, broken: Sequence[str]) -> list[str]:
     """Those that read this step. Others may break only because the rest of the data is made up."""
     names = "|".join(re.escape(name) for name in (node.id, node.alias) if name)
-    return [each for each in broken if re.search(rf"\{{\{{\s*(?:{names})\.", each, re.IGNORECASE)]
+    return [each for each in broken if re.search(rf"\{{\{{\s*(?:{names})[.\[]", each, re.IGNORECASE)]
 
 
 def _judge(scenario: Scenario, graph: Graph, runs: Sequence[Run], cast: Cast) -> Rehearsal:
@@ -188,17 +184,13 @@ def _judge(scenario: Scenario, graph: Graph, runs: Sequence[Run], cast: Cast) ->
             )
         if detail.startswith(UNRESOLVED):
             broken.append(f"'{shorten(node.label)}': {detail}")
-        elif left := cast.left_as_text.get(place):
-            broken.append(
-                f"'{shorten(node.label)}': {', '.join(left)} has no value and stays in the script as text"
-            )
     rehearsal = Rehearsal(
         scenario.name,
         whole.execution.outcome,
         whole.execution.error_message,
         _last_steps(whole),
         steps,
-        json.loads(whole.execution.return_json or "null"),
+        parse(whole.execution.return_json or "null"),
         broken,
     )
     # A scenario that expects a step to fail has taken note of why.
@@ -229,7 +221,24 @@ def _unmet(expect: Expectations, got: Rehearsal, calls: Mapping[str, int]) -> It
     for place, count in expect.calls.items():
         if calls.get(place, 0) != count:
             yield f"'{shorten(place)}' should be called {count} time(s), not {calls.get(place, 0)}."
-    for name, text in expect.return_data.items():
-        if (value := (got.return_data or {}).get(name)) != text:
-            found_text = "is missing" if value is None else f"is {shorten(compact(value))}"
-            yield f"The return value '{shorten(name)}' should be {shorten(compact(text))}, but {found_text}."
+    for name, expected in expect.return_data.items():
+        if not _matches(value := (got.return_data or {}).get(name, MISSING), expected):
+            found_text = "is missing" if value is MISSING else f"is {shorten(compact(value))}"
+            wanted = shorten(compact(expected))
+            yield f"The return value '{shorten(name)}' should be {wanted}, but {found_text}."
+
+
+def _matches(value: Json, expected: Json) -> bool:
+    """Expected text is compared with the text form. Anything else must be of the same type too."""
+    if isinstance(expected, str):
+        return value is not MISSING and to_text(value) == expected
+    return _is_same(value, expected)
+
+
+def _is_same(value: Json, other: Json) -> bool:
+    if isinstance(value, dict) and isinstance(other, dict):
+        return value.keys() == other.keys() and all(_is_same(value[key], other[key]) for key in value)
+    if isinstance(value, list) and isinstance(other, list):
+        return len(value) == len(other) and all(map(_is_same, value, other))
+    # In Python, True equals 1.
+    return isinstance(value, bool) == isinstance(other, bool) and bool(value == other)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
-from workflows.definition.values import Json
+from workflows.definition.values import Json, to_text
 
 _NOT_IN_XML = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")
 
@@ -84,7 +84,9 @@ class Report:
                 "neverReached": [step.place for step in each.never_reached],
                 "brokenTemplates": list(each.broken_templates),
                 "unmetExpectations": list(each.unmet),
-                "returnData": each.return_data,
+                "returnData": each.return_data
+                and {key: to_text(value) for key, value in each.return_data.items()},
+                "result": each.return_data,
                 "notRun": each.not_run or None,
                 "steps": [
                     {

@@ -28,7 +28,8 @@ class Result(_Strict):
 
     output: Text | None = None
     data: Json = Field(default=None, alias="json")
-    params: dict[str, Text] = {}
+    items: list[Json] | None = None
+    params: dict[str, Json] = {}
     error: str = ""
 
 
@@ -36,7 +37,7 @@ class Expectations(_Strict):
     outcome: Literal["ok", "partial", "failed", "cancelled"] | None = None
     steps: dict[str, Literal["Succeeded", "Failed", "Skipped", "Cancelled"]] = {}
     calls: dict[str, int] = {}
-    return_data: dict[str, Text] = {}
+    return_data: dict[str, Json] = {}
 
 
 class Scenario(_Strict):
@@ -45,7 +46,7 @@ class Scenario(_Strict):
     name: str = Field(min_length=1, max_length=200)
     trigger: str = ""
     now: AwareDatetime | None = None
-    inputs: dict[str, Text] = {}
+    inputs: dict[str, Json] = {}
     globals: dict[str, Text] = {}
     results: dict[
         str,
@@ -59,7 +60,9 @@ class Scenario(_Strict):
     expect: Expectations = Expectations()
 
     def as_json(self) -> Json:
-        return self.model_dump(mode="json", by_alias=True, exclude_unset=True)
+        # Pydantic's JSON mode would turn exact numbers into text.
+        written = self.model_dump(by_alias=True, exclude_unset=True)
+        return written | (self.model_dump(mode="json", include={"now"}) if self.now else {})
 
     def unknown_steps(self, graph: Graph) -> list[str]:
         known = {place for place, _, _ in places_in(graph)}

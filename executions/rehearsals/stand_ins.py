@@ -14,10 +14,10 @@ from executions.rehearsals.made_up import MadeUp
 from executions.rehearsals.scenario import Result, place_of, places_in
 from executions.rehearsals.sure_rows import always_gives_a_row
 from workflows.definition.catalog import NodeType
-from workflows.definition.config import NodeConfig
+from workflows.definition.config import NodeConfig, shapes_of
 from workflows.definition.graph import Graph, Node
-from workflows.definition.templates import references
-from workflows.definition.values import MISSING, to_text
+from workflows.definition.parameters import in_types
+from workflows.definition.values import MISSING, Json, to_text
 
 
 def is_outside(node: Node, node_type: NodeType) -> bool:
@@ -48,8 +48,6 @@ class Cast(Mapping[str, NodeType]):
         empty_at: str = "",
     ) -> None:
         self.calls: Counter[str] = Counter()
-        self.left_as_text: dict[str, list[str]] = {}
-        """By step: the templates in its script that have no value."""
         self._types = {name: _StandIn(real, self, is_lenient) for name, real in types.items()}
         self._graphs = {tuple(holder.loops): holder for _, holder, _ in places_in(graph)}
         self._made_up, self._results, self._invents = made_up, results, invents
@@ -74,21 +72,19 @@ class Cast(Mapping[str, NodeType]):
             return Done(params=step.inputs)
         if not (given or is_replaced or type(config) is not real.Config):
             return real.run(config, step)
-        self._check_script(place, graph, step)
+        # Scripts and queries expand their own templates, so a broken one would go unnoticed here.
+        for key in ("script", "query"):
+            if key in shapes_of(real.Config) and shapes_of(real.Config)[key].is_verbatim:
+                step.placeholders(to_text(node.config.get(key)))
         is_empty = not self._invents or place == self._empty_at
         result = self._made_up.result(place, real, is_empty=is_empty)
         if is_empty and node.type == "sql" and always_gives_a_row(to_text(node.config.get("query"))):
-            result = self._made_up.row_of_zeros(place)
+            result = self._made_up.row_of_zeros(place, real)
         if not given:
             return result
         due = given[min(self.calls[place], len(given)) - 1]
+        due = due.model_copy(update={"params": in_types(due.params, real.param_types(node))})
         return _by_status(_as_outcome(_with_columns(due) if node.type == "sql" else due, result), config)
-
-    def _check_script(self, place: str, graph: Graph, step: StepContext) -> None:
-        script = to_text(step.node.config.get("script"))
-        filled = {placeholder.start for placeholder in step.placeholders(script)}
-        if left := [match.written for match, _ in references(script, graph) if match.start not in filled]:
-            self.left_as_text[place] = left
 
 
 class _StandIn(Activity):
@@ -97,7 +93,13 @@ class _StandIn(Activity):
     def __init__(self, real: NodeType, whole: Cast, is_lenient: bool) -> None:
         self._real, self._whole = cast(Activity, real), whole
         config = _lenient(real.Config) if is_lenient else real.Config
-        vars(self).update(Config=config, republishes=real.republishes, input_defaults=real.input_defaults)
+        vars(self).update(
+            Config=config,
+            republishes=real.republishes,
+            input_defaults=real.input_defaults,
+            param_types=real.param_types,
+            escapers=real.escapers,
+        )
 
     def run(self, config: Any, step: StepContext) -> Outcome:
         return self._whole.perform(self._real, config, step)
@@ -123,29 +125,34 @@ def _lenient(model: type[NodeConfig]) -> type:
 def _as_outcome(given: Result, empty: Done) -> Done | Failed:
     data = given.data if "data" in given.model_fields_set else MISSING
     output = given.output if given.output is not None else "" if data is MISSING else to_text(data)
+    if given.items is not None:
+        items: Json = given.items
+        output = output if given.output is not None or data is not MISSING else "\n".join(map(to_text, items))
+    elif empty.items is MISSING:
+        items = MISSING
+    else:
+        items = output.splitlines() if data is MISSING else data if isinstance(data, list) else [data]
     if given.error:
-        return Failed(given.error, output=output, params=given.params, data=data)
-    if data is MISSING and given.output is None:
+        return Failed(given.error, output=output, params=given.params, data=data, items=items)
+    if data is MISSING and given.output is None and given.items is None:
         return replace(empty, params={**empty.params, **given.params})
     counted = {
-        name: str(len(data))
-        for name in ("rowCount", "count")
-        if name in empty.params and isinstance(data, list)
+        name: len(data) for name in ("rowCount", "count") if name in empty.params and isinstance(data, list)
     }
-    return Done(output, {**empty.params, **counted, **given.params}, data)
+    return Done(output, {**empty.params, **counted, **given.params}, data, items=items)
 
 
 def _with_columns(given: Result) -> Result:
     """As with a real query, the first rows are params too."""
     rows = [row for row in given.data[:20] if isinstance(row, dict)] if isinstance(given.data, list) else []
     cells = {f"row{index}_{name}": value for index, row in enumerate(rows) for name, value in row.items()}
-    columns = {name: to_text(value) for name, value in (cells | (rows[0] if rows else {})).items()}
+    columns = cells | (rows[0] if rows else {})
     return given.model_copy(update={"params": columns | given.params})
 
 
 def _by_status(outcome: Done | Failed, config: NodeConfig) -> Done | Failed:
     """A scenario's 404 must fail a step that forgot `acceptStatus`, as the real one would."""
-    status = outcome.params.get("statusCode", "")
+    status = to_text(outcome.params.get("statusCode"))
     is_judged = isinstance(config, RestConfig) and status.isascii() and status.isdigit() and len(status) == 3
     if isinstance(outcome, Done) and is_judged and not cast(RestConfig, config).accepts(int(status)):
         return Failed(f"HTTP {status}", output=outcome.output, params=outcome.params, data=outcome.data)

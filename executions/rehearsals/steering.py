@@ -7,7 +7,6 @@ from dataclasses import replace
 from executions.rehearsals.made_up import MadeUp
 from executions.rehearsals.scenario import place_of
 from workflows.definition.graph import Graph, Node
-from workflows.definition.values import compact
 
 
 def way_to(graph: Graph, node: Node) -> Sequence[int]:
@@ -38,7 +37,7 @@ def steered_to(graph: Graph, node: Node, made_up: MadeUp) -> Mapping[tuple[str, 
         if not graph.around:
             return steered
         graph, loop = graph.around
-        one_item = compact([made_up.item(place_of(graph, loop))])
+        one_item = [made_up.item(place_of(graph, loop))]
         goal = replace(
             loop, config={**loop.config, "items": one_item, "itemsFormat": "json", "batchSize": None}
         )

@@ -1,5 +1,7 @@
 """What our commands share."""
 
+import json
+import re
 from typing import Any
 
 from django.core.management.base import BaseCommand, CommandError, CommandParser, DjangoHelpFormatter
@@ -7,9 +9,15 @@ from django.db import Error
 
 from nodepilot.core.errors import Refusal
 from nodepilot.core.outages import is_outage
+from workflows.definition.values import Json, indented
 
 INVALID_INPUT = 2
 _INTERRUPTED = 130
+
+
+def in_ascii(value: Json) -> str:
+    """Exact JSON that passes through a console of any code page."""
+    return re.sub(r"[^\x00-\x7e]+", lambda found: json.dumps(found[0])[1:-1], indented(value))
 
 
 class NodePilotCommand(BaseCommand):

@@ -1,6 +1,5 @@
 """A run's progress in a terminal."""
 
-import json
 import re
 from collections.abc import Callable
 from datetime import timedelta
@@ -8,6 +7,7 @@ from datetime import timedelta
 from executions.models import Execution, Step
 from executions.states import LIVE, Status
 from nodepilot.core.fields import storable
+from workflows.definition.values import indented, parse
 
 _MOST_LINES = 5
 _CONTROL_CODE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -44,9 +44,7 @@ class Progress:
         if execution.error_message:
             self._print(execution.error_message)
         if execution.return_json:
-            self._print(
-                f"Return data: {json.dumps(json.loads(execution.return_json), indent=2, ensure_ascii=False)}"
-            )
+            self._print(f"Return data: {indented(parse(execution.return_json))}")
 
     def _print(self, text: str) -> None:
         # A step's output must not steer the terminal.

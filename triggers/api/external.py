@@ -5,13 +5,13 @@ from typing import Any
 from django.contrib.auth.models import AnonymousUser
 from django.urls import reverse
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
-from drf_spectacular.utils import OpenApiParameter, extend_schema, extend_schema_field
-from rest_framework import serializers
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.authentication import BaseAuthentication
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from executions.api.inputs import NamedValues
 from executions.api.representations import ExecutionSerializer, show_execution, show_new_execution
 from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import Input
@@ -43,16 +43,8 @@ class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call
         return {"type": "apiKey", "in": "header", "name": "X-Api-Key"}
 
 
-@extend_schema_field({"type": "object", "additionalProperties": {"type": "string", "nullable": True}})
-class NamedTexts(serializers.Field[dict[str, str], Any, dict[str, str], Any]):
-    def to_internal_value(self, data: Any) -> dict[str, str]:
-        if not isinstance(data, dict) or not all(isinstance(value, str | None) for value in data.values()):
-            raise serializers.ValidationError("Must be an object whose values are strings.")
-        return {name: value or "" for name, value in data.items()}
-
-
 class TriggerBody(Input):
-    parameters = NamedTexts(allow_null=True, default=None)
+    parameters = NamedValues(allow_null=True, default=None)
 
 
 class _OverTheRate(Exception):
@@ -99,7 +91,7 @@ class Trigger(APIView):
         return Response(show_new_execution(started.run), status=202, headers=headers)
 
 
-def _read_parameters(request: Request) -> dict[str, str]:
+def _read_parameters(request: Request) -> dict[str, Any]:
     try:
         return TriggerBody.from_body(request, MOST_BODY_KIB * 1024)["parameters"] or {}
     except Refusal as refusal:

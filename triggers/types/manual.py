@@ -1,4 +1,4 @@
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
 from pydantic import ConfigDict, Field
@@ -6,9 +6,16 @@ from pydantic import ConfigDict, Field
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
 from workflows.definition.catalog import catalog
 from workflows.definition.config import TriggerConfig, Verbatim
-from workflows.definition.graph import Node
-from workflows.definition.parameters import Parameter, parameters_of
-from workflows.definition.values import indented
+from workflows.definition.graph import Graph, Node
+from workflows.definition.parameters import (
+    InvalidInputs,
+    Parameter,
+    checked_inputs,
+    input_type,
+    parameters_of,
+)
+from workflows.definition.problems import Level, Problem, shorten
+from workflows.definition.values import Json, indented
 
 
 @catalog.register
@@ -32,12 +39,30 @@ class ManualTrigger(Activity):
     def reads_only(self, config: Config) -> bool:
         return True
 
-    def input_defaults(self, node: Node) -> Mapping[str, str]:
+    def input_defaults(self, node: Node) -> Mapping[str, Json]:
         return {each.name: each.default for each in parameters_of(node) if each.default is not None}
 
+    def param_types(self, node: Node) -> Mapping[str, str]:
+        return {each.name: each.type for each in parameters_of(node)}
+
+    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
+        field, written = "config.parameters", node.config.get("parameters")
+        for entry in written if isinstance(written, list) else ():
+            if isinstance(entry, dict) and entry.get("type") and not input_type(entry["type"]):
+                message = f"the type '{shorten(entry['type'])}' is unknown, so the input is text"
+                yield Problem(Level.WARNING, "unknown-input-type", message, node.id, field=field)
+        for each in parameters_of(node):
+            try:
+                each.model_copy(update={"required": False}).read(each.default)
+            except ValueError as error:
+                message = f"the default of '{shorten(each.name)}' {error}"
+                yield Problem(Level.ERROR, "invalid-config", message, node.id, field=field)
+
     def run(self, config: Config, step: StepContext) -> Outcome:
-        params = {each.name: step.inputs.get(each.name, "") for each in config.parameters}
-        blank = [each.name for each in config.parameters if each.required and not params[each.name].strip()]
-        if blank:
-            return Failed(f"Required parameter(s) missing: {', '.join(blank)}", Failure.PERMANENT)
+        # A start by hand was checked already, but not one by another trigger or in a rehearsal.
+        try:
+            given = checked_inputs(config.parameters, step.inputs)
+        except InvalidInputs as error:
+            return Failed(str(error), Failure.PERMANENT)
+        params = {each.name: given.get(each.name, each.left_out) for each in config.parameters}
         return Done(indented(params), params)

@@ -101,6 +101,15 @@ class WebhookTrigger(Activity):
     def reads_only(self, config: Config) -> bool:
         return True
 
+    def supplies_input(self, node: Node, name: str) -> bool:
+        mappings = node.config.get("fieldMappings")
+        entries = [each for each in mappings if isinstance(each, dict)] if isinstance(mappings, list) else []
+        return (
+            super().supplies_input(node, name)
+            or name.casefold().startswith(("webhookquery_", "webhookheader_"))
+            or any(to_text(each.get("name")).strip().casefold() == name.casefold() for each in entries)
+        )
+
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
         def problem(level: Level, code: str, message: str, key: str) -> Problem:
             return Problem(level, code, message, node.id, field=f"config.{key}")

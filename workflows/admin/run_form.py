@@ -6,30 +6,26 @@ from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.core.validators import RegexValidator
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
 
 from executions.admin.display import run_url
-from executions.verbs import LONGEST_RUN_TIMEOUT_SECONDS, start
+from executions.inputs import is_secret_input
+from executions.verbs import start
 from nodepilot.core.admin.fields import LinesField, ask_again
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.fields import storable
 from workflows.admin.access import rights_of, visible_workflow
 from workflows.admin.outline import unready_callees
 from workflows.admin.state import workflow_url
-from workflows.definition.parameters import Parameter, declared_parameters
+from workflows.definition.config import LONGEST_TIMEOUT_SECONDS
+from workflows.definition.parameters import InvalidInputs, Parameter, checked_inputs, declared_parameters
 from workflows.definition.problems import shorten
-from workflows.definition.secret_names import is_secret_name
-from workflows.definition.values import to_text
+from workflows.definition.values import indented, to_text
 from workflows.models import Workflow, WorkflowVersion
 from workflows.rights import Level
 from workflows.run_texts import trigger_text
-
-_NUMBER = RegexValidator(
-    r"\A[+-]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?\Z", "Enter a number, such as 3 or 2.5."
-)
 
 
 class RunForm(forms.Form):
@@ -44,7 +40,7 @@ class RunForm(forms.Form):
         label="Timeout in seconds",
         required=False,
         min_value=1,
-        max_value=LONGEST_RUN_TIMEOUT_SECONDS,
+        max_value=LONGEST_TIMEOUT_SECONDS,
         help_text="The run is cancelled if it takes longer. Empty for no timeout.",
     )
 
@@ -71,6 +67,15 @@ class RunForm(forms.Form):
             inputs[name] = value
         return inputs
 
+    def clean(self) -> None:
+        """The verb checks them too, but here each reason stands beside its field."""
+        for key, each in self._parameters.items():
+            if key in self.cleaned_data and not is_secret_input(each):
+                try:
+                    checked_inputs([each], {each.name: to_text(self.cleaned_data[key])}, is_text=True)
+                except InvalidInputs as error:
+                    self.add_error(key, f"This {error.reasons[each.name]}.")
+
     def inputs(self) -> dict[str, str]:
         entered = {
             each.name: to_text(self.cleaned_data[key])
@@ -82,44 +87,39 @@ class RunForm(forms.Form):
 
     def ask_for_secrets_again(self) -> None:
         for key, each in self._parameters.items():
-            if _is_secret(each):
+            if is_secret_input(each):
                 ask_again(self, key, "secret")
 
 
 def _has_secret_default(parameter: Parameter) -> bool:
-    return _is_secret(parameter) and bool(parameter.default)
-
-
-def _is_secret(parameter: Parameter) -> bool:
-    return is_secret_name(parameter.name) and parameter.type.lower() != "boolean"
+    return is_secret_input(parameter) and bool(parameter.default)
 
 
 def _field_for(parameter: Parameter) -> forms.Field:
-    kind, default = parameter.type.lower(), storable(parameter.default or "")
+    kind, is_json = parameter.type, parameter.type == "json" and parameter.default is not None
+    default = storable(indented(parameter.default) if is_json else to_text(parameter.default))
     options: dict[str, Any] = {
         "label": storable(parameter.name),
         "help_text": storable(parameter.description),
         "required": parameter.required,
         "initial": default,
     }
-    if _is_secret(parameter):
+    if is_secret_input(parameter):
         hint = {"placeholder": "Blank for the default"} if default else {}
         widget = forms.PasswordInput({"autocomplete": "new-password", **hint})
         options.update(initial="", required=parameter.required and not default)
         return forms.CharField(**options, widget=widget, strip=False)
     if kind == "boolean":
-        options.update(initial=default.strip().lower() not in ("", "0", "false"), required=False)
+        options.update(initial=parameter.default is True, required=False)
         return forms.BooleanField(**options)
-    if kind == "select" and parameter.options:
-        values = [storable(to_text(option)) for option in parameter.options]
-        # The default, or blank if there is none, is always a choice.
-        values = values if default in values else [default, *values]
+    if parameter.choices:
+        values = [*([] if default else [""]), *(storable(to_text(choice)) for choice in parameter.choices)]
         return forms.ChoiceField(**options, choices=[(value, value) for value in values])
     if kind == "number":
         # As text, so that the workflow gets the digits as they were typed.
         widget_for_digits = forms.TextInput({"inputmode": "decimal", "class": "short"})
-        return forms.CharField(**options, widget=widget_for_digits, validators=[_NUMBER])
-    if "\n" in default:
+        return forms.CharField(**options, widget=widget_for_digits)
+    if kind == "json" or "\n" in default:
         return LinesField(**options, code=True, strip=False)
     return forms.CharField(**options, strip=False)
 
@@ -152,7 +152,9 @@ def _ask_and_start(
     if form.is_valid():
         with refusal_as_form_error(form):
             timeout = form.cleaned_data["timeout"]
-            execution = start(rights.user, workflow, form.inputs(), timeout_seconds=timeout, draft=draft)
+            execution = start(
+                rights.user, workflow, form.inputs(), timeout_seconds=timeout, draft=draft, is_text=True
+            )
             return redirect(run_url(execution.pk))
     form.ask_for_secrets_again()
     return render_page(

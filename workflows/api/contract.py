@@ -11,11 +11,13 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from executions.activities.start_workflow import StartWorkflow
-from nodepilot.core.api.fields import Choice
+from executions.inputs import is_secret_input
+from nodepilot.core.api.fields import AnyJson, Choice
 from nodepilot.core.redaction import MASK
 from workflows.api.access import rights_of, visible_workflow, visible_workflows
 from workflows.definition.graph import Node
 from workflows.definition.parameters import Parameter, parameters_of
+from workflows.definition.values import to_text
 from workflows.models import Workflow
 from workflows.rights import Level
 
@@ -24,7 +26,10 @@ class ContractInputSerializer(serializers.Serializer[None]):
     name = serializers.CharField()
     type = serializers.CharField()
     required = serializers.BooleanField()  # type: ignore[assignment]
-    default = serializers.CharField(allow_null=True, help_text="Masked unless you may run the workflow.")
+    default = serializers.CharField(
+        allow_null=True, help_text="As text. Masked if it is a secret, or unless you may run the workflow."
+    )
+    options = serializers.ListField(child=AnyJson(), allow_null=True, help_text="Null unless you may run it.")
     description = serializers.CharField(allow_null=True)
     hasConflict = serializers.BooleanField(
         help_text="Two triggers declare it differently; the first is shown."
@@ -94,14 +99,21 @@ def _inputs(triggers: Sequence[Node], with_defaults: bool) -> list[dict[str, Any
         {
             "name": first.name,
             "type": first.type,
-            # Each trigger fails on a blank value that it requires.
             "required": first.required or any(each.required for each in others),
-            "default": first.default if with_defaults or first.default is None else MASK,
+            "default": _default(first, with_defaults),
+            "options": first.choices if with_defaults else None,
             "description": first.description or None,
             "hasConflict": any((each.type, each.default) != (first.type, first.default) for each in others),
         }
         for first, *others in declarations.values()
     ]
+
+
+def _default(parameter: Parameter, may_see: bool) -> str | None:
+    if parameter.default is None:
+        return None
+    is_hidden = not may_see or (is_secret_input(parameter) and parameter.default != "")
+    return MASK if is_hidden else to_text(parameter.default)
 
 
 def _outputs(returns: Sequence[Node]) -> list[dict[str, str]]:

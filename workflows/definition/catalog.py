@@ -75,6 +75,14 @@ class NodeType:
         """The names of the inputs that it gives to the graph under `body_key`."""
         return ()
 
+    def supplies_input(self, node: "Node", name: str) -> bool:
+        """Whether this trigger gives a run an input of that name."""
+        return name.casefold() in map(str.casefold, self.outputs)
+
+    def param_types(self, node: "Node") -> Mapping[str, str]:
+        """`output_types`, and those that the node itself declares."""
+        return self.output_types
+
     def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
         """For the keys whose text has a syntax, such as a URL: how values are put into it.
 

@@ -119,6 +119,10 @@ class Once(Settings):
     lookup: Lookup | None = Field(
         default=None, description="Checks whether the step took effect, if that is unknown, as after a crash."
     )
+    free_on_failure: bool = Field(
+        default=False,
+        description="A script, program or child run that fails may run again: it is safe to repeat in part.",
+    )
 
 
 class NodeConfig(Settings):

@@ -1,4 +1,3 @@
-import json
 import sys
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from executions.rehearsals.scenario import MOST_BYTES, Scenario, read_scenarios
 from nodepilot import preparing
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
-from nodepilot.management.base import NodePilotCommand
+from nodepilot.management.base import NodePilotCommand, in_ascii
 from workflows.business_days import is_region
 from workflows.definition.graph import Graph
 from workflows.definition.problems import summarize
@@ -54,7 +53,7 @@ class Command(NodePilotCommand):
             _add_calendar(pair)
         report = rehearse(name, graph, scenarios, automatic=not options["no_automatic"])
         if options["json"]:
-            self.stdout.write(json.dumps(report.as_json(), indent=2))
+            self.stdout.write(in_ascii(report.as_json()))
         else:
             self._print(report)
         if path := options["junit"]:

@@ -1,4 +1,3 @@
-import json
 import logging
 import sys
 import threading
@@ -18,7 +17,7 @@ from executions.powershell.pool import close_pool
 from executions.states import Status
 from nodepilot import preparing
 from nodepilot.core.errors import Refusal
-from nodepilot.management.base import NodePilotCommand
+from nodepilot.management.base import NodePilotCommand, in_ascii
 from nodepilot.management.progress import Progress
 from nodepilot.stop_requests import on_signals
 from workflows.portability.loading import load_for_running
@@ -64,22 +63,27 @@ class Command(NodePilotCommand):
         for warning in warnings:
             self.stderr.write(f"warning: {warning}", style_func=self.style.WARNING)
         progress = None if options["json"] else Progress(self.stdout.write)
-        execution = verbs.start(None, workflow, parameters)
+        execution = verbs.start(None, workflow, parameters, is_text=True)
         _drive_to_the_end(execution, progress)
         execution.refresh_from_db()
         if progress:
             progress.conclude(execution)
         else:
-            self.stdout.write(json.dumps(execution_with_steps(execution.pk), indent=2))
+            self.stdout.write(in_ascii(execution_with_steps(execution.pk)))
         if execution.status != Status.SUCCEEDED:
             sys.exit(1)
 
 
 def _read_parameters(pairs: list[str]) -> dict[str, str]:
+    parameters: dict[str, str] = {}
     for pair in pairs:
-        if pair.find("=") < 1:
+        name, equals, value = pair.partition("=")
+        if not (name and equals):
             raise Refusal(f"A parameter must look like KEY=VALUE, but one is '{pair}'.")
-    return verbs.read_inputs(dict(pair.split("=", 1) for pair in pairs))
+        if name in parameters:
+            raise Refusal(f"The parameter '{name}' is given twice.")
+        parameters[name] = value
+    return parameters
 
 
 def _drive_to_the_end(execution: Execution, progress: Progress | None) -> None:

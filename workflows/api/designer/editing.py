@@ -89,6 +89,6 @@ def _show_parameter(parameter: Parameter) -> dict[str, Any]:
         "description": parameter.description,
         # A secret's default is not shown, so blank stands for it.
         "required": parameter.required and not (is_secret and parameter.default),
-        "default": "" if is_secret else parameter.default or "",
+        "default": "" if is_secret else to_text(parameter.default),
         "options": [to_text(option) for option in parameter.options],
     }
