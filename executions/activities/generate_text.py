@@ -1,19 +1,15 @@
 import secrets
 import string
 import uuid
-from collections.abc import Iterator
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
-from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import When
-from workflows.definition.problems import Level, Problem
-from workflows.definition.templates import has_template
-from workflows.definition.values import to_text
+from workflows.definition.secret_names import is_secret_name
 
 _ALPHANUMERIC = string.ascii_letters + string.digits
 _ALPHABETS = {
@@ -29,19 +25,18 @@ _LONGEST = 1024
 
 @catalog.register
 class GenerateText(Activity):
-    """Makes securely random text."""
+    """Makes securely random text. It is masked in the mode `password`, or if the step is named like one."""
 
     name = "generateText"
     outputs = {"text": "The text.", "length": "Its length."}
+    output_types = {"length": "number"}
 
     class Config(NodeConfig):
-        mode: str = Field(
-            default="alphanumeric",
-            examples=[*_ALPHABETS, "guid", "custom"],
-            description="One of alphanumeric, alphabetic, numeric, hex, guid, password or custom.",
+        mode: Literal["alphanumeric", "alphabetic", "numeric", "hex", "password", "guid", "custom"] = Field(
+            default="alphanumeric", description="The characters to choose from, or a guid."
         )
         length: Annotated[int, When("mode", *_ALPHABETS, "custom")] = Field(
-            default=16, description="Kept between 1 and 1,024. A guid has its own length."
+            default=16, ge=1, le=_LONGEST, description="The number of characters. A guid has its own."
         )
         custom_charset: Annotated[str, When("mode", "custom")] = Field(
             default="", description="For `custom`: the characters to choose from."
@@ -52,27 +47,23 @@ class GenerateText(Activity):
 
         @model_validator(mode="after")
         def _custom_needs_characters(self) -> Self:
-            if self.mode.lower() == "custom" and not self.custom_charset:
+            if self.mode == "custom" and not self.custom_charset:
                 raise ValueError("customCharset is required for the mode custom")
             return self
 
     def reads_only(self, config: Config) -> bool:
         return True
 
-    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
-        mode = to_text(node.config.get("mode"))
-        if mode.lower() not in ("", "guid", "custom", *_ALPHABETS) and not has_template(mode):
-            message = "is unknown, so alphanumeric is used"
-            yield Problem(Level.WARNING, "unknown-mode", message, node.id, field="config.mode")
-
     def run(self, config: Config, step: StepContext) -> Outcome:
-        mode = config.mode.lower()
+        mode = config.mode
         if mode == "guid":
             text = str(uuid.uuid4())
         else:
-            alphabet = set(config.custom_charset if mode == "custom" else _ALPHABETS.get(mode, _ALPHANUMERIC))
+            alphabet = set(config.custom_charset if mode == "custom" else _ALPHABETS[mode])
             if config.exclude_ambiguous and mode != "custom":
                 alphabet -= _AMBIGUOUS
             choices = list(alphabet)
-            text = "".join(secrets.choice(choices) for _ in range(min(max(config.length, 1), _LONGEST)))
-        return Done(text, {"text": text, "length": str(len(text))})
+            text = "".join(secrets.choice(choices) for _ in range(config.length))
+        if mode == "password" or is_secret_name(step.node.alias or step.node.id):
+            step.hide(text)
+        return Done(text, {"text": text, "length": len(text)})

@@ -7,6 +7,7 @@ from django.conf import settings
 from django.core.exceptions import ValidationError
 
 from executions.activities.contract import Failure, StepContext, StepError
+from workflows.definition.data_hosts import before_data
 from workflows.definition.problems import shorten
 from workflows.models import Credential, Machine
 from workflows.models.machine import means_the_server, validate_hostname
@@ -46,6 +47,10 @@ def _checked_target(step: StepContext) -> Target | None:
         step.show_target(target.machine.name, target.machine.pk)
     if target.credential:
         step.require_right(Use(target.credential), step.credential_id)
+        host = target.machine.hostname
+        is_from_data = before_data(step.node.target, step.graph) != step.node.target
+        if is_from_data and not (target.is_registered or target.credential.fits_pattern(host)):
+            raise _refused(target.credential.refusal_of_data_host(host))
     return target
 
 

@@ -42,7 +42,7 @@ class CredentialForm(forms.ModelForm[Credential]):
 
     class Meta:
         model = Credential
-        fields = ("name", "domain", "username", "password", "expires_at", "is_restricted")
+        fields = ("name", "domain", "username", "password", "expires_at", "host_patterns", "is_restricted")
         labels = {"expires_at": "Password expires"}
         widgets = {
             # Or the browser offers the user's own sign-in.

@@ -17,12 +17,13 @@ from nodepilot.core.api.fields import Guids, Text, TextOrNull, Time
 from nodepilot.core.api.inputs import Input, invalid
 from nodepilot.core.roles import require
 from workflows.api.access import listed_or_forbidden, rights_of, visible_resource
+from workflows.host_patterns import patterns_in
 from workflows.models import Credential, Machine
 from workflows.verbs.credentials import delete_credential, release_credential, save_credential
 
 
 class CredentialBody(Input):
-    """Left out, `isRestricted` and `machineIds` stay as they are."""
+    """Left out, `isRestricted`, `machineIds` and `hostPatterns` stay as they are."""
 
     name = Text()
     username = Text()
@@ -33,6 +34,9 @@ class CredentialBody(Input):
     expiresAt = Time(allow_null=True, default=None)
     isRestricted = serializers.BooleanField(required=False, help_text="It is only sent to `machineIds`.")
     machineIds = Guids(required=False)
+    hostPatterns = serializers.ListField(
+        child=Text(), required=False, help_text="The hosts that a run's data may send it to: *.corp.example."
+    )
 
 
 class CredentialSerializer(serializers.Serializer[Credential]):
@@ -43,8 +47,12 @@ class CredentialSerializer(serializers.Serializer[Credential]):
     expiresAt = Time(source="expires_at", allow_null=True)
     isRestricted = serializers.BooleanField(source="is_restricted")
     machineIds = serializers.SerializerMethodField()
+    hostPatterns = serializers.SerializerMethodField()
     heldAt = Time(source="held_at", allow_null=True, help_text="Since a denied logon, no step uses it.")
     holdReason = TextOrNull(source="hold_reason")
+
+    def get_hostPatterns(self, credential: Credential) -> list[str]:
+        return patterns_in(credential.host_patterns)
 
     def get_machineIds(self, credential: Credential) -> list[uuid.UUID]:
         return [machine.pk for machine in credential.machines.all()]
@@ -96,6 +104,8 @@ def _save(request: Request, credential: Credential) -> None:
     credential.name, credential.username = body["name"].strip(), body["username"].strip()
     credential.domain, credential.expires_at = (body["domain"] or "").strip(), body["expiresAt"]
     credential.is_restricted = body.get("isRestricted", credential.is_restricted)
+    if "hostPatterns" in body:
+        credential.host_patterns = ", ".join(body["hostPatterns"])
     machines = _machines_to_tie(request, credential, body["machineIds"]) if "machineIds" in body else None
     save_credential(caller(request), credential, body["password"], machines)
 

@@ -3,6 +3,7 @@ import uuid
 from django.db import models
 
 from nodepilot.core.fields import SafeTextField
+from workflows.host_patterns import matches, patterns_in, validate_patterns
 from workflows.models.machine import Machine
 
 
@@ -27,9 +28,16 @@ class Credential(models.Model):
     is_restricted = models.BooleanField(
         "only for certain machines",
         default=False,
-        help_text="Then a templated host name cannot send it anywhere else.",
+        help_text="Then it is sent nowhere else, whatever a workflow or the host patterns say.",
     )
     machines = models.ManyToManyField(Machine, blank=True, related_name="tied_credentials")
+    host_patterns = models.CharField(
+        max_length=4000,
+        blank=True,
+        validators=[validate_patterns],
+        help_text="Such as *.corp.example, 10.0.0.0/8. A host that a run's data names gets this credential "
+        "only if it matches one, or is a registered machine.",
+    )
 
     # The lockout guard's state; see executions/remote/guard.py.
     revision = models.PositiveIntegerField(default=1, editable=False)
@@ -50,6 +58,15 @@ class Credential(models.Model):
 
     def __str__(self) -> str:
         return self.name
+
+    def fits_pattern(self, host: str) -> bool:
+        return any(matches(pattern, host) for pattern in patterns_in(self.host_patterns))
+
+    def refusal_of_data_host(self, host: str) -> str:
+        return (
+            f"The credential '{self}' is not sent to '{host}', since that host comes from the run's data. "
+            "Register it as a machine, or add it to the credential's host patterns."
+        )
 
     @property
     def account(self) -> str:

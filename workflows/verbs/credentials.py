@@ -50,6 +50,8 @@ def save_credential(
     if machines is not None:
         credential.machines.set(machines)
     detail = f"{credential.account}, new password" if "sealed_password" in changes else credential.account
+    if credential.host_patterns != (stored.host_patterns if stored else ""):
+        detail += f", host patterns: {credential.host_patterns or 'none'}"
     audit.record(actor, "credential.change" if stored else "credential.create", credential, detail)
 
 

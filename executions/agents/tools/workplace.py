@@ -16,7 +16,7 @@ from executions.agents.tools.contract import Refused, ToolFailed
 from executions.remote.targets import target_of
 from executions.stopping import StopToken
 from nodepilot.environment import SQLITE
-from workflows.definition.values import Json
+from workflows.definition.values import Json, to_text
 
 _REFUSED = "Refused: "
 _MOST_REPLY_BYTES = 8 * 2**20
@@ -81,8 +81,19 @@ class Workplace:
             "target": self.agent.target_machine_id.strip(),
             "credential_id": self.agent.credential_id.strip(),
         }
-        node = replace(self.step.node, target=where["target"], credential_id=where["credential_id"])
+        node = replace(
+            self.step.node, target=self._written_target(self.agent), credential_id=where["credential_id"]
+        )
         return view_of(self.step, stop, memo=self._memo, node=node, show_target=lambda *_: None, **where)
+
+    def _written_target(self, member: Member) -> str:
+        """With its templates, which tell whether the run's data chose the host."""
+        members = self.step.node.config.get("members")
+        for each in members if isinstance(members, list) else ():
+            if isinstance(each, dict) and to_text(each.get("id")).strip() == member.id:
+                return to_text(each.get("targetMachineId")).strip()
+        # The member itself came from a template.
+        return to_text(members) if member.target_machine_id.strip() else ""
 
 
 def _protected_paths() -> list[str]:

@@ -1,19 +1,29 @@
 """Sends a stored credential with a request."""
 
+import re
 import uuid
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
+from django.db.models import Q
+
 from executions.activities.contract import Failure, StepContext, StepError
+from executions.outbound.errors import OutboundError
 from executions.outbound.http import Reply, Request, basic, origin_of
 from executions.outbound.policy import folded
 from executions.outbound.rest.config import RestConfig
 from executions.remote import guard
 from executions.remote.waiting import wait_for
+from workflows.definition.data_hosts import before_data
 from workflows.definition.problems import shorten
-from workflows.models import Credential
+from workflows.definition.templates import joined, pieces
+from workflows.definition.values import Json, to_text
+from workflows.models import Credential, Machine
 from workflows.uses import Use
+
+_HOST_HEADER = re.compile(r'(?:^|")host"?\s*:\s*"?([^\s"]+)', re.IGNORECASE)
 
 
 class Logon:
@@ -33,6 +43,8 @@ class Logon:
                         f"The credential '{self._credential}' is tied to other machines, "
                         f"so it is not sent to '{shorten(host)}'."
                     )
+        else:
+            _refuse_hosts_from_data(self._credential, request, step)
         guard.require_usable(self._credential)
         self.request = self._signed(request, self._credential)
         self.was_denied = False
@@ -78,6 +90,34 @@ def _find(written: str) -> tuple[Credential, set[str]]:
         raise _refused(f"There is no credential with the id '{shorten(written)}'.")
     tied = credential.machines.values_list("hostname", flat=True) if credential.is_restricted else ()
     return credential, set(map(folded, tied))
+
+
+def _refuse_hosts_from_data(credential: Credential, request: Request, step: StepContext) -> None:
+    """Only the first request needs this, since a redirect or a next page at another origin gets no header."""
+    for host in set(map(folded, _hosts_that_see(request))) - _written_hosts(step):
+        machines = Machine.objects.filter(Q(hostname__iexact=host) | Q(hostname__iexact=f"{host}."))
+        if not (credential.fits_pattern(host) or step.query(machines.exists)):
+            raise _refused(credential.refusal_of_data_host(shorten(host)))
+
+
+def _written_hosts(step: StepContext) -> set[str]:
+    """Those that the settings name before any of the run's data is put in."""
+
+    def fixed(written: Json) -> str:
+        text = before_data(to_text(written), step.graph)
+        return joined(pieces(text, step.placeholders(text))).strip()
+
+    config = step.node.config
+    headers = config.get("headers")
+    if isinstance(headers, dict):
+        named = [fixed(value) for name, value in headers.items() if name.strip().lower() == "host"]
+    else:
+        named = [host for line in to_text(headers).split("\n") for host in _HOST_HEADER.findall(fixed(line))]
+    hosts = set()
+    for url in (fixed(config.get("url")), fixed(config.get("proxyAddress")), *named):
+        with suppress(OutboundError):
+            hosts.add(folded(origin_of(url if "://" in url else f"http://{url}")[1]))
+    return hosts
 
 
 def _hosts_that_see(request: Request) -> list[str]:

@@ -93,7 +93,7 @@ WORKFLOW = workflow_body(description="", changeNote="", version=None, folderId=N
 MACHINE = {"name": "n", "hostname": "h.invalid", "winRmPort": 1, "useSsl": True, "defaultCredentialId": None}
 MACHINE |= {"tags": "", "authentication": "ntlm", "checkCertificate": True, "caCertificate": None}
 CREDENTIAL = {"name": "n", "username": "u", "password": "long enough", "domain": "", "expiresAt": None}
-CREDENTIAL |= {"isRestricted": False, "machineIds": []}
+CREDENTIAL |= {"isRestricted": False, "machineIds": [], "hostPatterns": []}
 GLOBAL = {"name": "n", "value": "", "isSecret": True, "description": "", "folderId": None}
 GOOD_BODIES = {
     "POST /auth/login": {"username": "admin", "password": PASSWORD},

@@ -5,8 +5,10 @@ import re
 
 import pytest
 
+from executions.engine.step_state import stored_result
 from tests.support.definitions import chain, compare, graph, node, output_of, trigger
 from tests.support.engine import run, set_global
+from workflows.definition.validation import validate
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -91,8 +93,8 @@ def test_return_data_becomes_text_stays_whole_and_the_last_one_wins():
     ("config", "pattern"),
     [
         ({}, "[A-Za-z0-9]{16}"),
-        ({"mode": "Alphabetic", "length": 0}, "[A-Za-z]"),
-        ({"mode": "numeric", "length": 5000, "excludeAmbiguous": True}, "[347]{1024}"),
+        ({"mode": "Alphabetic", "length": 1}, "[A-Za-z]"),
+        ({"mode": "numeric", "length": 1024, "excludeAmbiguous": True}, "[347]{1024}"),
         ({"mode": "hex", "length": "200"}, "[0-9a-f]{200}"),
         ({"mode": "guid"}, "[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}"),
         ({"mode": "password", "length": 500}, r"(?=.*\W)[\w!#$%*+=?@^~-]{500}"),
@@ -104,6 +106,17 @@ def test_return_data_becomes_text_stays_whole_and_the_last_one_wins():
 )
 def test_generate_text(config, pattern):
     step = step_of("generateText", config)
+    result = stored_result(step, set())
 
-    assert re.fullmatch(pattern, step.output)
-    assert step.params == {"text": step.output, "length": str(len(step.output))}
+    assert re.fullmatch(pattern, result.output)
+    assert result.params == {"text": result.output, "length": len(result.output)}
+    assert (
+        step.output == step.params["text"] == ("***" if config.get("mode") == "password" else result.output)
+    )
+
+
+@pytest.mark.parametrize("config", [{"length": 0}, {"length": 1025}, {"mode": "pasword"}])
+def test_generate_text_refuses_what_it_cannot_make(config):
+    (error,) = validate(chain(node("it", "generateText", config))).errors
+
+    assert error.field == f"config.{next(iter(config))}"

@@ -64,6 +64,7 @@ def test_a_machine_is_found_by_id_name_or_host_name_and_shown_by_name(server, wa
         ("twin", "right", "Several machines"),
         ("target", "", "credential expanded to nothing"),
         ("target", "nonsense", "no credential with the id"),
+        ("127.0.0.9", "right", "comes from the run's data"),
         ("127.0.0.9", "tied", "tied to other machines"),
         ("target", "tied", "tied to other machines"),
     ],

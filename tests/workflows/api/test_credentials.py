@@ -29,6 +29,7 @@ def test_a_password_is_stored_as_sent_and_never_returned(api):
         "expiresAt": "2031-01-01T00:00:00.000000Z",
         "isRestricted": False,
         "machineIds": [],
+        "hostPatterns": [],
         "heldAt": None,
         "holdReason": None,
     }
@@ -64,13 +65,14 @@ def test_broken_json_is_not_quoted(api):
 
 def test_a_put_keeps_the_password_and_the_ties_unless_it_names_them(api):
     ties = {"isRestricted": True, "machineIds": [str(stored_machine().pk)]}
+    ties["hostPatterns"] = ["*.corp.example", "10.0.0.0/8"]
     path = f"/credentials/{api.post('/credentials', ACCOUNT | ties | {'password': PASSWORD}).json()['id']}"
 
     assert api.put(path, ACCOUNT | {"password": None}).status_code == 204
     assert api.get(path).json().items() >= ties.items()
     assert stored_password() == PASSWORD
 
-    loose = {"isRestricted": False, "machineIds": []}
+    loose = {"isRestricted": False, "machineIds": [], "hostPatterns": []}
     api.put(path, ACCOUNT | loose | {"password": "another one"})
     assert api.get(path).json().items() >= loose.items()
     assert stored_password() == "another one"
