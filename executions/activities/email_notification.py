@@ -1,16 +1,25 @@
+from collections.abc import Iterator, Mapping
 from typing import Annotated
 
-from pydantic import Field, ValidationInfo, field_validator
+from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext
 from executions.outbound.failures import outcome_of
 from executions.outbound.mail import LINE_BREAK, Mail, describe_refused, read_addresses, send_mail
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.escaping.headers import in_addresses
+from workflows.definition.escaping.markup import in_html
+from workflows.definition.escaping.twice import escaped_twice
+from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code
-from workflows.definition.templates import has_template
+from workflows.definition.problems import Problem
+from workflows.definition.templates import Escaper, has_template
+from workflows.definition.values import Json
 
 Recipients = str | list[str]
+
+_BOOLEAN = TypeAdapter(bool)
 
 
 @catalog.register
@@ -28,7 +37,7 @@ class EmailNotification(Activity):
         subject: str = Field(default="", description="One line.")
         body: Annotated[str, Code("text")] = Field(default="", description="The message.")
         is_html: bool = Field(
-            default=False, description="The body is HTML. Templates go into it as they are."
+            default=False, description="The body is HTML. Values in it are escaped, unless they are `| raw`."
         )
         timeout_seconds: float = Field(
             default=30, description="Time limit for one attempt; 0 or less means none."
@@ -49,8 +58,23 @@ class EmailNotification(Activity):
                 raise ValueError("must not hold a line break")
             return subject
 
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        escapers: dict[str, Escaper] = dict.fromkeys(("to", "cc", "bcc", "replyTo"), in_addresses)
+        return escapers | {"body": in_html} if _may_be_html(config) else escapers
+
+    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
+        if _may_be_html(node.config):
+            yield from escaped_twice(node, graph, "body", "html", in_html)
+
     def run(self, config: Config, step: StepContext) -> Outcome:
         return outcome_of(lambda: _send(config, step), step)
+
+
+def _may_be_html(config: Mapping[str, Json]) -> bool:
+    try:
+        return _BOOLEAN.validate_python(config.get("isHtml") or False)
+    except ValidationError:
+        return True  # A template, which only a run can judge.
 
 
 def _send(config: EmailNotification.Config, step: StepContext) -> Done:

@@ -1,15 +1,21 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from functools import partial
 
 from executions.activities.contract import Activity, Outcome, StepContext
 from executions.outbound.failures import outcome_of
 from executions.outbound.http import READING_METHODS
 from executions.outbound.rest.call import Call
-from executions.outbound.rest.config import RestConfig
-from executions.outbound.written_text import require_values_stay_values
+from executions.outbound.rest.checks import problems_of
+from executions.outbound.rest.config import RestConfig, content_type_in
 from workflows.definition.catalog import Need, catalog
+from workflows.definition.escaping.bodies import in_body
+from workflows.definition.escaping.headers import in_headers
+from workflows.definition.escaping.urls import in_url
 from workflows.definition.graph import Graph, Node
-from workflows.definition.problems import Level, Problem
-from workflows.definition.values import to_text
+from workflows.definition.media_types import MediaType
+from workflows.definition.problems import Problem
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json, to_text
 
 
 @catalog.register
@@ -20,8 +26,10 @@ class RestApi(Activity):
     announces_effect = True
     outputs = {
         "statusCode": "The answer's status, also when it fails the step.",
+        "responseHeaders": "The answer's headers by name, as in `param.responseHeaders.location`.",
         "pages": "With pagination, the number of pages that were read.",
     }
+    output_types = {"statusCode": "number", "responseHeaders": "object", "pages": "number"}
 
     Config = RestConfig
 
@@ -31,14 +39,13 @@ class RestApi(Activity):
     def needs(self, node: Node) -> Iterator[Need]:
         yield Need("credential", to_text(node.config.get("credentialId")).strip())
 
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        declared = MediaType.of(content_type_in(config.get("headers")))
+        return {"url": in_url, "headers": in_headers, "body": partial(in_body, declared)}
+
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
-        if isinstance(headers := node.config.get("headers"), list) and headers:
-            message = "is a list, which is ignored. Write an object, or Name: value lines"
-            yield Problem(Level.WARNING, "ignored-setting", message, node.id, field="config.headers")
-        if node.credential_id and not node.config.get("credentialId"):
-            message = "is for Windows targets and is not sent. For Basic or Bearer, set config.credentialId"
-            yield Problem(Level.WARNING, "ignored-setting", message, node.id, field="data.credentialId")
+        return problems_of(node, graph)
 
     def run(self, config: RestConfig, step: StepContext) -> Outcome:
-        require_values_stay_values(step, "headers")
-        return outcome_of(Call(config, step).outcome, step)
+        call = Call(config, step)
+        return outcome_of(call.outcome, step, call.subject)

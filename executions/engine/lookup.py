@@ -51,7 +51,7 @@ def look_up(entry: "Entry", run: "Run") -> Done | Failed | None:
     """Done is the result to adopt, and None means that the object is surely not there."""
     try:
         outcome, config = _run_lookup(entry, run)
-        status = outcome.params.get("statusCode", "")
+        status = to_text(outcome.params.get("statusCode"))
         if status in _NOT_THERE:
             return None
         if isinstance(outcome, Failed):

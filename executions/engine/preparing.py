@@ -35,9 +35,10 @@ def expand_input(node: Node, activity: Activity, bus: DataBus) -> StepInput:
         templated["once"] = {"key": once.get("key")}
     try:
         expanded, target, credential_id = bus.expand([templated, node.target, node.credential_id], node)
-        for key, escaper in activity.escapers(config | expanded).items():
+        for key in activity.escapers(config | expanded):
             if isinstance(text := templated.get(key), str) and "{{" in text:
-                expanded[key] = bus.escape(text, node, escaper)
+                # Asked anew, since a body's escaper depends on the headers as they will be sent.
+                expanded[key] = bus.escape(text, node, activity.escapers(config | expanded)[key])
     except TemplateError as error:
         raise StepError(str(error), Failure.PERMANENT) from None
     if is_too_deep(expanded):

@@ -7,17 +7,18 @@ from executions.outbound.errors import OutboundError
 from executions.stopping import Stopped
 
 
-def outcome_of(call: Callable[[], Outcome], step: StepContext) -> Outcome:
-    """A call that writes must announce that with `step.before_effect`."""
+def outcome_of(call: Callable[[], Outcome], step: StepContext, subject: str = "") -> Outcome:
+    """A call that writes must announce that with `step.before_effect`. `subject` begins each error."""
+    lead = f"{subject}: " if subject else ""
     try:
         return call()
     except OutboundError as error:
         may_have_acted = error.was_sent and step.effect_began
-        if may_have_acted and error.cause == "lost":
-            return Failed(f"{error} The outcome is unknown.", Failure.UNKNOWN)
+        if may_have_acted and error.cause in ("lost", "timeout"):
+            return Failed(f"{lead}{error} The outcome is unknown.", Failure.UNKNOWN)
         kind = Failure.PERMANENT if error.cause == "invalid" else Failure.TRANSIENT
-        return Failed(str(error), kind, in_doubt=may_have_acted)
+        return Failed(f"{lead}{error}", kind, in_doubt=may_have_acted)
     except Stopped:
-        if not step.effect_began:
-            raise
-        return Failed("It had been sent, so it may have taken effect.", in_doubt=True)
+        if step.effect_began:
+            return Failed(f"{lead}It had been sent, so it may have taken effect.", Failure.UNKNOWN)
+        raise

@@ -1,10 +1,8 @@
 """HTTP calls under the address policy: `send(Request("POST", url, headers, body), seconds=10)`."""
 
 import base64
-import codecs
 import re
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -12,6 +10,8 @@ from executions.outbound.errors import OutboundError
 from executions.outbound.patience import Patience
 from executions.outbound.proxies import Proxy
 from executions.stopping import StopToken
+from workflows.definition.media_types import MediaType
+from workflows.definition.text import NotText, declared_charset, decode
 
 if TYPE_CHECKING:
     import httpx2
@@ -24,7 +24,7 @@ TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _FOR_ANY_ORIGIN = ("accept", "content-type", "user-agent")
 _FRAMING = ("content-length", "transfer-encoding")
 _DEFAULT_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip, deflate", "User-Agent": "NodePilot"}
-_CONTROL_CODE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f]")
+_CONTROL_CODE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -55,7 +55,7 @@ class Request:
             if _CONTROL_CODE.search(value.strip()):
                 raise OutboundError(f"The header {name} holds a line break or a control code.", "invalid")
             if name.lower() not in _FRAMING:
-                headers.append((name.encode(), value.strip().encode(errors="replace")))
+                headers.append((name.encode(), value.strip().encode()))
         return headers
 
 
@@ -73,15 +73,24 @@ class Reply:
         return 200 <= self.status < 300
 
     @property
-    def text(self) -> str:
-        """By its byte order mark, else its charset, else as UTF-8. What does not decode is escaped."""
-        if self.body.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-            return self.body.decode("utf-16", "backslashreplace")
-        charset = re.search(r"charset=\"?([\w-]+)", self.headers.get("content-type", ""), re.IGNORECASE)
-        if charset and not self.body.startswith(codecs.BOM_UTF8):
-            with suppress(LookupError, ValueError):
-                return self.body.decode(charset[1], "backslashreplace")
-        return self.body.decode("utf-8-sig", "backslashreplace")
+    def is_write_sent_elsewhere(self) -> bool:
+        """After a 301 or 302, nobody can tell whether the server acted, or wants the write at another URL."""
+        return self.status in (301, 302) and not self.request.reads_only
+
+    def text(self, encoding: str = "") -> str:
+        """In the charset that it declares, else in `encoding`, else in UTF-8. Raises NotText."""
+        declared = MediaType.of(self.headers.get("content-type", ""))
+        # Some servers add their default charset to every type.
+        charset = declared_charset(self.body, None if declared.is_binary else declared.charset)
+        try:
+            text = decode(self.body, charset or encoding)
+        except NotText:
+            if not (charset and encoding):
+                raise
+            text = decode(self.body, encoding)
+        if "\0" in text:
+            raise NotText("is not text (it holds null bytes)")
+        return text
 
 
 def send(
@@ -94,7 +103,8 @@ def send(
     is_answer: Callable[[int], bool] = lambda status: False,
     before_sending: Callable[[], None] = lambda: None,
 ) -> Reply:
-    """Any status is a Reply; a redirect too, with `most_redirects=0` or if `is_answer` says so.
+    """Any status is a Reply; a redirect too, with `most_redirects=0`, if `is_answer` says so, or if it is
+    a 301 or 302 to a write.
 
     Raises OutboundError or Stopped. `seconds` is for the whole call.
     `before_sending` runs once the connection stands.
@@ -108,11 +118,20 @@ def send(
         for _ in range(most_redirects + 1):
             reply = Exchange(current, patience, most_bytes, before_sending).reply()
             is_redirect = reply.status in (301, 302, 303, 307, 308) and "location" in reply.headers
-            if not (is_redirect and most_redirects) or is_answer(reply.status):
+            if (
+                not (is_redirect and most_redirects)
+                or is_answer(reply.status)
+                or reply.is_write_sent_elsewhere
+            ):
                 return reply
             if reply.status <= 303 and current.method != "HEAD":
                 current = replace(current, method="GET", body=None)
-            current = moved(current, reply.headers["location"])
+            following = moved(current, reply.headers["location"])
+            if following.body != current.body:
+                host = parse_url(following.url).netloc.decode()
+                message = f"It was redirected to another origin ({host}), which must not get the body."
+                raise OutboundError(message, "invalid")
+            current = following
         raise OutboundError(f"There were more than {most_redirects} redirects.", "rejected")
     except OutboundError as error:
         # A server that answers a POST with "see there" has usually acted on it.

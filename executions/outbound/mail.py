@@ -10,6 +10,7 @@ from django.conf import settings
 from executions.outbound.errors import OutboundError
 from executions.outbound.patience import Patience
 from executions.stopping import StopToken
+from workflows.definition.escaping.pieces import cannot_carry
 
 if TYPE_CHECKING:
     from email.headerregistry import Address
@@ -120,7 +121,7 @@ def _compose(mail: Mail, sender: "Address") -> "EmailMessage":
     for name, texts in (("To", mail.to), ("Cc", mail.cc), ("Reply-To", mail.reply_to)):
         if addresses := read_addresses(texts):
             message[name] = addresses
-    subject = _encodable(mail.subject.strip())
+    subject = _encodable(mail.subject.strip(), "subject")
     if "=?" in subject:
         # The package would decode =?…?= in it, which could bring a line break back in.
         message.set_raw("Subject", Header(subject, "utf-8", header_name="Subject").encode())
@@ -133,9 +134,11 @@ def _compose(mail: Mail, sender: "Address") -> "EmailMessage":
     }
     for name, value in {**standard, **mail.headers}.items():
         message[name] = value
-    message.set_content(_encodable(mail.body), subtype="html" if mail.is_html else "plain")
+    message.set_content(_encodable(mail.body, "body"), subtype="html" if mail.is_html else "plain")
     return message
 
 
-def _encodable(text: str) -> str:
-    return text.encode(errors="backslashreplace").decode()
+def _encodable(text: str, part: str) -> str:
+    if half := re.search(r"[\ud800-\udfff]", text):
+        raise ValueError(f"the {part} {cannot_carry(half[0], 'UTF-8')}")
+    return text

@@ -29,6 +29,9 @@ MISSING: Final = Missing.MISSING
 WITHHELD_ITEMS: Final = "\nitems"
 """The key in `StepResult.withheld` that stands for the step's items. No param has a line break."""
 
+WITHHELD_OUTPUT: Final = "\noutput"
+"""Likewise for its `output` and `json`, if they are bytes that are no text."""
+
 
 def number_text(number: Decimal | float) -> str:
     exact = number if isinstance(number, Decimal) else Decimal(repr(number))

@@ -7,6 +7,7 @@ from executions.outbound.errors import OutboundError
 from executions.outbound.http import READING_METHODS, Request, parse_url, send
 from executions.stopping import StopToken
 from workflows.definition.problems import shorten
+from workflows.definition.text import NotText
 
 _SECONDS = 30
 _SHOWN_HEADERS = ("content-type", "content-length", "last-modified", "location")
@@ -33,7 +34,11 @@ def http_tool(allowed_hosts: list[str]) -> Tool:
         except OutboundError as error:
             raise (Refused if error.cause == "invalid" else ToolFailed)(str(error)) from None
         headers = [f"{name}: {reply.headers[name]}" for name in _SHOWN_HEADERS if name in reply.headers]
-        return "\n".join([f"HTTP {reply.status}", *headers, "", reply.text])
+        try:
+            body = reply.text()
+        except NotText as error:
+            body = f"The body {error}."
+        return "\n".join([f"HTTP {reply.status}", *headers, "", body])
 
     reach = f"Allowed hosts: {', '.join(allowed_hosts)}" if allowed_hosts else ""
     return make_tool("http_request", Fetching, fetch, reach)

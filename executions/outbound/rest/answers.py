@@ -1,13 +1,18 @@
-"""Reading an answer's status line, body and Retry-After."""
+"""Reading an answer's status line, body, headers and Retry-After."""
 
+import re
+from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
 from executions.outbound.http import Reply
 from workflows.definition.reading import is_too_deep
-from workflows.definition.values import MISSING, Json, parse_or_missing
+from workflows.definition.secret_names import SHORTEST_MASKED_EVERYWHERE
+from workflows.definition.text import NotText
+from workflows.definition.values import MISSING, WITHHELD_OUTPUT, Json, parse_or_missing
 
 # Workflows compare the status line, so where .NET and Python name a status differently, .NET wins.
 _NAMES = {
@@ -19,6 +24,7 @@ _NAMES = {
     418: "418",
     422: "UnprocessableEntity",
 }
+_COOKIE_VALUE = re.compile(r"(?:^|,)\s*[^\s=;,]+=([^\s;,]{12,})")
 
 
 def status_line(status: int) -> str:
@@ -28,10 +34,37 @@ def status_line(status: int) -> str:
     return f"HTTP {status} {_NAMES.get(status, name)}"
 
 
-def json_of(text: str) -> Json:
+@dataclass(frozen=True)
+class Content:
+    """An answer's body."""
+
+    text: str = ""
+    data: Json = MISSING
     """Null for an empty body, and MISSING for one that is not JSON."""
-    data = parse_or_missing(text) if text.strip() else None
-    return MISSING if data is MISSING or is_too_deep(data) else data
+    problem: str = ""
+    """Why there is no text."""
+
+    @classmethod
+    def of(cls, reply: Reply, encoding: str) -> "Content":
+        try:
+            text = reply.text(encoding) if reply.body else ""
+        except NotText as error:
+            hint = "If it is text in another charset, set config.encoding."
+            return cls(problem=f"The answer's body of {len(reply.body):,} bytes {error}. {hint}")
+        data = parse_or_missing(text) if text.strip() else None
+        return cls(text, MISSING if data is MISSING or is_too_deep(data) else data)
+
+    @property
+    def withheld(self) -> dict[str, str]:
+        return {WITHHELD_OUTPUT: self.problem.removesuffix(".")} if self.problem else {}
+
+
+def secrets_in_headers(reply: Reply) -> Iterator[str]:
+    """Those that their names do not give away. A short cookie's value alone would garble other texts."""
+    for name in ("set-cookie", "authorization"):
+        if len(value := reply.headers.get(name, "")) >= SHORTEST_MASKED_EVERYWHERE:
+            yield value
+    yield from _COOKIE_VALUE.findall(reply.headers.get("set-cookie", ""))
 
 
 def retry_after_seconds(reply: Reply, now: datetime) -> float | None:

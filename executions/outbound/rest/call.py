@@ -1,24 +1,25 @@
 """One entry into a restApi step: its requests, until it has an answer or must wait."""
 
-from dataclasses import replace
+import re
 from datetime import timedelta
 from urllib.parse import quote
 
 from executions.activities.contract import Done, Failed, Failure, Outcome, StepContext, Wait
 from executions.outbound.errors import OutboundError
 from executions.outbound.http import Reply, Request, send
-from executions.outbound.rest.answers import json_of, retry_after_seconds, status_line
+from executions.outbound.rest.answers import Content, retry_after_seconds, secrets_in_headers, status_line
 from executions.outbound.rest.config import RestConfig
 from executions.outbound.rest.logon import Logon
 from executions.outbound.rest.paging import Pages
 from executions.wording import seconds_text
-from workflows.definition.values import compact, to_text
+from workflows.definition.values import Json, compact, to_text
 
 MOST_WAITS_IN_A_ROW = 5
 SECONDS_WITHOUT_TIMEOUT = 300
 """For each request of a step that has no timeout, so that a silent server cannot stall a run."""
 
 _SAFE_IN_A_KEY = "!\"#$&'()*+,/:;<=>?@[\\]^`{|}"
+_AROUND_THE_ADDRESS = re.compile(r"(?<=://)[^/?#]*@|[?#].*", re.DOTALL)
 
 
 class Call:
@@ -29,6 +30,8 @@ class Call:
         self._pages = Pages(**saved["pages"])
         self._pages.items = list(self._pages.items)
         self._logon: Logon | None = None
+        # Masked first, since a secret may be the whole URL. Keys are often in the query.
+        self.subject = f"{config.method} {_AROUND_THE_ADDRESS.sub('', step.mask(config.url))}"
 
     def outcome(self) -> Outcome:
         config, pages = self._config, self._pages
@@ -42,17 +45,20 @@ class Call:
             # A list that breaks off is no answer, whatever the status.
             if not (reply.is_success or (config.accepts(reply.status) and not pages.count)):
                 return self._wait_or_fail(reply)
-            line, params = status_line(reply.status), {"statusCode": str(reply.status)}
+            line = status_line(reply.status)
             if config.pagination == "none":
-                text = reply.text
-                return Done(f"{line}\n{text}", params, json_of(text))
+                content = Content.of(reply, config.encoding)
+                output = f"{line}\n{content.text or content.problem}"
+                return Done(output, self._params(reply), content.data, withheld=content.withheld)
             if reply.is_success:
                 pages.add(reply, first, config, self._step.result_limit)
                 self._waits = 0
             if not pages.next_url:
-                return Done(
-                    f"{line}\n{compact(pages.items)}", params | {"pages": str(pages.count)}, pages.items
-                )
+                params = self._params(reply) | {"pages": pages.count}
+                return Done(f"{line}\n{compact(pages.items)}", params, pages.items)
+
+    def _params(self, reply: Reply) -> dict[str, Json]:
+        return {"statusCode": reply.status, "responseHeaders": dict(reply.headers)}
 
     def _first_request(self) -> Request:
         request, step = self._config.request(), self._step
@@ -78,37 +84,57 @@ class Call:
             )
 
         step = self._step
-        return self._logon.send(request, call) if self._logon else call(request)
+        reply = self._logon.send(request, call) if self._logon else call(request)
+        for secret in secrets_in_headers(reply):
+            step.hide(secret)
+        return reply
 
     def _wait_or_fail(self, reply: Reply) -> Wait | Failed:
-        config, line, text = self._config, status_line(reply.status), reply.text
-        writes = self._step.effect_began
-        may_have_acted = writes and (reply.status >= 500 or reply.request.method != config.method)
+        config, line = self._config, status_line(reply.status)
         seconds = retry_after_seconds(reply, self._step.now) if reply.status in (429, 503) else None
-        note = ""
-        if seconds is not None and config.max_retry_after_seconds and not may_have_acted:
-            if seconds > config.max_retry_after_seconds:
-                note = f"The server asks to wait {seconds_text(seconds)}, more than maxRetryAfterSeconds."
-            elif self._waits >= MOST_WAITS_IN_A_ROW:
-                note = f"The server still asks to wait, after {MOST_WAITS_IN_A_ROW} waits."
-            else:
-                return Wait(
-                    f"The server answered {line} and asks to wait {seconds_text(seconds)}.",
-                    {"waits": self._waits + 1, "pages": vars(self._pages)},
-                    self._step.now + timedelta(seconds=seconds),
-                )
-        elif self._pages.count:
-            note = f"Page {self._pages.count + 1} failed with {line}."
-        # Output and error count against the limit together.
-        error = text if text.strip() and len(reply.body) < self._step.result_limit // 4 else line
-        failed = Failed(
-            f"{error}\n{note}" if note else error,
-            output=f"{line}\n{text}",
-            # Whoever sees a 404 takes it for "there is no such list", which a later page does not say.
-            params={} if self._pages.count else {"statusCode": str(reply.status)},
-            data=json_of(text),
-            in_doubt=may_have_acted or (writes and self._pages.count > 0),
+        if seconds is None or not config.max_retry_after_seconds or self._may_have_acted(reply):
+            return self._failure(reply)
+        if seconds > config.max_retry_after_seconds:
+            note = f"The server asks to wait {seconds_text(seconds)}, more than maxRetryAfterSeconds."
+            return self._failure(reply, note)
+        if self._waits >= MOST_WAITS_IN_A_ROW:
+            return self._failure(reply, f"The server still asks to wait, after {MOST_WAITS_IN_A_ROW} waits.")
+        return Wait(
+            f"The server answered {line} and asks to wait {seconds_text(seconds)}.",
+            {"waits": self._waits + 1, "pages": vars(self._pages)},
+            self._step.now + timedelta(seconds=seconds),
         )
+
+    def _may_have_acted(self, reply: Reply) -> bool:
+        return self._step.effect_began and (
+            reply.status >= 500 or reply.request.method != self._config.method
+        )
+
+    def _failure(self, reply: Reply, note: str = "") -> Failed:
+        step, page, line = self._step, self._pages.count + 1, status_line(reply.status)
+        content, kind = Content.of(reply, self._config.encoding), Failure.TRANSIENT
         if self._logon and self._logon.was_denied:
-            return replace(failed, error=f"{error}\n{self._logon.denial}", kind=Failure.PERMANENT)
-        return failed
+            note, kind = self._logon.denial, Failure.PERMANENT
+        elif reply.is_write_sent_elsewhere:
+            target = _AROUND_THE_ADDRESS.sub("", step.mask(reply.headers.get("location", "")))
+            kind = Failure.UNKNOWN
+            note = (
+                f"The write was redirected to '{target}', so its outcome is unknown. Correct the URL, "
+                f"or list {reply.status} in acceptStatus if that is how this server confirms."
+            )
+        elif step.effect_began and reply.status == 504:
+            note, kind = "It timed out behind a gateway, so the outcome is unknown.", Failure.UNKNOWN
+        # Output and error count against the limit together.
+        is_short = len(reply.body) < step.result_limit // 4
+        body = content.problem or (content.text.strip() if is_short else "The body is in the output.")
+        head = f"{self.subject} answered {line}{f' for page {page}' if page > 1 else ''}"
+        return Failed(
+            "\n".join(filter(None, [f"{head}: {body}" if body else f"{head}.", note])),
+            kind,
+            output=f"{line}\n{content.text or content.problem}",
+            # Whoever sees a 404 takes it for "there is no such list", which a later page does not say.
+            params={} if page > 1 else self._params(reply),
+            data=content.data,
+            in_doubt=self._may_have_acted(reply) or (step.effect_began and page > 1),
+            withheld=content.withheld,
+        )

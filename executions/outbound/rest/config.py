@@ -1,15 +1,19 @@
 """The settings of a restApi step, and the request that they describe."""
 
 import re
+from dataclasses import replace
 from typing import Annotated, Literal
-from urllib.parse import quote, unquote_plus, urlencode
+from urllib.parse import unquote_plus
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from executions.outbound.errors import OutboundError
-from executions.outbound.http import READING_METHODS, TOKEN, Request
+from executions.outbound.http import TOKEN, Request
 from executions.outbound.proxies import Proxy
+from executions.outbound.rest.bodies import DEFAULT_TYPE, encoded, form_encoded
+from executions.outbound.rest.page_paths import read_page_path
 from workflows.definition.config import NodeConfig
+from workflows.definition.escaping.pieces import cannot_carry
 from workflows.definition.hints import Code, Pick, When
 from workflows.definition.templates import has_template
 from workflows.definition.values import Json, parse_or_missing, to_text
@@ -21,7 +25,9 @@ _CUSTOM_PROXY = When("proxyMode", "custom")
 
 
 class RestConfig(NodeConfig):
-    url: str = Field(min_length=1, description="With http:// or https://. Templates go into it as they are.")
+    url: str = Field(
+        min_length=1, description="With http:// or https://. Values are escaped, but for one that begins it."
+    )
     method: str = Field(
         default="GET",
         examples=["GET", "POST", "PUT", "PATCH", "DELETE", "HEAD"],
@@ -33,7 +39,7 @@ class RestConfig(NodeConfig):
     headers: dict[str, Json] | str = Field(default={}, description="An object, or `Name: value` lines.")
     body: Annotated[Json, Code("json")] = Field(
         default=None,
-        description="Text, or a JSON value, whose templates are quoted for you. Not for GET and HEAD.",
+        description="A JSON value or text, sent as the Content-Type header says. Not for GET and HEAD.",
     )
     credential_id: Annotated[str, Pick("credential")] = Field(
         default="", description="A stored credential for the Authorization header."
@@ -43,6 +49,11 @@ class RestConfig(NodeConfig):
     )
     accept_status: str | list[int | str] = Field(
         default="", description="Statuses besides 2xx that are an answer, such as `404, 409` or `4xx`."
+    )
+    encoding: str = Field(
+        default="",
+        examples=["windows-1252", "iso-8859-1", "utf-16-le"],
+        description="The charset of an answer that declares none, or one that does not fit. Empty: UTF-8.",
     )
     pagination: Literal["none", "link", "offset", "cursor"] = Field(
         default="none", description="Fetch every page. `json` is then the list of all items."
@@ -115,6 +126,24 @@ class RestConfig(NodeConfig):
             raise ValueError("must be statuses such as 404, 400-410 or 4xx")
         return entries
 
+    @field_validator("encoding")
+    @classmethod
+    def _is_a_charset(cls, name: str) -> str:
+        try:
+            "".encode(name.strip() or "utf-8")
+        except (LookupError, ValueError):
+            raise ValueError("must be a charset such as windows-1252") from None
+        return name.strip()
+
+    @field_validator("items_path", "next_path", "total_path", "cursor_path")
+    @classmethod
+    def _is_a_path(cls, path: str, info: ValidationInfo) -> str:
+        mode = info.data.get("pagination", "none")
+        modes = {"next_path": "link", "total_path": "offset", "cursor_path": "cursor"}
+        if mode != "none" and modes.get(info.field_name or "", mode) == mode:
+            read_page_path(path)
+        return path.strip()
+
     @field_validator("cursor_path", "proxy_address")
     @classmethod
     def _is_there_if_needed(cls, text: str, info: ValidationInfo) -> str:
@@ -137,19 +166,29 @@ class RestConfig(NodeConfig):
     def request(self) -> Request:
         assert isinstance(self.headers, dict)
         bypass = self.no_proxy if isinstance(self.no_proxy, list) else re.findall(r"[^\s,;]+", self.no_proxy)
-        has_body = self.method not in READING_METHODS and self.body not in (None, "")
-        try:
-            body = to_text(self.body).encode() if has_body else None
-        except UnicodeError:
-            raise OutboundError("The body is not valid Unicode text.", "invalid") from None
         request = Request(
             self.method,
             with_query(self.url, self.query),
             {name.strip(): to_text(value) for name, value in self.headers.items()},
-            body,
-            Proxy(self.proxy_mode, self.proxy_address, bypass),
+            proxy=Proxy(self.proxy_mode, self.proxy_address, bypass),
         )
-        return request.with_defaults({"Content-Type": "application/json; charset=utf-8"} if has_body else {})
+        if request.reads_only or self.body in (None, ""):
+            return request
+        body, content_type = encoded(self.body, content_type_in(self.headers) or DEFAULT_TYPE)
+        others = {name: text for name, text in request.headers.items() if name.lower() != "content-type"}
+        return replace(request, headers=others | {"Content-Type": content_type}, body=body)
+
+
+def content_type_in(headers: Json) -> str:
+    """Of the setting `headers`, which may be invalid."""
+    try:
+        named = _read_headers(headers) if isinstance(headers, str) else headers
+    except ValueError:
+        return ""
+    pairs = named.items() if isinstance(named, dict) else ()
+    return next(
+        (to_text(value).strip() for name, value in pairs if name.strip().lower() == "content-type"), ""
+    )
 
 
 def with_query(url: str, values: dict[str, Json]) -> str:
@@ -158,13 +197,12 @@ def with_query(url: str, values: dict[str, Json]) -> str:
         return url
     start, _, query = url.partition("#")[0].partition("?")
     kept = [pair for pair in query.split("&") if pair and unquote_plus(pair.partition("=")[0]) not in values]
-    pairs = [
-        (name, to_text(item))
-        for name, value in values.items()
-        for item in (value if isinstance(value, list) else [value])
-        if item is not None
-    ]
-    added = urlencode(pairs, quote_via=quote, errors="replace")
+    try:
+        added = form_encoded(values)
+    except UnicodeEncodeError as error:
+        raise OutboundError(
+            f"The query {cannot_carry(error.object[error.start], 'UTF-8')}.", "invalid"
+        ) from None
     return f"{start}?{'&'.join(filter(None, [*kept, added]))}".removesuffix("?")
 
 

@@ -7,8 +7,12 @@ from urllib.parse import parse_qs, urlsplit
 
 from executions.outbound.errors import OutboundError
 from executions.outbound.http import Reply, Request, moved, parse_url
+from executions.outbound.rest.answers import Content
 from executions.outbound.rest.config import RestConfig, with_query
-from workflows.definition.values import MISSING, Json, compact, parse_or_missing, to_text
+from executions.outbound.rest.page_paths import offer_of_more, read_page_path, value_at
+from workflows.definition.problems import shorten
+from workflows.definition.templates import path_text
+from workflows.definition.values import MISSING, Json, compact, to_text
 
 _LINK = re.compile(r'<([^<>]*+)>((?>"[^"]*+"|[^,<"])*+)')
 _RELATIONS = re.compile(r';\s*rel\s*=\s*(?:"([^"]*)"|([^\s;]+))', re.IGNORECASE)
@@ -38,7 +42,10 @@ class Pages:
     def add(self, reply: Reply, first: Request, config: RestConfig, most_bytes: int) -> None:
         """Afterwards `next_url` is empty if that was the last page."""
         self.count += 1
-        document = [] if reply.status == 204 else parse_or_missing(reply.text)
+        content = Content.of(reply, config.encoding)
+        if content.problem:
+            raise _broken(f"Page {self.count} cannot be read. {content.problem}")
+        document = [] if reply.status == 204 else content.data
         items = [] if reply.status == 204 else _at(document, config.items_path)
         if not isinstance(items, list):
             place = (
@@ -52,7 +59,10 @@ class Pages:
         self.items += items
         self.size, self.last_digest = self.size + len(text), digest
         if self.size > most_bytes:
-            raise _broken(f"The pages are over the limit of {most_bytes / 2**20:g} MiB at page {self.count}.")
+            limit = f"{most_bytes / 2**20:g} MiB (NODEPILOT_RESULT_LIMIT_MIB)"
+            raise _broken(f"The pages are over the limit of {limit} at page {self.count}.")
+        if self.count == 1 and config.pagination != "offset":
+            _refuse_a_wrong_path(reply, document, items, config)
         if config.pagination == "link":
             self.next_url = _linked_url(reply, document, config)
         elif config.pagination == "offset":
@@ -80,11 +90,27 @@ class Pages:
         return with_query(url, {config.offset_parameter: offset})
 
 
+def _refuse_a_wrong_path(reply: Reply, document: Json, items: Json, config: RestConfig) -> None:
+    """A path that finds nothing on the first page looks like a list of one page, unless it offers more."""
+    key, path = (
+        ("nextPath", config.next_path) if config.pagination == "link" else ("cursorPath", config.cursor_path)
+    )
+    has_link = bool(_next_in(reply.headers.get("link", "")))
+    if _at(document, path) is not MISSING if path else has_link:
+        return
+    if (offer := offer_of_more(document, items)) or has_link:
+        place = f"at '{shorten(path_text(offer).removeprefix('.'))}'" if offer else "in its Link header"
+        looked = f"nothing at '{path}'" if path else "no Link header for it"
+        raise _broken(f"Page 1 offers a next page {place}, but has {looked}. Check {key}.")
+
+
 def _linked_url(reply: Reply, document: Json, config: RestConfig) -> str:
     link = _at(document, config.next_path) if config.next_path else _next_in(reply.headers.get("link", ""))
     if link is MISSING or not link:
         return ""
-    return str(parse_url(to_text(link), base=reply.request.url))
+    if not isinstance(link, str):
+        raise _broken(f"The page has no URL at '{config.next_path}', but another kind of value.")
+    return str(parse_url(link, base=reply.request.url))
 
 
 def _next_in(header: str) -> str:
@@ -97,14 +123,7 @@ def _next_in(header: str) -> str:
 
 
 def _at(document: Json, path: str) -> Json:
-    """Keys with dots between them. A key may have dots of its own, as `@odata.nextLink` has."""
-    path = path.strip().removeprefix("$.")
-    while path not in ("", "$"):
-        if not isinstance(document, dict):
-            return MISSING
-        key, path = (path, "") if path in document else path.partition(".")[::2]
-        document = document.get(key, MISSING)
-    return document
+    return value_at(document, read_page_path(path))
 
 
 def _whole_number(value: Json, subject: str) -> int:

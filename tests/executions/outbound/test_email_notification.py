@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.data_steps import problems_of, side_by_side
-from tests.support.smtp import HANG_UP, SmtpServer
+from tests.support.smtp import HANG, HANG_UP, SmtpServer
 
 TWICE = {"retry": {"maxAttempts": 2, "initialDelayMs": 0}}
 
@@ -44,6 +44,14 @@ def test_a_mail_whose_receipt_is_lost_is_not_sent_again(server):
     server.answers.append(HANG_UP)
 
     step = side_by_side("emailNotification", a={"to": "a@example.test", **TWICE})["a"]
+
+    assert (step.status, step.in_doubt, len(server.mails)) == ("Failed", True, 1)
+
+
+def test_a_mail_that_times_out_after_it_was_sent_is_not_sent_again(server):
+    server.answers.append(HANG)
+
+    step = side_by_side("emailNotification", a={"to": "a@example.test", "timeoutSeconds": 3, **TWICE})["a"]
 
     assert (step.status, step.in_doubt, len(server.mails)) == ("Failed", True, 1)
 

@@ -33,16 +33,16 @@ def test_calls_to_one_host_share_a_connection(server):
 
     replies = [send(Request("GET", url)) for _ in range(3)]
 
-    assert [reply.text for reply in replies] == ["hello"] * 3
+    assert [reply.text() for reply in replies] == ["hello"] * 3
     assert len({request.client_port for request in server.requests}) == 1
 
 
 def test_a_read_survives_a_kept_connection_that_the_server_closes(server):
     url = server.on("/a", "one", HANG_UP, "two", "three")
 
-    assert [send(Request("GET", url)).text for _ in range(2)] == ["one", "two"]
+    assert [send(Request("GET", url)).text() for _ in range(2)] == ["one", "two"]
     server.drop_connections()
-    assert send(Request("POST", url)).text == "three"
+    assert send(Request("POST", url)).text() == "three"
 
 
 def test_a_write_is_never_sent_twice(server):
@@ -85,7 +85,7 @@ def test_a_timeout_and_a_stop_end_the_call(server):
 
 def test_a_kept_connection_is_no_way_round_the_certificate_s_name(trusted_tls):
     with HttpServer(trusted_tls) as server:
-        assert send(Request("GET", server.on("/", "fine"))).text == "fine"
+        assert send(Request("GET", server.on("/", "fine"))).text() == "fine"
 
         error = failure(Request("GET", server.url(host="localhost")))
 
@@ -97,24 +97,24 @@ def test_an_unknown_authority_is_refused(certificates):
         assert "NODEPILOT_CA_FILE" in str(failure(Request("GET", server.url())))
 
 
-@pytest.mark.parametrize(
-    ("status", "method", "body"), [(302, "GET", b""), (303, "GET", b""), (307, "POST", b"x")]
-)
+@pytest.mark.parametrize(("status", "method", "body"), [(303, "GET", b""), (307, "POST", b"x")])
 def test_a_redirect_within_the_origin_keeps_the_headers(server, status, method, body):
     server.on("/new", "there")
 
     reply = send(Request("POST", server.on("/old", redirect(status, "new")), SECRETS, b"x"))
 
     last = server.requests[-1]
-    assert (reply.text, last.method, last.body, last.headers["X-Key"]) == ("there", method, body, "k")
+    assert (reply.text(), last.method, last.body, last.headers["X-Key"]) == ("there", method, body, "k")
 
 
 def test_another_origin_gets_no_body_and_no_secrets(server):
     with HttpServer() as other:
         url = server.on("/old", redirect(307, other.url("/new"))).replace("//", "//me:pw@")
-        send(Request("POST", url, SECRETS, b"x"))
+        error = failure(Request("POST", url, SECRETS, b"x"))
+        send(Request("GET", url, SECRETS))
 
     (got,) = other.requests
+    assert "another origin" in str(error)
     assert (got.body, got.headers["Authorization"], got.headers["X-Key"]) == (b"", None, None)
     assert got.headers["Accept"] == "text/csv"
 
@@ -148,13 +148,12 @@ def test_the_size_limit_counts_unpacked_bytes(server):
     [
         ("Grüße".encode(each), name)
         for each, name in [("utf-8-sig", ""), ("utf-16", ""), ("cp1252", "Windows-1252")]
-    ]
-    + [("Grüße".encode(), "nonsense")],
+    ],
 )
 def test_text_is_decoded_as_the_server_says(server, body, charset):
     url = server.on("/", Answer(200, body, {"Content-Type": f"text/plain; charset={charset}"}))
 
-    assert send(Request("GET", url)).text == "Grüße"
+    assert send(Request("GET", url)).text() == "Grüße"
 
 
 def test_bad_requests_are_refused_before_anything_is_sent(server):
@@ -177,8 +176,8 @@ def test_calls_go_through_a_custom_proxy(server, trusted_tls):
         through = Proxy("custom", f"me:pw@127.0.0.1:{proxy.port}")
         proxy.on("/plain", "from the proxy")
 
-        assert send(Request("GET", server.url("/plain"), proxy=through)).text == "from the proxy"
-        assert send(Request("GET", secure.on("/", "tunnelled"), SECRETS, proxy=through)).text == "tunnelled"
+        assert send(Request("GET", server.url("/plain"), proxy=through)).text() == "from the proxy"
+        assert send(Request("GET", secure.on("/", "tunnelled"), SECRETS, proxy=through)).text() == "tunnelled"
 
     plain, tunnel = proxy.requests
     assert (plain.target, plain.headers["Proxy-Authorization"]) == (server.url("/plain"), "Basic bWU6cHc=")

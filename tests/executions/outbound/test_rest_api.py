@@ -42,17 +42,18 @@ def test_answers_become_output_params_and_json(server):
     )
 
     ok, missing, broken = finished["ok"], finished["missing"], finished["broken"]
-    assert (ok.output, ok.params, ok.json) == ('HTTP 200 OK\n{"id": 1}', {"statusCode": "200"}, {"id": 1})
+    assert (ok.output, ok.params["statusCode"], ok.json) == ('HTTP 200 OK\n{"id": 1}', 200, {"id": 1})
+    assert ok.params["responseHeaders"]["content-type"] == "application/json"
     assert (finished["text"].json, finished["empty"].json) == (NO_JSON, None)
-    assert (missing.status, missing.error) == ("Failed", '{"why": "deleted"}')
-    assert (missing.output.split("\n")[0], missing.params) == ("HTTP 404 NotFound", {"statusCode": "404"})
+    assert missing.error == f'GET {gone} answered HTTP 404 NotFound: {{"why": "deleted"}}'
+    assert (missing.output.split("\n")[0], missing.params["statusCode"]) == ("HTTP 404 NotFound", 404)
     assert (finished["accepted"].status, finished["accepted"].json) == ("Succeeded", {"why": "deleted"})
     assert (broken.status, broken.error, broken.attempt_count) == (
         "Failed",
-        "HTTP 500 InternalServerError",
+        f"GET {server.url('/broken')} answered HTTP 500 InternalServerError.",
         2,
     )
-    assert finished["moved"].params == {"statusCode": "302"}
+    assert finished["moved"].params["statusCode"] == 302
 
 
 def test_values_stay_text_in_query_body_and_headers(server):
@@ -98,16 +99,35 @@ def test_only_a_write_that_may_have_arrived_is_in_doubt(server):
         busy=post("/busy", Answer(503, headers={"Retry-After": "0"})),
         redirected=post("/redirected", Answer(303, headers={"Location": "/nowhere"})),
         silent=post("/silent", HANG, timeoutSeconds=3),
+        timed={"url": server.on("/timed", HANG), "method": "POST", "timeoutSeconds": 3, **TWICE},
+        gateway={"url": server.on("/gateway", Answer(504)), "method": "POST", **TWICE},
+        found={"url": server.on("/found", Answer(302, headers={"Location": "/own?k=1"})), "method": "PUT"}
+        | TWICE,
         own_key=post("/own", "", headers={"idempotency-key": "mine"}),
         lost={"url": server.on("/lost", HANG_UP), "method": "POST", **TWICE},
         lost_read={"url": server.on("/lost-read", HANG_UP), **TWICE},
     )
 
-    names = ("refused", "crashed", "busy", "redirected", "silent", "lost", "lost_read")
+    names = (
+        "refused",
+        "crashed",
+        "busy",
+        "redirected",
+        "silent",
+        "lost",
+        "lost_read",
+        "timed",
+        "gateway",
+        "found",
+    )
     assert {name: (finished[name].in_doubt, finished[name].attempt_count) for name in names} == {
         **dict.fromkeys(("refused", "lost_read"), (False, 2)),
-        **dict.fromkeys(("crashed", "busy", "redirected", "silent", "lost"), (True, 1)),
+        **dict.fromkeys(
+            ("crashed", "busy", "redirected", "silent", "lost", "timed", "gateway", "found"), (True, 1)
+        ),
     }
+    assert "redirected to '/own', so its outcome is unknown" in finished["found"].error
+    assert len(sent_to(server, "/own")) == 1
     assert sent_to(server, "/crashed")[0].headers["Idempotency-Key"] == "%C3%BC%201"
     assert sent_to(server, "/own")[0].headers.get_all("Idempotency-Key") == ["mine"]
 
@@ -128,7 +148,7 @@ def test_timeout_and_cancel_close_the_connection(server):
         timed_out = finish(verbs.start(None, timed))
 
     assert cancelled.status == "Cancelled"
-    assert cancelled["a"].error == "It had been sent, so it may have taken effect."
+    assert cancelled["a"].error == f"POST {url}: It had been sent, so it may have taken effect."
     assert timed_out["a"].error.startswith("Timed out after 0.3 seconds.")
 
 
@@ -148,7 +168,7 @@ def test_retry_after_is_waited_for_within_limits(server):
     assert [finished[name].output for name in ("post", "dated")] == ["HTTP 200 OK\ndone"] * 2
     assert (len(sent_to(server, "/forever")), "after 5 waits" in finished["forever"].error) == (6, True)
     assert "301 seconds, more than maxRetryAfterSeconds" in finished["too_long"].error
-    assert finished["nonsense"].error == "Slow down"
+    assert finished["nonsense"].error.endswith("HTTP 429 TooManyRequests: Slow down")
 
 
 def test_a_step_that_waits_says_so_and_can_be_cancelled(server):
@@ -191,7 +211,7 @@ def test_pages_are_joined(server):
 
     names = ("link", "odata", "offset", "total", "cursor")
     assert [finished[name].json for name in names] == [[1, 2, 3]] * 5
-    assert [finished[name].params["pages"] for name in names] == ["2", "2", "3", "2", "2"]
+    assert [finished[name].params["pages"] for name in names] == [2, 2, 3, 2, 2]
     assert [each.target for each in sent_to(server, "/link")] == ["/link", "/link?p=2,3", "/link?p=2,3"]
     assert sent_to(server, "/offset")[-1].query == {"limit": "50", "skip": "3"}
     assert (sent_to(server, "/cursor")[-1].query, finished["empty"].json) == ({"cursor": "a b"}, [])
@@ -216,8 +236,8 @@ def test_a_list_is_whole_or_the_step_fails(server):
 
     assert "more than 3 pages" in finished["endless"].error
     assert "Page 2 repeats" in finished["stuck"].error
-    assert "Page 2 failed with HTTP 404" in finished["broken"].error
-    assert finished["odd"].error == "Page 1 has no list at 'items'."
+    assert "answered HTTP 404 NotFound for page 2" in finished["broken"].error
+    assert finished["odd"].error == f"GET {server.url('/odd')}: Page 1 has no list at 'items'."
     assert ("another origin" in finished["away"].error, other.requests) == (True, [])
 
 
@@ -290,11 +310,17 @@ def test_a_value_cannot_add_a_header_to_those_written_as_text(server):
         "restApi",
         {"lines": "1\nX-Role: admin", "quoted": '1", "X-Role": "admin', "token": "t\n", "all": "A: 1\nB: 2"},
         lines={"url": url, "headers": "X-Id: {{manual.lines}}"},
-        quoted={"url": url, "headers": '{"X-Id": "{{manual.quoted}}"}'},
+        quoted={
+            "url": server.on("/quoted", ""),
+            "method": "POST",
+            "headers": '{"X-Id": "{{manual.quoted}}", "Content-Type": "application/x-www-form-urlencoded"}',
+            "body": "a={{manual.quoted}}",
+        },
         meant={"url": url, "headers": "X-Id: {{manual.token}}\n{{manual.all}}"},
     )
 
-    (sent,) = server.requests
-    assert [sent.headers[name] for name in ("X-Id", "A", "B", "X-Role")] == ["t", "1", "2", None]
-    for name in ("lines", "quoted"):
-        assert finished[name].error.startswith(f"config.headers: the value of {{{{manual.{name}}}}} has")
+    (meant,), (quoted,) = sent_to(server, "/"), sent_to(server, "/quoted")
+    assert [meant.headers[name] for name in ("X-Id", "A", "B", "X-Role")] == ["t", "1", "2", None]
+    assert (quoted.headers["X-Id"], quoted.headers["X-Role"]) == ('1", "X-Role": "admin', None)
+    assert quoted.body == b"a=1%22%2C%20%22X-Role%22%3A%20%22admin"
+    assert finished["lines"].error.startswith("The value of {{manual.lines}} holds a line break")
