@@ -10,12 +10,13 @@ from nodepilot.core.redaction import Redactor
 from triggers.sources.contract import Event, PollingSource, Published, SourceError
 from triggers.types.database import read_sentinel
 from workflows.definition.problems import shorten
+from workflows.definition.values import MISSING, Json, compact, parse, parse_or_missing, to_text
 from workflows.models.connection import Connection
 from workflows.uses import Use
 
 
 class DatabaseSource(PollingSource):
-    _value: str | None = None
+    _value: Json = MISSING
 
     def configure(self, published: Published) -> None:
         try:
@@ -31,19 +32,35 @@ class DatabaseSource(PollingSource):
         except OutboundError as error:
             raise SourceError(Redactor([database.password]).mask(str(error))) from None
         now, earlier = timezone.now(), self.beginning.cursor
-        cursor = {"value": value, "at": now.isoformat()}
-        if self._value is None and not self.beginning.is_seamless:
+        # As text, since cursors are stored without exact numbers.
+        cursor = {"json": compact(value), "at": now.isoformat()}
+        is_first = self._value is MISSING
+        previous = _value_at(earlier, value) if is_first and earlier else self._value
+        has_changed = previous is not MISSING and not _is_same(previous, value)
+        if is_first and not self.beginning.is_seamless:
             start = datetime.fromisoformat(earlier["at"]) if earlier else self.beginning.since
-            self.report.skip(start, now, int(bool(earlier) and earlier["value"] != value), cursor)
-        elif self._value is None and not earlier:
+            self.report.skip(start, now, int(has_changed), cursor)
+        elif previous is MISSING:
             self.report.advance(cursor)
-        elif value != (previous := earlier["value"] if self._value is None else self._value):
+        elif has_changed:
             inputs = {"dbSentinel": value, "dbPrevious": previous}
-            self.report.fire(Event(repr([previous, value]), inputs, can_recur=True), cursor)
+            self.report.fire(Event(compact([previous, value]), inputs, can_recur=True), cursor)
         self._value = value
 
     def pause(self) -> None:
         self.stopping.wait(self._config.pause_seconds)
+
+
+def _is_same(previous: Json, value: Json) -> bool:
+    return bool(previous == value) or to_text(previous) == to_text(value)
+
+
+def _value_at(cursor: Json, current: Json) -> Json:
+    if "json" in cursor:
+        return parse(cursor["json"])
+    # An earlier release stored only the text.
+    typed = MISSING if isinstance(current, str) else parse_or_missing(cursor["value"])
+    return cursor["value"] if typed is MISSING else typed
 
 
 def _allowed_database(published: Published) -> Database:

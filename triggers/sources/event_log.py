@@ -80,10 +80,10 @@ class EventLogSource(PollingSource):
         inputs = {
             "eventSource": entry["Source"],
             "eventEntryType": entry["Type"],
-            "eventId": str(entry["Id"]),
+            "eventId": entry["Id"],
             "eventMessage": entry["Message"],
             "eventTimeWritten": entry["Time"],
-            "eventRecordId": str(entry["Record"]),
+            "eventRecordId": entry["Record"],
             "eventComputer": computer,
         }
         cursor = _cursor_at({"Computer": computer, "Position": entry["Record"], "Ticks": entry["Ticks"]})

@@ -15,17 +15,17 @@ from workflows.definition.catalog import Need, catalog
 from workflows.definition.config import TriggerConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code
-from workflows.definition.problems import Level, Problem, shorten
+from workflows.definition.problems import Level, Problem
 from workflows.definition.templates import has_template
+from workflows.definition.values import Json, to_text
 
-SHORTEST_INTERVAL_SECONDS = 5
 _TIME_LIMIT_SECONDS = 60
 _MOST_BYTES = 1024 * 1024
 _NAMING_KEYS = ("connectionRef", "dataSource", "host", "server", "connectionString")
 
 
-def read_sentinel(database: Database, query: str, stop: StopToken) -> str:
-    """Raises OutboundError."""
+def read_sentinel(database: Database, query: str, stop: StopToken) -> Json:
+    """The first cell, which is null if there is no row. Raises OutboundError."""
     result = run_query(
         database,
         query,
@@ -35,7 +35,7 @@ def read_sentinel(database: Database, query: str, stop: StopToken) -> str:
         most_bytes=_MOST_BYTES,
         most_rows=1,
     )
-    return result.first_cell
+    return next((cell for row in result.rows for cell in row.values()), None)
 
 
 @catalog.register
@@ -49,9 +49,10 @@ class DatabaseTrigger(WatchedTrigger):
     event_input = "dbSentinel"
     source = "triggers.sources.database.DatabaseSource"
     outputs = {
-        "dbSentinel": "The first cell. Empty for null, or if there is no row.",
+        "dbSentinel": "The first cell. Null if there is no row.",
         "dbPrevious": "What it was before.",
     }
+    output_types = {"dbSentinel": "any", "dbPrevious": "any"}
 
     class Config(DatabaseSettings, TriggerConfig):
         query: Annotated[str, Verbatim, Code("sql")] = Field(
@@ -60,7 +61,7 @@ class DatabaseTrigger(WatchedTrigger):
             description="Such as SELECT MAX(id) FROM orders. It can only read.",
         )
         polling_interval_seconds: float | None = Field(
-            default=None, le=86_400, description="The pause between two polls: 30 if empty, and at least 5."
+            default=None, le=86_400, description="The pause between two polls: 30 if empty or 0."
         )
         interval_seconds: float | None = Field(
             default=None,
@@ -71,9 +72,8 @@ class DatabaseTrigger(WatchedTrigger):
 
         @property
         def pause_seconds(self) -> float:
-            return max(
-                self.polling_interval_seconds or self.interval_seconds or 30, SHORTEST_INTERVAL_SECONDS
-            )
+            seconds = self.polling_interval_seconds or self.interval_seconds or 0
+            return seconds if seconds > 0 else 30
 
     def needs(self, node: Node) -> Iterable[Need]:
         return needs_of(node)
@@ -93,9 +93,7 @@ class DatabaseTrigger(WatchedTrigger):
 
     def probe(self, config: Config, step: StepContext) -> Outcome:
         def ask() -> Done:
-            value = read_sentinel(database_for(config, step), config.query, step.stop)
-            return Done(
-                f"The first cell is '{shorten(value, 1000)}'." if value else "The first cell is empty."
-            )
+            text = to_text(read_sentinel(database_for(config, step), config.query, step.stop))
+            return Done(f"The first cell is '{text}'." if text else "The first cell is empty.")
 
         return outcome_of(ask, step)

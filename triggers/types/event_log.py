@@ -9,12 +9,10 @@ from triggers.types.contract import WatchedTrigger
 from workflows.definition.catalog import catalog
 from workflows.definition.config import TriggerConfig
 from workflows.definition.patterns import PatternError, compile_pattern, search
-from workflows.definition.problems import shorten
 from workflows.definition.values import Json
 
 SCRIPT = "read_event_log.ps1"
 _MOST_PROBED = 1000
-_MOST_LISTED = 20
 
 EntryType = Literal["Error", "Warning", "Information", "SuccessAudit", "FailureAudit"]
 _ALSO_CALLED = {
@@ -62,6 +60,7 @@ class EventLogTrigger(WatchedTrigger):
         "eventRecordId": "Its number in the log.",
         "eventComputer": "The computer whose log it is.",
     }
+    output_types = {"eventId": "number", "eventRecordId": "number"}
 
     class Config(TriggerConfig):
         log_name: Annotated[str, AfterValidator(_allowed_log)] = Field(
@@ -113,7 +112,7 @@ class EventLogTrigger(WatchedTrigger):
         among = f", among the latest {_MOST_PROBED:,}" if answer["HasMore"] else ""
         lead = f"{len(entries):,} matching entries in the last {config.lookback_minutes:g} minutes{among}."
         lines = [
-            f"{each['Time']} {each['Type']} {each['Source']} {each['Id']}: {shorten(each['Message'], 300)}"
-            for each in entries[:_MOST_LISTED]
+            f"{each['Time']} {each['Type']} {each['Source']} {each['Id']}: {each['Message']}"
+            for each in entries
         ]
         return Done("\n".join([lead, *lines]))

@@ -13,8 +13,6 @@ from workflows.definition.graph import Node
 from workflows.definition.hints import When
 from workflows.uses import Use
 
-_MOST_LISTED = 100
-
 
 def _name_only(wildcards: str) -> str:
     if "/" in wildcards or "\\" in wildcards:
@@ -84,6 +82,5 @@ class FileWatcherTrigger(WatchedTrigger):
             return Failed(str(error))
         pattern = name_pattern(config.filter)
         paths = sorted(path for path in files if pattern.match(os.path.basename(path)))
-        more = [f"… and {len(paths) - _MOST_LISTED:,} more"] * (len(paths) > _MOST_LISTED)
         lead = f"{len(paths):,} file(s) in {folder.path} match {config.filter or '*'}."
-        return Done("\n".join([lead, *paths[:_MOST_LISTED], *more]))
+        return Done("\n".join([lead, *paths]))

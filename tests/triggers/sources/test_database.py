@@ -10,7 +10,6 @@ from tests import settings as test_settings
 from tests.support.definitions import chain, node
 from tests.support.engine import run
 from tests.support.watching import inputs_of, reaches, watched
-from triggers.types import database
 from workflows.definition.structure import read_graph
 from workflows.definition.validation import validate
 from workflows.models.connection import Connection
@@ -22,9 +21,8 @@ CONFIG = {"connectionRef": "Shop", "query": "SELECT MAX(id) FROM orders", "inter
 
 
 @pytest.fixture
-def shop(transactional_db, tmp_path, monkeypatch):
+def shop(transactional_db, tmp_path):
     """Runs SQL in another database, of the kind that the tests themselves use."""
-    monkeypatch.setattr(database, "SHORTEST_INTERVAL_SECONDS", 0)
     if server := test_settings.POSTGRES:
         other = psycopg.connect(server.create_database(tmp_path.name), autocommit=True)
         place = {"host": "127.0.0.1", "port": server.port, "database": tmp_path.name, "tls": "disable"}
@@ -65,10 +63,22 @@ def test_each_change_fires_once_through_a_handover_and_an_error_but_not_a_restar
     reaches(source, fires_skipped=1)
     shop("INSERT INTO orders VALUES (4)")
 
-    assert changes(source, 5) == [("", "1"), ("1", ""), ("", "1"), ("1", "2"), ("3", "4")]
+    assert changes(source, 5) == [(None, 1), (1, None), (None, 1), (1, 2), (3, 4)]
 
     Connection.objects.get().delete()
     assert reaches(source, health="failing").last_error == "There is no connection called 'Shop'."
+
+
+def test_a_sentinel_keeps_every_digit_through_a_handover(shop, watchers):
+    shop("INSERT INTO orders VALUES (1)")
+    stop_first, _ = watchers.start(), watchers.start()
+    query = "SELECT MAX(id) + 1790000000000000000 FROM orders"
+    source = reaches(watched("databaseTrigger", CONFIG | {"query": query}), health="healthy")
+
+    stop_first()
+    shop("INSERT INTO orders VALUES (2)")
+
+    assert changes(source, 1) == [(1790000000000000001, 1790000000000000002)]
 
 
 def test_without_its_event_the_step_runs_the_query_and_it_can_only_read(shop):

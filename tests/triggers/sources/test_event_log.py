@@ -73,7 +73,7 @@ def test_it_fires_for_matching_entries_through_a_handover_and_a_cleared_log(
     poll()
     assert messages(source, 2) == ["disk ü", "disk\nvalues"]
     first = inputs_of(source)[0]
-    assert (first["eventSource"], first["eventEntryType"], first["eventId"]) == (AWKWARD_NAME, "Error", "7")
+    assert (first["eventSource"], first["eventEntryType"], first["eventId"]) == (AWKWARD_NAME, "Error", 7)
     assert first["eventTimeWritten"] == log[5]["time"].replace("+00:00", "0Z")
 
     # Cleared, and grown past the old position, between two polls and while the watcher changes.
