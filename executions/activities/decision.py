@@ -1,4 +1,5 @@
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Annotated
 
 from pydantic import Field, WithJsonSchema
@@ -9,6 +10,7 @@ from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem
+from workflows.definition.templates import Reference
 from workflows.definition.values import Json, to_text
 
 # Only for the form. An incomplete case is passed over, so the model takes any.
@@ -57,6 +59,16 @@ class Decision(Activity):
                 conditions.parse(case["condition"], graph, f"{place}.condition")
             except conditions.InvalidCondition as error:
                 yield Problem(Level.ERROR, "invalid-config", error.message, node.id, field=error.place)
+
+    def reads(self, node: Node, graph: Graph) -> Iterator[tuple[str, Reference]]:
+        cases = node.config.get("cases")
+        for index, case in enumerate(cases if isinstance(cases, list) else ()):
+            with suppress(conditions.InvalidCondition):
+                if _is_complete(case):
+                    condition = conditions.parse(case["condition"], graph, f"config.cases[{index}].condition")
+                    # Templates in literals are found with all others.
+                    for each in conditions.comparisons(condition):
+                        yield from ((each.place, one) for one in each.operands if isinstance(one, Reference))
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         for index, case in enumerate(config.cases):

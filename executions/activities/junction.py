@@ -4,14 +4,14 @@ from executions.activities.contract import Activity, Done, Outcome, StepContext
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph, Node
 from workflows.definition.joins import JunctionConfig, winners_needed
-from workflows.definition.problems import Level, Problem
+from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.templates import has_template
-from workflows.definition.values import indented
+from workflows.definition.values import Json, indented, to_text
 
 
 @catalog.register
 class Junction(Activity):
-    """Joins branches, and passes on the params of all its ancestors."""
+    """Joins branches, and passes on the params of all its ancestors, except those on which they disagree."""
 
     name = "junction"
     category = "controlFlow"
@@ -33,10 +33,19 @@ class Junction(Activity):
             yield Problem(Level.WARNING, "unreachable", message, node.id, field="config.requiredCount")
 
     def run(self, config: JunctionConfig, step: StepContext) -> Outcome:
-        merged = {
-            name: value
-            for _, result in step.ancestors()
-            for name, value in result.params.items()
-            if not name.startswith("__")
-        }
-        return Done(indented({"mode": config.mode, "branchCount": len(merged), "values": merged}), merged)
+        merged: dict[str, Json] = {}
+        first: dict[str, tuple[Node, Json]] = {}
+        withheld: dict[str, str] = {}
+        for node, result in step.ancestors():
+            withheld |= result.withheld
+            for name, value in result.params.items():
+                earlier, known = first.setdefault(name.casefold(), (node, value))
+                if earlier is not node and to_text(known) != to_text(value):
+                    steps = f"'{shorten(earlier.id)}' and '{shorten(node.id)}'"
+                    withheld[name] = f"{steps} give it different values; read it from the one that you mean"
+                elif not name.startswith("__"):
+                    merged[name] = value
+        unreadable = set(map(str.casefold, withheld))
+        merged = {name: value for name, value in merged.items() if name.casefold() not in unreadable}
+        output = indented({"mode": config.mode, "branchCount": len(merged), "values": merged})
+        return Done(output, merged, withheld=withheld)

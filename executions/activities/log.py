@@ -6,8 +6,9 @@ from pydantic import Field
 from executions.activities.contract import Activity, Done, Outcome, StepContext
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.problems import shorten
 
-_MOST_CHARACTERS = 8192
+_MOST_LOGGED_CHARACTERS = 8192
 _LEVELS = {"warning": logging.WARNING, "error": logging.ERROR}
 _LINE_BREAK = re.compile("[\r\n\u2028\u2029]")
 _CONTROL_CODE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f]")
@@ -19,10 +20,10 @@ class Log(Activity):
 
     name = "log"
     category = "logic"
-    outputs = {"message": "The line as logged.", "level": "The level as given, in lower case."}
+    outputs = {"message": "The whole line.", "level": "The level as given, in lower case."}
 
     class Config(NodeConfig):
-        message: str = Field(description="Line breaks become spaces; it is cut at 8,192 characters.")
+        message: str = Field(description="Line breaks become spaces. The log shows 8,192 characters.")
         level: str = Field(
             default="info",
             examples=["info", *_LEVELS],
@@ -34,9 +35,13 @@ class Log(Activity):
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         # Masked on both sides of the clean-up, which could split a secret or join one.
-        line = step.mask(_CONTROL_CODE.sub("", _LINE_BREAK.sub(" ", step.mask(config.message))))
-        if len(line) > _MOST_CHARACTERS:
-            line = line[:_MOST_CHARACTERS] + "…(truncated)"
+        line, masked = _one_line(config.message), step.mask(_one_line(step.mask(config.message)))
+        if step.mask(line) != masked:
+            line = masked
         level = config.level.lower() or "info"
-        step.log(_LEVELS.get(level, logging.INFO), line)
+        step.log(_LEVELS.get(level, logging.INFO), shorten(masked, _MOST_LOGGED_CHARACTERS))
         return Done(line, {"message": line, "level": level})
+
+
+def _one_line(text: str) -> str:
+    return _CONTROL_CODE.sub("", _LINE_BREAK.sub(" ", text))

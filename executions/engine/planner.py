@@ -6,7 +6,7 @@ its edges.
 """
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import NamedTuple
 
 from executions.states import LIVE, UNDER_WAY, WITH_RESULT, Status
@@ -14,6 +14,7 @@ from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.joins import winners_needed
 from workflows.definition.problems import shorten
 
+NOT_FIRED = "Another trigger started this run."
 _MOST_EDGES_NAMED = 5
 
 
@@ -49,8 +50,8 @@ class Planner:
         self._to_spread = deque(index for index, status in enumerate(self._status) if status not in LIVE)
         self._decisions: Decisions = {}
 
-    def begin(self) -> Decisions:
-        """Call once, for a new run and for a restored one."""
+    def begin(self, idle: Collection[int] = ()) -> Decisions:
+        """Call once, for a new run and for a restored one. `idle` are the triggers to skip."""
         cut_off = {edge.target: edge for edge in self._graph.edges}
         roots = set(self._graph.roots)
         for node in self._graph.nodes:
@@ -58,6 +59,8 @@ class Planner:
                 continue
             if node.disabled:
                 self._skip(node.index, "The step is disabled.")
+            elif node.index in idle:
+                self._skip(node.index, NOT_FIRED)
             elif node.index in roots:
                 self._decide(node.index, Decision(Status.RUNNING))
             elif node.index in self._graph.on_cycle:
@@ -103,7 +106,7 @@ class Planner:
         closed = [edge for edge, verdict in verdicts.items() if not verdict]
         if not verdicts:
             self._skip(node.index, self._why_no_source(incoming))
-        elif not closed or (node.joins_any and len(closed) < len(verdicts)):
+        elif not closed or (node.join == "any" and len(closed) < len(verdicts)):
             self._decide(node.index, Decision(Status.RUNNING))
         else:
             named = closed[:_MOST_EDGES_NAMED]

@@ -23,6 +23,7 @@ from executions.models import Execution, Step
 from executions.sealing import protect, secret_inputs
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from executions.wording import seconds_text
+from workflows.definition import firing
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph, Node
 from workflows.definition.templates import Reference
@@ -131,18 +132,21 @@ class Run:
         """Start a new run, or carry on with a restored one. A cancel among the messages comes first."""
         execution = self.execution
         was_under_way = [step for step in self.states if step.status in UNDER_WAY]
+        is_new = all(step.status is Status.PENDING for step in self.states)
         if execution.stopping_as:
             self.stop(
                 Ending(Status(execution.stopping_as), RunOutcome(execution.outcome), execution.error_message)
             )
         elif self._graph.nodes and not (self._graph.roots or was_under_way):
             self.stop(Ending.failed(NO_TRIGGER))
+        elif is_new and (why := firing.why_nothing_starts(self._graph, execution.trigger_node)):
+            self.stop(Ending.failed(why))
         if execution.timeout_seconds:
             self.set_alarm(self._admitted_at + timedelta(seconds=execution.timeout_seconds))
             self.ring_alarms()
         for message in sorted(messages, key=lambda message: bool(message.child or message.resume)):
             self.receive(message, enter=False)
-        self._plan(self._planner.begin)
+        self._plan(lambda: self._planner.begin(firing.idle_triggers(self._graph, execution.trigger_node)))
         for step in was_under_way:
             if step.status is Status.RUNNING:
                 self.steps.resume(step)
@@ -197,12 +201,8 @@ class Run:
         self._plan(lambda: self._planner.settle(step.node.index, Status.SKIPPED))
 
     def was_fired(self, node: Node) -> bool:
-        if not node.is_trigger:
-            return False
-        if self.execution.trigger_node:
-            return node.id == self.execution.trigger_node
-        types = {self._graph.nodes[index].type for index in self._graph.roots}
-        return node.type == "manualTrigger" or "manualTrigger" not in types
+        is_tested = node.is_trigger and self.execution.mode == Execution.Mode.TEST
+        return is_tested or firing.was_fired(node, self._graph, self.execution.trigger_node)
 
     def set_return_data(self, values: Mapping[str, Json]) -> None:
         masked, sealed = protect(values, self.redactor)

@@ -24,6 +24,7 @@ from executions.states import WITH_RESULT, Status
 from nodepilot.core.redaction import MASK
 from workflows.definition.bus import UNRESOLVED
 from workflows.definition.catalog import catalog
+from workflows.definition.firing import runs_only_when_fired
 from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import declared_parameters
 from workflows.definition.problems import shorten
@@ -73,7 +74,7 @@ class _Director:
 
     def play_automatic(self) -> Iterator[Rehearsal]:
         roots = [self._graph.nodes[index] for index in self._graph.roots]
-        is_exclusive = len(roots) > 1 and any(root.config.get("onlyWhenFired") for root in roots)
+        is_exclusive = len(roots) > 1 and any(map(runs_only_when_fired, roots))
         reached: set[str] = set()
         for root in roots if is_exclusive else [None]:
             name = "Every query comes back empty" + (f", started by '{shorten(root.label)}'" if root else "")

@@ -7,11 +7,13 @@ from nodepilot.core.errors import NotFound, Refusal
 from nodepilot.core.fields import storable
 from workflows.admin.access import PageRights
 from workflows.admin.labels import type_label
+from workflows.definition import conditions
 from workflows.definition.catalog import catalog
+from workflows.definition.forks import meaning_of
 from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.problems import shorten
-from workflows.definition.templates import has_template
-from workflows.definition.values import indented, to_text
+from workflows.definition.templates import Reference, has_template
+from workflows.definition.values import compact, indented, to_text
 from workflows.models import Workflow
 
 _MOST_CONFIG_CHARACTERS = 4000
@@ -39,7 +41,7 @@ def outline(graph: Graph, *, with_config: bool) -> list[OutlineRow]:
             disabled=node.disabled,
             is_trigger=node.is_trigger,
             after=[
-                (_shown(graph.nodes[edge.source].label), _condition(edge, graph))
+                (_shown(graph.nodes[edge.source].label), _condition(edge, graph, with_config))
                 for edge in graph.incoming[node.index]
             ],
             config=list(_settings(node)) if with_config else [],
@@ -63,14 +65,35 @@ def _in_running_order(graph: Graph) -> list[Node]:
     ]
 
 
-def _condition(edge: Edge, graph: Graph) -> str:
+def _condition(edge: Edge, graph: Graph, with_values: bool) -> str:
     if edge.expression:
-        return "if a condition holds"
-    if not edge.shortcut:
+        try:
+            return f"if {_shown(_in_words(conditions.parse(edge.expression, graph, ''), with_values), 400)}"
+        except conditions.InvalidCondition:
+            return "if a condition holds"
+    if meaning_of(edge, graph) in ("unwritten", "always"):
         return ""
     name, _, result = to_text(edge.shortcut).strip().rpartition(".")
     subject = "it" if graph.nodes[edge.source] in graph.named(name) else _shown(name)
     return f"if {subject} {'fails' if result.lower() == 'failed' else 'succeeds'}"
+
+
+def _in_words(condition: conditions.Condition, with_values: bool) -> str:
+    """Literals are settings, which only editors see."""
+    if isinstance(condition, conditions.Not):
+        return f"not ({_in_words(condition.child, with_values)})"
+    if isinstance(condition, conditions.Group):
+        parts = (
+            ("({})" if isinstance(child, conditions.Group) else "{}").format(_in_words(child, with_values))
+            for child in condition.children
+        )
+        joined = (" or " if condition.deciding_value else " and ").join(parts)
+        return joined or to_text(not condition.deciding_value)
+    left, *right = (
+        str(operand)[2:-2] if isinstance(operand, Reference) else compact(operand) if with_values else "…"
+        for operand in condition.operands
+    )
+    return " ".join([left, condition.operator, *right])
 
 
 def _settings(node: Node) -> Iterator[tuple[str, str]]:

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from workflows.definition.graph import Graph, Node
+from workflows.definition.parameters import parameters_of
 from workflows.definition.problems import shorten
 from workflows.definition.templates import (
     Escaper,
@@ -87,10 +88,21 @@ class DataBus:
 
     def ancestors(self, reader: Node) -> list[tuple[Node, StepResult]]:
         earlier = self.graph.ancestors(reader)
-        own = [(node, self.results[node.index]) for node in earlier if node.index in self.results]
+        own = [(node, result) for node in earlier if (result := self._result_or_defaults(node))]
         return (
             [*self.outer.ancestors(self.graph.around[1]), *own] if self.outer and self.graph.around else own
         )
+
+    def _result_or_defaults(self, node: Node) -> StepResult | None:
+        """A manual trigger that did not fire has no result, but its inputs stay readable as its params."""
+        if node.index in self.results or node.type != "manualTrigger" or node.disabled:
+            return self.results.get(node.index)
+        params = {
+            each.name: self.inputs.get(each.name, each.left_out)
+            for each in parameters_of(node)
+            if each.name in self.inputs or not each.required
+        }
+        return StepResult(False, params=params) if params else None
 
     def _read_step(self, reference: Reference, reader: Node | None) -> Json:
         named = self.graph.named(reference.name)
@@ -102,6 +114,8 @@ class DataBus:
         if not visible:
             return Miss("that step is not an ancestor of this one", is_mistake=True)
         result = next((self.results[node.index] for node in visible if node.index in self.results), None)
+        if result is None and reference.field == "param":
+            result = next(filter(None, map(self._result_or_defaults, visible)), None)
         if result is None:
             return Miss("that step has no result in this run")
         if reference.field == "param":

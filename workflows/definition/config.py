@@ -145,7 +145,7 @@ class NodeConfig(Settings):
 
 class TriggerConfig(NodeConfig):
     only_when_fired: bool = Field(
-        default=False, description="Skip this trigger, and its branch, in runs that another one started."
+        default=True, description="Skip this trigger, and its branch, in runs that another one started."
     )
 
 

@@ -18,7 +18,8 @@ class Node:
     target: str
     credential_id: str
     disabled: bool
-    joins_any: bool
+    join: str
+    """`any`, `all`, or empty if it is not set, which runs like `all`."""
     is_trigger: bool
     pauses: bool = False
     """It has a breakpoint."""
@@ -105,6 +106,11 @@ class Graph:
             lowest = bits & -bits
             yield self.nodes[lowest.bit_length() - 1]
             bits ^= lowest
+
+    @cached_property
+    def sources_first(self) -> list[int]:
+        """Every node, after its ancestors unless they are on a cycle with it."""
+        return [index for component in self._components() for index in component]
 
     @cached_property
     def on_cycle(self) -> frozenset[int]:

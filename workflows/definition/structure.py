@@ -128,7 +128,7 @@ def _read_node(item: _Item, index: int, types: Mapping[str, NodeType]) -> Node |
         target=item.get("data.targetMachineId", "").strip(),
         credential_id=item.get("data.credentialId", "").strip(),
         disabled=item.get("data.disabled", False),
-        joins_any=join == "any",
+        join=join,
         is_trigger=known.category == "trigger" if known else type_name.endswith("Trigger"),
         pauses=item.get("data", {}).get("breakpoint") is True,
         pause_condition=to_text(item.get("data", {}).get("breakpointCondition")).strip(),

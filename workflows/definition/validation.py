@@ -24,6 +24,7 @@ from workflows.definition.patterns import PatternError, compile_pattern
 from workflows.definition.problems import BrokenDefinition, Level, Problem, shorten
 from workflows.definition.reading import write_definition
 from workflows.definition.references import Scope, read_by_condition, suggestion, templates_of
+from workflows.definition.shapes import Shapes
 from workflows.definition.structure import in_body, read_graph
 from workflows.definition.values import Json
 
@@ -80,6 +81,7 @@ class _Checker:
             loop = self.graph.nodes[index]
             for problem in replace(self, graph=body).problems():
                 yield in_body(problem, loop, self.types[loop.type].body_key or "")
+        yield from Shapes(self.graph, self.types).problems()
         for edge in self.graph.edges:
             yield from leftovers.in_edge(edge)
             yield from self._edge(edge)

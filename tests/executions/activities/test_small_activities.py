@@ -26,12 +26,14 @@ def test_log_writes_one_clean_line_at_its_level(caplog):
     ]
 
 
-def test_log_cuts_a_long_line_without_leaving_half_a_secret():
+def test_log_passes_on_a_long_line_whole_and_logs_no_half_of_a_secret(caplog):
     set_global("key", "line one\nline two", secret=True)
+    message = "x" * 8185 + "{{globals.key}}" + "y" * 100
 
-    step = step_of("log", {"message": "x" * 8185 + "{{globals.key}}" + "y" * 100})
+    step = step_of("log", {"message": message, "level": "warning"})
 
-    assert step.output == "x" * 8185 + "***yyyy…(truncated)"
+    assert step.output == "x" * 8185 + "***" + "y" * 100
+    assert any(record.message.endswith("x***yyyy…") for record in caplog.records)
 
 
 @pytest.mark.parametrize(("seconds", "shown"), [(-5, "0"), ("0.05", "0.05")])
@@ -46,6 +48,16 @@ def test_a_junction_republishes_its_ancestors_params():
 
     assert step.params == {"a": "1", "b": "1"}
     assert json.loads(step.output) == {"mode": "waitAll", "branchCount": 2, "values": step.params}
+
+
+def test_a_junction_picks_no_winner_among_params_that_differ():
+    nodes = [trigger(), node("a"), node("b"), node("j", "junction")]
+    reads = [node(name, config={"message": f"{{{{j.param.{name}}}}}"}) for name in ("level", "message")]
+
+    finished = run(graph([*nodes, *reads], "start>a>j>level", "start>b>j>message"))
+
+    assert finished["level"].output == "info"
+    assert "'a' and 'b' give it different values" in finished["message"].error
 
 
 def test_a_decision_takes_the_first_true_case_and_passes_over_incomplete_and_unknown_ones():

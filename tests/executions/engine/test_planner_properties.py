@@ -60,10 +60,15 @@ class World:
             if node.is_trigger:
                 return self.fate[index]
             edges = self.graph.incoming[index]
-            verdicts = [self.verdicts[edge] for edge in edges if state(edge.source) in WITH_RESULT]
+            verdicts = [
+                self.verdicts[edge]
+                and not (self.graph.nodes[edge.source].is_trigger and state(edge.source) is Status.FAILED)
+                for edge in edges
+                if state(edge.source) in WITH_RESULT
+            ]
             return (
                 self.fate[index]
-                if verdicts and (any if node.joins_any else all)(verdicts)
+                if verdicts and (any if node.join == "any" else all)(verdicts)
                 else Status.SKIPPED
             )
 

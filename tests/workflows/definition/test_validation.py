@@ -41,7 +41,7 @@ def ids(each):
         ),
         (
             graph([trigger(), node("a")], edge("start", "a", "start.param.x == 1")),
-            "edge 'start-a', data.condition: must be <step>.success or <step>.failed",
+            "edge 'start-a', data.condition: must be <step>.success or <step>.failed, or always",
         ),
         (
             graph([trigger(), node("a")], edge("start", "a", "ghost.failed")),
