@@ -31,7 +31,7 @@ def publish_schedules(count: int, expression: Callable[[int], str]) -> None:
     from workflows.verbs.publishing import enable
 
     for number in range(count):
-        config = {"cronExpression": expression(number)}
+        config = {"cronExpression": expression(number), "overlap": "allow"}
         nodes = [
             {"id": "start", "data": {"activityType": "scheduleTrigger", "config": config}},
             {"id": "log", "data": {"activityType": "log", "config": {"message": "{{manual.firedAt}}"}}},

@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
-from django.utils import timezone
 
 from executions import doorbell, lifecycle
 from executions.inputs import check_names_and_size, declared_by
 from executions.models import Execution
+from executions.overlap import Overlap, give_way
 from executions.sealing import protect_inputs, recover
 from executions.states import RunOutcome, Status
 from executions.waking import wake_driver
@@ -22,7 +22,7 @@ from workflows.globals import current_redactor
 from workflows.models import Workflow
 from workflows.rights import Level, Rights
 from workflows.uses import approve
-from workflows.verbs.locking import hold, hold_for_editing, hold_row, locked_error
+from workflows.verbs.locking import hold, hold_for_editing, locked_error
 from workflows.verbs.publishing import require_runnable
 
 _CANCELS_PER_TRANSACTION = 50
@@ -38,6 +38,7 @@ def start(
     draft: bool = False,
     debug: bool = False,
     trigger_node: str = "",
+    overlap: Overlap | None = "allow",
     is_text: bool = False,
 ) -> Execution:
     """Store a Pending run of the published version, or of the lock owner's draft, and wake a driver.
@@ -71,7 +72,7 @@ def start(
             check_names_and_size(inputs)
         if redactor:
             execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, redactor)
-        submit(execution, "workflow.run")
+        submit(execution, "workflow.run", overlap)
     return execution
 
 
@@ -146,31 +147,16 @@ def _choose_version(execution: Execution, *, draft: bool, debug: bool) -> None:
             execution.triggered_by = "debug"
 
 
-def submit(execution: Execution, action: str) -> None:
+def submit(execution: Execution, action: str, overlap: Overlap | None = "allow") -> None:
     """For verbs, inside their transaction: store the run and wake a driver."""
     workflow = execution.workflow
     execution.cluster, execution.wake_at = workflow.cluster, execution.created_at
-    if workflow.on_limit == Workflow.OnLimit.SKIP and execution.mode != Execution.Mode.TEST:
-        _skip_if_over_limit(execution)
+    give_way(execution, overlap)
     quick_sql.insert(execution)
     audit.record(execution.started_by, action, workflow, f"run {execution.pk}")
     doorbell.ring()
     # The run is safe once stored. If the wake-up fails, the cluster finds it a moment later.
     transaction.on_commit(lambda: wake_driver(execution.cluster), robust=True)
-
-
-def _skip_if_over_limit(execution: Execution) -> None:
-    workflow = execution.workflow
-    hold_row(workflow)
-    limit = workflow.max_concurrent_executions
-    in_the_way = list(
-        Execution.objects.live().whole().filter(workflow=workflow).values_list("pk")[: limit or 0]
-    )
-    if limit and len(in_the_way) >= limit:
-        execution.status, execution.wake_at, execution.completed_at = Status.SKIPPED, None, timezone.now()
-        execution.error_message = (
-            f"Run {in_the_way[0][0]} was still going, and the limit is {limit} at a time."
-        )
 
 
 @transaction.atomic

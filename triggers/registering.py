@@ -139,4 +139,6 @@ def _fresh_start(is_watched: bool) -> dict[str, Any]:
         "health": Health.STARTING if is_watched else Health.HEALTHY,
         "failing_since": None,
         "next_fire_at": None,
+        "overlaps_in_a_row": 0,
+        "overlapping_since": None,
     }

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from uuid import UUID
 
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
@@ -17,7 +17,15 @@ def queue(run_ids: Sequence[UUID]) -> None:
 
 
 def queued_in(cluster: str) -> QuerySet[Execution]:
-    return Execution.objects.filter(queued_at__isnull=False, cluster=cluster)
+    """Without those that wait for another run of their trigger."""
+    in_the_way = (
+        Execution.objects.live()
+        .whole()
+        .filter(workflow=OuterRef("workflow"), trigger_node=OuterRef("trigger_node"))
+        .filter(Q(status__in=UNDER_WAY) | Q(created_at__lt=OuterRef("created_at")))
+    )
+    queued = Execution.objects.filter(queued_at__isnull=False, cluster=cluster)
+    return queued.filter(Q(takes_turns=False) | ~Exists(in_the_way))
 
 
 def workflows_with_a_free_slot(cluster: str) -> QuerySet[Workflow]:

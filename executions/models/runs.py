@@ -121,6 +121,9 @@ class Execution(models.Model):
     epoch = models.PositiveIntegerField(default=0, help_text="Rises with each claim; every write checks it.")
     wake_at = models.DateTimeField(null=True, help_text="When a run without an owner needs one.")
     queued_at = models.DateTimeField(null=True, help_text="Set while it waits for a concurrency slot.")
+    takes_turns = models.BooleanField(
+        default=False, help_text="It is admitted only once the other runs of its trigger have ended."
+    )
     losses = models.PositiveSmallIntegerField(default=0, help_text="Drivers lost since its last progress.")
     stopping_as = models.CharField(
         max_length=10, choices=_STATUSES, blank=True, help_text="Its final status, while its steps stop."

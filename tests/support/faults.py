@@ -23,7 +23,7 @@ _STEPS = (
     "SELECT execution_id::text, node_id, step.status, error FROM executions_step step "
     "JOIN executions_execution run ON run.id = execution_id WHERE parent_id IS NULL"
 )
-_EVERY_SECOND = {"cronExpression": "* * * * * ?"}
+_EVERY_SECOND = {"cronExpression": "* * * * * ?", "overlap": "allow"}
 _REST = 0.2
 """Between two looks at the database, so that watching costs the workers little."""
 

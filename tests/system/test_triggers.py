@@ -16,7 +16,9 @@ from tests.support.definitions import chain, node
 from tests.support.engine import wait_until
 
 LEADS = "This worker watches the triggers"
-EVERY_SECOND = chain(node("start", "scheduleTrigger", {"cronExpression": "* * * * * ?"}), node("a"))
+EVERY_SECOND = chain(
+    node("start", "scheduleTrigger", {"cronExpression": "* * * * * ?", "overlap": "allow"}), node("a")
+)
 
 
 def inputs(installation, trigger):

@@ -2,6 +2,7 @@
 
 import secrets
 import uuid
+from datetime import timedelta
 
 from django.db import models
 from django.db.models import Exists, OuterRef, Q
@@ -99,6 +100,8 @@ class TriggerSource(models.Model):
     fires = models.PositiveBigIntegerField(default=0)
     overlaps = models.PositiveBigIntegerField(default=0, help_text="Starts skipped for a run in their way.")
     last_overlap_at = models.DateTimeField(null=True)
+    overlaps_in_a_row = models.PositiveBigIntegerField(default=0)
+    overlapping_since = models.DateTimeField(null=True, help_text="When the first of those was skipped.")
     fires_skipped = models.PositiveBigIntegerField(default=0, help_text="What arose while nobody watched.")
     refusals = models.PositiveBigIntegerField(default=0)
     last_refusal = SafeTextField(blank=True, help_text="Why a call was refused. Only for editors.")
@@ -113,6 +116,12 @@ class TriggerSource(models.Model):
 
     def __str__(self) -> str:
         return self.label
+
+    @property
+    def is_held_up(self) -> bool:
+        """Its starts have been skipped for so long that a run is probably stuck. It then shows as failing."""
+        first, last = self.overlapping_since, self.last_overlap_at
+        return bool(first and last and last - first >= timedelta(days=1) and self.overlaps_in_a_row >= 3)
 
     @property
     def node(self) -> Node:

@@ -11,6 +11,7 @@ from typing import Any, Protocol
 from django.utils import timezone
 
 from executions.activities.contract import StepError
+from executions.overlap import Overlap
 from executions.stopping import Stopped, StopToken
 from nodepilot.core.errors import Refusal
 from workflows.definition.values import Json
@@ -46,11 +47,12 @@ class Beginning:
 @dataclass(frozen=True)
 class Event:
     identity: str
-    inputs: Mapping[str, str]
+    inputs: Mapping[str, Json]
     can_recur: bool = False
     """The same thing may truly happen again, such as a file that is dropped twice."""
     is_overdue: bool = False
     """It was noticed so late that it counts only if the watcher still leads."""
+    overlap: Overlap | None = "allow"
     seen_at: datetime = field(default_factory=timezone.now)
 
 

@@ -37,6 +37,7 @@ class ScheduleSource(Source):
         except LookupError as error:
             raise SourceError(str(error)) from None
         with _alarms.lock:
+            self._overlap = config.overlap
             if self._handled is None:
                 self._schedule = schedule
                 return
@@ -82,7 +83,7 @@ class ScheduleSource(Source):
             self._plan(due)
             inputs = {"firedAt": _as_dotnet(due), "nextFireAt": _as_dotnet(self.due) if self.due else ""}
             is_overdue = lateness.total_seconds() > settings.NODEPILOT_LEASE_SECONDS
-            event = Event(inputs["firedAt"], inputs, is_overdue=is_overdue)
+            event = Event(inputs["firedAt"], inputs, is_overdue=is_overdue, overlap=self._overlap)
             self.report.fire(event, self._cursor, next_fire_at=self.due)
 
     def _is_piling_up(self, now: datetime) -> bool:

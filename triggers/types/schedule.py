@@ -6,6 +6,7 @@ from django.utils import timezone
 from pydantic import AfterValidator, Field
 
 from executions.activities.contract import Done, Outcome, StepContext
+from executions.overlap import Overlap
 from triggers.schedules.cron import InvalidCron, read_cron
 from triggers.schedules.schedule import Schedule, read_zone
 from triggers.types.contract import WatchedTrigger
@@ -47,6 +48,11 @@ class ScheduleTrigger(WatchedTrigger):
         )
         calendar: Annotated[str, Pick("calendar")] = Field(
             default="", description="Do not fire on this calendar's holidays."
+        )
+        overlap: Overlap | None = Field(
+            default=None,
+            description="While its previous run is live: start none, let one wait, or start another. "
+            "Empty skips, unless the workflow has a concurrency limit, which then decides.",
         )
         description: str = Field(default="", description="A note for people.")
 

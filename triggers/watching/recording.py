@@ -10,7 +10,7 @@ from django.utils import timezone
 from executions import verbs
 from executions.models import Execution
 from nodepilot.core.errors import Refusal
-from triggers.models.sources import Firing, SkippedWindow, TriggerSource, WatcherLease
+from triggers.models.sources import Firing, Health, SkippedWindow, TriggerSource, WatcherLease
 from triggers.notes import changes_after
 from triggers.sources.contract import Event
 from triggers.watching.reporting import Note, Reporter, Term
@@ -56,15 +56,23 @@ def _apply(row: TriggerSource, notes: list[Note], term: Term, receipts: "_Receip
         event = note.event
         if event and (is_leader or not event.is_overdue) and receipts.is_new(row, event, term):
             try:
-                runs.append(
-                    verbs.start(
-                        None, row.workflow, event.inputs, triggered_by=row.type, trigger_node=row.node_id
-                    )
+                run = verbs.start(
+                    None,
+                    row.workflow,
+                    event.inputs,
+                    triggered_by=row.type,
+                    trigger_node=row.node_id,
+                    overlap=event.overlap,
                 )
+                runs.append(run)
             except Refusal as refusal:
                 columns |= {"last_error": f"No run was started. {refusal}", "last_error_at": timezone.now()}
-    if columns or runs:
-        TriggerSource.objects.filter(pk=row.pk).update(**columns, **changes_after(runs))
+    changes = changes_after(row, runs)
+    if row.is_held_up and columns.get("health") == Health.HEALTHY:
+        # That it is watched again, as after a restart, does not end the run in its way.
+        del columns["health"], columns["failing_since"]
+    if columns or changes:
+        TriggerSource.objects.filter(pk=row.pk).update(**changes | columns)
 
 
 class _Receipts:

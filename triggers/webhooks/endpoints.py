@@ -72,13 +72,13 @@ def endpoint_of(version_id: UUID) -> Endpoint | None:
 def check_health() -> None:
     """Shows a webhook that would refuse everyone as failing, before any caller finds out."""
     sources = TriggerSource.objects.active().filter(type=WebhookTrigger.name)
-    for source in sources.only("version", "node_id", "health", "last_error", "failing_since"):
+    for source in sources.defer("cursor_json"):
         row, now = sources.filter(pk=source.pk, version=source.version_id), timezone.now()
         fault = _fault_of(source)
         if fault and (source.health, source.last_error) != (Health.FAILING, fault):
             since = source.failing_since or now
             row.update(health=Health.FAILING, failing_since=since, last_error=fault, last_error_at=now)
-        elif not fault and source.health == Health.FAILING:
+        elif not fault and source.health == Health.FAILING and not source.is_held_up:
             row.update(health=Health.HEALTHY, failing_since=None)
 
 

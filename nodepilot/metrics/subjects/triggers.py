@@ -11,7 +11,7 @@ _LABELS = {"workflow": "version__name", "workflow_id": "workflow_id", "node": "n
 _COUNTERS = {
     "fires": "Events that a trigger passed on to start a run.",
     "fires_skipped": "What arose while no leader watched, and so started no run.",
-    "overlaps": "Starts that were skipped because the workflow was at its limit.",
+    "overlaps": "Starts that were skipped because another run was in their way.",
     "refusals": "Calls that a webhook refused.",
 }
 

@@ -30,7 +30,7 @@ from workflows.verbs.publishing import disable, enable, publish
 
 pytestmark = pytest.mark.postgresql
 
-EVERY_SECOND = {"cronExpression": "* * * * * ?"}
+EVERY_SECOND = {"cronExpression": "* * * * * ?", "overlap": "allow"}
 YEARLY = {"cronExpression": "0 0 1 1 *"}
 
 
