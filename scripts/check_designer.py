@@ -9,14 +9,15 @@ import sys
 import tempfile
 from pathlib import Path
 
+import playwright
 from bootstrap import CHECKOUT, say
 
 SOURCE = CHECKOUT / "workflows" / "designer"
 BUNDLE = CHECKOUT / "workflows" / "static" / "designer"
 
 
-def run(name: str, *arguments: str) -> bool:
-    if (path := shutil.which(name)) is None:
+def run(name: str, *arguments: str, folder: Path | None = None) -> bool:
+    if (path := shutil.which(name, path=folder)) is None:
         sys.exit(f"{name} is not on the PATH. scripts/test.py fetches Node.")
     return subprocess.call([path, *arguments], cwd=SOURCE) == 0
 
@@ -45,9 +46,15 @@ def bundle_is_current() -> bool:
     return not stale
 
 
+def tests_pass() -> bool:
+    # The code under test needs Node 22, which the one on the PATH need not be. Playwright brings its own.
+    return run("node", "test.mjs", folder=Path(playwright.__file__).parent / "driver")
+
+
 CHECKS = {
     "types": lambda: run("npm", "exec", "--no", "--", "tsc"),
     "lint": lambda: run("npm", "exec", "--no", "--", "biome", "check", "--error-on-warnings"),
+    "tests": tests_pass,
     "bundle": bundle_is_current,
 }
 

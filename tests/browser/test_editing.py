@@ -60,8 +60,8 @@ def test_a_branching_workflow_from_an_empty_canvas_to_its_result(designer, site)
         ("generateText", "delay", "generateText.failed"),
     }
     data = {each["id"]: each["data"] for each in definition["nodes"]}
-    assert data["manualTrigger"]["config"] == {"onlyWhenFired": True}
-    assert (data["generateText"]["config"], data["log"]["join"]) == ({"onError": "tolerate"}, "any")
+    assert data["generateText"]["config"] == {"onError": "tolerate"}
+    assert not any("join" in each for each in data.values())
 
 
 def test_the_keyboard_inserts_copies_groups_and_undoes(designer):
@@ -71,7 +71,9 @@ def test_the_keyboard_inserts_copies_groups_and_undoes(designer):
     designer.press("a")
     designer.choose("delay")
     designer.press("b", "Shift+C")
-    designer.choose("log · b")
+    designer.page.get_by_role("dialog").get_by_role("combobox").fill("log · b")
+    designer.press("Enter")
+    designer.button("Decide later").click()
     definition = designer.save()
     assert links(definition) == {
         ("start", "delay", None),
@@ -124,8 +126,6 @@ def test_the_mouse_drops_connects_moves_and_selects(designer):
     assert {link[:2] for link in links(saved)} == {("start", "delay"), ("delay", "a"), ("delay", "b")}
     assert by_id(saved["nodes"])["b"]["position"]["y"] > 200
     assert by_id(saved["nodes"])["note"]["data"]["text"] == "Ask first"
-    expect(page.get_by_text("A scheduled run is skipped")).to_be_visible()
-    assert (designer.stored()["maxConcurrentExecutions"], designer.stored()["onLimit"]) == (1, "skip")
 
 
 def test_an_edge_is_clicked_and_a_box_of_steps_is_copied(designer):

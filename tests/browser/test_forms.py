@@ -221,7 +221,7 @@ def test_pickers_show_names_store_ids_and_repair_an_import(site, designer, form)
     assert data_of(saved, "call")["config"] == called
 
 
-def test_nested_settings_secrets_and_json(designer, form):
+def test_nested_settings_and_secrets(designer, form):
     nodes = [
         node("post", "restApi", {"url": "https://api.invalid", "method": "POST", "headers": "A: b"}),
         node("ask", "llmQuery", {"prompt": "Why?", "apiKey": "sk-hidden"}),
@@ -231,9 +231,6 @@ def test_nested_settings_secrets_and_json(designer, form):
 
     select(designer, "post")
     expect(labelled(form, "Form of Headers")).to_have_value("text")
-    labelled(form, "Body").fill('{"a": [1]}')
-    labelled(form, "Body").press("Backspace")
-    expect(field(form, "config.body")).to_contain_text("not JSON yet")
     button(form, "Only once").click()
     labelled(form, "Key").fill("order")
     labelled(form, "Lookup type").select_option("File hash")
@@ -253,7 +250,7 @@ def test_nested_settings_secrets_and_json(designer, form):
 
     saved = designer.save()
     once = {"key": "order", "lookup": {"activityType": "fileHash", "config": {"path": "C:\\done"}}}
-    assert data_of(saved, "post")["config"] == nodes[0]["data"]["config"] | {"body": {"a": [1]}, "once": once}
+    assert data_of(saved, "post")["config"] == nodes[0]["data"]["config"] | {"once": once}
     tools = [{"name": "files_read", "allowedPaths": ["/logs"]}]
     assert data_of(saved, "team")["config"]["members"] == [
         {"id": "two", "x": 1, "tools": tools},

@@ -30,12 +30,12 @@ def test_a_breakpoint_pauses_and_a_changed_variable_reaches_the_step(designer):
 
     expect(designer.status_of("a")).to_have_text("Paused")
     designer.page.reload()
-    variable = designer.panel.get_by_label("manual.who")
+    variable = designer.panel.get_by_label("manual.who", exact=True)
     expect(variable).to_have_value("The caller")
     variable.fill("The debugger")
     designer.button("Step over").click()
     expect(designer.status_of("b")).to_have_text("Paused")
-    expect(designer.panel.get_by_label("a.output")).to_have_value("The debugger was here")
+    expect(designer.panel.get_by_label("a.output", exact=True)).to_have_value("The debugger was here")
     designer.button("Continue").click()
     expect(designer.status_of("c")).to_have_text("Paused")
     designer.button("Stop").click()
@@ -106,7 +106,7 @@ def test_a_loops_body_is_edited_run_and_tested_from_inside(designer):
     expect(panel.get_by_label("Take the data from")).to_contain_text("Succeeded")
     designer.button("Test this step").click()
     expect(part(designer, "Output")).to_contain_text("Now red")
-    panel.get_by_label("manual.item").fill("blue")
+    panel.get_by_label("manual.item", exact=True).fill("blue")
     designer.button("Test this step").click()
     expect(part(designer, "Output")).to_contain_text("Now blue")
     assert designer.stored()["version"] == 2

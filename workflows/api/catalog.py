@@ -18,7 +18,7 @@ _TIMEOUTS_BY_SWITCH = {"wait_for_exit": "whenWaitForExit", "wait_for_completion"
 
 class OutputParameterSerializer(serializers.Serializer[None]):
     name = serializers.CharField()
-    type = Choice(["string"], help_text="A step's params are always text.")
+    type = Choice(["string", "number", "boolean", "list", "object", "any"])
     description = serializers.CharField()
 
 
@@ -59,7 +59,7 @@ def _show(node_type: NodeType) -> dict[str, Any]:
         "isRemote": node_type.scope != "local",
         "timeout": "none" if is_trigger else _when_timeout_applies(node_type),
         "outputParameters": [
-            {"name": name, "type": "string", "description": description}
+            {"name": name, "type": node_type.output_types.get(name, "string"), "description": description}
             for name, description in node_type.outputs.items()
         ],
         "telemetryParameters": [],

@@ -44,9 +44,12 @@ class Pick(_Hint):
 
 @dataclass(frozen=True)
 class Widget(_Hint):
-    """`secret` also keeps the value out of exports, and `graph` is a nested `{nodes, edges}`."""
+    """`secret` also keeps the value out of exports, and `graph` is a nested `{nodes, edges}`.
 
-    name: Literal["secret", "cron", "condition", "graph"]
+    The last three go by their siblings: `headers`; an input's `type` and `options`; and `data`.
+    """
+
+    name: Literal["secret", "cron", "condition", "graph", "body", "inputDefault", "dataKeys"]
 
     def add_to(self, schema: dict[str, Any]) -> None:
         schema["x-widget"] = self.name

@@ -10,7 +10,7 @@ from pydantic import Field, ValidationError, ValidationInfo, field_validator
 
 from workflows.definition.config import Settings, without_blanks
 from workflows.definition.graph import Graph, Node
-from workflows.definition.hints import When
+from workflows.definition.hints import When, Widget
 from workflows.definition.problems import shorten
 from workflows.definition.values import MISSING, Json, parse_or_missing, to_text
 
@@ -29,7 +29,9 @@ class Parameter(Settings):
     name: str = Field(min_length=1, description="Steps read it as `{{manual.NAME}}`.")
     type: InputType = Field(default="string", description="A start with a value of another type is refused.")
     required: bool = Field(default=False, description="A start without a value is refused.")
-    default: Json = Field(default=None, description="Used when the caller leaves it out.")
+    default: Annotated[Json, Widget("inputDefault")] = Field(
+        default=None, description="Used when the caller leaves it out."
+    )
     description: str = Field(default="", description="Shown in the run form.")
     options: Annotated[list[str | bool | int | Decimal], When("type", "select")] = Field(
         default=[], description="The choices of a select."

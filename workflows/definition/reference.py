@@ -1,6 +1,7 @@
 """The node types' reference page, made from the catalog."""
 
 from collections.abc import Collection, Iterator, Mapping
+from decimal import Decimal
 from inspect import cleandoc
 from types import NoneType, UnionType
 from typing import Any, Literal, Union, get_args, get_origin
@@ -17,13 +18,15 @@ _SCOPES = {
     "remote": "Needs a target machine.",
     "hybrid": "Runs on its target machine, or else on the server.",
 }
-_KINDS = {str: "text", int: "integer", float: "number", bool: "boolean", Any: "any JSON"}
+_KINDS = {str: "text", int: "integer", float: "number", Decimal: "number", bool: "boolean", Any: "any JSON"}
+_PARAM_TYPES = {"string": "text", "list": "array", "any": "any JSON"}
+_PARAM_TYPES |= {name: name for name in ("number", "boolean", "object")}
 _INTRODUCTION = """# Node types
 
 <!-- Made by `nodepilot reference > docs/node-types.md`. Edit the types, not this page. -->
 
 A type's *keys* are its settings, and stand in the node's `data.config`. Choices ignore case, and `"3"` is 3.
-Its *params* are named results, which later steps read as `{{step.param.NAME}}`. Every step also has `output`,
+Its *params* are typed results, which later steps read as `{{step.param.NAME}}`. Every step also has `output`,
 `error` and `success`; see [Templates](workflows.md#templates).
 
 *The server* is the host of the worker that runs the step. A *target machine* is
@@ -66,9 +69,11 @@ def _section(node_type: NodeType, described: dict[type[Settings], str]) -> Itera
     # Those of `common` have their parts described above.
     yield from _keys(own, node_type.name, described, without_parts=common.keys())
     if node_type.outputs:
-        yield from _table(
-            ["Param", "Holds"], [[f"`{name}`", text] for name, text in node_type.outputs.items()]
-        )
+        rows = [
+            [f"`{name}`", _PARAM_TYPES[node_type.output_types.get(name, "string")], text]
+            for name, text in node_type.outputs.items()
+        ]
+        yield from _table(["Param", "Type", "Holds"], rows)
 
 
 def _keys(

@@ -14,7 +14,7 @@ from executions.outbound.rest.bodies import DEFAULT_TYPE, encoded, form_encoded
 from executions.outbound.rest.page_paths import read_page_path
 from workflows.definition.config import NodeConfig
 from workflows.definition.escaping.pieces import cannot_carry
-from workflows.definition.hints import Code, Pick, When
+from workflows.definition.hints import Code, Pick, When, Widget
 from workflows.definition.templates import has_template
 from workflows.definition.values import Json, parse_or_missing, to_text
 
@@ -37,7 +37,7 @@ class RestConfig(NodeConfig):
         default={}, description="Added to the URL, encoded. A list repeats its name, and null is left out."
     )
     headers: dict[str, Json] | str = Field(default={}, description="An object, or `Name: value` lines.")
-    body: Annotated[Json, Code("json")] = Field(
+    body: Annotated[Json, Code("json"), Widget("body")] = Field(
         default=None,
         description="A JSON value or text, sent as the Content-Type header says. Not for GET and HEAD.",
     )

@@ -31,6 +31,12 @@ def test_the_flags_follow_from_the_type(types, name, expected):
     assert {key: types[name][key] for key in expected} == expected
 
 
+def test_a_param_has_its_declared_type_or_else_is_text(types):
+    for name, node_type in catalog.items():
+        shown = {each["name"]: each["type"] for each in types[name]["outputParameters"]}
+        assert shown == dict.fromkeys(node_type.outputs, "string") | dict(node_type.output_types), name
+
+
 def test_outputs_and_config_keys_are_named_as_in_a_definition(types):
     assert "firstError" in [each["name"] for each in types["forEach"]["outputParameters"]]
     assert types["forEach"]["configSchema"]["required"] == ["items"]

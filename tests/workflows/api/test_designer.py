@@ -1,6 +1,7 @@
 """The routes behind the designer. tests/browser shows them in use."""
 
 import json
+from decimal import Decimal
 
 import pytest
 from django.db import connection
@@ -12,7 +13,7 @@ from executions.sealing import seal_with
 from nodepilot.core.redaction import Redactor
 from tests.support.admin import make_run, make_step, make_workflow
 from tests.support.api import Api, problem
-from tests.support.definitions import chain, node, trigger
+from tests.support.definitions import chain, node
 from workflows.api.designer.steps import PAGE_CHARACTERS, PAGE_CHILDREN
 from workflows.models import Workflow
 
@@ -39,12 +40,28 @@ def test_an_unsaved_definition_is_validated_and_not_stored(api):
     assert workflow.versions.count() == 1
 
 
-def test_the_parameters_leave_out_a_secrets_default(api):
-    workflow = make_workflow(definition=chain(trigger(host="web01", password="hunter2")))
+def test_the_parameters_are_typed_and_leave_out_a_secrets_default(api):
+    declared = [
+        {"name": "host", "default": "web01"},
+        {"name": "password", "default": "hunter2"},
+        {"name": "pin", "type": "secret", "default": "12", "required": True},
+        {"name": "id", "type": "number", "default": "9223372036854775807"},
+        {"name": "dry", "type": "boolean", "default": "false"},
+        {"name": "size", "type": "select", "options": ["all", 2]},
+    ]
+    workflow = make_workflow(definition=chain(node("start", "manualTrigger", {"parameters": declared})))
 
     asked = api.get(f"/designer/workflows/{workflow.pk}/parameters").json()["parameters"]
 
-    assert [(each["type"], each["default"]) for each in asked] == [("string", "web01"), ("secret", "")]
+    assert [(each["type"], each["default"], each["options"]) for each in asked] == [
+        ("string", "web01", []),
+        ("secret", None, []),
+        ("secret", None, []),
+        ("number", 9223372036854775807, []),
+        ("boolean", False, []),
+        ("select", None, ["all", 2]),
+    ]
+    assert not any(each["required"] for each in asked)
 
 
 def test_a_poll_repeats_only_the_steps_that_the_caller_has_not_seen_ended(api):
@@ -87,6 +104,18 @@ def test_an_output_that_was_cut_for_display_is_paged_whole_and_stays_masked(api)
     first, second = api.get(path).json()["texts"]["output"], api.get(f"{path}/text?page=2").json()
 
     assert (first["text"][-4:], second) == ("x***", {"text": ", the end", "pages": 2})
+
+
+def test_a_script_shows_its_items_warnings_and_line_exact_and_masked(api):
+    run, items = make_run(make_workflow()), [Decimal("12345678901234567.89"), "a former secret"]
+    result = {"output": "", "error": "", "params": {}, "items": items, "withheld": {"p": "it is a process"}}
+    sealed = seal_with(result, ["a former secret"])
+    make_step(run, type="runScript", sealed_result=sealed, warnings_json='["Low"]', error_line=3)
+
+    step = api.get(f"/designer/runs/{run.pk}/steps/0").json()
+
+    assert step["texts"]["items"]["text"] == '[\n  12345678901234567.89,\n  "***"\n]'
+    assert (step["warnings"], step["errorLine"], step["withheld"]) == (["Low"], 3, {"p": "it is a process"})
 
 
 def test_only_editors_see_a_steps_input_and_variables(api, make_user):

@@ -51,6 +51,10 @@ def known(api, workflow, query=""):
     return api.get(f"/workflows/{workflow.pk}/variables{query}").json()
 
 
+def typed(values):
+    return {path: f"{each['type']} {each['text']}" for path, each in values.items()}
+
+
 def test_connections_and_calendars_are_offered_by_name_and_the_rest_by_id(admin, things):
     for kind, thing in things.items():
         value = thing.name if kind in ("connection", "calendar") else str(thing.pk)
@@ -96,38 +100,50 @@ def test_before_any_run_there_are_only_the_globals_that_one_may_use(guest):
 def test_the_values_are_those_of_the_last_run_that_ended(api):
     workflow = stored_workflow()
     stored_step(stored_run(workflow), "old")
-    run = stored_run(workflow, "Failed", inputs_json=json.dumps({"who": "web", "order": '{"id": 7}'}))
-    stored_step(run, "ask", "Failed", output='{"disks": [{"free": 5}], "a b": 1}', params_json='{"n": "1"}')
+    run = stored_run(workflow, "Failed", inputs_json=json.dumps({"who": "web", "order": {"id": 7}}))
+    stored_step(
+        run,
+        "ask",
+        "Failed",
+        output='{"disks": [{"free": 5}], "a b": null}',
+        params_json='{"n": [12345678901234567.89]}',
+    )
     stored_step(run, "passed", "Skipped")
     for status, mode in (("Running", "normal"), ("Skipped", "normal"), ("Succeeded", "test")):
         stored_run(workflow, status, mode=mode)
 
     answer = known(api, workflow)
 
-    assert answer["run"]["id"] == str(run.pk)
-    assert answer["inputs"] == {"who": "web", "order": '{"id":7}', "order.id": "7"}
+    assert answer["run"]["id"]["text"] == str(run.pk)
+    assert typed(answer["inputs"]) == {
+        "who": "string web",
+        "order": 'object {"id":7}',
+        "order.id": "number 7",
+    }
     assert [step["id"] for step in answer["steps"]] == ["ask"]
-    assert answer["steps"][0]["values"] == {
-        "output": '{"disks": [{"free": 5}], "a b": 1}',
-        "error": "",
-        "success": "false",
-        "param.n": "1",
-        "json": '{"disks":[{"free":5}],"a b":1}',
-        "json.disks": '[{"free":5}]',
-        "json.disks[0]": '{"free":5}',
-        "json.disks[0].free": "5",
+    assert typed(answer["steps"][0]["values"]) == {
+        "output": 'string {"disks": [{"free": 5}], "a b": null}',
+        "error": "string ",
+        "success": "boolean false",
+        "param.n": "list [12345678901234567.89]",
+        "param.n[0]": "number 12345678901234567.89",
+        "json": 'object {"disks":[{"free":5}],"a b":null}',
+        "json.disks": 'list [{"free":5}]',
+        "json['a b']": "null ",
+        "json.disks[0]": 'object {"free":5}',
+        "json.disks[0].free": "number 5",
     }
 
 
 def test_typed_data_is_masked_before_it_is_cut(api, monkeypatch):
     workflow = stored_workflow()
     data = [{"login": "x" * (variables.MOST_CHARACTERS - 8) + SECRET}]
-    sealed = seal_with({"output": SECRET, "error": "", "params": {}, "data": data}, [SECRET])
+    sealed = seal_with({"output": SECRET, "error": "", "params": {}, "data": data, "items": data}, [SECRET])
     stored_step(stored_run(workflow), "rows", output="***", sealed_result=sealed)
 
     values = known(api, workflow)["steps"][0]["values"]
 
-    assert values["json[0].login"].endswith("x***")
+    assert [values[f"{field}[0].login"]["text"][-4:] for field in ("json", "items")] == ["x***"] * 2
     assert SECRET[:4] not in compact(values)
     monkeypatch.setattr(variables, "LARGEST_RESULT", 10)
     assert "json" not in known(api, workflow)["steps"][0]["values"]
@@ -141,7 +157,7 @@ def test_a_large_result_gives_a_small_answer(api):
     values = known(api, workflow)["steps"][0]["values"]
 
     assert sum(path.startswith("json") for path in values) == variables.MOST_PATHS
-    assert max(map(len, values.values())) == variables.MOST_CHARACTERS + 1
+    assert max(len(each["text"]) for each in values.values()) == variables.MOST_CHARACTERS + 1
 
 
 def test_a_loop_body_adds_the_values_of_its_first_item(api):
@@ -154,7 +170,7 @@ def test_a_loop_body_adds_the_values_of_its_first_item(api):
 
     answer = known(api, workflow, "?scope=loop&scope=never-ran")
 
-    assert answer["inputs"] == {"item": "first"}
+    assert typed(answer["inputs"]) == {"item": "string first"}
     assert [(step["scope"], step["id"]) for step in answer["steps"]] == [([], "before"), (["loop"], "inside")]
 
 

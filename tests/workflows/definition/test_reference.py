@@ -14,7 +14,8 @@ class Topping(Settings):
 class Bake:
     """Bakes."""
 
-    name, category, scope, outputs = "bake", "action", "local", {}
+    name, category, scope = "bake", "action", "local"
+    outputs, output_types = {"smell": "How it smells.", "done": "If it is."}, {"done": "boolean"}
 
     class Config(NodeConfig):
         timeout_seconds: float = Field(
@@ -37,5 +38,6 @@ def test_a_section_has_its_own_defaults_its_bounds_and_the_keys_of_its_objects()
     assert "| `note` | any JSON |" in bake
     assert "Each of `toppings` has these keys:" in bake
     assert "| `grams` | integer, 1 to 1,000 | `5` | How much. |" in bake
+    assert "| `smell` | text | How it smells. |\n| `done` | boolean | If it is. |" in bake
     assert "`onError`" not in bake
     assert "Each of `toppings` has the same keys as in [bake](#bake)." in fry

@@ -18,7 +18,6 @@ from workflows.api.designer import shapes
 from workflows.api.representations import WorkflowRowSerializer, show_workflow_rows
 from workflows.definition.parameters import Parameter, declared_parameters
 from workflows.definition.secret_names import is_secret_name
-from workflows.definition.values import to_text
 from workflows.rights import Level
 from workflows.run_texts import trigger_text
 from workflows.verbs.editing import check, parse_definition
@@ -81,14 +80,13 @@ class Parameters(APIView):
 
 
 def _show_parameter(parameter: Parameter) -> dict[str, Any]:
-    kind = parameter.type.lower()
-    is_secret = is_secret_name(parameter.name) and kind != "boolean"
+    is_secret = parameter.type == "secret" or (is_secret_name(parameter.name) and parameter.type != "boolean")
     return {
         "name": parameter.name,
-        "type": "secret" if is_secret else kind,
+        "type": "secret" if is_secret and parameter.type != "json" else parameter.type,
         "description": parameter.description,
         # A secret's default is not shown, so blank stands for it.
         "required": parameter.required and not (is_secret and parameter.default),
-        "default": "" if is_secret else to_text(parameter.default),
-        "options": [to_text(option) for option in parameter.options],
+        "default": None if is_secret else parameter.default,
+        "options": [] if is_secret else parameter.choices,
     }

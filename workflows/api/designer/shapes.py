@@ -23,8 +23,8 @@ class RunParameterSerializer(serializers.Serializer[None]):
     type = serializers.CharField(help_text="As declared, or `secret` if its name says so.")
     description = serializers.CharField()
     required = serializers.BooleanField()  # type: ignore[assignment]
-    default = serializers.CharField()
-    options = serializers.ListField(child=serializers.CharField())
+    default = serializers.JSONField(allow_null=True, help_text="Null for none, and for a secret's.")
+    options = serializers.ListField()
 
 
 class RunFormSerializer(serializers.Serializer[None]):
@@ -66,8 +66,11 @@ class StepDetailsSerializer(serializers.Serializer[None]):
     target = serializers.CharField()
     reason = serializers.CharField()
     failedAttempts = FailedAttemptSerializer(many=True)
+    errorLine = serializers.IntegerField(allow_null=True)
+    warnings = serializers.ListField(child=serializers.CharField())
+    withheld = serializers.DictField(child=serializers.CharField(), help_text="Why a param cannot be read.")
     texts = serializers.DictField(child=TextPageSerializer(), help_text="The first page of each.")
-    variables = serializers.DictField(child=serializers.CharField(), allow_null=True)
+    variables = serializers.DictField(allow_null=True)
 
 
 class ChildRunSerializer(serializers.Serializer[object]):

@@ -1,6 +1,5 @@
 """One step of a run. Its texts and child runs come in pages."""
 
-import json
 import uuid
 from typing import Any
 
@@ -12,18 +11,19 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from executions.engine.step_state import MOST_SHOWN_CHARACTERS, stored_result
+from executions.engine.step_state import MOST_SHOWN_CHARACTERS
 from executions.models import Execution, Step
 from executions.states import WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice
 from nodepilot.core.api.inputs import Input
-from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.errors import Forbidden, NotFound
 from nodepilot.core.fields import storable
 from workflows.api.access import may_read_configs, rights_of
 from workflows.api.designer import shapes
 from workflows.api.designer.progress import visible_run, visible_runs
+from workflows.api.designer.results import masked_result
 from workflows.definition.structure import MOST_NODES
+from workflows.definition.values import Json, indented, parse
 from workflows.globals import current_redactor
 
 PAGE_CHARACTERS = 20_000
@@ -37,6 +37,7 @@ _STEP_TEXTS = {
     "input": "input_json",
     "trace": "trace",
 }
+_STEP_TEXT_NAMES = (*_STEP_TEXTS, "items")
 
 
 class _PageQuery(Input):
@@ -48,7 +49,7 @@ class _RunTextQuery(_PageQuery):
 
 
 class _StepTextQuery(_PageQuery):
-    name = Choice(_STEP_TEXTS, default="output")
+    name = Choice(_STEP_TEXT_NAMES, default="output")
 
 
 class StepDetails(APIView):
@@ -56,18 +57,21 @@ class StepDetails(APIView):
     def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
         run = visible_run(request, id)
         row = _step_row(run, position)
-        step = row.values("target", "reason", "failed_attempts_json").get()
+        step = row.values("target", "reason", "failed_attempts_json", "warnings_json", "error_line").get()
         paused = row.filter(status=Status.PAUSED).values_list("variables_json", flat=True)
         variables = paused.first() if may_read_configs(rights_of(request), run.workflow) else None
-        whole = _whole_texts(row)
+        whole = _whole_result(row)
         texts = {name: _step_text(row, whole, name, 1) for name in _readable_texts(request, run)}
         return Response(
             {
                 "target": step["target"],
                 "reason": step["reason"],
-                "failedAttempts": json.loads(step["failed_attempts_json"] or "[]"),
+                "failedAttempts": parse(step["failed_attempts_json"] or "[]"),
+                "errorLine": step["error_line"],
+                "warnings": parse(step["warnings_json"] or "[]"),
+                "withheld": whole.get("withheld", {}),
                 "texts": texts,
-                "variables": json.loads(variables) if variables else None,
+                "variables": parse(variables) if variables else None,
             }
         )
 
@@ -83,7 +87,7 @@ class StepText(APIView):
         if query["name"] not in _readable_texts(request, run):
             raise Forbidden("Only those who may edit the workflow see a step's input.")
         row = _step_row(run, position)
-        return Response(_step_text(row, _whole_texts(row), query["name"], query["page"]))
+        return Response(_step_text(row, _whole_result(row), query["name"], query["page"]))
 
 
 class RunText(APIView):
@@ -117,7 +121,7 @@ class Children(APIView):
 def _readable_texts(request: Request, run: Execution) -> list[str]:
     # The input would give away the config that the definition masks for this caller.
     with_input = may_read_configs(rights_of(request), run.workflow)
-    return [name for name in _STEP_TEXTS if with_input or name != "input"]
+    return [name for name in _STEP_TEXT_NAMES if with_input or name != "input"]
 
 
 def _step_row(run: Execution, position: int) -> QuerySet[Step]:
@@ -127,27 +131,25 @@ def _step_row(run: Execution, position: int) -> QuerySet[Step]:
     return row
 
 
-def _whole_texts(row: QuerySet[Step]) -> dict[str, str]:
-    """A long output or error is stored cut for display, and whole only in the step's encrypted result."""
+def _whole_result(row: QuerySet[Step]) -> dict[str, Json]:
+    """A script's items, and the whole of an output or error that is stored cut for display."""
     is_cut = Q(output_length__gt=MOST_SHOWN_CHARACTERS) | Q(error_length__gt=MOST_SHOWN_CHARACTERS)
-    sealed = row.filter(status__in=WITH_RESULT).exclude(sealed_result="")
-    step = sealed.alias(output_length=Length("output"), error_length=Length("error")).filter(is_cut).first()
-    secrets: set[str] = set()
-    try:
-        result = step and stored_result(step, secrets)
-    except Undecryptable:
-        return {}
-    if not result:
-        return {}
-    redactor = current_redactor().including(secrets)
-    return {"output": storable(redactor.mask(result.output)), "error": storable(redactor.mask(result.error))}
+    ended = row.filter(status__in=WITH_RESULT).alias(
+        output_length=Length("output"), error_length=Length("error")
+    )
+    sealed = ended.filter(is_cut | Q(type="runScript")).values_list("sealed_result", flat=True).first()
+    return masked_result(sealed, current_redactor(), "output", "error", "items", "withheld") if sealed else {}
 
 
-def _step_text(row: QuerySet[Step], whole: dict[str, str], name: str, page: int) -> dict[str, Any]:
-    if name not in whole:
+def _step_text(row: QuerySet[Step], whole: dict[str, Json], name: str, page: int) -> dict[str, Any]:
+    if name == "items":
+        text = indented(whole[name]) if name in whole else ""
+    elif name in whole:
+        text = whole[name]
+    else:
         return _text_page(row, _STEP_TEXTS[name], page)
-    part = whole[name][(page - 1) * PAGE_CHARACTERS : page * PAGE_CHARACTERS]
-    return {"text": part, "pages": _pages(len(whole[name]), PAGE_CHARACTERS)}
+    part = text[(page - 1) * PAGE_CHARACTERS : page * PAGE_CHARACTERS]
+    return {"text": storable(part), "pages": _pages(len(text), PAGE_CHARACTERS)}
 
 
 def _text_page(row: QuerySet[Any], column: str, page: int) -> dict[str, Any]:

@@ -1,12 +1,10 @@
 """The route /api/workflows/{id}/variables: the values that the designer shows beside a template."""
 
-import json
-import re
 import uuid
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
 from itertools import islice
+from types import NoneType
 from typing import Any
 
 from django.db.models import Case, F, TextField, Value, When
@@ -19,14 +17,15 @@ from rest_framework.views import APIView
 
 from executions.links import page_url
 from executions.models import Execution, Step
-from executions.sealing import unseal_with
 from executions.states import LIVE, WITH_RESULT, Status
-from nodepilot.core.api.fields import iso_utc
-from nodepilot.core.crypto import Undecryptable
+from nodepilot.core.api.fields import Choice, iso_utc
 from nodepilot.core.redaction import Redactor
 from workflows.api.access import rights_of, workflow_for
+from workflows.api.designer.results import masked_result
 from workflows.definition.problems import shorten
-from workflows.definition.values import MISSING, Json, compact, parse_or_missing, to_text
+from workflows.definition.templates import Path, path_text
+from workflows.definition.values import MISSING, Json, compact, parse, parse_or_missing, to_text
+from workflows.globals import current_redactor
 from workflows.models import GlobalVariable, Workflow
 from workflows.rights import Level
 
@@ -35,11 +34,18 @@ MOST_PATHS = 100
 LARGEST_RESULT = 1024 * 1024
 """A result of more characters, encrypted, is not opened to list its `json` paths."""
 
-_NAME = re.compile(r"[\w-]+")
+_TYPES = {str: "string", bool: "boolean", list: "list", dict: "object", NoneType: "null"}
+
+Shown = dict[str, str]
+
+
+class KnownValueSerializer(serializers.Serializer[None]):
+    text = serializers.CharField()
+    type = Choice([*_TYPES.values(), "number"])
 
 
 def _values_field() -> serializers.DictField:
-    return serializers.DictField(child=serializers.CharField(), help_text="By the rest of the template.")
+    return serializers.DictField(child=KnownValueSerializer(), help_text="By the rest of the template.")
 
 
 class KnownGlobalSerializer(serializers.Serializer[None]):
@@ -73,7 +79,7 @@ class Variables(APIView):
     )
     def get(self, request: Request, id: uuid.UUID) -> Response:
         workflow = workflow_for(request, id, Level.EDIT, "edit this workflow")
-        rights = rights_of(request)
+        rights, redactor = rights_of(request), current_redactor()
         runs = list(_last_runs(workflow, request.query_params.getlist("scope")))
         return Response(
             {
@@ -84,7 +90,7 @@ class Variables(APIView):
                 ],
                 "inputs": {path: value for run in runs for path, value in _inputs(run)},
                 "run": _about(runs[0]) if runs else {},
-                "steps": [step for run in runs for step in _steps(run)],
+                "steps": [step for run in runs for step in _steps(run, redactor)],
             }
         )
 
@@ -101,27 +107,26 @@ def _last_runs(workflow: Workflow, loops: Sequence[str]) -> Iterator[Execution]:
         yield run
 
 
-def _about(run: Execution) -> dict[str, str]:
-    return {
+def _about(run: Execution) -> dict[str, Shown]:
+    about = {
         "id": str(run.pk),
         "url": page_url("execution", run.pk),
-        "trigger": _cut(run.triggered_by),
-        "workflow": _cut(run.workflow.name),
+        "trigger": run.triggered_by,
+        "workflow": run.workflow.name,
         "startedAt": iso_utc(run.admitted_at or run.created_at),
     }
+    return {name: _show(text) for name, text in about.items()}
 
 
-def _inputs(run: Execution) -> Iterator[tuple[str, str]]:
-    inputs = json.loads(run.inputs_json)
+def _inputs(run: Execution) -> Iterator[tuple[str, Shown]]:
+    inputs = parse(run.inputs_json)
     # Those that fell back on their default are only stored as the trigger's params.
     for params_json in run.steps.filter(type="manualTrigger").values_list("params_json", flat=True):
-        inputs = json.loads(params_json or "{}") | inputs
-    for name, text in _nameable(inputs):
-        data = parse_or_missing(text)
-        yield from _paths(name, data if isinstance(data, dict | list) else text)
+        inputs = parse(params_json or "{}") | inputs
+    return _named((), inputs)
 
 
-def _steps(run: Execution) -> Iterator[dict[str, Any]]:
+def _steps(run: Execution, redactor: Redactor) -> Iterator[dict[str, Any]]:
     if_small = Case(
         When(size__lte=LARGEST_RESULT, then=F("sealed_result")), default=Value(""), output_field=TextField()
     )
@@ -132,42 +137,40 @@ def _steps(run: Execution) -> Iterator[dict[str, Any]]:
     )
     for node_id, status, output, error, params_json, sealed in rows.iterator(chunk_size=20):
         values = {
-            "output": _cut(output),
-            "error": _cut(error),
-            "success": compact(status == Status.SUCCEEDED),
+            "output": _show(output),
+            "error": _show(error),
+            "success": _show(status == Status.SUCCEEDED),
         }
-        values |= {f"param.{name}": _cut(text) for name, text in _nameable(json.loads(params_json or "{}"))}
-        values |= _paths("json", _typed_data(output, sealed))
+        values.update(_named(("param",), parse(params_json or "{}")))
+        typed = masked_result(sealed, redactor, "data", "items")
+        values.update(_paths([(("json",), typed["data"] if "data" in typed else parse_or_missing(output))]))
+        values.update(_paths([(("items",), typed.get("items", MISSING))]))
         yield {"scope": run.loops, "id": node_id, "values": values}
 
 
-def _typed_data(masked_output: str, sealed: str) -> Json:
-    """What `{{step.json}}` reads, masked. Typed data is only stored encrypted, with the secrets in it."""
-    secrets: set[str] = set()
-    with suppress(Undecryptable):
-        result = unseal_with(sealed, secrets) if sealed else {}
-        if "data" in result:
-            return Redactor(secrets).mask_json(result["data"])
-    return parse_or_missing(masked_output)
+def _named(head: Path, values: Mapping[str, Json]) -> Iterator[tuple[str, Shown]]:
+    """Every name, and the first paths below them."""
+    named = [((*head, name), value) for name, value in islice(values.items(), MOST_PATHS)]
+    return _paths(named, len(named) + MOST_PATHS)
 
 
-def _paths(head: str, data: Json) -> Iterator[tuple[str, str]]:
+def _paths(starts: list[tuple[Path, Json]], most: int = MOST_PATHS) -> Iterator[tuple[str, Shown]]:
     """The shallow ones first. An array's first item stands for the others."""
-    waiting = deque([] if data is MISSING else [(head, data)])
-    for _ in range(MOST_PATHS):
+    waiting = deque(start for start in starts if start[1] is not MISSING)
+    for _ in range(most):
         if not waiting:
             return
         path, value = waiting.popleft()
-        yield path, _cut(value)
+        yield path_text(path).removeprefix("."), _show(value)
         if isinstance(value, dict):
-            waiting.extend((f"{path}.{key}", item) for key, item in _nameable(value))
+            keys = (key for key in value if len(key) <= MOST_CHARACTERS)
+            waiting.extend(((*path, key), value[key]) for key in islice(keys, most))
         elif isinstance(value, list) and value:
-            waiting.append((f"{path}[0]", value[0]))
+            waiting.append(((*path, 0), value[0]))
 
 
-def _nameable(values: Mapping[str, Json]) -> Iterator[tuple[str, Json]]:
-    """The entries that a template can name."""
-    return islice((entry for entry in values.items() if _NAME.fullmatch(entry[0])), MOST_PATHS)
+def _show(value: Json) -> Shown:
+    return {"text": _cut(value), "type": _TYPES.get(type(value), "number")}
 
 
 def _cut(value: Json) -> str:

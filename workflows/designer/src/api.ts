@@ -1,4 +1,5 @@
 /** Calls to the server, as the user who is signed in to the admin. */
+import { parseJson } from "./model/json";
 
 /** CodeMirror needs it for its styles: `EditorView.cspNonce.of(cspNonce)`. */
 export const cspNonce = document.querySelector<HTMLScriptElement>("script[nonce]")?.nonce ?? "";
@@ -33,7 +34,7 @@ export async function request<T>(method: string, path: string, body?: unknown): 
   }
   if (response.ok) {
     const text = await response.text();
-    return (text ? JSON.parse(text) : undefined) as T;
+    return (text ? parseJson(text) : undefined) as T;
   }
   const problem = await response.json().catch(() => ({}));
   throw new ApiError(response.status, problem.detail ?? `The server answered ${response.status}.`, problem);

@@ -1,5 +1,7 @@
+import type { Digits } from "./model/json";
+
 /** The definition as it is stored. Keys that are not listed here must survive every edit. */
-export type Json = null | boolean | number | string | Json[] | { [key: string]: Json };
+export type Json = null | boolean | number | Digits | string | Json[] | { [key: string]: Json };
 export type JsonObject = { [key: string]: Json };
 
 export interface NodeData {
@@ -12,7 +14,8 @@ export interface NodeData {
 export interface DefinitionNode {
   id: string;
   type?: string;
-  position?: { x: number; y: number };
+  /** Read it with `positionOf`. */
+  position?: { x: number | Digits; y: number | Digits };
   parentId?: string;
   data: NodeData;
   [key: string]: unknown;
@@ -48,7 +51,7 @@ export interface NodeTypeInfo {
   description: string;
   category: "trigger" | "action" | "controlFlow" | "logic";
   scope: "local" | "remote" | "hybrid";
-  outputs: Record<string, string>;
+  outputs: Record<string, { description: string; type: string }>;
   /** The config's JSON Schema, with the `x-` keys of workflows/definition/hints.py. */
   schema: JsonObject;
 }

@@ -1,6 +1,7 @@
 /** The line of an edge. An imported one may name the sides that it joins, and two points that bend it. */
 import { type EdgeProps, getBezierPath, getSmoothStepPath, Position } from "@xyflow/react";
-import { isObject, type Point, STEP_SIZE } from "../model/graph";
+import { type Point, STEP_SIZE } from "../model/graph";
+import { isObject } from "../model/json";
 import type { FlowEdge } from "./elements";
 import { OVERSHOOT } from "./lanes";
 

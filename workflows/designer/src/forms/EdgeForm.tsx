@@ -1,11 +1,10 @@
-import { useId } from "react";
 import type { DefinitionNode, EdgeFormProps, JsonObject } from "../types";
 import { comparison } from "./conditions/tree";
 import { FormRoot } from "./FormRoot";
 import { Properties } from "./fields/ObjectControl";
 import { asList, asObject, asText, sameText, withKey } from "./json";
 import { Problems } from "./Problems";
-import { Prose } from "./parts";
+import { Segments } from "./parts";
 import { shapeOf } from "./shape";
 import { graphsDownTo, stepNameOf, typeNameOf } from "./variables/visible";
 
@@ -32,9 +31,12 @@ const MODES = {
 
 type Mode = keyof typeof MODES;
 
-function modeOf(data: JsonObject, source: string[]): Mode {
+const UNDECIDED = "This edge has no condition, so it is taken even if the step failed. Choose what you mean.";
+
+function modeOf(data: JsonObject, source: string[]): Mode | undefined {
   if ((data.conditionExpression ?? null) !== null) return "custom";
-  if (!asText(data.condition).trim()) return "always";
+  if (!asText(data.condition).trim()) return undefined;
+  if (sameText(data.condition, "always")) return "always";
   const endings = ["success", "failed"] as const;
   return endings.find((end) => source.some((name) => sameText(data.condition, `${name}.${end}`))) ?? "custom";
 }
@@ -48,7 +50,6 @@ function casesOf(source?: DefinitionNode): string[] {
 
 export function EdgeForm(props: EdgeFormProps) {
   const { edge, definition, scope, readOnly, onChange } = props;
-  const id = useId();
   const data = asObject(edge.data);
   const graph = graphsDownTo(definition, scope).at(-1)?.graph;
   const source = graph?.nodes.find((node) => node.id === edge.source);
@@ -56,7 +57,7 @@ export function EdgeForm(props: EdgeFormProps) {
   const cases = casesOf(source);
   const stepId = source ? stepNameOf(source) : edge.source;
 
-  function set(key: string, value: JsonObject | string | undefined) {
+  function set(key: string, value: JsonObject | string) {
     const without = withKey(withKey(data, "condition", undefined), "conditionExpression", undefined);
     onChange({ ...edge, data: withKey(without, key, value) }, `data.${key}`);
   }
@@ -68,35 +69,22 @@ export function EdgeForm(props: EdgeFormProps) {
 
   function choose(chosen: Mode) {
     if (chosen === "custom") chooseCase(cases[0]);
-    else set("condition", chosen === "always" ? undefined : `${edge.source}.${chosen}`);
+    else set("condition", chosen === "always" ? chosen : `${edge.source}.${chosen}`);
   }
 
   const custom = (data.conditionExpression ?? null) === null ? "condition" : "conditionExpression";
   const shown = [...(mode === "custom" ? [custom] : []), "label", "disabled"];
   return (
-    <FormRoot {...props} key={[...scope, edge.id].join("\n")} nodeId={edge.source} isAfter>
+    <FormRoot {...props} key={[...scope, edge.id].join("\n")} nodeId={edge.source} edgeId={edge.id}>
       <div className="form-stack">
         <Problems path="" except={shown.map((key) => `data.${key}`)} />
-        <div className="form-field">
-          <span className="form-label" id={id}>
-            Take this edge
-          </span>
-          <div className="form-segments" role="radiogroup" aria-labelledby={id}>
-            {(Object.keys(MODES) as Mode[]).map((each) => (
-              <label key={each}>
-                <input
-                  type="radio"
-                  name={id}
-                  checked={each === mode}
-                  disabled={readOnly}
-                  onChange={() => choose(each)}
-                />
-                {MODES[each][0]}
-              </label>
-            ))}
-          </div>
-          <Prose text={MODES[mode][1]} />
-        </div>
+        <Segments
+          label="Take this edge"
+          modes={MODES}
+          mode={mode}
+          whenUndecided={UNDECIDED}
+          onChoose={choose}
+        />
         {cases.length > 0 && !readOnly && (
           <div className="buttons">
             <span className="form-help">For the case</span>
@@ -114,10 +102,8 @@ export function EdgeForm(props: EdgeFormProps) {
           path="data"
           only={shown}
           onChange={(changed, field) => {
-            // A shortcut that the condition had overruled must not come to life when that is removed.
-            const isRemoved =
-              custom === "conditionExpression" && !("conditionExpression" in asObject(changed));
-            if (isRemoved) choose("always");
+            // Without its condition the edge would be taken after a failure, or by a shortcut that was overruled.
+            if (mode === "custom" && !(custom in asObject(changed))) choose("success");
             else onChange({ ...edge, data: asObject(changed) }, field);
           }}
         />

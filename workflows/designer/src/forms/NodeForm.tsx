@@ -1,11 +1,15 @@
+import { EMPTY_GRAPH, graphAt, withData } from "../model/graph";
+import { joinsEdges, needsJoin } from "../model/joins";
 import type { JsonObject, NodeData, NodeFormProps } from "../types";
 import { FormRoot } from "./FormRoot";
 import { Field } from "./fields/Field";
 import { OtherKeys, Properties, pathsOf, unknownKeys } from "./fields/ObjectControl";
-import { asObject, asText, isBlank, sameText, type Value } from "./json";
+import { JoinChoice } from "./JoinChoice";
+import { asObject, asText, isBlank, sameText, type Value, withKey } from "./json";
 import { nodeDataShape } from "./nodeData";
 import { Problems } from "./Problems";
 import { Fold, Prose } from "./parts";
+import { Sensitive, sensitiveSummary } from "./Sensitive";
 import { inOrderOfNeed, SHARED_KEYS, shapeOf } from "./shape";
 import { typeNameOf } from "./variables/visible";
 
@@ -27,7 +31,7 @@ function failureSummary({ timeoutSeconds, retry, onError }: JsonObject, defaultT
 }
 
 export function NodeForm(props: NodeFormProps) {
-  const { node, scope, types, onChange, onOpenBody } = props;
+  const { node, definition, scope, types, readOnly, onChange, onOpenBody } = props;
   const type = types[typeNameOf(node)];
   const shape = type ? shapeOf(type.schema) : UNKNOWN_CONFIG;
   const values = asObject(node.data.config);
@@ -53,19 +57,21 @@ export function NodeForm(props: NodeFormProps) {
   const targetKeys = ["targetMachineId", "credentialId"].filter(
     (key) => type?.scope !== "local" || !isBlank(node.data[key]),
   );
-  const hasJoin = (!isTrigger && type?.type !== "junction") || !isBlank(node.data.join);
-  const stepKeys = ["outputVariable", ...(hasJoin ? ["join"] : []), "disabled"];
+  const graph = graphAt(definition, scope) ?? EMPTY_GRAPH;
+  const hasJoin = !isTrigger && joinsEdges(graph, node);
+  const join = asText(node.data.join).toLowerCase() || (needsJoin(graph, node) ? "" : "all");
+  const stepKeys = ["outputVariable", "disabled"];
   const debugKeys = ["breakpoint", "breakpointCondition"];
   const own = shape.properties.filter(({ key }) => key !== FIRING && !SHARED_KEYS.includes(key));
   const hasEffects = type?.category === "action" || own.some((each) => each.shape.pick === "workflow");
-  const applies = (key: string) => (key === "once" ? hasEffects : !isTrigger);
+  const applies = (key: string) => (key === "once" ? hasEffects : key === "sensitive" || !isTrigger);
   const shared = SHARED_KEYS.filter((key) => type && (applies(key) || key in values));
-  const failureKeys = shared.filter((key) => key !== "once");
+  const failureKeys = shared.filter((key) => key !== "once" && key !== "sensitive");
   const otherKeys = type ? unknownKeys(shape, values) : [];
   const below = (path: string, names: string[]) => names.map((name) => `${path}.${name}`);
   const defaultTimeout = shape.properties.find(({ key }) => key === "timeoutSeconds")?.shape.default;
   const placed = [
-    ...below("data", ["label", ...targetKeys, ...stepKeys, ...debugKeys]),
+    ...below("data", ["label", ...(hasJoin ? ["join"] : []), ...targetKeys, ...stepKeys, ...debugKeys]),
     ...(type ? pathsOf(shape, values, "config") : ["config"]),
   ];
 
@@ -74,7 +80,18 @@ export function NodeForm(props: NodeFormProps) {
       <div className="form-stack">
         <Prose text={type?.description.split("\n\n")[0] ?? ""} />
         <Problems path="" except={placed} />
-        <Properties {...data} only={["label", ...targetKeys]} />
+        <Properties {...data} only={["label"]} />
+        {hasJoin && (
+          <div className="form-field" data-field="data.join">
+            <JoinChoice
+              join={join}
+              disabled={readOnly}
+              onChange={(chosen) => onChange(withData(node, { join: chosen }), "data.join")}
+            />
+            <Problems path="data.join" />
+          </div>
+        )}
+        <Properties {...data} only={targetKeys} />
         {type ? (
           <Properties {...config} only={inOrderOfNeed(own).map(({ key }) => key)} />
         ) : (
@@ -100,12 +117,23 @@ export function NodeForm(props: NodeFormProps) {
           <Properties {...config} only={["once"]} />
         </Fold>
       )}
+      {shared.includes("sensitive") && (
+        <Fold
+          title="Sensitive results"
+          summary={sensitiveSummary(values.sensitive)}
+          paths={["config.sensitive"]}
+        >
+          <Sensitive
+            value={values.sensitive}
+            onChange={(sensitive, field) => config.onChange(withKey(values, "sensitive", sensitive), field)}
+          />
+        </Fold>
+      )}
       <Fold
         title="Step"
         summary={summary(
           asText(node.data.outputVariable),
-          sameText(node.data.join, "any") && "any edge",
-          values[FIRING] === true && "only when fired",
+          values[FIRING] === false && "also when not fired",
           node.data.disabled === true && "disabled",
         )}
         paths={[...below("data", stepKeys), `config.${FIRING}`]}

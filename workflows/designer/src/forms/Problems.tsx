@@ -6,7 +6,7 @@ import { capitalized } from "./words";
 /** The message of a problem in a loop's body names its node or edge. */
 const INTO_A_BODY = /^\.(nodes|edges)\[\d+\](\.data)?/;
 
-function isWithin(problem: Problem, path: string): boolean {
+export function isWithin(problem: Pick<Problem, "field">, path: string): boolean {
   const field = problem.field ?? "";
   return path === "" || field === path || field.startsWith(`${path}.`) || field.startsWith(`${path}[`);
 }

@@ -1,18 +1,29 @@
 import { createContext, useContext } from "react";
+import type { Subject } from "../state/store";
 import type { NodeTypeInfo, Problem } from "../types";
 import type { Value } from "./json";
 import type { Shape } from "./shape";
 import type { Variable } from "./variables/visible";
 
 export interface Form {
+  subject: Subject;
   readOnly: boolean;
   problems: Problem[];
   types: Record<string, NodeTypeInfo>;
   variables: Variable[];
+  /** The params and paths of the step's own result. */
+  ownResults: string[];
   openBody?: () => void;
 }
 
-export const FormContext = createContext<Form>({ readOnly: true, problems: [], types: {}, variables: [] });
+export const FormContext = createContext<Form>({
+  subject: { scope: [], kind: "node", id: "" },
+  readOnly: true,
+  problems: [],
+  types: {},
+  variables: [],
+  ownResults: [],
+});
 
 export function useForm(): Form {
   return useContext(FormContext);

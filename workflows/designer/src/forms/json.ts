@@ -1,11 +1,10 @@
+import { isObject } from "../model/json";
 import type { Json, JsonObject } from "../types";
+
+export { isObject };
 
 /** Undefined stands for a key that is left out. */
 export type Value = Json | undefined;
-
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 export function asObject(value: unknown): JsonObject {
   return isObject(value) ? value : {};

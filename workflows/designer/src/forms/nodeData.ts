@@ -20,12 +20,6 @@ export function nodeDataShape(nodeId: string, needsTarget: boolean): Shape {
         default: nodeId,
         description: "Later steps read this one as `{{NAME.output}}`. Its id works too.",
       },
-      join: {
-        title: "Incoming edges that must be open",
-        enum: ["all", "any"],
-        default: "all",
-        description: "With `any`, one is enough, as for a shared error handler.",
-      },
       disabled: { type: "boolean", description: "The step is skipped, and its edges are dropped." },
       breakpoint: { type: "boolean", description: "A debug run pauses before this step." },
       breakpointCondition: {

@@ -2,6 +2,7 @@
 import { ChevronRight, type LucideIcon, Plus } from "lucide-react";
 import { type ReactNode, useId, useState } from "react";
 import { useForm } from "./context";
+import { useHasUnapplied } from "./inputs/entry";
 import { ProblemCount, problemsWithin } from "./Problems";
 
 /** A description from the catalog, in which backticks mark code. */
@@ -50,6 +51,44 @@ export function AddButton({ label, onClick }: { label: string; onClick: () => vo
   );
 }
 
+interface SegmentsProps<Mode extends string> {
+  label: string;
+  /** The name of each, and what it means. */
+  modes: Record<Mode, readonly [string, string]>;
+  mode: Mode | undefined;
+  /** Said while none is chosen. */
+  whenUndecided?: string;
+  onChoose: (mode: Mode) => void;
+}
+
+export function Segments<Mode extends string>(props: SegmentsProps<Mode>) {
+  const { label, modes, mode, whenUndecided = "", onChoose } = props;
+  const { readOnly } = useForm();
+  const id = useId();
+  return (
+    <div className="form-field">
+      <span className="form-label" id={id}>
+        {label}
+      </span>
+      <div className="form-segments" role="radiogroup" aria-labelledby={id}>
+        {(Object.keys(modes) as Mode[]).map((each) => (
+          <label key={each}>
+            <input
+              type="radio"
+              name={id}
+              checked={each === mode}
+              disabled={readOnly}
+              onChange={() => onChoose(each)}
+            />
+            {modes[each][0]}
+          </label>
+        ))}
+      </div>
+      <Prose text={mode ? modes[mode][1] : whenUndecided} />
+    </div>
+  );
+}
+
 interface FoldProps {
   title: string;
   /** What is set inside, so that it need not be opened to see. */
@@ -64,9 +103,10 @@ interface FoldProps {
 /** It starts open if there are problems inside. */
 export function Fold({ title, summary, paths, startsOpen, className, actions, children }: FoldProps) {
   const problems = problemsWithin(useForm().problems, paths);
+  const hasUnapplied = useHasUnapplied(paths);
   const [chosen, choose] = useState<boolean | undefined>(startsOpen || undefined);
   // Stays open once the problem is mended, because the cursor is in there.
-  if (chosen === undefined && problems.length) choose(true);
+  if (chosen === undefined && (problems.length || hasUnapplied)) choose(true);
   const isOpen = chosen ?? false;
   const id = useId();
   return (

@@ -1,4 +1,5 @@
 /** A JSON Schema, reduced to what decides how a value is edited. */
+import { isListOrObject } from "../model/json";
 import type { Json, JsonObject } from "../types";
 import type { Value } from "./json";
 import { asBoolean, asList, asObject, asText, hasTemplate, isBlank, isObject, sameText } from "./json";
@@ -38,7 +39,7 @@ export interface Property {
 }
 
 /** The keys that every node type has. A node's form folds them away. */
-export const SHARED_KEYS = ["timeoutSeconds", "retry", "onError", "once"];
+export const SHARED_KEYS = ["timeoutSeconds", "retry", "onError", "once", "sensitive"];
 
 const KINDS: Record<string, Kind> = {
   string: "text",
@@ -108,12 +109,12 @@ function read(schema: JsonObject, definitions: JsonObject, within: string[]): Sh
     ),
     variants: [],
   };
-  // The two differ in a run: templates go into text as they are, and into a JSON value quoted.
   const isJsonOrText = kind === "any" && shape.code === "json";
   const variants: Shape[] = [
     { ...shape, kind: "json" },
     { ...shape, kind: "text" },
   ];
+  if (widget === "body") variants.unshift({ ...shape, kind: "map", code: "", item: inner({}) });
   return isJsonOrText ? { ...shape, kind: "union", variants } : shape;
 }
 
@@ -160,7 +161,7 @@ export function fits(shape: Shape, value: Value): boolean {
     case "union":
       return shape.variants.some((variant) => fits(variant, value));
     default:
-      return typeof value !== "object";
+      return !isListOrObject(value);
   }
 }
 

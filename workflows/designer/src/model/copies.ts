@@ -7,7 +7,6 @@ import {
   edgeIds,
   freeName,
   groupsAround,
-  isObject,
   mapEdges,
   mapNodes,
   type Point,
@@ -15,8 +14,15 @@ import {
   positionOf,
   textOf,
 } from "./graph";
+import { isObject } from "./json";
 import { followFailureEdges } from "./links";
 import { type Move, moveNodes, snapped } from "./nodes";
+import { NAME } from "./templates";
+
+const STEP_IN_TEMPLATE = new RegExp(
+  String.raw`(?<=\{\{[ \t]*)${NAME}(?=\.(output|error|success|param|json|items)\b)`,
+  "giu",
+);
 
 /** These nodes, the members of those that are groups, and the edges between them. */
 export function extract(graph: Definition, ids: ReadonlySet<string>): Definition {
@@ -67,11 +73,13 @@ function withFreeNames(copy: Definition, taken: Set<string>): Definition {
     if (Array.isArray(value)) return value.map((item) => inValue(item));
     if (isObject(value)) {
       if (key === "inline" && Array.isArray(value.nodes)) return inGraph({ edges: [], ...value } as never);
-      return Object.fromEntries(Object.entries(value).map(([name, item]) => [name, inValue(item, name)]));
+      return Object.fromEntries(
+        Object.entries(value).map(([name, item]) => [inValue(name), inValue(item, name)]),
+      );
     }
     if (typeof value !== "string") return value;
     if (key === "stepId" || key === "outputVariable") return renamed(value);
-    return value.replace(/(?<=\{\{)[\w-]+(?=\.(output|error|success|param|json)\b)/g, renamed);
+    return value.replace(STEP_IN_TEMPLATE, renamed);
   }
 
   function inEdge(edge: DefinitionEdge): DefinitionEdge {

@@ -1,5 +1,6 @@
 /** Reading a definition. A graph is the definition itself, or the inline body of one of its loops. */
 import type { Definition, DefinitionEdge, DefinitionNode, Json, JsonObject } from "../types";
+import { isNumber, isObject } from "./json";
 
 export interface Point {
   x: number;
@@ -15,10 +16,6 @@ export const STEP_SIZE: Size = { width: 220, height: 64 };
 const NOTE_SIZE: Size = { width: 240, height: 160 };
 const GROUP_SIZE: Size = { width: 480, height: 280 };
 export const EMPTY_GRAPH: Definition = { nodes: [], edges: [] };
-
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === "object" && value !== null && !Array.isArray(value);
-}
 
 export function textOf(value: unknown): string {
   return typeof value === "string" ? value : "";
@@ -51,11 +48,11 @@ export const labelOf = (node: DefinitionNode) => textOf(node.data.label) || node
 export const nodesById = cached((graph: Definition) => new Map(graph.nodes.map((node) => [node.id, node])));
 
 export function hasPosition(node: DefinitionNode): boolean {
-  return Number.isFinite(node.position?.x) && Number.isFinite(node.position?.y);
+  return [node.position?.x, node.position?.y].every((at) => isNumber(at) && Number.isFinite(Number(at)));
 }
 
 export function positionOf(node: DefinitionNode): Point {
-  return node.position && hasPosition(node) ? node.position : { x: 0, y: 0 };
+  return hasPosition(node) ? { x: Number(node.position?.x), y: Number(node.position?.y) } : { x: 0, y: 0 };
 }
 
 export function sizeOf(node: DefinitionNode): Size {

@@ -7,13 +7,13 @@ import {
   groupsAround,
   isCollapsed,
   isGroup,
-  isObject,
   mapNodes,
   patched,
   STEP_SIZE,
   sizeOf,
   withData,
 } from "./graph";
+import { isObject } from "./json";
 
 export const GROUP_PADDING = { side: 40, top: 60 };
 

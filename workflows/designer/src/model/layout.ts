@@ -16,6 +16,7 @@ import {
   mapNodes,
   nodesById,
   patched,
+  positionOf,
   type Size,
   STEP_SIZE,
   sizeOf,
@@ -143,15 +144,16 @@ export function withPositions(graph: Definition): Definition {
   const placed = whole.nodes.filter(hasPosition);
   const isPiledUp =
     placed.filter(isStep).length > 1 &&
-    placed.every(({ position, parentId }) => !position?.x && !position?.y && !parentId);
+    placed.every((node) => !positionOf(node).x && !positionOf(node).y && !node.parentId);
   if (placed.length === whole.nodes.length && !isPiledUp) return whole;
   const tidied = nodesById(tidy(whole));
   const keeps = (node: DefinitionNode) => hasPosition(node) && !isPiledUp;
   const bottoms = whole.nodes.filter(keeps).map((node) => boxOf(whole, node).y + sizeOf(node).height);
   const below = onGrid(Math.max(0, ...bottoms));
   return mapNodes(whole, (node) => {
-    const position = tidied.get(node.id)?.position;
-    if (keeps(node) || !position) return node;
+    const moved = tidied.get(node.id);
+    if (keeps(node) || !moved?.position) return node;
+    const position = positionOf(moved);
     return { ...node, position: { x: position.x, y: position.y + (node.parentId ? 0 : below) } };
   });
 }

@@ -4,7 +4,6 @@ import {
   cached,
   edgeIds,
   freeName,
-  isObject,
   mapEdges,
   mapNodes,
   nodesById,
@@ -13,6 +12,8 @@ import {
   typeOf,
   withData,
 } from "./graph";
+import { isObject } from "./json";
+import { joinPath } from "./templates";
 
 export type Outcome = "success" | "failed";
 
@@ -20,7 +21,7 @@ export type Outcome = "success" | "failed";
 export function meaningOf(edge: DefinitionEdge, source?: DefinitionNode): Outcome | "always" | "condition" {
   if (edge.data?.conditionExpression) return "condition";
   const shortcut = textOf(edge.data?.condition).trim().toLowerCase();
-  if (!shortcut) return "always";
+  if (!shortcut || shortcut === "always") return "always";
   const names = [edge.source, textOf(source?.data.outputVariable)].map((name) => name.toLowerCase());
   const reads = (outcome: Outcome) => names.some((name) => shortcut === `${name}.${outcome}`);
   return (["success", "failed"] as const).find(reads) ?? "condition";
@@ -105,7 +106,8 @@ export const handledSteps = cached((graph: Definition): Set<string> => {
 function operandInWords(operand: unknown): string {
   if (!isObject(operand)) return "";
   if (operand.kind !== "variable") return String(operand.value ?? "");
-  return textOf(operand.paramName) || textOf(operand.name) || textOf(operand.field) || "output";
+  const name = textOf(operand.paramName) || textOf(operand.name) || textOf(operand.field) || "output";
+  return joinPath(name, textOf(operand.path));
 }
 
 function inWords(part: unknown, isNested = false): string {

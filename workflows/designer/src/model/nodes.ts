@@ -1,22 +1,22 @@
 /** Making, moving and removing nodes. */
-import type { Definition, DefinitionEdge, DefinitionNode, NodeData, NodeTypeInfo } from "../types";
+import type { Definition, DefinitionEdge, DefinitionNode, JsonObject, NodeTypeInfo } from "../types";
 import {
   type Box,
   boxOf,
   freeName,
-  isObject,
   isStep,
   labelOf,
   mapEdges,
   mapNodes,
   nodesById,
   type Point,
-  patched,
+  positionOf,
   type Size,
   STEP_SIZE,
   withData,
 } from "./graph";
 import { ungroup } from "./groups";
+import { isObject } from "./json";
 import { followFailureEdges, reconnect } from "./links";
 
 export const GRID = 20;
@@ -38,18 +38,12 @@ export function newStep(
   at: Point,
 ): DefinitionNode {
   const labels = new Set(graph.nodes.map((node) => labelOf(node).toLowerCase()));
-  const isTrigger = type.category === "trigger";
-  const inline = type.type === "forEach" ? { inline: { nodes: [], edges: [] } } : {};
+  const config: JsonObject = type.type === "forEach" ? { inline: { nodes: [], edges: [] } } : {};
   return {
     id: freeName(type.type.replace(/[^\w-]/g, "_"), names),
     type: "activity",
     position: snapped(at),
-    data: patched<NodeData>(undefined, {
-      label: freeName(type.title, labels, " "),
-      activityType: type.type,
-      config: isTrigger ? { onlyWhenFired: true } : inline,
-      join: isTrigger || type.type === "junction" ? undefined : "any",
-    }),
+    data: { label: freeName(type.title, labels, " "), activityType: type.type, config },
   };
 }
 
@@ -117,9 +111,9 @@ export function makeRoomAt(graph: Definition, id: string): Definition {
   const following = new Set([id]);
   for (const each of following) for (const edge of outgoing.get(each) ?? []) following.add(edge.target);
   const moves = new Map<string, Move>();
-  for (const { id, position } of graph.nodes) {
-    if (position && following.has(id))
-      moves.set(id, { position: { ...position, x: position.x + STEP_PITCH.x } });
+  for (const node of graph.nodes.filter((each) => each.position && following.has(each.id))) {
+    const { x, y } = positionOf(node);
+    moves.set(node.id, { position: { x: x + STEP_PITCH.x, y } });
   }
   return moveNodes(graph, moves);
 }

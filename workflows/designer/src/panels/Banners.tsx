@@ -3,7 +3,10 @@ import { X } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { IconButton } from "../parts/IconButton";
 import { moment } from "../parts/words";
-import { holdsLock, isDirty, update, useDesigner } from "../state/store";
+import { goTo, openScope, select } from "../state/editing";
+import { openTab } from "../state/runs";
+import { holdsLock, isDirty, type Subject, update, useDesigner } from "../state/store";
+import { setUnapplied, unappliedInWords } from "../state/unapplied";
 import { download, downloadDraft, dropLeftOver, restoreLeftOver } from "../state/unsaved";
 import { keepMine, loadTheirs, lock } from "../state/workflow";
 
@@ -122,12 +125,30 @@ function LeftOver() {
   );
 }
 
+function show({ scope, kind, id }: Subject): void {
+  openTab("editor");
+  openScope(scope);
+  if (kind === "node") goTo(id);
+  else select([], [id]);
+}
+
+function UnappliedTexts() {
+  const outOfSight = [...useDesigner((s) => s.unapplied)].filter(([, each]) => !each.isShown);
+  return outOfSight.map(([key, each]) => (
+    <Banner key={key} tone="warning" text={unappliedInWords(each)}>
+      <Action onClick={() => show(each.subject)}>Show it</Action>
+      <Action onClick={() => setUnapplied(key, undefined)}>Discard it</Action>
+    </Banner>
+  ));
+}
+
 export function Banners() {
   return (
     <div>
       <Trouble />
       <Lock />
       <LeftOver />
+      <UnappliedTexts />
     </div>
   );
 }

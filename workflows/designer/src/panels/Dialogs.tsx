@@ -9,6 +9,7 @@ import { holdsLock, state, useDesigner } from "../state/store";
 import { breakLock, changeOnServer, publish, setLimit, unlock } from "../state/workflow";
 import { AddStep, ConnectTo, FindStep } from "./Choosers";
 import { ProblemList } from "./Drawer";
+import { JoinQuestion } from "./JoinQuestion";
 
 const GESTURES = [
   ["Go to the next step or edge", "Tab"],
@@ -104,6 +105,7 @@ function Settings() {
 
 export function Dialogs() {
   const dialog = useDesigner((s) => s.dialog);
+  const joining = useDesigner((s) => s.joinsToAsk[0]);
   switch (dialog?.kind) {
     case "add":
       return <AddStep insertion={dialog.insertion} />;
@@ -135,6 +137,6 @@ export function Dialogs() {
         </FormModal>
       );
     default:
-      return null;
+      return joining === undefined ? null : <JoinQuestion key={joining} id={joining} />;
   }
 }

@@ -6,7 +6,14 @@ import { IconButton } from "./IconButton";
 
 export const closeDialog = () => update({ dialog: null });
 
-export function Modal({ title, children, isWide }: { title: string; children: ReactNode; isWide?: boolean }) {
+interface Props {
+  title: string;
+  children: ReactNode;
+  isWide?: boolean;
+  onClose?: () => void;
+}
+
+export function Modal({ title, children, isWide, onClose = closeDialog }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const [element, opener] = [dialog.current, document.activeElement];
@@ -23,11 +30,11 @@ export function Modal({ title, children, isWide }: { title: string; children: Re
       className={isWide ? "np-dialog is-wide" : "np-dialog"}
       aria-label={title}
       closedby="any"
-      onCancel={closeDialog}
+      onCancel={onClose}
     >
       <header>
         <h2>{title}</h2>
-        <IconButton icon={X} label="Close" onClick={closeDialog} />
+        <IconButton icon={X} label="Close" onClick={onClose} />
       </header>
       {children}
     </dialog>

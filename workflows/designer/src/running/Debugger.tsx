@@ -2,14 +2,16 @@
 import { Play, Square, StepForward } from "lucide-react";
 import { useState } from "react";
 import { resume } from "../state/runs";
-import { type Overrides, Variables } from "./Variables";
+import type { JsonObject } from "../types";
+import { type Overrides, Variables, valuesOf } from "./Variables";
 
-export function Debugger({ stepId, variables }: { stepId: string; variables: Record<string, string> }) {
+export function Debugger({ stepId, variables }: { stepId: string; variables: JsonObject }) {
   const [overrides, setOverrides] = useState<Overrides>(new Map());
   const [isResumed, setResumed] = useState(false);
+  const values = valuesOf(overrides);
   const go = (mode: Parameters<typeof resume>[1]) => ({
-    disabled: isResumed,
-    onClick: async () => setResumed(await resume(stepId, mode, Object.fromEntries(overrides))),
+    disabled: isResumed || (!values && mode !== "stop"),
+    onClick: async () => setResumed(await resume(stepId, mode, values ?? {})),
   });
   return (
     <>

@@ -1,35 +1,58 @@
 import { useState } from "react";
-import { isObject } from "../model/graph";
+import { entryOf } from "../model/entries";
+import { isObject, parseJson } from "../model/json";
 import { Pager } from "../parts/Pager";
 import { useAnswer } from "../parts/useAnswer";
 import type { TextPage } from "../state/server";
+import type { Json } from "../types";
 
-function entriesOf(text: string): [string, unknown][] | null {
+function entriesOf(text: string): [string, Json][] | null {
   try {
-    const value: unknown = JSON.parse(text);
+    const value = parseJson(text);
     return isObject(value) ? Object.entries(value) : null;
   } catch {
     return null;
   }
 }
 
-export function Pairs({ entries }: { entries: [string, unknown][] }) {
+/** Whatever is not text has its type beside it, so that 7 and "7" look different. */
+function Pairs({ entries }: { entries: [string, Json][] }) {
   return (
     <dl className="np-pairs">
-      {entries.map(([name, value]) => (
-        <div key={name}>
-          <dt>{name}</dt>
-          <dd>
-            <pre>{typeof value === "string" ? value : JSON.stringify(value, null, 2)}</pre>
-          </dd>
-        </div>
-      ))}
+      {entries.map(([name, value]) => {
+        const { type, text } = entryOf(value);
+        const typeName = type !== "json" ? type : Array.isArray(value) ? "list" : "object";
+        return (
+          <div key={name}>
+            <dt>
+              {name} {type !== "text" && <small className="np-value-type">{typeName}</small>}
+            </dt>
+            <dd>
+              <pre>{text}</pre>
+            </dd>
+          </div>
+        );
+      })}
     </dl>
+  );
+}
+
+export function Warnings({ warnings }: { warnings: string[] }) {
+  if (!warnings.length) return null;
+  return (
+    <section className="np-text" aria-label="Warnings">
+      <header>
+        <h3>Warnings</h3>
+      </header>
+      <pre className="np-message warning">{warnings.join("\n")}</pre>
+    </section>
   );
 }
 
 interface Props {
   title: string;
+  /** Beside the title. */
+  note?: string;
   first: TextPage;
   /** Gives the other pages. */
   path?: string;
@@ -37,7 +60,7 @@ interface Props {
   isTable?: boolean;
 }
 
-export function PagedText({ title, first, path, isTable }: Props) {
+export function PagedText({ title, note, first, path, isTable }: Props) {
   const [page, setPage] = useState(1);
   const { answer, error } = useAnswer<TextPage>(page > 1 ? `${path}&page=${page}` : null);
   const entries = isTable ? entriesOf(first.text) : null;
@@ -46,6 +69,7 @@ export function PagedText({ title, first, path, isTable }: Props) {
     <section className="np-text" aria-label={title}>
       <header>
         <h3>{title}</h3>
+        {note && <span className="np-quiet">{note}</span>}
         <Pager page={page} pages={first.pages} onTurn={setPage} />
       </header>
       {error && <p className="np-message bad">{error}</p>}

@@ -1,62 +1,91 @@
-/** Asks for the parameters that the manual triggers declare. */
+/** Asks for the inputs that the manual triggers declare. */
+import { useState } from "react";
+import { entryOf } from "../model/entries";
 import { Field } from "../parts/Field";
 import { FormModal } from "../parts/Modal";
 import { start } from "../state/runs";
 import type { Parameter, RunForm, RunOptions } from "../state/server";
+import { defaultText, readInputs } from "./inputs";
 
-/** So that trying again takes one click. Secrets are not remembered. */
+/** So that trying again takes one click. By type and name. Secrets are not remembered. */
 const lastEntered = new Map<string, string>();
+const keyOf = ({ type, name }: Parameter) => `${type} ${name}`;
 
-function inputFor({ name, type, required, options, default: fallback }: Parameter) {
-  const value = lastEntered.get(name) ?? fallback;
-  const common = { name, required, defaultValue: value };
-  if (type === "secret")
+function inputFor(parameter: Parameter, text: string, onText: (text: string) => void) {
+  const { type, required, options } = parameter;
+  const fallback = defaultText(parameter);
+  const common = {
+    required,
+    value: text,
+    onChange: ({ target }: { target: { value: string } }) => onText(target.value),
+  };
+  if (type === "secret") {
+    const placeholder = required ? "" : "Blank for the default";
+    return <input {...common} type="password" autoComplete="new-password" placeholder={placeholder} />;
+  }
+  if (type === "boolean" && fallback) {
     return (
       <input
-        {...common}
-        type="password"
-        autoComplete="new-password"
-        placeholder={required ? "" : "Blank for the default"}
-      />
-    );
-  if (type === "boolean")
-    return (
-      <input
-        name={name}
         type="checkbox"
-        defaultChecked={!["", "0", "false"].includes(value.trim().toLowerCase())}
+        checked={text === "true"}
+        onChange={({ target }) => onText(String(target.checked))}
       />
     );
-  if (type === "select" && options.length) {
+  }
+  // Without a default, an unticked box would say false for someone who has not looked at it.
+  if (type === "boolean" || options.length) {
     return (
       <select {...common}>
-        {[...new Set([fallback, ...options])].map((option) => (
-          <option key={option}>{option}</option>
+        {!fallback && <option value="">{required ? "Choose…" : "Not set"}</option>}
+        {(type === "boolean" ? [true, false] : options).map(entryOf).map((option) => (
+          <option key={option.text} value={option.text}>
+            {option.text}
+          </option>
         ))}
       </select>
     );
   }
-  if (value.includes("\n")) return <textarea {...common} rows={5} />;
-  // Text, so that the workflow gets the digits as they were typed.
-  const digits = {
-    inputMode: "decimal",
-    pattern: "[+\\-]?(\\d+\\.?\\d*|\\.\\d+)([eE][+\\-]?\\d+)?",
-    title: "A number, such as 3 or 2.5",
-  } as const;
+  if (type === "json") {
+    return (
+      <textarea
+        {...common}
+        className="np-json"
+        rows={4}
+        spellCheck={false}
+        placeholder={fallback || "JSON"}
+      />
+    );
+  }
+  if (fallback.includes("\n")) return <textarea {...common} rows={5} />;
+  // A field of type number would round.
+  const digits = { inputMode: "decimal", placeholder: fallback || "A number" } as const;
   return <input {...common} {...(type === "number" && digits)} autoComplete="off" />;
+}
+
+function firstText(parameter: Parameter): string {
+  const last = lastEntered.get(keyOf(parameter));
+  const isOffered =
+    !parameter.options.length || parameter.options.some((each) => entryOf(each).text === last);
+  return (isOffered && last) || defaultText(parameter);
 }
 
 export function RunDialog({ options, form }: { options: RunOptions; form: RunForm }) {
   const { title, description, parameters } = form;
-  function submit(entered: FormData): Promise<boolean> {
-    const values = new Map<string, string>();
-    for (const { name, type } of parameters) {
-      const value = type === "boolean" ? String(entered.has(name)) : String(entered.get(name) ?? "");
-      if (type !== "secret") lastEntered.set(name, value);
-      if (type !== "secret" || value) values.set(name, value);
-    }
-    return start(options, Object.fromEntries(values));
+  const [texts, setTexts] = useState(new Map(parameters.map((each) => [each.name, firstText(each)])));
+  const [refusals, setRefusals] = useState<ReadonlyMap<string, string>>(new Map());
+
+  function enter(parameter: Parameter, text: string) {
+    if (parameter.type !== "secret") lastEntered.set(keyOf(parameter), text);
+    setTexts(new Map(texts).set(parameter.name, text));
+    setRefusals(new Map([...refusals].filter(([name]) => name !== parameter.name)));
   }
+
+  async function submit(): Promise<boolean> {
+    const read = readInputs(parameters, texts);
+    setRefusals(read.refusals);
+    return !read.refusals.size && start(options, read.inputs, setRefusals);
+  }
+
   return (
     <FormModal
       title={`${options.debug ? "Debug" : "Run"} the ${options.draft ? "draft" : "published version"}`}
@@ -65,9 +94,9 @@ export function RunDialog({ options, form }: { options: RunOptions; form: RunFor
     >
       {title && <h3>{title}</h3>}
       {description && <p className="np-quiet">{description}</p>}
-      {parameters.map((parameter) => (
-        <Field key={parameter.name} label={parameter.name} hint={parameter.description}>
-          {inputFor(parameter)}
+      {parameters.map((each) => (
+        <Field key={each.name} label={each.name} hint={each.description} refusal={refusals.get(each.name)}>
+          {inputFor(each, texts.get(each.name) ?? "", (text) => enter(each, text))}
         </Field>
       ))}
     </FormModal>

@@ -4,14 +4,16 @@ import { StatusBadge, StepBadge } from "../parts/Status";
 import { useAnswer, useTicks } from "../parts/useAnswer";
 import { counted, moment, timeTaken } from "../parts/words";
 import { isLive, page, type Status, type Step, stepPage, type TextPage } from "../state/server";
+import type { JsonObject } from "../types";
 import { Debugger } from "./Debugger";
-import { PagedText } from "./PagedText";
+import { PagedText, Warnings } from "./PagedText";
 import { RunLink } from "./RunStrip";
 
 const TITLES = {
   error: "Error",
   output: "Output",
   params: "Params",
+  items: "Items",
   input: "Resolved input",
   trace: "Trace",
 };
@@ -20,10 +22,15 @@ const POLL_MILLISECONDS = 2000;
 interface Details {
   target: string;
   reason: string;
+  /** In the script. */
+  errorLine: number | null;
+  warnings: string[];
+  /** Why a param cannot be read, by its name. */
+  withheld: Record<string, string>;
   failedAttempts: { number: number; at: string; error: string }[];
   texts: Partial<Record<string, TextPage>>;
   /** While it is paused, and only for editors. */
-  variables: Record<string, string> | null;
+  variables: JsonObject | null;
 }
 
 interface Child {
@@ -85,6 +92,7 @@ export function StepResult({ runId, step, hasJournal }: { runId: string; step: S
         <Debugger stepId={step.nodeId} variables={answer.variables} />
       )}
       {hasJournal && step.startedAt && <a href={stepPage(runId, step.position)}>Read the journal</a>}
+      <Warnings warnings={answer?.warnings ?? []} />
       <Children path={path} revision={revision} />
       {Object.entries(TITLES).map(([name, title]) => {
         const first = answer?.texts[name];
@@ -93,6 +101,7 @@ export function StepResult({ runId, step, hasJournal }: { runId: string; step: S
             <PagedText
               key={name}
               title={title}
+              note={name === "error" && answer.errorLine ? `In line ${answer.errorLine}` : undefined}
               first={first}
               path={`${path}/text?name=${name}`}
               isTable={name === "params" || name === "input"}
@@ -100,6 +109,15 @@ export function StepResult({ runId, step, hasJournal }: { runId: string; step: S
           )
         );
       })}
+      <PagedText
+        title="Params that cannot be read"
+        first={{
+          text: Object.entries(answer?.withheld ?? {})
+            .map(([name, why]) => `${name}: ${why}`)
+            .join("\n"),
+          pages: 1,
+        }}
+      />
       {answer?.failedAttempts.map(({ number, at, error }) => (
         <PagedText
           key={number}

@@ -3,68 +3,72 @@ import { FlaskConical } from "lucide-react";
 import { useState } from "react";
 import { messageOf, request } from "../api";
 import { bodyOf, EMPTY_GRAPH, graphAt, nodesById } from "../model/graph";
+import { variablesIn } from "../model/templates";
 import { Field } from "../parts/Field";
-import { StatusBadge } from "../parts/Status";
-import { duration, moment } from "../parts/words";
-import { runPage, WORKFLOW_API } from "../state/server";
+import { moment } from "../parts/words";
+import { progressOf } from "../state/runs";
+import { isLive, runPage, type Step, WORKFLOW_API } from "../state/server";
 import { state } from "../state/store";
+import { requireAllApplied } from "../state/unapplied";
 import { save } from "../state/workflow";
-import type { DefinitionNode } from "../types";
-import { PagedText } from "./PagedText";
+import type { DefinitionNode, JsonObject } from "../types";
 import { useRuns } from "./RunList";
-import { type Overrides, Variables } from "./Variables";
-
-const TEMPLATE = /\{\{((?:manual|globals)\.[\w-]+|[\w-]+\.(?:output|error|success|json|param\.[\w-]+))/g;
+import { StepResult } from "./StepResult";
+import { type Overrides, Variables, valuesOf } from "./Variables";
 
 interface Result {
-  success: boolean;
-  output: string | null;
-  outputParameters: Record<string, string>;
-  durationMs: number;
-  errorMessage: string | null;
-  executionId: string;
+  runId: string;
+  /** Missing if the test ended before the step began. */
+  step?: Step;
+  error: string | null;
 }
 
-function variablesOf({ data }: DefinitionNode): Record<string, string> {
-  const written = JSON.stringify([{ ...data.config, inline: null }, data.targetMachineId, data.credentialId]);
-  return Object.fromEntries([...written.matchAll(TEMPLATE)].map(([, name]) => [name, ""]));
+function variablesOf({ data }: DefinitionNode): JsonObject {
+  const names = variablesIn([
+    { ...data.config, inline: null },
+    data.targetMachineId ?? null,
+    data.credentialId ?? null,
+  ]);
+  return Object.fromEntries(names.map((name) => [name, ""]));
 }
 
 /** An unsaved config travels with the test, so that trying things out adds no versions. */
 async function test(
   node: DefinitionNode,
   executionId: string | null,
-  overrides: Overrides,
+  mockVariables: JsonObject,
 ): Promise<Result | null> {
+  requireAllApplied();
   const { scope } = state;
   const saved = nodesById(graphAt(state.saved.definition, scope) ?? EMPTY_GRAPH).get(node.id);
   const keys = ["targetMachineId", "credentialId"];
   const needsSaving =
     !saved || bodyOf(saved) !== bodyOf(node) || keys.some((key) => saved.data[key] !== node.data[key]);
   if (needsSaving && !(await save())) return null;
-  return request("POST", `${WORKFLOW_API}/steps/${encodeURIComponent(node.id)}/test`, {
-    mockVariables: Object.fromEntries(overrides),
-    configOverride: needsSaving || saved.data.config === node.data.config ? null : node.data.config,
-    executionId,
-    scope,
-  });
+  const answer = await request<{ executionId: string; errorMessage: string | null }>(
+    "POST",
+    `${WORKFLOW_API}/steps/${encodeURIComponent(node.id)}/test`,
+    {
+      mockVariables,
+      configOverride: needsSaving || saved.data.config === node.data.config ? null : node.data.config,
+      executionId,
+      scope,
+    },
+  );
+  const { steps } = await progressOf(answer.executionId, new Map());
+  const step = steps.find(({ nodeId }) => nodeId === node.id);
+  return { runId: answer.executionId, step, error: answer.errorMessage };
 }
 
-function Outcome({ result }: { result: Result }) {
-  const whole = (text: string | null) => ({ text: text ?? "", pages: 1 });
+function Outcome({ result: { runId, step, error } }: { result: Result }) {
   return (
-    <>
-      <p className="np-facts" role="status">
-        <StatusBadge status={result.success ? "Succeeded" : "Failed"} />{" "}
-        <span className="np-quiet">{duration(result.durationMs)}</span>
-        <a href={runPage(result.executionId)} target="_blank" rel="noopener">
-          The test's page
-        </a>
-      </p>
-      <PagedText title="Error" first={whole(result.errorMessage)} />
-      <PagedText title="Output" first={whole(result.output)} />
-      <PagedText title="Params" first={whole(JSON.stringify(result.outputParameters))} isTable />
-    </>
+    <div className="np-stack" role="status">
+      {(!step || isLive(step.status)) && <p className="np-message bad">{error}</p>}
+      {step && <StepResult key={runId} runId={runId} step={step} />}
+      <a href={runPage(runId)} target="_blank" rel="noopener">
+        The test's page
+      </a>
+    </div>
   );
 }
 
@@ -77,10 +81,11 @@ export function StepTest({ node }: { node: DefinitionNode }) {
   const [outcome, setOutcome] = useState<{ isRunning?: true; result?: Result | null; error?: string }>({});
   const runId = chosen ?? runs[0]?.id ?? "";
   const variables = variablesOf(node);
+  const values = valuesOf(overrides);
 
   function start(): void {
     setOutcome({ isRunning: true });
-    test(node, runId || null, overrides).then(
+    test(node, runId || null, values ?? {}).then(
       (result) => setOutcome({ result }),
       (error) => setOutcome({ error: messageOf(error) }),
     );
@@ -108,7 +113,7 @@ export function StepTest({ node }: { node: DefinitionNode }) {
         placeholder={runId ? "As in that run" : "A value for this test"}
       />
       <div className="buttons">
-        <button type="button" className="btn primary" disabled={outcome.isRunning} onClick={start}>
+        <button type="button" className="btn primary" disabled={outcome.isRunning || !values} onClick={start}>
           <FlaskConical size={14} /> {outcome.isRunning ? "Running…" : "Test this step"}
         </button>
       </div>

@@ -1,30 +1,93 @@
 /** Variables whose values can be replaced. */
 import { Undo2 } from "lucide-react";
 import { useId, useState } from "react";
+import { type Entry, entryOf, readEntry } from "../model/entries";
 import { IconButton } from "../parts/IconButton";
+import { TypeSelect } from "../parts/TypeSelect";
+import type { JsonObject } from "../types";
 
 const MOST_SHOWN = 60;
 const MOST_WITHOUT_SEARCH = 8;
 
-export type Overrides = ReadonlyMap<string, string>;
+export type Overrides = ReadonlyMap<string, Entry>;
+
+/** Null while one of them cannot be read as its type. */
+export function valuesOf(overrides: Overrides): JsonObject | null {
+  const values = [...overrides].map(([name, entry]) => [name, readEntry(entry).value]);
+  return values.some(([, value]) => value === undefined) ? null : Object.fromEntries(values);
+}
+
+interface RowProps {
+  name: string;
+  original: Entry;
+  override?: Entry;
+  onChange: (override?: Entry) => void;
+  placeholder?: string;
+}
+
+function Row({ name, original, override, onChange, placeholder }: RowProps) {
+  const id = useId();
+  const entry = override ?? original;
+  const error = override && readEntry(override).error;
+  const set = (changed: Entry) =>
+    onChange(changed.type === original.type && changed.text === original.text ? undefined : changed);
+  const input = {
+    id,
+    value: entry.text,
+    onChange: ({ target }: { target: { value: string } }) => set({ ...entry, text: target.value }),
+  };
+  return (
+    <div>
+      <label htmlFor={id}>
+        <code>{name}</code>
+      </label>
+      <span className="np-changed">
+        {override && <span className="badge note">Changed</span>}
+        {override && <IconButton icon={Undo2} label="Take the change back" onClick={() => onChange()} />}
+        <TypeSelect label={name} entry={entry} onChange={set} />
+      </span>
+      {entry.type === "boolean" ? (
+        <select {...input}>
+          <option>true</option>
+          <option>false</option>
+        </select>
+      ) : (
+        <textarea
+          {...input}
+          rows={1}
+          spellCheck={false}
+          placeholder={placeholder}
+          readOnly={entry.type === "null"}
+          aria-invalid={!!error}
+          aria-describedby={`${id}-error`}
+        />
+      )}
+      {error && (
+        <small className="np-refusal" id={`${id}-error`}>
+          {error}
+        </small>
+      )}
+    </div>
+  );
+}
 
 interface Props {
-  values: Record<string, string>;
+  values: JsonObject;
   overrides: Overrides;
   onChange: (overrides: Overrides) => void;
   placeholder?: string;
 }
 
 export function Variables({ values, overrides, onChange, placeholder }: Props) {
-  const id = useId();
   const [typed, setTyped] = useState("");
   const all = Object.entries(values);
   const found = all.filter(
     ([name]) => overrides.has(name) || name.toLowerCase().includes(typed.toLowerCase()),
   );
-  const reset = (name: string) => onChange(new Map([...overrides].filter(([each]) => each !== name)));
-  const set = (name: string, value: string) =>
-    value === values[name] ? reset(name) : onChange(new Map(overrides).set(name, value));
+  function set(name: string, override?: Entry) {
+    const others = new Map([...overrides].filter(([each]) => each !== name));
+    onChange(override ? others.set(name, override) : others);
+  }
   return (
     <div className="np-variables">
       {all.length > MOST_WITHOUT_SEARCH && (
@@ -36,26 +99,15 @@ export function Variables({ values, overrides, onChange, placeholder }: Props) {
           onChange={(event) => setTyped(event.target.value)}
         />
       )}
-      {found.slice(0, MOST_SHOWN).map(([name, value], index) => (
-        <div key={name}>
-          <label htmlFor={`${id}-${index}`}>
-            <code>{name}</code>
-          </label>
-          {overrides.has(name) && (
-            <span className="np-changed">
-              <span className="badge note">Changed</span>
-              <IconButton icon={Undo2} label="Take the change back" onClick={() => reset(name)} />
-            </span>
-          )}
-          <textarea
-            id={`${id}-${index}`}
-            rows={1}
-            spellCheck={false}
-            placeholder={placeholder}
-            value={overrides.get(name) ?? value}
-            onChange={(event) => set(name, event.target.value)}
-          />
-        </div>
+      {found.slice(0, MOST_SHOWN).map(([name, value]) => (
+        <Row
+          key={name}
+          name={name}
+          original={entryOf(value)}
+          override={overrides.get(name)}
+          onChange={(override) => set(name, override)}
+          placeholder={placeholder}
+        />
       ))}
       {found.length > MOST_SHOWN && (
         <p className="np-quiet">Search to find the other {found.length - MOST_SHOWN}.</p>

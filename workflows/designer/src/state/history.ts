@@ -1,5 +1,6 @@
 /** Changing the draft, with undo and redo. */
 import { withGraphAt } from "../model/graph";
+import { joinsToAsk } from "../model/joins";
 import type { Definition } from "../types";
 import { type Content, isEditable, shownGraph, state, update } from "./store";
 
@@ -22,9 +23,12 @@ export function change(changes: Partial<Content>, subject = ""): void {
 /** Changes the graph that is on the canvas. */
 export function edit(apply: (graph: Definition) => Definition, subject = ""): void {
   if (!isEditable(state)) return;
-  const graph = apply(shownGraph(state));
-  if (graph === shownGraph(state)) return;
+  const before = shownGraph(state);
+  const graph = apply(before);
+  if (graph === before) return;
   change({ definition: withGraphAt(state.draft.definition, state.scope, graph) }, subject);
+  const asked = joinsToAsk(before, graph);
+  if (asked.length) update({ joinsToAsk: asked });
 }
 
 export function undo(): void {

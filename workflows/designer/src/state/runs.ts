@@ -1,8 +1,8 @@
 /** Starting a run, and following one on the canvas. */
-import { request } from "../api";
+import { ApiError, request } from "../api";
 import { EMPTY_GRAPH } from "../model/graph";
 import { readDefinition } from "../model/text";
-import type { Definition } from "../types";
+import type { Definition, JsonObject } from "../types";
 import { goTo } from "./editing";
 import { attempt, noteTrouble, report } from "./feedback";
 import {
@@ -34,7 +34,7 @@ let pollNow = () => {};
 export const runAddress = (id: string, workflowId = page.workflowId) =>
   `${workflowPage("designer", workflowId)}?run=${id}`;
 
-function progressOf(id: string, known: ReadonlyMap<string, Step>): Promise<Progress> {
+export function progressOf(id: string, known: ReadonlyMap<string, Step>): Promise<Progress> {
   let settled = 0n;
   for (const step of known.values()) if (!isLive(step.status)) settled |= 1n << BigInt(step.position);
   return request("GET", `/api/designer/runs/${encodeURIComponent(id)}?settled=${settled.toString(16)}`);
@@ -139,8 +139,28 @@ async function execute(options: RunOptions, parameters: object): Promise<void> {
   await openRun(id);
 }
 
-export const start = (options: RunOptions, parameters: object) =>
-  changeOnServer(() => execute(options, parameters));
+/** `onRefused` gets the server's reasons by the name of their input. */
+export async function start(
+  options: RunOptions,
+  parameters: JsonObject,
+  onRefused: (refusals: Map<string, string>) => void,
+): Promise<boolean> {
+  let refusals = new Map<string, string>();
+  const isStarted = await changeOnServer(() =>
+    execute(options, parameters).catch((error) => {
+      const reasons =
+        error instanceof ApiError && error.problem.code === "invalid-inputs" ? error.problem.errors : {};
+      refusals = new Map(
+        Object.entries(reasons as Record<string, string[]>).map(([name, [why]]) => [name, `This ${why}.`]),
+      );
+      // What is said at a field need not be said below the form too.
+      const fields = state.dialog?.kind === "run" ? state.dialog.form.parameters.map(({ name }) => name) : [];
+      if (!refusals.size || [...refusals.keys()].some((name) => !fields.includes(name))) throw error;
+    }),
+  );
+  onRefused(refusals);
+  return isStarted && !refusals.size;
+}
 
 /** Starts at once, unless there are parameters to ask for. A draft is saved first. */
 export function askToRun(options: RunOptions): Promise<boolean> {

@@ -1,4 +1,6 @@
 /** The shapes of the server's answers, and the addresses of its pages. */
+import type { Json } from "../types";
+
 const root = document.getElementById("designer")?.dataset ?? {};
 export const page = {
   workflowId: root.workflow ?? "",
@@ -87,10 +89,10 @@ export interface RunForm {
 
 export interface Parameter {
   name: string;
-  /** string, number, boolean, select or secret. */
-  type: string;
+  type: "string" | "number" | "boolean" | "select" | "secret" | "json";
   description: string;
   required: boolean;
-  default: string;
-  options: string[];
+  /** Null for none. */
+  default: Json;
+  options: Json[];
 }

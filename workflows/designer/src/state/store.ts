@@ -1,5 +1,6 @@
 /** All that the designer knows. Components read it with `useDesigner`; the modules beside this one change it. */
 import { useSyncExternalStore } from "react";
+import type { Entry } from "../model/entries";
 import { EMPTY_GRAPH, graphAt, nodesById, type Point, typeOf } from "../model/graph";
 import type { Outcome } from "../model/links";
 import type { Selection } from "../model/nodes";
@@ -20,6 +21,24 @@ export interface Unsaved {
   name: string;
   description: string;
   definitionJson: string;
+}
+
+/** The node or edge that a form edits. */
+export interface Subject {
+  scope: string[];
+  kind: "node" | "edge";
+  id: string;
+}
+
+/** See unapplied.ts. */
+export interface Unapplied {
+  subject: Subject;
+  path: string;
+  label: string;
+  entry: Entry;
+  error: string;
+  /** Its field is on the screen. */
+  isShown: boolean;
 }
 
 export interface WatchedRun {
@@ -51,13 +70,14 @@ export interface State {
   /** The version that the draft started from. */
   saved: Content;
   basedOn: number;
-  /** The text that the draft was read from. */
-  source: string;
   past: Content[];
   future: Content[];
   /** From an earlier visit, if it could not be restored without asking. */
   leftOver: Unsaved | null;
   isKeptInBrowser: boolean;
+  unapplied: ReadonlyMap<string, Unapplied>;
+  /** Steps on the canvas whose `join` the user is about to be asked for. */
+  joinsToAsk: string[];
   problems: PlacedProblem[];
   problemsBySubject: Map<string, PlacedProblem[]>;
   tab: "editor" | "runs";
@@ -86,11 +106,12 @@ export let state: State = {
   draft: NO_CONTENT,
   saved: NO_CONTENT,
   basedOn: 0,
-  source: "{}",
   past: [],
   future: [],
   leftOver: null,
   isKeptInBrowser: true,
+  unapplied: new Map(),
+  joinsToAsk: [],
   problems: [],
   problemsBySubject: new Map(),
   tab: "editor",

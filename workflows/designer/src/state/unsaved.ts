@@ -1,5 +1,5 @@
 /** Unsaved work is kept in the browser, so that the history holds only the versions that people saved. */
-import { readDefinition, writeDefinition } from "../model/text";
+import { readDefinition } from "../model/text";
 import { say } from "./feedback";
 import { change } from "./history";
 import { page } from "./server";
@@ -11,7 +11,7 @@ let timer: number | undefined;
 
 export function draftForServer(): Omit<Unsaved, "basedOn"> {
   const { name, description, definition } = state.draft;
-  return { name, description, definitionJson: writeDefinition(definition, state.source) };
+  return { name, description, definitionJson: JSON.stringify(definition) };
 }
 
 function keep(): void {
@@ -40,7 +40,7 @@ export function restoreLeftOver(): void {
   const { leftOver } = state;
   const definition = leftOver && readDefinition(leftOver.definitionJson);
   if (!definition) return;
-  update({ leftOver: null, source: leftOver.definitionJson });
+  update({ leftOver: null });
   change({ name: leftOver.name, description: leftOver.description, definition });
   say("Your unsaved changes are back. Undo drops them.");
 }
@@ -63,7 +63,7 @@ export function keepUnsavedWork(): void {
   );
   addEventListener("beforeunload", (event) => {
     if (timer !== undefined) keep();
-    if (isDirty(state) && !state.isKeptInBrowser) event.preventDefault();
+    if (state.unapplied.size || (isDirty(state) && !state.isKeptInBrowser)) event.preventDefault();
   });
 }
 

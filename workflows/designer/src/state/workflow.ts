@@ -4,6 +4,7 @@ import { readDefinition } from "../model/text";
 import { attempt, noteTrouble, say } from "./feedback";
 import { DESIGNER_API, WORKFLOW_API, type Workflow } from "./server";
 import { holdsLock, isDirty, state, update } from "./store";
+import { requireAllApplied } from "./unapplied";
 import { draftForServer } from "./unsaved";
 
 const POLL_MILLISECONDS = 5000;
@@ -20,7 +21,6 @@ function adopt({ definitionJson, ...workflow }: WholeWorkflow): void {
     saved,
     draft: saved,
     basedOn: workflow.version,
-    source: definitionJson,
     past: [],
     future: [],
   });
@@ -82,16 +82,16 @@ export const loadTheirs = () => attempt(load);
 export function keepMine(): Promise<boolean> {
   return attempt(async () => {
     const latest = await request<WholeWorkflow>("GET", WORKFLOW_API);
-    const { draft, source, past } = state;
+    const { draft, past } = state;
     adopt(latest);
-    update({ draft, source, past });
+    update({ draft, past });
   });
 }
 
 export function unlock(): Promise<boolean> {
   return changeOnServer(async () => {
     await post("unlock");
-    update({ draft: state.saved, past: [], future: [] });
+    update({ draft: state.saved, past: [], future: [], unapplied: new Map() });
   });
 }
 
@@ -100,20 +100,14 @@ export function setLimit(limit: number | null, onLimit: string): Promise<unknown
 }
 
 async function storeVersion(method: string, path: string, changeNote = ""): Promise<void> {
-  const { draft, basedOn, workflow } = state;
-  const gainsSchedule =
-    !workflow.triggerTypes.includes("scheduleTrigger") &&
-    draft.definition.nodes.some(({ data }) => data.activityType === "scheduleTrigger" && !data.disabled);
+  const { draft, basedOn } = state;
   await request(method, path, { ...draftForServer(), changeNote, version: basedOn });
   // What was typed meanwhile stays unsaved.
   update({ saved: draft, basedOn: basedOn + 1 });
-  if (gainsSchedule && workflow.publishedVersion === null && workflow.maxConcurrentExecutions === null) {
-    await setLimit(1, "skip");
-    say("A scheduled run is skipped while another is still going. Change that under Settings.");
-  }
 }
 
 export async function saveIfChanged(): Promise<void> {
+  requireAllApplied();
   if (isDirty(state)) await storeVersion("PUT", WORKFLOW_API);
 }
 
@@ -121,11 +115,12 @@ export const save = () => changeOnServer(saveIfChanged);
 
 export function publish(note: string): Promise<boolean> {
   return changeOnServer(async () => {
+    requireAllApplied();
     if (isDirty(state) || note) await storeVersion("POST", `${WORKFLOW_API}/publish`, note);
     else if (holdsLock(state)) await publishAsItIs();
     else await post("enable", { version: state.basedOn });
     update({ past: [], future: [] });
-    say(`Version ${state.basedOn} is published. ${state.toast?.text ?? ""}`, "good");
+    say(`Version ${state.basedOn} is published.`, "good");
   });
 }
 

@@ -1,9 +1,11 @@
 /** Condition trees as workflows/definition/conditions.py reads them. */
+import { joinPath, keyPart, NAME, PART } from "../../model/templates";
 import type { JsonObject } from "../../types";
 import { asObject, asText, isObject, sameText, type Value } from "../json";
 
 export const BINARY = {
   "==": "equals",
+  is: "is exactly the text",
   "!=": "does not equal",
   "<": "is less than",
   "<=": "is at most",
@@ -45,24 +47,40 @@ export function isNegation(part: Value): part is JsonObject & { type: string } {
   return isObject(part) && sameText(part.type, "not") && isObject(part.child);
 }
 
+function headOf(operand: JsonObject): string {
+  if (sameText(operand.source, "global")) return `globals${keyPart(asText(operand.name))}`;
+  if (sameText(operand.source, "manual")) return `manual${keyPart(asText(operand.name))}`;
+  const field = sameText(operand.field, "param")
+    ? `param${keyPart(asText(operand.paramName))}`
+    : operand.field;
+  return `${asText(operand.stepId)}.${asText(field) || "output"}`;
+}
+
 /** A variable is shown as the template that reads the same value. */
 export function operandText(value: Value): string {
   const operand = asObject(value);
   if (!sameText(operand.kind, "variable")) return asText(operand.value);
-  if (sameText(operand.source, "global")) return `{{globals.${asText(operand.name)}}}`;
-  if (sameText(operand.source, "manual")) return `{{manual.${asText(operand.name)}}}`;
-  const field = sameText(operand.field, "param") ? `param.${asText(operand.paramName)}` : operand.field;
-  return `{{${asText(operand.stepId)}.${asText(field) || "output"}}}`;
+  return `{{${joinPath(headOf(operand), asText(operand.path))}}}`;
 }
 
-/** One whole template becomes a variable, so that a missing value makes the comparison unknown. */
+const whole = (head: string) => new RegExp(String.raw`^\{\{${head}(${PART}*)\}\}$`, "u");
+const OF_RUN = whole(String.raw`(globals|manual)\.(${NAME})`);
+const OF_STEP = whole(
+  String.raw`(${NAME})\.(?:(json|items|(?:output|error|success)(?=\}))|param\.(${NAME}))`,
+);
+
+/** One whole template becomes a variable. Other text, also with `??`, is a literal whose templates are expanded. */
 export function operandOf(text: string): JsonObject {
-  const [, stepId, field, paramName] =
-    /^\{\{([^{}.]+)\.(output|error|success|param\.([^{}.]+))\}\}$/.exec(text) ?? [];
-  const [, source, name] = /^\{\{(globals|manual)\.([^{}.[]+)\}\}$/.exec(text) ?? [];
-  if (name) return { kind: "variable", source: source === "globals" ? "global" : "manual", name };
-  if (stepId && paramName) return { kind: "variable", stepId, field: "param", paramName };
-  if (stepId && field) return { kind: "variable", stepId, field };
+  const variable = (rest: string, keys: JsonObject) => ({
+    kind: "variable",
+    ...keys,
+    ...(rest && { path: rest.replace(/^\./, "") }),
+  });
+  const [, source, name, below = ""] = OF_RUN.exec(text) ?? [];
+  if (name) return variable(below, { source: source === "globals" ? "global" : "manual", name });
+  const [, stepId, field, paramName, rest = ""] = OF_STEP.exec(text) ?? [];
+  if (stepId && paramName) return variable(rest, { stepId, field: "param", paramName });
+  if (stepId && field) return variable(rest, { stepId, field });
   return { kind: "literal", value: text };
 }
 

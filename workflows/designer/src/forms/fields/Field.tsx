@@ -1,12 +1,14 @@
 /** Chooses the control for a value, and puts label, description and problems around it. */
 import { Braces, FileJson } from "lucide-react";
 import { type ComponentType, type ReactNode, useId, useState } from "react";
+import { isListOrObject } from "../../model/json";
 import { ConditionControl } from "../conditions/ConditionControl";
 import { type ControlProps, type FieldProps, useForm } from "../context";
-import { asText, isBlank, isObject, type Value } from "../json";
+import { useUnapplied } from "../inputs/entry";
+import { isBlank, isObject, type Value } from "../json";
 import { blocks, Problems, problemsWithin } from "../Problems";
 import { IconButton, Prose } from "../parts";
-import { fits, type Kind, type Shape } from "../shape";
+import { fits, type Shape } from "../shape";
 import { BodyControl } from "./BodyControl";
 import { CronControl } from "./CronControl";
 import { JsonControl } from "./JsonControl";
@@ -16,22 +18,13 @@ import { MapControl } from "./MapControl";
 import { ObjectControl } from "./ObjectControl";
 import { Picker } from "./Picker";
 import { ChoiceControl, SecretControl, SwitchControl, TextControl } from "./scalars";
+import { UnionField } from "./UnionField";
+import { ValueControl } from "./ValueControl";
 
 type Control = ComponentType<ControlProps>;
-type Props = FieldProps & { actions?: ReactNode };
+export type Props = FieldProps & { actions?: ReactNode };
 
-const KIND_NAMES: Partial<Record<Kind, string>> = {
-  text: "Text",
-  number: "Number",
-  boolean: "Switch",
-  choice: "Choice",
-  list: "List",
-  map: "Names and values",
-  object: "Fields",
-  json: "JSON",
-};
-
-function ownControl(shape: Shape): Control {
+function ownControl(shape: Shape, bare?: boolean): Control {
   if (shape.widget === "graph") return BodyControl;
   if (shape.widget === "condition") return ConditionControl;
   switch (shape.kind) {
@@ -50,7 +43,8 @@ function ownControl(shape: Shape): Control {
   }
   if (shape.widget === "secret") return SecretControl;
   if (shape.widget === "cron") return CronControl;
-  return shape.pick ? Picker : TextControl;
+  if (shape.pick) return Picker;
+  return shape.kind === "any" && bare ? ValueControl : TextControl;
 }
 
 /** These hold fields of their own, and show their problems themselves. */
@@ -65,16 +59,18 @@ function canShow(shape: Shape, value: Value): boolean {
   return wantsObject ? isBlank(value) || isObject(value) : fits(shape, value);
 }
 
-function PlainField(props: Props) {
+export function PlainField(props: Props) {
   const { shape, value, path, label, required, bare, onChange } = props;
   const { readOnly, problems } = useForm();
   const id = useId();
   const [asked, ask] = useState<Control | null>(null);
-  const own = ownControl(shape);
-  const isShowable = canShow(shape, value);
+  const own = ownControl(shape, bare);
+  const isShowable = own === ValueControl || canShow(shape, value);
+  const hasUnappliedJson = useUnapplied(path).unapplied !== undefined && own !== ValueControl;
   const fallback = typeof value === "string" && own !== ConditionControl ? TextControl : JsonControl;
-  const isStale = asked === TextControl && typeof value === "object" && value !== null;
-  const Control = (isStale ? null : asked) ?? (isShowable ? own : fallback);
+  const isStale = asked === TextControl && isListOrObject(value);
+  const usual = (isStale ? null : asked) ?? (isShowable ? own : fallback);
+  const Control = hasUnappliedJson ? JsonControl : usual;
 
   // What the own control cannot show is edited as text or JSON, and stays so in mid-word.
   function change(changed: Value, at: string) {
@@ -84,19 +80,19 @@ function PlainField(props: Props) {
 
   function toggle(other: Control) {
     const next = Control === other ? null : other;
-    const isLost = next === TextControl ? typeof value === "object" : next === null && !isShowable;
+    const isLost = next === TextControl ? isListOrObject(value) : next === null && !isShowable;
     if (isLost && value !== undefined) onChange(undefined, path);
     ask(() => next);
   }
 
   const isStructured = isGroup(own) || shape.kind === "any";
   const offersJson = Control === JsonControl ? own !== JsonControl : isStructured && own !== BodyControl;
-  const isEmpty = isBlank(value) || typeof value !== "object" || !Object.keys(value).length;
+  const isEmpty = !isListOrObject(value) || !Object.keys(value).length;
   const takesWholeTemplate = [SwitchControl, ChoiceControl, ListControl, MapControl].some(
     (one) => one === own,
   );
   const offersTemplate =
-    (takesWholeTemplate && shape.takesTemplates && isEmpty) ||
+    (takesWholeTemplate && shape.takesTemplates && isEmpty && shape.widget !== "body") ||
     (Control === TextControl && own !== TextControl);
   const group = isGroup(Control) || Control === BodyControl;
   const hasOwnName = Control === JsonControl || (Control === TextControl && shape.code !== "");
@@ -123,7 +119,7 @@ function PlainField(props: Props) {
           <Name className="form-label" htmlFor={Name === "label" ? id : undefined} data-required={!!required}>
             {label}
           </Name>
-          {offersTemplate && !readOnly && (
+          {offersTemplate && !readOnly && !hasUnappliedJson && (
             <IconButton
               icon={Braces}
               label="Use a template"
@@ -131,12 +127,12 @@ function PlainField(props: Props) {
               onClick={() => toggle(TextControl)}
             />
           )}
-          {offersJson && (
+          {offersJson && shape.widget !== "body" && (
             <IconButton
               icon={FileJson}
               label="Edit as JSON"
               pressed={Control === JsonControl}
-              disabled={Control === JsonControl && !isShowable}
+              disabled={Control === JsonControl && (!isShowable || hasUnappliedJson)}
               onClick={() => toggle(JsonControl)}
             />
           )}
@@ -148,62 +144,6 @@ function PlainField(props: Props) {
       {!isGroup(Control) && <Problems path={path} id={`${id}-problems`} />}
       {!group && help}
     </div>
-  );
-}
-
-/** Undefined where one kind cannot say what the other does. */
-function converted(value: Value, from: Kind, to: Kind): Value {
-  if (isBlank(value)) return undefined;
-  if (from === "json") return JSON.stringify(value, null, 2);
-  try {
-    return to === "json" ? JSON.parse(asText(value)) : undefined;
-  } catch {
-    return undefined;
-  }
-}
-
-/** Text or an object, say. The value decides which is shown; switching keeps the other until the form closes. */
-function UnionField(props: Props) {
-  const { shape, value, path, label, onChange } = props;
-  const { readOnly } = useForm();
-  const [chosen, choose] = useState<Kind>();
-  const [earlier] = useState(new Map<Kind, Value>());
-  const fitting = shape.variants.filter((each) => fits(each, value));
-  const variant = fitting.find((each) => each.kind === chosen) ?? fitting[0] ?? { ...shape, kind: "any" };
-
-  function switchTo(kind: Kind) {
-    earlier.set(variant.kind, value);
-    choose(kind);
-    const next = converted(value, variant.kind, kind) ?? earlier.get(kind);
-    if (next !== value) onChange(next, path);
-  }
-
-  const kinds = fitting.length > 0 && (
-    <select
-      className="form-small"
-      aria-label={`Form of ${label}`}
-      value={variant.kind}
-      disabled={readOnly}
-      onChange={({ target }) => switchTo(target.value as Kind)}
-    >
-      {shape.variants.map(({ kind }) => (
-        <option key={kind} value={kind}>
-          {KIND_NAMES[kind]}
-        </option>
-      ))}
-    </select>
-  );
-  return (
-    <PlainField
-      {...props}
-      key={variant.kind}
-      shape={{ ...variant, description: shape.description }}
-      actions={kinds}
-      onChange={(changed, at) => {
-        choose(variant.kind);
-        onChange(changed, at);
-      }}
-    />
   );
 }
 

@@ -45,7 +45,7 @@ function Ticks(props: ControlProps & { choices: Json[] }) {
                 disabled={readOnly}
                 onChange={() => store(props, isTicked ? others : [...items, choice], props.path)}
               />
-              {choiceLabel(asText(choice))}
+              {props.shape.widget === "dataKeys" ? asText(choice) : choiceLabel(asText(choice))}
             </label>
           );
         })}
@@ -93,7 +93,8 @@ export function ListControl(props: ControlProps) {
       value: item,
       path: `${path}[${index}]`,
       label: capitalized(name),
-      onChange: (value: Json | undefined, at: string) => store(props, items.with(index, value ?? blank), at),
+      onChange: (value: Json | undefined, at: string) =>
+        store(props, items.with(index, value === undefined ? blank : value), at),
     };
     const removal = !readOnly && (
       <IconButton icon={X} label={`Remove ${name}`} onClick={() => remove(index)} />

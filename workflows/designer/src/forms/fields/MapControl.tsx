@@ -59,7 +59,11 @@ export function MapControl({ shape, value, path, label, required, picked, onChan
   return (
     <div ref={list} className="form-list">
       {rows.map(([name, item], index) => (
-        <div key={keys[index]} className="form-row form-pair">
+        <div
+          key={keys[index]}
+          className="form-row form-pair"
+          data-typed={(shape.item ?? ANYTHING).kind === "any"}
+        >
           <input
             aria-label={`${label}: name ${index + 1}`}
             aria-invalid={isRepeat(rows, index)}
@@ -75,7 +79,9 @@ export function MapControl({ shape, value, path, label, required, picked, onChan
             value={item}
             path={`${path}.${name}`}
             label={`${label}: value ${index + 1}`}
-            onChange={(changed, at) => store(rows.with(index, [name, changed ?? ""]), at)}
+            onChange={(changed, at) =>
+              store(rows.with(index, [name, changed === undefined ? "" : changed]), at)
+            }
           />
           {!readOnly && (
             <IconButton icon={X} label={`Remove ${name || "entry"}`} onClick={() => remove(index)} />

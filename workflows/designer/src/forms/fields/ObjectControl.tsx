@@ -1,11 +1,14 @@
 import { X } from "lucide-react";
+import { Fragment } from "react";
 import type { JsonObject, Problem } from "../../types";
 import { type FieldProps, useForm } from "../context";
 import { asObject, asText, isObject, type Value, withKey } from "../json";
 import { Problems, problemsWithin } from "../Problems";
 import { IconButton } from "../parts";
 import { ANYTHING, isRequired, isUsed, type Property, type Shape, withLabels } from "../shape";
+import { shapeBeside } from "../siblings";
 import { capitalized } from "../words";
+import { BodyType } from "./BodyType";
 import { Field } from "./Field";
 
 type Props = Omit<FieldProps, "label">;
@@ -49,16 +52,23 @@ export function Properties(props: Props & { only?: string[] }) {
   const picked = Object.fromEntries(shown.map((each) => [each.shape.pick, asText(values[each.key])]));
   const isInUse = props.required || value !== undefined;
   return (only?.flatMap((wanted) => shown.filter(({ key }) => key === wanted)) ?? shown).map((property) => (
-    <Field
-      key={property.key}
-      shape={describedForForm(property, shape)}
-      value={values[property.key]}
-      path={`${path}.${property.key}`}
-      label={property.label}
-      required={isInUse && isRequired(property, shape, values)}
-      picked={picked}
-      onChange={(item, at) => set(props, property.key, item, at)}
-    />
+    <Fragment key={property.key}>
+      <Field
+        shape={shapeBeside(describedForForm(property, shape), values)}
+        value={values[property.key]}
+        path={`${path}.${property.key}`}
+        label={property.label}
+        required={isInUse && isRequired(property, shape, values)}
+        picked={picked}
+        onChange={(item, at) => set(props, property.key, item, at)}
+      />
+      {property.shape.widget === "body" && isObject(values[property.key]) && (
+        <BodyType
+          headers={values.headers}
+          onChange={(headers) => set(props, "headers", headers, `${path}.headers`)}
+        />
+      )}
+    </Fragment>
   ));
 }
 

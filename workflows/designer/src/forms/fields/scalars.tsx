@@ -1,6 +1,8 @@
 /** The controls for text, numbers, switches and choices. */
 import { Eye, EyeOff } from "lucide-react";
 import { useState } from "react";
+import { readEntry } from "../../model/entries";
+import { isListOrObject, isNumber } from "../../model/json";
 import { type ControlProps, useForm } from "../context";
 import { CodeEditor } from "../inputs/CodeEditor";
 import { TextInput, type TextInputProps } from "../inputs/TextInput";
@@ -8,14 +10,15 @@ import { asBoolean, asText, isBlank, sameText, type Value } from "../json";
 import { IconButton } from "../parts";
 import { choiceLabel } from "../words";
 
-/** Only where nothing is lost: "1.50" and "007" stay text, which the server reads as numbers too. */
+/** Only where the text comes back as typed: "007" stays text, which the server reads as a number too. */
 function typed(text: string): Value {
   if (text === "true" || text === "false") return text === "true";
-  return Number.isFinite(Number(text)) && String(Number(text)) === text ? Number(text) : text;
+  const { value } = readEntry({ type: "number", text });
+  return asText(value) === text ? value : text;
 }
 
 export function textProps({ shape, value, path, labelling, onChange }: ControlProps): TextInputProps {
-  const fallback = typeof shape.default === "object" ? "" : asText(shape.default);
+  const fallback = isListOrObject(shape.default) ? "" : asText(shape.default);
   return {
     labelling,
     text: asText(value),
@@ -28,7 +31,7 @@ export function textProps({ shape, value, path, labelling, onChange }: ControlPr
 export function TextControl(props: ControlProps) {
   const { shape, value, path, label, labelling, onChange } = props;
   const { readOnly } = useForm();
-  const [wasTyped] = useState(typeof value === "number" || typeof value === "boolean");
+  const [wasTyped] = useState(isNumber(value) || typeof value === "boolean");
   const text = textProps(props);
   if (shape.kind === "number" || (shape.kind === "any" && wasTyped)) {
     text.onText = (given) => onChange(given ? typed(given) : undefined, path);
@@ -109,7 +112,7 @@ export function ChoiceControl({ shape, value, path, labelling, required, bare, o
       )}
       {shape.choices.map(asText).map((choice) => (
         <option key={choice} value={choice}>
-          {choiceLabel(choice) || "Not set"}
+          {(shape.widget === "inputDefault" ? choice : choiceLabel(choice)) || "Not set"}
         </option>
       ))}
     </select>

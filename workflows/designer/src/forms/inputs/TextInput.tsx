@@ -1,7 +1,7 @@
 import { ChevronDown } from "lucide-react";
 import { type ChangeEvent, type KeyboardEvent, useId, useLayoutEffect, useRef, useState } from "react";
 import { type Labelling, useForm } from "../context";
-import { detailOf, MOST_OFFERED, matching, openTemplate, preview, templateOf } from "../variables/completion";
+import { completion, detailOf, MOST_OFFERED, preview } from "../variables/completion";
 import type { Variable } from "../variables/visible";
 import { type Option, OptionList } from "./OptionList";
 
@@ -23,9 +23,9 @@ export interface TextInputProps {
   onBlur?: () => void;
 }
 
-export function optionOf(variable: Variable): Option {
+export function optionOf(variable: Variable & { template?: string }): Option {
   return {
-    value: templateOf(variable),
+    value: variable.template ?? `{{${variable.path}}}`,
     name: variable.path,
     detail: detailOf(variable),
     group: variable.group,
@@ -53,9 +53,9 @@ export function TextInput(props: TextInputProps) {
     nextCaret.current = null;
   });
 
-  const template = takesTemplates && opened?.caret ? openTemplate(text, opened.caret) : null;
+  const template = takesTemplates && opened?.caret ? completion(text, opened.caret, variables) : null;
   const found = options && opened?.caret ? narrowed(options, text) : (options ?? []);
-  const offered = template ? matching(variables, template.typed).map(optionOf) : found;
+  const offered = template ? template.offers.map(optionOf) : found;
   // Free text that matches no option is no mistake, so then the list keeps out of the way.
   const hasList = template !== null || (opened?.caret ? found.length > 0 : options !== undefined);
   const showsList = opened !== null && hasList && !readOnly;

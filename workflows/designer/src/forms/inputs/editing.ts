@@ -16,7 +16,8 @@ import { type Extension, Prec } from "@codemirror/state";
 import { Decoration, EditorView, keymap, lineNumbers, MatchDecorator, ViewPlugin } from "@codemirror/view";
 import { tags } from "@lezer/highlight";
 import { cspNonce } from "../../api";
-import { detailOf, matching, openTemplate, templateOf } from "../variables/completion";
+import { templatePattern } from "../../model/templates";
+import { completion, detailOf } from "../variables/completion";
 import type { Variable } from "../variables/visible";
 
 const LANGUAGES: Record<string, () => Extension> = {
@@ -36,7 +37,7 @@ const colours = HighlightStyle.define([
 ]);
 
 const templates = new MatchDecorator({
-  regexp: /\{\{[^{}\s]+\}\}/g,
+  regexp: templatePattern(),
   decoration: Decoration.mark({ class: "code-template" }),
 });
 const markedTemplates = ViewPlugin.define(
@@ -76,14 +77,14 @@ export function basics(language: string): Extension {
 export function templateSupport(variables: () => Variable[]): Extension {
   function offer({ state, pos }: CompletionContext) {
     const line = state.doc.lineAt(pos);
-    const template = openTemplate(line.text, pos - line.from);
+    const template = completion(line.text, pos - line.from, variables());
     if (!template) return null;
-    const found = matching(variables(), template.typed);
+    const found = template.offers;
     const groups = [...new Set(found.map((variable) => variable.group))];
     const options = found.map((variable) => ({
       label: variable.path,
       detail: detailOf(variable),
-      apply: templateOf(variable),
+      apply: variable.template,
       section: { name: variable.group, rank: groups.indexOf(variable.group) },
     }));
     return { from: line.from + template.from, to: line.from + template.to, options, filter: false };

@@ -1,4 +1,5 @@
 /** The variables that a node or an edge can read, by the rules of workflows/definition/bus.py. */
+import { isName, joinPath, keyPart } from "../../model/templates";
 import type { Definition, DefinitionNode, NodeTypeInfo } from "../../types";
 import { asList, asObject, asText, isObject } from "../json";
 
@@ -7,22 +8,27 @@ export interface Variable {
   path: string;
   group: string;
   description: string;
+  /** As in a node type's `output_types`, or `null`. */
+  type?: string;
   /** In the last run, masked and cut. */
   value?: string;
 }
 
+type Values = Record<string, { text: string; type: string }>;
+
 /** The answer of /api/workflows/{id}/variables. Each map leads from a path to its value. */
 export interface KnownValues {
   globals: { name: string; value: string; description: string }[];
-  inputs: Record<string, string>;
-  run: Record<string, string>;
-  steps: { scope: string[]; id: string; values: Record<string, string> }[];
+  inputs: Values;
+  run: Values;
+  steps: { scope: string[]; id: string; values: Values }[];
 }
 
 type Types = Record<string, NodeTypeInfo>;
-type Described = Map<string, string>;
+type About = Pick<Variable, "description" | "type">;
+type Described = Map<string, About>;
 
-const NAME = /^[\p{L}\p{N}_-]+$/u;
+const INPUT_TYPES: Record<string, string> = { number: "number", boolean: "boolean", json: "any" };
 const RUN = {
   id: "The run's id.",
   url: "The address of the run's page.",
@@ -38,7 +44,7 @@ export function typeNameOf(node: DefinitionNode): string {
 /** How templates and conditions name the step. */
 export function stepNameOf(node: DefinitionNode): string {
   const alias = asText(node.data.outputVariable).trim();
-  return NAME.test(alias) ? alias : node.id;
+  return isName(alias) ? alias : node.id;
 }
 
 function bodyOf(loop: DefinitionNode): Definition {
@@ -82,61 +88,79 @@ function withAncestors(graph: Definition, id: string, types: Types): DefinitionN
 /** The type's outputs, and those that this config adds. */
 function paramsOf(node: DefinitionNode, types: Types): Described {
   const config = asObject(node.data.config);
-  const params = new Map<string, string>();
+  const params: Described = new Map();
   if (isTrigger(node, types)) {
-    for (const entry of Object.values(config).flatMap(asList).filter(isObject)) {
-      params.set(asText(entry.name), asText(entry.description));
+    for (const { name, description, type } of Object.values(config).flatMap(asList).filter(isObject)) {
+      params.set(asText(name), { description: asText(description), type: INPUT_TYPES[asText(type)] });
     }
   }
   if (typeNameOf(node) === "runScript") {
     for (const [, name = ""] of asText(config.script).matchAll(/^\$(\w+)\s*=/gm)) {
-      params.set(name, "A variable of the script.");
+      params.set(name, { description: "A variable of the script." });
     }
   }
   if (typeNameOf(node) === "returnData") {
-    for (const name of Object.keys(asObject(config.data))) params.set(name, "Returned to the caller.");
+    for (const name of Object.keys(asObject(config.data))) {
+      params.set(name, { description: "Returned to the caller." });
+    }
   }
   const declared = [...params, ...Object.entries(types[typeNameOf(node)]?.outputs ?? {})];
-  return new Map(declared.filter(([name]) => NAME.test(name)));
+  return new Map(declared.filter(([name]) => name));
 }
 
-function listed(
-  head: string,
-  group: string,
-  declared: Described,
-  values: Record<string, string>,
-): Variable[] {
+/** `declared` and `values` are by the rest of the path. */
+function listed(head: string, group: string, declared: Described, values: Values): Variable[] {
   const known = new Map(Object.entries(values));
   return [...new Set([...declared.keys(), ...known.keys()])].map((rest) => ({
-    path: `${head}.${rest}`,
+    path: joinPath(head, rest),
     group,
-    description: declared.get(rest)?.replaceAll("`", "") ?? "",
-    value: known.get(rest),
+    description: declared.get(rest)?.description.replaceAll("`", "") ?? "",
+    type: known.get(rest)?.type ?? declared.get(rest)?.type,
+    value: known.get(rest)?.text,
   }));
 }
 
-function ofStep(node: DefinitionNode, types: Types, values: Record<string, string>): Variable[] {
+function ofStep(node: DefinitionNode, types: Types, values: Values): Variable[] {
   const name = stepNameOf(node);
-  const declared = new Map([
-    ["output", "The step's text."],
-    ...Object.keys(values).flatMap((path): [string, string][] =>
-      path.startsWith("param.") ? [[path, ""]] : [],
-    ),
-    ...[...paramsOf(node, types)].map(([key, text]): [string, string] => [`param.${key}`, text]),
-    ["json", "The step's data, or its output read as JSON."],
-    ["success", "true or false."],
-    ["error", "The step's error; empty if none."],
-  ]);
-  return NAME.test(name) ? listed(name, asText(node.data.label) || node.id, declared, values) : [];
+  const declared: Described = new Map([["output", { description: "The step's text." }]]);
+  for (const path of Object.keys(values))
+    if (path.startsWith("param")) declared.set(path, { description: "" });
+  for (const [key, about] of paramsOf(node, types)) declared.set(`param${keyPart(key)}`, about);
+  declared.set("json", { description: "The step's data, or its output read as JSON." });
+  if (typeNameOf(node) === "runScript") {
+    declared.set("items", {
+      description: "The objects that the script wrote to its pipeline.",
+      type: "list",
+    });
+  }
+  declared.set("success", { description: "Whether the step succeeded.", type: "boolean" });
+  declared.set("error", { description: "The step's error; empty if none." });
+  return isName(name) ? listed(name, asText(node.data.label) || node.id, declared, values) : [];
 }
 
-function inputsOfLoop(loop: DefinitionNode): [string, string][] {
+function inputsOfLoop(loop: DefinitionNode): [string, About][] {
   const config = asObject(loop.data.config);
+  const passed = Object.keys(asObject(config.parameters));
   return [
-    [asText(config.itemParameterName) || "item", "The current item."],
-    [asText(config.indexParameterName) || "index", "Its place in the list, from 0."],
-    ...Object.keys(asObject(config.parameters)).map((name): [string, string] => [name, "From the loop."]),
+    [asText(config.itemParameterName) || "item", { description: "The current item." }],
+    [asText(config.indexParameterName) || "index", { description: "Its place, from 0.", type: "number" }],
+    ...passed.map((name): [string, About] => [name, { description: "From the loop." }]),
   ];
+}
+
+/** What `sensitive` can list of a step: its params by name, and paths into its data. */
+export function resultsOf(
+  node: DefinitionNode,
+  scope: string[],
+  types: Types,
+  known?: KnownValues,
+): string[] {
+  const place = JSON.stringify([...scope, node.id]);
+  const step = known?.steps.find((each) => JSON.stringify([...each.scope, each.id]) === place);
+  const paths = Object.keys(step?.values ?? {});
+  const seen = paths.flatMap((path) => /^param\.([^.[]+)$/.exec(path)?.slice(1) ?? []);
+  const names = new Set([...paramsOf(node, types).keys(), ...seen]);
+  return [...names, ...paths.filter((path) => /^(json|items)[.[]/.test(path))];
 }
 
 export interface Reader {
@@ -162,20 +186,22 @@ export function visibleVariables(reader: Reader, known?: KnownValues): Variable[
   const triggers = definition.nodes.filter((node) => isTrigger(node, types) && !node.data.disabled);
   const globals = (known?.globals ?? []).map((each) => ({
     ...each,
-    path: `globals.${each.name}`,
+    path: `globals${keyPart(each.name)}`,
     group: "Globals",
   }));
   // A trigger's settings are read before there is a run.
   if (!isAfter && !scope.length && triggers.some((trigger) => trigger.id === nodeId)) return globals;
-  const inputs = new Map([
+  const named = [
     ...levels.flatMap(({ loop }) => (loop ? inputsOfLoop(loop) : [])),
     ...triggers.flatMap((trigger) => [...paramsOf(trigger, types)]),
-  ]);
+  ];
+  const inputs = new Map(named.map(([name, about]) => [keyPart(name).replace(/^\./, ""), about]));
+  const ofRun = new Map(Object.entries(RUN).map(([name, description]) => [name, { description }]));
   const all = [
     ...steps.reverse().flat(),
     ...listed("manual", "Run inputs", inputs, known?.inputs ?? {}),
     ...globals,
-    ...listed("run", "This run", new Map(Object.entries(RUN)), known?.run ?? {}),
+    ...listed("run", "This run", ofRun, known?.run ?? {}),
   ];
   // Where two steps share a name, the nearer is offered.
   return [...Map.groupBy(all, (variable) => variable.path).values()].flatMap((same) => same.slice(0, 1));

@@ -1,0 +1,36 @@
+import { useId } from "react";
+import { useForm } from "../context";
+import { areEditable, contentTypeOf, withContentType } from "../headers";
+import type { Value } from "../json";
+
+const TYPES = new Map([
+  ["", "JSON"],
+  ["application/x-www-form-urlencoded", "A form"],
+]);
+
+/** How a body of names and values is sent, which is up to the Content-Type header. */
+export function BodyType({ headers, onChange }: { headers: Value; onChange: (headers: Value) => void }) {
+  const { readOnly } = useForm();
+  const id = useId();
+  if (!areEditable(headers)) return null;
+  const current = contentTypeOf(headers);
+  return (
+    <div className="form-field">
+      <label className="form-label" htmlFor={id}>
+        Send the body as
+      </label>
+      <select
+        id={id}
+        value={current}
+        disabled={readOnly}
+        onChange={({ target }) => onChange(withContentType(headers, target.value))}
+      >
+        {[...new Set([...TYPES.keys(), current])].map((type) => (
+          <option key={type} value={type}>
+            {TYPES.get(type) ?? type}
+          </option>
+        ))}
+      </select>
+    </div>
+  );
+}

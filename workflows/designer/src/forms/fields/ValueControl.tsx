@@ -1,0 +1,44 @@
+import { entryOf } from "../../model/entries";
+import { TypeSelect } from "../../parts/TypeSelect";
+import { type ControlProps, useForm } from "../context";
+import { CodeEditor } from "../inputs/CodeEditor";
+import { useEntry } from "../inputs/entry";
+import { TextInput } from "../inputs/TextInput";
+
+/** Any value, with a choice of its type. A template is text here, and brings its own type in a run. */
+export function ValueControl(props: ControlProps) {
+  const { shape, value = "", label } = props;
+  const { readOnly } = useForm();
+  const { entry = entryOf(value), enter, note } = useEntry(props);
+  const { type, text } = entry;
+  const labelling = note ? { ...props.labelling, "aria-invalid": true } : props.labelling;
+  const input = {
+    labelling,
+    text,
+    takesTemplates: shape.takesTemplates && type !== "number",
+    onText: (typed: string) => enter({ type, text: typed }),
+  };
+  return (
+    <>
+      <div className="form-row form-value">
+        <TypeSelect label={label} entry={entry} onChange={enter} disabled={readOnly} />
+        {(type === "text" || type === "number") && (
+          <TextInput {...input} placeholder={input.takesTemplates ? "Text or {{…}}" : ""} />
+        )}
+        {type === "json" && <CodeEditor {...input} language="json" label={label} />}
+        {type === "boolean" && (
+          <select
+            {...labelling}
+            value={text}
+            disabled={readOnly}
+            onChange={({ target }) => input.onText(target.value)}
+          >
+            <option>true</option>
+            <option>false</option>
+          </select>
+        )}
+      </div>
+      {note}
+    </>
+  );
+}

@@ -1,0 +1,60 @@
+import { useEffect } from "react";
+import { type Entry, readEntry } from "../../model/entries";
+import { useDesigner } from "../../state/store";
+import { markShown, setUnapplied } from "../../state/unapplied";
+import { type FieldProps, useForm } from "../context";
+import { isWithin } from "../Problems";
+import { useDraft } from "./draft";
+
+export function useUnapplied(path: string) {
+  const { subject } = useForm();
+  const key = JSON.stringify([subject, path]);
+  return { key, unapplied: useDesigner((s) => (s.tab === "editor" ? s.unapplied.get(key) : undefined)) };
+}
+
+export function useHasUnapplied(paths: string[]): boolean {
+  const subject = JSON.stringify(useForm().subject);
+  return [...useDesigner((s) => s.unapplied).values()].some(
+    (each) =>
+      JSON.stringify(each.subject) === subject && paths.some((path) => isWithin({ field: each.path }, path)),
+  );
+}
+
+/** For a control whose text must be read as a type. `entry` is undefined until someone types. */
+export function useEntry({ value, path, label, onChange }: FieldProps) {
+  const { subject } = useForm();
+  const { key, unapplied } = useUnapplied(path);
+  const [draft, setDraft] = useDraft<Entry>(value);
+  const isUnapplied = unapplied !== undefined;
+  useEffect(() => {
+    if (!isUnapplied) return;
+    markShown(key, true);
+    return () => markShown(key, false);
+  }, [key, isUnapplied]);
+
+  /** With `mayBeBlank`, blank text leaves the key out. */
+  function enter(entry: Entry, mayBeBlank = false) {
+    const { value: read, error } = readEntry(entry);
+    if (error && (entry.text.trim() || !mayBeBlank)) {
+      return setUnapplied(key, { subject, path, label, entry, error, isShown: true });
+    }
+    setUnapplied(key, undefined);
+    setDraft(entry, read);
+    onChange(read, path);
+  }
+
+  function discard() {
+    setUnapplied(key, undefined);
+    setDraft(undefined);
+  }
+
+  const note = unapplied && (
+    <p className="form-note" role="status" data-error>
+      Not applied. {unapplied.error}{" "}
+      <button type="button" className="np-link-button" onClick={discard}>
+        Discard it
+      </button>
+    </p>
+  );
+  return { entry: unapplied?.entry ?? draft, enter, note };
+}

@@ -1,0 +1,31 @@
+/** Fields whose control follows from the values beside them. */
+import type { JsonObject } from "../types";
+import { asList, asObject, asText, isBlank } from "./json";
+import type { Shape } from "./shape";
+
+function ofInputType({ type, options }: JsonObject): Partial<Shape> {
+  const choices = asList(options).filter((option) => !isBlank(option));
+  switch (asText(type).toLowerCase()) {
+    case "boolean":
+      return { kind: "choice", choices: [true, false] };
+    case "number":
+      return { kind: "number" };
+    case "select":
+      return choices.length ? { kind: "choice", choices } : { kind: "text" };
+    case "secret":
+      return { kind: "text", widget: "secret" };
+    case "json":
+      return { kind: "json" };
+    default:
+      return { kind: "text" };
+  }
+}
+
+export function shapeBeside(shape: Shape, siblings: JsonObject): Shape {
+  if (shape.widget === "inputDefault") return { ...shape, ...ofInputType(siblings) };
+  const choices = Object.keys(asObject(siblings.data));
+  if (shape.widget === "dataKeys" && shape.item && choices.length) {
+    return { ...shape, item: { ...shape.item, kind: "choice", choices } };
+  }
+  return shape;
+}

@@ -1,0 +1,61 @@
+/** Asked when a change makes it unclear whether a step needs all its incoming edges. */
+import { useState } from "react";
+import { JoinChoice } from "../forms/JoinChoice";
+import { labelOf, nodesById, withData } from "../model/graph";
+import { activeEdgesInto } from "../model/joins";
+import { describeCondition, meaningOf } from "../model/links";
+import { Modal } from "../parts/Modal";
+import { replaceNode } from "../state/editing";
+import { shownGraph, state, update, useDesigner } from "../state/store";
+import type { DefinitionEdge } from "../types";
+
+const WHEN = { success: "on success", failed: "on failure", always: "always" };
+
+const next = () => update({ joinsToAsk: state.joinsToAsk.slice(1) });
+
+export function JoinQuestion({ id }: { id: string }) {
+  const graph = useDesigner(shownGraph);
+  const [join, setJoin] = useState("");
+  const node = nodesById(graph).get(id);
+  if (!node) return null;
+
+  function inWords(edge: DefinitionEdge): string {
+    const source = nodesById(graph).get(edge.source);
+    const meaning = meaningOf(edge, source);
+    const when = meaning === "condition" ? describeCondition(edge) : WHEN[meaning];
+    return `From ${source ? labelOf(source) : edge.source}: ${when}`;
+  }
+
+  return (
+    <Modal title={`When should “${labelOf(node)}” run?`} onClose={next}>
+      <form
+        onSubmit={(event) => {
+          event.preventDefault();
+          replaceNode(withData(node, { join }));
+          next();
+        }}
+      >
+        <div>
+          <p>Several edges lead to it, and a run may take only some of them.</p>
+          <ul className="np-ways-in">
+            {activeEdgesInto(graph)
+              .get(id)
+              ?.map((edge) => (
+                <li key={edge.id}>{inWords(edge)}</li>
+              ))}
+          </ul>
+        </div>
+        <JoinChoice join={join} onChange={setJoin} />
+        <p className="np-quiet">Either way it waits for all branches. You can change this in its settings.</p>
+        <footer>
+          <button type="button" className="btn" onClick={next}>
+            Decide later
+          </button>
+          <button type="submit" className="btn primary">
+            Apply
+          </button>
+        </footer>
+      </form>
+    </Modal>
+  );
+}

@@ -1,0 +1,27 @@
+import { type Entry, VALUE_TYPES, type ValueType, withType } from "../model/entries";
+
+interface Props {
+  /** Of the value. */
+  label: string;
+  entry: Entry;
+  onChange: (entry: Entry) => void;
+  disabled?: boolean;
+}
+
+export function TypeSelect({ label, entry, onChange, disabled }: Props) {
+  return (
+    <select
+      className="np-type-select"
+      aria-label={`Type of ${label}`}
+      value={entry.type}
+      disabled={disabled}
+      onChange={({ target }) => onChange(withType(entry, target.value as ValueType))}
+    >
+      {Object.entries(VALUE_TYPES).map(([type, name]) => (
+        <option key={type} value={type}>
+          {name}
+        </option>
+      ))}
+    </select>
+  );
+}
