@@ -56,7 +56,9 @@ class Decision(Activity):
                 yield Problem(Level.WARNING, "incomplete-case", message, node.id, field=place)
                 continue
             try:
-                conditions.parse(case["condition"], graph, f"{place}.condition")
+                condition = conditions.parse(case["condition"], graph, f"{place}.condition")
+                for code, message, field in conditions.doubts(condition):
+                    yield Problem(Level.WARNING, code, message, node.id, field=field)
             except conditions.InvalidCondition as error:
                 yield Problem(Level.ERROR, "invalid-config", error.message, node.id, field=error.place)
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from workflows.definition.graph import Edge, Graph
-from workflows.definition.operators import BINARY, UNARY
+from workflows.definition.operators import BINARY, UNARY, only_looks_like_a_number
+from workflows.definition.patterns import PatternError, compile_pattern
 from workflows.definition.problems import shorten
 from workflows.definition.templates import STEP_FIELDS, Path, Reference, read_path
 from workflows.definition.values import Json, to_text
@@ -160,3 +161,17 @@ def comparisons(condition: Condition) -> Iterator[Comparison]:
     else:
         for child in (condition.child,) if isinstance(condition, Not) else condition.children:
             yield from comparisons(child)
+
+
+def doubts(condition: Condition) -> Iterator[tuple[str, str, str]]:
+    """The code, message and place of each literal that is unlikely to do what it seems to."""
+    for comparison in comparisons(condition):
+        pattern = comparison.operands[-1]
+        if comparison.operator == "matches" and isinstance(pattern, str) and "{{" not in pattern:
+            try:
+                compile_pattern(pattern)
+            except PatternError as error:
+                yield "invalid-pattern", str(error), comparison.place
+        if comparison.operator in ("==", "!=") and any(map(only_looks_like_a_number, comparison.operands)):
+            message = "compares its literal as text; write a plain decimal for a number, or use 'is' for text"
+            yield "number-as-text", message, comparison.place

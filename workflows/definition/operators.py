@@ -33,6 +33,11 @@ def _plain(value: Json) -> Decimal | str:
     return text.lower() if text.lower() in ("true", "false") else text
 
 
+def only_looks_like_a_number(value: Json) -> bool:
+    """`==` takes it as text."""
+    return isinstance(value, str) and bool(_NUMBER.fullmatch(value.strip())) and _plain(value) == value
+
+
 def _equal(left: Json, right: Json) -> bool:
     if isinstance(left, list) and isinstance(right, list):
         return len(left) == len(right) and all(map(_equal, left, right))

@@ -35,8 +35,8 @@ def read_by_condition(condition: conditions.Condition, graph: Graph) -> Iterator
         for operand in comparison.operands:
             if isinstance(operand, Reference):
                 yield comparison.place, operand
-            elif isinstance(operand, str):
-                yield from ((comparison.place, found) for _, found in references(operand, graph))
+            for _, text in strings_in(operand, ""):
+                yield from ((comparison.place, found) for _, found in references(text, graph))
 
 
 @dataclass(frozen=True)

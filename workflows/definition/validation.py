@@ -20,7 +20,6 @@ from workflows.definition.config import (
 )
 from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.lookups import lookup_of
-from workflows.definition.patterns import PatternError, compile_pattern
 from workflows.definition.problems import BrokenDefinition, Level, Problem, shorten
 from workflows.definition.reading import write_definition
 from workflows.definition.references import Scope, read_by_condition, suggestion, templates_of
@@ -113,17 +112,13 @@ class _Checker:
                 yield problem(Level.WARNING, "doubtful-reference", doubt.message, field)
         for comparison in conditions.comparisons(condition) if condition else ():
             for operand in comparison.operands:
-                if leftovers.is_masked(operand):
+                if any(leftovers.masks_in(operand)):
                     yield problem(Level.ERROR, "masked-value", leftovers.MASKED, comparison.place)
                 for template in templates.scan(operand, self.graph) if isinstance(operand, str) else ():
                     if template.problem and (found := self._scope.judge(template, target)):
                         yield problem(*found, comparison.place)
-            pattern = comparison.operands[-1]
-            if comparison.operator == "matches" and isinstance(pattern, str) and "{{" not in pattern:
-                try:
-                    compile_pattern(pattern)
-                except PatternError as error:
-                    yield problem(Level.WARNING, "invalid-pattern", str(error), comparison.place)
+        for doubted in conditions.doubts(condition) if condition else ():
+            yield problem(Level.WARNING, *doubted)
 
     def _place_in_graph(self, node: Node) -> Iterator[Problem]:
         if node.index in self.graph.on_cycle:

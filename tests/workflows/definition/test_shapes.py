@@ -89,3 +89,15 @@ def test_several_triggers():
     assert found([trigger(), timer(onlyWhenFired=False), node("a")], "timer>a") == []
     assert found([trigger(), timer(), race], "timer>end", "start>end") == [("warning", "unreachable", "end")]
     assert found([trigger(), node("a")], failed("start", "a")) == [("warning", "unreachable", "start-a")]
+
+
+@pytest.mark.parametrize(
+    ("op", "literal", "is_warned"), [("==", "007", True), ("==", "7", False), ("is", "007", False)]
+)
+def test_a_literal_that_only_looks_like_a_number_is_warned_of(op, literal, is_warned):
+    tree = compare(output_of("start"), op, literal)
+    decide = node("a", "decision", {"cases": [{"name": "it", "condition": tree}]})
+
+    problems = found([trigger(), decide], edge("start", "a", tree))
+
+    assert problems == [("warning", "number-as-text", place) for place in ("start-a", "a")] * is_warned
