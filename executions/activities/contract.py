@@ -174,6 +174,9 @@ class StepContext(Protocol):
     def globals(self) -> Mapping[str, str]:
         """Every global that could be read, secret ones with their real value."""
 
+    def globals_at_publishing(self) -> Sequence[str]:
+        """The names, in lower case, of those that the workflow mentioned and that existed then."""
+
     def ancestors(self) -> list[tuple[Node, StepResult]]:
         """The steps before this one that have a result."""
 

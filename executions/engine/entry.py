@@ -35,6 +35,7 @@ from workflows.definition.evaluation import Evaluation
 from workflows.definition.graph import Graph, Node
 from workflows.definition.templates import Placeholder, TemplateError
 from workflows.definition.values import Json, StepResult
+from workflows.models import WorkflowVersion
 from workflows.uses import Use
 
 if TYPE_CHECKING:
@@ -131,6 +132,10 @@ class Entry:
     @property
     def globals(self) -> Mapping[str, str]:
         return self._run.bus.globals
+
+    def globals_at_publishing(self) -> Sequence[str]:
+        version = WorkflowVersion.objects.filter(pk=self._run.execution.version_id)
+        return self.query(version.values_list("known_globals", flat=True).first) or ()
 
     def ancestors(self) -> list[tuple[Node, StepResult]]:
         return self._run.bus.ancestors(self.node)

@@ -118,6 +118,9 @@ class WorkflowVersion(models.Model):
     published_at = models.DateTimeField(null=True)
     published_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     approved_uses = models.JSONField(default=list, help_text="What its publisher was allowed to use.")
+    known_globals = models.JSONField(
+        default=list, help_text="The globals that it named and that existed at publishing, in lower case."
+    )
 
     class Meta:
         default_permissions = ()

@@ -1,5 +1,7 @@
 """Deciding which version runs, and whether it does."""
 
+import re
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -7,7 +9,7 @@ from nodepilot.core import audit
 from nodepilot.core.models import User
 from workflows.awaited_globals import without_filled
 from workflows.definition.validation import validate
-from workflows.models import Workflow, WorkflowVersion
+from workflows.models import GlobalVariable, Workflow, WorkflowVersion
 from workflows.rights import Level
 from workflows.uses import approve
 from workflows.verbs.editing import Draft, refusal_for, require_latest, save
@@ -62,7 +64,16 @@ def _make_latest_live(actor: User | None, workflow: Workflow) -> None:
     require_runnable(version, f"'{workflow.name}' cannot be published")
     version.approved_uses = approve(actor, version.graph, f"publish '{workflow.name}'")
     version.published_at, version.published_by = timezone.now(), actor
-    WorkflowVersion.objects.bulk_update([version], ["approved_uses", "published_at", "published_by"])
+    version.known_globals = _globals_named_in(version.definition_json)
+    WorkflowVersion.objects.bulk_update(
+        [version], ["approved_uses", "known_globals", "published_at", "published_by"]
+    )
     workflow.published_version, workflow.is_enabled = version, True
     workflow.save()
     audit.record(actor, "workflow.publish", workflow, f"version {version.number}")
+
+
+def _globals_named_in(text: str) -> list[str]:
+    """A script that reads one as $name must fail once it is gone, and not go on with nothing."""
+    names = {name.lower() for name in GlobalVariable.objects.values_list("name", flat=True)}
+    return sorted(names.intersection(re.findall(r"\w+", text.lower())))
