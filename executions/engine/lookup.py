@@ -112,7 +112,7 @@ def _first_match(outcome: Done, path: str, entry: "Entry") -> Done | None:
 
 def _unless_empty(outcome: Done) -> Done | None:
     data = result_of(outcome).json
-    if outcome.params.get("exists") == "false" or _is_empty(
+    if to_text(outcome.params.get("exists")) == "false" or _is_empty(
         outcome.output.strip() if data is MISSING else data
     ):
         return None

@@ -5,6 +5,7 @@ import re
 import time
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -26,7 +27,7 @@ from workflows.definition.bus import UNRESOLVED
 from workflows.definition.catalog import catalog
 from workflows.definition.firing import runs_only_when_fired
 from workflows.definition.graph import Graph, Node
-from workflows.definition.parameters import declared_parameters
+from workflows.definition.parameters import InvalidInputs, checked_inputs, declared_parameters
 from workflows.definition.problems import shorten
 from workflows.definition.values import MISSING, Json, compact, parse, to_text
 from workflows.globals import current_globals
@@ -142,10 +143,12 @@ class _Director:
             empty_at=empty_at,
         )
         stage = Stage(cast, scenario.now or timezone.now(), graph_at)
+        inputs = scenario.inputs
+        # If they are wrong, the manual trigger fails and says why.
+        with suppress(InvalidInputs):
+            inputs = checked_inputs(declared_parameters(self._graph), inputs)
         execution = Execution(triggered_by="rehearsal", trigger_node=scenario.trigger)
-        execution.inputs_json, execution.sealed_inputs = protect_inputs(
-            scenario.inputs, self._globals.redactor
-        )
+        execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, self._globals.redactor)
         shared = replace(self._globals, values={**self._globals.values, **scenario.globals})
         try:
             stage.play(

@@ -14,7 +14,7 @@ from executions.rehearsals.made_up import MadeUp
 from executions.rehearsals.scenario import Result, place_of, places_in
 from executions.rehearsals.sure_rows import always_gives_a_row
 from workflows.definition.catalog import NodeType
-from workflows.definition.config import NodeConfig, shapes_of
+from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import in_types
 from workflows.definition.values import MISSING, Json, to_text
@@ -72,10 +72,8 @@ class Cast(Mapping[str, NodeType]):
             return Done(params=step.inputs)
         if not (given or is_replaced or type(config) is not real.Config):
             return real.run(config, step)
-        # Scripts and queries expand their own templates, so a broken one would go unnoticed here.
-        for key in ("script", "query"):
-            if key in shapes_of(real.Config) and shapes_of(real.Config)[key].is_verbatim:
-                step.placeholders(to_text(node.config.get(key)))
+        # A script expands its own templates, so a broken one would go unnoticed here.
+        step.placeholders(to_text(node.config.get("script")))
         is_empty = not self._invents or place == self._empty_at
         result = self._made_up.result(place, real, is_empty=is_empty)
         if is_empty and node.type == "sql" and always_gives_a_row(to_text(node.config.get("query"))):

@@ -19,6 +19,7 @@ from tests.support.api import Api
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from tests.support.engine import finish, publish, set_global
 from workflows.definition.structure import read_graph
+from workflows.definition.values import parse
 
 pytestmark = pytest.mark.django_db
 
@@ -78,10 +79,44 @@ def test_only_templates_that_need_a_row_break_on_empty_results(source, template,
     assert [template in each for each in rehearsal.broken_templates] == [True] * breaks
 
 
-def test_a_template_that_would_stay_in_a_script_as_text_is_reported():
+def test_a_template_without_a_value_in_a_script_is_reported():
     rehearsal = played(chain(query(), node("use", "runScript", {"script": "{{rows.param.id}}"})))[EMPTY]
 
-    assert "{{rows.param.id}} has no value" in rehearsal.broken_templates[0]
+    assert "{{rows.param.id}} (that step has no such param)" in rehearsal.broken_templates[0]
+
+
+def test_made_up_values_have_the_declared_types_and_fit_every_template_form():
+    declared = [
+        {"name": "n", "type": "number", "required": True},
+        {"name": "stage", "type": "select", "options": ["test", "prod"], "required": True},
+        {"name": "user", "type": "json"},
+    ]
+    data = {
+        "inputs": ["{{manual.n}}", "{{manual.stage}}", "{{manual.user['first name']}}"],
+        "step": ["{{s.param.exitCode}}", "{{s.param.disk.free}}", "{{s.items}}", "{{s.items[0] ?? 7}}"],
+    }
+    start = node("start", "manualTrigger", {"parameters": declared})
+    definition = chain(
+        start, node("s", "runScript", {"script": "1"}), node("end", "returnData", {"data": data})
+    )
+
+    rehearsal = played(definition)[EMPTY]
+
+    assert rehearsal.return_data == {"inputs": [1, "test", "1"], "step": [0, "", [], 7]}
+
+
+def test_a_scenario_keeps_its_values_exact_and_tells_types_apart():
+    text = """{"name": "exact", "inputs": {"n": 12345678901234567.89},
+        "results": {"s": [{"items": [true], "params": {"id": 1790000000000000002}}]},
+        "expect": {"returnData": {"n": 12345678901234567.89, "id": "1790000000000000002", "items": [1]}}}"""
+    data = {"n": "{{manual.n}}", "id": "{{s.param.id}}", "items": "{{s.items}}"}
+    definition = chain(node("s", "runScript", {"script": "1"}), node("end", "returnData", {"data": data}))
+    (scenario,) = read_scenarios(text)
+
+    (rehearsal,) = rehearse("Test", read_graph(definition), [scenario], automatic=False).rehearsals
+
+    assert rehearsal.faults == ["The return value 'items' should be [1], but is [true]."]
+    assert scenario.as_json() == parse(text)
 
 
 def test_each_outside_step_fails_once_even_in_a_loop_and_behind_a_condition():

@@ -93,7 +93,7 @@ def test_an_effect_behind_the_failed_step_is_not_repeated_but_what_only_reads_is
     second = world.retry(first, "a")
 
     assert (world.calls, second["handler"].status) == (["a"], "Skipped")
-    assert (second["tell"].output, second.returned) == ("true", {"ok": "true"})
+    assert (second["tell"].output, second.returned) == ("true", {"ok": True})
 
 
 def test_a_retry_of_a_retry_remembers_every_earlier_success():
@@ -119,7 +119,7 @@ def test_a_loop_carries_on_inside_its_failed_item(continue_on_error, expected):
 
     assert (second.execution.outcome, second["loop"].params["succeeded"], world.calls) == (
         "ok",
-        "3",
+        3,
         expected,
     )
 

@@ -34,7 +34,7 @@ class RunForm(forms.Form):
         required=False,
         code=True,
         strip=False,
-        help_text="One NAME=VALUE on each line.",
+        help_text="One NAME=VALUE on each line. Beside declared inputs, only those of triggers are taken.",
     )
     timeout = forms.IntegerField(
         label="Timeout in seconds",

@@ -11,10 +11,10 @@ from executions.stopping import StopToken
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, shapes_of, without_blanks
 from workflows.definition.graph import Graph, Node
-from workflows.definition.parameters import declared_parameters
+from workflows.definition.parameters import InvalidInputs, checked_inputs, declared_parameters
 from workflows.definition.problems import shorten
 from workflows.definition.templates import has_template
-from workflows.definition.values import Json, compact, to_text
+from workflows.definition.values import Json, compact
 from workflows.models import WorkflowVersion
 
 
@@ -55,7 +55,10 @@ class ListedWorkflows:
             raise Refused(
                 f"'{shorten(unknown[0])}' is not among its parameters: {', '.join(declared) or 'none'}."
             )
-        return ChildCall(callee, {name: to_text(value) for name, value in given.parameters.items()})
+        try:
+            return ChildCall(callee, checked_inputs(declared_parameters(graph), given.parameters))
+        except InvalidInputs as error:
+            raise Refused(str(error)) from None
 
     def _find(self, workflow_id: str) -> tuple[Callee, Graph]:
         """The version that is judged here is the one that will run."""

@@ -2,14 +2,17 @@
 
 import json
 import threading
+from dataclasses import asdict
+from types import SimpleNamespace
 
 import pytest
 
 from executions import verbs
-from executions.activities.contract import Done, Failed, Failure
+from executions.activities.contract import Callee, ChildResult, Done, Failed, Failure
+from executions.activities.for_each import ForEach
 from executions.inline import driving
-from executions.models import Execution, Signal
-from tests.support.definitions import chain, node
+from executions.models import Execution, Signal, Step
+from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, read, run, set_global, wait_until, with_types
 from tests.support.scripted import Scripted, act, until_stopped
 from workflows.verbs.editing import Draft, save
@@ -45,7 +48,7 @@ def test_a_call_returns_the_childs_data(way):
 
     started = workflow.executions.get()
     assert finished["call"].params == {
-        "got": '{"a":true}',
+        "got": {"a": True},
         "__executionId": str(started.pk),
         "__status": "Succeeded",
         "__workflowId": str(workflow.pk),
@@ -126,7 +129,7 @@ def test_cancel_reaches_grandchildren_but_not_a_detached_child(deepest):
         wait_until(lambda: Execution.objects.filter(status="Cancelled").count() == 3)
 
     assert detached.executions.get().status == "Running"
-    assert read(parent)["fire"].params["waited"] == "false"
+    assert read(parent)["fire"].params["waited"] is False
 
 
 def test_a_secret_passes_through_a_child_unseen():
@@ -152,7 +155,12 @@ def test_a_partial_child_makes_its_parent_partial():
 @pytest.mark.parametrize(
     ("items", "items_format", "expected"),
     [
-        ('["a", 2, {"k": null}]', "auto", ["a", "2", '{"k":null}']),
+        ('["a", 2, {"k": null}]', "auto", ["a", 2, {"k": None}]),
+        ('{\r\n  "k": 1,\r\n  "j": 2\r\n}', "auto", [{"k": 1, "j": 2}]),
+        ('{"k": 1}', "json", [{"k": 1}]),
+        ("{{manual.list}}", "auto", [{"hosts": ["x", "y"]}]),
+        ("{{manual.one}}", "auto", [5]),
+        ([[1], None, False], "auto", [[1], None, False]),
         (" a \r\n\r\nb\n", "auto", ["a", "b"]),
         ("[not json]\nb", "auto", ["[not json]", "b"]),
         ('["a"]', "lines", ['["a"]']),
@@ -166,21 +174,22 @@ def test_a_loop_runs_the_child_for_each_item_and_collects_what_it_returns(items,
     collect = node("all", "returnData", {"data": {"all": "{{loop.json}}"}})
 
     finished = run(
-        chain(loop(items, itemsFormat=items_format), collect), {"list": {"hosts": ["x", "y"]}, "nothing": ""}
+        chain(loop(items, itemsFormat=items_format), collect),
+        {"list": {"hosts": ["x", "y"]}, "nothing": None, "one": 5},
     )
 
-    assert json.loads(finished.returned["all"]) == [{"got": item} for item in expected]
-    assert finished["loop"].params["total"] == finished["loop"].params["succeeded"] == str(len(expected))
+    assert finished.returned["all"] == [{"got": item} for item in expected]
+    assert finished["loop"].params["total"] == finished["loop"].params["succeeded"] == len(expected)
 
 
 @pytest.mark.parametrize(
     ("items", "error"),
     [
-        ('{"a": 1}', "must be a JSON array"),
+        ("5", "must be a JSON array"),
         ("[1,,2]", "line 1, column 4"),
         (json.dumps([0] * 10_001), "the limit is 10,000"),
     ],
-    ids=["object", "broken", "too many"],
+    ids=["number", "broken", "too many"],
 )
 def test_bad_items_fail_the_loop_before_any_child_starts(items, error):
     workflow = child()
@@ -206,15 +215,55 @@ def test_a_loop_runs_exactly_as_many_items_at_once_as_it_may():
     assert max(live) == 3
 
 
-def test_the_first_failure_cancels_running_items_and_skips_the_rest():
+def test_after_a_failure_the_running_items_finish_and_no_other_starts():
+    def work(config, step):
+        if step.inputs["item"] == "b":
+            return Failed("bad item")
+        seen = Step.objects.filter(node_id="loop", reason__contains="1 of 3")
+        wait_until(lambda: step.query(seen.exists))
+        return Done()
+
+    child(act("work"), node("tidy-up"))
+
+    step = run(chain(loop("a\nb\nc", maxParallelism=2)), types=[Scripted(work=work)])["loop"]
+
+    assert [item["status"] for item in step.params["results"]] == ["Succeeded", "Failed", "Skipped"]
+    assert (step.status, step.error) == ("Failed", 'Item 1 failed: Activity "work" failed: bad item')
+
+
+def test_a_loop_that_an_earlier_release_began_keeps_counting_by_lines():
+    state = {"callee": asdict(Callee("w", "v", "its body", "default", True)), "started": 1, "ended": 0}
+    ended = ChildResult("id", 0, "Succeeded", False, "", None, False)
+    config = ForEach.Config.model_validate({"items": '{\n"a": 1\n}', "inline": {}})
+
+    wait = ForEach().run(config, SimpleNamespace(state=state, memo={}, ended_children=[ended]))
+
+    assert ([each.inputs["item"] for each in wait.start], wait.state["total"]) == (['"a": 1'], None)
+
+
+def test_a_child_gets_its_declared_types_and_a_bad_input_starts_nothing():
+    declared = [{"name": "item", "type": "number", "required": True}]
+    workflow = child(node("start", "manualTrigger", {"parameters": declared}), ECHO)
+    good = node("good", "startWorkflow", {"workflowNameOrId": "Child", "parameters": {"ITEM": "9", "x": 1}})
+
+    finished = run(
+        graph([trigger(), good, call(), loop("1\nmany")], "start>good", "start>call", "start>loop")
+    )
+
+    assert (finished["good"].params["got"], workflow.executions.count()) == (9, 1)
+    assert finished["call"].error == "The workflow 'Child' was not started. The input 'item' is required."
+    assert "does not take item 1. The input 'item' must be a number" in finished["loop"].error
+
+
+def test_with_cancel_running_the_first_failure_cancels_running_items_and_skips_the_rest():
     child(act("work"))
     scripted = Scripted(
         work=lambda c, step: Failed("bad item") if step.inputs["item"] == "b" else until_stopped(c, step)
     )
 
-    step = run(chain(loop("a\nb\nc", maxParallelism=2)), types=[scripted])["loop"]
+    step = run(chain(loop("a\nb\nc", maxParallelism=2, cancelRunning=True)), types=[scripted])["loop"]
 
-    assert [item["status"] for item in json.loads(step.params["results"])] == [
+    assert [item["status"] for item in step.params["results"]] == [
         "Cancelled",
         "Failed",
         "Skipped",
@@ -232,7 +281,7 @@ def test_continue_on_error_fails_only_if_no_item_succeeds(bad, status, outcome):
     finished = run(chain(loop("a\nb\nc", continueOnError=True)), types=[fails_on(*bad)])
 
     assert (finished.status, finished.execution.outcome) == (status, outcome)
-    assert finished["loop"].params["failed"] == str(len(bad))
+    assert finished["loop"].params["failed"] == len(bad)
 
 
 def test_an_item_that_takes_too_long_counts_as_failed():
@@ -245,4 +294,4 @@ def test_a_loop_works_when_the_driver_has_room_for_one_run_only(settings):
     settings.NODEPILOT_RUNS_PER_TASK = 1
     child(ECHO)
 
-    assert run(chain(loop("a\nb\nc\nd", maxParallelism=2)))["loop"].params["succeeded"] == "4"
+    assert run(chain(loop("a\nb\nc\nd", maxParallelism=2)))["loop"].params["succeeded"] == 4

@@ -2,9 +2,12 @@
 
 import json
 import re
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
 
+from executions.activities.delay import Delay
 from executions.engine.step_state import stored_result
 from tests.support.definitions import chain, compare, graph, node, output_of, trigger
 from tests.support.engine import run, set_global
@@ -36,9 +39,20 @@ def test_log_passes_on_a_long_line_whole_and_logs_no_half_of_a_secret(caplog):
     assert any(record.message.endswith("x***yyyy…") for record in caplog.records)
 
 
-@pytest.mark.parametrize(("seconds", "shown"), [(-5, "0"), ("0.05", "0.05")])
+@pytest.mark.parametrize(("seconds", "shown"), [(0, "0"), ("0.05", "0.05")])
 def test_delay_reports_how_long_it_paused(seconds, shown):
     assert step_of("delay", {"seconds": seconds}).output == f"Delayed for {shown} seconds"
+
+
+def test_a_delay_is_kept_whole_or_refused():
+    now = datetime(2027, 1, 1, tzinfo=UTC)
+
+    wait = Delay().run(Delay.Config(seconds=259_200), SimpleNamespace(state=None, now=now))
+
+    assert wait.until == now + timedelta(days=3)
+    for seconds in (-5, 10**9):
+        errors = validate(chain(node("it", "delay", {"seconds": seconds}))).errors
+        assert [each.field for each in errors] == ["config.seconds"]
 
 
 def test_a_junction_republishes_its_ancestors_params():
@@ -91,14 +105,14 @@ def test_a_decision_with_a_malformed_case_fails_and_names_it():
     assert step.error.startswith("config.cases[0].condition.op: '~' is unknown")
 
 
-def test_return_data_becomes_text_stays_whole_and_the_last_one_wins():
+def test_return_data_keeps_its_types_stays_whole_and_the_last_one_wins():
     data = {"yes": True, "none": None, "list": [1, "é"], "long": "x" * 40_000}
 
     finished = run(
         chain(node("a", "returnData", {"data": {"old": "1"}}), node("b", "returnData", {"data": data}))
     )
 
-    assert finished.returned == {"yes": "true", "none": "", "list": '[1,"é"]', "long": "x" * 40_000}
+    assert finished.returned == data
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,8 @@ def test_a_run_and_its_steps_have_every_field_in_plain_json(workflow, make_user,
             "variablesSnapshot": None,
             "traceOutput": "transcript",
             "outputParametersJson": '{"n":"1"}',
+            "params": {"n": "1"},
+            "cutParams": [],
             "outputVariable": "copied",
             "customActivityKey": None,
             "customActivityVersion": None,
@@ -96,6 +98,8 @@ def test_a_run_and_its_steps_have_every_field_in_plain_json(workflow, make_user,
         "spanId": None,
         "returnData": '{"b":"2"}',
         "inputParametersJson": '{"a":"1"}',
+        "inputs": {"a": "1"},
+        "result": {"b": "2"},
         "startedByUsername": "operator",
         "parentExecutionId": str(parent.pk),
         "parentWorkflowName": "Caller",
@@ -113,7 +117,7 @@ def test_a_waiting_run_shows_when_it_was_asked_for_and_null_for_the_rest(workflo
     assert shown["startedAt"] == "2026-07-01T12:00:00.000000Z"
     assert {name for name, value in shown.items() if value is None} == {
         *("outcome", "completedAt", "errorMessage", "traceId", "spanId", "returnData", "startedByUsername"),
-        *("parentExecutionId", "parentWorkflowName", "failedSteps", "worker", "task"),
+        *("parentExecutionId", "parentWorkflowName", "failedSteps", "worker", "task", "result"),
     }
 
 

@@ -26,13 +26,14 @@ def test_execute_answers_with_the_pending_run_and_where_to_find_it(api, path):
     assert api.get(f"/executions/{body['id']}").json() == body
 
 
-def test_parameters_become_text_and_secret_ones_are_masked(api, path):
+def test_parameters_are_shown_typed_and_as_text_and_secret_ones_are_masked(api, path):
     parameters = {"city": "Graz", "count": 3, "hosts": ["a"], "password": "hunter2!"}
 
     body = api.post(f"{path}/execute", {"parameters": parameters}).json()
 
     shown = json.loads(body["inputParametersJson"])
     assert shown == {"city": "Graz", "count": "3", "hosts": '["a"]', "password": "***"}
+    assert body["inputs"] == parameters | {"password": "***"}
 
 
 def test_a_stored_secret_is_masked_in_the_parameters_before_the_run_begins(api, path):
@@ -47,8 +48,8 @@ def test_a_stored_secret_is_masked_in_the_parameters_before_the_run_begins(api, 
     assert json.loads(body["inputParametersJson"]) == {"text": "Graz *** ***"}
 
 
-@pytest.mark.parametrize(("given", "stored"), [(30, 30), (0, None), (None, None), (10**9, 7 * 24 * 3600)])
-def test_the_timeout_is_capped_at_seven_days(api, path, given, stored):
+@pytest.mark.parametrize(("given", "stored"), [(30, 30), (0, None), (None, None), (10**7, 10**7)])
+def test_the_timeout_is_kept_as_given(api, path, given, stored):
     api.post(f"{path}/execute", {"timeoutSeconds": given})
 
     assert Execution.objects.get().timeout_seconds == stored
@@ -57,6 +58,7 @@ def test_the_timeout_is_capped_at_seven_days(api, path, given, stored):
 @pytest.mark.parametrize(
     ("body", "named"),
     [
+        ({"timeoutSeconds": 10**9}, "timeoutSeconds is over the limit"),
         ({"parameters": {"__internal": "1"}}, "reserved"),
         ({"parameters": ["a"]}, "parameters: Must be an object"),
         ({"timeoutSeconds": -1}, "timeoutSeconds"),

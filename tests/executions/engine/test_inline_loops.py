@@ -1,7 +1,5 @@
 """forEach with a body of its own."""
 
-import json
-
 import pytest
 
 from executions import verbs
@@ -33,7 +31,7 @@ RESULTS = returns("end", all="{{loop.json}}")
 
 
 def results(finished):
-    return json.loads(finished.returned["all"])
+    return finished.returned["all"]
 
 
 def test_a_body_sees_its_item_the_inputs_and_the_ancestors_of_the_loop():
@@ -51,7 +49,7 @@ def test_a_body_sees_its_item_the_inputs_and_the_ancestors_of_the_loop():
 def test_a_body_does_not_see_a_branch_beside_the_loop():
     nodes = [trigger(), node("beside"), loop(node("peek", "log", {"message": "{{beside.output}}"}))]
 
-    finished = run(graph(nodes, "start>beside", "start>loop"))
+    finished = run(graph(nodes, "start>beside", "start>loop"), checked=False)
 
     assert "not an ancestor" in finished["loop"].error
 
@@ -87,7 +85,7 @@ def test_batches_are_arrays_that_keep_their_items_types():
         chain(loop(returns(batch="{{manual.item}}"), items='[1,"2",{"a":3}]', batchSize=2), RESULTS)
     )
 
-    assert results(finished) == [{"batch": '[1,"2"]'}, {"batch": '[{"a":3}]'}]
+    assert results(finished) == [{"batch": [1, "2"]}, {"batch": [{"a": 3}]}]
 
 
 @pytest.mark.parametrize("setting", [{"continueOnError": True}, {"onError": "tolerate"}])
@@ -160,7 +158,7 @@ def test_publishing_checks_the_rights_for_steps_in_a_body(make_user):
     [
         (loop(node("a", "log", {})), "error", "config.inline.nodes[0].data.config.message", "node 'a'"),
         (loop(node("a"), edges=["a>gone"]), "broken", "config.inline.edges[0].target", "no node 'gone'"),
-        (loop(node("a", "log", {"message": "{{x.output}}"})), "warning", "config.inline.nodes[0]", "no step"),
+        (loop(node("a", "log", {"message": "{{x.output}}"})), "error", "config.inline.nodes[0]", "no step"),
         (
             loop(node("a"), childWorkflowNameOrId="B"),
             "error",
@@ -180,8 +178,9 @@ def test_problems_in_a_body_name_their_place(looping, level, field, says):
 
 def test_templates_that_read_the_body_or_the_ancestors_give_no_warning():
     reads = node("b", "log", {"message": "{{a.output}} {{before.output}} {{manual.item}}"})
+    nodes = [trigger(), node("before"), loop(node("a"), reads)]
 
-    assert validate(chain(node("before"), loop(node("a"), reads))).problems == []
+    assert validate(graph(nodes, "start>before", edge("before", "loop", "before.success"))).problems == []
 
 
 def test_the_node_limit_counts_the_bodies():

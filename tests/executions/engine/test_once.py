@@ -2,6 +2,7 @@
 
 import json
 import threading
+from decimal import Decimal
 
 import pytest
 from django.db import transaction
@@ -12,12 +13,13 @@ from executions.activities.contract import Activity, Done, Failed, Failure
 from executions.inline import driving
 from executions.models import DriverLease, Execution, OnceKey
 from tests.support.admin import form_values, signed_in, text_of
-from tests.support.definitions import chain, graph, node
+from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until, with_types
 from tests.support.http import Answer, HttpServer
 from tests.support.scripted import Scripted, act, until_stopped
 from workflows.definition.config import NodeConfig
 from workflows.definition.validation import validate
+from workflows.definition.values import parse
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
 
@@ -72,10 +74,10 @@ def test_a_later_step_with_the_same_key_gets_the_recorded_result_even_after_the_
     assert (again["make"].output, again["make"].params, again.returned) == (
         "made",
         {"p": "1"},
-        {"got": '{"id":7}'},
+        {"got": {"id": 7}},
     )
     assert again["make"].reason.startswith("Not repeated")
-    assert (other.returned, len(scripted.calls)) == ({"got": "8"}, 2)
+    assert (other.returned, len(scripted.calls)) == ({"got": 8}, 2)
 
 
 def test_keys_belong_to_one_node_of_one_workflow():
@@ -130,7 +132,7 @@ def test_after_an_unknown_outcome_the_lookup_adopts_the_object_at_once():
     with driving(with_types(scripted, search)):
         finished = finish(start(workflow_with(LOOKUP | {"path": "$.tasks[0]"})))
 
-    assert (finished.returned, search.asked, states()) == ({"got": '{"id":7}'}, ["1"], [("done", None)])
+    assert (finished.returned, search.asked, states()) == ({"got": {"id": 7}}, ["1"], [("done", None)])
     assert finished["make"].reason.startswith("Adopted")
 
 
@@ -205,8 +207,8 @@ def test_cancelling_in_mid_effect_leaves_the_key_unknown(has_driver):
 @pytest.mark.parametrize(
     ("decision", "status", "returned", "calls"),
     [
-        ("adopt", "Succeeded", {"got": '{"id":42}'}, 1),
-        ("runAgain", "Succeeded", {"got": '{"id":7}'}, 2),
+        ("adopt", "Succeeded", {"got": {"id": 42}}, 1),
+        ("runAgain", "Succeeded", {"got": {"id": 7}}, 2),
         ("skip", "Skipped", None, 1),
     ],
 )
@@ -264,12 +266,33 @@ def test_an_http_lookup_is_judged_by_its_status(asks, answer, state):
     assert states() == [(state, None)]
 
 
-@pytest.mark.parametrize(("items", "left"), [(["", "no"], [("unknown", None)]), (["no", ""], [])])
-def test_a_loop_that_fails_after_some_items_succeeded_does_not_free_its_key(items, left):
-    body = graph([act("make", fail="{{manual.item}}")])
-    loop = node("loop", "forEach", {"items": json.dumps(items), "inline": body, "once": {"key": "k"}})
+@pytest.mark.parametrize(("frees", "left"), [(False, ["call", "loop", "script"]), (True, [])])
+def test_a_script_loop_or_child_run_that_fails_after_it_began_leaves_its_key_unknown(frees, left):
+    once, body = {"once": {"key": "k", "freeOnFailure": frees}}, act("make", fail="no")
+    publish(chain(body), "Child", checked=False)
+    steps = [
+        node("script", "runScript", {"script": "throw 'halfway'", **once}),
+        node("loop", "forEach", {"items": "a", "inline": graph([body]), **once}),
+        node("call", "startWorkflow", {"workflowNameOrId": "Child", **once}),
+        node("never-began", "startWorkflow", {"workflowNameOrId": "Absent", **once}),
+    ]
 
-    assert (run(chain(loop), types=[Scripted()]).status, states()) == ("Failed", left)
+    finished = run(graph([trigger(), *steps], *(f"start>{each['id']}" for each in steps)), types=[Scripted()])
+
+    assert {finished[each["id"]].status for each in steps} == {"Failed"}
+    assert sorted(OnceKey.objects.values_list("node_id", "state")) == [(each, "unknown") for each in left]
+
+
+def test_a_recorded_result_is_exact_and_keeps_its_items():
+    exact = [Decimal("12345678901234567.89"), 2**70, False, None]
+    make = act("make", once={"key": "k"})
+    end = node("end", "returnData", {"data": {"p": "{{make.param.p}}", "items": "{{make.items}}"}})
+    workflow = publish(chain(make, end), checked=False)
+    with driving(with_types(effect(Done(params={"p": exact}, items=exact)))):
+        finish(start(workflow))
+        again = finish(start(workflow))
+
+    assert parse(again.execution.return_json) == {"p": exact, "items": exact}
 
 
 def test_a_step_that_is_cancelled_after_it_sent_is_flagged_as_in_doubt():

@@ -42,6 +42,7 @@ def test_defaults_of_every_type_start_a_run_and_lead_to_its_page(operator):
         {"name": "force", "type": "boolean", "default": "true"},
         {"name": "quiet", "type": "boolean", "required": True},
         {"name": "stage", "type": "select", "options": ["test", "prod"], "default": "prod"},
+        {"name": "hosts", "type": "json", "default": ["a", {"b": None}]},
         {"name": "note"},
     )
 
@@ -50,9 +51,10 @@ def test_defaults_of_every_type_start_a_run_and_lead_to_its_page(operator):
     assert response.url == run_url("change", Execution.objects.get(started_by=operator.user))
     assert inputs() == {
         "host": "web01",
-        "count": "1.50",
-        "force": "true",
-        "quiet": "false",
+        "count": 1.5,
+        "force": True,
+        "quiet": False,
+        "hosts": ["a", {"b": None}],
         "stage": "prod",
         "note": "",
     }
@@ -71,7 +73,8 @@ def test_the_form_comes_from_the_published_version(operator):
     ("changes", "message"),
     [
         ({"host": ""}, "This field is required"),
-        ({"count": "many"}, "Enter a number"),
+        ({"count": "many"}, "must be a number"),
+        ({"extra": "hots=a"}, "The input 'hots' is not among"),
         ({"extra": "a=1\r\nnonsense"}, "Line 2 is not NAME=VALUE"),
         ({"extra": "HOST=other"}, "Line 1 gives 'HOST' a second value"),
         ({"extra": "__depth=1"}, "which is reserved"),
@@ -94,13 +97,14 @@ def test_extra_lines_and_timeout_reach_the_run(operator):
     assert Execution.objects.get().timeout_seconds == 30
 
 
-def test_a_secret_is_typed_hidden_and_never_sent_back(operator):
-    workflow = asking_for({"name": "apiKey", "default": "stored-default"})
+@pytest.mark.parametrize(("name", "kind"), [("apiKey", "string"), ("pin", "secret")])
+def test_a_secret_is_typed_hidden_and_never_sent_back(operator, name, kind):
+    workflow = asking_for({"name": name, "type": kind, "default": "stored-default"})
 
     shown = operator.get(workflow_url("run", workflow))
-    refused = submit(operator, workflow, apiKey="just-typed", timeout="0")
+    refused = submit(operator, workflow, timeout="0", **{name: "just-typed"})
 
-    assert find(shown, "//input[@name='input-apiKey']/@type") == ["password"]
+    assert find(shown, f"//input[@name='input-{name}']/@type") == ["password"]
     assert "stored-default" not in shown.text
     assert "just-typed" not in refused.text
     assert "Enter the secret again." in text_of(refused)

@@ -16,7 +16,7 @@ def test_the_contract_lists_inputs_and_outputs_by_id_and_by_name(api):
     declared = [{"name": "host", "required": True, "description": "Where"}, {"name": "port", "default": 80}]
     definition = chain(node("start", "manualTrigger", {"parameters": declared}), returning("end", "state"))
     workflow = stored_workflow("Web/Check", definition)
-    shared = {"type": "string", "hasConflict": False}
+    shared = {"type": "string", "hasConflict": False, "options": []}
 
     body = api.get(f"/workflows/{workflow.pk}/contract").json()
 
@@ -34,6 +34,15 @@ def test_the_contract_lists_inputs_and_outputs_by_id_and_by_name(api):
         "outputs": [*SYSTEM_OUTPUTS, {"name": "state", "source": "single"}],
     }
     assert api.get("/workflows/by-name/web/check/contract").json() == body
+
+
+def test_the_default_of_a_secret_is_masked_for_everyone(api):
+    declared = [{"name": "pin", "type": "secret", "default": "42"}, {"name": "password", "default": "x"}]
+    workflow = stored_workflow(definition=chain(node("start", "manualTrigger", {"parameters": declared})))
+
+    body = api.get(f"/workflows/{workflow.pk}/contract").json()
+
+    assert [each["default"] for each in body["inputs"]] == ["***", "***"]
 
 
 def test_several_declarations_are_merged_and_disabled_nodes_left_out(api):
