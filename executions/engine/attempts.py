@@ -259,7 +259,9 @@ class Attempts:
 
     def _time_out(self, step: StepState, left: Done | Failed | None) -> None:
         message = f"Timed out after {seconds_text(self._policy(step).timeout_seconds)}."
-        failure = Failed(message, output=left.output if left else "")
+        # A write that ended just too late must not be repeated.
+        kind = Failure.UNKNOWN if isinstance(left, Done) and step.in_doubt else Failure.TRANSIENT
+        failure = Failed(message, kind, output=left.output if left else "")
         if isinstance(left, Failed):
             kind = Failure.UNKNOWN if left.kind is Failure.UNKNOWN else Failure.TRANSIENT
             failure = replace(left, error=f"{message} {left.error}".strip(), kind=kind)

@@ -1,9 +1,9 @@
 import hashlib
 import hmac
-import json
 import time
 import uuid
 from datetime import timedelta
+from decimal import Decimal
 
 import pytest
 from django.utils import timezone
@@ -22,6 +22,7 @@ from triggers.webhooks import inputs
 from triggers.webhooks.endpoints import check_health
 from triggers.webhooks.receiving import forget_old_deliveries
 from workflows.definition.validation import validate
+from workflows.definition.values import parse
 from workflows.models import GlobalVariable
 from workflows.verbs.grants import grant
 from workflows.verbs.publishing import disable, enable
@@ -68,7 +69,7 @@ def from_github(body, event="push", delivery="72d3162e"):
 
 def inputs_of(response):
     assert response.status_code == 202, response.content
-    return json.loads(Execution.objects.get(pk=response.json()["executionId"]).inputs_json)
+    return parse(Execution.objects.get(pk=response.json()["executionId"]).inputs_json)
 
 
 def reason_for(response, status=404):
@@ -171,31 +172,61 @@ def test_query_and_headers_are_passed_on_without_credentials():
     }
 
 
-def test_mappings_keep_the_spelling_of_json_and_say_what_was_cut():
-    paths = {
-        "n": "$.n",
-        "o": "$.o",
-        "miss": "$.x",
-        "all": "$.o.*",
-        "long": "$.long",
-        "__x": "$.n",
-        "webhookPath": "$.n",
-    }
-    published(fieldMappings=[{"name": name, "path": path} for name, path in paths.items()] + [{}])
-    body = b'{"n": 1.10, "o": {"a": true, "b": null}, "long": "%s"}' % (b"x" * 5000)
+def mapping(**paths):
+    return [{"name": name, "path": path} for name, path in paths.items()]
 
-    got = inputs_of(call("Tickets/new?" + "&".join(f"q{n}={'y' * 2049 * (n == 0)}" for n in range(33)), body))
 
-    assert [got[name] for name in ("n", "o", "miss", "all")] == [
-        "1.10",
-        '{"a":true,"b":null}',
+def test_mappings_give_whole_typed_values_and_a_list_of_one_stays_a_list():
+    paths = {"n": "$.n", "o": "$.o", "miss": "$.x", "one": "$.items[*].n", "none": "$.x[*]", "long": "$.long"}
+    published(fieldMappings=[*mapping(**paths, __x="$.n", webhookPath="$.n"), {}])
+    body = b'{"n": 12345678901234567.10, "o": {"a": true}, "items": [{"n": 1}], "long": "%s"}' % (b"x" * 5000)
+
+    got = inputs_of(call("Tickets/new?" + "&".join(f"q{n}={'y' * 3000}" for n in range(33)), body))
+
+    assert [got[name] for name in paths] == [
+        Decimal("12345678901234567.10"),
+        {"a": True},
         "",
-        "[true,null]",
+        [1],
+        [],
+        "x" * 5000,
     ]
-    assert (len(got["long"]), len(got["webhookQuery_q0"]), got["webhookPath"]) == (4096, 2048, "new")
-    assert got["webhookTruncated"] == "webhookQuery_q0,webhookQuery_q32,long"
-    assert not {"__x", "webhookQuery_q32"} & got.keys()
+    assert (got["webhookQuery_q32"], got["webhookPath"], "__x" in got) == ("y" * 3000, "new", False)
     assert "n" not in inputs_of(call(body=b"not JSON"))
+
+
+def test_a_body_is_read_in_the_form_and_charset_that_it_declares():
+    published(fieldMappings=mapping(id="$.id"))
+    form, field = "application/x-www-form-urlencoded", b'Content-Disposition: form-data; name="id"'
+
+    for body, content_type, expected in (
+        (b"id=K%C3%B6ln+%26&x=1", form, "Köln &"),
+        (b"id=K%F6ln&id=007", f"{form}; charset=ISO-8859-1", ["Köln", "007"]),
+        (b'{"id": "a=b"}', form, "a=b"),
+        (b'{"id": "K\xf6ln"}', "application/json; charset=iso-8859-1", "Köln"),
+        ('{"id": "Köln"}'.encode("utf-16"), "application/json", "Köln"),
+        (b"--b\r\n%s\r\n\r\nK\xc3\xb6ln\r\n--b--\r\n" % field, "multipart/form-data; boundary=b", "Köln"),
+    ):
+        assert inputs_of(call(body=body, content_type=content_type))["id"] == expected
+
+
+def test_what_cannot_be_passed_on_whole_is_refused_by_name(settings):
+    published(fieldMappings=mapping(id="$.id", all="$..*"))
+    settings.NODEPILOT_RESULT_LIMIT_BYTES = 2**20
+
+    for options, reason in (
+        (
+            {"address": "Tickets/new?" + "&".join(map(str, range(201)))},
+            "201 query parameters; the limit is 200",
+        ),
+        ({"address": "Tickets/new?a.b=1&a_b=2"}, "'a.b' and 'a_b' would both be webhookQuery_a_b"),
+        ({"address": "Tickets/new?city=K%F6ln"}, "The query parameter 'city' is not UTF-8 text"),
+        ({"body": b"id=%F6", "content_type": "application/x-www-form-urlencoded"}, "field 'id' is not UTF-8"),
+        ({"body": b'{"id": 1, "a'}, "The body is not valid JSON"),
+        ({"body": b'{"id": NaN}'}, "'id' holds a number"),
+        ({"body": b'[[["%s"]]]' % (b"x" * 2**19)}, "With 'all', the values are over the limit of 1 MiB"),
+    ):
+        assert reason in reason_for(call(**options), 400)
 
 
 def test_a_mapping_that_takes_too_long_is_stopped(monkeypatch):
@@ -205,10 +236,10 @@ def test_a_mapping_that_takes_too_long_is_stopped(monkeypatch):
     assert "time limit" in reason_for(call(body=b'{"a":' * 60 + b"1" + b"}" * 60), 400)
 
 
-def test_the_body_must_be_utf_8_and_at_most_one_mib():
+def test_the_body_must_be_text_and_at_most_one_mib():
     published()
 
-    assert "not UTF-8 text, from byte 1" in reason_for(call(body=b"h\xe4"), 400)
+    assert "not UTF-8 text (at byte 2)" in reason_for(call(body=b"h\xe4"), 400)
     assert "limit of 1 MiB" in reason_for(call(body=b"x" * (2**20 + 1)), 400)
     assert problem(call("Nothing", b"x" * (2**20 + 1)), 400)["code"] == "request-too-large"
     assert call(body=b"x" * 2**20).status_code == 202
@@ -310,6 +341,13 @@ def test_a_weak_secret_or_the_retired_mode_blocks_publishing(config):
         ([hook(secret="{{manual.x}}")], [("error", "config.secret")]),
         ([hook(path="{{globals.x}}")], [("error", "config.path")]),
         ([hook(fieldMappings=[{"name": "a", "path": "$["}])], [("error", "config.fieldMappings[0].path")]),
+        (
+            [
+                hook(fieldMappings=mapping(env="$.tags[?(@.key == 'env')].value")),
+                node("log", "log", {"message": "In {{manual.env}}"}, disabled=True),
+            ],
+            [("warning", "config.fieldMappings")],
+        ),
         ([hook(), hook("second")], [("warning", None)]),
     ],
 )

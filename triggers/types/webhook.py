@@ -14,7 +14,7 @@ from workflows.definition.config import Settings, TriggerConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import When, Widget
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.templates import has_template, references, strings_in
+from workflows.definition.templates import Reference, has_template, references, strings_in
 from workflows.definition.values import to_text
 
 HMAC_V2 = "nodepilot-hmac-v2"
@@ -83,7 +83,7 @@ class WebhookTrigger(Activity):
             default=signing.SIGNATURE_PREFIX, description="What stands before the hex digits."
         )
         field_mappings: Annotated[list[FieldMapping], Verbatim] = Field(
-            default=[], max_length=32, description="Values to pick out of a JSON body."
+            default=[], max_length=32, description="Values to pick out of a JSON or form body."
         )
 
         @field_validator("signature_mode", mode="before")
@@ -132,6 +132,12 @@ class WebhookTrigger(Activity):
         for key in ("path", "method", "signatureMode", "signatureHeader", "signaturePrefix", "fieldMappings"):
             if any(has_template(text) for _, text in strings_in(node.config.get(key), key)):
                 yield problem(Level.ERROR, "invalid-config", "cannot hold a template", key)
+        for name in _lists_pasted_into_text(node, graph):
+            message = (
+                f"'{shorten(name)}' is a list even if one value matches, and a step puts it into text. "
+                f"For the one value, write {{{{manual.{shorten(name)}[0]}}}}"
+            )
+            yield problem(Level.WARNING, "mapping-is-a-list", message, "fieldMappings")
         if (first := answering_node(graph)) and first is not node:
             message = f"gets no calls, since only the first webhook counts: '{shorten(first.id)}'"
             yield Problem(Level.WARNING, "second-webhook", message, node.id)
@@ -140,6 +146,22 @@ class WebhookTrigger(Activity):
         if len(config.secret) >= _SHORTEST_MASKED_SECRET and not has_template(config.secret):
             step.hide(config.secret)
         return Done(params=step.inputs)
+
+
+def _lists_pasted_into_text(node: Node, graph: Graph) -> Iterator[str]:
+    """Mappings that are written to pick one value with a filter, as in `$.tags[?(@.key == 'a')].value`."""
+    mappings = node.config.get("fieldMappings")
+    for mapping in mappings if isinstance(mappings, list) else ():
+        if isinstance(mapping, dict) and re.search(r"\[\s*\?|\.\.", to_text(mapping.get("path"))):
+            name = to_text(mapping.get("name")).strip()
+            readings = (Reference("manual", name), Reference("step", node.id, "param", (name,)))
+            texts = (text for other in graph.nodes for _, text in strings_in(dict(other.config), ""))
+            if any(
+                found in readings and template.written != text
+                for text in texts
+                for template, found in references(text, graph)
+            ):
+                yield name
 
 
 def answering_node(graph: Graph) -> Node | None:

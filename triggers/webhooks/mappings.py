@@ -1,26 +1,40 @@
 """Field mappings. This runs in a query process, where a slow JSONPath can be stopped."""
 
 from collections.abc import Mapping
-from itertools import islice
 
 from executions.queries import json_text
 from executions.queries.errors import QueryError
 from executions.queries.jsonpath_matching import find
 from executions.queries.jsonpath_syntax import parse
 from executions.queries.sources import Inline
+from workflows.definition.problems import shorten
+from workflows.definition.values import MISSING, Json, parse_or_missing
 
 
-def map_fields(body: str, paths: Mapping[str, str], most_characters: int) -> dict[str, str]:
-    """A body that is not JSON sets nothing."""
+class _Body(Inline):
+    def __str__(self) -> str:
+        return "The body"
+
+
+def map_fields(body: str, paths: Mapping[str, str], most_characters: int) -> dict[str, Json]:
+    """A path that can match several values gives a list. Text that is not meant as JSON sets nothing."""
     try:
-        document = json_text.read(Inline(body))
+        document = json_text.read(_Body(body))
     except QueryError:
+        if body.lstrip().startswith(("{", "[")):
+            raise
         return {}
-    values = {}
-    for name, path in paths.items():
-        # Each match takes a character at least, so later ones would be cut off anyway.
-        found = list(islice(find(parse(path), document), most_characters))
-        value = found if len(found) > 1 else next(iter(found), None)
-        text = "" if value is None else value if isinstance(value, str) else json_text.write(value)
-        values[name] = text[:most_characters]
+    values: dict[str, Json] = {}
+    room = most_characters
+    for name, written in paths.items():
+        path, found = parse(written), []
+        for match in find(path, document):
+            room -= len(text := json_text.write(match)) + 1
+            if room < 0:
+                limit = f"{most_characters / 2**20:g} MiB (NODEPILOT_RESULT_LIMIT_MIB)"
+                raise QueryError(f"With '{shorten(name)}', the values are over the limit of {limit}.")
+            found.append(parse_or_missing(text))
+        if MISSING in found:
+            raise QueryError(f"'{shorten(name)}' holds a number that cannot be read, such as NaN.")
+        values[name] = next(iter(found), "") if path.singular_query() else found
     return values

@@ -20,6 +20,7 @@ from triggers.webhooks.call import Call, Refused
 from triggers.webhooks.endpoints import Endpoint, endpoint_of
 from triggers.webhooks.inputs import inputs_of
 from workflows.definition.problems import shorten
+from workflows.definition.values import Json
 from workflows.globals import current_redactor
 from workflows.models import Workflow
 
@@ -91,7 +92,7 @@ def _among_namesakes(name: str, address: str) -> tuple[Workflow, Endpoint] | Non
 
 
 @transaction.atomic
-def _start(workflow: Workflow, endpoint: Endpoint, inputs: dict[str, str], delivery_id: str) -> Execution:
+def _start(workflow: Workflow, endpoint: Endpoint, inputs: dict[str, Json], delivery_id: str) -> Execution:
     # The id and the run commit together. A second call with this id waits here, in whichever process.
     if delivery_id:
         _, is_new = AcceptedDelivery.objects.get_or_create(workflow=workflow, digest=digest_of(delivery_id))

@@ -17,10 +17,19 @@ from workflows.definition.templates import (
     pieces,
     scan,
 )
-from workflows.definition.values import MISSING, WITHHELD_ITEMS, Json, StepResult, parse_or_missing, to_text
+from workflows.definition.values import (
+    MISSING,
+    WITHHELD_ITEMS,
+    WITHHELD_OUTPUT,
+    Json,
+    StepResult,
+    parse_or_missing,
+    to_text,
+)
 
 MOST_EXPANDED_CHARACTERS = 64 * 1024 * 1024
 UNRESOLVED = "Unresolved template variable(s)"
+_WITHHELD_AS = {"items": WITHHELD_ITEMS, "output": WITHHELD_OUTPUT, "json": WITHHELD_OUTPUT}
 
 
 @dataclass(frozen=True)
@@ -120,8 +129,8 @@ class DataBus:
             return Miss("that step has no result in this run")
         if reference.field == "param":
             return _read_param(result, str(reference.path[0]), reference.path[1:])
-        if reference.field == "items" and WITHHELD_ITEMS in result.withheld:
-            return Miss(result.withheld[WITHHELD_ITEMS], is_mistake=True)
+        if why := result.withheld.get(_WITHHELD_AS.get(reference.field, "")):
+            return Miss(why, is_mistake=True)
         value = getattr(result, reference.field)
         if value is MISSING:
             return Miss("the value is not JSON" if reference.field == "json" else "that step has no items")

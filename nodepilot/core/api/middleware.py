@@ -12,6 +12,9 @@ from nodepilot.core.api.problems import problem, trace_id
 
 logger = logging.getLogger(__name__)
 
+CONTENT_TYPE_AS_SENT = "nodepilot.content_type_as_sent"
+"""A key of `request.META`, for a view that reads the body's charset itself."""
+
 _DETAILS = {
     400: "The request is malformed, or its Host header is not in NODEPILOT_ALLOWED_HOSTS.",
     404: "There is no such route. Paths have no trailing slash, and ids are GUIDs.",
@@ -49,6 +52,7 @@ def _drop_charsets(environ: dict[str, Any] | None = None, **_: Any) -> None:
     Django decodes the query string with them, and crashes on an odd one before any middleware runs.
     """
     if environ and environ.get("CONTENT_TYPE") and _is_api(environ.get("PATH_INFO", "")):
+        environ[CONTENT_TYPE_AS_SENT] = environ["CONTENT_TYPE"]
         media_type, *parameters = environ["CONTENT_TYPE"].split(";")
         # A name that ends in a star brings a charset of its own (RFC 2231).
         harmless = [each for each in parameters if "charset" not in each.lower() and "*" not in each]

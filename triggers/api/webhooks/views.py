@@ -4,6 +4,7 @@ from typing import Any
 from urllib.parse import quote
 
 from django.http import HttpResponseBase
+from django.utils.datastructures import CaseInsensitiveMapping
 from drf_spectacular.types import OpenApiTypes
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -13,6 +14,7 @@ from rest_framework.views import APIView
 
 from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import read_bytes
+from nodepilot.core.api.middleware import CONTENT_TYPE_AS_SENT
 from nodepilot.core.api.retry_later import retry_later
 from nodepilot.core.errors import Refusal
 from triggers.rate_limit import admit_webhook
@@ -32,7 +34,7 @@ class WebhookAnswerSerializer(serializers.Serializer[None]):
 
 @extend_schema(
     summary="Call a workflow's webhook",
-    description="Send X-Webhook-Secret or a signature. The body may be any UTF-8 text. A refusal is a 404.",
+    description="Send X-Webhook-Secret or a signature. The body may be any text. A refusal is a 404.",
     parameters=[
         OpenApiParameter(
             "address", str, "path", description="The workflow's name or id, a slash, and the webhook's path."
@@ -59,9 +61,11 @@ class Webhook(APIView):
         # Some clients send bytes that they should have escaped.
         query = quote(request.META.get("QUERY_STRING", "").encode("latin-1", "replace"), safe=_ASCII)
         method = request.method or ""
-        run = receive(
-            Call(method, request.path, workflow, path.strip("/"), query, request.headers, body, client)
+        as_sent = request.META.get(CONTENT_TYPE_AS_SENT)
+        headers = CaseInsensitiveMapping(
+            {**request.headers, **({"Content-Type": as_sent} if as_sent else {})}
         )
+        run = receive(Call(method, request.path, workflow, path.strip("/"), query, headers, body, client))
         if run is None:
             return Response({"message": "Pong"})
         return Response({"workflowId": run.workflow_id, "executionId": run.pk, "message": "Triggered"}, 202)
