@@ -6,15 +6,24 @@ from django.utils.module_loading import autodiscover_modules
 from nodepilot.core.discovery import import_modules_of
 
 
+def _mask_earlier_runs(name: str, values: set[str], **_: object) -> None:
+    from executions.masking.sweeps import global_became_secret
+
+    global_became_secret(name, values)
+
+
 class ExecutionsConfig(AppConfig):
     name = "executions"
     verbose_name = "Runs"
 
     def ready(self) -> None:
         from executions.cluster import chores, hooks  # noqa: F401
+        from workflows.globals import became_secret
 
         chores.on_heartbeat.add("executions.alerts.evaluation.evaluate")
         chores.on_heartbeat.add("executions.alerts.sending.start_senders")
+        chores.on_heartbeat.add("executions.masking.sweeps.carry_on")
+        became_secret.connect(_mask_earlier_runs)
         chores.with_housekeeping.add("executions.alerts.retention.forget_old_incidents")
         # Apps that this one may not import add their alert conditions there.
         autodiscover_modules("alerting")

@@ -80,11 +80,12 @@ def try_step(
         if body_key and config.get(body_key) != node.config.get(body_key):
             raise Refusal("The loop's body has changed. Save the draft before you test the loop.")
         node = replace(node, config=config)
+    source = _source_of_data(actor, workflow, data_from, graph.loops) if data_from else None
     debugging = Debugging(
         overrides=_read_overrides(variables or {}, graph, node),
         tested_node=node.id,
         tested_config=None if config is None else dict(config),
-        data_from=str(_source_of_data(actor, workflow, data_from, graph.loops).pk) if data_from else "",
+        data_from=str(source.pk) if source else "",
     )
     run = Execution(
         workflow=workflow,
@@ -95,6 +96,7 @@ def try_step(
         scope=compact(graph.loops) if graph.around else "",
         approved_uses=approve(actor, graph, f"test '{shorten(node.label)}'", only=node),
         sealed_debugging=debugging.sealed(),
+        family=source.family_key if source else None,
     )
     submit(run, "workflow.test_step")
     return run

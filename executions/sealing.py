@@ -1,18 +1,20 @@
 """Values are stored masked for people and, where that differs, encrypted for the data bus."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 
-from nodepilot.core.crypto import seal, unseal
+from executions.masking.named import FieldRedactor, named_secrets
+from nodepilot.core.crypto import Undecryptable, seal, unseal
 from nodepilot.core.redaction import Redactor
-from workflows.definition.secret_names import is_secret_name
-from workflows.definition.values import Json, compact, parse
-
-_SHORTEST_SECRET_INPUT = 6
+from workflows.definition.parameters import Parameter
+from workflows.definition.values import Json, compact, parse, to_text
 
 
-def seal_with(value: Json, secrets: Iterable[str]) -> str:
+def seal_with(value: Json, secrets: Iterable[str], **notes: Json) -> str:
     """The secrets travel along, so that they stay masked even if their global changes during the run."""
-    return seal({"value": value, "secrets": sorted(secrets)})
+    return seal(
+        {"value": value, "secrets": sorted(secrets), **{k: note for k, note in notes.items() if note}}
+    )
 
 
 def unseal_with(sealed: str, secrets: set[str]) -> Json:
@@ -22,11 +24,22 @@ def unseal_with(sealed: str, secrets: set[str]) -> Json:
     return content["value"]
 
 
-def protect(values: Mapping[str, Json], redactor: Redactor) -> tuple[str, str]:
+def protect(values: Mapping[str, Json], redactor: Redactor, reveal: Collection[str] = ()) -> tuple[str, str]:
     """The masked JSON, and the sealed original or an empty string."""
     found: set[str] = set()
-    masked = redactor.mask_json(dict(values), found)
-    return compact(masked), seal_with(dict(values), found) if found else ""
+    whole = dict(values)
+    masked = redactor.mask_json(whole, found)
+    return compact(masked), seal_with(whole, found, reveal=list(reveal)) if reveal or masked != whole else ""
+
+
+def protect_again(masked_json: str, sealed: str, redactor: Redactor) -> tuple[str, str]:
+    """What `protect` gave, with more secrets masked."""
+    with suppress(Undecryptable):
+        content = unseal(sealed) if sealed else {"value": parse(masked_json), "secrets": []}
+        both = FieldRedactor(content["secrets"], [redactor])
+        masked, sealed_anew = protect(content["value"], both, content.get("reveal", ()))
+        return masked, sealed if masked == masked_json else sealed_anew
+    return compact(redactor.mask_json(parse(masked_json))), sealed
 
 
 def recover(masked_json: str, sealed: str, secrets: set[str]) -> dict[str, Json]:
@@ -34,11 +47,24 @@ def recover(masked_json: str, sealed: str, secrets: set[str]) -> dict[str, Json]
     return dict(unseal_with(sealed, secrets) if sealed else parse(masked_json))
 
 
-def protect_inputs(inputs: Mapping[str, Json], redactor: Redactor) -> tuple[str, str]:
-    return protect(inputs, redactor.including(secret_inputs(inputs)))
+def with_revealed(masked_json: str, sealed: str) -> str:
+    """Return data as the run's caller gets it."""
+    with suppress(Undecryptable):
+        content = unseal(sealed) if sealed else {}
+        if names := {name.casefold() for name in content.get("reveal", ())}:
+            real = {name: value for name, value in content["value"].items() if name.casefold() in names}
+            return compact(parse(masked_json) | real)
+    return masked_json
 
 
-def secret_inputs(inputs: Mapping[str, Json]) -> list[str]:
-    """An input that is named like a secret is treated as one."""
-    texts = (value for name, value in inputs.items() if isinstance(value, str) and is_secret_name(name))
-    return [text for text in texts if len(text) >= _SHORTEST_SECRET_INPUT]
+def protect_inputs(
+    inputs: Mapping[str, Json], redactor: Redactor, declared: Sequence[Parameter] = ()
+) -> tuple[str, str]:
+    return protect(inputs, FieldRedactor(secret_inputs(inputs, declared), [redactor]))
+
+
+def secret_inputs(inputs: Mapping[str, Json], declared: Sequence[Parameter] = ()) -> list[str]:
+    """Those of the type `secret` at any length, and whatever in the others is named like a secret."""
+    secret = {each.name.casefold() for each in declared if each.type == "secret"}
+    typed = [to_text(value) for name, value in inputs.items() if name.casefold() in secret]
+    return typed + named_secrets(dict(inputs))

@@ -71,7 +71,9 @@ def start(
         if is_text:
             check_names_and_size(inputs)
         if redactor:
-            execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, redactor)
+            execution.inputs_json, execution.sealed_inputs = protect_inputs(
+                inputs, redactor, declared_by(execution.version_id).parameters
+            )
         submit(execution, "workflow.run", overlap)
     return execution
 
@@ -117,12 +119,15 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
                 Level.EDIT, earlier.workflow, "resume a version that is no longer published"
             )
         execution.version_id, execution.resumes = earlier.version_id, earlier
+        execution.family = earlier.family_key
     elif not earlier.trigger_node:
         # An input that has been renamed or removed since would be ignored without a word.
         meant = {each.name for each in declared_by(earlier.version_id).parameters}
         inputs = declared_by(execution.version_id).check(inputs, lambda name: name not in meant)
         redactor = current_redactor().including(secrets)
-        execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, redactor)
+        execution.inputs_json, execution.sealed_inputs = protect_inputs(
+            inputs, redactor, declared_by(execution.version_id).parameters
+        )
     submit(execution, "run.retry")
     return execution
 

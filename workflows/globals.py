@@ -9,12 +9,16 @@ from uuid import UUID
 
 from cryptography.fernet import MultiFernet
 from django.db.models import QuerySet
+from django.dispatch import Signal
 
 from nodepilot.core.crypto import Undecryptable, cipher, unseal
 from nodepilot.core.quick_sql import compiled
 from nodepilot.core.redaction import Redactor
 from workflows.models import Credential, GlobalVariable
 from workflows.uses import Authority, Use
+
+became_secret = Signal()
+"""Sent with the `name` and the `values` of a global that runs may have stored in clear."""
 
 _NOT_ALLOWED = "whoever published this version is not allowed to use this secret"
 

@@ -8,6 +8,7 @@ from pydantic import AfterValidator
 
 from executions.activities.contract import Callee, Failure, StepContext, StepError
 from executions.inputs import declared_by
+from executions.sealing import secret_inputs
 from workflows.definition.parameters import InvalidInputs, Parameter, checked_inputs
 from workflows.definition.values import Json
 
@@ -30,8 +31,12 @@ def parameters_of_callee(callee: Callee, step: StepContext) -> Sequence[Paramete
     return () if callee.is_body else step.query(lambda: declared_by(UUID(callee.version_id)).parameters)
 
 
-def inputs_for(declared: Sequence[Parameter], given: Mapping[str, Json], refused: str) -> dict[str, Json]:
+def inputs_for(
+    declared: Sequence[Parameter], given: Mapping[str, Json], refused: str, step: StepContext
+) -> dict[str, Json]:
     """In the types that the callee declares. Otherwise the step fails, with `refused` as the lead."""
+    for secret in secret_inputs(given, declared):
+        step.hide(secret)
     try:
         return checked_inputs(declared, given)
     except InvalidInputs as error:

@@ -74,6 +74,8 @@ class Done:
     """Part of the work failed, so the run's outcome is at best `partial`."""
     returns: Mapping[str, Json] | None = None
     """Replaces the run's return data."""
+    reveal: Sequence[str] = ()
+    """The names in `returns` that the run's caller gets unmasked."""
     detach: Sequence[ChildCall] = ()
     """Runs to start without waiting. They are stored in the same transaction as this result."""
     items: Json = MISSING
@@ -190,7 +192,7 @@ class StepContext(Protocol):
         """The text without secrets. Results need no masking: the engine does that when it stores them."""
 
     def hide(self, secret: str) -> None:
-        """Mask this value too, for the rest of the run."""
+        """Mask this value too, in the run and in its parents and children."""
 
     def log(self, level: int, message: str) -> None: ...
 

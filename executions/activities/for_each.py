@@ -166,7 +166,7 @@ class ForEach(Activity):
         callee = Callee(**progress.callee)
         if "declared" not in step.memo:
             step.memo["declared"] = parameters_of_callee(callee, step)
-        call = partial(_call, config, callee, step.memo["declared"], items)
+        call = partial(_call, config, callee, step.memo["declared"], items, step=step)
         if step.state is None and step.memo["declared"]:
             # Before the first one starts, so that a bad item cannot leave the work half done.
             for index in range(len(items)):
@@ -227,13 +227,18 @@ def _in_batches(items: list[Json], size: int | None) -> list[Json]:
 
 
 def _call(
-    config: ForEach.Config, callee: Callee, declared: Sequence[Parameter], items: list[Json], index: int
+    config: ForEach.Config,
+    callee: Callee,
+    declared: Sequence[Parameter],
+    items: list[Json],
+    index: int,
+    step: StepContext,
 ) -> ChildCall:
     given = config.parameters | {
         config.item_parameter_name or "item": items[index],
         config.index_parameter_name or "index": index,
     }
-    inputs = inputs_for(declared, given, f"The workflow '{callee.name}' does not take item {index}.")
+    inputs = inputs_for(declared, given, f"The workflow '{callee.name}' does not take item {index}.", step)
     timeout = config.timeout_seconds_per_item
     return ChildCall(callee, inputs, index, timeout if timeout > 0 else None, to_text(items[index]))
 

@@ -9,7 +9,7 @@ from executions.activities.contract import Activity, Done, Outcome, StepContext
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.hints import When
-from workflows.definition.secret_names import is_secret_name
+from workflows.definition.sensitive import makes_a_password
 
 _ALPHANUMERIC = string.ascii_letters + string.digits
 _ALPHABETS = {
@@ -64,6 +64,6 @@ class GenerateText(Activity):
                 alphabet -= _AMBIGUOUS
             choices = list(alphabet)
             text = "".join(secrets.choice(choices) for _ in range(config.length))
-        if mode == "password" or is_secret_name(step.node.alias or step.node.id):
+        if mode == "password" or makes_a_password(step.node):
             step.hide(text)
         return Done(text, {"text": text, "length": len(text)})

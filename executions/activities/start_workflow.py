@@ -58,7 +58,9 @@ class StartWorkflow(Activity):
     def _start(self, config: Config, step: StepContext) -> Outcome:
         callee = step.find_workflow(config.workflow_name_or_id)
         refused = f"The workflow '{callee.name}' was not started."
-        call = ChildCall(callee, inputs_for(parameters_of_callee(callee, step), config.parameters, refused))
+        call = ChildCall(
+            callee, inputs_for(parameters_of_callee(callee, step), config.parameters, refused, step)
+        )
         if config.wait_for_completion:
             state = {"id": callee.workflow_id, "name": callee.name}
             return Wait(f"Waiting for '{callee.name}'.", state, start=[call])

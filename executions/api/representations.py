@@ -1,4 +1,4 @@
-"""Runs and steps as the API shows them. Columns are listed by name, so no sealed one is ever loaded."""
+"""Runs and steps as the API shows them. Columns are listed by name, so no sealed one is loaded by chance."""
 
 import json
 import uuid
@@ -15,6 +15,7 @@ from rest_framework import serializers
 from executions.api.inputs import NamedValues
 from executions.engine.step_state import is_cut
 from executions.models import Execution, Step
+from executions.sealing import with_revealed
 from executions.states import WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice, Null, TextOrNull, Time, iso_utc
 from nodepilot.core.api.pages import PageSerializer
@@ -115,7 +116,9 @@ class ExecutionSerializer(serializers.Serializer[_ShownRun]):
     returnData = TextOrNull(source="return_json")
     inputParametersJson = TextOrNull(source="inputs_json")
     inputs = NamedValues(allow_null=True, help_text="What the caller gave, typed and masked.")
-    result = NamedValues(allow_null=True, help_text="The return data, typed and masked.")
+    result = NamedValues(
+        allow_null=True, help_text="The return data, typed, and masked unless it is revealed to you."
+    )
     startedByUsername = TextOrNull(source="run.started_by.username")
     parentExecutionId = serializers.UUIDField(source="parent.id", allow_null=True)
     parentWorkflowName = TextOrNull(source="parent.workflow.name")
@@ -199,7 +202,7 @@ class StepSerializer(serializers.Serializer[Step]):
 
 
 def show_executions(
-    rights: Rights, ids: Sequence[uuid.UUID], *, with_payloads: bool = True
+    rights: Rights, ids: Sequence[uuid.UUID], *, with_payloads: bool = True, reveals: bool = False
 ) -> list[dict[str, Any]]:
     """In the order given, without those that have been deleted meanwhile."""
     runs = (
@@ -207,6 +210,8 @@ def show_executions(
         .only(*_RUN_COLUMNS, *(_PAYLOAD_COLUMNS if with_payloads else ()))
         .in_bulk(ids)
     )
+    if reveals:
+        _reveal_to_caller(rights, runs)
     tallies = _tally_steps(ids)
     shown = ExecutionSerializer()
     return [
@@ -219,7 +224,7 @@ def show_executions(
 
 
 def show_execution(rights: Rights, execution_id: uuid.UUID) -> dict[str, Any]:
-    for shown in show_executions(rights, [execution_id]):
+    for shown in show_executions(rights, [execution_id], reveals=True):
         return shown
     raise NotFound(f"There is no run {execution_id}.")
 
@@ -240,6 +245,15 @@ def show_steps(execution_id: uuid.UUID, *, with_inputs: bool = True) -> list[dic
 def execution_with_steps(execution_id: uuid.UUID) -> dict[str, Any]:
     """The API's Execution plus `steps`, in plain JSON types. It checks no permission."""
     return show_execution(Rights(None), execution_id) | {"steps": show_steps(execution_id)}
+
+
+def _reveal_to_caller(rights: Rights, runs: Mapping[uuid.UUID, Execution]) -> None:
+    """Without a user it is the command line. A child run's caller is its parent."""
+    own = Execution.objects.filter(pk__in=runs, started_by=rights.user, depth=0, scope="").exclude(
+        sealed_return=""
+    )
+    for pk, masked, sealed in own.values_list("pk", "return_json", "sealed_return"):
+        runs[pk].return_json = with_revealed(masked, sealed)
 
 
 def _visible_parent(rights: Rights, run: Execution) -> Execution | None:

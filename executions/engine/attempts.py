@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
 
 from executions.activities.contract import ChildCall, Done, Failed, Failure, Outcome, StepError, Wait
-from executions.engine.children import new_child
+from executions.engine.children import add_child
 from executions.engine.entry import Entry, StopCause
 from executions.engine.held_keys import HeldKeys
 from executions.engine.once import ASK_A_PERSON, Busy
@@ -308,7 +308,7 @@ class Attempts:
             step.is_partial = outcome.partial
             self._start_children(step, outcome.detach, detached=True)
             if outcome.returns is not None:
-                self._run.set_return_data(outcome.returns)
+                self._run.set_return_data(outcome.returns, outcome.reveal)
         self._run.finish_step(step, remark)
 
     def _pause_before_retry(self, step: StepState, failure: Failed, policy: NodeConfig) -> None:
@@ -338,12 +338,8 @@ class Attempts:
             del step.ended_children[signal_id]
 
     def _start_children(self, step: StepState, calls: Sequence[ChildCall], *, detached: bool) -> None:
-        run = self._run
         for call in calls:
-            run.changes.new_children.append(
-                new_child(run.execution, step, call, run.redactor, detached=detached)
-            )
-            run.is_urgent = True
+            add_child(self._run, step, call, detached=detached)
 
     def _cancel_children(self, step: StepState) -> None:
         self._run.changes.cancel_children_of.append((step.node.index, step.attempt))

@@ -6,9 +6,11 @@ from typing import TYPE_CHECKING
 
 from executions.debugging import Debugging, ResumeMode, override
 from executions.engine.step_state import StepState, shown_value
+from executions.masking.results import secret_overrides, without_sensitive
 from executions.states import Status
 from workflows.definition.bus import DataBus
 from workflows.definition.graph import Node
+from workflows.definition.sensitive import sensitive_of
 from workflows.definition.templates import Reference, TemplateError
 from workflows.definition.values import MISSING, Json, compact, to_text
 
@@ -47,7 +49,7 @@ class Breakpoints:
         )
         step.variables = compact(
             {
-                str(reference)[2:-2]: shown_value(value, run.redactor)
+                str(reference)[2:-2]: shown_value(run.mask_operand(value, [reference]), run.redactor)
                 for reference, value in _variables(run.bus, node)
             }
         )
@@ -63,6 +65,7 @@ class Breakpoints:
             return False
         self._paused.discard(run.states[resume.position])
         override(run.bus, resume.overrides)
+        run.hide(secret_overrides(resume.overrides, run.bus.graph))
         for template, value in resume.overrides.items():
             # They are applied in this order again when the run is restored.
             self._debugging.overrides.pop(template, None)
@@ -82,8 +85,8 @@ class Breakpoints:
 
 def _variables(bus: DataBus, reader: Node) -> Iterator[tuple[Reference, Json]]:
     yield from ((Reference("manual", name), value) for name, value in bus.inputs.items())
-    for node, result in bus.ancestors(reader):
-        name = node.alias or node.id
+    for node, whole in bus.ancestors(reader):
+        name, result = node.alias or node.id, without_sensitive(whole, sensitive_of(node))
         fields = {
             "output": result.output,
             "success": result.success,

@@ -1,5 +1,6 @@
 """What a run has changed since its last commit, and how a group of such changes is written."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -11,6 +12,8 @@ from django.db.models import QuerySet
 from executions import doorbell, lifecycle, once_keys
 from executions.engine.children import children_of
 from executions.engine.resuming import link_children
+from executions.masking.family import Family
+from executions.masking.sweeps import FamilyNews, after_changes
 from executions.models import Execution, Signal, Step
 from nodepilot.core import quick_sql
 
@@ -47,11 +50,16 @@ class Changes:
     steps: list[quick_sql.Row] = field(default_factory=list)
     steps_with_input: list[quick_sql.Row] = field(default_factory=list)
     new_children: list[Execution] = field(default_factory=list)
+    plain_digests: dict[UUID, str] = field(default_factory=dict)
+    """Of the new children's items with nothing masked, as a run from before a global was secret has them."""
     cancel_children_of: list[tuple[int, int]] = field(default_factory=list)
     """The position and attempt of steps whose children are no longer wanted."""
     released_keys: list[once_keys.Release] = field(default_factory=list)
     consumed_signals: list[UUID] = field(default_factory=list)
     after_commit: list[Callable[[], None]] = field(default_factory=list)
+    family: Family | None = None
+    """Set if it has learned secrets, or ends and may have relatives."""
+    secrets: set[str] = field(default_factory=set)
 
     @property
     def releases(self) -> bool:
@@ -75,7 +83,7 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
     for each in group:
         once_keys.release(each.execution.pk, each.released_keys)
         if each.execution.resumes_id and each.new_children:
-            link_children(each.execution, each.new_children)
+            link_children(each.execution, each.new_children, each.plain_digests)
     if new_children := [child for each in group for child in each.new_children]:
         Execution.objects.bulk_create(new_children, ignore_conflicts=True)
     if consumed := [signal for each in group for signal in each.consumed_signals]:
@@ -85,10 +93,25 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
         for position, attempt in each.cancel_children_of:
             unwanted = children_of(each.execution.pk, position, attempt)
             lifecycle.cancel_runs(unwanted, "The step that called it no longer waits for it.")
+    _share_secrets(group)
     told_parents = lifecycle.tell_parents(each.execution for each in group if each.ends)
     if told_parents or new_children or any(each.releases and not each.ends for each in group):
         doorbell.ring()
     return fenced
+
+
+def _share_secrets(group: Sequence[Changes]) -> None:
+    families: dict[Family, FamilyNews] = defaultdict(FamilyNews)
+    for each in group:
+        if each.family:
+            news, run = families[each.family], each.execution
+            news.secrets |= each.secrets
+            news.learners += [run.pk] if each.secrets else []
+            news.head_ended |= each.ends and not run.parent_id
+            news.detached_ended |= each.ends and run.is_detached
+    # In one order, so that two drivers do not wait for each other.
+    for family in sorted(families, key=lambda family: str(family.key)):
+        after_changes(family, families[family])
 
 
 @quick_sql.compiled

@@ -1,7 +1,7 @@
 """Child runs: whom a step may call, the rows that it creates, and what comes back."""
 
 from hashlib import sha256
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
@@ -9,12 +9,14 @@ from django.db.models import Exists, OuterRef, QuerySet
 from executions.activities.contract import Callee, ChildCall, ChildResult, Failure, StepError
 from executions.engine.step_state import StepState
 from executions.models import Execution, Step
-from executions.sealing import protect_inputs, recover
+from executions.sealing import protect, recover, secret_inputs
 from executions.states import RunOutcome
 from nodepilot.core.errors import Refusal
-from nodepilot.core.redaction import Redactor
 from workflows.definition.values import compact
 from workflows.uses import Authority
+
+if TYPE_CHECKING:
+    from executions.engine.run import Run
 
 MOST_CALL_DEPTH = 10
 
@@ -39,9 +41,8 @@ def body_of(run: Execution) -> Callee:
     return Callee(str(run.workflow_id), str(run.version_id), "its body", run.cluster, is_body=True)
 
 
-def new_child(
-    parent: Execution, step: StepState, call: ChildCall, redactor: Redactor, *, detached: bool
-) -> Execution:
+def add_child(run: "Run", step: StepState, call: ChildCall, *, detached: bool) -> None:
+    parent = run.execution
     item = "" if call.index is None else f"[{call.index}]"
     child = Execution(
         workflow_id=parent.workflow_id if call.callee.is_body else UUID(call.callee.workflow_id),
@@ -54,7 +55,9 @@ def new_child(
         parent_position=step.node.index,
         parent_attempt=step.attempt,
         item_index=call.index,
-        item_digest=sha256(redactor.mask(call.item).encode(errors="surrogatepass")).hexdigest(),
+        # What is masked can grow from a run to its retry, which must still recognise the item.
+        item_digest=_digest(run.first_redactor.mask(call.item)),
+        family=parent.family_key,
         is_detached=detached,
         depth=parent.depth + 1,
     )
@@ -62,8 +65,15 @@ def new_child(
         child.scope, child.depth = compact([*parent.loops, step.node.id]), parent.depth
         child.mode, child.approved_uses = parent.mode, parent.approved_uses
     child.wake_at = child.created_at
-    child.inputs_json, child.sealed_inputs = protect_inputs(call.inputs, redactor)
-    return child
+    run.hide(secret_inputs(call.inputs))
+    child.inputs_json, child.sealed_inputs = protect(call.inputs, run.redactor)
+    run.changes.new_children.append(child)
+    run.changes.plain_digests[child.pk] = _digest(call.item)
+    run.is_urgent = run.has_started_children = True
+
+
+def _digest(item: str) -> str:
+    return sha256(item.encode(errors="surrogatepass")).hexdigest()
 
 
 def read_results(children: QuerySet[Execution], secrets: set[str]) -> list[ChildResult]:

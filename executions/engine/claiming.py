@@ -20,6 +20,7 @@ from executions.engine.resuming import achieved_steps
 from executions.engine.run import Claimed, Message
 from executions.engine.surroundings import inherited_layers
 from executions.lifecycle import LOSSES_BEFORE_ISOLATION
+from executions.masking.family import family_called
 from executions.models import Execution, Signal, Step
 from executions.models.runs import WHOLE_RUN
 from executions.states import UNDER_WAY, Status
@@ -144,6 +145,9 @@ def load(run_ids: Collection[UUID]) -> list[Claimed]:
             rows[row.execution_id].append(row)
     shared = current_globals()
     globals_for: dict[UUID, Globals] = {}
+    families = {each.family_key: family_called(each.family_key) for each in executions}
+    for key in {each.family_key for each in executions if each.family or each.epoch > 1}:
+        families[key].read()
     claimed = []
     for each in executions:
         if each.approved_uses is None:
@@ -153,7 +157,8 @@ def load(run_ids: Collection[UUID]) -> list[Claimed]:
         if key not in globals_for:
             globals_for[key] = shared.as_seen_by(authority())
         name, graph = _version(each.version_id)
-        one = Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, achieved_steps(each))
+        achieved, family = achieved_steps(each), families[each.family_key]
+        one = Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, achieved, family=family)
         claimed.append(_with_surroundings(one) if each.scope or each.sealed_debugging else one)
     return claimed
 
@@ -176,7 +181,7 @@ def _version(version_id: UUID) -> tuple[str, Graph]:
 @compiled
 def _read_signals(signal_ids: list[UUID]) -> QuerySet[Signal, Any]:
     columns = ("pk", "execution_id", "message", "sealed_resume", "child_id")
-    caller_columns = ("child__parent_position", "child__parent_attempt")
+    caller_columns = ("child__parent_position", "child__parent_attempt", "child__family")
     return Signal.objects.filter(pk__in=signal_ids).values_list(*columns, *caller_columns)
 
 
@@ -189,7 +194,9 @@ def read_messages(signal_ids: Collection[UUID]) -> list[Message]:
     messages = []
     signals = _read_signals(list(signal_ids))
     children = {row[0]: row for row in _read_children([row[4] for row in signals if row[4]])}
-    for pk, run_id, text, sealed_resume, child_id, position, attempt in signals:
+    for key in {row[-1] for row in signals if row[-1]}:
+        family_called(key).read()
+    for pk, run_id, text, sealed_resume, child_id, position, attempt, _ in signals:
         if child_id and child_id not in children:
             # Deleted between the two queries, and its signal with it.
             continue

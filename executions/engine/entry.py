@@ -27,12 +27,15 @@ from executions.activities.contract import (
 from executions.engine import children
 from executions.engine.once import Busy, check_key
 from executions.engine.preparing import within_limit
-from executions.engine.step_state import Skipped, StepState
+from executions.engine.step_state import Skipped, StepState, result_of
+from executions.masking.results import secrets_of
 from executions.stopping import Stopped, StopToken
 from nodepilot.core.errors import Forbidden
+from nodepilot.core.redaction import MASK
 from workflows.definition import conditions
 from workflows.definition.evaluation import Evaluation
 from workflows.definition.graph import Graph, Node
+from workflows.definition.sensitive import sensitive_of
 from workflows.definition.templates import Placeholder, TemplateError
 from workflows.definition.values import Json, StepResult
 from workflows.models import WorkflowVersion
@@ -86,6 +89,10 @@ class Entry:
 
     def __call__(self) -> None:
         outcome = self._outcome()
+        if isinstance(outcome, Done | Failed):
+            self._run.hide(
+                secrets_of(result_of(outcome), sensitive_of(self.node), self._activity.output_types)
+            )
         self._run.host.post(self._run, lambda: self._run.steps.returned(self, outcome))
 
     def _outcome(self) -> Outcome | Skipped | Busy | None:
@@ -161,9 +168,9 @@ class Entry:
                 "step_id": self.node.id,
                 "workflow_id": self._run.execution.workflow_id,
             }
-            logger.log(
-                level, "run %s, step %r: %s", self.run_id, self.node.id, self.mask(message), extra=fields
-            )
+            # A sensitive step's values are only known once it has ended.
+            line = MASK if sensitive_of(self.node) and self.node.type == "log" else self.mask(message)
+            logger.log(level, "run %s, step %r: %s", self.run_id, self.node.id, line, extra=fields)
 
     def show_target(self, name: str, machine_id: UUID) -> None:
         def note() -> None:

@@ -6,6 +6,7 @@ from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done, Failed, Failure, StepError
 from executions.engine.step_state import StepInput
+from executions.masking.named import named_secrets
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
 from workflows.definition.config import NodeConfig, describe, shapes_of, without_blanks
@@ -51,10 +52,11 @@ def expand_input(node: Node, activity: Activity, bus: DataBus) -> StepInput:
 
 
 def secrets_in(step_input: StepInput, activity: Activity) -> list[str]:
-    """What was typed into secret fields. Masking a very short text would garble every result."""
+    """What stands in secret fields, or under a secret's name. A very short text would garble every result."""
     shapes = shapes_of(activity.Config)
     texts = (to_text(value) for key, value in step_input.config.items() if shapes[key].is_secret)
-    return [text for text in texts if len(text) >= _SHORTEST_SECRET]
+    named = named_secrets({key: v for key, v in step_input.config.items() if not shapes[key].is_verbatim})
+    return [text for text in texts if len(text) >= _SHORTEST_SECRET] + named
 
 
 def parse_config(activity: Activity, step_input: StepInput) -> NodeConfig:

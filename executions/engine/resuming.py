@@ -1,16 +1,18 @@
 """A run that retries another from its failed steps keeps what that one had achieved."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from uuid import UUID
 
 from django.db.models import Q
 
 from executions.activities.contract import Activity, Done
 from executions.engine.step_state import StepState, from_row, shown_input
+from executions.masking.results import secrets_of
 from executions.models import Execution, Step
 from executions.states import Status
 from nodepilot.core.redaction import Redactor
 from workflows.definition.parameters import in_types
+from workflows.definition.sensitive import sensitive_of
 from workflows.definition.values import parse
 
 
@@ -41,11 +43,12 @@ def kept_result(
 ) -> Done | None:
     """None if the step should run again: it changes nothing, and what it looks at may be different now."""
     assert step.input is not None
-    same_input = parse(row.input_json or "{}") == shown_input(step.input, redactor)
+    same_input = redactor.mask_json(parse(row.input_json or "{}")) == shown_input(step.input, redactor)
     if activity.reads_only(step.config) and (activity.category == "controlFlow" or not same_input):
         return None
     result = from_row(row, step.node, secrets).result
     assert result is not None
+    secrets.update(secrets_of(result, sensitive_of(step.node), activity.output_types))
     return Done(
         result.output,
         in_types(result.params, activity.param_types(step.node)),
@@ -58,7 +61,9 @@ def kept_result(
     )
 
 
-def link_children(parent: Execution, children: Sequence[Execution]) -> None:
+def link_children(
+    parent: Execution, children: Sequence[Execution], plain_digests: Mapping[UUID, str]
+) -> None:
     """Each child carries on from the one that the same call started before, so a loop repeats no item."""
     predecessors = Execution.objects.filter(parent__in=earlier_runs(parent)).exclude(admitted_at=None)
     for child in children:
@@ -66,7 +71,7 @@ def link_children(parent: Execution, children: Sequence[Execution]) -> None:
             parent_position=child.parent_position,
             item_index=child.item_index,
             workflow_id=child.workflow_id,
-            item_digest=child.item_digest,
+            item_digest__in=[child.item_digest, plain_digests[child.pk]],
         )
         before = same_call.order_by("-created_at").values_list("pk", "version_id", "outcome").first()
         if before and child.parent_attempt == 1 and (before[2] == "ok" or before[1] == child.version_id):

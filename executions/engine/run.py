@@ -1,9 +1,8 @@
 """One run in a driver's memory. Only the driver's thread changes it, and it never touches the database."""
 
 import heapq
-import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 from uuid import UUID
@@ -19,13 +18,18 @@ from executions.engine.entry import StopCause
 from executions.engine.planner import Decisions, Planner
 from executions.engine.step_state import StepState, from_row, shown, to_row
 from executions.engine.surroundings import Layer, bus_for
+from executions.masking.family import Family, Secrets
+from executions.masking.results import secret_overrides
 from executions.models import Execution, Step
 from executions.sealing import protect, secret_inputs
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from executions.wording import seconds_text
+from nodepilot.core.redaction import MASK
 from workflows.definition import firing
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph, Node
+from workflows.definition.parameters import declared_parameters
+from workflows.definition.sensitive import is_secret_by_place
 from workflows.definition.templates import Reference
 from workflows.definition.values import Json
 from workflows.globals import Globals
@@ -73,6 +77,7 @@ class Claimed:
     """Results to keep instead of running their steps, by position."""
     layers: Sequence[Layer] = (Layer(),)
     unreadable: Exception | None = None
+    family: Family = field(default_factory=Family)
 
 
 @dataclass(frozen=True)
@@ -105,7 +110,9 @@ class Run:
         self.steps = Attempts(self, claimed.achieved)
         self._graph = graph = claimed.graph
         self._alarms: list[tuple[datetime, int]] = []
-        self._secrets_lock = threading.Lock()
+        self.has_started_children = False
+        self._secrets = Secrets(claimed.family, claimed.globals.redactor)
+        self.redactor = self._secrets.redactor
         self._ending: Ending | None = None
 
         secrets: set[str] = set()
@@ -122,8 +129,14 @@ class Run:
         results = {step.node.id: step.result for step in stored.values() if step.result}
         layers = [*around, own.with_run(execution, results, secrets)]
         self.bus = bus_for(graph, layers, claimed.globals, host.types, claimed.workflow_name)
-        secrets.update(secret_inputs(self.bus.inputs), *(layer.secrets for layer in layers))
-        self.redactor = claimed.globals.redactor.including(secrets)
+        declared = declared_parameters(graph)
+        given = secret_inputs(layers[-1].inputs, declared)
+        self.first_redactor = claimed.globals.redactor.including(given) if given else claimed.globals.redactor
+        """Masks only what was secret when the run started."""
+        self.hide([*given, *secret_inputs({each.name: each.default for each in declared}, declared)])
+        for layer in layers:
+            self.hide(layer.secrets)
+            self.hide(secret_overrides(layer.overrides, graph) if layer.overrides else ())
         edges = Edges(self.bus, self.mask_operand)
         known = {step.node.index: step.status for step in self.states}
         self._planner = Planner(graph, edges.holds, known, edges.compared)
@@ -204,17 +217,18 @@ class Run:
         is_tested = node.is_trigger and self.execution.mode == Execution.Mode.TEST
         return is_tested or firing.was_fired(node, self._graph, self.execution.trigger_node)
 
-    def set_return_data(self, values: Mapping[str, Json]) -> None:
-        masked, sealed = protect(values, self.redactor)
+    def set_return_data(self, values: Mapping[str, Json], reveal: Sequence[str]) -> None:
+        masked, sealed = protect(values, self.redactor, reveal)
         self.changes.fields |= {"return_json": masked, "sealed_return": sealed}
 
     def hide(self, secrets: Iterable[str]) -> None:
         """Safe to call from a step's thread."""
-        with self._secrets_lock:
-            self.redactor = self.redactor.including(secrets)
+        self._secrets.learn(secrets)
 
     def mask_operand(self, value: Json, sources: list[Reference]) -> Json:
-        """A value that a condition compared, as people may see it."""
+        """A value that a condition compared or the debugger lists, as people may see it."""
+        if any(is_secret_by_place(each, self._graph, is_text=isinstance(value, str)) for each in sources):
+            return MASK
         return self.redactor.mask_json(value)
 
     def touch(self, step: StepState) -> None:
@@ -257,6 +271,7 @@ class Run:
                 self.execution.status = self.changes.fields["status"] = status
         if not (self._unsettled or self.steps.in_flight or self.is_leaving):
             ending = self._ending or self._natural_ending()
+            ending = replace(ending, message=self.redactor.mask(ending.message))
             self._leave(lifecycle.ended_fields(ending) | {"completed_at": self.host.clock()})
 
     def park(self) -> None:
@@ -281,9 +296,17 @@ class Run:
             rows = changes.steps_with_input if step.input_changed else changes.steps
             rows.append(to_row(step, self.id, self.redactor))
             step.input_changed = False
+        changes.secrets = self._secrets.take_unsaved()
+        if changes.secrets or (changes.ends and self._may_end_its_family):
+            changes.family = self._secrets.family
         self._changed = set()
         self.is_urgent = False
         return changes
+
+    @property
+    def _may_end_its_family(self) -> bool:
+        run = self.execution
+        return run.is_detached if run.parent_id else self.has_started_children or run.epoch > 1
 
     @property
     def _admitted_at(self) -> datetime:

@@ -7,13 +7,17 @@ from typing import TYPE_CHECKING, Any
 from uuid import UUID, uuid4
 
 from executions.activities.contract import ChildResult, Done, Failed
+from executions.masking.named import FieldRedactor
+from executions.masking.results import masked_result, without_sensitive
 from executions.models import Step
 from executions.sealing import seal_with, unseal_with
 from executions.states import UNDER_WAY, WITH_RESULT, Status
+from nodepilot.core.crypto import unseal
 from nodepilot.core.fields import storable
-from nodepilot.core.redaction import Redactor
+from nodepilot.core.redaction import MASK, Redactor
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
+from workflows.definition.sensitive import Sensitive, sensitive_of
 from workflows.definition.values import MISSING, Json, StepResult, compact, parse
 
 if TYPE_CHECKING:
@@ -109,7 +113,7 @@ def result_of(outcome: Done | Failed) -> StepResult:
 
 def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str, Any]:
     """Every column of Step. Those of the input are filled only if `input_changed`: a loop's can be large."""
-    node = step.node
+    node, sensitive = step.node, sensitive_of(step.node)
     row = _BLANK_ROW | {
         "id": uuid4(),
         "execution_id": execution_id,
@@ -123,15 +127,15 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str,
         "started_at": step.started_at,
         "completed_at": step.completed_at,
         "attempt_count": step.attempt,
-        "failed_attempts_json": compact(step.failed_attempts) if step.failed_attempts else "",
-        "trace": shown(step.trace, redactor),
+        "failed_attempts_json": attempts_json(step.failed_attempts, redactor) if step.failed_attempts else "",
+        "trace": MASK if step.trace and sensitive is True else shown(step.trace, redactor),
         "warnings_json": compact(_shown_warnings(step.warnings, redactor)) if step.warnings else "",
         "error_line": step.error_line,
         "is_partial": step.is_partial,
         "in_doubt": step.in_doubt,
         "wake_at": step.wake_at,
         "paused_at": step.paused_at,
-        "variables_json": step.variables,
+        "variables_json": step.variables and compact(redactor.mask_json(parse(step.variables))),
     }
     if step.input and step.input_changed:
         found: set[str] = set()
@@ -146,24 +150,34 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str,
         redactor.mask_json(step.saved, found)
         row["sealed_wait"] = seal_with([step.saved, step.deadline and step.deadline.isoformat()], found)
     if step.result:
-        row |= _result_columns(step.result, step.status, redactor)
+        row |= result_columns(step.result, step.status, sensitive, redactor)
     return row
 
 
-def _result_columns(result: StepResult, status: Status, redactor: Redactor) -> dict[str, str]:
+def attempts_json(attempts: list[dict[str, Json]], redactor: Redactor) -> str:
+    return compact([attempt | {"error": redactor.mask(attempt["error"])} for attempt in attempts])
+
+
+def result_columns(
+    result: StepResult, status: Status, sensitive: Sensitive, redactor: Redactor
+) -> dict[str, str]:
     found: set[str] = set()
-    columns = {"output": shown(result.output, redactor, found), "error": shown(result.error, redactor, found)}
-    params = _cut_strings(redactor.mask_json(result.params, found))
+    left = without_sensitive(result, sensitive)
+    columns = {"output": shown(left.output, redactor, found), "error": shown(left.error, redactor, found)}
+    params = _cut_strings(redactor.mask_json(left.params, found))
+    if sensitive:
+        redactor.mask_json([result.output, result.error, result.params], found)
     whole = {"output": result.output, "error": result.error, "params": result.params}
     for name, typed in (("data", result.data), ("items", result.items)):
         if typed is not MISSING:
-            redactor.mask_json(typed, found)
             whole[name] = typed
+            if not redactor.is_empty:
+                redactor.mask_json(typed, found)
     if result.withheld:
         whole["withheld"] = result.withheld
     differs = whole != columns | {"params": params}
     if differs if status in WITH_RESULT else result.success:
-        columns["sealed_result"] = seal_with(whole, found)
+        columns["sealed_result"] = seal_with(whole, found, sensitive=sensitive)
     return columns | {"params_json": compact(params) if params else ""}
 
 
@@ -203,6 +217,18 @@ def stored_result(row: Step, secrets: set[str]) -> StepResult:
     plain = {"output": row.output, "error": row.error, "params": parse(row.params_json or "{}")}
     whole: Json = unseal_with(row.sealed_result, secrets) if row.sealed_result else plain
     return StepResult(row.status == Status.SUCCEEDED, **whole)
+
+
+def stored_sensitive(row: Step) -> Sensitive:
+    sensitive: Sensitive = bool(row.sealed_result) and unseal(row.sealed_result).get("sensitive", False)
+    return sensitive
+
+
+def readable_result(row: Step, redactor: Redactor) -> StepResult:
+    """Whole, where the row's own columns are cut, and yet masked as they are."""
+    secrets: set[str] = set()
+    result = stored_result(row, secrets)
+    return masked_result(result, stored_sensitive(row), FieldRedactor(secrets, [redactor]))
 
 
 def shown_input(step_input: StepInput, redactor: Redactor, found: set[str] | None = None) -> Json:

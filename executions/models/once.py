@@ -38,6 +38,7 @@ class OnceKey(models.Model):
         indexes = [
             models.Index(fields=["holder"], name="keys_held", condition=Q(holder__isnull=False)),
             models.Index(fields=["state", "-changed_at"], name="keys_by_state"),
+            models.Index(fields=["run_id"], name="keys_of_run"),
         ]
 
     def __str__(self) -> str:

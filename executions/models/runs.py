@@ -115,6 +115,7 @@ class Execution(models.Model):
     resumes = models.ForeignKey(
         "self", models.RESTRICT, null=True, related_name="+", help_text="The run whose successes it keeps."
     )
+    family = models.UUIDField(null=True, help_text="The first run that it descends or carries on from.")
     depth = models.PositiveSmallIntegerField(default=0)
 
     owner = models.ForeignKey(DriverLease, models.PROTECT, null=True, related_name="runs")
@@ -144,6 +145,9 @@ class Execution(models.Model):
             models.Index(fields=["status", "workflow"], name="runs_by_status"),
             models.Index(fields=["started_by", "-created_at"], name="runs_of_user"),
             models.Index(fields=["parent", "parent_position", "item_index"], name="runs_of_parent"),
+            models.Index(
+                fields=["family", "-created_at"], name="runs_of_family", condition=Q(family__isnull=False)
+            ),
             models.Index(fields=["cluster", "wake_at"], name="runs_due", condition=Q(wake_at__isnull=False)),
             models.Index(
                 fields=["workflow", "queued_at"], name="runs_queued", condition=Q(queued_at__isnull=False)
@@ -167,6 +171,11 @@ class Execution(models.Model):
     def graph(self) -> Graph:
         """What its steps' positions refer to."""
         return self.version.graph.at(self.loops)
+
+    @property
+    def family_key(self) -> uuid.UUID:
+        """The same for all runs that mask each other's secrets."""
+        return self.family or self.pk
 
     @property
     def is_live(self) -> bool:

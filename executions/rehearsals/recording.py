@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from executions.engine.step_state import stored_result
+from executions.engine.step_state import readable_result
 from executions.models import Execution, Step
 from executions.rehearsals.made_up import MadeUp
 from executions.rehearsals.scenario import MOST_BYTES, place_of
@@ -65,8 +65,7 @@ def _steps_of(run: Execution, whole: Graph) -> Iterator[tuple[Graph, Step]]:
 
 
 def _recorded(row: Step, redactor: Redactor) -> Json:
-    secrets: set[str] = set()
-    result = stored_result(row, secrets)
+    result = readable_result(row, redactor)
     recorded = {"output": result.output, "params": result.params}
     if result.data is not MISSING:
         recorded["json"] = result.data
@@ -74,4 +73,4 @@ def _recorded(row: Step, redactor: Redactor) -> Json:
         recorded["items"] = result.items
     if not result.success:
         recorded["error"] = result.error or "Failed."
-    return redactor.including(secrets).mask_json(recorded)
+    return recorded

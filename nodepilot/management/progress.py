@@ -5,6 +5,7 @@ from collections.abc import Callable
 from datetime import timedelta
 
 from executions.models import Execution, Step
+from executions.sealing import with_revealed
 from executions.states import LIVE, Status
 from nodepilot.core.fields import storable
 from workflows.definition.values import indented, parse
@@ -44,7 +45,8 @@ class Progress:
         if execution.error_message:
             self._print(execution.error_message)
         if execution.return_json:
-            self._print(f"Return data: {indented(parse(execution.return_json))}")
+            returned = with_revealed(execution.return_json, execution.sealed_return)
+            self._print(f"Return data: {indented(parse(returned))}")
 
     def _print(self, text: str) -> None:
         # A step's output must not steer the terminal.

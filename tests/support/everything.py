@@ -15,8 +15,10 @@ from knox.models import AuthToken
 from executions import once_keys, verbs
 from executions.activities.contract import Done
 from executions.debugging import Debugging
+from executions.masking.family import Family
 from executions.models import DriverLease, Execution, HostSlot, OnceKey, Signal
 from executions.models.agents import AgentEvent, AgentRun
+from executions.models.masking import Sweep
 from nodepilot.core.api_tokens import create_token
 from nodepilot.core.crypto import seal
 from nodepilot.core.models import ClusterHeartbeat, User
@@ -114,6 +116,8 @@ def _history(admin, ended, nightly):
         state="done",
         sealed_result=result,
     )
+    Family(ended.pk).store(ended.pk, [SECRET])
+    Sweep.objects.create(sealed_global=seal({"name": "gone", "values": [SECRET], "under_way": []}))
     alerts.make_rule(nightly, by=admin, runs=1, url="https://chat.invalid/hook", secret=SECRET * 2)
     alerts.ended(
         nightly,

@@ -23,3 +23,9 @@ def is_secret_name(name: str) -> bool:
     """Only the ending counts, so `pwdLastSet` is none."""
     letters = _SEPARATORS.sub("", name[-64:]).lower()
     return bool(_SECRET.search(letters)) and not _PAGING_TOKEN.search(letters)
+
+
+def may_name_a_secret(text: str) -> bool:
+    """A quick test that spares a long text a closer look."""
+    lowered = text.lower()
+    return any(part in lowered for part in ("pass", "pwd", "kennwort", "secret", "token", "key"))

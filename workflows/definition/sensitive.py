@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from workflows.definition.graph import Node
+from workflows.definition.graph import Graph, Node
+from workflows.definition.parameters import declared_parameters
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.templates import Path, read_path
+from workflows.definition.secret_names import is_secret_name
+from workflows.definition.templates import Path, Reference, read_path
 from workflows.definition.values import to_text
 
 if TYPE_CHECKING:
@@ -54,3 +56,39 @@ def check_sensitive(node: Node, node_type: "NodeType") -> Iterator[Problem]:
             why = f"is no param of {node_type.name}; a path into its data begins with json."
         message = f"'{shorten(entry)}' {why}"
         yield Problem(Level.ERROR, "invalid-sensitive", message, node.id, field="config.sensitive")
+
+
+def is_secret_by_place(reference: Reference, graph: Graph, *, is_text: bool = True) -> bool:
+    """Whether the definition alone shows that the reference reads something masked."""
+    names = [reference.name, *reference.path] if reference.source == "manual" else reference.path
+    if is_text and names and is_secret_name(str(names[-1])):
+        return True
+    while True:
+        if reference.source == "manual":
+            secret = (each.name for each in declared_parameters(graph) if each.type == "secret")
+            if reference.name.casefold() in map(str.casefold, secret):
+                return True
+        elif reference.source == "step" and (named := graph.named(reference.name)):
+            return any(_hides(node, reference) for node in named)
+        if not graph.around:
+            return False
+        graph = graph.around[0]
+
+
+def makes_a_password(node: Node) -> bool:
+    is_password = to_text(node.config.get("mode")).strip().lower() == "password"
+    return node.type == "generateText" and (is_password or is_secret_name(node.alias or node.id))
+
+
+def _hides(node: Node, reference: Reference) -> bool:
+    read, entries = _keys((reference.field, *reference.path)), sensitive_of(node)
+    if makes_a_password(node) and read in (["output"], ["param", "text"]):
+        return True
+    if isinstance(entries, bool):
+        return entries and reference.field not in ("success", "error")
+    hidden = (_keys(path) for entry in entries for path in paths_of(entry))
+    return any(keys == read[: len(keys)] for keys in hidden)
+
+
+def _keys(path: Path) -> list[str]:
+    return [part.casefold() for part in path if isinstance(part, str)]

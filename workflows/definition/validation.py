@@ -18,11 +18,13 @@ from workflows.definition.config import (
     shapes_of,
     without_blanks,
 )
+from workflows.definition.data_hosts import check_data_hosts
 from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.lookups import lookup_of
 from workflows.definition.problems import BrokenDefinition, Level, Problem, shorten
 from workflows.definition.reading import write_definition
 from workflows.definition.references import Scope, read_by_condition, suggestion, templates_of
+from workflows.definition.sensitive import check_sensitive
 from workflows.definition.shapes import Shapes
 from workflows.definition.structure import in_body, read_graph
 from workflows.definition.values import Json
@@ -159,6 +161,8 @@ class _Checker:
             if doubt := self._scope.doubt(reference, node):
                 level = Level.ERROR if doubt.is_certain else Level.WARNING
                 yield Problem(level, "doubtful-reference", doubt.message, node.id, field=field)
+        yield from check_sensitive(node, node_type)
+        yield from check_data_hosts(node, self.graph)
         yield from node_type.check(node, self.graph)
 
     def _lookup(self, node: Node) -> Iterator[Problem]:

@@ -11,6 +11,7 @@ from django.conf import settings
 from nodepilot.core.crypto import Undecryptable, unseal
 from nodepilot.core.redaction import Redactor
 from workflows.definition.leftovers import EXPORT_MASK, TEXT_MASK
+from workflows.definition.parameters import input_type
 from workflows.definition.slots import SECRET, Path, slots_in, value_at
 from workflows.definition.values import Json, compact, to_text
 from workflows.globals import current_redactor
@@ -161,7 +162,9 @@ def _secret_fields(definition: Json) -> Iterator[Path]:
         if not isinstance(value, dict | list):
             return
         # As in a header or a trigger's parameter: {"name": "password", "default": "…"}.
-        is_pair = isinstance(value, dict) and is_secret_name(value.get("name"))
+        is_pair = isinstance(value, dict) and (
+            is_secret_name(value.get("name")) or input_type(value.get("type")) == "secret"
+        )
         for key, item in value.items() if isinstance(value, dict) else enumerate(value):
             # In a JSON Schema, a property named `token` describes a value and does not hold one.
             is_named = is_secret_name(key) and not (path[-1:] == ("properties",) and isinstance(item, dict))

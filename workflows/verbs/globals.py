@@ -9,6 +9,7 @@ from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from nodepilot.core.redaction import MASK
 from nodepilot.core.roles import require
+from workflows.globals import became_secret
 from workflows.models import GlobalVariable
 from workflows.verbs.saving import require_valid, stored_state
 
@@ -29,6 +30,9 @@ def save_global(actor: User | None, variable: GlobalVariable, value: str | None)
         variable.save()
     except IntegrityError:
         raise Conflict(f"A global variable named '{variable.name}' exists already.") from None
+    if stored and variable.is_secret and not stored.is_secret:
+        values = {stored.stored_value, value or ""} - {""}
+        became_secret.send(GlobalVariable, name=stored.name, values=values)
     audit.record(actor, "global.create" if adding else "global.change", variable)
 
 

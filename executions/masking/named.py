@@ -1,0 +1,72 @@
+"""Values that are secret because of the name under which they stand, in JSON values and in text."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+from urllib.parse import unquote_plus
+
+from nodepilot.core.redaction import MASK, Redactor
+from workflows.definition.secret_names import SHORTEST_MASKED_EVERYWHERE, is_secret_name, may_name_a_secret
+from workflows.definition.templates import has_template
+from workflows.definition.values import Json, parse_or_missing
+
+_JSON_PAIR = re.compile(r'"([^"\\]{1,200})"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"')
+_QUOTED_JSON_PAIR = re.compile(r'\\"([^"\\]{1,200})\\"\s*:\s*\\"((?:[^"\\]|\\\\\\.|\\?\\[^"\\])*)\\"')
+_FORM_PAIR = re.compile(r"(?:\A|[&?])([^=&?]{1,200})=([^&#]+)")
+_SPACE = re.compile(r"\s")
+
+
+class FieldRedactor(Redactor):
+    """Also masks the text under a secret's name, however short, in that place alone."""
+
+    def spans(self, text: str, found: set[str] | None = None) -> list[tuple[int, int]]:
+        spans = super().spans(text, found)
+        if '"' in text or "=" in text:
+            spans += [span for span, _ in _pairs_in(text)]
+        return spans
+
+    def _mask_entry(self, key: str, value: Any, found: set[str] | None) -> Any:
+        masked = self.mask_json(value, found)
+        return MASK if _is_named(key, value) else masked
+
+
+def named_secrets(value: Json) -> list[str]:
+    """Those that are long enough to be masked wherever they turn up."""
+    texts: list[str] = []
+    _collect(value, texts)
+    return [text for text in texts if len(text.strip()) >= SHORTEST_MASKED_EVERYWHERE]
+
+
+def _collect(value: Json, texts: list[str]) -> None:
+    if isinstance(value, str):
+        if '"' in value or "=" in value:
+            texts += (text for _, text in _pairs_in(value))
+    elif isinstance(value, dict):
+        for key, item in value.items():
+            if _is_named(key, item):
+                texts.append(item)
+            _collect(item, texts)
+    elif isinstance(value, list):
+        for item in value:
+            _collect(item, texts)
+
+
+def _is_named(key: str, value: Json) -> bool:
+    # A template, as in a loop's body, says where a secret is and is none itself.
+    return isinstance(value, str) and is_secret_name(key) and bool(value.strip()) and not has_template(value)
+
+
+def _pairs_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
+    """The place and the decoded text of each such value in JSON, JSON inside JSON, a form or a URL."""
+    if not may_name_a_secret(text):
+        return
+    for pattern, levels in ((_JSON_PAIR, 1), (_QUOTED_JSON_PAIR, 2)):
+        for pair in pattern.finditer(text):
+            if _is_named(pair[1], value := pair[2]):
+                for _ in range(levels):
+                    value = read if isinstance(read := parse_or_missing(f'"{value}"'), str) else value
+                yield pair.span(2), value
+    if '"' not in text and not _SPACE.search(text):
+        for pair in _FORM_PAIR.finditer(text):
+            if _is_named(unquote_plus(pair[1]), pair[2]):
+                yield pair.span(2), unquote_plus(pair[2])

@@ -1,0 +1,96 @@
+"""Masks rows that were stored before a value in them was known to be secret. Runs keep the real values."""
+
+from collections.abc import Collection, Iterator
+from contextlib import suppress
+from typing import Any
+from uuid import UUID
+
+from django.db.models import Q, QuerySet
+
+from executions.engine.step_state import attempts_json, result_columns, stored_result, stored_sensitive
+from executions.masking.named import FieldRedactor
+from executions.models import Execution, OnceKey, Step
+from executions.models.agents import AgentEvent, AgentRun
+from executions.models.alerts import AlertDelivery, AlertIncident
+from executions.sealing import protect_again
+from executions.states import Status
+from nodepilot.core.crypto import Undecryptable
+from nodepilot.core.redaction import Redactor
+from workflows.definition.values import MISSING, compact, parse
+
+_RESULT = ("output", "error", "params_json", "sealed_result")
+_STEP_TEXTS = ("reason", "target", "trace", "input_json", "variables_json", "warnings_json")
+_ROWS_AT_ONCE = 100
+
+
+def mask_runs(run_ids: Collection[UUID], redactor: Redactor) -> None:
+    """A row is only changed if it still is as it was read, since its driver may be writing it."""
+    runs = Execution.objects.filter(pk__in=run_ids)
+    for row in _rows(runs, "error_message", "inputs_json", "sealed_inputs", "return_json", "sealed_return"):
+        changes = _masked(row, ("error_message",), redactor)
+        for plain, sealed in (("inputs_json", "sealed_inputs"), ("return_json", "sealed_return")):
+            if redactor.spans(row[plain]):
+                changes[plain], changes[sealed] = protect_again(row[plain], row[sealed], redactor)
+        _update(runs, row, changes)
+    steps = Step.objects.filter(execution__in=run_ids)
+    for row in _rows(steps, "status", "failed_attempts_json", *_RESULT, *_STEP_TEXTS):
+        changes = _masked(row, _STEP_TEXTS, redactor) | _masked_result(row, redactor)
+        if redactor.spans(row["failed_attempts_json"]):
+            changes["failed_attempts_json"] = attempts_json(parse(row["failed_attempts_json"]), redactor)
+        _update(steps, row, changes)
+    agents = AgentRun.objects.filter(execution__in=run_ids)
+    if _mask_table(agents, ("result", "error", "outcome_reason"), redactor):
+        _mask_table(AgentEvent.objects.filter(run__in=agents), ("content",), redactor)
+    keys = OnceKey.objects.filter(Q(run_id__in=run_ids) | Q(holder__in=run_ids))
+    _mask_table(keys, ("key", "note"), redactor)
+
+
+def mask_what_outlives_runs(redactor: Redactor) -> None:
+    _mask_table(AlertIncident.objects.all(), ("summary", "detail"), redactor)
+    _mask_table(AlertDelivery.objects.all(), ("message_json",), redactor)
+    _mask_table(OnceKey.objects.all(), ("key", "note"), redactor)
+
+
+def _masked_result(row: dict[str, Any], redactor: Redactor) -> dict[str, str]:
+    """From the whole result, since a secret may lie in what is not shown, or across the cut."""
+    if row["sealed_result"] or any(redactor.spans(row[name]) for name in _RESULT):
+        step = Step(status=row["status"], **{name: row[name] for name in _RESULT})
+        known: set[str] = set()
+        found: set[str] = set()
+        with suppress(Undecryptable):
+            result = stored_result(step, known)
+            parts = (result.output, result.error, result.params, result.data, result.items)
+            redactor.mask_json([part for part in parts if part is not MISSING], found)
+            if found <= known:
+                return {}
+            both = FieldRedactor(known, [redactor])
+            return result_columns(result, Status(step.status), stored_sensitive(step), both)
+    return _masked(row, _RESULT[:3], redactor) if row["sealed_result"] else {}
+
+
+def _mask_table(table: QuerySet[Any], columns: tuple[str, ...], redactor: Redactor) -> bool:
+    """True if it has any row."""
+    has_rows = False
+    for row in _rows(table, *columns):
+        has_rows = True
+        _update(table, row, _masked(row, columns, redactor))
+    return has_rows
+
+
+def _rows(table: QuerySet[Any], *columns: str) -> Iterator[dict[str, Any]]:
+    return table.order_by().values("pk", *columns).iterator(chunk_size=_ROWS_AT_ONCE)
+
+
+def _masked(row: dict[str, Any], columns: tuple[str, ...], redactor: Redactor) -> dict[str, str]:
+    return {
+        name: compact(redactor.mask_json(parse(text))) if name.endswith("_json") else redactor.mask(text)
+        for name in columns
+        if redactor.spans(text := row[name])
+    }
+
+
+def _update(table: QuerySet[Any], row: dict[str, Any], changes: dict[str, str]) -> None:
+    if changes := {name: text for name, text in changes.items() if text != row[name]}:
+        table.model._default_manager.filter(pk=row["pk"], **{name: row[name] for name in changes}).update(
+            **changes
+        )
