@@ -212,6 +212,7 @@ def test_pickers_show_names_store_ids_and_repair_an_import(site, designer, form)
     expect(form).to_contain_text("Two entries have this name")
 
     select(designer, "clock")
+    designer.button("Discard it").click()
     labelled(form, "Time zone").fill("Asia/Tokyo")
     expect(labelled(form, "Next firings").get_by_role("listitem")).to_contain_text([" 06:30:00 GMT+9"] * 5)
 

@@ -120,7 +120,7 @@ def test_typed_inputs_go_from_their_editor_through_the_run_form_and_the_debugger
             "dry booleanfalse",
             "size number2",
             "pin ***",
-            f"order list[ {AMOUNT} ]",
+            f"order list[\n  {AMOUNT}\n]",
             "why 007",
         ]
     )
@@ -136,7 +136,7 @@ def test_an_edge_says_when_it_is_taken_and_a_step_is_asked_how_it_joins(designer
     designer.select_edge("b-end")
     labelled(panel, "Custom").click()
     expect(dialog).to_contain_text("From a: on success")
-    dialog.get_by_label("At least one").check()
+    dialog.get_by_label("any one edge").check()
     designer.button("Apply").click()
     labelled(panel, "Value").fill("{{b.json.user['zip code']}}")
     labelled(panel, "Operator").select_option("is exactly the text")
@@ -151,5 +151,5 @@ def test_an_edge_says_when_it_is_taken_and_a_step_is_asked_how_it_joins(designer
         "right": {"kind": "literal", "value": "01067"},
     }
     designer.show_node("end")
-    panel.get_by_label("All of its incoming edges").check()
+    panel.get_by_label("all its edges").check()
     assert saved_data(designer)["end"]["join"] == "all"

@@ -59,7 +59,9 @@ _STARTER = {
             },
         },
     ],
-    "edges": [{"id": "start-greet", "source": "start", "target": "greet"}],
+    "edges": [
+        {"id": "start-greet", "source": "start", "target": "greet", "data": {"condition": "start.success"}}
+    ],
 }
 
 

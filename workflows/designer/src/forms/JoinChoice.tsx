@@ -1,8 +1,11 @@
 import { useId } from "react";
 
 const JOINS = {
-  all: ["All of its incoming edges are taken", "For parallel branches that must all succeed, such as tests."],
-  any: ["At least one of them is taken", "For alternatives, such as a decision's cases or failure edges."],
+  all: [
+    "The conditions of all its edges hold",
+    "For parallel steps that must all succeed, and branches that meet again. Edges from skipped steps do not count.",
+  ],
+  any: ["The condition of any one edge holds", "For a failure handler that several steps share."],
 };
 
 interface Props {

@@ -36,7 +36,7 @@ export function JoinQuestion({ id }: { id: string }) {
         }}
       >
         <div>
-          <p>Several edges lead to it, and a run may take only some of them.</p>
+          <p>Several edges lead to it, and in a run only some of their conditions may hold.</p>
           <ul className="np-ways-in">
             {activeEdgesInto(graph)
               .get(id)
@@ -46,7 +46,7 @@ export function JoinQuestion({ id }: { id: string }) {
           </ul>
         </div>
         <JoinChoice join={join} onChange={setJoin} />
-        <p className="np-quiet">Either way it waits for all branches. You can change this in its settings.</p>
+        <p className="np-quiet">Either way it waits for every step before it. You can change this later.</p>
         <footer>
           <button type="button" className="btn" onClick={next}>
             Decide later

@@ -6,9 +6,11 @@ interface Props {
   entry: Entry;
   onChange: (entry: Entry) => void;
   disabled?: boolean;
+  /** The text is one template, and so takes that value's type in a run. */
+  isTemplate?: boolean;
 }
 
-export function TypeSelect({ label, entry, onChange, disabled }: Props) {
+export function TypeSelect({ label, entry, onChange, disabled, isTemplate }: Props) {
   return (
     <select
       className="np-type-select"
@@ -19,7 +21,7 @@ export function TypeSelect({ label, entry, onChange, disabled }: Props) {
     >
       {Object.entries(VALUE_TYPES).map(([type, name]) => (
         <option key={type} value={type}>
-          {name}
+          {type === "text" && isTemplate ? "Template" : name}
         </option>
       ))}
     </select>

@@ -1,8 +1,10 @@
 import { X } from "lucide-react";
+import { parseJson } from "../../model/json";
 import type { Json } from "../../types";
 import { type ControlProps, useForm } from "../context";
 import { useFetched } from "../fetched";
 import { useDraft } from "../inputs/draft";
+import { useHeld } from "../inputs/entry";
 import { asObject, sameText } from "../json";
 import { Problems } from "../Problems";
 import { AddButton, IconButton } from "../parts";
@@ -30,14 +32,19 @@ function useInputsOf(workflow = ""): string[] {
 export function MapControl({ shape, value, path, label, required, picked, onChange }: ControlProps) {
   const { readOnly } = useForm();
   const [draft, setDraft] = useDraft<Row[]>(value);
-  const rows = draft ?? Object.entries(asObject(value));
+  const { unapplied, hold, release } = useHeld(`${path}[]`, label);
+  const rows =
+    (unapplied && (parseJson(unapplied.entry.text) as Row[])) ?? draft ?? Object.entries(asObject(value));
   const keys = useRowKeys(rows.length);
   const { list, after } = useRowFocus();
   const missing = useInputsOf(picked?.workflow).filter((input) => !rows.some(([name]) => name === input));
 
   function store(changed: Row[], at: string) {
     // One of the two values would be lost.
-    if (changed.some((_, index) => isRepeat(changed, index))) return setDraft(changed, value);
+    if (changed.some((_, index) => isRepeat(changed, index))) {
+      return hold({ type: "json", text: JSON.stringify(changed) }, "Two entries have the same name.");
+    }
+    release();
     const kept = changed.filter(([name, item]) => name || item !== "");
     const stored = kept.length || required ? Object.fromEntries(kept) : undefined;
     setDraft(changed, stored);
@@ -46,7 +53,7 @@ export function MapControl({ shape, value, path, label, required, picked, onChan
 
   function add(name: string) {
     after("added");
-    if (name) store([...rows, [name, ""]], path);
+    if (name || unapplied) store([...rows, [name, ""]], path);
     else setDraft([...rows, ["", ""]], value);
   }
 

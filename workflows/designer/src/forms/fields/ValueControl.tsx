@@ -1,16 +1,18 @@
 import { entryOf } from "../../model/entries";
+import { templatePattern } from "../../model/templates";
 import { TypeSelect } from "../../parts/TypeSelect";
 import { type ControlProps, useForm } from "../context";
 import { CodeEditor } from "../inputs/CodeEditor";
 import { useEntry } from "../inputs/entry";
 import { TextInput } from "../inputs/TextInput";
 
-/** Any value, with a choice of its type. A template is text here, and brings its own type in a run. */
+/** Any value, with a choice of its type. */
 export function ValueControl(props: ControlProps) {
   const { shape, value = "", label } = props;
   const { readOnly } = useForm();
   const { entry = entryOf(value), enter, note } = useEntry(props);
   const { type, text } = entry;
+  const isTemplate = shape.takesTemplates && text.match(templatePattern())?.[0] === text;
   const labelling = note ? { ...props.labelling, "aria-invalid": true } : props.labelling;
   const input = {
     labelling,
@@ -21,7 +23,13 @@ export function ValueControl(props: ControlProps) {
   return (
     <>
       <div className="form-row form-value">
-        <TypeSelect label={label} entry={entry} onChange={enter} disabled={readOnly} />
+        <TypeSelect
+          label={label}
+          entry={entry}
+          onChange={enter}
+          disabled={readOnly}
+          isTemplate={isTemplate}
+        />
         {(type === "text" || type === "number") && (
           <TextInput {...input} placeholder={input.takesTemplates ? "Text or {{…}}" : ""} />
         )}

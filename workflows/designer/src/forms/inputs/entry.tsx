@@ -20,31 +20,40 @@ export function useHasUnapplied(paths: string[]): boolean {
   );
 }
 
-/** For a control whose text must be read as a type. `entry` is undefined until someone types. */
-export function useEntry({ value, path, label, onChange }: FieldProps) {
+/** For the control that shows the unapplied text of this path. */
+export function useHeld(path: string, label: string) {
   const { subject } = useForm();
   const { key, unapplied } = useUnapplied(path);
-  const [draft, setDraft] = useDraft<Entry>(value);
   const isUnapplied = unapplied !== undefined;
   useEffect(() => {
     if (!isUnapplied) return;
     markShown(key, true);
     return () => markShown(key, false);
   }, [key, isUnapplied]);
+  return {
+    unapplied,
+    hold: (entry: Entry, error: string) =>
+      setUnapplied(key, { subject, path, label, entry, error, isShown: true }),
+    release: () => setUnapplied(key, undefined),
+  };
+}
+
+/** For a control whose text must be read as a type. `entry` is undefined until someone types. */
+export function useEntry({ value, path, label, onChange }: FieldProps) {
+  const { unapplied, hold, release } = useHeld(path, label);
+  const [draft, setDraft] = useDraft<Entry>(value);
 
   /** With `mayBeBlank`, blank text leaves the key out. */
   function enter(entry: Entry, mayBeBlank = false) {
     const { value: read, error } = readEntry(entry);
-    if (error && (entry.text.trim() || !mayBeBlank)) {
-      return setUnapplied(key, { subject, path, label, entry, error, isShown: true });
-    }
-    setUnapplied(key, undefined);
+    if (error && (entry.text.trim() || !mayBeBlank)) return hold(entry, error);
+    release();
     setDraft(entry, read);
     onChange(read, path);
   }
 
   function discard() {
-    setUnapplied(key, undefined);
+    release();
     setDraft(undefined);
   }
 
