@@ -1,11 +1,16 @@
+from collections.abc import Mapping
 from functools import partial
 
 from pydantic import Field, field_validator
 
 from executions.activities.contract import Outcome, StepContext
 from executions.queries import jsonpath_query, jsonpath_syntax
+from executions.queries.escaping import in_jsonpath
 from executions.queries.steps import MOST_EXPRESSION_CHARACTERS, QueryActivity, QueryConfig
 from workflows.definition.catalog import catalog
+from workflows.definition.escaping.json_text import in_json
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json
 
 
 @catalog.register
@@ -26,6 +31,9 @@ class JsonQuery(QueryActivity):
         def _parses(cls, expression: str) -> str:
             jsonpath_syntax.parse(expression)
             return expression
+
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        return {"jsonPath": in_jsonpath, "content": in_json}
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         return self.ask(partial(jsonpath_query.answer, expression=config.json_path), config, step)

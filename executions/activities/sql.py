@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Annotated
 
 from pydantic import Field, field_validator
@@ -11,18 +11,19 @@ from executions.databases.results import Result
 from executions.databases.slots import connection_slot
 from executions.databases.statements import only_reads
 from executions.outbound.failures import outcome_of
-from executions.outbound.written_text import require_values_stay_values
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.config import NodeConfig, Verbatim
+from workflows.definition.escaping.json_text import in_json
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.templates import references
+from workflows.definition.templates import Escaper, references
 from workflows.definition.values import Json, parse_or_missing, to_text
 
 MOST_QUERY_CHARACTERS = 1_000_000
 MOST_COLUMN_PARAMS = 200
-_OWN_PARAMS = ("rowCount", "truncated", "flatKeysTruncated", "rowsAffected")
+ROWS_AS_PARAMS = 20
+_OWN_PARAMS = ("rowCount", "truncated", "rowsAffected")
 
 
 @catalog.register
@@ -30,8 +31,8 @@ class Sql(Activity):
     """Runs SQL on PostgreSQL, SQLite or SQL Server. Later steps read the rows as its `json`.
 
     Without rows, `json` is `[]`. Each column of the first row is also a param of that name. The cells of the
-    first 20 rows are the params `row0_<column>`, `row1_<column>` and so on. Past 200 such params the rest is
-    left out, and the param `flatKeysTruncated` is `true`.
+    first 20 rows are the params `row0_<column>`, `row1_<column>` and so on. Past 200 such params, reading
+    one fails.
     """
 
     name = "sql"
@@ -42,6 +43,7 @@ class Sql(Activity):
         "rowsAffected": "The number of rows changed. Missing after a query that only returned rows.",
         "truncated": "Never `true`: a result that is too large fails the step.",
     }
+    output_types = {"rowCount": "number", "rowsAffected": "number", "truncated": "boolean"}
 
     class Config(DatabaseSettings, NodeConfig):
         query: Annotated[str, Verbatim, Code("sql")] = Field(
@@ -75,6 +77,9 @@ class Sql(Activity):
     def needs(self, node: Node) -> Iterable[Need]:
         return needs_of(node)
 
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        return {"parameters": in_json}
+
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
         for each, _ in references(to_text(node.config.get("query")), graph):
             message = f"takes no templates. Put {shorten(each.written)} in `parameters`, and write @name here"
@@ -86,7 +91,6 @@ class Sql(Activity):
             yield Problem(Level.ERROR, "invalid-config", "is required", node.id, field="config.connectionRef")
 
     def run(self, config: Config, step: StepContext) -> Outcome:
-        require_values_stay_values(step, "parameters")
         return outcome_of(lambda: self._query(config, step), step)
 
     def _query(self, config: Config, step: StepContext) -> Done:
@@ -103,25 +107,31 @@ class Sql(Activity):
                 most_bytes=step.result_limit,
                 before_effect=step.before_effect,
             )
-        affected = {"rowsAffected": str(result.rows_affected)}
+        affected = {"rowsAffected": result.rows_affected}
         if result.columns is None:
             return Done(
-                f"Statement executed. rowsAffected={result.rows_affected}", affected | {"rowCount": "0"}, []
+                f"Statement executed. rowsAffected={result.rows_affected}", affected | {"rowCount": 0}, []
             )
-        params = {"rowCount": str(len(result.rows)), "truncated": "false"}
+        params: dict[str, Json] = {"rowCount": len(result.rows), "truncated": False}
         params |= affected if step.effect_began else {}
-        return Done(result.text, params | _column_params(result, step.result_limit - 1024), result.rows)
+        cells, withheld = _column_params(result, step.result_limit - 1024)
+        return Done(result.text, params | cells, result.rows, withheld=withheld)
 
 
-def _column_params(result: Result, room: int) -> dict[str, str]:
-    rows = result.first_rows_as_text
+def _column_params(result: Result, room: int) -> tuple[dict[str, Json], dict[str, str]]:
+    """The cells that are params, and why the others are not."""
+    rows = result.rows[:ROWS_AS_PARAMS]
     cells = [*(rows[0].items() if rows else ())]
-    cells += [(f"row{index}_{name}", text) for index, row in enumerate(rows) for name, text in row.items()]
-    params: dict[str, str] = {}
-    for name, text in cells:
-        room -= len(f"{name}{text}".encode(errors="replace"))
-        if len(params) == MOST_COLUMN_PARAMS or room < 0:
-            return params | {"flatKeysTruncated": "true"}
-        if name not in _OWN_PARAMS:
-            params[name] = text
-    return params
+    cells += [(f"row{index}_{name}", value) for index, row in enumerate(rows) for name, value in row.items()]
+    params, withheld = {}, {}
+    for name, value in cells:
+        if name in _OWN_PARAMS or name in params:
+            continue
+        room -= len(f"{name}{to_text(value)}".encode(errors="replace"))
+        if room < 0:
+            withheld[name] = "it is past the result limit; read it in the step's json"
+        elif len(params) == MOST_COLUMN_PARAMS:
+            withheld[name] = f"only {MOST_COLUMN_PARAMS} cells are params; read it in the step's json"
+        else:
+            params[name] = value
+    return params, withheld

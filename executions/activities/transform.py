@@ -10,15 +10,16 @@ from executions.activities.contract import Activity, Done, Failed, Outcome, Step
 from executions.queries.dates import Dates, zone_called
 from executions.queries.errors import QueryError
 from executions.queries.jsonata_query import Value, evaluate
+from executions.queries.jsonata_reads import Read, reads_in
 from executions.queries.pool import pool
-from executions.queries.step_document import calendar_called, document_for
+from executions.queries.step_document import calendar_called, document_for, refusals_for
 from executions.queries.steps import TIME_LIMIT_SECONDS
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code, Pick
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.templates import references
+from workflows.definition.templates import Reference, references
 from workflows.definition.values import to_text
 
 MOST_EXPRESSION_CHARACTERS = 50_000
@@ -32,9 +33,10 @@ class Transform(Activity):
     name = "transform"
     is_outside = False
     outputs = {
-        "result": "The same text as the output: a string as it is, anything else as JSON.",
+        "result": "The value, like `json`.",
         "count": "The length of a list; 0 for no result or null; otherwise 1.",
     }
+    output_types = {"result": "any", "count": "number"}
 
     class Config(NodeConfig):
         expression: Annotated[str, Verbatim, Code("jsonata")] = Field(
@@ -67,6 +69,19 @@ class Transform(Activity):
     def reads_only(self, config: Config) -> bool:
         return True
 
+    def reads(self, node: Node, graph: Graph) -> Iterator[tuple[str, Reference]]:
+        expression = to_text(node.config.get("expression"))
+        if len(expression) > MOST_EXPRESSION_CHARACTERS:
+            return
+        with suppress(QueryError):
+            # A test excuses a missing input, global or param, but no step that does not exist.
+            found = (
+                Reference("step", reference.name, "success") if read.is_tested else reference
+                for read in _reads(expression)
+                if (reference := read.reference) and (reference.source == "step" or not read.is_tested)
+            )
+            yield from (("config.expression", reference) for reference in dict.fromkeys(found))
+
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
         expression = to_text(node.config.get("expression"))
         for match, _ in references(expression, graph):
@@ -92,15 +107,15 @@ class Transform(Activity):
         if config.result_mode == "list" and not isinstance(data, list):
             data = [] if data is None else [data]
         count = len(data) if isinstance(data, list) else int(data is not None)
-        text = to_text(data)
-        return Done(text, {"result": text, "count": str(count)}, data)
+        return Done(to_text(data), {"result": data, "count": count}, data)
 
 
 def _evaluate(config: Transform.Config, step: StepContext) -> Value:
     dates = Dates(step.now, config.time_zone or settings.TIME_ZONE, config.calendar.strip())
-    call = partial(
-        evaluate, config.expression, document_for(config.expression, step), dates, step.result_limit
-    )
+    reads = _reads(config.expression)
+    document = document_for(config.expression, reads, step)
+    refusals = refusals_for(reads, document, step)
+    call = partial(evaluate, config.expression, document, dates, step.result_limit, refusals)
     wanted = dates.calendar
     for _ in range(MOST_CALENDARS):
         if wanted:
@@ -118,3 +133,12 @@ def _may_collapse(expression: str) -> bool:
     from executions.queries.jsonata_syntax import may_collapse
 
     return may_collapse(expression)
+
+
+@lru_cache(maxsize=512)
+def _reads(expression: str) -> tuple[Read, ...]:
+    """Raises QueryError if it does not parse."""
+    from executions.queries.jsonata_syntax import explaining, parse
+
+    with explaining(expression):
+        return tuple(reads_in(parse(expression).ast).values())

@@ -1,11 +1,16 @@
+from collections.abc import Mapping
 from functools import partial
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Outcome, StepContext
 from executions.queries import xpath_query
+from executions.queries.escaping import in_xpath
 from executions.queries.steps import MOST_EXPRESSION_CHARACTERS, QueryActivity, QueryConfig
 from workflows.definition.catalog import catalog
+from workflows.definition.escaping.markup import in_xml
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json
 
 
 @catalog.register
@@ -36,6 +41,9 @@ class XmlQuery(QueryActivity):
         def _parses(cls, expression: str, info: ValidationInfo) -> str:
             xpath_query.check(expression, info.data.get("namespaces"))
             return expression
+
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        return {"xpath": in_xpath, "content": in_xml}
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         query = partial(xpath_query.answer, expression=config.xpath, namespaces=config.namespaces)

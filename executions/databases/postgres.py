@@ -1,13 +1,11 @@
 """PostgreSQL, through psycopg's libpq layer. Its cursors hold a whole result before it can be counted."""
 
-import json
 import math
 import selectors
 import ssl
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from decimal import Decimal
 from pathlib import Path
 from typing import Any
 
@@ -26,11 +24,16 @@ from executions.databases.results import Collector
 from executions.outbound.errors import Cause, OutboundError
 from executions.outbound.patience import GLANCE_SECONDS, Patience
 from executions.outbound.wire import CONNECT_SECONDS, is_ready
+from workflows.definition.values import parse
 
 _HAS_ROWS = (pq.ExecStatus.SINGLE_TUPLE, pq.ExecStatus.TUPLES_OK)
-_READ_ONLY_TRANSACTION = b"25006"
+_ADVICE = {
+    "25006": "If the query is meant to write, set readOnly to false and use a connection that may write.",
+    "42883": "A parameter has the type of its value. Where text is needed, write @name::text.",
+}
 _SETTINGS = {
     "datestyle": "ISO",
+    "extra_float_digits": "3",
     "intervalstyle": "iso_8601",
     "standard_conforming_strings": "on",
     "idle_in_transaction_session_timeout": "60000",
@@ -53,7 +56,7 @@ for _type in ("date", "time", "timetz", "interval", "inet", "cidr"):
 for _type in ("int4", "int8", "num", "date", "ts", "tstz"):
     _ADAPTERS.register_loader(f"{_type}range", TextLoader)
     _ADAPTERS.register_loader(f"{_type}multirange", TextLoader)
-set_json_loads(lambda data: json.loads(data, parse_float=Decimal), _ADAPTERS)
+set_json_loads(parse, _ADAPTERS)
 
 
 class PostgresSession:
@@ -83,9 +86,7 @@ class PostgresSession:
         adapting = Transformer(self._connection)
         changed, has_begun = 0, False
         with _explaining():
-            # As numeric, a fraction compares exactly with both decimal and float columns.
-            exact = [Decimal(repr(value)) if isinstance(value, float) else value for value in values]
-            dumped = adapting.dump_sequence(exact, [PyFormat.TEXT] * len(exact))
+            dumped = adapting.dump_sequence(values, [PyFormat.TEXT] * len(values))
             self._raw.send_query_params(sql.encode(), dumped, adapting.types)
             self._raw.set_single_row_mode()
             for result in self._results():
@@ -144,7 +145,7 @@ def _explaining() -> Iterator[None]:
         yield
     except psycopg.OperationalError as error:
         raise OutboundError(f"The connection to PostgreSQL was lost: {_one_line(error)}", "lost") from None
-    except (psycopg.Error, RecursionError) as error:
+    except (psycopg.Error, RecursionError, ValueError) as error:
         raise OutboundError(f"PostgreSQL: {_one_line(error)}", "invalid") from None
 
 
@@ -193,9 +194,9 @@ def _reported(result: PGresult) -> OutboundError:
     text = f"PostgreSQL: {result.get_error_message()}"
     if field(pq.DiagnosticField.SEVERITY_NONLOCALIZED) != "ERROR":
         return OutboundError(text, "lost")
-    if result.error_field(pq.DiagnosticField.SQLSTATE) == _READ_ONLY_TRANSACTION:
-        text += "\nIf the query is meant to write, set readOnly to false and use a connection that may write."
-    return OutboundError(f"{text} (SQLSTATE {field(pq.DiagnosticField.SQLSTATE)})", "rejected")
+    state = field(pq.DiagnosticField.SQLSTATE)
+    advice = f"\n{_ADVICE[state]}" if state in _ADVICE else ""
+    return OutboundError(f"{text}{advice} (SQLSTATE {state})", "rejected")
 
 
 def _one_line(error: Exception) -> str:

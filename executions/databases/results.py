@@ -1,7 +1,6 @@
 """What a query gives back, as JSON."""
 
 import base64
-import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from datetime import date, time
@@ -10,7 +9,8 @@ from decimal import Decimal
 from executions.outbound.errors import OutboundError
 from workflows.definition.values import Json, indented, to_text
 
-ROWS_AS_TEXT = 20
+# Python reads no longer integer back from JSON.
+_MOST_WHOLE_DIGITS = 4300
 
 
 @dataclass
@@ -18,8 +18,6 @@ class Result:
     columns: list[str] | None = None
     """Those of the first result set. None if no statement had one."""
     rows: list[dict[str, Json]] = field(default_factory=list)
-    first_rows_as_text: list[dict[str, str]] = field(default_factory=list)
-    """Here a decimal keeps its trailing zeros."""
     rows_affected: int = 0
     pieces: list[str] = field(default_factory=list, repr=False)
 
@@ -31,7 +29,7 @@ class Result:
     @property
     def first_cell(self) -> str:
         """Empty if there is no row, or it is null."""
-        return next((text for row in self.first_rows_as_text for text in row.values()), "")
+        return next((to_text(value) for row in self.rows for value in row.values()), "")
 
 
 class Collector:
@@ -69,23 +67,22 @@ class Collector:
                     f"(NODEPILOT_RESULT_LIMIT_MIB) at row {len(result.rows) + 1:,}. Select less.",
                     "invalid",
                 )
-            if len(result.rows) < ROWS_AS_TEXT:
-                result.first_rows_as_text.append({name: _to_text(value) for name, value in cells.items()})
             result.rows.append(row)
             result.pieces.append(piece)
 
 
 def to_json(value: object) -> Json:
-    """A number that JSON cannot hold exactly becomes text."""
+    """NaN and the infinities, which JSON lacks, become text."""
     match value:
         case None | bool() | int() | str():
             return value
         case float():
-            return value if math.isfinite(value) else str(Decimal(value))
-        case Decimal() if value.is_finite() and value.adjusted() < 100:
-            if int(value.as_tuple().exponent) >= 0:
-                return int(value)
-            return float(value) if Decimal(repr(float(value))) == value else format(value, "f")
+            return to_json(Decimal(repr(value)))
+        case Decimal() if value.is_finite():
+            if value.adjusted() >= _MOST_WHOLE_DIGITS:
+                message = f"A number in the result has more than the limit of {_MOST_WHOLE_DIGITS:,} digits."
+                raise OutboundError(f"{message} Cast it to text.", "invalid")
+            return int(value) if int(value.as_tuple().exponent) >= 0 else value
         case date() | time():
             return value.isoformat()
         case bytes() | bytearray() | memoryview():
@@ -95,10 +92,6 @@ def to_json(value: object) -> Json:
         case dict():
             return {key: to_json(item) for key, item in value.items()}
     return str(value)
-
-
-def _to_text(value: object) -> str:
-    return format(value, "f") if isinstance(value, Decimal) else to_text(to_json(value))
 
 
 def _distinct(names: Iterable[str]) -> list[str]:

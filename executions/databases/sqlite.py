@@ -1,6 +1,7 @@
 """SQLite, in this process. So it must be kept from NodePilot's own file, and from process-wide settings."""
 
 import os
+import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import suppress
@@ -22,6 +23,7 @@ _FIXED_PRAGMAS = {
     *("data_store_directory", "temp_store_directory", "hard_heap_limit", "soft_heap_limit"),
     *("busy_timeout", "max_page_count", "query_only", "temp_store"),
 }
+_NO_TEXT = re.compile(r"Could not decode to UTF-8 column ('.*?') with text")
 _OWN_FILE = "NodePilot's own database cannot be opened by a workflow."
 
 
@@ -41,7 +43,6 @@ class SqliteSession:
             self._connection = sqlite3.connect(address, GLANCE_SECONDS, isolation_level=None, uri=True)
         except sqlite3.Error as error:
             raise OutboundError(f"{database.name} cannot be opened: {error}.", "unreachable") from None
-        self._connection.text_factory = lambda raw: raw.decode(errors="backslashreplace")
         self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_VALUE_BYTES)
         self._connection.execute("PRAGMA foreign_keys = ON")
         self._connection.execute(f"PRAGMA query_only = {int(read_only)}")
@@ -69,6 +70,8 @@ class SqliteSession:
                 collector.add([row])
         except sqlite3.Error as error:
             raise self._explained(error) from None
+        finally:
+            cursor.close()  # With rows left, it would keep its lock even after the connection is closed.
         # Python counts only for statements that begin with their verb, not with WITH.
         return cursor.rowcount if cursor.rowcount >= 0 else self._connection.total_changes - changes_before
 
@@ -92,6 +95,11 @@ class SqliteSession:
         self._patience.check()
         if self._objection:
             return OutboundError(self._objection, "invalid")
+        if column := _NO_TEXT.match(str(error)):
+            message = (
+                f"The column {column[1]} holds bytes that are no UTF-8 text. Cast it to BLOB to get Base64."
+            )
+            return OutboundError(message, "invalid")
         return OutboundError(f"SQLite: {error}", "rejected")
 
     def _authorize(self, action: int, first: str | None, second: str | None, *_: str | None) -> int:

@@ -4,21 +4,27 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from executions.queries.errors import QueryError
+from workflows.definition.values import MISSING, Json, compact, to_text
 
 
 @dataclass(frozen=True)
 class Answer:
-    text: str
+    value: Json
+    """MISSING if a single match was wanted and there is none."""
     count: int
 
+    @property
+    def text(self) -> str:
+        return "" if self.value is MISSING else to_text(self.value)
 
-def array_of(json_texts: Iterable[str], most_bytes: int) -> Answer:
+
+def array_of(matches: Iterable[Json], most_bytes: int) -> Answer:
     """Gives up early, since nested matches can add up to far more than the document."""
     items = []
     size = 1
-    for item in json_texts:
-        size += len(item) + 1
+    for item in matches:
+        size += len(compact(item)) + 1
         if size > most_bytes:
             raise QueryError(f"The matches are over the result limit of {most_bytes:,} bytes.")
         items.append(item)
-    return Answer(f"[{','.join(items)}]", len(items))
+    return Answer(items, len(items))

@@ -70,7 +70,7 @@ class Dates:
         return round(self.now.timestamp() * 1000)
 
     def _now(self, picture: str | None = None, offset: str | None = None) -> str:
-        from executions.queries.jsonata_syntax import jsonata
+        from executions.queries.jsonata_library import jsonata
 
         return str(jsonata.Functions.datetime_from_millis(self._millis(), picture, offset))
 

@@ -1,12 +1,15 @@
 """Evaluates JSONata, in a pool process."""
 
-import math
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 
 from executions.queries.dates import Dates, UnknownCalendar
 from executions.queries.errors import QueryError
+from executions.queries.exact import Exact
+from executions.queries.jsonata_reads import reads_in
+from workflows.definition.templates import Reference
 from workflows.definition.values import Json, compact
 
 _RECURSION_LIMIT = 10_000
@@ -20,16 +23,28 @@ class Value:
 
 
 def evaluate(
-    expression: str, document: Mapping[str, Json], dates: Dates, most_bytes: int
+    expression: str,
+    document: Mapping[str, Json],
+    dates: Dates,
+    most_bytes: int,
+    refusals: Mapping[Reference | None, str] | None = None,
 ) -> Value | UnknownCalendar:
-    """A calendar that `dates` lacks is handed back, for the caller to fetch and ask again."""
-    from executions.queries.jsonata_syntax import explaining, jsonata, parse
+    """A calendar that `dates` lacks is handed back, for the caller to fetch and ask again.
 
-    null = jsonata.Utils.NULL_VALUE
+    `refusals` says why something that the expression names cannot be read.
+    """
+    from executions.queries.jsonata_library import NULL, jsonata
+    from executions.queries.jsonata_syntax import explaining, parse
+
     parsed = parse(expression)
+    reads, refusals = reads_in(parsed.ast), refusals or {}
+    parsed.refusals = {
+        path: refusals[read.reference] for path, read in reads.items() if read.reference in refusals
+    }
+    parsed.single_values = {path for path, read in reads.items() if read.is_a_single_value}
     parsed.set_validate_input(False)
     parsed.set_output_convert_nulls(False)
-    for name, (function, signature) in dates.functions(null).items():
+    for name, (function, signature) in dates.functions(NULL).items():
         parsed.register_function(
             name, jsonata.Jsonata.JFunction(jsonata.Jsonata.JLambda(function), signature)
         )
@@ -37,7 +52,7 @@ def evaluate(
     sys.setrecursionlimit(_RECURSION_LIMIT)
     try:
         with explaining(expression):
-            result = parsed.evaluate(_with_nulls(document, null))
+            result = parsed.evaluate(_for_library(document, NULL))
     except UnknownCalendar as unknown:
         return unknown
     except QueryError:
@@ -47,7 +62,7 @@ def evaluate(
         raise QueryError(f"The expression cannot be evaluated: {str(error)[:500]}") from None
     finally:
         sys.setrecursionlimit(usual_limit)
-    data = _plain(result, null, _MOST_NESTING)
+    data = _plain(result, NULL, _MOST_NESTING)
     if len(compact(data).encode(errors="replace")) > most_bytes:
         raise QueryError(
             f"The result is over the limit of {most_bytes / 2**20:g} MiB (NODEPILOT_RESULT_LIMIT_MIB)."
@@ -55,22 +70,21 @@ def evaluate(
     return Value(data)
 
 
-def _with_nulls(value: Json, null: object) -> Json:
-    """The library takes a None in a list for no value, and would skip it."""
+def _for_library(value: Json, null: object) -> Json:
     if isinstance(value, list):
-        return [null if item is None else _with_nulls(item, null) for item in value]
+        return [_for_library(item, null) for item in value]
     if isinstance(value, dict):
-        return {key: _with_nulls(item, null) for key, item in value.items()}
-    return value
+        return {key: _for_library(item, null) for key, item in value.items()}
+    if isinstance(value, Decimal | float):
+        return Exact(Decimal(str(value)))
+    return null if value is None else value
 
 
 def _plain(value: object, null: object, levels: int) -> Json:
     if value is None or value is null:
         return None
-    if isinstance(value, float):
-        if not math.isfinite(value):
-            raise QueryError("The result holds a number that is not finite.")
-        return int(value) if value.is_integer() and abs(value) < 2**53 else value
+    if isinstance(value, Exact):
+        return value.decimal
     if isinstance(value, str | int):
         return value
     if not isinstance(value, list | dict):

@@ -1,20 +1,13 @@
-"""Reads JSONata. The library is slow to import, so nothing loads this module before it is needed."""
+"""Reads JSONata, and words its errors."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from executions.queries.errors import QueryError
+from executions.queries.jsonata_library import jsonata
+from executions.queries.jsonata_operators import Expression
 from workflows.definition.patterns import PatternError, compile_pattern
-
-# Importing it raises the recursion limit for the whole process, and deep JSON would then overflow a stack.
-_usual_limit = sys.getrecursionlimit()
-import jsonata  # noqa: E402
-
-sys.setrecursionlimit(_usual_limit)
-
-__all__ = ["explaining", "jsonata", "may_collapse", "parse"]
 
 MOST_DEPTH = 500
 MOST_ITEMS = 1_000_000
@@ -42,8 +35,8 @@ class _TimedPattern:
 def parse(expression: str) -> Any:
     with explaining(expression):
         try:
-            parsed = jsonata.Jsonata(expression, _TimedPattern, stack=MOST_DEPTH, sequence=MOST_ITEMS)
-        except PatternError:
+            parsed = Expression(expression, _TimedPattern, stack=MOST_DEPTH, sequence=MOST_ITEMS)
+        except (PatternError, QueryError):
             raise
         except (ArithmeticError, AttributeError, LookupError, TypeError, ValueError):
             raise QueryError("The expression is incomplete or not valid JSONata.") from None

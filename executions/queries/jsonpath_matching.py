@@ -1,8 +1,9 @@
 """Follows a parsed JSONPath through a document, by Json.NET's rules where they differ from RFC 9535."""
 
 import operator
+import re
 from collections.abc import Iterable, Iterator
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from itertools import product
 
 from jsonpath import JSONPath, JSONPathMatch
@@ -11,10 +12,12 @@ from jsonpath.match import NodeList
 from jsonpath.segments import JSONPathRecursiveDescentSegment, JSONPathSegment
 from jsonpath.selectors import Filter, FilterContext, NameSelector, WildcardSelector
 
-from executions.queries.json_text import Number
-from workflows.definition.values import Json
+from executions.queries.errors import QueryError
+from workflows.definition.problems import shorten
+from workflows.definition.values import Json, compact
 
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_NUMBER = re.compile(r"\s*[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]{1,9})?\s*")
 
 
 class EveryMember(WildcardSelector):
@@ -98,26 +101,21 @@ def _holds(left: Json, comparison: str, right: Json) -> bool:
         return comparison == "!="
     if comparison == "=~":
         return isinstance(left, str) and right.search(left, concurrent=True) is not None
-    try:
-        if comparison in _ORDERINGS:
-            return bool(_ORDERINGS[comparison](*_comparable(left, right)))
-        if isinstance(left, Number) and isinstance(right, Number):
-            left, right = _decimal(left), _decimal(right)
-    except InvalidOperation:  # NaN, or text that is not a number
+    if comparison not in _ORDERINGS:
+        is_equal = left == right and isinstance(left, bool) == isinstance(right, bool)
+        return is_equal == (comparison == "==")
+    if left in (None, "") or right in (None, ""):
         return False
-    return bool(left == right) == (comparison == "==")
-
-
-def _comparable(left: Json, right: Json) -> tuple[Json, Json]:
-    """Unlike equality, ordering converts: "10" is more than 9, and null is less than everything."""
-    if left is None or right is None:
-        return left is not None, right is not None
     if isinstance(left, str) and isinstance(right, str):
-        return left, right
-    if isinstance(left, bool):
-        return left, bool(_decimal(right))
-    return _decimal(left), _decimal(right)
+        return bool(_ORDERINGS[comparison](left, right))
+    if not (_is_a_number(left) and _is_a_number(right)):
+        shown = (shorten(compact(side)) for side in (left, right))
+        raise QueryError(
+            f"The filter cannot order {' and '.join(shown)}: they are not two numbers or two texts."
+        )
+    return bool(_ORDERINGS[comparison](Decimal(left), Decimal(right)))
 
 
-def _decimal(value: Number | str | bool) -> Decimal:
-    return Decimal(value.text if isinstance(value, Number) else value)
+def _is_a_number(value: Json) -> bool:
+    """Unlike equality, ordering converts: "10" is more than 9."""
+    return bool(_NUMBER.fullmatch(value)) if isinstance(value, str) else not isinstance(value, bool)

@@ -8,15 +8,14 @@ from executions.queries.errors import QueryError
 from executions.queries.jsonpath_matching import find
 from executions.queries.jsonpath_syntax import parse
 from executions.queries.sources import Source
+from workflows.definition.values import MISSING
 
 
 def answer(source: Source, expression: str, *, every_match: bool, most_bytes: int) -> Answer:
     matches = find(parse(expression), json_text.read(source))
     if every_match:
-        return array_of(map(json_text.write, matches), most_bytes)
+        return array_of(matches, most_bytes)
     found = list(islice(matches, 2))
     if len(found) > 1:
         raise QueryError("The JSONPath has several matches. Narrow it, or set resultMode to 'all'.")
-    if not found or found[0] is None:
-        return Answer("", len(found))
-    return Answer(found[0] if isinstance(found[0], str) else json_text.write(found[0]), 1)
+    return Answer(found[0], 1) if found else Answer(MISSING, 0)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import NoReturn
 
 from jsonpath import JSONPath, JSONPathEnvironment, JSONPathError, JSONPathSyntaxError
@@ -14,7 +15,6 @@ from jsonpath.stream import TokenStream
 from jsonpath.token import Token
 
 from executions.queries.errors import QueryError
-from executions.queries.json_text import Number
 from executions.queries.jsonpath_matching import EveryMember, FromCurrent, FromRoot, compare
 from workflows.definition.patterns import PatternError, compile_pattern
 from workflows.definition.problems import shorten
@@ -54,7 +54,7 @@ def _rules(name_character: str) -> re.Pattern[str]:
         kinds.TOKEN_DOUBLE_QUOTE_STRING: r'"(?:[^"\\]|\\.)*"',
         kinds.TOKEN_RE_PATTERN: r"/(?:[^/\\]|\\.)*/[a-zA-Z]*",
         kinds.TOKEN_INT: r"-?[0-9]{1,18}(?![0-9.eE])",
-        kinds.TOKEN_FLOAT: r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]+)?",
+        kinds.TOKEN_FLOAT: r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][+-]?[0-9]{1,9})?",
         kinds.TOKEN_TRUE: "true",
         kinds.TOKEN_FALSE: "false",
         kinds.TOKEN_NIL: "null",
@@ -98,9 +98,6 @@ class _Lexer(Lexer):
 
 
 class _Parser(Parser):
-    # Json.NET groups from the right, without precedence: `a && b || c` is `a && (b || c)`.
-    PRECEDENCES = Parser.PRECEDENCES | {kinds.TOKEN_AND: Parser.PRECEDENCE_LOGICAL_OR}
-
     def parse_shorthand_selector(self, stream: TokenStream) -> JSONPathSelector:
         if stream.current().kind == kinds.TOKEN_WILD:
             return EveryMember(env=self.env, token=stream.next())
@@ -122,7 +119,7 @@ class _Parser(Parser):
         return FromRoot(JSONPath(env=self.env, segments=self.parse_query(stream)))
 
     def parse_integer_literal(self, stream: TokenStream) -> BaseExpression:
-        return FilterExpressionLiteral(value=Number(stream.next().value))
+        return FilterExpressionLiteral(value=Decimal(stream.next().value))
 
     parse_float_literal = parse_integer_literal
 
@@ -130,6 +127,8 @@ class _Parser(Parser):
         operator = stream.current()
         if operator.kind not in self.BINARY_OPERATORS:
             raise JSONPathSyntaxError("expected an operator", token=operator)
+        if operator.kind == kinds.TOKEN_AND and _or_follows(stream):
+            raise JSONPathSyntaxError("'&&' before '||' needs parentheses,", token=operator)
         if operator.kind != kinds.TOKEN_RE:
             return super().parse_infix_expression(stream, left)
         stream.next()
@@ -155,6 +154,17 @@ class _Parser(Parser):
 
     def parse_singular_query_selector(self, stream: TokenStream) -> NoReturn:
         raise JSONPathSyntaxError("unexpected query", token=stream.current())
+
+
+def _or_follows(stream: TokenStream) -> bool:
+    """Json.NET reads `a && b || c` as `a && (b || c)`, and everyone else as `(a && b) || c`."""
+    depth = 0
+    for token in stream.tokens[stream.pos :]:
+        depth += token.kind in (kinds.TOKEN_LPAREN, kinds.TOKEN_LBRACKET)
+        depth -= token.kind in (kinds.TOKEN_RPAREN, kinds.TOKEN_RBRACKET)
+        if depth < 0 or (depth == 0 and token.kind == kinds.TOKEN_OR):
+            return depth == 0
+    return False
 
 
 class _Environment(JSONPathEnvironment):

@@ -9,6 +9,7 @@ from pathlib import Path
 from executions.activities.paths import check_path, is_link
 from executions.queries.errors import QueryError
 from workflows.definition.problems import shorten
+from workflows.definition.text import NotText, decode
 
 MOST_MIB = 8
 MOST_BYTES = MOST_MIB * 1024 * 1024
@@ -34,6 +35,7 @@ class Inline:
 @dataclass(frozen=True)
 class File:
     path: Path
+    encoding: str = ""
 
     @classmethod
     def at(cls, path: str, roots: Sequence[str] = ()) -> "File":
@@ -76,6 +78,7 @@ class Fetched:
 
     path: str
     content: bytes
+    encoding: str = ""
 
     def __str__(self) -> str:
         return f"The file '{shorten(self.path, 300)}'"
@@ -85,3 +88,12 @@ class Fetched:
 
 
 Source = Inline | File | Fetched
+
+
+def text_of(source: Source) -> str:
+    if isinstance(source, Inline):
+        return source.read()
+    try:
+        return decode(source.read(), source.encoding or None, candidates=("cp1252",))
+    except NotText as error:
+        raise QueryError(f"{source} {error}. Set `encoding`, or save it as UTF-8.") from None

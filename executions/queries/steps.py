@@ -2,6 +2,7 @@
 
 from base64 import b64decode
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Annotated, Literal
 
@@ -19,7 +20,7 @@ from executions.scripting import is_remote
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.hints import Code, When
-from workflows.definition.values import to_text
+from workflows.definition.values import MISSING, to_text
 
 MOST_EXPRESSION_CHARACTERS = 10_000
 TIME_LIMIT_SECONDS = 20
@@ -37,8 +38,11 @@ class QueryConfig(NodeConfig):
         validate_default=True,
         description="The file, on the target if any. UNC paths, wildcards, `..` and links are refused.",
     )
+    encoding: Annotated[str, When("source", "file")] = Field(
+        default="", description="Such as `windows-1250`, for a file that declares none and is not UTF-8."
+    )
     result_mode: Literal["single", "all"] = Field(
-        default="single", description="One value as text, or every match as a JSON array."
+        default="single", description="One value, or every match as a list."
     )
 
     @field_validator("content")
@@ -62,9 +66,10 @@ class QueryConfig(NodeConfig):
 class QueryActivity(Activity):
     scope = "hybrid"
     outputs = {
-        "result": "The same text as the output.",
+        "result": "The match, or the list of matches. Empty text if there is no single match.",
         "count": "The number of matches; at most 1 in single mode.",
     }
+    output_types = {"result": "any", "count": "number"}
 
     def reads_only(self, config: QueryConfig) -> bool:
         return True
@@ -82,17 +87,18 @@ class QueryActivity(Activity):
             answer = pool.run(call, TIME_LIMIT_SECONDS, step.stop, step.queued)
         except QueryError as error:
             return Failed(str(error))
-        return Done(answer.text, {"result": answer.text, "count": str(answer.count)})
+        result = "" if answer.value is MISSING else answer.value
+        return Done(answer.text, {"result": result, "count": answer.count}, answer.value)
 
 
 def _source_of(config: QueryConfig, step: StepContext) -> Source:
     if config.source == "inline":
         return Inline(config.content)
     if not is_remote(step):
-        return File.at(config.path, settings.NODEPILOT_FILE_ROOTS)
+        return replace(File.at(config.path, settings.NODEPILOT_FILE_ROOTS), encoding=config.encoding.strip())
     arguments = {"Path": config.path, "MostMiB": MOST_MIB}
     room_for_base64 = 2 * MOST_BYTES
     answer = run_file_script(
         step, "read_file.ps1", arguments=arguments, reads_only=True, most_bytes=room_for_base64
     )
-    return Fetched(config.path, b64decode(answer["Bytes"]))
+    return Fetched(config.path, b64decode(answer["Bytes"]), config.encoding.strip())

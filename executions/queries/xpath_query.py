@@ -1,18 +1,18 @@
 """Answers an XPath 1.0 query the way .NET does."""
 
-import math
 import re
+import sys
 from collections.abc import Collection, Mapping
-from decimal import Decimal
 from typing import Any
 
 from lxml import etree
 
+from executions.queries import xpath_numbers
 from executions.queries.answers import Answer, array_of
 from executions.queries.errors import QueryError
-from executions.queries.sources import Source
+from executions.queries.sources import Source, text_of
 from workflows.definition.problems import shorten
-from workflows.definition.values import compact
+from workflows.definition.values import MISSING, Json
 
 _BLANKS = " \t\r\n"
 _XML_SPACE = "{http://www.w3.org/XML/1998/namespace}space"
@@ -47,6 +47,7 @@ def check(expression: str, prefixes: Collection[str] | None) -> None:
             raise QueryError(f"calls {shorten(token[0])}) {place}, which XPath 1.0 does not have")
         if prefixes is not None and token["prefix"] not in (None, "xml", *prefixes):
             raise QueryError(f"uses the prefix '{shorten(token['prefix'])}' {place}; add it to namespaces")
+    xpath_numbers.check_literals(expression)
 
 
 def answer(
@@ -56,12 +57,12 @@ def answer(
     document = _read(source)
     _drop_indentation(document)
     try:
-        texts = _evaluate(document, expression, dict(namespaces), every_match, most_bytes)
+        values = _evaluate_exactly(document, expression, dict(namespaces), every_match, most_bytes)
     except etree.XPathError as error:
         raise QueryError(f"The XPath cannot be evaluated: {str(error).lower()}.") from None
     if every_match:
-        return array_of(map(compact, texts), most_bytes)
-    return Answer("".join(texts), len(texts))
+        return array_of(values, most_bytes)
+    return Answer(values[0], 1) if values else Answer(MISSING, 0)
 
 
 class _RefuseDtd:
@@ -78,13 +79,12 @@ class _RefuseDtd:
 
 
 def _read(source: Source) -> etree._Element:
-    content = source.read()
-    if not content.strip():
+    text = text_of(source)
+    if not text.strip():
         raise QueryError(f"{source} is empty.")
     options: dict[str, Any] = {"resolve_entities": False, "no_network": True, "collect_ids": False}
-    if isinstance(content, str):
-        # Text is already decoded, whatever encoding its declaration names.
-        content, options["encoding"] = content.encode(errors="surrogatepass"), "utf-8"
+    # The text is decoded, whatever encoding its declaration names.
+    content, options["encoding"] = text.encode(errors="surrogatepass"), "utf-8"
     target: Any = _RefuseDtd(source)  # The stubs want every callback, but lxml calls those that exist.
     try:
         etree.fromstring(content, etree.XMLParser(target=target, **options))
@@ -96,48 +96,60 @@ def _read(source: Source) -> etree._Element:
 
 
 def _drop_indentation(element: etree._Element, preserve: bool = False) -> None:
-    """As .NET does. lxml's `remove_blank_text` guesses, and can take blanks off the start of a value."""
+    """Only the line breaks between the children of an element that has no text of its own."""
     preserve = {"preserve": True, "default": False}.get(element.get(_XML_SPACE, ""), preserve)
-    if not preserve and element.text and not element.text.strip(_BLANKS):
+    own_texts = [element.text or "", *(child.tail or "" for child in element)]
+    is_indented = any("\n" in text for text in own_texts) and not "".join(own_texts).strip(_BLANKS)
+    if is_indented and len(element) and not preserve:
         element.text = None
-    for child in element:
-        if not preserve and child.tail and not child.tail.strip(_BLANKS):
+        for child in element:
             child.tail = None
-        if isinstance(child.tag, str):  # not a comment or processing instruction
-            _drop_indentation(child, preserve)
+    for child in element.iterchildren(etree.Element):
+        _drop_indentation(child, preserve)
+
+
+def _evaluate_exactly(
+    document: etree._Element, expression: str, namespaces: dict[str, str], every_match: bool, most_bytes: int
+) -> list[Json]:
+    function, argument = xpath_numbers.whole_call(expression) or ("", "")
+    if function and _selects_nodes(argument, namespaces):
+        xpath_numbers.check_document(argument, document)
+        texts = _evaluate(document, argument, namespaces, function == "sum", sys.maxsize)
+        if texts or function == "sum":
+            return [xpath_numbers.exact_sum(texts)]
+    xpath_numbers.check_document(expression, document)
+    values = _evaluate(document, expression, namespaces, every_match, most_bytes)
+    return [
+        xpath_numbers.exact_result(each, expression) if isinstance(each, float) else each for each in values
+    ]
+
+
+def _selects_nodes(expression: str, namespaces: dict[str, str]) -> bool:
+    # An expression's type does not depend on the document.
+    return isinstance(etree.Element("empty").xpath(expression, namespaces=namespaces), list)
 
 
 def _evaluate(
     document: etree._Element, expression: str, namespaces: dict[str, str], every_match: bool, most_bytes: int
-) -> list[str]:
+) -> list[Json]:
     """lxml starts at the root element and never returns the document node, while .NET starts there.
 
     So the expression runs inside a predicate on that node, and hands its values out through `keep`.
     """
-    texts: list[str] = []
+    values: list[Json] = []
     size = 0
 
     def keep(_context: object, value: str | float | bool) -> bool:
         nonlocal size
         if size <= most_bytes:  # Past this, `array_of` refuses the result anyway.
-            texts.append(_text_of(value))
-            size += len(texts[-1])
+            values.append(value)
+            size += len(str(value))
         return False
 
-    # An expression's type does not depend on the document.
-    if isinstance(etree.Element("empty").xpath(expression, namespaces=namespaces), list):
+    if _selects_nodes(expression, namespaces):
         kept = f"({expression}){'' if every_match else '[1]'}[keep(string())]"
     else:
         kept = f"keep({expression})"
     extensions = {(None, "keep"): keep}
     etree.XPath(f"(/)[{kept}]", namespaces=namespaces, extensions=extensions, smart_strings=False)(document)
-    return texts
-
-
-def _text_of(value: str | float | bool) -> str:
-    if isinstance(value, str):
-        return value
-    if isinstance(value, bool) or not math.isfinite(value):
-        return compact(value)
-    # Every digit that tells the number apart, and never an exponent. Adding 0 turns -0 into 0.
-    return f"{Decimal(repr(value + 0)):f}".removesuffix(".0")
+    return values

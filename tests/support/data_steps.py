@@ -14,7 +14,8 @@ def side_by_side(type, parameters=None, /, *, checked=True, **configs):
     """Each step also gets `.json`, as a later step sees it, or NO_JSON if it has none or too much to show."""
     steps = [node(name, type, config) for name, config in configs.items()]
     readers = [
-        node(f"{name}-json", "transform", {"expression": f"{{'json': {name}.json}}"}) for name in configs
+        node(f"{name}-json", "transform", {"expression": f"{{'json': {name}.json ?? '{NO_JSON}'}}"})
+        for name in configs
     ]
     edges = [f"start>{name}>{name}-json" for name in configs]
     finished = run(graph([trigger(), *steps, *readers], *edges), parameters, checked=checked)

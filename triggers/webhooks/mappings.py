@@ -8,7 +8,7 @@ from executions.queries.jsonpath_matching import find
 from executions.queries.jsonpath_syntax import parse
 from executions.queries.sources import Inline
 from workflows.definition.problems import shorten
-from workflows.definition.values import MISSING, Json, parse_or_missing
+from workflows.definition.values import Json, compact
 
 
 class _Body(Inline):
@@ -29,12 +29,10 @@ def map_fields(body: str, paths: Mapping[str, str], most_characters: int) -> dic
     for name, written in paths.items():
         path, found = parse(written), []
         for match in find(path, document):
-            room -= len(text := json_text.write(match)) + 1
+            room -= len(compact(match)) + 1
             if room < 0:
                 limit = f"{most_characters / 2**20:g} MiB (NODEPILOT_RESULT_LIMIT_MIB)"
                 raise QueryError(f"With '{shorten(name)}', the values are over the limit of {limit}.")
-            found.append(parse_or_missing(text))
-        if MISSING in found:
-            raise QueryError(f"'{shorten(name)}' holds a number that cannot be read, such as NaN.")
+            found.append(match)
         values[name] = next(iter(found), "") if path.singular_query() else found
     return values

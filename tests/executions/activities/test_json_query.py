@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -7,6 +8,7 @@ from tests.support.definitions import chain, node, trigger
 from tests.support.engine import run
 from workflows.definition.catalog import catalog
 from workflows.definition.validation import validate
+from workflows.definition.values import parse, to_text
 
 ITEMS = '{"items": [{"name": "alpha", "price": 9.90}, {"name": "beta", "price": 3}]}'
 ENDLESS = {"content": json.dumps(["a" * 99 + "!"]), "jsonPath": "$[?(@ =~ /^(a|aa)+$/)]"}
@@ -19,17 +21,17 @@ def query(**config):
 @pytest.mark.parametrize(
     ("config", "result", "count"),
     [
-        ({"jsonPath": "$.items[0].price"}, "9.90", "1"),
-        ({"jsonPath": "$..name", "resultMode": "ALL"}, '["alpha","beta"]', "2"),
-        ({"jsonPath": "$.nothing"}, "", "0"),
-        ({"jsonPath": "$.a", "content": {"a": 1}}, "1", "1"),
+        ({"jsonPath": "$.items[0].price"}, Decimal("9.90"), 1),
+        ({"jsonPath": "$..name", "resultMode": "ALL"}, ["alpha", "beta"], 2),
+        ({"jsonPath": "$.nothing"}, "", 0),
+        ({"jsonPath": "$.a", "content": {"a": 1}}, 1, 1),
     ],
 )
 def test_the_result_is_both_output_and_param(transactional_db, config, result, count):
     step = run(chain(query(**config)))["query"]
 
-    assert (step.status, step.output) == ("Succeeded", result)
-    assert step.params == {"result": result, "count": count}
+    assert (step.status, step.output) == ("Succeeded", to_text(result))
+    assert parse(step.params_json) == {"result": result, "count": count}
 
 
 def test_templates_fill_content_and_path_and_later_steps_read_the_result(transactional_db):
@@ -67,7 +69,7 @@ def test_a_file_is_read_only_under_the_allowed_roots(transactional_db, tmp_path,
         ({"jsonPath": "$..name"}, "several matches"),
         ({"content": "{oops"}, "The content is not valid JSON"),
         ({"content": "{{manual.blank}}"}, "config.content: must not be empty"),
-        ({"jsonPath": "$.items[{{manual.blank}}"}, "config.jsonPath: is not valid JSONPath"),
+        ({"jsonPath": "$.items[{{manual.blank | raw}}"}, "config.jsonPath: is not valid JSONPath"),
         ({"source": "file", "path": "/data/{{manual.up}}/a.json"}, "config.path: '..' is not allowed"),
     ],
 )

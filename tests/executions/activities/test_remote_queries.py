@@ -12,7 +12,7 @@ def test_a_json_file_of_8_mib_is_read_on_the_target(transactional_db, tmp_path):
 
     step = run_remotely("jsonQuery", source="file", path=path, jsonPath="$.a")
 
-    assert (step.output, step.params) == ("Grüße 😀", {"result": "Grüße 😀", "count": "1"})
+    assert (step.output, step.params) == ("Grüße 😀", {"result": "Grüße 😀", "count": 1})
 
 
 def test_an_xml_file_keeps_its_own_encoding(transactional_db, tmp_path):
@@ -21,7 +21,7 @@ def test_an_xml_file_keeps_its_own_encoding(transactional_db, tmp_path):
 
     step = run_remotely("xmlQuery", source="file", path=path, xpath="//b", resultMode="all")
 
-    assert step.params == {"result": '["ü","ß"]', "count": "2"}
+    assert step.params == {"result": ["ü", "ß"], "count": 2}
 
 
 def test_a_larger_file_is_refused_on_the_target(transactional_db, tmp_path):

@@ -4,6 +4,7 @@ from executions.queries import steps
 from tests.support.definitions import chain, node, trigger
 from tests.support.engine import run
 from workflows.definition.validation import validate
+from workflows.definition.values import to_text
 
 ITEMS = '<root xmlns="urn:shop"><item id="1">alpha</item><item id="2">beta</item></root>'
 
@@ -16,17 +17,17 @@ def query(**config):
 @pytest.mark.parametrize(
     ("config", "result", "count"),
     [
-        ({}, "alpha", "1"),
-        ({"resultMode": "all"}, '["alpha","beta"]', "2"),
-        ({"xpath": "count(//s:item)"}, "2", "1"),
-        ({"xpath": "//item", "namespaces": {"": "urn:shop"}, "resultMode": "all"}, "[]", "0"),
-        ({"xpath": "//s:item[@id={{manual.id}}]", "namespaces": {"s": "{{manual.uri}}"}}, "beta", "1"),
+        ({}, "alpha", 1),
+        ({"resultMode": "all"}, ["alpha", "beta"], 2),
+        ({"xpath": "count(//s:item)"}, 2, 1),
+        ({"xpath": "//item", "namespaces": {"": "urn:shop"}, "resultMode": "all"}, [], 0),
+        ({"xpath": "//s:item[@id={{manual.id}}]", "namespaces": {"s": "{{manual.uri}}"}}, "beta", 1),
     ],
 )
 def test_the_result_is_both_output_and_param(transactional_db, config, result, count):
     step = run(chain(trigger(), query(**config)), {"id": "2", "uri": "urn:shop"})["query"]
 
-    assert (step.status, step.output) == ("Succeeded", result)
+    assert (step.status, step.output) == ("Succeeded", to_text(result))
     assert step.params == {"result": result, "count": count}
 
 

@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from contextlib import closing
 from dataclasses import replace
+from decimal import Decimal
 
 import pytest
 from django.conf import settings
@@ -13,6 +14,7 @@ from executions.databases.querying import run_query
 from executions.outbound.errors import OutboundError
 from executions.stopping import Stopped, StopToken
 from tests.support.engine import wait_until
+from workflows.definition.values import compact
 
 COUNTING = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n) "
 TABLE = "CREATE TABLE t (id int PRIMARY KEY, name text); INSERT INTO t VALUES (1, 'one')"
@@ -41,6 +43,33 @@ def test_values_are_bound_and_stay_text(database):
     assert (nothing.columns, nothing.rows, nothing.text, nothing.first_cell) == (["id"], [], "[]", "")
     assert "has no 'id'" in str(failure(database, "DELETE FROM t WHERE id = @id", {"idd": 1}))
     assert ids(database) == [1, 2]
+
+
+LONG_NUMBERS = [10**30 + 1, Decimal("12345678901234567.89"), Decimal("0.1234567890123456789012")]
+
+
+def test_parameters_come_back_exact(database):
+    values = [None, "", "007", "\ufeff😀", 2**63 - 1, -(2**63), Decimal("0.1"), Decimal("-1234.5678")]
+    values += [True, False, *LONG_NUMBERS] if database.provider == "postgres" else []
+    nested = {"a": [*LONG_NUMBERS, None, True, []]}
+    given = {f"v{at}": value for at, value in enumerate(values)}
+
+    row = run_query(database, "SELECT " + ", ".join(f"@{name} AS {name}" for name in given), given).rows[0]
+    kind = "json" if database.provider == "postgres" else "text"
+
+    assert compact(row) == compact(given)
+    assert run_query(database, f"SELECT CAST(@v AS {kind})", {"v": nested}).first_cell == compact(nested)
+
+
+@pytest.mark.parametrize("number", LONG_NUMBERS)
+def test_sqlite_takes_a_long_number_only_as_text(sqlite, number):
+    assert f"'n' is {number}, which SQLite would round" in str(failure(sqlite, "SELECT @n", {"n": number}))
+    assert run_query(sqlite, "SELECT cast( @n as TEXT)", {"n": number}).first_cell == str(number)
+
+
+def test_bytes_that_are_no_text_are_base64_or_refused(sqlite):
+    assert "The column 'a' holds bytes" in str(failure(sqlite, "SELECT CAST(x'89' AS TEXT) AS a"))
+    assert run_query(sqlite, "SELECT x'89'").first_cell == "iQ=="
 
 
 def test_a_script_is_all_or_nothing(database):
@@ -99,7 +128,13 @@ def test_postgres_values_become_json(postgres):
     )
 
     assert result.rows == [
-        {"price": 12.5, "exact": "0.12345678901234567890", "nan": "NaN", "yes": True, "day": "2026-12-31"}
+        {
+            "price": 12.5,
+            "exact": Decimal("0.12345678901234567890"),
+            "nan": "NaN",
+            "yes": True,
+            "day": "2026-12-31",
+        }
         | {
             "at": "2026-12-31T09:00:00+00:00",
             "never": "infinity",

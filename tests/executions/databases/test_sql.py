@@ -1,5 +1,3 @@
-import json
-
 import pytest
 
 from executions import verbs
@@ -9,6 +7,7 @@ from nodepilot.core.errors import Forbidden
 from tests.support.data_steps import problems_of, side_by_side, stored_connection
 from tests.support.definitions import chain, node
 from tests.support.engine import finish
+from workflows.definition.values import indented
 from workflows.verbs.editing import Draft, create
 from workflows.verbs.grants import grant
 from workflows.verbs.publishing import enable
@@ -44,18 +43,18 @@ def test_rows_reach_later_steps_whole(transactional_db, settings):
 
     two, none, written = finished["two"], finished["none"], finished["written"]
     assert two.json == [{"name": "O'Brien", "rowCount": 1.5}, {"name": None, "rowCount": 2}]
-    assert two.output == json.dumps(two.json, indent=2)
-    assert two.params == {"rowCount": "2", "truncated": "false", "name": "O'Brien"} | {
+    assert two.output == indented(two.json)
+    assert two.params == {"rowCount": 2, "truncated": False, "name": "O'Brien"} | {
         "row0_name": "O'Brien",
-        "row0_rowCount": "1.5",
-        "row1_name": "",
-        "row1_rowCount": "2",
+        "row0_rowCount": 1.5,
+        "row1_name": None,
+        "row1_rowCount": 2,
     }
-    assert (none.output, none.json, none.params["rowCount"]) == ("[]", [], "0")
+    assert (none.output, none.json, none.params["rowCount"]) == ("[]", [], 0)
     assert (written.output, written.json) == ("Statement executed. rowsAffected=2", [])
-    assert written.params == {"rowsAffected": "2", "rowCount": "0"}
-    assert (finished["many"].params["rowCount"], finished["many"].params["truncated"]) == ("1200", "false")
-    assert (len(finished["wide"].params), finished["wide"].params["flatKeysTruncated"]) == (203, "true")
+    assert written.params == {"rowsAffected": 2, "rowCount": 0}
+    assert (len(finished["many"].json), finished["many"].params["rowCount"]) == (1200, 1200)
+    assert (len(finished["wide"].params), len(finished["wide"].json)) == (202, 20)
     assert "result limit of 1 MiB" in finished["huge"].error
 
 
@@ -79,7 +78,7 @@ def test_steps_use_a_stored_connection(main, postgres, settings):
         unknown={"connectionRef": "other", "query": "SELECT 1"},
     )
 
-    assert (finished["added"].json, finished["added"].params["rowsAffected"]) == ([{"id": 2}], "1")
+    assert (finished["added"].json, finished["added"].params["rowsAffected"]) == ([{"id": 2}], 1)
     assert "SQLSTATE 23505" in finished["twice"].error
     assert finished["function"].json == [{"nextval": 1}]
     assert "read-only transaction" in finished["fenced"].error
@@ -134,5 +133,6 @@ def test_a_value_cannot_replace_another_of_the_parameters_written_as_text(transa
         plain=query | {"parameters": '{"tenant": "no. {{manual.plain}}", "v": {{manual.plain}} }'},
     )
 
-    assert all("would add to the parameters" in finished[name].error for name in ("quoted", "bare"))
+    assert finished["quoted"].json == [{"tenant": "ours", "v": 'x", "tenant": "theirs'}]
+    assert "is not one JSON value" in finished["bare"].error
     assert finished["plain"].json == [{"tenant": "no. 7", "v": 7}]

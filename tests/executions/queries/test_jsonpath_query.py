@@ -8,6 +8,7 @@ from executions.queries.answers import Answer
 from executions.queries.errors import QueryError
 from executions.queries.jsonpath_query import answer
 from executions.queries.sources import File, Inline
+from workflows.definition.values import MISSING
 
 SERVERS = json.dumps(
     {
@@ -39,20 +40,20 @@ def every(document, expression, most_bytes=10**6):
         ("true", "true"),
         ("9.99", "9.99"),
         ("1.10", "1.10"),
-        ("1E+400", "1E+400"),
-        ("-0", "-0"),
-        pytest.param("9" * 5000, "9" * 5000, id="5000 digits"),
+        ("1E+3", "1000"),
+        ("NaN", "NaN"),
+        pytest.param("9" * 4000, "9" * 4000, id="4000 digits"),
         ('"2026-03-01T08:00:00.000+01:00"', "2026-03-01T08:00:00.000+01:00"),
         ('{ "b" : [ 1.0, "ä\\n", null ] }', '{"b":[1.0,"ä\\n",null]}'),
     ],
 )
-def test_a_single_value_keeps_its_spelling(written, shown):
-    assert single(f'{{"a": {written}}}', "$.a") == Answer(shown, 1)
+def test_a_single_value_keeps_every_digit(written, shown):
+    assert single(f'{{"a": {written}}}', "$.a").text == shown
 
 
 def test_no_match_is_an_empty_answer():
-    assert single(SERVERS, "$.nothing") == Answer("", 0)
-    assert every(SERVERS, "$.nothing") == Answer("[]", 0)
+    assert single(SERVERS, "$.nothing") == Answer(MISSING, 0)
+    assert every(SERVERS, "$.nothing") == Answer([], 0)
 
 
 def test_several_matches_fail_in_single_mode():
@@ -107,7 +108,8 @@ def test_paths_select_as_in_json_net(expression, expected):
         ("@.name =~ '/^(?<kind>db)/'", [2]),
         ("@.id =~ /1/", []),
         ("@.id == 1 || @.id > 1 && @.port", [1, 3]),
-        ("@.id == 1 && @.port || @.id == 2", [1]),
+        ("@.id == 1 && (@.port || @.id == 2)", [1]),
+        ("@.owner < 5", []),
     ],
 )
 def test_filters_compare_as_in_json_net(condition, ids):
@@ -121,7 +123,6 @@ def test_filters_compare_as_in_json_net(condition, ids):
         ('$.servers[?(@.name == "db-01")].id', [2]),
         ("$.servers[?((@.id == 1 && @.port) || @.id == 2)].id", [1, 2]),
         ("$.servers[?(!@.port)].id", [2]),
-        ("$.servers[?(@.name > 5)].id", []),
     ],
 )
 def test_some_paths_that_json_net_fails_on_have_their_plain_meaning(expression, ids):
@@ -150,18 +151,24 @@ def test_comments_trailing_commas_and_raw_line_breaks_are_read():
     assert single(document, "$").text == '{"url":"http://x/*y*/,]","lines":["a\\nb"]}'
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
 def test_files_are_read_as_windows_saves_them(tmp_path, encoding):
     (tmp_path / "a.json").write_bytes('{"a": "Grüße"} // note\r\n'.encode(encoding))
 
     assert single(File(tmp_path / "a.json"), "$.a").text == "Grüße"
 
 
-def test_a_file_in_a_legacy_code_page_is_refused_with_its_line(tmp_path):
-    (tmp_path / "a.json").write_bytes('{\n"a": "Grüße"}'.encode("cp1252"))
+def test_a_file_is_read_in_the_step_s_encoding_or_refused(tmp_path):
+    (path := tmp_path / "a.json").write_bytes('{"a": "Łódź"}'.encode("cp1250"))
 
-    with pytest.raises(QueryError, match=r"a\.json' is not valid UTF-8 text in line 2"):
-        single(File(tmp_path / "a.json"), "$.a")
+    assert single(File(path, "windows-1250"), "$.a").text == "Łódź"
+    with pytest.raises(QueryError, match=r"a\.json' is not UTF-8 text \(at byte 8\)"):
+        single(File(path, "utf-8"), "$.a")
+
+
+def test_a_filter_does_not_order_text_and_a_number():
+    with pytest.raises(QueryError, match='cannot order "Web-01" and 5'):
+        every(SERVERS, "$.servers[?(@.name > 5)]")
 
 
 @pytest.mark.parametrize(
@@ -171,6 +178,7 @@ def test_a_file_in_a_legacy_code_page_is_refused_with_its_line(tmp_path):
         ('{"a": 1', "cut off at line 1, column 8"),
         ('/* one\ntwo */ {"a": oops}', "Expecting value at line 2, column 14"),
         ("[1] [2]", "Extra data at line 1, column 5"),
+        pytest.param("9" * 5000, "limit of 4,300 digits", id="5000 digits"),
         ("[,]", "Expecting value"),
         pytest.param("[" * 65 + "]" * 65, "limit is 64 levels", id="65 levels"),
         pytest.param("[" * 100_000, "limit is 64 levels", id="100000 levels"),
@@ -190,6 +198,7 @@ def test_64_levels_are_allowed():
     [
         ("$.a[", "ends too early"),
         ("$.", "ends too early"),
+        ("$[?(@.a && @.b || @.c)]", "needs parentheses, at character 9"),
         ("$.a[0]b", "unexpected 'b' at character 7"),
         ("$.a[?(@.b = 1)]", "unexpected '=' at character 11"),
         ("$.a[?(@.b 1)]", "unexpected '1' at character 11"),

@@ -8,7 +8,7 @@ from executions.queries.dates import Dates
 from executions.queries.errors import QueryError
 from executions.queries.jsonata_query import evaluate
 from tests.support.data_steps import problems_of, side_by_side
-from tests.support.definitions import chain, node
+from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import run, set_global
 from workflows.business_days import BusinessDays
 from workflows.definition.validation import validate
@@ -86,12 +86,53 @@ def test_an_expression_reads_the_data_bus_without_secret_globals(transactional_d
         {"item": '{"id": 3}', "code": "007"},
     )
 
-    assert json.loads(finished["named"].output) == {"id": 7, "alias": "1", "ok": True, "item": 3} | {
+    assert json.loads(finished["named"].output) == {"id": 7, "alias": 1, "ok": True, "item": 3} | {
         "code": "007",
         "globals": {"region": "west"},
         "workflow": "Test",
     }
     assert finished["roaming"].output == "[7]"
+
+
+def test_a_name_without_a_value_fails_unless_the_expression_provides_for_it(transactional_db):
+    set_global("region", "west")
+    set_global("token", "very secret", secret=True)
+    cells = ", ".join(f"{at} AS c{at}" for at in range(201))
+    rows = node("rows", "sql", {"provider": "sqlite", "dataSource": ":memory:", "query": f"SELECT {cells}"})
+    failing = {
+        "[rowz.json.c0]": "rowz.json, but there is no such step; did you mean 'rows'",
+        "[1].($$.rows.jsn)": "a step has only",
+        "rows.items": "has no items",
+        "rows.param.c200 ?? 0": "only 200 cells are params",
+        "rows.param.rowcount": "no such param",
+        "globals.regio ? 1 : 2": "no such global",
+        "globals.token ?? ''": "that global is secret",
+        "true and manual.txet = 1": "no such input",
+    }
+    expected = {
+        "[globals.other ?? 1, manual.other ?: 2, $exists(rows.param.x) ? rows.param.x : 3]": [1, 2, 3],
+        "false ? manual.other : rows.json[0].other": None,
+        "[rows.param.rowCount = '1', rows.param.truncated in ['false'], rows.json.c1 = '1']": [
+            True,
+            True,
+            False,
+        ],
+        "($t := manual.text; {'t': $t})": {"t": "[1, 2]"},
+        "($t := manual.text; $sum($t))": 3,
+        "manual.text[1]": 2,
+    }
+    steps = {
+        text: node(f"s{at}", "transform", {"expression": text}) for at, text in enumerate(failing | expected)
+    }
+    edges = (f"rows>s{at}" for at in range(len(steps)))
+
+    finished = run(
+        graph([trigger(), rows, *steps.values()], "start>rows", *edges), {"text": "[1, 2]"}, checked=False
+    )
+
+    for text, words in failing.items():
+        assert words in finished[steps[text]["id"]].error
+    assert {text: finished[steps[text]["id"]].params["result"] for text in expected} == expected
 
 
 def test_results_calendars_and_timeouts(transactional_db):
@@ -111,7 +152,7 @@ def test_results_calendars_and_timeouts(transactional_db):
 
     shown = [(finished[name].json, finished[name].output) for name in ("nothing", "none", "one", "text")]
     assert shown == [(None, ""), ([], "[]"), ([2], "[2]"), ("12", "12")]
-    assert [finished[name].params["count"] for name in ("nothing", "none", "one")] == ["0", "0", "1"]
+    assert [finished[name].params["count"] for name in ("nothing", "none", "one")] == [0, 0, 1]
     assert finished["due"].json == ["2027-01-04", "2026-12-31", "2026-12-30"]
     assert "no calendar called 'Ofice'" in finished["unknown"].error
     assert finished["endless"].error.startswith("Timed out")
@@ -132,5 +173,9 @@ def test_mistakes_show_before_publishing():
         "without the braces"
         in problems_of("transform", {"expression": "{{manual.a}} + 1"})["config.expression"]
     )
+    assert (
+        "names no step" in problems_of("transform", {"expression": "$count(rows.json)"})["config.expression"]
+    )
+    assert problems_of("transform", {"expression": "[{'a': 1}][a = 1].a"}) == {}
     assert "may-be-no-list" in before_a_loop("manual.rows[due]")
     assert "may-be-no-list" not in before_a_loop("[manual.rows[due]]")

@@ -1,4 +1,5 @@
 import json
+from decimal import Decimal
 
 import pytest
 
@@ -6,6 +7,7 @@ from executions.queries.answers import Answer
 from executions.queries.errors import QueryError
 from executions.queries.sources import File, Inline
 from executions.queries.xpath_query import answer
+from workflows.definition.values import MISSING
 
 ESTATE = """<?xml version="1.0" encoding="utf-16"?>
 <estate xmlns:n="urn:notes">
@@ -32,7 +34,7 @@ def every(document, expression, most_bytes=10**6):
         ("//name", "web"),
         ("//server[@id='2']", "größe"),
         ("//server[last()]/@id", "2"),
-        ("//server", "webLinux"),
+        ("//server", "web Linux"),
         ("//os/ancestor::*[1]/@id", "1"),
         ("estate/server/name/text()", "web"),
         ("//p:note", "  \n<ok>"),
@@ -44,16 +46,14 @@ def every(document, expression, most_bytes=10**6):
         ("3 div 2", "1.5"),
         ("-0", "0"),
         ("1 div 10000000", "0.0000001"),
-        ("100000000000 * 100000000000", "10000000000000000000000"),
-        ("number(//name)", "NaN"),
-        ("-1 div 0", "-Infinity"),
+        ("1 div 3", "0.333333333333333"),
         ("//server/@id = 2", "true"),
         ("//os and(false())", "false"),
         ("concat('a:b(', '$')", "a:b($"),
     ],
 )
 def test_single_mode_gives_the_first_text_or_the_scalar(expression, text):
-    assert single(ESTATE, expression) == Answer(text, 1)
+    assert single(ESTATE, expression).text == text
 
 
 @pytest.mark.parametrize(
@@ -61,19 +61,68 @@ def test_single_mode_gives_the_first_text_or_the_scalar(expression, text):
     [
         ("//name", ["web", "größe"]),
         ("//os | //@id", ["1", "Linux", "2"]),
-        ("//server//text()", ["web", "Linux", "größe"]),
-        ("count(//server)", ["2"]),
+        ("//server//text()", ["web", " ", "Linux", "größe"]),
+        ("count(//server)", [2]),
         ("//nothing", []),
     ],
 )
 def test_all_mode_gives_a_compact_array_in_document_order(expression, texts):
     compact = json.dumps(texts, ensure_ascii=False, separators=(",", ":"))
 
-    assert every(ESTATE, expression) == Answer(compact, len(texts))
+    assert every(ESTATE, expression).text == compact
 
 
 def test_no_match_is_an_empty_answer():
-    assert single(ESTATE, "//nothing") == Answer("", 0)
+    assert single(ESTATE, "//nothing") == Answer(MISSING, 0)
+
+
+ORDERS = """<orders>
+  <o id="1790000000000000001" zip="01067" n="1"><price>0.1</price><note> </note></o>
+  <o id="1790000000000000002" zip="1067" n="2"><price>0.2</price><note>
+<b>a</b>
+and <b>b</b>
+</note></o>
+</orders>"""
+
+
+@pytest.mark.parametrize(
+    ("expression", "value"),
+    [
+        ("//@zip", "01067"),
+        ("//note", " "),
+        ("//o[2]/note", "\na\nand b\n"),
+        ("sum(//price)", Decimal("0.3")),
+        ("sum(//@id)", 3580000000000000003),
+        ("sum(//nothing)", 0),
+        ("number(//o[@n > 1]/@id)", 1790000000000000002),
+        ("//o[@id = '1790000000000000002']/price", "0.2"),
+        ("//o[price > 0.15 and @id]/@id", "1790000000000000002"),
+        ("count(//@id) > 1", True),
+    ],
+)
+def test_values_are_typed_exact_and_not_tidied(expression, value):
+    found = single(ORDERS, expression).value
+
+    assert (found, type(found)) == (value, type(value))
+
+
+@pytest.mark.parametrize(
+    ("expression", "message"),
+    [
+        ("//o[@id = 1790000000000000002]", "put it in quotes"),
+        ("//o[@id = 1790000000000000000]", "would round the number 1790000000000000001 in 'id'"),
+        ("//o[@id > ../o[1]/@id]", "would round"),
+        ("//@id[. > 5]", "would round"),
+        ("//o[1]/price + //o[2]/price", "may not be exact"),
+        ("100000000000 * 100000000001", "may not be exact"),
+        ("sum(//note)", "as a number, but it is none"),
+        ("number(//nothing)", "gives no number"),
+        ("-1 div 0", "gives no number"),
+    ],
+)
+def test_what_floating_point_would_get_wrong_is_refused(expression, message):
+    with pytest.raises(QueryError, match=message):
+        single(ORDERS, expression)
 
 
 def test_the_document_node_is_a_match():
