@@ -14,11 +14,12 @@ from workflows.definition.escaping.twice import escaped_twice
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code
 from workflows.definition.problems import Problem
-from workflows.definition.templates import Escaper, has_template
+from workflows.definition.templates import Escaper, has_template, pieces, strings_in
 from workflows.definition.values import Json
 
 Recipients = str | list[str]
 
+_ADDRESS_KEYS = ("to", "cc", "bcc", "replyTo")
 _BOOLEAN = TypeAdapter(bool)
 
 
@@ -59,7 +60,7 @@ class EmailNotification(Activity):
             return subject
 
     def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
-        escapers: dict[str, Escaper] = dict.fromkeys(("to", "cc", "bcc", "replyTo"), in_addresses)
+        escapers: dict[str, Escaper] = dict.fromkeys(_ADDRESS_KEYS, in_addresses)
         return escapers | {"body": in_html} if _may_be_html(config) else escapers
 
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
@@ -67,6 +68,9 @@ class EmailNotification(Activity):
             yield from escaped_twice(node, graph, "body", "html", in_html)
 
     def run(self, config: Config, step: StepContext) -> Outcome:
+        # The engine escapes a text, but not the texts of a list.
+        for _, text in strings_in([step.node.config.get(key) for key in _ADDRESS_KEYS], ""):
+            in_addresses(pieces(text, step.placeholders(text)))
         return outcome_of(lambda: _send(config, step), step)
 
 

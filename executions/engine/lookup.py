@@ -19,7 +19,7 @@ from executions.wording import seconds_text
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.lookups import lookup_of
-from workflows.definition.values import MISSING, Json, compact, parse_or_missing, to_text
+from workflows.definition.values import MISSING, WITHHELD_OUTPUT, Json, compact, parse_or_missing, to_text
 
 if TYPE_CHECKING:
     from executions.engine.entry import Entry
@@ -62,6 +62,8 @@ def look_up(entry: "Entry", run: "Run") -> Done | Failed | None:
                 raise StepError(f"HTTP {status} does not say whether the object is there.")
             if config.method == "HEAD":
                 return outcome
+            if why := outcome.withheld.get(WITHHELD_OUTPUT):
+                raise StepError(f"{why}. To ask only whether it is there, use HEAD.", Failure.PERMANENT)
         path = to_text(run.bus.expand(entry.node.config["once"]["lookup"].get("path"), entry.node))
         return _first_match(outcome, path, entry) if path else _unless_empty(outcome)
     except StepError as error:

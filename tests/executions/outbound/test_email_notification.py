@@ -17,7 +17,7 @@ def test_mail_reaches_every_recipient_that_exists(server):
 
     finished = side_by_side(
         "emailNotification",
-        {"lines": "Hi\nBcc: x@example.test"},
+        {"lines": "Hi\nBcc: x@example.test", "user": "x@example.test, a"},
         one={"to": "a@example.test", "subject": "one", "body": "<b>Hi</b>", "isHtml": True},
         several={
             "to": ["a@example.test", "B <b@example.test>"],
@@ -26,6 +26,7 @@ def test_mail_reaches_every_recipient_that_exists(server):
         },
         some={"to": "a@example.test; gone@example.test", "subject": "some"},
         none={"to": "gone@example.test", **TWICE},
+        added={"to": ["{{manual.user}}@example.test"]},
         split={"to": "a@example.test", "subject": "{{manual.lines}}"},
     )
 
@@ -37,6 +38,7 @@ def test_mail_reaches_every_recipient_that_exists(server):
     assert (finished["some"].status, finished["some"].is_partial) == ("Succeeded", True)
     assert finished["some"].error == "The mail server refused gone@example.test (550 No such mailbox)."
     assert (finished["none"].status, finished["none"].attempt_count) == ("Failed", 2)
+    assert "{{manual.user}} is part of one address" in finished["added"].error
     assert "config.subject: must not hold a line break" in finished["split"].error
 
 

@@ -89,9 +89,12 @@ def test_later_steps_read_headers_and_exact_numbers_but_no_bytes(transactional_d
             node("png", "restApi", {"url": server.on("/png", Answer(200, PNG))}),
             node("status", "log", {"message": "{{png.param.statusCode}}"}),
             node("send", "restApi", sink | {"body": "{{png.output}}"}),
+            node("cut", "transform", {"expression": "$substringAfter(png.output, '\\n')"}),
             node("json", "restApi", sink | {"body": '{{png.json ?? "none"}}'}),
         ]
-        finished = run(graph([trigger(), *nodes], "start>get>put>png>status", "png>send", "png>json"))
+        finished = run(
+            graph([trigger(), *nodes], "start>get>put>png>status", "png>send", "png>json", "png>cut")
+        )
 
     (sent,) = (each for each in server.requests if each.method == "POST")
     assert (sent.body.decode(), sent.headers["If-Match"], sent.headers["X-Cookie"]) == (
@@ -101,7 +104,23 @@ def test_later_steps_read_headers_and_exact_numbers_but_no_bytes(transactional_d
     )
     assert "0123456789abcdef" not in finished["get"].params_json + finished["put"].input_json
     assert (finished["png"].status, finished["status"].output) == ("Succeeded", "200")
-    assert all("is not UTF-8 text" in finished[name].error for name in ("send", "json"))
+    assert all("is not UTF-8 text" in finished[name].error for name in ("send", "json", "cut"))
+
+
+def test_a_lookup_whose_answer_is_no_text_proves_nothing(transactional_db):
+    with HttpServer() as server:
+        lookup = {
+            "activityType": "restApi",
+            "config": {"url": server.on("/find", b'{"n": "\xf6", "all": []}')},
+        }
+        write = {
+            "url": server.on("/make", Answer(504)),
+            "method": "POST",
+            "once": {"key": "k", "lookup": lookup},
+        }
+        step = run(graph([trigger(), node("a", "restApi", write)], "start>a"))["a"]
+
+    assert (step.status, "is not UTF-8 text" in step.error) == ("Failed", True)
 
 
 def test_an_error_names_the_address_without_its_secrets(transactional_db):
