@@ -114,9 +114,7 @@ class ForEach(Activity):
             description="When an item fails, stop those that are running instead of letting them end.",
         )
         timeout_seconds_per_item: float = Field(
-            default=3600,
-            le=LONGEST_TIMEOUT_SECONDS,
-            description="Time limit for one item; 0 or less means none.",
+            default=3600, description="Time limit for one item; 0 or less, or over 366 days, means none."
         )
 
         @field_validator("child_workflow_name_or_id")
@@ -240,7 +238,13 @@ def _call(
     }
     inputs = inputs_for(declared, given, f"The workflow '{callee.name}' does not take item {index}.", step)
     timeout = config.timeout_seconds_per_item
-    return ChildCall(callee, inputs, index, timeout if timeout > 0 else None, to_text(items[index]))
+    return ChildCall(
+        callee,
+        inputs,
+        index,
+        timeout if 0 < timeout <= LONGEST_TIMEOUT_SECONDS else None,
+        to_text(items[index]),
+    )
 
 
 def _conclude(

@@ -9,7 +9,7 @@ from executions.engine.step_state import StepInput
 from executions.masking.named import named_secrets
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
-from workflows.definition.config import NodeConfig, describe, shapes_of, without_blanks
+from workflows.definition.config import NodeConfig, Once, describe, shapes_of, without_blanks
 from workflows.definition.graph import Node
 from workflows.definition.reading import MIB, MOST_DEPTH, is_too_deep
 from workflows.definition.templates import TemplateError
@@ -33,7 +33,9 @@ def expand_input(node: Node, activity: Activity, bus: DataBus) -> StepInput:
     # The lookup is expanded when it runs, by the rules of its own type.
     lookup = {"lookup": once["lookup"]} if isinstance(once, dict) and once.get("lookup") else {}
     if isinstance(once, dict):
-        templated["once"] = {"key": once.get("key")}
+        templated["once"] = {
+            key: value for key, value in without_blanks(Once, once).items() if key != "lookup"
+        }
     try:
         expanded, target, credential_id = bus.expand([templated, node.target, node.credential_id], node)
         for key in activity.escapers(config | expanded):

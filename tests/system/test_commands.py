@@ -55,8 +55,9 @@ def test_run_needs_only_the_chosen_workflow_and_its_callees_to_be_valid(command,
         ),
         (GREETER, ["--workflow", "Absent"], "There is no workflow 'Absent'"),
         (GREETER, ["-p", "name"], "KEY=VALUE"),
+        (GREETER, ["-p", "nmae=a"], "The input 'nmae' is not among"),
     ],
-    ids=["broken JSON", "dangling edge", "invalid callee", "unknown workflow", "bad parameter"],
+    ids=["broken JSON", "dangling edge", "invalid callee", "unknown workflow", "bad parameter", "bad input"],
 )
 def test_run_refuses_bad_input_with_one_message(command, file, content, options, message):
     done = command("run", file(content), *options, "--json")

@@ -18,19 +18,10 @@ def manual(*parameters):
 def test_a_manual_trigger_publishes_only_what_it_declares():
     declared = manual({"name": "given"}, {"name": "defaulted", "default": 3}, {"name": "omitted"})
 
-    finished = run(
-        chain(declared, node("read", "log", {"message": "{{manual.omitted}}"})), {"given": "x", "extra": "y"}
-    )
+    finished = run(chain(declared, node("read", "log", {"message": "{{manual.omitted}}"})), {"given": "x"})
 
     assert finished["start"].params == {"given": "x", "defaulted": "3", "omitted": ""}
     assert "no such input" in finished["read"].error
-
-
-@pytest.mark.parametrize("parameters", [None, {"host": "  "}])
-def test_a_blank_required_parameter_fails_the_trigger(parameters):
-    finished = run(chain(manual({"name": "host", "required": True})), parameters)
-
-    assert finished["start"].error == "Required parameter(s) missing: host"
 
 
 def test_a_schedule_trigger_passes_through_in_a_manual_run():

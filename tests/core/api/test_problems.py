@@ -75,7 +75,7 @@ def test_json_at_any_depth_is_answered(api):
     path = f"/workflows/{stored_workflow().pk}/execute"
     statuses = set()
 
-    for depth in (*range(sys.getrecursionlimit() - 200, sys.getrecursionlimit()), 100_000):
+    for depth in (10, *range(sys.getrecursionlimit() - 200, sys.getrecursionlimit()), 100_000):
         statuses.add(api.post(path, b'{"parameters":{"a":%s%s}}' % (b"[" * depth, b"]" * depth)).status_code)
 
     assert statuses == {202, 400}

@@ -105,7 +105,7 @@ def test_child_calls_queue_even_where_other_starts_are_skipped():
     )
 
     with driving():
-        assert finish(verbs.start(None, publish(chain(loop))))["loop"].params["succeeded"] == "4"
+        assert finish(verbs.start(None, publish(chain(loop))))["loop"].params["succeeded"] == 4
 
 
 def test_a_call_that_would_wait_for_its_own_caller_fails_and_names_the_cycle():

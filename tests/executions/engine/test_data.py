@@ -70,7 +70,7 @@ def test_a_step_cannot_read_a_parallel_branch_that_has_finished():
     reader = node("reader", "log", {"message": "{{other.output}}"})
     nodes = [trigger(), node("other"), node("pause", "delay", {"seconds": 0.1}), reader]
 
-    finished = run(graph(nodes, "start>other", "start>pause>reader"))
+    finished = run(graph(nodes, "start>other", "start>pause>reader"), checked=False)
 
     assert "not an ancestor" in finished["reader"].error
 
