@@ -7,6 +7,7 @@ from executions.activities.contract import Activity, Done, Outcome, StepContext
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import Widget
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.secret_names import is_secret_name
 from workflows.definition.sensitive import is_secret_by_place
@@ -24,7 +25,7 @@ class ReturnData(Activity):
 
     class Config(NodeConfig):
         data: dict[str, Json] = Field(description="Each value keeps its type, and is a param of this step.")
-        reveal: Annotated[list[str], Verbatim] = Field(
+        reveal: Annotated[list[str], Verbatim, Widget("dataKeys")] = Field(
             default=[],
             description="The names in `data` that whoever started the run gets unmasked, through the API "
             "or the command line. Pages and other readers still show the mask.",

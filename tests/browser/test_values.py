@@ -88,10 +88,11 @@ def test_typed_inputs_go_from_their_editor_through_the_run_form_and_the_debugger
     labelled(panel, "Default").fill(str(ID))
     designer.button("Parameter 2 dry").click()
     labelled(panel, "Default").last.select_option("true")
-    assert [each["default"] for each in saved_data(designer)["start"]["config"]["parameters"][:2]] == [
-        ID,
-        True,
-    ]
+    designer.show_node("echo")
+    labelled(panel.get_by_role("group", name="Reveal"), "pin").check()
+    data = saved_data(designer)
+    assert [each["default"] for each in data["start"]["config"]["parameters"][:2]] == [ID, True]
+    assert data["echo"]["config"]["reveal"] == ["pin"]
 
     designer.button("Debug").click()
     expect(labelled(dialog, "id")).to_have_value(str(ID))

@@ -14,6 +14,7 @@ from nodepilot.core.redaction import Redactor
 from tests.support.admin import make_run, make_step, make_workflow
 from tests.support.api import Api, problem
 from tests.support.definitions import chain, node
+from tests.support.engine import run as run_to_end
 from workflows.api.designer.steps import PAGE_CHARACTERS, PAGE_CHILDREN
 from workflows.models import Workflow
 
@@ -116,6 +117,25 @@ def test_a_script_shows_its_items_warnings_and_line_exact_and_masked(api):
 
     assert step["texts"]["items"]["text"] == '[\n  12345678901234567.89,\n  "***"\n]'
     assert (step["warnings"], step["errorLine"], step["withheld"]) == (["Low"], 3, {"p": "it is a process"})
+
+
+@pytest.mark.django_db(transaction=True)
+def test_no_route_shows_what_is_sensitive_or_named_like_a_secret(make_user):
+    # Values this short are masked only in their own field. A long output is read from the sealed result.
+    data = {"user": {"pin": "q#7", "password": "z#9", "name": "visible"}, "filler": "x" * PAGE_CHARACTERS}
+    some = node("some", "returnData", {"data": data, "sensitive": ["json.user.pin", "user.pin"]})
+    whole = node("whole", "returnData", {"data": {"a": "w#5", "b": data["filler"] + "y"}, "sensitive": True})
+    ended, api = run_to_end(chain(some, whole)).execution, Api(make_user("Admin"))
+
+    paths = [f"/workflows/{ended.workflow_id}/variables", f"/designer/runs/{ended.pk}/text"]
+    answers = [api.get(path).json() for path in paths]
+    for position in (1, 2):
+        # The input is the config, which an editor can read anyway.
+        answers.append(api.get(f"/designer/runs/{ended.pk}/steps/{position}").json()["texts"] | {"input": ""})
+
+    assert "visible" in str(answers[0])
+    assert "visible" in answers[2]["output"]["text"]
+    assert [secret for secret in ("q#7", "z#9", "w#5") if secret in str(answers)] == []
 
 
 def test_only_editors_see_a_steps_input_and_variables(api, make_user):
