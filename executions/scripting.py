@@ -1,6 +1,5 @@
 """Runs PowerShell for a step: on its target machine, or else on the server."""
 
-import json
 from collections.abc import Callable, Mapping
 from functools import cache
 from pathlib import Path
@@ -17,7 +16,7 @@ from executions.powershell.request import Request
 from executions.remote.targets import target_of
 from executions.remote.waiting import Caller
 from workflows.definition.templates import Placeholder
-from workflows.definition.values import Json
+from workflows.definition.values import Json, parse
 
 SHIPPED_SCRIPTS = Path(__file__).with_name("activities") / "scripts"
 
@@ -76,7 +75,7 @@ def shipped_request(
     slot = Placeholder(code.index(_SLOT), code.index(_SLOT) + len(_SLOT), dict(arguments))
     reply = Reply(most_bytes)
     try:
-        return Request(code, reply.limit, [slot]), reply
+        return Request(code, reply.limit, [slot], capture=None), reply
     except RequestTooLarge as error:
         raise StepError(str(error), Failure.PERMANENT) from None
 
@@ -86,7 +85,7 @@ def shipped_result(reply: Reply) -> Json:
         raise StepError(reply.overflow, Failure.PERMANENT)
     if reply.failed or not reply.output:
         raise StepError(reply.error or "PowerShell ended without a result.")
-    answer = json.loads(reply.output)
+    answer = parse(reply.output)
     if "Error" in answer:
         raise StepError(answer["Error"])
     return answer["Result"]

@@ -68,7 +68,8 @@ def script_holds(step: StepContext, script: str, engine: str) -> Finding:
     request = Request(f"[bool](& {{ {script}\n}})", step.result_limit)
     run_request(request, reply, step, reads_only=True, engine=engine)
     if reply.refused or reply.overflow:
-        raise StepError(reply.overflow or reply.error, Failure.PERMANENT)
+        place = f" (line {reply.line})" if reply.line else ""
+        raise StepError(reply.overflow or reply.error + place, Failure.PERMANENT)
     return Finding(not reply.failed and reply.output == "True", reply.error)
 
 

@@ -6,11 +6,13 @@ JSON would not do: before 7.5, ConvertFrom-Json turns every string that looks li
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from decimal import Decimal
 
-from executions.powershell.errors import RequestTooLarge
-from workflows.definition.values import Json
+from workflows.definition.problems import shorten
+from workflows.definition.values import Json, number_text
 
 MOST_LEVELS = 40  # PowerShell's reader gives up at 50, and a request adds a few of its own.
+_MOST_DECIMAL_PLACES = 28
 
 # What XML cannot hold or would change, and what would read as an escape.
 _UNSAFE = re.compile(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]|_(?=[xX])|\A ")
@@ -19,40 +21,52 @@ _RESERVED_PROPERTIES = {"", "psadapted", "psbase", "psextended", "psobject", "ps
 
 @dataclass(frozen=True)
 class Data:
-    """JSON whose objects become PSCustomObjects. Elsewhere a mapping becomes a hashtable."""
+    """JSON whose objects become PSCustomObjects. Elsewhere a mapping becomes a hashtable.
+
+    It has no obstacle in it.
+    """
 
     value: Json
 
 
+def obstacle_in(value: Json, level: int = 0) -> str:
+    """Why PowerShell cannot be given this value as it is, or nothing. It continues a sentence."""
+    if level > MOST_LEVELS:
+        return f"is nested deeper than the limit of {MOST_LEVELS} levels"
+    if isinstance(value, dict | list):
+        inner = value.values() if isinstance(value, dict) else value
+        return next(filter(None, (obstacle_in(item, level + 1) for item in inner)), "")
+    if isinstance(value, int | Decimal) and _number(value) is None:
+        return f"holds the number {shorten(number_text(Decimal(value)))}, which PowerShell would round"
+    return ""
+
+
 def serialize(value: Json) -> str:
-    body = "".join(_write(value, "", level=None))
+    body = "".join(_write(value, "", is_data=False))
     return f'<Objs Version="1.1.0.1" xmlns="http://schemas.microsoft.com/powershell/2004/04">{body}</Objs>'
 
 
-def _write(value: Json, name: str, level: int | None) -> Iterator[str]:
-    """`name` is the element's N attribute, ready to insert. `level` is the depth inside Data."""
+def _write(value: Json, name: str, is_data: bool) -> Iterator[str]:
+    """`name` is the element's N attribute, ready to insert."""
     if isinstance(value, Data):
-        value, level = value.value, 0
-    if level is not None and level > MOST_LEVELS:
-        raise RequestTooLarge(f"A template's JSON is nested deeper than the limit of {MOST_LEVELS} levels.")
-    below = None if level is None else level + 1
+        value, is_data = value.value, True
     if value is None:
         yield f"<Nil{name}/>"
     elif isinstance(value, list):
         yield f"<Obj{name}><LST>"
         for item in value:
-            yield from _write(item, "", below)
+            yield from _write(item, "", is_data)
         yield "</LST></Obj>"
-    elif isinstance(value, Mapping) and level is not None and _are_property_names(value):
+    elif isinstance(value, Mapping) and is_data and _are_property_names(value):
         yield f"<Obj{name}><MS>"
         for key, item in value.items():
-            yield from _write(item, f' N="{_escape(key)}"', below)
+            yield from _write(item, f' N="{_escape(key)}"', is_data)
         yield "</MS></Obj>"
     elif isinstance(value, Mapping):
         yield f"<Obj{name}><DCT>"
         for key, item in value.items():
             yield f'<En><S N="Key">{_escape(key)}</S>'
-            yield from _write(item, ' N="Value"', below)
+            yield from _write(item, ' N="Value"', is_data)
             yield "</En>"
         yield "</DCT></Obj>"
     else:
@@ -60,17 +74,29 @@ def _write(value: Json, name: str, level: int | None) -> Iterator[str]:
         yield f"<{tag}{name}>{text}</{tag}>"
 
 
-def _scalar(value: str | float) -> tuple[str, str]:
+def _scalar(value: str | float | Decimal) -> tuple[str, str]:
     if isinstance(value, str):
         return "S", _escape(value)
     if isinstance(value, bool):
         return "B", str(value).lower()
     if isinstance(value, float):
         return "Db", repr(value).replace("inf", "INF")
-    for tag, bits in (("I32", 31), ("I64", 63), ("D", 96)):
-        if value.bit_length() <= bits:
-            return tag, str(value)
-    return "S", str(value)  # No number type holds all its digits.
+    number = _number(value)
+    assert number is not None
+    return number
+
+
+def _number(value: int | Decimal) -> tuple[str, str] | None:
+    """The first of PowerShell's types that keeps every digit, and the number's text for it."""
+    if isinstance(value, int):
+        tags = (tag for tag, bits in (("I32", 31), ("I64", 63), ("D", 96)) if value.bit_length() <= bits)
+        return next(((tag, str(value)) for tag in tags), None)
+    if abs(value.adjusted()) <= _MOST_DECIMAL_PLACES:
+        whole, _, places = f"{value:f}".partition(".")
+        for kept in (places, places.rstrip("0")):
+            if len(kept) <= _MOST_DECIMAL_PLACES and int(whole + kept).bit_length() <= 96:
+                return "D", f"{whole}.{kept}".rstrip(".")
+    return ("Db", repr(float(value))) if Decimal(repr(float(value))) == value else None
 
 
 def _are_property_names(members: Mapping[str, Json]) -> bool:

@@ -10,7 +10,7 @@ class HostFailed(Exception):
 
 
 class RequestTooLarge(Exception):
-    """The values for a script are past a limit, which the message names."""
+    """The values for a script are past a limit or cannot be passed exactly, as the message says."""
 
 
 class CapExceeded(Exception):

@@ -1,14 +1,18 @@
 """Reads what the wrapper sends back."""
 
 import binascii
+import re
 from base64 import b64decode
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from workflows.definition.problems import shorten
+from executions.powershell.captured import Captured
+from workflows.definition.values import Json
 
 # PowerShell takes microseconds over each line, so a flood of short ones would be slow to fill the byte limit.
 MOST_LINES = 1_000_000
+
+_PLACE = re.compile(r" \(line (\d+)\)$", re.MULTILINE)
 
 
 class FrameReader:
@@ -41,8 +45,15 @@ class Reply:
     """What a script has produced so far."""
 
     limit: int
-    variables: dict[str, str] = field(default_factory=dict)
+    captured: Captured = field(init=False)
+    warnings: list[str] = field(default_factory=list)
     exit_code: int = 0
+    is_programs_code: bool = False
+    """The exit code is the last program's, and was not given to `exit`."""
+    failed_programs: dict[int, int] = field(default_factory=dict)
+    """If the script never looks at exit codes: each one but 0, with the line where it first came."""
+    line: int | None = None
+    """That of the first error."""
     failed: bool = False
     """The script raised or wrote an error."""
     refused: bool = False
@@ -53,6 +64,13 @@ class Reply:
     _texts: dict[str, list[str]] = field(default_factory=lambda: {"Output": [], "Errors": [], "Trace": []})
     _size: int = 0
     _lines: int = 0
+
+    def __post_init__(self) -> None:
+        self.captured = Captured(self.limit)
+
+    @property
+    def variables(self) -> dict[str, Json]:
+        return self.captured.variables
 
     @property
     def output(self) -> str:
@@ -78,24 +96,37 @@ class Reply:
                     self._texts[kind].append(text)
             case "Trace":
                 self._texts[kind].append(text)
-            case "Variable":
-                name, _, value = text.partition("\n")
+            case "Warnings":
                 if self._fits(text):
-                    self.variables[name] = value
-                else:
-                    self.overflow = self._too_large(name)
+                    self.warnings += text.split("\0")
+            case "Variable":
+                self.captured.take_variable(text)
+            case "Items":
+                self.captured.take_items(text)
+            case "Secret":
+                self.captured.secrets.add(text)
+            case "Captured":
+                self.captured.finish()
+            case "Line":
+                self.line = int(text)
+            case "NoExit":
+                self.is_programs_code = True
+            case "Program":
+                code, line = map(int, text.split())
+                self.failed_programs[code] = line
             case "ExitCode":
                 self.exit_code = int(text or 0)
             case "Failed":
                 self.failed = True
             case "Refused":
                 self.refused = self.failed = True
-                self._texts["Errors"].append(text)
+                self.line = next(map(int, _PLACE.findall(text)), None)
+                self._texts["Errors"].append(_PLACE.sub("", text))
             case "Garbled":
                 self.failed = True
                 self._texts["Errors"].append("Part of the script's result was damaged on its way back.")
             case "Overflow":
-                self.overflow = self._too_large(text)
+                self.overflow = self._too_large()
             case "Backlog":
                 self.overflow = (
                     "A program wrote output faster than the script read it, "
@@ -111,14 +142,8 @@ class Reply:
             self.overflow = self._too_large()
         return not self.overflow
 
-    def _too_large(self, variable: str = "") -> str:
-        message = f"The script's result is larger than the limit of {self.limit / 2**20:g} MiB."
-        if variable:
-            message += (
-                f" Top-level variables count, and ${shorten(variable)} did not fit. "
-                "Remove it before the script ends, or assign it inside & { }."
-            )
-        return message
+    def _too_large(self) -> str:
+        return f"The script's result is larger than the limit of {self.limit / 2**20:g} MiB."
 
     def _text(self, kind: str) -> str:
-        return "\n".join(self._texts[kind]).rstrip()
+        return "\n".join(self._texts[kind]).rstrip("\r\n")

@@ -5,15 +5,20 @@ from base64 import b64encode
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
-from executions.powershell.clixml import Data, serialize
+from executions.powershell.captured import Capture
+from executions.powershell.clixml import Data, obstacle_in, serialize
 from executions.powershell.errors import RequestTooLarge
+from workflows.definition.problems import shorten
 from workflows.definition.templates import Placeholder
-from workflows.definition.values import Json
+from workflows.definition.values import MISSING, Json, to_text
 
 SCRIPTS = Path(__file__).with_name("scripts")
 MOST_VALUE_CHARACTERS = 64 * 1024 * 1024
 MOST_TRANSCRIPT_CHARACTERS = 1024 * 1024
-OPTIONAL_PARTS = ("exit_frame", "placeholders", "transcript", "variables")
+OPTIONAL_PARTS = (
+    *("capture", "comparisons", "editing", "exit_frame", "json"),
+    *("placeholders", "programs", "secrets", "transcript", "variables"),
+)
 """The wrapper's files that only some requests need."""
 
 _ENDS_PROCESS = re.compile(r"::Exit\(", re.IGNORECASE)
@@ -21,12 +26,12 @@ _ENDS_PROCESS = re.compile(r"::Exit\(", re.IGNORECASE)
 # argument. Our own scripts take their arguments this way, which spares them the search for templates.
 _LAST_ARGUMENT = "\n} ${global:__np0}"
 _STATIC_ASSIGNMENT = re.compile(r"\]::\w+\s*\+?=")
+_EVERYTHING = Capture()
 
 
-def wrapper_source(templates: bool = True, parts: Collection[str] = OPTIONAL_PARTS) -> str:
+def wrapper_source(parts: Collection[str] = OPTIONAL_PARTS) -> str:
     """The code that defines New-StepRunspace, Invoke-StepRequest and Send-Frame, for sending elsewhere."""
-    names = [name for name in parts if templates or name != "placeholders"]
-    files = [code_in(SCRIPTS / f"{name}.ps1") for name in (*names, "wrapper")]
+    files = [code_in(SCRIPTS / f"{name}.ps1") for name in (*parts, "wrapper")]
     return "\n".join(["$StepCode = @'", code_in(SCRIPTS / "step.ps1"), "'@", *files])
 
 
@@ -44,23 +49,31 @@ class Request:
         script: str,
         result_limit: int,
         placeholders: Sequence[Placeholder] = (),
-        params: Mapping[str, str] | None = None,
+        params: Mapping[str, Json] | None = None,
         variables: Sequence[str] = (),
         transcript: bool = False,
+        capture: Capture | None = _EVERYTHING,
     ) -> None:
-        """`params` is the script's `$Params`, and `variables` those of its keys that are variables too."""
+        """`params` is the script's `$Params`, and `variables` those of its keys that are variables too.
+
+        Without `capture`, only output, errors and the last exit code come back.
+        """
         params = params or {}
         code, slots, values = _lift_values(script, placeholders)
         if (
-            sum(len(value["Text"]) for value in values) + sum(map(len, params.values()))
+            sum(len(value.get("Text", "")) for value in values)
+            + sum(len(to_text(each)) for each in params.values())
             > MOST_VALUE_CHARACTERS
         ):
             raise RequestTooLarge(
                 "The templates and variables that this script reads hold more than the limit of "
                 f"{MOST_VALUE_CHARACTERS:,} characters."
             )
-        document: dict[str, Json] = {"Script": code, "Params": params, "Limit": result_limit}
+        document: dict[str, Json] = {"Script": code, "Limit": result_limit}
+        document["Params"] = {name: Data(value) for name, value in params.items()}
         if len(slots) == 1 and values[0].get("HasMembers") and code.endswith(_LAST_ARGUMENT):
+            if "Problem" in values[0]:
+                raise RequestTooLarge(values[0]["Problem"])
             document["LastSlot"] = values[0]["Data"]
         elif slots:
             document |= {"Slots": slots, "SlotValues": values}
@@ -68,11 +81,20 @@ class Request:
             document["Variables"] = list(variables)
         if transcript and (room := min(MOST_TRANSCRIPT_CHARACTERS, result_limit // 8)):
             document["TranscriptLimit"] = room
-        self.has_templates = bool(slots)
+        if capture:
+            document["Capture"] = capture.limits(result_limit)
+            if passed := _compared_as_text(slots, values, params, variables):
+                document["Passed"] = passed
+            if capture.secrets:
+                document["SecretNames"] = sorted(capture.secrets)
         serialized = serialize(document)
         self.encoded = b64encode(serialized.encode())
         """One line of Base64, without its line break."""
         needs = {
+            **dict.fromkeys(("capture", "json", "programs"), capture is not None),
+            "comparisons": "Passed" in document,
+            "editing": not document.keys().isdisjoint(("Slots", "Passed", "SecretNames")),
+            "secrets": "SecretNames" in document,
             "exit_frame": _ENDS_PROCESS.search(serialized) is not None,
             "placeholders": "Slots" in document,
             "transcript": "TranscriptLimit" in document,
@@ -89,23 +111,48 @@ def _lift_values(script: str, placeholders: Sequence[Placeholder]) -> tuple[str,
     pieces: list[str] = []
     slots: list[Json] = []
     values: list[Json] = []
-    numbers: dict[str, int] = {}
+    numbers: dict[tuple[str, bool], int] = {}
     done, line = 0, 1
     for placeholder in placeholders:
         template = script[placeholder.start : placeholder.end]
-        if template not in numbers:
-            numbers[template] = len(values)
-            values.append(_forms_of(placeholder))
+        key = (template, placeholder.value is MISSING)
+        if key not in numbers:
+            numbers[key] = len(values)
+            values.append(_forms_of(placeholder, template))
         line += script.count("\n", done, placeholder.start)
         pieces += [script[done : placeholder.start], f"${{global:__np{len(slots)}}}"]
-        slots.append({"Line": line, "Number": numbers[template]})
+        slots.append({"Line": line, "Number": numbers[key]})
         done = placeholder.end
     return "".join(pieces) + script[done:], slots, values
 
 
-def _forms_of(placeholder: Placeholder) -> dict[str, Json]:
-    """Code gets the typed value and strings get its text; only the wrapper can tell which is which."""
+def _forms_of(placeholder: Placeholder, written: str) -> dict[str, Json]:
+    """Code gets the typed value and strings get its text; only the wrapper can tell which is which.
+
+    A problem refuses the script if it needs a form that is not there.
+    """
     value = placeholder.value
     if isinstance(value, str):
         return {"Text": value}
-    return {"Text": placeholder.text, "Data": Data(value), "HasMembers": isinstance(value, dict | list)}
+    if value is MISSING:
+        return {"Problem": f"{shorten(written)} seems to be in a comment. Assign it to a variable first."}
+    forms = {"Text": placeholder.text, "HasMembers": isinstance(value, dict | list)}
+    if obstacle := obstacle_in(value):
+        return forms | {"Problem": f"{shorten(written)} {obstacle}. In quotes, it is passed as text."}
+    return forms | {"Data": Data(value)}
+
+
+def _compared_as_text(
+    slots: list[Json], values: list[Json], params: Mapping[str, Json], variables: Sequence[str]
+) -> list[str]:
+    """The variables that start with a value for which comparisons.ps1 is needed."""
+    misleading = ["Data" in forms and _misleads(forms["Data"].value) for forms in values]
+    names = [f"__np{at}" for at, slot in enumerate(slots) if misleading[slot["Number"]]]
+    keys = {name for name, value in params.items() if _misleads(value)}
+    return [*names, *(name for name in variables if name in keys), *(["Params"] if keys else ())]
+
+
+def _misleads(value: Json) -> bool:
+    if isinstance(value, dict | list):
+        return any(map(_misleads, value.values() if isinstance(value, dict) else value))
+    return value is None or value is True or value == 0

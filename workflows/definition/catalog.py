@@ -71,6 +71,10 @@ class NodeType:
         """What it reads other than through templates, each with its field. The config may be invalid."""
         return ()
 
+    def without_comments(self, config: Mapping[str, Json]) -> Mapping[str, Json]:
+        """The config without the text in which templates need no value. It may be invalid."""
+        return config
+
     def body_inputs(self, node: "Node") -> Iterable[str]:
         """The names of the inputs that it gives to the graph under `body_key`."""
         return ()

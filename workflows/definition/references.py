@@ -23,7 +23,7 @@ class Doubt:
 
 def templates_of(node: Node, node_type: NodeType, graph: Graph) -> Iterator[tuple[str, Template]]:
     """With their fields. A loop's body is a graph of its own."""
-    config = without_blanks(node_type.Config, node.config)
+    config = without_blanks(node_type.Config, node_type.without_comments(node.config))
     config.pop(node_type.body_key or "", None)
     data = {"targetMachineId": node.target, "credentialId": node.credential_id}
     for field, text in (*strings_in(config, "config"), *strings_in(data, "data")):

@@ -3,7 +3,9 @@
 param([string]$Tag, [string]$RequestPipe, [string]$ReplyPipe)
 
 $ErrorActionPreference = 'Stop'
-foreach ($part in 'backlog', 'exit_frame', 'placeholders', 'transcript', 'variables', 'wrapper') { . "$PSScriptRoot/$part.ps1" }
+$parts = 'backlog', 'capture', 'comparisons', 'editing', 'exit_frame', 'json', 'placeholders', 'programs', 'secrets',
+    'transcript', 'variables', 'wrapper'
+foreach ($part in $parts) { . "$PSScriptRoot/$part.ps1" }
 $StepSessionState.ThreadOptions = 'ReuseThread'
 $StepSessionState.Commands.Add([Management.Automation.Runspaces.SessionStateFunctionEntry]::new(
     '__npRun', [IO.File]::ReadAllText("$PSScriptRoot/step.ps1"), 'Constant', $null))

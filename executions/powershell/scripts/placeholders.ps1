@@ -3,13 +3,6 @@
 
 $SlotPattern = [regex]'\$\{global:__np(\d+)\}'
 
-function Read-Script([string]$Text) {
-    $tokens = $null
-    $errors = $null
-    $ast = [System.Management.Automation.Language.Parser]::ParseInput($Text, [ref]$tokens, [ref]$errors)
-    @{ Text = $Text; Ast = $ast; Tokens = $tokens; Errors = $errors }
-}
-
 # The tokens that may touch a slot, including those inside "$( )".
 function Get-SlotToken($Tokens) {
     foreach ($token in $Tokens) {
@@ -28,18 +21,6 @@ function Get-SlotNumber($Variable) {
     [int]$Variable.VariablePath.UserPath.Substring('global:__np'.Length).Trim()
 }
 
-# $Edits maps an offset to the length to remove there and the text to put in.
-function Edit-Script($Parsed, [Collections.Generic.SortedDictionary[int, object]]$Edits) {
-    if ($Edits.Count -eq 0) { return $Parsed }
-    $text = [Text.StringBuilder]::new()
-    $done = 0
-    foreach ($edit in $Edits.GetEnumerator()) {
-        $null = $text.Append($Parsed['Text'], $done, $edit.Key - $done).Append([string]$edit.get_Value()[1])
-        $done = $edit.Key + $edit.get_Value()[0]
-    }
-    Read-Script ([string]$text.Append($Parsed['Text'].Substring($done)))
-}
-
 # Turns a whole single-quoted string into a new slot, and returns the code that stands for it.
 # The line breaks of its source move into the slot's name, which keeps the line numbers.
 function Add-StringSlot($Slots, [string]$Content, [string]$Source, $Token) {
@@ -48,6 +29,7 @@ function Add-StringSlot($Slots, [string]$Content, [string]$Source, $Token) {
         $slot = $Slots[[int]$pieces[$i]]
         $slot['Done'] = $true
         $pieces[$i] = $slot['Text']
+        if ($slot['Text'] -isnot [string]) { $slot['Refusal'] = $slot['Problem'] }
     }
     '"${global:__np' + $Slots.Count + ($Source -replace '[^\r\n]') + '}"'
     $Slots.Add(@{ Text = -join $pieces; Line = $Token.Extent.StartLineNumber })
@@ -106,28 +88,6 @@ function Test-DottedWord($Variable) {
     $owner -is [Management.Automation.Language.FileRedirectionAst]
 }
 
-# Whether this is inside a block that runs in another session, which only sees $using: variables.
-function Test-OtherSession($Variable) {
-    for ($node = $Variable.get_Parent(); $node; $node = $node.get_Parent()) {
-        if ($node -isnot [Management.Automation.Language.ScriptBlockExpressionAst]) { continue }
-        $command = $node.get_Parent()
-        if ($command -is [Management.Automation.Language.CommandParameterAst]) { $command = $command.get_Parent() }
-        if ($command -isnot [Management.Automation.Language.CommandAst]) { continue }
-        $parameters = @($command.CommandElements.ParameterName)
-        switch -Regex ($command.GetCommandName()) {
-            '^(Start-Job|sajb|Start-ThreadJob)$' { return $true }
-            '^(ForEach-Object|foreach|%)$' { if ($parameters -like 'Par*') { return $true } }
-            '^(Invoke-Command|icm)$' {
-                $namesTarget = $parameters -match '^(Comp|Cn$|Sess|HostName|VM|Conn|Cont)'
-                $first = $command.CommandElements[1]
-                $startsWithTarget = $first -ne $node -and $first -isnot [Management.Automation.Language.CommandParameterAst]
-                if ($namesTarget -or $startsWithTarget) { return $true }
-            }
-        }
-    }
-    $false
-}
-
 # Returns the script to run (Script), the variables that it needs, and what forbids running it (Problems).
 function Resolve-Placeholder($Script, $Places, $Values) {
     $variables = @{}
@@ -147,9 +107,10 @@ function Resolve-Placeholder($Script, $Places, $Values) {
             $edits[$variable.Extent.EndOffset] = 0, '`'
             $isText = $true
         }
-        if (Test-OtherSession $variable) { $edits[$variable.Extent.StartOffset + 2] = 'global'.Length, 'using' }
+        if (Test-OtherSession $variable $Parsed) { $edits[$variable.Extent.StartOffset + 2] = 'global'.Length, 'using' }
         $name = $variable.VariablePath.UserPath.Substring('global:'.Length)
-        if ($isText -or -not $slot.ContainsKey('Data')) { $variables[$name] = $slot['Text'] }
+        if ($slot['Problem'] -and -not ($isText -and $slot['Text'])) { $slot['Refusal'] = $slot['Problem'] }
+        elseif ($isText -or -not $slot.ContainsKey('Data')) { $variables[$name] = $slot['Text'] }
         else { $variables[$name] = $slot['Data'] }
     }
     $Parsed = Edit-Script $Parsed $edits
@@ -158,6 +119,7 @@ function Resolve-Placeholder($Script, $Places, $Values) {
         if (-not $slot['Done']) {
             "A template cannot stand here. Assign it to a variable first, or put the whole word in quotes. (line $($slot['Line']))"
         }
+        elseif ($slot['Refusal']) { "$($slot['Refusal']) (line $($slot['Line']))" }
     }
     @{ Script = $Parsed['Text']; Variables = $variables; Problems = $problems }
 }

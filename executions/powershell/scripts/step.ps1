@@ -9,12 +9,14 @@ function __npCollect {
         $output = $__np['Output']
         $news = $__np['News']
         $traces = $__np['Traces']
+        $keepsItems = $__np['Items'] -is [object]
     }
     process {
+        if ($keepsItems) { & $__np['KeepItem'] $_ }
         if ($_ -is [object]) {
             $text = [string]$_
             $room = $room - $text.Length - 1
-            if (-2 -ge $room) { & $__np['Halt'] '' }
+            if (-2 -ge $room) { & $__np['Halt'] }
             $output.Add($text)
             $null = $news.Set()
             if ($traces) { & $__np['Note'] $text }
@@ -25,18 +27,22 @@ function __npCollect {
 $__np['Report'] = {
     param($Record)
     $text = [string]$Record
+    $place = ''
     $isStderr = $Record.FullyQualifiedErrorId -like 'NativeCommandError*'
     if (-not $isStderr) {
         # The innermost frame that is in no file. The last one is this script's, and so not the author's.
         $frames = [regex]::Matches([string]$Record.ScriptStackTrace, '(?m)>\s?: \D*(\d+)\s*$')
-        if ($frames.Count -gt 1) { $text += " (line $($frames[0].Groups[1].Value))" }
+        if ($frames.Count -gt 1) {
+            $place = " (line $($frames[0].Groups[1].Value))"
+            if (-not $__np['Failed']) { $__np['Line'] = $frames[0].Groups[1].Value }
+        }
     }
     if (-not $isStderr -or $__np['StderrFails']) { $__np['Failed'] = $true }
     $__np['ErrorRoom'] = $__np['ErrorRoom'] - $text.Length - 1
-    if (-2 -ge $__np['ErrorRoom']) { & $__np['Halt'] '' }
+    if (-2 -ge $__np['ErrorRoom']) { & $__np['Halt'] }
     $__np['Errors'].Add($text)
     $null = $__np['News'].Set()
-    if ($__np['Traces']) { & $__np['Note'] "ERROR: $text" }
+    if ($__np['Traces']) { & $__np['Note'] "ERROR: $text$place" }
 }
 
 $__np['Note'] = {
@@ -49,22 +55,9 @@ $__np['Note'] = {
     $null = $__np['News'].Set()
 }
 
-$__np['Capture'] = {
-    param($Name, $Variable)
-    $OFS = ' '
-    # Each injected string is a copy of its own, so another object there means an assignment.
-    $injected = $__np['Injected'][$Name]
-    if ($injected -is [string] -and [object]::ReferenceEquals($injected, $Variable.get_Value())) { return }
-    try { $text = [string]$Variable.get_Value() } catch { $text = '' }
-    $__np['VariableRoom'] = $__np['VariableRoom'] - $Name.Length - $text.Length
-    if (-1 -ge $__np['VariableRoom']) { & $__np['Halt'] $Name }
-    $__np['Captured'].Add((($Name -replace "`n", ' '), $text) -join "`n")
-}
-
 # Holds the script until the process is ended. An exception would be the script's to catch.
 $__np['Halt'] = {
-    param([string]$Variable)
-    $__np['Overflow'] = $Variable
+    $__np['Overflow'] = $true
     $null = $__np['News'].Set()
     [System.Threading.Thread]::Sleep(-1)
 }
@@ -75,6 +68,10 @@ function Clear-Host { }
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
 $Params = $__np['Params']
+if ($__np['Captures']) {
+    # This sees every exit code, and not only the last. The type lets a script assign $null.
+    [ValidateScript({ & $__np['NoteExitCode'] $_; $true })][int]$global:LASTEXITCODE = 0
+}
 # A nested pipeline turns `exit N` into $LASTEXITCODE. An outermost one would lose the number.
 $__np['Shell'] = [powershell]::Create('CurrentRunspace').AddScript($__np['Script'], $false).AddCommand('__npCollect', $true)
 $__np['Shell'].Streams.Error.add_DataAdded({ foreach ($record in $args[0].ReadAll()) { & $__np['Report'] $record } })
@@ -87,14 +84,16 @@ catch {
 }
 # Under Set-StrictMode, reading it throws if it was never set.
 try { $__np['ExitCode'] = $LASTEXITCODE } catch { }
-# Variables are looked up here, because a helper would not see the private ones.
-$__npNames = [System.Collections.Generic.SortedSet[string]]::new(
-    $ExecutionContext.InvokeProvider.ChildItem.GetNames('variable:', 'ReturnAllContainers', $false),
-    [System.StringComparer]::OrdinalIgnoreCase)
-$__npNames.ExceptWith($__np['Reserved'])
-foreach ($__npName in $__npNames) {
-    if ($__npName -notlike '__np*') {
-        & $__np['Capture'] $__npName $ExecutionContext.SessionState.PSVariable.Get('global:' + $__npName)
+if ($__np['Captures']) {
+    # Variables are looked up here, because a helper would not see the private ones.
+    $__npNames = [System.Collections.Generic.SortedSet[string]]::new(
+        $ExecutionContext.InvokeProvider.ChildItem.GetNames('variable:', 'ReturnAllContainers', $false),
+        [System.StringComparer]::OrdinalIgnoreCase)
+    $__npNames.ExceptWith($__np['Reserved'])
+    foreach ($__npName in $__npNames) {
+        if ($__npName -notlike '__np*') {
+            & $__np['Capture'] $__npName $ExecutionContext.SessionState.PSVariable.Get('global:' + $__npName)
+        }
     }
 }
 $__np['Finished'] = $true

@@ -9,7 +9,7 @@ $OnMessage = {
 }.Ast.GetScriptBlock()
 
 function Register-Transcript($Streams) {
-    foreach ($stream in $Streams.Information, $Streams.Warning, $Streams.Verbose, $Streams.Debug) {
+    foreach ($stream in $Streams.Information, $Streams.Verbose, $Streams.Debug) {
         $stream.add_DataAdded($OnMessage)
     }
 }

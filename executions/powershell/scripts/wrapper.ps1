@@ -45,6 +45,7 @@ function Send-Progress($Channel, $Step) {
     foreach ($kind in 'Output', 'Errors', 'Trace') {
         if ($Step[$kind].Count -ge 1) { Send-Frame $Channel $kind ($Step[$kind].ReadAll() -join "`n") }
     }
+    if ($Step['Warnings'].Count -ge 1) { Send-Frame $Channel 'Warnings' ($Step['Warnings'].ReadAll() -join "`0") }
 }
 
 # Sends results as they come, so that a script that is killed keeps what it wrote. Returns whether it ended.
@@ -60,8 +61,8 @@ function Wait-Step($Shell, $Ended, $Step, $Channel) {
             $overflow = $Step['Overflow']
             Send-Progress $Channel $Step
             $Channel['Writer'].Flush()
-            if ($overflow -is [string]) {
-                Send-Frame $Channel 'Overflow' $overflow
+            if ($overflow) {
+                Send-Frame $Channel 'Overflow' ''
                 return $false
             }
         }
@@ -72,7 +73,8 @@ function Wait-Step($Shell, $Ended, $Step, $Channel) {
 
 # Drops the messages that nobody reads, so that a chatty script needs no memory.
 function Clear-Message($Shell, $Step) {
-    if ($Step['Traces']) { $Shell.Streams.Progress.Clear() } else { $Shell.Streams.ClearStreams() }
+    $unread = if ($Step['Traces']) { 'Progress' } else { 'Progress', 'Information', 'Verbose', 'Debug' }
+    foreach ($name in $unread) { $Shell.Streams.$name.Clear() }
 }
 
 function Set-StepConstant($Runspace, $Name, $Value) {
@@ -80,7 +82,10 @@ function Set-StepConstant($Runspace, $Name, $Value) {
 }
 
 # The parameters after $Channel are the request's keys. It leaves out those that a script has no use for.
-function Invoke-Step($Runspace, $Channel, $Script, $Params, $Limit, $TranscriptLimit, $Variables, $Slots, $SlotValues, $LastSlot) {
+function Invoke-Step(
+    $Runspace, $Channel, $Script, $Params, $Limit, $TranscriptLimit, $Variables, $Slots, $SlotValues, $LastSlot,
+    $Capture, $Passed, $SecretNames
+) {
     if ($Slots -is [object]) {
         $bound = Resolve-Placeholder $Script $Slots $SlotValues
         $Script = $bound['Script']
@@ -97,13 +102,15 @@ function Invoke-Step($Runspace, $Channel, $Script, $Params, $Limit, $TranscriptL
         Send-Frame $Channel 'Refused' ($bound['Problems'] -join "`n")
         return
     }
+    if ($Passed -is [object]) { $Script = Edit-Comparison $Script $Passed }
+    if ($SecretNames -is [object]) { $Script = Edit-SecretAssignment $Script $SecretNames }
 
     $step = @{
         Script       = $Script
         Params       = $Params
         Limit        = $Limit
         ErrorRoom    = $Limit
-        VariableRoom = $Limit
+        Captures     = $Capture -is [object]
         Traces       = $TranscriptLimit -is [object]
         TraceRoom    = $TranscriptLimit
         StderrFails  = $PSEdition -notlike 'Core'
@@ -112,12 +119,18 @@ function Invoke-Step($Runspace, $Channel, $Script, $Params, $Limit, $TranscriptL
         Output       = [System.Management.Automation.PSDataCollection[string]]::new()
         Errors       = [System.Management.Automation.PSDataCollection[string]]::new()
         Trace        = [System.Management.Automation.PSDataCollection[string]]::new()
-        Captured     = [System.Management.Automation.PSDataCollection[string]]::new()
+        Warnings     = [System.Management.Automation.PSDataCollection[string]]::new()
         News         = [System.Threading.ManualResetEvent]::new($false)
         # Present from the start, because two threads read this table and it must not grow.
-        Shell = $null; Failed = $false; Finished = $false; ExitCode = $null; Overflow = $null
-        Report = $null; Note = $null; Capture = $null; Halt = $null
+        Shell = $null; Failed = $false; Finished = $false; ExitCode = $null; Overflow = $false
+        Line = $null; Report = $null; Note = $null; Halt = $null
     }
+    $shell = [powershell]::Create()
+    if ($step['Captures']) {
+        Initialize-Capture $step $Capture $shell.Streams
+        Initialize-ProgramWatch $step
+    }
+    if ($SecretNames -is [object]) { Initialize-SecretWatch $Runspace $step $SecretNames }
     Set-StepConstant $Runspace '__np' $step
     if ($Slots -is [object]) {
         foreach ($name in $bound['Variables'].Keys) { Set-StepConstant $Runspace $name $bound['Variables'][$name] }
@@ -126,7 +139,6 @@ function Invoke-Step($Runspace, $Channel, $Script, $Params, $Limit, $TranscriptL
     if ($Variables -is [object]) { Set-InjectedVariable $Runspace $step $Variables $block.Ast }
 
     # The text of step.ps1 is in $StepCode, unless the host has made it a function, to compile it only once.
-    $shell = [powershell]::Create()
     $null = if ($StepCode -is [string]) { $shell.AddScript($StepCode, $false) } else { $shell.AddCommand('__npRun', $false) }
     $shell.Runspace = $Runspace
     if ($step['Traces']) { Register-Transcript $shell.Streams }
@@ -138,9 +150,12 @@ function Invoke-Step($Runspace, $Channel, $Script, $Params, $Limit, $TranscriptL
             $step['Failed'] = $true
         }
         Send-Progress $Channel $step
-        if ($step['Captured'].Count -ge 1) {
-            foreach ($variable in $step['Captured'].ReadAll()) { Send-Frame $Channel 'Variable' $variable }
+        if ($SecretNames -is [object]) { Send-Secret $Channel $step }
+        if ($step['Captures']) {
+            if ($step['Finished']) { Send-Capture $Channel $step }
+            Send-ProgramFailure $Channel $step $block.Ast
         }
+        if ($step['Line'] -is [object]) { Send-Frame $Channel 'Line' $step['Line'] }
         if ($step['ExitCode'] -is [object]) { Send-Frame $Channel 'ExitCode' ($step['ExitCode'] -as [int]) }
         if ($step['Failed']) { Send-Frame $Channel 'Failed' '' }
     }

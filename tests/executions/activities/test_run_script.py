@@ -7,6 +7,7 @@ from executions.powershell.pool import close_pool
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until
 from workflows.definition.validation import validate
+from workflows.models import GlobalVariable
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
 
@@ -29,12 +30,12 @@ def run_one(text, **config):
 
 def test_output_and_variables_reach_the_next_script():
     first = script("a", '$name = "it\'s"; \'{"n": 41}\'')
-    second = script("b", "{{a.param.name}}; {{a.json.n}} + 1; {{a.success}} -is [bool]; '{{a.param.no}}'")
+    second = script("b", "{{a.param.name}}; {{a.json.n}} + 1; {{a.success}} -is [bool]")
 
     finished = run(chain(first, second))
 
-    assert finished["a"].params == {"name": "it's", "exitCode": "0"}
-    assert finished["b"].output == "it's\n42\nTrue\n{{a.param.no}}"
+    assert finished["a"].params == {"name": "it's", "exitCode": 0}
+    assert finished["b"].output == "it's\n42\nTrue"
 
 
 def test_inputs_globals_and_params_are_variables():
@@ -43,7 +44,7 @@ def test_inputs_globals_and_params_are_variables():
 
     finished = run(chain(trigger(region="eu"), script("a", "$count = 3; 'out'"), reader))
 
-    assert (finished["b"].output, finished["b"].params) == ("eu Graz 3 out 3", {"exitCode": "0"})
+    assert (finished["b"].output, finished["b"].params) == ("eu Graz 3 out 3", {"exitCode": 0})
 
 
 def test_a_script_gets_a_secrets_real_value_and_shows_it_masked():
@@ -59,22 +60,14 @@ def test_a_failed_script_keeps_its_output_and_variables_and_is_retried():
     step = run_one("$seen = 1; 'so far'\nthrow 'boom'", retry=RETRY)
 
     assert (step.status, step.attempt_count) == ("Failed", 2)
-    assert (step.output, step.error) == ("so far", "boom (line 2)")
-    assert step.params == {"seen": "1", "exitCode": "0"}
+    assert (step.output, step.error, step.error_line) == ("so far", "boom", 2)
+    assert step.params == {"seen": 1, "exitCode": 0}
 
 
 def test_a_script_that_does_not_parse_is_not_retried():
     step = run_one("if (", retry=RETRY)
 
     assert (step.status, step.attempt_count) == ("Failed", 1)
-
-
-@pytest.mark.parametrize(("codes", "status"), [("", "Succeeded"), ("0, 5", "Succeeded"), (0, "Failed")])
-def test_the_exit_code_counts_only_with_success_exit_codes(codes, status):
-    step = run_one("$ExitCode = 9; exit 5", successExitCodes=codes)
-
-    assert (step.status, step.params) == (status, {"exitCode": "5"})
-    assert ("The exit code is 5" in step.error) == (status == "Failed")
 
 
 def test_the_transcript_is_the_steps_trace():
@@ -119,21 +112,42 @@ def test_a_host_that_dies_leaves_the_outcome_unknown_and_is_not_retried():
     assert "outcome is unknown" in step.error
 
 
-def test_a_result_past_the_limit_names_the_limit_and_the_variable(settings):
-    settings.NODEPILOT_RESULT_LIMIT_BYTES = 1024 * 1024
-
-    step = run_one("$rows = 'x' * 2MB")
-
-    assert step.status == "Failed"
-    assert "limit of 1 MiB" in step.error
-    assert "$rows" in step.error
-
-
 def test_a_flood_of_short_lines_names_the_line_limit():
     step = run_one('while ($true) { "`n" * 1000 }')
 
     assert step.status == "Failed"
     assert "limit of 1,000,000 lines" in step.error
+
+
+def test_no_part_of_an_output_past_the_limit_is_passed_on(settings):
+    settings.NODEPILOT_RESULT_LIMIT_BYTES = 1024 * 1024
+
+    step = run_one("'start'; 'x' * 2MB")
+
+    assert (step.status, step.output, step.trace) == ("Failed", "", "start")
+    assert "limit of 1 MiB" in step.error
+
+
+def test_a_script_fails_when_a_global_that_it_read_at_publishing_is_gone():
+    set_global("site", "Graz")
+    workflow = publish(chain(script("s", '"/$site/$never"')))
+    GlobalVariable.objects.all().delete()
+
+    with driving():
+        step = finish(verbs.start(None, workflow))["s"]
+
+    assert (step.status, step.output) == ("Failed", "")
+    assert "$site, but the global of that name is gone" in step.error
+
+
+@pytest.mark.parametrize(
+    ("ending", "status"), [("Stop-Process -Id $PID", "Failed"), ("[Environment]::Exit(0)", "Succeeded")]
+)
+def test_output_is_not_shown_if_a_script_ends_before_its_secret_is_known(ending, status):
+    step = run_one(f"$password = 'Gen-' + 4711; $password; Write-Warning $password; sleep 0.3; {ending}")
+
+    assert step.status == status
+    assert "4711" not in step.output + step.error + step.warnings_json
 
 
 def test_an_isolated_script_is_held_to_its_caps():
@@ -172,6 +186,33 @@ def test_risky_configs_get_a_warning(config, codes):
     report = validate(chain(node("s", "runScript", config)))
 
     assert ([problem.code for problem in report.warnings], report.errors) == (codes, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "hint"),
+    [
+        ("$count", "{{a.param.count}} or {{b.param.count}}"),
+        ("$sever", "did you mean 'server'"),
+        ("$token", "Write {{a.param.token}}"),
+        ("$server; $inner; $count = 1; $Host", ""),
+    ],
+)
+def test_doubtful_short_names_get_a_warning(text, hint):
+    first = script("a", "$count = $server = $token = 1; function f { $inner = 1 }")
+    second = script("b", "$count = 2; function f { $inner = 1 }")
+
+    report = validate(chain(first, second, script("s", text)))
+
+    found = [problem.message for problem in report.warnings if problem.code == "doubtful-short-name"]
+    assert [hint in message for message in found] == [True] * bool(hint)
+
+
+def test_reading_a_loops_item_as_json_again_gets_a_warning():
+    body = graph([script("s", "$row = $item | ConvertFrom-Json; '{{manual.item}}' | ConvertFrom-Json")])
+
+    report = validate(chain(node("loop", "forEach", {"items": "[{}]", "inline": body})))
+
+    assert [problem.code for problem in report.warnings] == ["json-read-twice"]
 
 
 @pytest.mark.parametrize(

@@ -209,3 +209,13 @@ def test_a_user_without_a_role_finds_no_run(make_user, workflow):
 
     for url in (run_url("change", run), run_url("live", run), run_url("step", run, 0)):
         assert stranger.get(url).status_code == 404
+
+
+def test_a_scripts_warnings_and_the_line_of_its_error_are_shown(viewer, workflow):
+    run = make_run(workflow)
+    make_step(run, status="Failed", error="boom", error_line=7, warnings_json='["<b>careful</b>"]')
+
+    response = page(viewer, run)
+
+    assert text_of(response, "//*[@id='step-0-warnings']//code") == "<b>careful</b>"
+    assert text_of(response, "//dt[.='Failed at']/following-sibling::dd") == "Line 7"

@@ -119,7 +119,7 @@ def test_typed_values_are_json_text_in_strings(run):
 def test_line_numbers_are_the_authors(run):
     script = "$a = {{v}}\n$b = 'x\n{{v}}'\n$c = @'\r\n{{v}}\r\n'@\nthrow 'here'"
 
-    assert run(script, {"v": "1\n2\n3"}).error == "here (line 7)"
+    assert run(script, {"v": "1\n2\n3"}).line == 7
 
 
 @pytest.mark.parametrize("statement", ["Get-{{v}}", '"`{{v}}"', "function {{v}} { }", "1 {{v}} 2"])
@@ -127,7 +127,7 @@ def test_a_template_that_cannot_be_data_refuses_the_script(run, statement):
     reply = run(f"'never'\n{statement}", {"v": "Date"})
 
     assert (reply.refused, reply.output) == (True, "")
-    assert "(line 2)" in reply.error
+    assert reply.line == 2
     assert "__np" not in reply.error
 
 
@@ -141,6 +141,7 @@ def test_the_call_operator_takes_a_value_as_a_name_only(run):
     [
         "1 | ForEach-Object -Parallel { {{v}} + '/{{v}}' }",
         'Start-Job { "{{v}}/{{v}}" } | Receive-Job -Wait -AutoRemoveJob',
+        '$block = { "{{v}}/{{v}}" }; 1 | ForEach-Object -Parallel $block',
         'Invoke-Command { "{{v}}/{{v}}" }',
     ],
 )
@@ -154,8 +155,8 @@ def test_json_at_the_depth_limit_arrives_and_deeper_json_is_refused(run):
         data = {"a": data}
 
     assert run("{{v}}" + ".a" * 40, {"v": data}).output == "leaf"
-    with pytest.raises(RequestTooLarge, match="40 levels"):
-        run("{{v}}", {"v": [data]})
+    assert run("$same = {{v}}", {"v": data}).variables == {"same": data}
+    assert "40 levels" in run("{{v}}", {"v": [data]}).error
 
 
 def test_values_past_the_limit_are_refused():

@@ -1,6 +1,8 @@
+import re
+
 import pytest
 
-from executions.powershell.variables import EarlierStep, injected
+from executions.powershell.variables import EarlierStep, Unreadable, injected
 from workflows.definition.values import StepResult
 
 
@@ -16,7 +18,28 @@ def test_inputs_globals_and_params_get_short_names():
 
 
 def test_a_name_with_two_sources_is_bound_to_neither():
-    assert injected("$name", {"Name": "1"}, {}, [step("s", name="1")]) == ({}, [])
+    assert injected("$name = 2; $name", {"Name": "1"}, {}, [step("s", name="1")]) == ({}, [])
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("$name", "$name, but that name is ambiguous. Write {{manual.Name}} or {{s.param.name}}"),
+        ("$Params['name']", "ambiguous"),
+        ("$password", "no short name. Write {{manual.password}}"),
+        ("$site", "the global of that name is gone"),
+        ("$huge", f"the number {2**100}"),
+        ("$process", "is not data"),
+        ('$Params["w.param.process"]', "is not data"),
+    ],
+)
+def test_reading_a_name_that_cannot_be_given_fails(script, message):
+    withholding = EarlierStep(("w",), StepResult(True, withheld={"process": "it is not data"}), False)
+    given = {"Name": "1", "password": "p", "huge": 2**100}, {}, [step("s", name="1"), withholding]
+
+    with pytest.raises(Unreadable, match=re.escape(message)):
+        injected(script, *given, lambda: ["site"])
+    assert injected(f"$unknown # {script}", *given, lambda: ["site"]) == ({}, [])
 
 
 def test_triggers_and_junctions_are_no_second_source():
@@ -30,7 +53,7 @@ def test_triggers_and_junctions_are_no_second_source():
 
 
 def test_a_credential_is_reached_only_by_its_full_name():
-    script = "$token; $password; $Params['login.param.Token']"
+    script = "$Params['login.param.Token']"
 
     found = injected(script, {"password": "p"}, {}, [step("s1", "login", Token="t")])
 

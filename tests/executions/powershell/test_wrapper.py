@@ -14,7 +14,7 @@ from executions.stopping import StopToken
 def test_output_is_each_objects_string_form(run):
     reply = run("1; $null; [pscustomobject]@{a=1}; $true; ''; 'end  '; ''")
 
-    assert reply.output == "1\n@{a=1}\nTrue\n\nend"
+    assert reply.output == "1\n@{a=1}\nTrue\n\nend  "
 
 
 def test_other_streams_and_the_console_stay_out_of_the_output(run):
@@ -24,6 +24,7 @@ def test_other_streams_and_the_console_stay_out_of_the_output(run):
     )
 
     assert (reply.output, reply.error, reply.trace, reply.failed) == ("out", "", "", False)
+    assert reply.warnings == ["w"]
 
 
 def test_messages_that_nobody_reads_are_not_kept(run):
@@ -47,22 +48,22 @@ def test_a_large_script_and_a_large_output_survive(run):
 @pytest.mark.parametrize(
     ("script", "error"),
     [
-        ("'before'\nthrow 'boom'\n'after'", "boom (line 2)"),
-        ("'before'\n\nWrite-Error bad\n'after'", "bad (line 3)"),
-        ("function f {\n throw 'deep' }\n'before'\nf", "deep (line 2)"),
+        ("'before'\nthrow 'boom'\n'after'", ("boom", 2)),
+        ("'before'\n\nWrite-Error bad\n'after'", ("bad", 3)),
+        ("function f {\n throw 'deep' }\n'before'\nf", ("deep", 2)),
     ],
 )
 def test_an_error_ends_the_script_and_names_its_line(run, script, error):
     reply = run(script)
 
-    assert (reply.failed, reply.output, reply.error) == (True, "before", error)
+    assert (reply.failed, reply.output, (reply.error, reply.line)) == (True, "before", error)
 
 
 def test_non_terminating_errors_fail_a_script_that_goes_on(run):
     reply = run("$ErrorActionPreference = 'Continue'\nWrite-Error one\n1/0\n'after'")
 
     assert (reply.failed, reply.output) == (True, "after")
-    assert reply.error == "one (line 2)\nAttempted to divide by zero. (line 3)"
+    assert (reply.error, reply.line) == ("one\nAttempted to divide by zero.", 2)
 
 
 def test_handled_errors_are_no_failure(run):
@@ -75,7 +76,7 @@ def test_a_script_that_does_not_parse_is_refused(run):
     reply = run("'never'\nif (")
 
     assert (reply.refused, reply.output) == (True, "")
-    assert "(line 2)" in reply.error
+    assert reply.line == 2
 
 
 @pytest.mark.parametrize(
@@ -93,6 +94,33 @@ def test_an_exit_code_is_reported_and_is_no_failure(run, script, code):
     reply = run(script)
 
     assert (reply.exit_code, reply.failed, reply.output) == (code, False, "x")
+
+
+@pytest.mark.parametrize(
+    ("script", "failed", "is_programs_code"),
+    [
+        ("sh -c 'exit 2'\nsh -c 'exit 3' | cat\nsh -c 'exit 2'\nsh -c 'exit 0'", {2: 1, 3: 2}, False),
+        ("function f {\n$null = sh -c 'exit 2' }\nf; exit 0 # $LASTEXITCODE", {2: 2}, False),
+        ("1 | ForEach-Object { sh -c 'exit 2' }", {2: 1}, True),
+        ("sh -c 'exit 2'; if ($LASTEXITCODE) { 'seen' }; $global:LASTEXITCODE = $null", {}, False),
+        ("sh -c 'exit 2'; \"$?\"", {}, True),
+        ("sh -c 'exit 2' || 'otherwise'", {}, True),
+        ("sh -c 'exit 2'; exit $LASTEXITCODE", {}, False),
+        ("function f { exit 2 }; f", {}, False),
+        ("seq 100000 | Select-Object -First 1", {}, False),
+    ],
+)
+def test_every_failed_program_is_reported_unless_the_script_looks(run, script, failed, is_programs_code):
+    reply = run(script)
+
+    assert (reply.error, reply.failed_programs, reply.is_programs_code) == ("", failed, is_programs_code)
+
+
+def test_a_script_file_answers_for_the_programs_that_it_checks(run, tmp_path):
+    (tmp_path / "checks.ps1").write_text("sh -c 'exit 2'; $null = $LASTEXITCODE")
+    (tmp_path / "exits.ps1").write_text("exit 3")
+
+    assert run(f"& '{tmp_path}/checks.ps1'\n& '{tmp_path}/exits.ps1'").failed_programs == {3: 2}
 
 
 def test_a_programs_stderr_is_kept_without_failing(run):
@@ -116,7 +144,7 @@ def test_a_prompt_fails_instead_of_waiting(run):
 def test_top_level_variables_are_captured_however_the_script_ends(run, ending):
     reply = run(f"$flag = $true; $none = $null; $list = 1, 2; $half = 0.5; {ending}")
 
-    assert reply.variables == {"flag": "True", "none": "", "list": "1 2", "half": "0.5"}
+    assert reply.variables == {"flag": True, "none": None, "list": [1, 2], "half": 0.5}
 
 
 def test_only_the_authors_top_level_variables_are_captured(run):
@@ -125,13 +153,13 @@ def test_only_the_authors_top_level_variables_are_captured(run):
         "$VerbosePreference = 'Continue'; $OFS = '-'; $__npMine = 1; $Params = 2; switch (1) { 1 { } }"
     )
 
-    assert reply.variables == {"n": "1"}
+    assert reply.variables == {"n": 1}
 
 
 def test_private_and_oddly_named_variables_are_captured_in_order(run):
     reply = run("$private:z = 1; ${global:c:d} = 2; ${b[0]*} = 3; ${A/b} = 4")
 
-    assert list(reply.variables.items()) == [("A/b", "4"), ("b[0]*", "3"), ("c:d", "2"), ("z", "1")]
+    assert list(reply.variables.items()) == [("A/b", 4), ("b[0]*", 3), ("c:d", 2), ("z", 1)]
 
 
 def test_params_is_a_global_variable(run):
@@ -175,13 +203,14 @@ def test_a_script_that_clears_its_session_is_still_reported(run):
         "Set-StrictMode -Version Latest; Remove-Variable * -ErrorAction Ignore; $x = 1; 'a'; throw 'b'"
     )
 
-    assert (reply.output, reply.error, reply.variables) == ("a", "b (line 1)", {"x": "1"})
+    assert (reply.output, reply.error, reply.variables) == ("a", "b", {"x": 1})
 
 
 def test_the_transcript_holds_every_stream_in_order(run):
     reply = run("Write-Host h; 'out'; Write-Warning w; throw 'boom'", transcript=True)
 
     assert (reply.trace, reply.output) == ("h\nout\nWARNING: w\nERROR: boom (line 1)", "out")
+    assert reply.warnings == ["w"]
 
 
 def test_a_long_transcript_is_cut_and_says_so(run):

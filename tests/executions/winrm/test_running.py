@@ -54,7 +54,7 @@ def test_one_session_runs_one_script_after_another(client, server):
         failed = client.run(f"'before'\nthrow '{GREETING}'", session=session)
         exited = client.run("exit 3", session=session)
 
-    assert (failed.output, failed.error, failed.failed) == ("before", f"{GREETING} (line 2)", True)
+    assert (failed.output, failed.error, failed.failed) == ("before", GREETING, True)
     assert (exited.exit_code, exited.failed, server.logons) == (3, False, 1)
 
 
