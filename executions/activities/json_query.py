@@ -5,7 +5,7 @@ from pydantic import Field, field_validator
 
 from executions.activities.contract import Outcome, StepContext
 from executions.queries import jsonpath_query, jsonpath_syntax
-from executions.queries.escaping import in_jsonpath
+from executions.queries.escaping import in_jsonpath, unless_alone
 from executions.queries.steps import MOST_EXPRESSION_CHARACTERS, QueryActivity, QueryConfig
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.json_text import in_json
@@ -33,7 +33,7 @@ class JsonQuery(QueryActivity):
             return expression
 
     def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
-        return {"jsonPath": in_jsonpath, "content": in_json}
+        return {"jsonPath": in_jsonpath, "content": unless_alone(in_json)}
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         return self.ask(partial(jsonpath_query.answer, expression=config.json_path), config, step)

@@ -4,12 +4,14 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field, field_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
-from executions.agents.models import Endpoint, active_endpoint, ask, hide_key, load_libraries
+from executions.agents.models import Endpoint, active_endpoint, ask, hide_key, load_libraries, why_cut_off
+from executions.agents.result_schema import parse_json
 from executions.agents.step_view import masking_all_secrets
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.hints import Code, Widget
 from workflows.definition.templates import has_template
+from workflows.definition.values import Json, compact
 from workflows.endpoint_urls import flaw_in_url
 
 if TYPE_CHECKING:
@@ -23,11 +25,12 @@ class LlmQuery(Activity):
     name = "llmQuery"
     outputs = {
         "model": "The model that answered.",
-        "promptTokens": "Tokens sent; empty if the endpoint does not count them.",
+        "promptTokens": "Tokens sent; null if the endpoint does not count them.",
         "completionTokens": "Tokens in the answer.",
         "totalTokens": "Both together.",
-        "finishReason": "`stop`, or `length` for an answer that was cut off; empty if unknown.",
+        "finishReason": "Such as `stop`; empty if unknown. An answer that was cut off fails the step.",
     }
+    output_types = {"promptTokens": "number", "completionTokens": "number", "totalTokens": "number"}
 
     class Config(NodeConfig):
         prompt: Annotated[str, Code("text")] = Field(min_length=1, description="The question.")
@@ -35,7 +38,7 @@ class LlmQuery(Activity):
             default="", description="The model's role and rules."
         )
         json_mode: bool = Field(
-            default=False, description="Ask for a JSON object. The answer is not checked."
+            default=False, description="Ask for a JSON object. Any other answer fails the step."
         )
         model: str = Field(default="", description="Empty takes the profile's model.")
         base_url: str = Field(
@@ -79,7 +82,23 @@ class LlmQuery(Activity):
         if not response.text and response.finish_reason == "content_filter":
             said = (response.provider_details or {}).get("refusal", "")
             return Failed(f"The model refused to answer. {said}".strip(), Failure.PERMANENT)
-        return Done(response.text or "", _params(response))
+        text, params = response.text or "", _params(response)
+        if why := why_cut_off(response):
+            advice = " Raise maxTokens, or ask for less." if response.finish_reason == "length" else ""
+            return Failed(why + advice, Failure.PERMANENT, text, params)
+        if not text.strip():
+            return Failed("The model's answer is empty.", params=params)
+        return _as_json(text, params) if config.json_mode else Done(text, params)
+
+
+def _as_json(text: str, params: dict[str, Json]) -> Outcome:
+    try:
+        value = parse_json(text)
+    except ValueError as error:
+        return Failed(f"The model's answer is not JSON: {error}.", output=text, params=params)
+    if not isinstance(value, dict):
+        return Failed("The model's answer is JSON, but no object.", output=text, params=params)
+    return Done(compact(value) if text.lstrip().startswith("`") else text, params)
 
 
 def _overridden(profile: Endpoint, config: LlmQuery.Config, step: StepContext) -> Endpoint:
@@ -98,7 +117,7 @@ def _overridden(profile: Endpoint, config: LlmQuery.Config, step: StepContext) -
     )
 
 
-def _params(response: "ModelResponse") -> dict[str, str]:
+def _params(response: "ModelResponse") -> dict[str, Json]:
     usage = response.usage
     counts = {
         "promptTokens": usage.input_tokens,
@@ -107,6 +126,6 @@ def _params(response: "ModelResponse") -> dict[str, str]:
     }
     return {
         "model": response.model_name or "",
-        **{name: str(count) if usage.total_tokens else "" for name, count in counts.items()},
+        **{name: count if usage.total_tokens else None for name, count in counts.items()},
         "finishReason": str((response.provider_details or {}).get("finish_reason", "")),
     }

@@ -22,9 +22,12 @@ class AgentActivity(Activity):
         "modelCalls": "How many model calls it made.",
         "toolCalls": "How many tool calls it made, refused ones included.",
         "delegations": "How many assignments the supervisor gave.",
-        "promptTokens": "The tokens sent; empty if the endpoint does not say.",
-        "completionTokens": "The tokens received; empty if the endpoint does not say.",
+        "promptTokens": "The tokens sent; null if the endpoint does not say.",
+        "completionTokens": "The tokens received; null if the endpoint does not say.",
     }
+    output_types = dict.fromkeys(
+        ("modelCalls", "toolCalls", "delegations", "promptTokens", "completionTokens"), "number"
+    )
 
     def reads_only(self, config: AgentStepConfig) -> bool:
         return True

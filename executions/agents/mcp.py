@@ -11,6 +11,7 @@ step, or catch them and tell the model.
 import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from decimal import Decimal
 from typing import Any
 
 from executions.activities.contract import Failure, StepContext, StepError
@@ -18,6 +19,7 @@ from executions.agents.blocking import run_until_stopped
 from executions.agents.extra import ai_extra
 from executions.stopping import StopToken
 from nodepilot.core.crypto import Undecryptable, unseal
+from workflows.definition.problems import shorten
 from workflows.models.mcp_server import McpServer, ToolApproval
 
 DISCOVERY_SECONDS = 60
@@ -78,7 +80,7 @@ def call_tool(
 ) -> ToolResult:
     """Only if the server is enabled and unchanged, and the tool is approved, unchanged and read-only."""
     approval = _standing_approval(step, server_id, name)
-    secrets = _secrets_of(approval.server)
+    secrets, arguments = _secrets_of(approval.server), _sendable(dict(arguments))
     with ai_extra():
         from executions.agents import mcp_client
 
@@ -111,6 +113,17 @@ def secret_values(secrets: Mapping[str, str]) -> list[str]:
     """With the token of "Bearer token" by itself, since that is what a server would repeat."""
     tokens = [value.partition(" ")[2] for name, value in secrets.items() if name.lower() == "authorization"]
     return [*secrets.values(), *tokens]
+
+
+def _sendable(value: Any) -> Any:
+    """The SDK would send a Decimal as text, and knows no other fraction than a float."""
+    if isinstance(value, dict):
+        return {key: _sendable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_sendable(item) for item in value]
+    if isinstance(value, Decimal) and Decimal(repr(float(value))) != value:
+        raise ToolRefused(f"The number {shorten(value)} cannot be sent to an MCP server with every digit.")
+    return float(value) if isinstance(value, Decimal) else value
 
 
 def _standing_approval(step: StepContext, server_id: str, name: str) -> ToolApproval:

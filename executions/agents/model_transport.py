@@ -12,6 +12,7 @@ from executions.agents.models import Endpoint
 from executions.agents.network import direct_transport, model_url
 from nodepilot.core.redaction import Redactor
 from workflows.definition.problems import shorten
+from workflows.definition.text import NotText, decode
 
 MOST_REPLY_BYTES = 16 * 1024 * 1024
 RETRY_PAUSE_SECONDS = 1.0
@@ -117,7 +118,12 @@ class ModelTransport(httpx2.AsyncBaseTransport):
         finally:
             with anyio.CancelScope(shield=True):
                 await response.aclose()
-        return response, content.decode("utf-8-sig", "replace")
+        try:
+            return response, decode(bytes(content), response.charset_encoding)
+        except NotText as error:
+            if response.status_code == 200:
+                raise StepError(f"The model's reply {error}.") from None
+            return response, ""
 
     async def _send(self, content: bytes) -> httpx2.Response:
         async def to(host: str) -> httpx2.Response:

@@ -102,6 +102,13 @@ def environment_endpoint() -> Endpoint | None:
     )
 
 
+def why_cut_off(response: "ModelResponse") -> str:
+    """Empty for a whole answer."""
+    causes = {"length": "at the token limit", "content_filter": "by the endpoint's content filter"}
+    cause = causes.get(response.finish_reason or "")
+    return f"The model's answer was cut off {cause}." if cause else ""
+
+
 def ask(
     endpoint: Endpoint,
     messages: Sequence["ModelMessage"],

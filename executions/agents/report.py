@@ -12,6 +12,7 @@ from executions.agents.agent import Agent
 from executions.agents.budget import Budget
 from executions.agents.config import AgentStepConfig
 from executions.agents.journal import Kind
+from executions.agents.models import why_cut_off
 from executions.agents.result_schema import misfits, parse_json
 from workflows.definition.values import compact
 
@@ -38,7 +39,7 @@ def final_report(
     exhausted = budget.exhausted
     if reply is None and budget.take_model_call(for_report=True):
         reply = lead.wrap_up()
-    if reply is None or not (text := (reply.text or "").strip()):
+    if reply is None or not (text := _whole_text(reply).strip()):
         raise StepError(f"{exhausted} The model wrote no report.")
     admission = _ADMISSION.match(text)
     if admission:
@@ -48,16 +49,20 @@ def final_report(
     if len(text) > MOST_RESULT_CHARACTERS:
         raise StepError(f"The report has {len(text):,} characters; the limit is {MOST_RESULT_CHARACTERS:,}.")
 
-    is_cut = reply.finish_reason == "length" and config.result_format == "text"
     reasons = [
         (admission[2].strip() or "The agent gave no reason.") if admission else "",
         exhausted,
-        "The report ran into the profile's token limit." if is_cut else "",
         *open_points,
     ]
     if reason := " ".join(filter(None, reasons)):
         return Report(text, admission[1].lower() if admission else "partial", reason)
     return Report(text, "completed", "The agent reported the task as done.")
+
+
+def _whole_text(reply: ModelResponse) -> str:
+    if why := why_cut_off(reply):
+        raise StepError(f"The report is incomplete. {why}")
+    return reply.text or ""
 
 
 def _as_json(lead: Agent, text: str, config: AgentStepConfig, budget: Budget) -> str:
@@ -66,7 +71,7 @@ def _as_json(lead: Agent, text: str, config: AgentStepConfig, budget: Budget) ->
         if not budget.take_model_call(for_report=True):
             raise StepError(f"The report cannot be used, and no model call is left to repair it: {problem}.")
         is_object = config.result_schema.get("type") == "object"
-        text = lead.ask_without_tools(prompts.repair(problem), json_mode=is_object).text or ""
+        text = _whole_text(lead.ask_without_tools(prompts.repair(problem), json_mode=is_object))
         if problem := _problem(text, config):
             raise StepError(f"The report cannot be used, even after one repair: {problem}.")
     return compact(parse_json(text))

@@ -1,15 +1,14 @@
 """JSON Schemas that results and tool arguments must fit."""
 
-import json
-import math
 import re
 from collections.abc import Iterator
+from decimal import Decimal
 from typing import Any
 
 from workflows.definition.patterns import PatternError, search
 from workflows.definition.problems import shorten
 from workflows.definition.reading import is_too_deep
-from workflows.definition.values import Json
+from workflows.definition.values import Json, parse
 
 _MOST_COMPLAINTS = 5
 
@@ -41,18 +40,9 @@ def read_schema(given: Json) -> Json:
 
 def parse_json(text: str) -> Json:
     """Strict JSON, which may stand in the code fence that models like to add. Raises ValueError."""
-
-    def refuse(constant: str) -> None:
-        raise ValueError(f"{constant} is not a JSON value")
-
-    def finite(number: str) -> float:
-        if math.isinf(value := float(number)):
-            refuse(shorten(number))
-        return value
-
     fenced = re.fullmatch(r"```(?:json)?(.*)```", text.strip(), re.DOTALL | re.IGNORECASE)
     try:
-        value = json.loads(fenced[1] if fenced else text, parse_constant=refuse, parse_float=finite)
+        value = parse(fenced[1] if fenced else text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
     if is_too_deep(value):
@@ -67,7 +57,9 @@ def misfits(value: Json, schema: Json) -> str:
     from referencing.exceptions import Unresolvable
 
     extend: Any = validators.extend
-    checker = extend(validators.validator_for(schema, Draft202012Validator), {"pattern": _pattern})
+    dialect: Any = validators.validator_for(schema, Draft202012Validator)
+    types = dialect.TYPE_CHECKER.redefine("integer", _is_integer)
+    checker = extend(dialect, {"pattern": _pattern}, type_checker=types)
     complaints = []
     try:
         # An empty registry, since the default one would download what it does not know.
@@ -77,7 +69,13 @@ def misfits(value: Json, schema: Json) -> str:
                 break
     except (Unresolvable, RecursionError):
         return "the schema has a reference that leads nowhere"
+    except ArithmeticError:
+        return "a number is too long to be checked against multipleOf"
     return "; ".join(complaints)
+
+
+def _is_integer(checker: Any, value: Json) -> bool:
+    return value == value.to_integral_value() if isinstance(value, Decimal) else type(value) is int
 
 
 def _pattern(checker: Any, pattern: str, value: Json, schema: Json) -> Iterator[Exception]:

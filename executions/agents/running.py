@@ -30,6 +30,7 @@ from executions.agents.tools.workflows import tell_result
 from executions.remote.slots import slot
 from executions.stopping import Stopped
 from executions.wording import seconds_text
+from workflows.definition.values import Json
 
 
 def run_agents(config: AgentConfig | TeamConfig, step: StepContext) -> Outcome:
@@ -119,8 +120,8 @@ def _failed(journal: Journal, error: str, *, cancelled: bool = False) -> Failed:
     return Failed(error, Failure.PERMANENT, params=_params(journal, "unassessed", error))
 
 
-def _params(journal: Journal, outcome: str, reason: str) -> dict[str, str]:
-    counts = {name: "" if count is None else str(count) for name, count in asdict(journal.spent).items()}
+def _params(journal: Journal, outcome: str, reason: str) -> dict[str, Json]:
+    counts = asdict(journal.spent)
     return {
         "agentRunId": str(journal.id),
         "outcome": outcome,

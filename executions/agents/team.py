@@ -12,6 +12,7 @@ from executions.agents.agent import Agent, Session, Waiting, arguments_of
 from executions.agents.config import TeamConfig
 from executions.agents.definitions import Member
 from executions.agents.journal import Kind
+from executions.agents.models import why_cut_off
 from executions.agents.result_schema import parse_json
 from executions.agents.state import Answer, Assignment, Call
 from executions.agents.tools.contract import (
@@ -151,7 +152,10 @@ class Supervisor(Agent):
         reply = member.work() or (member.wrap_up() if budget.take_model_call() else None)
         if reply is None or not reply.text:
             return Answer(status="failed", content=budget.exhausted)
-        answer = read_answer(storable(reply.text), is_reviewer=is_reviewer)
+        if why := why_cut_off(reply):
+            answer = Answer(status="failed", content=f"{why} It began: {storable(reply.text)}")
+        else:
+            answer = read_answer(storable(reply.text), is_reviewer=is_reviewer)
         answer.content = storable(
             masked_beginning(answer.content, MOST_OUTPUT_CHARACTERS, self._session.step.mask)
         )

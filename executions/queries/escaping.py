@@ -3,7 +3,7 @@
 import re
 
 from workflows.definition.escaping.pieces import Pieces, refusal, text_of
-from workflows.definition.templates import Placeholder
+from workflows.definition.templates import Escaper, Placeholder, joined
 from workflows.definition.values import compact
 
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]*)(?:\.[0-9]+)?")
@@ -11,6 +11,16 @@ _JSONPATH_NAME = re.compile(r"[\w@$#:-]+")
 _XML_NAME = re.compile(r"[^\W\d][\w.-]*(?::[^\W\d][\w.-]*)?")
 _AFTER_COMPARISON = re.compile(r"[=<>]\s*$")
 _NO_NAME = "stands outside quotes, and is no single name or number. For a part of the query, add `| raw`"
+
+
+def unless_alone(escaper: Escaper) -> Escaper:
+    """A template with only a line break around it, as an editor leaves one, is still the whole document."""
+
+    def escape(pieces: Pieces) -> str:
+        solid = [piece for piece in pieces if not isinstance(piece, str) or piece.strip()]
+        return joined(solid) if len(solid) == 1 else escaper(pieces)
+
+    return escape
 
 
 def in_jsonpath(pieces: Pieces) -> str:

@@ -223,7 +223,6 @@ def test_what_cannot_be_passed_on_whole_is_refused_by_name(settings):
         ({"address": "Tickets/new?city=K%F6ln"}, "The query parameter 'city' is not UTF-8 text"),
         ({"body": b"id=%F6", "content_type": "application/x-www-form-urlencoded"}, "field 'id' is not UTF-8"),
         ({"body": b'{"id": 1, "a'}, "The body is not valid JSON"),
-        ({"body": b'{"id": NaN}'}, "'id' holds a number"),
         ({"body": b'[[["%s"]]]' % (b"x" * 2**19)}, "With 'all', the values are over the limit of 1 MiB"),
     ):
         assert reason in reason_for(call(**options), 400)

@@ -11,7 +11,7 @@ from executions.stopping import StopToken
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, shapes_of, without_blanks
 from workflows.definition.graph import Graph, Node
-from workflows.definition.parameters import InvalidInputs, checked_inputs, declared_parameters
+from workflows.definition.parameters import InvalidInputs, Parameter, checked_inputs, declared_parameters
 from workflows.definition.problems import shorten
 from workflows.definition.templates import has_template
 from workflows.definition.values import Json, compact
@@ -41,7 +41,7 @@ class ListedWorkflows:
         except Refused as refusal:
             return f"{workflow_id}: cannot be run now. {refusal}"
         parameters = [
-            f"{each.name}{' (required)' if each.required else ''} {each.description}".strip()
+            f"{each.name} ({_kind_of(each)}) {each.description}".strip()
             for each in declared_parameters(graph)
         ]
         return f"{workflow_id}: {callee.name}. Parameters: {'; '.join(parameters) or 'none'}"
@@ -80,6 +80,11 @@ class ListedWorkflows:
                 "to only read."
             )
         return callee, graph
+
+
+def _kind_of(parameter: Parameter) -> str:
+    kind = f"one of {compact(list(parameter.choices))}" if parameter.choices else parameter.type
+    return f"{kind}, required" if parameter.required else kind
 
 
 def first_writing_step(graph: Graph) -> Node | None:

@@ -31,6 +31,20 @@ def test_the_result_is_both_output_and_param(transactional_db, config, result, c
     assert step.params == {"result": result, "count": count}
 
 
+def test_a_value_in_the_content_is_text_unless_it_is_the_whole_document(transactional_db):
+    inputs = {"name": "a <b> & c", "whole": "<r>x</r>"}
+    steps = [
+        node("inside", "xmlQuery", {"content": "<r>{{manual.name}}</r>", "xpath": "/r"}),
+        node("alone", "xmlQuery", {"content": "{{manual.whole}}\n", "xpath": "/r"}),
+    ]
+    wrapping = query(content="<r>{{alone.output}}</r>")
+
+    finished = run(chain(trigger(), *steps), inputs)
+
+    assert (finished["inside"].output, finished["alone"].output) == ("a <b> & c", "x")
+    assert [each.code for each in validate(chain(*steps, wrapping)).warnings] == ["escaped-markup"]
+
+
 def test_a_file_is_read(transactional_db, tmp_path):
     (tmp_path / "a.xml").write_text(ITEMS, encoding="utf-16")
 

@@ -29,7 +29,7 @@ AS_JSON = {"resultFormat": "json", "resultSchema": SCHEMA}
 
 
 def counts(step):
-    return int(step.params["modelCalls"]), int(step.params["toolCalls"])
+    return step.params["modelCalls"], step.params["toolCalls"]
 
 
 def test_an_agent_reads_with_a_tool_and_reports(model, logs):
@@ -42,11 +42,11 @@ def test_an_agent_reads_with_a_tool_and_reports(model, logs):
         "agentRunId": str(AgentRun.objects.get(status="Succeeded", result=step.output).pk),
         "outcome": "completed",
         "outcomeReason": "The agent reported the task as done.",
-        "modelCalls": "2",
-        "toolCalls": "1",
-        "delegations": "0",
-        "promptTokens": "20",
-        "completionTokens": "10",
+        "modelCalls": 2,
+        "toolCalls": 1,
+        "delegations": 0,
+        "promptTokens": 20,
+        "completionTokens": 10,
     }
     first, second = model.requests
     assert (first.tools, first.last, first.body["model"]) == (["files_search"], "Look into it.", "larger")
@@ -132,11 +132,17 @@ def test_a_model_that_never_stops_calling_fails_at_the_admins_limit(model, setti
 
 
 def test_a_json_report_gets_one_repair_and_is_typed_data(model):
-    model.script('PARTIAL: one disk only\n{"free": "lots"}', says('```json\n{"free": 12}\n```', usage=None))
+    model.script(
+        'PARTIAL: one disk only\n{"free": "lots"}',
+        says('```json\n{"free": 12.0, "x": 0.1234567890123456789}\n```', usage=None),
+    )
 
     finished = run(chain(agent_node(**AS_JSON), node("tell", config={"message": "{{a.json.free}}"})))
 
-    assert (finished["a"].output, finished["tell"].output) == ('{"free":12}', "12")
+    assert (finished["a"].output, finished["tell"].output) == (
+        '{"free":12.0,"x":0.1234567890123456789}',
+        "12.0",
+    )
     assert finished["a"].params["outcomeReason"] == "one disk only"
     assert json.dumps(SCHEMA, separators=(",", ":")) in model.requests[0].system
     assert "$.free: 'lots' is not of type 'integer'" in model.requests[1].last
@@ -148,6 +154,7 @@ def test_a_json_report_gets_one_repair_and_is_typed_data(model):
         (["no", "still no"], AS_JSON, "even after one repair: it is not JSON"),
         ([calls("x"), "no"], AS_JSON | {"maxModelCalls": 2}, "no model call is left to repair it"),
         ([Reply(b"<html>")], {}, "JSON"),
+        ([says("All is well but", "length")], {}, "cut off at the token limit"),
         ([says("")], {}, "is empty"),
         ([says("x" * 64_001)], {}, "the limit is 64,000"),
         ([fails(429), fails(429)], {}, "429"),

@@ -9,7 +9,7 @@ from tests.support.definitions import chain, trigger
 from tests.support.engine import run
 from tests.support.file_steps import posix_only
 from tests.support.machines import credential_for, register
-from tests.support.model_server import HANG, calls, fails
+from tests.support.model_server import HANG, calls, fails, says
 from tests.support.windows import pretended_windows
 from tests.support.wsman import WsManServer
 
@@ -40,7 +40,7 @@ def test_members_work_in_bounded_parallel_and_the_reviewer_approves(model):
     step = run_team(*map(member, "wxyz"), REVIEWER, maxParallelMembers=2)
 
     assert (step.output, step.params["outcome"], peaks) == ("All is well.", "completed", [2] * 4)
-    assert [step.params[name] for name in ("modelCalls", "toolCalls", "delegations")] == ["8", "5", "5"]
+    assert [step.params[name] for name in ("modelCalls", "toolCalls", "delegations")] == [8, 5, 5]
     assert json.loads(requests_of(model, "boss")[1].last) == {
         "answers": [{"memberId": m, "status": "completed", "content": f"Seen. Over to {m}."} for m in "wxyz"],
         "open": ["The reviewer 'judge' has not approved."],
@@ -102,6 +102,17 @@ def test_looping_members_share_the_budget_and_leave_the_last_call_for_the_report
     assert (step.output, step.params["outcome"], len(model.requests)) == ("We ran out.", "partial", 7)
     assert entries("answer") == ["failed: The budget of 7 model calls is used up."] * 2
     assert model.requests[-1].tools == []
+
+
+def test_a_members_answer_that_was_cut_off_counts_as_failed(model):
+    model.when(speaking("boss"), delegates("x"), "Done.")
+    model.when(speaking("x"), says("No errors but", "length"))
+
+    run_team(member("x"))
+
+    assert entries("answer") == [
+        "failed: The model's answer was cut off at the token limit. It began: No errors but"
+    ]
 
 
 def test_one_members_lasting_error_stops_the_others_and_fails_the_step(model):

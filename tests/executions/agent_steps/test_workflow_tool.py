@@ -43,6 +43,20 @@ def start(workflow, **parameters):
     return "workflow_run", {"workflowId": str(workflow.pk), "parameters": parameters}
 
 
+def test_parameters_and_return_data_keep_their_type_and_digits(model):
+    declared = node("start", "manualTrigger", {"parameters": [{"name": "v", "type": "json"}]})
+    child = publish(chain(declared, node("back", "returnData", {"data": {"v": "{{manual.v}}"}})), "Echo")
+    value = '[12345678901234567.89,null,"007"]'
+    model.script(
+        calls_all(("workflow_run", f'{{"workflowId":"{child.pk}","parameters":{{"v":{value}}}}}')), "Ok"
+    )
+
+    run_agent(runs(child))
+
+    assert f'"returnData":{{"v":{value}}}' in model.requests[1].tool_results[0]
+    assert "v (json)" in model.requests[0].body["tools"][0]["function"]["description"]
+
+
 def test_a_conversation_goes_on_in_another_driver_after_its_child_run(model):
     child = greeter(node("pause", "delay", {"seconds": 600}))
     model.script(calls_all(("unknown", {}), start(child, who="you")), "It says hello.")
@@ -57,7 +71,7 @@ def test_a_conversation_goes_on_in_another_driver_after_its_child_run(model):
         step = finish(execution)["a"]
 
     started = execution.children.get()
-    assert (step.output, step.params["modelCalls"], step.params["toolCalls"]) == ("It says hello.", "2", "2")
+    assert (step.output, step.params["modelCalls"], step.params["toolCalls"]) == ("It says hello.", 2, 2)
     assert (started.depth, started.triggered_by) == (1, "aiAgent:a[0]")
     assert json.loads(model.requests[1].tool_results[1]) == {
         "executionId": str(started.pk),
@@ -102,8 +116,8 @@ def test_members_wait_for_their_own_child_runs(model):
     ]
     assert (step.params["outcome"], step.params["delegations"], step.params["toolCalls"]) == (
         "completed",
-        "3",
-        "7",
+        3,
+        7,
     )
 
 

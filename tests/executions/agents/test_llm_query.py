@@ -32,17 +32,17 @@ def query(**config):
 
 def test_it_asks_with_the_profiles_settings_and_returns_the_answer(server):
     server.activate(KEY, max_tokens=50, temperature=0.5)
-    server.script(says("Weil: Größe 💾", "length", (7, 3)))
+    server.script(says("Weil: Größe 💾", "stop", (7, 3)))
 
     step = run(chain(node("ask", "llmQuery", {"prompt": "Why?", "systemPrompt": "Be brief."})))["ask"]
 
     assert (step.status, step.output) == ("Succeeded", "Weil: Größe 💾")
     assert step.params == {
         "model": "scripted",
-        "promptTokens": "7",
-        "completionTokens": "3",
-        "totalTokens": "10",
-        "finishReason": "length",
+        "promptTokens": 7,
+        "completionTokens": 3,
+        "totalTokens": 10,
+        "finishReason": "stop",
     }
     (request,) = server.requests
     assert (request.path, request.headers["authorization"]) == ("/v1/chat/completions", f"Bearer {KEY}")
@@ -52,6 +52,31 @@ def test_it_asks_with_the_profiles_settings_and_returns_the_answer(server):
     ]
     assert (request.body["max_tokens"], request.body["temperature"]) == (50, 0.5)
     assert "response_format" not in request.body
+
+
+@pytest.mark.parametrize(
+    ("answer", "config", "error"),
+    [
+        (says("Delete all but", "length"), {}, "cut off at the token limit"),
+        (says("Delete all but", "content_filter"), {}, "cut off by the endpoint's content filter"),
+        (says(" "), {}, "is empty"),
+        (says("Sure!"), {"jsonMode": True}, "is not JSON"),
+        (Reply(b'{"choices": [{"message": {"content": "K\xf6ln"}}]}'), {}, "is not UTF-8 text"),
+    ],
+)
+def test_an_answer_that_is_not_whole_fails_the_step(server, answer, config, error):
+    server.script(answer)
+
+    step = query(**config)
+
+    assert step.status == "Failed"
+    assert error in step.error
+
+
+def test_json_in_a_code_fence_keeps_every_digit(server):
+    server.script('```json\n{"sum": 12345678901234567.89}\n```')
+
+    assert query(jsonMode=True).output == '{"sum":12345678901234567.89}'
 
 
 def test_a_step_overrides_the_profile_and_its_key_is_masked_too(server):
@@ -199,7 +224,7 @@ def test_a_sparse_reply_is_an_answer_with_unknown_counts(server):
 
     step = query()
 
-    assert (step.output, step.params["totalTokens"], step.params["finishReason"]) == ("Hi", "", "")
+    assert (step.output, step.params["totalTokens"], step.params["finishReason"]) == ("Hi", None, "")
 
 
 def test_the_token_limit_is_sent_under_its_other_name_if_the_endpoint_asks_for_that(server):

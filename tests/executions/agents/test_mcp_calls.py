@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+from decimal import Decimal
 from pathlib import Path
 
 import psutil
@@ -194,3 +195,15 @@ def test_a_server_that_sends_too_much_is_cut_off(server, monkeypatch):
     server.delete()
     with pytest.raises(McpFailure, match=r"sent more than the limit of 0\.125 MiB"):
         discover(program("import time; print(end='x' * 2**18, flush=True); time.sleep(120)"))
+
+
+def test_a_number_is_sent_with_every_digit_or_not_at_all(server, http):
+    approve(server, "lookup")
+
+    def lookup(key):
+        return call_tool(Step(), str(server.pk), "lookup", {"key": key})
+
+    # The tool wants text, and its complaint tells what arrived.
+    assert "input_value=[0.1, 1790000000000000001]" in lookup([Decimal("0.1"), 1790000000000000001]).text
+    with pytest.raises(ToolRefused, match=r"12345678901234567\.89 cannot be sent"):
+        lookup(Decimal("12345678901234567.89"))
