@@ -109,3 +109,13 @@ def test_values_without_an_order_fail_the_decision_and_the_run():
     assert '"9,5" >= "10" has no answer' in finished["decide"].error
     assert "Edge 'decide-a'" in finished.execution.error_message
     assert '"9,5" >= "10" has no answer' in finished.execution.error_message
+
+
+def test_an_edge_in_a_loop_reads_a_field_of_the_item():
+    is_a = compare({"kind": "variable", "source": "manual", "name": "item.kind"}, "==", "A")
+    body = graph([node("each"), node("only")], edge("each", "only", is_a))
+
+    finished = run(chain(node("loop", "forEach", {"items": '[{"kind":"A"},{"kind":"B"}]', "inline": body})))
+
+    items = finished.execution.children.order_by("item_index")
+    assert [finish(item)["only"].status for item in items] == ["Succeeded", "Skipped"]

@@ -104,3 +104,14 @@ def test_publishing_takes_the_right_to_the_connection_and_a_query_without_templa
         "template-in-query"
     ]
     assert [each.field for each in validate(definition(connectionRef="")).errors] == ["config.connectionRef"]
+
+
+def test_a_cursor_that_holds_only_text_counts_no_change(shop, watchers):
+    shop("INSERT INTO orders VALUES (7)")
+    source = watched("databaseTrigger", CONFIG)
+    source.cursor_json = f'{{"value": "7", "at": "{source.since.isoformat()}"}}'
+    source.save()
+
+    watchers.start()
+
+    assert reaches(source, health="healthy").fires_skipped == 0
