@@ -85,6 +85,7 @@ def stages(pytest_arguments: list[str], everything: bool) -> dict[str, Stage]:
         "lint-imports": partial(run, "lint-imports", "--no-logo"),
         "designer types": partial(run, "python", "scripts/check_designer.py", "types"),
         "designer lint": partial(run, "python", "scripts/check_designer.py", "lint"),
+        "designer tests": partial(run, "python", "scripts/check_designer.py", "tests"),
         "designer bundle": partial(run, "python", "scripts/check_designer.py", "bundle"),
         **tests,
         "wheel": partial(run, "python", "scripts/check_wheel.py"),

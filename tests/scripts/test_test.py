@@ -22,6 +22,7 @@ def test_every_stage_runs_after_a_failure_and_the_summary_names_it(checkout):
         "lint-imports --no-logo",
         "check_designer types",
         "check_designer lint",
+        "check_designer tests",
         "check_designer bundle",
         "pytest",
         "pytest",

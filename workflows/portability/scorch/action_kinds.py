@@ -57,7 +57,11 @@ def _script(given: Properties) -> dict[str, Json]:
         elif given.texts.scope.flow.outgoing[step]:
             step.find("rows", _ROWS.format(f"item of ${name}"))
     script = "".join(text for text, _ in spans)
-    return {"script": with_published(script, list(map(_variable_of, published)), separators)}
+    return {
+        "script": with_published(script, list(map(_variable_of, published)), separators),
+        # SCOrch heeds no exit code of a script.
+        "successExitCodes": "*",
+    }
 
 
 def _separator(element: Element) -> str:
@@ -73,7 +77,7 @@ def _script_fields(script: Element, contents: Contents) -> Callable[[str], Field
 
 def _query_xml(given: Properties) -> dict[str, Json]:
     given.use("InputXmlBlock", "XmlFile", "XmlBlock")
-    config = {"xpath": given.template("XmlTag").strip(), "resultMode": "single"}
+    config = {"xpath": given.template("XmlTag", raw=True).strip(), "resultMode": "single"}
     if given.flag("InputXmlFile"):
         return config | {"source": "file", "path": given.template("XmlFile")}
     return config | {"source": "inline", "content": given.template("XmlBlock")}
@@ -129,11 +133,12 @@ def _email(given: Properties) -> dict[str, Json]:
         given.step.note("has all of its recipients in To. Move any that were in Cc or Bcc there")
     if any("attach" in tag.lower() for tag in given.unused()):
         given.step.find("attachments", "had attachments, which an email step cannot send")
+    is_html = given.number("MailFormat") not in (None, _PLAIN_MAIL)
     return {
         "to": [given.texts.template(each.text("Address")) for each in given.entries("EMAIL_RECIPIENTS")],
         "subject": given.template("Subject"),
-        "body": given.template("MessageContent"),
-        "isHtml": given.number("MailFormat") not in (None, _PLAIN_MAIL),
+        "body": given.template("MessageContent", raw=is_html),
+        "isHtml": is_html,
     }
 
 
@@ -214,14 +219,22 @@ def _control_service(given: Properties) -> dict[str, Json]:
 def _program(given: Properties) -> dict[str, Json]:
     given.run_on("ComputerName")
     given.use("ExecutionMode")
-    program, arguments = given.template("Program").strip(), given.template("Parameters").strip()
-    if given.number("ProgramMode") == 1:
+    is_command = given.number("ProgramMode") == 1
+    program = given.template("Program", raw=is_command).strip()
+    arguments = given.template("Parameters", raw=True).strip()
+    if is_command:
         line = re.sub(r"\Acmd(\.exe)?\s+/c\s+", "", f"{program} {arguments}".strip(), flags=re.I)
         program, arguments = _CMD, f'/s /c "{line}"'
         if re.search(r"\{\{(?!globals\.)", line):
             given.step.find(
                 "command-line", "puts published data into a command line, where cmd.exe can run it as code"
             )
+    elif re.search(r"\{\{(?!globals\.)", arguments):
+        message = (
+            "pastes published data into its arguments, as SCOrch did, where one value can become several. "
+            "Remove `| raw` to keep it one"
+        )
+        given.step.find("command-line", message)
     if waits := given.flag("WaitForCompletion", True):
         given.step.note("fails on an exit code other than 0. List any others in successExitCodes")
     return {

@@ -145,7 +145,7 @@ def _condition(link: Link, texts: Texts) -> dict[str, Json]:
         return {"conditionExpression": group("AND", [link.source.guard, condition])}
     if len(rules) == 1 and rules[0].statuses and texts.source_of(rules[0].step_id) is link.source:
         endings = rules[0].statuses - {"warning"}
-        return {} if len(endings) == 2 else {"condition": f"{link.source.id}.{min(endings)}"}
+        return {"condition": "always" if len(endings) == 2 else f"{link.source.id}.{min(endings)}"}
     return {"conditionExpression": condition}
 
 

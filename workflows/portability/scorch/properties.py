@@ -44,8 +44,8 @@ class Properties:
     def entries(self, tag: str) -> list[Element]:
         return self.use(tag).all(f"{tag}/Entry")
 
-    def template(self, tag: str) -> str:
-        return self.texts.template(self.use(tag).raw(tag))
+    def template(self, tag: str, *, raw: bool = False) -> str:
+        return self.texts.template(self.use(tag).raw(tag), raw=raw)
 
     def run_on(self, tag: str = "") -> None:
         """No computer means the server."""

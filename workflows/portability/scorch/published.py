@@ -30,17 +30,18 @@ def with_published(script: str, variables: Sequence[str], separators: Mapping[st
     # the value of an earlier step's variable of that name.
     own = [name for name in variables if name == param_of(name) or name.lower() == "exitcode"]
     before = "".join(f"${name} = $null; " for name in dict.fromkeys(own))
+    # SCOrch publishes text, where a step here would keep a list, a date or a boolean as it is.
     after = "".join(
-        f"\n${param_of(name)} = ${name}" + (f" -join {separators[name]}" if name in separators else "")
+        f"\n${param_of(name)} = "
+        + (f"${name} -join {separators[name]}" if name in separators else f'"${name}"')
         for name in dict.fromkeys(variables)
-        if name in separators or name != param_of(name)
     )
     start = len(_PREAMBLE.findall(script)[0])
     preamble, body = script[:start], script[start:]
     if not body:
         preamble += "\n"  # It may end in a comment.
-    if _MUST_OPEN_A_BLOCK.match(body) or (after and _RETURN.search(body)):
+    if _MUST_OPEN_A_BLOCK.match(body) or _RETURN.search(body):
         body = f". {{ {body}\n}}"
-    if after and _EXIT.search(body):
+    if _EXIT.search(body):
         body, after = f"try {{ {body}\n}}", f" finally {{{after}\n}}"
     return f"{preamble}{before}{body}{after}"

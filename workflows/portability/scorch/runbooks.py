@@ -18,7 +18,6 @@ from workflows.portability.scorch.steps import Edge, Link, Step
 from workflows.portability.scorch.texts import Scope, Texts
 
 MOST_LINKS = 2 * MOST_NODES
-_LONGEST_DELAY_SECONDS = 86_400
 _RUNBOOK_SETTINGS = {
     "Schedule": "could only run in the hours of a schedule, and now runs at any time",
     "PolicyTimeout": "had a time limit for the whole run, and now has none",
@@ -177,13 +176,9 @@ class _Runbook:
                 {"expression": texts.expression},
                 link.target,
             )
-            self._join(source, helper, {})
+            self._join(source, helper, {"condition": "always"})
             source = helper
         seconds = max(link.element.number("WaitDelay") or 0, 0)
-        if seconds > _LONGEST_DELAY_SECONDS:
-            link.target.find(
-                "long-delay", f"waited {seconds:,} seconds for a link, and a delay lasts a day at most"
-            )
         # Two edges cannot join the same steps, so a second link gets a step of its own.
         if seconds or (source, target) in self._joined:
             label = f"Wait {seconds:,} s" if seconds else "Second link"
@@ -196,8 +191,6 @@ class _Runbook:
         """Adds one if the runbook has none that works."""
         starts = [step for step in own if not self._scope.flow.incoming[step]]
         if working := [step for step in own if step.is_trigger and not step.disabled]:
-            for step in working if len(working) > 1 else ():
-                step.config["onlyWhenFired"] = True
             return working[0]
         trigger = self._add(
             self._ids.take("start"), "Start", "manualTrigger", {}, (starts or own or [Step("", "")])[0]
@@ -224,7 +217,7 @@ def _node(step: Step, cell: layout.Cell, has_several_sources: bool) -> Json:
         "targetMachineId": step.target,
         "disabled": step.disabled,
         # A junction must not go on because one branch arrived while another failed.
-        "join": "any" if has_several_sources and step.type != "junction" else "",
+        "join": ("all" if step.type == "junction" else "any") if has_several_sources else "",
     }
     return {
         "id": step.id,

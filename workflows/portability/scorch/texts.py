@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from workflows.definition.findings import NEEDS_GLOBAL, NOT_IMPORTED
 from workflows.definition.graph import Graph
 from workflows.definition.problems import shorten
-from workflows.definition.templates import references
+from workflows.definition.templates import scan
 from workflows.portability.scorch.contents import Contents, Signature, Variable
 from workflows.portability.scorch.elements import Unreadable
 from workflows.portability.scorch.flow import Flow
@@ -53,8 +53,12 @@ class Texts:
     gaps: list[str] = field(default_factory=list)
     """Why some values have no counterpart."""
 
-    def template(self, text: str) -> str:
-        return "".join(written for written, _ in self.spans(text))
+    def template(self, text: str, *, raw: bool = False) -> str:
+        """`raw` is for text with a syntax, in which we would escape values. SCOrch never does."""
+        return "".join(
+            written.removesuffix("}}") + " | raw}}" if raw and is_value else written
+            for written, is_value in self.spans(text)
+        )
 
     def spans(self, text: str) -> list[tuple[str, bool]]:
         """The template in parts, and whether each stands for a value."""
@@ -104,7 +108,7 @@ class Texts:
     def _literal(self, text: str) -> list[tuple[str, bool]]:
         """Text that we would take for a template has to arrive as a value."""
         spans, done = [], 0
-        for found, _ in references(text, _NO_STEPS):
+        for found in scan(text, _NO_STEPS):
             spans += [(text[done : found.start], False), (self.compute(quoted(found.written)), True)]
             done = found.end
         return [*spans, (text[done:], False)]

@@ -197,7 +197,10 @@ def test_a_script_of_any_shape_publishes_its_variable():
         ("x", "using namespace System.IO\nif ($false) { $x = [Path]::GetTempPath() }", ""),
         ("rows", "$rows = 1, 2\nreturn", "1,2"),
         ("rows", "$rows = 1, 2\nexit", "1,2"),
-        ("pwd", "$pwd = 'mine'", "mine"),
+        ("x", "$x = $true", "True"),
+        ("x", "$x = 'a', 'b'", "a b"),
+        ("x", "$x = 7\nexit 3", "7"),
+        ("params", "$params = 'mine'", "mine"),
         ("exitCode", "$x = 1", ""),
     ]
     objects, last = [start()], "Start"

@@ -63,8 +63,8 @@ def one(kind, **properties):
     ("Start/Stop Service", {"ComputerName": "web1", "ServiceName": "Spooler", "ServiceAction": 2},
      "serviceManagement", {"action": "stop", "serviceName": "Spooler"}, "web1"),
     ("Get Service Status", {"Service": "Spooler"}, "serviceManagement", {"action": "status"}, "localhost"),
-    ("Run Program", {"Program": r"C:\a.exe", "Parameters": given("x"), "ASW_ObjectTimeout": 90},
-     "startProgram", {"filePath": r"C:\a.exe", "arguments": IN, "timeoutSeconds": 90}, "localhost"),
+    ("Run Program", {"Program": r"C:\a.exe", "Parameters": "-q", "ASW_ObjectTimeout": 90},
+     "startProgram", {"filePath": r"C:\a.exe", "arguments": "-q", "timeoutSeconds": 90}, "localhost"),
     ("Run Program", {"Program": "cmd /C dir", "ProgramMode": 1},
      "startProgram", {"arguments": '/s /c "dir"'}, "localhost"),
     ("Junction", {"SelectedBranch": guid("Start")}, "junction", {"mode": "waitAll"}, None),
@@ -121,6 +121,7 @@ def looping(operator, value, field=""):
     ("Query Database", {"Query": f"SELECT * FROM t_{given('x')}", **DATABASE}, "bare-value"),
     ("Query Database", {"Query": "SELECT 1", "UserName": "sa", **DATABASE}, "database-logon"),
     ("Run Program", {"Program": f"dir {given('x')}", "ProgramMode": 1}, "command-line"),
+    ("Run Program", {"Program": r"C:\a.exe", "Parameters": given("x")}, "command-line"),
     ("Get Service Status", {"Service": "Print Spooler"}, "display-name"),
     ("Generate Random Text", {"UseNumbers": "True", "StringLength": 4, "NumNumbers": 2}, "minimums"),
     ("Monitor Date/Time", {"Type": "interval", "EveryMinuteValue": 7}, "inexact-schedule"),
@@ -306,3 +307,10 @@ def test_any_tangle_can_be_saved_with_every_link_and_no_overlap():
             definition["nodes"]
         )
         assert sum(bool(re.match("[0-9a-f]{8}-", edge["id"])) for edge in definition["edges"]) == len(pairs)
+
+
+@pytest.mark.parametrize(("mail_format", "body"), [(0, "<p>{{start.param.x | raw}}"), (1, f"<p>{IN}")])
+def test_a_value_in_an_html_mail_stays_markup(mail_format, body):
+    translated = one("Send Email", MessageContent=f"<p>{given('x')}", MailFormat=mail_format)
+
+    assert translated["it"]["config"]["body"] == body
