@@ -76,6 +76,9 @@ def assert_carries_on():
     returned = recover(delayed.return_json, delayed.sealed_return, set())
     assert returned == {"waited": str(WAIT_SECONDS), "said": SECRET}
     assert SECRET not in delayed.return_json
+    if cleanup := ended.pop("Cleanup", None):
+        assert cleanup.returned == {"did": "deleted", "many": False, "room": "007"}
+        assert cleanup["roomy"].status == "Skipped"
     assert "Loop" in ended
     for loop in ended.values():
         assert [each["status"] for each in json.loads(loop["each"].params["results"])] == ["Succeeded"] * 3
