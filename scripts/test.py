@@ -12,7 +12,7 @@ from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import bootstrap
 
@@ -60,7 +60,7 @@ def stages(pytest_arguments: list[str], everything: bool) -> dict[str, Stage]:
         # Without reordering, since tests/support/passes.py puts the slow files first.
         in_parallel = f"--numprocesses={workers} --dist=loadfile --no-loadscope-reorder --durations=10"
         options = "" if pytest_arguments else in_parallel + ("" if everything else _SECOND_TRY)
-        variables = {"NODEPILOT_TEST_ALL": "1"} if everything else {}
+        variables: dict[str, Any] = {"NODEPILOT_TEST_ALL": "1"} if everything else {}
         return partial(run, "pytest", *pytest_arguments, PYTEST_ADDOPTS=options, **variables)
 
     cores = min(os.cpu_count() or 1, 6)

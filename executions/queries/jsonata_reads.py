@@ -71,6 +71,10 @@ class _Walk:
             self.bound.append((f"${node.lhs.value}", node.rhs))
         elif node.type == "function" and node.procedure.value == "exists":
             self.tested += node.arguments
+        elif (
+            node.type == "binary" and node.value == "&" and (node.rhs.type, node.rhs.value) == ("string", "")
+        ):
+            self.tested.append(node.lhs)  # JSONata's usual way to say "empty text if it is missing".
         for child, opens in _operands(node, opened):
             self.visit(child, at_top=at_top, opened=opens)
         for child in _with_another_context(node):

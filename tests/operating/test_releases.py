@@ -1,7 +1,6 @@
 """What each earlier release wrote must open, migrate and carry on."""
 
 import gzip
-import json
 from datetime import timedelta
 from pathlib import Path
 
@@ -81,5 +80,5 @@ def assert_carries_on():
         assert cleanup["roomy"].status == "Skipped"
     assert "Loop" in ended
     for loop in ended.values():
-        assert [each["status"] for each in json.loads(loop["each"].params["results"])] == ["Succeeded"] * 3
+        assert [each["status"] for each in loop["each"].params["results"]] == ["Succeeded"] * 3
         assert loop.execution.children.count() == 3

@@ -40,7 +40,7 @@ class ManualTrigger(Activity):
         return True
 
     def input_defaults(self, node: Node) -> Mapping[str, Json]:
-        return {each.name: each.default for each in parameters_of(node) if each.default is not None}
+        return {each.name: each.default for each in parameters_of(node) if "default" in each.model_fields_set}
 
     def param_types(self, node: Node) -> Mapping[str, str]:
         return {each.name: each.type for each in parameters_of(node)}

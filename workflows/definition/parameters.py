@@ -189,7 +189,9 @@ def parameters_of(node: Node) -> list[Parameter]:
     for entry in declared if isinstance(declared, list) else ():
         try:
             if isinstance(entry, dict):
-                parameters.append(Parameter.model_validate(without_blanks(Parameter, entry)))
+                # An empty default is one, unlike other blank fields.
+                default = {"default": entry.get("default")}
+                parameters.append(Parameter.model_validate(without_blanks(Parameter, entry) | default))
         except ValidationError:
             continue
     return parameters
