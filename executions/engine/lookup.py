@@ -63,7 +63,7 @@ def look_up(entry: "Entry", run: "Run") -> Done | Failed | None:
             if config.method == "HEAD":
                 return outcome
             if why := outcome.withheld.get(WITHHELD_OUTPUT):
-                raise StepError(f"{why}. To ask only whether it is there, use HEAD.", Failure.PERMANENT)
+                raise StepError(f"It proves nothing, since {why}.", Failure.PERMANENT)
         path = to_text(run.bus.expand(entry.node.config["once"]["lookup"].get("path"), entry.node))
         return _first_match(outcome, path, entry) if path else _unless_empty(outcome)
     except StepError as error:

@@ -98,6 +98,8 @@ def _escapes(character: str) -> str:
     name = f"|{_ENTITIES[code]}" if code in _ENTITIES else ""
     entity = rf"(?:&amp;|&|\\u0026)(?:#0{{0,3}}{code}|#x0{{0,3}}{code:x}{name});"
     forms = [f"(?i:{percent}|{unicode}|{entity})", re.escape(character)]
+    if code > 127 and (ansi := character.encode("cp1252", "ignore")):
+        forms.append(f"(?i:%{ansi.hex()})")  # In a form that is sent in Latin-1.
     if character in _JSON_ESCAPES:
         forms.append(r"\\{1,3}" + _JSON_ESCAPES[character])
     if character in '$"\u201c\u201d\u201e':

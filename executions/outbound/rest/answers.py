@@ -56,7 +56,9 @@ class Content:
 
     @property
     def withheld(self) -> dict[str, str]:
-        return {WITHHELD_OUTPUT: self.problem.removesuffix(".")} if self.problem else {}
+        """The reason goes on in the sentence of whoever reads."""
+        why = self.problem.replace("The", "the", 1).removesuffix(".")
+        return {WITHHELD_OUTPUT: why} if why else {}
 
 
 def secrets_in_headers(reply: Reply) -> Iterator[str]:

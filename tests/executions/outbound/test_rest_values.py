@@ -232,3 +232,17 @@ def test_validation_names_a_body_that_cannot_be_sent():
 
     assert problems_of("restApi", config) == {"config.body": "is not sent with GET"}
     assert "cannot be sent as text/xml" in problems_of("restApi", config | {"method": "PUT"})["config.body"]
+
+
+def test_a_secret_is_masked_in_each_escaped_spelling(transactional_db):
+    set_global("word", "first'<\"&\t ü/-last", secret=True)
+    with HttpServer() as server:
+        post = {"url": server.on("*", "").removesuffix("*") + "/{{globals.word}}", "method": "POST"}
+        bodies = ['{"a": "§"}', '<a b="§">§<!--§--></a>', "a=§"]
+        configs = [post | {"body": body.replace("§", "{{globals.word}}")} for body in bodies]
+        configs.append(configs[-1] | {"headers": {"Content-Type": f"{FORM}; charset=latin-1"}})
+        steps = [node(f"s{number}", "restApi", config) for number, config in enumerate(configs)]
+        finished = run(graph([trigger(), *steps], "start>s0>s1>s2>s3"))
+
+    assert len(server.requests) == 4
+    assert [step.input_json for step in finished.steps.values() if "first" in step.input_json] == []

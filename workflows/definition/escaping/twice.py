@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import lru_cache
 
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem, shorten
@@ -115,7 +116,8 @@ def _seems_code(reference: Reference, graph: Graph, language: _Language) -> bool
     return False
 
 
-def _made_by(makers: re.Pattern[str], script: str) -> set[str]:
+@lru_cache(maxsize=64)
+def _made_by(makers: re.Pattern[str], script: str) -> frozenset[str]:
     """The variables that get something from the makers, or from another such variable; and _OUTPUT."""
     made: set[str] = set()
     targets: list[tuple[int, str | None]] = []  # Open statements, by depth. None sends its values away.
@@ -133,4 +135,4 @@ def _made_by(makers: re.Pattern[str], script: str) -> set[str]:
             target = targets[-1][1] if targets else _OUTPUT
             if target is not None and (makers.search(token[0]) or variables & made):
                 made.add(target)
-    return made
+    return frozenset(made)
