@@ -12,15 +12,16 @@ from executions.queries.errors import QueryError
 from executions.queries.jsonata_query import Value, evaluate
 from executions.queries.jsonata_reads import Read, reads_in
 from executions.queries.pool import pool
-from executions.queries.step_document import calendar_called, document_for, refusals_for
+from executions.queries.step_document import calendar_called, document_for, opened_inputs, refusals_for
 from executions.queries.steps import TIME_LIMIT_SECONDS
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code, Pick
+from workflows.definition.parameters import declared_parameters
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.templates import Reference, references
-from workflows.definition.values import to_text
+from workflows.definition.values import parse_or_missing, to_text
 
 MOST_EXPRESSION_CHARACTERS = 50_000
 MOST_CALENDARS = 50
@@ -87,16 +88,10 @@ class Transform(Activity):
         for match, _ in references(expression, graph):
             message = f"takes no templates. Write {shorten(match.written[2:-2])} without the braces"
             yield Problem(Level.ERROR, "template-in-query", message, node.id, field="config.expression")
-        if (
-            to_text(node.config.get("resultMode")).lower() == "list"
-            or len(expression) > MOST_EXPRESSION_CHARACTERS
-        ):
-            return
-        mine = [f"{{{{{name}.json}}}}" for name in (node.id, node.alias)]
-        with suppress(QueryError):
-            if _may_collapse(expression) and any(other.config.get("items") in mine for other in graph.nodes):
-                message = "a loop reads this, but one match or none would be no list. Set it to 'list'"
-                yield Problem(Level.WARNING, "may-be-no-list", message, node.id, field="config.resultMode")
+        if len(expression) <= MOST_EXPRESSION_CHARACTERS:
+            with suppress(QueryError):
+                yield from _loop_over_no_list(expression, node, graph)
+                yield from _json_left_as_text(expression, node, graph)
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         try:
@@ -108,6 +103,29 @@ class Transform(Activity):
             data = [] if data is None else [data]
         count = len(data) if isinstance(data, list) else int(data is not None)
         return Done(to_text(data), {"result": data, "count": count}, data)
+
+
+def _loop_over_no_list(expression: str, node: Node, graph: Graph) -> Iterator[Problem]:
+    if to_text(node.config.get("resultMode")).lower() == "list" or not _may_collapse(expression):
+        return
+    mine = [f"{{{{{name}.json}}}}" for name in (node.id, node.alias)]
+    if any(other.config.get("items") in mine for other in graph.nodes):
+        message = "a loop reads this, but one match or none would be no list. Set it to 'list'"
+        yield Problem(Level.WARNING, "may-be-no-list", message, node.id, field="config.resultMode")
+
+
+def _json_left_as_text(expression: str, node: Node, graph: Graph) -> Iterator[Problem]:
+    reads = _reads(expression)
+    as_text = {read.names[1] for read in reads if read.names[0] == "manual" and read.is_a_single_value}
+    for each in declared_parameters(graph):
+        seems_json = each.type == "string" and isinstance(
+            parse_or_missing(to_text(each.default)), list | dict
+        )
+        if seems_json and each.name in as_text - opened_inputs(reads):
+            message = (
+                f"gets the input '{shorten(each.name)}' as text. For a list or object, give it the type json"
+            )
+            yield Problem(Level.WARNING, "json-as-text", message, node.id, field="config.expression")
 
 
 def _evaluate(config: Transform.Config, step: StepContext) -> Value:

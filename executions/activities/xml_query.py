@@ -9,10 +9,11 @@ from executions.queries.escaping import in_xpath, unless_alone
 from executions.queries.steps import MOST_EXPRESSION_CHARACTERS, QueryActivity, QueryConfig
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.markup import in_xml
+from workflows.definition.escaping.twice import escaped_twice
 from workflows.definition.graph import Graph, Node
-from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.templates import Escaper, references
-from workflows.definition.values import Json, to_text
+from workflows.definition.problems import Problem
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json
 
 
 @catalog.register
@@ -48,12 +49,7 @@ class XmlQuery(QueryActivity):
         return {"xpath": in_xpath, "content": unless_alone(in_xml)}
 
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
-        content = to_text(node.config.get("content"))
-        for each, reference in references(content, graph):
-            is_between_tags = content[: each.start].rstrip().endswith(">")
-            if is_between_tags and reference.field == "output" and not each.is_raw:
-                message = f"{shorten(each.written)} is put in as text. If it holds elements, add `| raw`"
-                yield Problem(Level.WARNING, "escaped-markup", message, node.id, field="config.content")
+        return escaped_twice(node, graph, "content", "xml", unless_alone(in_xml))
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         query = partial(xpath_query.answer, expression=config.xpath, namespaces=config.namespaces)

@@ -8,7 +8,7 @@ from decimal import Decimal
 from executions.queries.dates import Dates, UnknownCalendar
 from executions.queries.errors import QueryError
 from executions.queries.exact import Exact
-from executions.queries.jsonata_reads import reads_in
+from executions.queries.jsonata_reads import reads_in, single_values_in
 from workflows.definition.templates import Reference
 from workflows.definition.values import Json, compact
 
@@ -41,7 +41,7 @@ def evaluate(
     parsed.refusals = {
         path: refusals[read.reference] for path, read in reads.items() if read.reference in refusals
     }
-    parsed.single_values = {path for path, read in reads.items() if read.is_a_single_value}
+    parsed.single_values = single_values_in(parsed.ast)
     parsed.set_validate_input(False)
     parsed.set_output_convert_nulls(False)
     for name, (function, signature) in dates.functions(NULL).items():

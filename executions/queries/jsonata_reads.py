@@ -54,6 +54,17 @@ def reads_in(tree: Any) -> dict[Any, Read]:
     return {path: replace(read, is_tested=read.reference in tested) for path, read in reads.items()}
 
 
+def single_values_in(tree: Any) -> set[Any]:
+    """The paths that read a whole input or param, and the variables that stand for one."""
+    walk = _Walk()
+    walk.visit(tree, at_top=True)
+    found = {path for path, read in walk.reads.items() if read.is_a_single_value}
+    for variable, value in walk.bound:
+        if value in found:
+            found |= {use for use, read in walk.reads.items() if read.names == (variable,)}
+    return found
+
+
 class _Walk:
     def __init__(self) -> None:
         self.reads: dict[Any, Read] = {}

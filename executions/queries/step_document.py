@@ -34,7 +34,7 @@ def document_for(expression: str, reads: Sequence[Read], step: StepContext) -> d
     roams = bool(_MAY_ROAM.search(expression))
     document: dict[str, Json] = {}
     if roams or "manual" in expression:
-        opened = {read.names[1] for read in reads if _opens_an_input(read)}
+        opened = opened_inputs(reads)
         document["manual"] = {
             name: _structured(value) if name in opened else value for name, value in step.inputs.items()
         }
@@ -146,8 +146,10 @@ def _entry(result: StepResult, *, only_json: bool) -> dict[str, Json]:
     }
 
 
-def _opens_an_input(read: Read) -> bool:
-    return read.names[0] == "manual" and len(read.names) + read.looks_inside > 2
+def opened_inputs(reads: Sequence[Read]) -> set[str]:
+    """The inputs that are used as a list or an object."""
+    of_inputs = (read for read in reads if read.names[0] == "manual")
+    return {read.names[1] for read in of_inputs if len(read.names) + read.looks_inside > 2}
 
 
 def _structured(value: Json) -> Json:

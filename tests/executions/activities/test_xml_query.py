@@ -37,12 +37,12 @@ def test_a_value_in_the_content_is_text_unless_it_is_the_whole_document(transact
         node("inside", "xmlQuery", {"content": "<r>{{manual.name}}</r>", "xpath": "/r"}),
         node("alone", "xmlQuery", {"content": "{{manual.whole}}\n", "xpath": "/r"}),
     ]
-    wrapping = query(content="<r>{{alone.output}}</r>")
+    wrapping = query(content="<r>{{manual.rowsXml}}</r>")
 
     finished = run(chain(trigger(), *steps), inputs)
 
     assert (finished["inside"].output, finished["alone"].output) == ("a <b> & c", "x")
-    assert [each.code for each in validate(chain(*steps, wrapping)).warnings] == ["escaped-markup"]
+    assert [each.code for each in validate(chain(wrapping)).warnings] == ["escaped-twice"]
 
 
 def test_a_file_is_read(transactional_db, tmp_path):

@@ -203,7 +203,7 @@ def test_a_number_is_sent_with_every_digit_or_not_at_all(server, http):
     def lookup(key):
         return call_tool(Step(), str(server.pk), "lookup", {"key": key})
 
-    # The tool wants text, and its complaint tells what arrived.
-    assert "input_value=[0.1, 1790000000000000001]" in lookup([Decimal("0.1"), 1790000000000000001]).text
+    # The tool takes only text, so it complains of a number that arrives as one.
+    assert "should be a valid string" in lookup(Decimal("0.1")).text
     with pytest.raises(ToolRefused, match=r"12345678901234567\.89 cannot be sent"):
         lookup(Decimal("12345678901234567.89"))

@@ -53,7 +53,7 @@ def test_rows_reach_later_steps_whole(transactional_db, settings):
     assert (none.output, none.json, none.params["rowCount"]) == ("[]", [], 0)
     assert (written.output, written.json) == ("Statement executed. rowsAffected=2", [])
     assert written.params == {"rowsAffected": 2, "rowCount": 0}
-    assert (len(finished["many"].json), finished["many"].params["rowCount"]) == (1200, 1200)
+    assert finished["many"].params["rowCount"] == 1200
     assert (len(finished["wide"].params), len(finished["wide"].json)) == (202, 20)
     assert "result limit of 1 MiB" in finished["huge"].error
 

@@ -120,6 +120,7 @@ def test_a_name_without_a_value_fails_unless_the_expression_provides_for_it(tran
         "($t := manual.text; {'t': $t})": {"t": "[1, 2]"},
         "($t := manual.text; $sum($t))": 3,
         "manual.text[1]": 2,
+        "($n := rows.param.rowCount; $n != '1')": False,
     }
     steps = {
         text: node(f"s{at}", "transform", {"expression": text}) for at, text in enumerate(failing | expected)
@@ -177,5 +178,7 @@ def test_mistakes_show_before_publishing():
         "names no step" in problems_of("transform", {"expression": "$count(rows.json)"})["config.expression"]
     )
     assert problems_of("transform", {"expression": "[{'a': 1}][a = 1].a"}) == {}
+    passing_on = chain(trigger(rows="[]"), node("a", "transform", {"expression": "{'rows': manual.rows}"}))
+    assert [each.code for each in validate(passing_on).warnings] == ["json-as-text"]
     assert "may-be-no-list" in before_a_loop("manual.rows[due]")
     assert "may-be-no-list" not in before_a_loop("[manual.rows[due]]")
