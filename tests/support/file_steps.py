@@ -5,6 +5,7 @@ from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
+from django.utils import timezone
 
 from executions.activities.contract import Done, Failed, StepError
 from executions.stopping import StopToken
@@ -19,6 +20,9 @@ AWKWARD_NAME = "it's ‘a’ “b” $(exit 1) `n [x] Grüße 時 😀"
 AWKWARD_TEXT = f'{AWKWARD_NAME} "; exit 1; "\n\'@ $1 $env:HOME'
 
 posix_only = pytest.mark.skipif(os.name == "nt", reason="needs POSIX paths, links and programs")
+WINRM = pytest.param("winrm", marks=pytest.mark.django_db(transaction=True))
+over_winrm = pytest.mark.parametrize("place", [WINRM])
+"""For a test with the fixture `run_step` or `windows` that always goes through the WS-Man server."""
 
 
 def _as_json(config):
@@ -28,12 +32,16 @@ def _as_json(config):
 def run_here(type, stop=None, **config):
     """The activity's outcome on a warm local host. It leaves out the engine, which costs far more."""
     step = SimpleNamespace(
-        node=SimpleNamespace(target="localhost", credential_id="", config=_as_json(config)),
+        node=SimpleNamespace(type=type, target="localhost", credential_id="", config=_as_json(config)),
         target="localhost",
         credential_id="",
         memo={"target": None},
         stop=stop or StopToken(),
         result_limit=16 * 2**20,
+        state=None,
+        now=timezone.now(),
+        mask=lambda text: text,
+        placeholders=lambda text: [],
         before_effect=lambda: None,
         queued=lambda reason: nullcontext(),
     )
@@ -54,6 +62,15 @@ def fails(type, **config):
     outcome = run_here(type, **config)
     assert isinstance(outcome, Failed), outcome.output
     return outcome
+
+
+def run_locally(type, **config):
+    """As `run_here`, in the shape of a finished step."""
+    outcome = run_here(type, **config)
+    status = "Succeeded" if isinstance(outcome, Done) else "Failed"
+    return SimpleNamespace(
+        status=status, output=outcome.output, error=outcome.error, params=dict(outcome.params)
+    )
 
 
 def run_on(server, type, **config):

@@ -7,8 +7,8 @@ from tests.support.file_steps import (
     errors_on_save,
     fails,
     make_tree,
+    over_winrm,
     posix_only,
-    run_remotely,
     succeeds,
     tree_of,
 )
@@ -17,47 +17,48 @@ TYPE = "fileOperation"
 
 
 @pytest.mark.parametrize(("operation", "left"), [("copy", {AWKWARD_NAME: "a"}), ("move", {})])
-def test_copy_and_move_over_winrm(transactional_db, tmp_path, operation, left):
+def test_copy_and_move(run_step, tmp_path, operation, left):
     path, target = str(make_tree(tmp_path, {AWKWARD_NAME: "a"}) / AWKWARD_NAME), str(tmp_path / "b[1]")
 
-    step = run_remotely(TYPE, operation=operation.upper(), path=path, destination=target)
+    step = run_step(TYPE, operation=operation.upper(), path=path, destination=target)
 
     assert step.output == f"{operation}: {path} -> {target}"
     assert step.params == {"operation": operation, "path": path, "destination": target}
     assert tree_of(tmp_path) == {"b[1]": "a", **left}
 
 
-def test_delete_over_winrm(transactional_db, tmp_path):
+def test_delete(run_step, tmp_path):
     path = str(make_tree(tmp_path, {"[a]": "", "a": ""}) / "[a]")
 
-    step = run_remotely(TYPE, operation="delete", path=path)
+    step = run_step(TYPE, operation="delete", path=path)
 
     assert (step.output, step.params) == ("OK", {"operation": "delete", "path": path})
     assert tree_of(tmp_path) == {"a": ""}
 
 
-def test_exists_over_winrm(transactional_db, tmp_path):
+def test_exists(run_step, tmp_path):
     path = str(make_tree(tmp_path, {"a": ""}) / "a")
 
-    step = run_remotely(TYPE, operation="exists", path=path)
+    step = run_step(TYPE, operation="exists", path=path)
 
     assert (step.output, step.params) == ("True", {"operation": "exists", "path": path, "exists": "true"})
 
 
-def test_create_over_winrm(transactional_db, tmp_path):
+def test_create(run_step, tmp_path):
     path = str(tmp_path / "new" / "a.txt")
 
-    step = run_remotely(TYPE, operation="create", path=path)
+    step = run_step(TYPE, operation="create", path=path)
 
     assert datetime.fromisoformat(step.params.pop("creationTime")).tzinfo
     assert (step.output, step.params) == (path, {"operation": "create", "path": path, "fullName": path})
     assert tree_of(tmp_path) == {"new/a.txt": ""}
 
 
-def test_rename_over_winrm(transactional_db, tmp_path):
+@over_winrm
+def test_rename(run_step, tmp_path):
     path, renamed = str(make_tree(tmp_path, {"a": "a"}) / "a"), str(tmp_path / AWKWARD_NAME)
 
-    step = run_remotely(TYPE, operation="rename", path=path, newName=AWKWARD_NAME)
+    step = run_step(TYPE, operation="rename", path=path, newName=AWKWARD_NAME)
 
     assert step.output == renamed
     assert step.params == {"operation": "rename", "path": path, "newPath": renamed, "newName": AWKWARD_NAME}

@@ -13,8 +13,8 @@ from tests.support.file_steps import (
     AWKWARD_NAME,
     fails,
     make_tree,
+    over_winrm,
     posix_only,
-    run_remotely,
     succeeds,
     tree_of,
 )
@@ -30,48 +30,49 @@ def folder(tmp_path):
 
 
 @pytest.mark.parametrize(("operation", "stays"), [("copy", True), ("move", False)])
-def test_copy_and_move_over_winrm(transactional_db, tmp_path, folder, operation, stays):
+def test_copy_and_move(run_step, tmp_path, folder, operation, stays):
     target = tmp_path / "to"
 
-    step = run_remotely(TYPE, operation=operation, path=folder, destination=target)
+    step = run_step(TYPE, operation=operation, path=folder, destination=target)
 
     assert step.output == f"{operation}: {folder} -> {target}"
     assert step.params == {"operation": operation, "path": str(folder), "destination": str(target)}
     assert (tree_of(target), folder.exists()) == (FILES, stays)
 
 
-def test_delete_over_winrm(transactional_db, tmp_path, folder):
-    step = run_remotely(TYPE, operation="delete", path=folder)
+def test_delete(run_step, tmp_path, folder):
+    step = run_step(TYPE, operation="delete", path=folder)
 
     assert (step.output, step.params) == ("OK", {"operation": "delete", "path": str(folder)})
     assert tree_of(tmp_path) == {}
 
 
-def test_exists_over_winrm(transactional_db, folder):
-    step = run_remotely(TYPE, operation="exists", path=folder)
+def test_exists(run_step, folder):
+    step = run_step(TYPE, operation="exists", path=folder)
 
     assert (step.output, step.params["exists"]) == ("True", "true")
 
 
-def test_create_over_winrm(transactional_db, tmp_path):
-    step = run_remotely(TYPE, operation="create", path=f"{tmp_path}/a/b/")
+def test_create(run_step, tmp_path):
+    step = run_step(TYPE, operation="create", path=f"{tmp_path}/a/b/")
 
     assert step.output == step.params["fullName"] == str(tmp_path / "a/b")
     assert datetime.fromisoformat(step.params["creationTime"]).tzinfo
     assert tree_of(tmp_path) == {"a/b/": ""}
 
 
-def test_rename_over_winrm(transactional_db, tmp_path, folder):
-    step = run_remotely(TYPE, operation="rename", path=folder, newName="renamed")
+def test_rename(run_step, tmp_path, folder):
+    step = run_step(TYPE, operation="rename", path=folder, newName="renamed")
 
     assert step.output == step.params["newPath"] == str(tmp_path / "renamed")
     assert (tree_of(tmp_path / "renamed"), folder.exists()) == (FILES, False)
 
 
-def test_list_over_winrm(transactional_db, folder):
+@over_winrm
+def test_list(run_step, folder):
     os.utime(folder / ".hidden", (1e9, 1e9))
 
-    step = run_remotely(TYPE, operation="list", path=folder)
+    step = run_step(TYPE, operation="list", path=folder)
 
     items = json.loads(step.output)
     assert [list(item) for item in items] == [["name", "length", "lastWriteTime", "isFolder"]] * 3

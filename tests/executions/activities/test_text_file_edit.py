@@ -47,11 +47,11 @@ def replacing(pattern, text, **more):
     ],
     ids=lambda value: value["operation"] if isinstance(value, dict) else "",
 )
-def test_each_operation_over_winrm(transactional_db, path, config, edited, changed):
+def test_each_operation(run_step, path, config, edited, changed):
     if is_root:
         os.chown(path, NOBODY, NOBODY)
 
-    step = run_remotely(TYPE, path=path, **config)
+    step = run_step(TYPE, path=path, **config)
 
     operation = config["operation"].lower()
     assert path.read_bytes().decode() == edited
@@ -264,3 +264,12 @@ def test_parallel_edits_of_one_file_lose_nothing(path):
 )
 def test_what_an_operation_needs_is_checked_before_publishing(config, fields):
     assert list(errors_on_save(TYPE, path="a", **config)) == [f"config.{field}" for field in fields]
+
+
+def test_an_edit_over_winrm(transactional_db, path):
+    if is_root:
+        os.chown(path, NOBODY, NOBODY)
+
+    step = run_remotely(TYPE, path=path, **replacing("two", AWKWARD_TEXT))
+
+    assert (step.error, path.read_text()) == ("", f"one\n{AWKWARD_TEXT}\nthree\n")

@@ -7,8 +7,8 @@ from tests.support.file_steps import (
     errors_on_save,
     fails,
     make_tree,
+    over_winrm,
     posix_only,
-    run_remotely,
     succeeds,
     tree_of,
 )
@@ -39,8 +39,8 @@ def entries_of(archive):
         return {name: file.read(name).decode() for name in file.namelist()}
 
 
-def test_compress_over_winrm_stores_a_folder_under_its_name(transactional_db, folder, archive):
-    step = run_remotely(TYPE, source=folder, destination=archive)
+def test_compress_stores_a_folder_under_its_name(run_step, folder, archive):
+    step = run_step(TYPE, source=folder, destination=archive)
 
     size = archive.stat().st_size
     assert step.output == f"{archive} ({size} bytes)"
@@ -50,10 +50,11 @@ def test_compress_over_winrm_stores_a_folder_under_its_name(transactional_db, fo
     }
 
 
-def test_extract_over_winrm(transactional_db, tmp_path, archive):
+@over_winrm
+def test_extract(run_step, tmp_path, archive):
     target = tmp_path / "new/to"
 
-    step = run_remotely(TYPE, operation="extract", source=pack(archive, FILES), destination=target)
+    step = run_step(TYPE, operation="extract", source=pack(archive, FILES), destination=target)
 
     assert (step.output, step.params) == (str(target), {"destination": str(target), "sizeBytes": "0"})
     assert tree_of(target) == FILES

@@ -1,11 +1,14 @@
-"""A pretended Windows machine: the WS-Man test server with stand-ins for what only Windows has."""
+"""A pretended Windows machine: the WS-Man server or a local host, with stand-ins for Windows' parts."""
 
 import json
 from contextlib import contextmanager
 from pathlib import Path
 
+from executions.activities import power_management, windows
+from executions.scripting import run_shipped
 from tests.support.definitions import chain
 from tests.support.engine import run
+from tests.support.file_steps import run_locally
 from tests.support.machines import on_target, register
 from tests.support.wsman import WsManServer
 
@@ -34,6 +37,8 @@ class Windows:
 
     def step(self, type, **config):
         """Runs a workflow of this one step, and returns the step."""
+        if self.server is None:
+            return run_locally(type, **config)
         return run(chain(on_target("step", type, config)))["step"]
 
 
@@ -45,3 +50,18 @@ def pretended_windows(folder):
     with WsManServer(environment=environment, profile=STAND_INS) as server:
         register(server)
         yield Windows(server, state_file)
+
+
+def local_windows(folder, monkeypatch):
+    """The same stand-ins on a warm local host, without the engine."""
+    state_file = folder / "windows.json"
+    more = {"StandIns": str(STAND_INS), "StandInState": str(state_file)}
+
+    def run_with_stand_ins(step, *names, arguments, **options):
+        loader = str(STAND_INS.with_name("load.ps1"))
+        return run_shipped(step, loader, *names, arguments={**arguments, **more}, **options)
+
+    monkeypatch.setattr(windows, "run_shipped", run_with_stand_ins)
+    for module in (windows, power_management):
+        monkeypatch.setattr(module, "require_windows", lambda step: None)
+    return Windows(None, state_file)

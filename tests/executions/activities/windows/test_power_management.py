@@ -7,6 +7,7 @@ import pytest
 
 from executions.activities import power_management
 from executions.activities.this_server import is_this_server
+from tests.support.file_steps import over_winrm
 from tests.support.windows import AWKWARD_NAME
 
 
@@ -16,6 +17,7 @@ def allowed(settings):
     settings.NODEPILOT_ALLOW_SERVER_POWER = True
 
 
+@over_winrm
 def test_shutdown_passes_its_delay_and_message_as_they_are(windows, allowed):
     message = f'{AWKWARD_NAME} \\" /r C:\\'
 
@@ -25,6 +27,7 @@ def test_shutdown_passes_its_delay_and_message_as_they_are(windows, allowed):
     assert windows["power"] == ["/s", "/t", "60", "/c", message]
 
 
+@over_winrm
 def test_another_machine_restarts_at_once_and_by_force_without_the_setting(windows, monkeypatch):
     monkeypatch.setattr(power_management, "is_this_server", lambda hostname: False)
 
@@ -63,6 +66,7 @@ def test_any_other_exit_code_fails_the_step(windows, allowed):
     assert step.error.startswith("shutdown.exe ended with exit code 1190: A system shutdown has already")
 
 
+@over_winrm
 @pytest.mark.parametrize("action", ["shutdown", "restart", "hibernate"])
 def test_the_server_itself_is_spared_also_over_winrm(windows, action):
     step = windows.step("powerManagement", action=action, retry={"maxAttempts": 2})

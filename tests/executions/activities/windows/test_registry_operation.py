@@ -3,6 +3,7 @@ import json
 import pytest
 
 from executions.activities.registry_formats import KeyPath, value_to_write
+from tests.support.file_steps import over_winrm
 from tests.support.windows import AWKWARD_NAME
 
 APP = r"HKEY_LOCAL_MACHINE\SOFTWARE\App"
@@ -28,6 +29,7 @@ def test_read_gives_one_value_and_its_type(windows):
     assert (step.output, step.params) == ('["only"]', {"value": '["only"]', "type": "MultiString"})
 
 
+@over_winrm
 def test_read_without_a_name_lists_values_of_every_type(windows):
     windows.seed(registry={APP: VALUES})
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from tests.support.file_steps import over_winrm
 from tests.support.windows import AWKWARD_NAME
 
 JOB = r"\Jobs\Backup"
@@ -11,6 +12,7 @@ def manage(windows, action, name="Backup", **config):
     return windows.step("scheduledTask", action=action, taskName=name, taskPath="Jobs", **config)
 
 
+@over_winrm
 def test_get_reports_the_task(windows):
     windows.seed(tasks={JOB: {"state": "Ready", "nextRun": "2030-01-31T03:00:00"}})
 

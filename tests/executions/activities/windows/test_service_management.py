@@ -1,5 +1,6 @@
 import pytest
 
+from tests.support.file_steps import over_winrm
 from tests.support.windows import AWKWARD_NAME
 
 
@@ -38,6 +39,7 @@ def test_a_service_changes_state_despite_its_dependents(windows, action, before,
     assert (spooler["status"], spooler["starts"], fax["status"]) == after
 
 
+@over_winrm
 def test_create_stores_every_setting_as_given(windows):
     path = r'"C:\Program Files\App\app.exe" --name "x"'
     config = {"binaryPath": path, "displayName": "App ü", "description": "$(Does) things"}

@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.definitions import chain, node, trigger
 from tests.support.engine import run
+from tests.support.file_steps import over_winrm
 from tests.support.machines import on_target
 from workflows.definition.catalog import catalog
 from workflows.definition.validation import validate
@@ -95,6 +96,7 @@ def test_the_root_of_a_hive_is_never_deleted(path):
     assert "root of a hive" in error.message
 
 
+@over_winrm
 def test_an_empty_template_does_not_delete_the_parent_key(windows):
     config = {"operation": "deleteKey", "keyPath": "HKCU:\\Vendor\\{{manual.x}}"}
 

@@ -9,6 +9,7 @@ from executions.inline import driving
 from executions.models import Step
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, run, wait_until
+from tests.support.file_steps import over_winrm
 from tests.support.http import Answer, HttpServer
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
@@ -122,6 +123,7 @@ def test_a_host_that_is_not_listed_fails_at_once(site, settings, condition):
     assert step.params["attempts"] == "1"
 
 
+@over_winrm
 def test_a_script_runs_on_the_target(windows):
     step = windows.step("waitForCondition", script="$env:WINDOWS_STATE", timeoutSeconds=1)
 
@@ -131,13 +133,14 @@ def test_a_script_runs_on_the_target(windows):
 def test_a_path_is_looked_for_on_the_target(windows, tmp_path):
     step = windows.step("waitForCondition", conditionType="pathExists", path=str(tmp_path), timeoutSeconds=1)
 
-    assert (step.params["lastResult"], windows.server.commands_run) == ("true", 1)
+    assert step.params["lastResult"] == "true"
+    assert not windows.server or windows.server.commands_run == 1
 
 
 @pytest.mark.parametrize(("status", "result"), [("Running", "true"), ("StartPending", "false")])
 def test_a_service_must_be_running(windows, status, result):
     windows.seed(services={"Spooler": {"status": status}})
-    config = {"conditionType": "serviceRunning", "serviceName": "Spooler", "timeoutSeconds": 1}
+    config = {"conditionType": "serviceRunning", "serviceName": "Spooler", "timeoutSeconds": 0}
 
     assert windows.step("waitForCondition", **config).params["lastResult"] == result
 
@@ -148,15 +151,18 @@ def test_a_port_is_probed_from_the_target(windows):
 
         step = windows.step("waitForCondition", conditionType="portOpen", **config)
 
-    assert (step.params["lastResult"], windows.server.commands_run) == ("true", 1)
+    assert step.params["lastResult"] == "true"
+    assert not windows.server or windows.server.commands_run == 1
 
 
 def test_a_url_is_probed_from_the_target(windows, site):
     step = windows.step("waitForCondition", conditionType="httpOk", url=f"{site}/204", timeoutSeconds=1)
 
-    assert (step.params["lastResult"], windows.server.commands_run) == ("true", 1)
+    assert step.params["lastResult"] == "true"
+    assert not windows.server or windows.server.commands_run == 1
 
 
+@over_winrm
 def test_a_lost_connection_counts_as_false(windows):
     windows.server.drop("Create")
 
@@ -165,6 +171,7 @@ def test_a_lost_connection_counts_as_false(windows):
     assert (step.status, step.params["attempts"]) == ("Succeeded", "2")
 
 
+@over_winrm
 def test_a_denied_logon_ends_the_wait_at_once(windows):
     windows.server.password = "changed"
 

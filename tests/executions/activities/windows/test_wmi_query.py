@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.definitions import chain, node
 from tests.support.engine import run
+from tests.support.file_steps import over_winrm
 from tests.support.machines import on_target
 
 DISKS = {
@@ -51,6 +52,7 @@ def test_captured_properties_come_from_the_first_row(query):
     }
 
 
+@over_winrm
 def test_captured_rows_are_a_table_and_typed_data(query):
     config = {"className": "Disk", "captureProperties": ["Name", "Kind"]}
     reader = node("reader", "log", {"message": "{{disks.json[2].Name}}"})
