@@ -1,16 +1,17 @@
 """Reads a skill's ZIP, in memory."""
 
-import codecs
 import io
 import re
 import stat
 import unicodedata
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 
 from nodepilot.core.errors import Refusal
 from workflows.definition.problems import shorten
+from workflows.definition.text import NotText, decode
 
 MOST_BYTES = 10 * 1024 * 1024
 MOST_FILES = 200
@@ -70,10 +71,9 @@ def clean_path(path: str) -> str:
 
 def decode_text(content: bytes) -> str | None:
     """With LF line ends and no BOM. None if it is not text."""
-    is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
-        text = content.decode("utf-16" if is_wide else "utf-8-sig")
-    except UnicodeDecodeError:
+        text = decode(content)
+    except NotText:
         return None
     return None if "\0" in text else text.replace("\r\n", "\n")
 
@@ -98,14 +98,12 @@ def _files_in(archive: zipfile.ZipFile) -> dict[str, zipfile.ZipInfo]:
 
 
 def _name_of(entry: zipfile.ZipInfo) -> str:
-    name = entry.orig_filename.replace("\\", "/")
-    if entry.flag_bits & _UTF8_NAME:
-        return name
-    try:
-        # macOS writes UTF-8 without saying so.
-        return name.encode("cp437").decode()
-    except UnicodeError:
-        return name
+    name = entry.orig_filename
+    if not entry.flag_bits & _UTF8_NAME:
+        # It was read in the OEM code page, but macOS writes UTF-8 without saying so.
+        with suppress(NotText):
+            name = decode(name.encode("cp437"))
+    return name.replace("\\", "/")
 
 
 def _flaw_in(entry: zipfile.ZipInfo, name: str) -> str:

@@ -5,10 +5,12 @@ from pydantic import Field
 from executions.activities.contract import Done, Failed, Outcome, StepContext
 from executions.activities.file_scripts import run_file_script
 from executions.activities.paths import PlainPath
-from executions.activities.remote import RemoteActivity
+from executions.activities.remote import (
+    RemoteActivity,
+    require_value,
+)
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
-from workflows.definition.values import to_text
 
 
 @catalog.register
@@ -19,8 +21,10 @@ class FileHash(RemoteActivity):
     outputs = {
         "hash": "The hash in upper-case hex; the same as the output.",
         "algorithm": "The algorithm, in upper case.",
-        "match": "`true` or `false`; empty without `expected`.",
+        "match": "Whether it is the expected one; null without `expected`.",
     }
+    output_types = {"match": "boolean"}
+    path_keys = ("path",)
 
     class Config(NodeConfig):
         path: PlainPath = Field(description="The file. UNC paths, wildcards, `..` and links are refused.")
@@ -35,11 +39,12 @@ class FileHash(RemoteActivity):
         return True
 
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
+        require_value(step, "expected")
         arguments = {"Path": config.path, "Algorithm": config.algorithm}
         found = run_file_script(step, "file_hash.ps1", arguments=arguments, reads_only=True)["Hash"]
         expected = config.expected.strip()
         matches = found == expected.upper()
-        params = {"hash": found, "algorithm": config.algorithm, "match": to_text(matches) if expected else ""}
+        params = {"hash": found, "algorithm": config.algorithm, "match": matches if expected else None}
         if expected and not matches:
             error = f"Hash mismatch: the {config.algorithm} of {config.path} is {found}, not {expected}."
             return Failed(error, output=found, params=params)

@@ -1,5 +1,6 @@
 """What fileOperation and folderOperation share."""
 
+from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -7,10 +8,16 @@ from pydantic import Field, ValidationInfo, field_validator
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.file_scripts import run_file_script
 from executions.activities.paths import PlainPath, plain_name, plain_path
-from executions.activities.remote import RemoteActivity
+from executions.activities.remote import (
+    RemoteActivity,
+    choice_in,
+)
+from workflows.definition.catalog import OutputType
 from workflows.definition.config import NodeConfig
+from workflows.definition.escaping.paths import in_path
 from workflows.definition.hints import When
-from workflows.definition.values import to_text
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json
 
 
 class ItemConfig(NodeConfig):
@@ -48,6 +55,11 @@ class ItemActivity(RemoteActivity):
         "newPath": "After rename: the full new path.",
         "newName": "After rename: the new name.",
     }
+    output_types: ClassVar[Mapping[str, OutputType]] = {"exists": "boolean"}
+
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        has_destination = choice_in(config, "operation") in ("copy", "move")
+        return dict.fromkeys(["path", "destination"] if has_destination else ["path"], in_path)
 
     def reads_only(self, config: ItemConfig) -> bool:
         return config.operation in ("exists", "list")
@@ -68,7 +80,7 @@ class ItemActivity(RemoteActivity):
                 output = f"{config.operation}: {config.path} -> {config.destination}"
                 return done(config, output, destination=config.destination)
             case "exists":
-                return done(config, str(answer["Exists"]), exists=to_text(answer["Exists"]))
+                return done(config, str(answer["Exists"]), exists=answer["Exists"])
             case "create":
                 return done(config, answer["Path"], fullName=answer["Path"], creationTime=answer["Created"])
             case "rename":
@@ -76,5 +88,5 @@ class ItemActivity(RemoteActivity):
         return done(config, "OK")
 
 
-def done(config: ItemConfig, output: str, **params: str) -> Done:
+def done(config: ItemConfig, output: str, **params: Json) -> Done:
     return Done(output, {"operation": config.operation, "path": config.path, **params})

@@ -2,16 +2,15 @@ from typing import Literal
 
 from pydantic import Field
 
-from executions.activities.contract import Outcome, StepContext
+from executions.activities.contract import Failed, Failure, Outcome, StepContext
 from executions.activities.file_items import ItemActivity, ItemConfig, done
 from executions.activities.file_scripts import run_file_script
 from executions.activities.remote import require_no_empty_template
 from workflows.definition.catalog import catalog
-from workflows.definition.values import compact, to_text
-
-MOST_ITEMS = 5000
+from workflows.definition.values import compact
 
 _ITEM_KEYS = ("name", "length", "lastWriteTime", "isFolder")
+_LEAST_ITEM_BYTES = 80
 
 
 @catalog.register
@@ -22,10 +21,10 @@ class FolderOperation(ItemActivity):
     kind = "folder"
     outputs = {
         **ItemActivity.outputs,
-        "items": f"After list: the first {MOST_ITEMS:,} children by name, as JSON.",
-        "count": "After list: the number of all children.",
-        "truncated": "After list: `true` if `items` leaves some out.",
+        "items": "After list: the children by name, each with name, length, lastWriteTime and isFolder.",
+        "count": "After list: the number of children.",
     }
+    output_types = {**ItemActivity.output_types, "items": "list", "count": "number"}
 
     class Config(ItemConfig):
         operation: Literal["copy", "move", "delete", "exists", "create", "rename", "list"] = Field(
@@ -37,8 +36,13 @@ class FolderOperation(ItemActivity):
             require_no_empty_template(step, "path")
         if config.operation != "list":
             return super().run_on_target(config, step)
-        arguments = {"Path": config.path, "MostItems": MOST_ITEMS}
+        arguments = {"Path": config.path, "MostItems": step.result_limit // _LEAST_ITEM_BYTES}
         answer = run_file_script(step, "list_folder.ps1", arguments=arguments, reads_only=True)
-        items = compact([{key: item[key] for key in _ITEM_KEYS} for item in answer["Children"]])
-        count = answer["Total"]
-        return done(config, items, items=items, count=str(count), truncated=to_text(count > MOST_ITEMS))
+        if "TooMany" in answer:
+            return Failed(
+                f"The folder has {answer['TooMany']:,} children, whose list is over the limit of "
+                f"{step.result_limit / 2**20:g} MiB (NODEPILOT_RESULT_LIMIT_MIB).",
+                Failure.PERMANENT,
+            )
+        items = [{key: item[key] for key in _ITEM_KEYS} for item in answer["Children"]]
+        return done(config, compact(items), items=items, count=len(items))

@@ -1,7 +1,7 @@
 from typing import Annotated, Literal
 
 from django.conf import settings
-from pydantic import Field
+from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Failure, Outcome, StepContext, StepError
 from executions.activities.operation_config import WindowsText
@@ -39,8 +39,17 @@ class PowerManagement(RemoteActivity):
             default=True, description="Close programs without asking. With a delay, Windows always does."
         )
         message: Annotated[WindowsText, When("action", "shutdown", "restart")] = Field(
-            default="", description="For `shutdown` and `restart`: shown to users; cut at 512 characters."
+            default="", description="For `shutdown` and `restart`: shown to users; at most 512 characters."
         )
+
+        @field_validator("message")
+        @classmethod
+        def _fits_one_line(cls, text: str, info: ValidationInfo) -> str:
+            line = " ".join(filter(None, map(str.strip, text.splitlines())))
+            is_used = info.data.get("action") in ("shutdown", "restart")
+            if is_used and len(line.encode("utf-16-le", "replace")) > _MOST_MESSAGE_BYTES:
+                raise ValueError("must have at most 512 characters, which is all that Windows shows")
+            return line
 
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
         require_windows(step)
@@ -72,7 +81,6 @@ def _words_for(config: PowerManagement.Config) -> list[str]:
         words += ["/t", str(config.delay_seconds)]
         if config.force:
             words.append("/f")
-        if message := " ".join(config.message.split()):
-            cut = message.encode("utf-16-le", "replace")[:_MOST_MESSAGE_BYTES]
-            words += ["/c", cut.decode("utf-16-le", "ignore")]
+        if config.message:
+            words += ["/c", config.message]
     return words

@@ -18,8 +18,14 @@ from executions.stopping import Stopped, StopToken
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json
 
-_PORT_MILLISECONDS = 1500
-_HTTP_MILLISECONDS = 5000
+# Enough to send a connection's first packet three times. A longer try would notice an open port late.
+_PORT_MILLISECONDS = 10_000
+
+# A plain cast would make true of the text 'false', and of any two outputs, such as a message and $false.
+_VERDICT = (
+    "& { [bool]$args[0] -and @(foreach ($item in $args[0]) {"
+    " if ($item -is [bool] -or $item -is [string]) { ([string]$item).Trim() } }) -notcontains 'false' }"
+)
 
 # Strict, so that .NET cannot find another host in a URL than the one that was checked here.
 _URL = re.compile(r"https?://(\[[0-9a-f:.]+\]|[\w.-]+)(:[0-9]{1,5})?([/?#].*)?", re.IGNORECASE | re.ASCII)
@@ -65,7 +71,7 @@ def try_within(seconds: float, probe: Callable[[StepContext], Finding], step: St
 def script_holds(step: StepContext, script: str, engine: str) -> Finding:
     reply = Reply(step.result_limit)
     # The block keeps the script's variables from being sent back, and its lines keep their numbers.
-    request = Request(f"[bool](& {{ {script}\n}})", step.result_limit)
+    request = Request(f"{_VERDICT} @(& {{ {script}\n}})", step.result_limit)
     run_request(request, reply, step, reads_only=True, engine=engine)
     if reply.refused or reply.overflow:
         place = f" (line {reply.line})" if reply.line else ""
@@ -89,9 +95,9 @@ def port_is_open(step: StepContext, host: str, port: int) -> Finding:
     return _ask(step, "probe_port.ps1", arguments)
 
 
-def http_is_ok(step: StepContext, url: str) -> Finding:
+def http_is_ok(step: StepContext, url: str, seconds: float) -> Finding:
     _allowed(host_of(url))
-    return _ask(step, "probe_http.ps1", {"Url": url, "Milliseconds": _HTTP_MILLISECONDS})
+    return _ask(step, "probe_http.ps1", {"Url": url, "Milliseconds": round(seconds * 1000)})
 
 
 def host_of(url: str) -> str:

@@ -4,7 +4,7 @@ import re
 from base64 import b64decode, b64encode
 from dataclasses import dataclass
 
-from workflows.definition.values import Json
+from workflows.definition.values import Json, parse_or_missing, to_text
 
 _HIVES = {
     "HKLM": "HKEY_LOCAL_MACHINE",
@@ -54,9 +54,14 @@ class KeyPath:
 def value_to_write(text: str, value_type: str) -> Json:
     if value_type in _BITS:
         return _signed(text.strip().lower(), _BITS[value_type])
+    # A list, as `read` gives it, arrives in its text form.
+    listed = parse_or_missing(text) if value_type in ("MultiString", "Binary") else None
     if value_type == "MultiString":
-        # An empty entry would end the list for most programs that read it.
-        return [line for line in re.split(r"[\r\n]+", text) if line]
+        return _entries(listed) if isinstance(listed, list) else _lines(text)
+    if isinstance(listed, list):
+        if not all(type(byte) is int and 0 <= byte < 256 for byte in listed):
+            raise ValueError("must list whole numbers from 0 to 255")
+        return b64encode(bytes(listed)).decode()
     if value_type == "Binary":
         digits = re.sub(r"[\s,;:-]", "", re.sub(r"(?i)\b0x", "", text))
         try:
@@ -64,6 +69,22 @@ def value_to_write(text: str, value_type: str) -> Json:
         except ValueError:
             raise ValueError("must be pairs of hex digits, such as DE AD BE EF") from None
     return text
+
+
+def _entries(listed: list[Json]) -> list[str]:
+    entries = [to_text(entry) for entry in listed]
+    if any("\0" in entry for entry in entries):
+        raise ValueError("must not hold a NUL character")
+    return entries
+
+
+def _lines(text: str) -> list[str]:
+    lines = re.split(r"\r\n?|\n", text.strip("\r\n")) if text.strip("\r\n") else []
+    if "" in lines:
+        raise ValueError(
+            'has an empty line, which ends the list for most programs. Remove it, or write ["a", "", "b"]'
+        )
+    return lines
 
 
 def value_read(entry: Json) -> Json:

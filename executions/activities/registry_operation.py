@@ -5,7 +5,10 @@ from pydantic import Field, ValidationInfo, field_validator
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.operation_config import OperationConfig, WindowsText
 from executions.activities.registry_formats import KeyPath, value_read, value_to_write
-from executions.activities.remote import RemoteActivity
+from executions.activities.remote import (
+    RemoteActivity,
+    require_value,
+)
 from executions.activities.windows import run_on_windows
 from workflows.definition.catalog import catalog
 from workflows.definition.hints import When
@@ -21,14 +24,23 @@ class RegistryOperation(RemoteActivity):
 
     name = "registryOperation"
     outputs = {
-        "value": "With `read` of one value: the value. Binary and MultiString are JSON arrays.",
+        "value": "With `read` of one value: text, a number, or for Binary and MultiString a list.",
         "type": "With `read` of one value, and `write`: the value's type.",
-        "values": "With `listValues`, and `read` of a key: a JSON array of name, type and value.",
-        "subKeys": "With `listSubKeys`: a JSON array of names.",
+        "values": "With `listValues`, and `read` of a key: a list of name, type and value.",
+        "subKeys": "With `listSubKeys`: a list of names.",
         "count": "With the lists: how many entries they have.",
         "exists": "With `exists`: true or false.",
         "created": "With `createKey`: false if the key was already there.",
     }
+    output_types = {
+        "value": "any",
+        "values": "list",
+        "subKeys": "list",
+        "count": "number",
+        "exists": "boolean",
+        "created": "boolean",
+    }
+    path_keys = ("keyPath",)
 
     class Config(OperationConfig):
         needs = [
@@ -50,7 +62,7 @@ class RegistryOperation(RemoteActivity):
             When("operation", "write"),
         ] = Field(default="String", description="For `write`: the type to store.")
         value: Annotated[WindowsText, When("operation", "write")] = Field(
-            default="", description="For `write`. MultiString takes an entry per line, Binary hex pairs."
+            default="", description="For `write`. MultiString takes lines or a list, Binary hex or a list."
         )
 
         @field_validator("key_path")
@@ -72,6 +84,8 @@ class RegistryOperation(RemoteActivity):
         return config.operation in ("read", "exists", "listValues", "listSubKeys")
 
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
+        if config.operation in _ON_A_VALUE:
+            require_value(step, "valueName")
         path = KeyPath.parse(config.key_path)
         operation = "listValues" if config.operation == "read" and not config.value_name else config.operation
         arguments = {
@@ -86,8 +100,8 @@ class RegistryOperation(RemoteActivity):
         answer = run_on_windows(step, "registry_operation.ps1", arguments, self.reads_only(config))
         match operation:
             case "read":
-                text = to_text(value_read(answer))
-                return Done(text, {"value": text, "type": answer["Type"]})
+                value = value_read(answer)
+                return Done(to_text(value), {"value": value, "type": answer["Type"]})
             case "listValues":
                 values = [
                     {"name": entry["Name"] or _UNNAMED, "type": entry["Type"], "value": value_read(entry)}
@@ -97,15 +111,14 @@ class RegistryOperation(RemoteActivity):
             case "listSubKeys":
                 return _listed("subKeys", answer["Names"])
             case "exists":
-                return Done(str(answer["Existed"]), {"exists": compact(answer["Existed"])})
+                return Done(str(answer["Existed"]), {"exists": answer["Existed"]})
             case "createKey":
                 created = not answer["Existed"]
-                return Done("Created" if created else "AlreadyExists", {"created": compact(created)})
+                return Done("Created" if created else "AlreadyExists", {"created": created})
             case "write":
                 return Done("OK", {"type": config.value_type})
         return Done("OK")
 
 
 def _listed(param: str, entries: list[Json]) -> Done:
-    text = compact(entries)
-    return Done(text, {param: text, "count": str(len(entries))})
+    return Done(compact(entries), {param: entries, "count": len(entries)})

@@ -1,16 +1,28 @@
 import re
+from collections.abc import Iterator, Mapping
 from datetime import datetime, time
+from functools import partial
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.operation_config import OperationConfig, WindowsText
-from executions.activities.remote import RemoteActivity
+from executions.activities.remote import (
+    RemoteActivity,
+    choice_in,
+    lone_argument_problems,
+    require_value,
+)
 from executions.activities.windows import run_on_windows
 from workflows.definition.catalog import catalog
+from workflows.definition.escaping.arguments import in_task_arguments
+from workflows.definition.escaping.paths import in_path
+from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import When
-from workflows.definition.values import compact, to_text
+from workflows.definition.problems import Problem
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json, compact, to_text
 
 _TIMED_TRIGGERS = ("once", "daily", "weekly")
 _TIME_OF_DAY = re.compile(r"(\d{1,2}):(\d\d)(?::(\d\d))?")
@@ -43,6 +55,7 @@ class ScheduledTask(RemoteActivity):
         "lastRunTime": "With `get`: when it last ran, in ISO 8601; empty for never.",
         "nextRunTime": "With `get`: when it runs next, in ISO 8601; empty for never.",
     }
+    output_types = {"lastTaskResult": "number"}
 
     class Config(OperationConfig):
         needs = [
@@ -120,10 +133,24 @@ class ScheduledTask(RemoteActivity):
             except ValueError:
                 raise ValueError("must be a time such as 03:00 or 2030-01-31T03:00:00") from None
 
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        if choice_in(config, "action") != "register":
+            return {"taskPath": in_path}
+        arguments = partial(in_task_arguments, program=to_text(config.get("program")))
+        return dict.fromkeys(("taskPath", "program", "workingDirectory"), in_path) | {"arguments": arguments}
+
+    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
+        yield from super().check(node, graph)
+        if choice_in(node.config, "action") == "register":
+            yield from lone_argument_problems(node, graph)
+
     def reads_only(self, config: Config) -> bool:
         return config.action == "get"
 
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
+        require_value(step, "taskPath")
+        if config.action == "register":
+            require_value(step, "runAsUser")  # It would be SYSTEM.
         arguments = {
             "Action": config.action,
             "Name": config.task_name,
@@ -148,5 +175,5 @@ class ScheduledTask(RemoteActivity):
         facts = {param: answer[param[0].upper() + param[1:]] for param in self.outputs}
         return Done(
             compact({param[0].upper() + param[1:]: value for param, value in facts.items()}),
-            {param: to_text(value) for param, value in facts.items()},
+            facts,
         )

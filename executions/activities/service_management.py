@@ -1,14 +1,20 @@
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.operation_config import OperationConfig, WindowsText
-from executions.activities.remote import RemoteActivity
+from executions.activities.remote import (
+    RemoteActivity,
+    choice_in,
+)
 from executions.activities.windows import run_on_windows
 from workflows.definition.catalog import catalog
+from workflows.definition.escaping.arguments import in_arguments
 from workflows.definition.hints import When
-from workflows.definition.values import compact
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json, compact
 
 
 @catalog.register
@@ -46,6 +52,9 @@ class ServiceManagement(RemoteActivity):
         ] = Field(
             default=None, description="Required for `setStartType`. For `create` it defaults to Automatic."
         )
+
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        return {"binaryPath": in_arguments} if choice_in(config, "action") == "create" else {}
 
     def reads_only(self, config: Config) -> bool:
         return config.action == "status"

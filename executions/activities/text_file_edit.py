@@ -1,3 +1,4 @@
+from collections.abc import Mapping
 from typing import Annotated, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
@@ -5,15 +6,23 @@ from pydantic import Field, ValidationInfo, field_validator
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.file_scripts import run_file_script
 from executions.activities.paths import PlainPath, plain_name
-from executions.activities.remote import RemoteActivity
+from executions.activities.remote import (
+    RemoteActivity,
+    choice_in,
+    whole_template,
+)
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.escaping.paths import in_path
+from workflows.definition.escaping.searches import in_plain_search, in_regex, in_replacement
 from workflows.definition.hints import Code, When
-from workflows.definition.values import to_text
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json
 
 REGEX_SECONDS = 20.0
 
 _LAST_LINE = 2**31 - 1
+_TRUE = ("true", "1", "yes", "on", "y", "t")  # As the config model reads a flag.
 
 
 @catalog.register
@@ -28,9 +37,15 @@ class TextFileEdit(RemoteActivity):
         "linesAfter": "The number of lines after it.",
         "linesChanged": "The lines written or deleted; for replace, the matches.",
         "encoding": "The encoding used.",
-        "lineEnding": "The line ending used: `crlf` or `lf`.",
+        "lineEnding": "The line ending of new lines: `crlf` or `lf`.",
         "dryRun": "`true` or `false`.",
         "backupPath": "The path with the suffix, if a backup was made; else empty.",
+    }
+    output_types = {
+        "linesBefore": "number",
+        "linesAfter": "number",
+        "linesChanged": "number",
+        "dryRun": "boolean",
     }
 
     class Config(NodeConfig):
@@ -83,11 +98,12 @@ class TextFileEdit(RemoteActivity):
         create_if_missing: Annotated[bool, When("operation", "append", "prepend")] = Field(
             default=False, description="For append and prepend: create the file if there is none."
         )
-        encoding: Literal["auto", "utf8", "utf8-bom", "utf16le", "utf16be", "ascii"] = Field(
-            default="auto", description="`auto` goes by the byte order mark, and is UTF-8 without one."
+        encoding: Literal["auto", "utf8", "utf8-bom", "utf16le", "utf16be", "ansi", "ascii"] = Field(
+            default="auto",
+            description="`auto` goes by the byte order mark; without one it is UTF-8, or else ANSI.",
         )
         line_ending: Literal["preserve", "crlf", "lf"] = Field(
-            default="preserve", description="`preserve` is LF if the file has only those, else CRLF."
+            default="preserve", description="`preserve` keeps each line's own; the others convert the file."
         )
         backup_suffix: str = Field(
             default="", description="Such as `.bak`: keeps the old file under its path with this added."
@@ -153,11 +169,23 @@ class TextFileEdit(RemoteActivity):
         def _stays_in_the_folder(cls, suffix: str) -> str:
             return plain_name(suffix) if suffix.strip() else ""
 
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        operation = choice_in(config, "operation")
+        escapers: dict[str, Escaper] = {"path": in_path}
+        if operation in ("replace", "delete") and choice_in(config, "useRegex") in _TRUE:
+            escapers |= {"matchPattern": in_regex, "replace": in_replacement}
+        elif operation == "delete":
+            escapers["matchPattern"] = in_plain_search
+        return escapers
+
     def reads_only(self, config: Config) -> bool:
         return config.dry_run
 
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
         first, last = config.line_range or (config.line_number, config.line_number)
+        replacement = config.replace
+        if config.use_regex and (value := whole_template(step, "replace")):
+            replacement = in_replacement([value])  # A password may hold `$1`.
         arguments = {
             "Operation": config.operation,
             "Path": config.path,
@@ -165,7 +193,7 @@ class TextFileEdit(RemoteActivity):
             "FirstLine": first,
             "LastLine": last,
             "Pattern": config.match_pattern,
-            "Replacement": config.replace,
+            "Replacement": replacement,
             "FirstOnly": config.occurrences == "first",
             "UseRegex": config.use_regex,
             "IgnoreCase": config.ignore_case,
@@ -185,12 +213,12 @@ class TextFileEdit(RemoteActivity):
         params = {
             "operation": operation,
             "path": config.path,
-            "linesBefore": str(answer["Before"]),
-            "linesAfter": str(answer["After"]),
-            "linesChanged": str(changed),
+            "linesBefore": answer["Before"],
+            "linesAfter": answer["After"],
+            "linesChanged": changed,
             "encoding": answer["Encoding"],
             "lineEnding": answer["LineEnding"],
-            "dryRun": to_text(config.dry_run),
+            "dryRun": config.dry_run,
             "backupPath": config.path + config.backup_suffix if answer["BackedUp"] else "",
         }
         if config.dry_run:

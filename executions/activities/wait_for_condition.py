@@ -1,5 +1,6 @@
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from datetime import datetime, timedelta
+from decimal import Decimal
 from functools import partial
 from typing import Annotated, Literal
 
@@ -18,13 +19,16 @@ from executions.activities.contract import (
 )
 from executions.activities.operation_config import OperationConfig, WindowsText
 from executions.activities.paths import plain_path
+from executions.activities.remote import choice_in
 from workflows.definition.catalog import catalog
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, Verbatim
+from workflows.definition.escaping.paths import in_path
+from workflows.definition.escaping.urls import in_url
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code, When
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.templates import references
-from workflows.definition.values import compact, to_text
+from workflows.definition.templates import Escaper, references
+from workflows.definition.values import Json, to_text
 
 LEAST_PROBE_SECONDS = 15
 """Even the probe at the deadline needs time to log on and to start PowerShell."""
@@ -44,6 +48,7 @@ class WaitForCondition(Activity):
         "elapsedSeconds": "The time since the first probe began, with one decimal.",
         "lastResult": "What the last probe found: true or false.",
     }
+    output_types = {"attempts": "number", "elapsedSeconds": "number", "lastResult": "boolean"}
 
     class Config(OperationConfig):
         needs = [
@@ -59,7 +64,7 @@ class WaitForCondition(Activity):
         )
         script: Annotated[str, Verbatim, Code("powershell"), When("conditionType", "script")] = Field(
             default="",
-            description="For `script`: PowerShell whose result is cast to bool. No templates.",
+            description="For `script`: PowerShell that gives true or false. No templates.",
             json_schema_extra={"x-templates": False},
         )
         engine: Annotated[
@@ -82,13 +87,12 @@ class WaitForCondition(Activity):
         url: Annotated[str, When("conditionType", "httpOk")] = Field(
             default="", description="For `httpOk`: must answer 2xx, from a host in NODEPILOT_PROBE_HOSTS."
         )
-        interval_seconds: float = Field(default=5, description="The pause between probes; at least 1.")
-        timeout_seconds: float = Field(default=300, description="When to give up; at least 1.")
-
-        @field_validator("interval_seconds", "timeout_seconds")
-        @classmethod
-        def _within_bounds(cls, seconds: float) -> float:
-            return min(max(seconds, 1), LONGEST_TIMEOUT_SECONDS)
+        interval_seconds: float = Field(
+            default=5, ge=0, le=LONGEST_TIMEOUT_SECONDS, description="The pause between probes."
+        )
+        timeout_seconds: float = Field(
+            default=300, ge=0, le=LONGEST_TIMEOUT_SECONDS, description="When to give up; 0 probes once."
+        )
 
         @field_validator("url")
         @classmethod
@@ -107,6 +111,10 @@ class WaitForCondition(Activity):
             """The step keeps its own time, so that it can report its attempts."""
             return None
 
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        by_type: dict[str, dict[str, Escaper]] = {"httpok": {"url": in_url}, "pathexists": {"path": in_path}}
+        return by_type.get(choice_in(config, "conditionType"), {})
+
     def reads_only(self, config: Config) -> bool:
         return config.condition_type != "script"
 
@@ -121,15 +129,15 @@ class WaitForCondition(Activity):
         began, attempts = datetime.fromisoformat(state["began"]), state["attempts"] + 1
         deadline = began + timedelta(seconds=config.timeout_seconds)
 
-        def params(is_met: bool) -> dict[str, str]:
-            elapsed = f"{(step.now - began).total_seconds():.1f}"
-            return {"attempts": str(attempts), "elapsedSeconds": elapsed, "lastResult": compact(is_met)}
+        def params(is_met: bool) -> dict[str, Json]:
+            elapsed = Decimal(f"{(step.now - began).total_seconds():.1f}")
+            return {"attempts": attempts, "elapsedSeconds": elapsed, "lastResult": is_met}
 
         seconds = max((deadline - step.now).total_seconds(), LEAST_PROBE_SECONDS)
         if config.condition_type != "script":
             seconds = min(seconds, _MOST_BUILT_IN_PROBE_SECONDS)
         try:
-            finding = probes.try_within(seconds, partial(_probe, config), step)
+            finding = probes.try_within(seconds, partial(_probe, config, seconds), step)
         except StepError as error:
             return Failed(str(error), error.kind, params=params(False))
         if finding.is_met:
@@ -147,7 +155,7 @@ class WaitForCondition(Activity):
         )
 
 
-def _probe(config: WaitForCondition.Config, step: StepContext) -> probes.Finding:
+def _probe(config: WaitForCondition.Config, seconds: float, step: StepContext) -> probes.Finding:
     match config.condition_type:
         case "pathExists":
             return probes.path_exists(step, config.path)
@@ -157,7 +165,7 @@ def _probe(config: WaitForCondition.Config, step: StepContext) -> probes.Finding
             assert config.port
             return probes.port_is_open(step, config.host.strip(), config.port)
         case "httpOk":
-            return probes.http_is_ok(step, config.url)
+            return probes.http_is_ok(step, config.url, seconds)
     if step.placeholders(config.script):
         raise StepError("A condition's script cannot hold templates.", Failure.PERMANENT)
     return probes.script_holds(step, config.script, config.engine)

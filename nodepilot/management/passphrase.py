@@ -1,6 +1,5 @@
 """The passphrase of a backup. It is never an argument, which other users could read."""
 
-import codecs
 import os
 import sys
 from getpass import getpass
@@ -9,6 +8,7 @@ from pathlib import Path
 from django.core.management.base import CommandParser
 
 from nodepilot.core.errors import Refusal
+from workflows.definition.text import NotText, decode
 
 _VARIABLE = "NODEPILOT_BACKUP_PASSPHRASE"
 _SHORTEST = 12
@@ -33,13 +33,11 @@ def read_passphrase(file: Path | None, *, is_new: bool = False) -> str:
 
 def _from_file(file: Path) -> str:
     try:
-        content = file.read_bytes()
-        is_utf16 = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-        return content.decode("utf-16" if is_utf16 else "utf-8-sig")
+        return decode(file.read_bytes())
     except OSError as error:
         raise Refusal(f"{file}: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        raise Refusal(f"{file} is not text. Save the passphrase in UTF-8.") from None
+    except NotText as error:
+        raise Refusal(f"{file} {error}. Save the passphrase in UTF-8.") from None
 
 
 def _ask(twice: bool) -> str:

@@ -28,7 +28,7 @@ def test_a_file_is_queried(do, folder):
 def test_a_program_gives_its_output_and_exit_code(do):
     step = do("startProgram", filePath=CMD, arguments="/c echo hello& exit 3", successExitCodes="3")
 
-    assert (step.params["stdout"].strip(), step.params["exitCode"]) == ("hello", "3")
+    assert (step.params["stdout"].strip(), step.params["exitCode"]) == ("hello", 3)
 
 
 def test_a_service_is_created_changed_and_deleted(do, name):
@@ -80,7 +80,7 @@ def test_a_wmi_method_takes_typed_arguments(do):
         "arguments": arguments,
     }
 
-    assert do("wmiQuery", captureProperties=["ReturnValue"], **call).params["ReturnValue"] == "0"
+    assert do("wmiQuery", captureProperties=["ReturnValue"], **call).params["ReturnValue"] == 0
 
 
 def test_a_task_is_registered_run_disabled_and_removed(do, name):
@@ -100,13 +100,13 @@ def test_a_task_is_registered_run_disabled_and_removed(do, name):
 def test_the_winrm_service_is_found_running(do):
     step = do("waitForCondition", conditionType="serviceRunning", serviceName="WinRM")
 
-    assert step.params["attempts"] == "1"
+    assert step.params["attempts"] == 1
 
 
 def test_the_winrm_port_is_found_open(do, machine):
     step = do("waitForCondition", conditionType="portOpen", host="localhost", port=machine.port)
 
-    assert step.params["lastResult"] == "true"
+    assert step.params["lastResult"] is True
 
 
 def test_abort_succeeds(do):

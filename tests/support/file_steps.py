@@ -29,7 +29,7 @@ def _as_json(config):
     return {key: str(value) if isinstance(value, os.PathLike) else value for key, value in config.items()}
 
 
-def run_here(type, stop=None, **config):
+def run_here(type, stop=None, result_limit=16 * 2**20, **config):
     """The activity's outcome on a warm local host. It leaves out the engine, which costs far more."""
     step = SimpleNamespace(
         node=SimpleNamespace(type=type, target="localhost", credential_id="", config=_as_json(config)),
@@ -37,7 +37,7 @@ def run_here(type, stop=None, **config):
         credential_id="",
         memo={"target": None},
         stop=stop or StopToken(),
-        result_limit=16 * 2**20,
+        result_limit=result_limit,
         state=None,
         now=timezone.now(),
         mask=lambda text: text,
@@ -85,6 +85,15 @@ def run_remotely(type, **config):
     """As `run_on`, with a server that ends all its processes afterwards."""
     with WsManServer() as server:
         return run_on(server, type, **config)
+
+
+def run_with(inputs, type, **config):
+    """The finished step, after the engine ran it on the server with these inputs. Needs a database."""
+    return run(chain(on_target("step", type, _as_json(config), "localhost")), inputs)["step"]
+
+
+def warnings_on_save(type, **config):
+    return [problem.code for problem in validate(chain(on_target("step", type, config)), catalog).warnings]
 
 
 def errors_on_save(type, **config):

@@ -12,6 +12,7 @@ from nodepilot.core.errors import Refusal
 from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import MIB, read_json
 from workflows.definition.slots import as_guid
+from workflows.definition.text import NotText, decode
 from workflows.definition.values import Json, parse_or_missing, to_text
 from workflows.portability.bundle import MOST_FILE_BYTES
 
@@ -103,7 +104,9 @@ class Source:
                 f"{self.url} does not accept the {'token' if self._token else 'user and password'}."
             )
         if status >= 300:
-            problem = parse_or_missing(content.decode(errors="replace"))
+            problem = None
+            with suppress(NotText):
+                problem = parse_or_missing(decode(bytes(content)))
             detail = to_text(problem.get("detail")) if isinstance(problem, dict) else ""
             refusal = Denied if status in (403, 404) else Refusal
             raise refusal(f"{url} answered {status}: {shorten(detail or response.reason, 300)}")

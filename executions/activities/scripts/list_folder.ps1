@@ -4,11 +4,12 @@ trap { throw (Get-Reason $_) }
 $folder = Resolve-AllowedPath $Arguments.Path
 Assert-Kind $folder 'folder'
 $paths = [Collections.Generic.List[string]]::new([IO.Directory]::GetFileSystemEntries($folder))
+if ($paths.Count -gt $Arguments.MostItems) { return @{ TooMany = $paths.Count } }
 $paths.Sort([StringComparer]::OrdinalIgnoreCase)
 
 # A list and dates as text, because ConvertTo-Json in 5.1 may wrap arrays, and writes dates as \/Date(...)\/.
 $children = [Collections.Generic.List[hashtable]]::new()
-foreach ($path in $paths.GetRange(0, [Math]::Min($paths.Count, [int]$Arguments.MostItems))) {
+foreach ($path in $paths) {
     $item = [IO.FileInfo]::new($path)
     $attributes = [int]$item.get_Attributes()
     if ($attributes -eq -1) { continue }
@@ -16,4 +17,4 @@ foreach ($path in $paths.GetRange(0, [Math]::Min($paths.Count, [int]$Arguments.M
     $length = if ($isFolder) { $null } else { $item.Length }
     $children.Add(@{ name = $item.Name; length = $length; lastWriteTime = $item.LastWriteTime.ToString('o'); isFolder = $isFolder })
 }
-@{ Children = $children; Total = $paths.Count }
+@{ Children = $children }

@@ -140,3 +140,15 @@ function Complete-File([string]$Temporary, [string]$Path, [string]$Backup) {
 function Remove-TemporaryFile([string]$Temporary, [string]$Path, [bool]$Existed) {
     if (-not $Existed -or [IO.File]::Exists($Path)) { [IO.File]::Delete($Temporary) }
 }
+
+# $Kind is ACP (ANSI) or OEMCP. Other systems have neither, and get those of an American Windows.
+function Get-CodePage([string]$Kind) {
+    $usual = if ($Kind -eq 'ACP') { 1252 } else { 437 }
+    if (-not $OnWindows) { return $usual }
+    [int][Microsoft.Win32.Registry]::GetValue('HKEY_LOCAL_MACHINE\SYSTEM\CurrentControlSet\Control\Nls\CodePage', $Kind, $usual)
+}
+
+# Throws where the usual one would put in a question mark or a lookalike.
+function Get-StrictCodePage([int]$Number) {
+    [Text.Encoding]::GetEncoding($Number, [Text.EncoderFallback]::ExceptionFallback, [Text.DecoderFallback]::ExceptionFallback)
+}

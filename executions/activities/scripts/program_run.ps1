@@ -6,7 +6,7 @@ trap { throw (Get-Reason $_) }
 $lingerMilliseconds = 1000
 
 function New-Capture($Reader) {
-    $capture = @{ Kept = [IO.MemoryStream]::new(); Buffer = [byte[]]::new(65536); IsCut = $false; Read = $null }
+    $capture = @{ Kept = [IO.MemoryStream]::new(); Buffer = [byte[]]::new(65536); IsTooLarge = $false; Read = $null }
     if ($Reader) {
         $capture.Stream = $Reader.BaseStream
         $capture.Read = $capture.Stream.ReadAsync($capture.Buffer, 0, $capture.Buffer.Length)
@@ -15,7 +15,7 @@ function New-Capture($Reader) {
 }
 
 # Waits a moment for output, and returns whether a pipe is still open. It reads on past the limit,
-# because a program blocks when its pipe is full.
+# because a program blocks when its pipe is full, and killing it could leave its work half done.
 function Receive-Output($Captures) {
     $reads = [Collections.Generic.List[Threading.Tasks.Task]]::new()
     foreach ($capture in $Captures) { if ($capture.Read) { $reads.Add($capture.Read) } }
@@ -24,9 +24,11 @@ function Receive-Output($Captures) {
     foreach ($capture in $Captures) {
         if (-not $capture.Read.IsCompleted) { continue }
         $count = $capture.Read.GetAwaiter().GetResult()
-        $room = [int]($Arguments.MostBytes - $capture.Kept.Length)
-        $capture.Kept.Write($capture.Buffer, 0, [Math]::Min($count, $room))
-        if ($count -gt $room) { $capture.IsCut = $true }
+        if ($capture.IsTooLarge -or $capture.Kept.Length + $count -gt $Arguments.MostBytes) {
+            $capture.IsTooLarge = $true
+            $capture.Kept.SetLength(0)
+        }
+        else { $capture.Kept.Write($capture.Buffer, 0, $count) }
         $capture.Read = $null
         if ($count) { $capture.Read = $capture.Stream.ReadAsync($capture.Buffer, 0, $capture.Buffer.Length) }
     }
@@ -67,7 +69,7 @@ try { $process = [Diagnostics.Process]::Start($start) }
 catch { throw "'$($start.FileName)' could not be started: $(Get-Reason $_)" }
 if (-not $process) { throw "'$($start.FileName)' was handed to a program that was already running, so there is nothing to wait for." }
 
-$answer = @{ Id = $process.Id; ExitCode = $null; Survived = $false; OemCodePage = 437 }
+$answer = @{ Id = $process.Id; ExitCode = $null; Survived = $false }
 try {
     if ($Arguments.ThroughShell) { $captures = (New-Capture), (New-Capture) }
     else {
@@ -88,12 +90,10 @@ $answer.Milliseconds = $clock.ElapsedMilliseconds
 $clock.Restart()
 while ((Receive-Output $captures) -and $clock.ElapsedMilliseconds -lt $lingerMilliseconds) { }
 $answer.stdout, $answer.stderr = foreach ($capture in $captures) {
-    @{ Bytes = [Convert]::ToBase64String($capture.Kept.ToArray()); IsCut = $capture.IsCut }
+    @{ Bytes = [Convert]::ToBase64String($capture.Kept.ToArray()); IsTooLarge = $capture.IsTooLarge }
     if ($capture.Stream -and -not $capture.Read) { $capture.Stream.Dispose() }
 }
 $process.Dispose()
-if ($OnWindows) {
-    $codePages = 'HKEY_LOCAL_MACHINE\SYSTEM\CurrentControlSet\Control\Nls\CodePage'
-    $answer.OemCodePage = [int][Microsoft.Win32.Registry]::GetValue($codePages, 'OEMCP', 437)
-}
+# Console programs write the first, and most others the second.
+$answer.CodePages = @((Get-CodePage 'OEMCP'), (Get-CodePage 'ACP'))
 $answer

@@ -1,15 +1,29 @@
 # The operations of textFileEdit. Each changes a list of lines, and returns how many changes it made.
+# A line that ends with CRLF keeps its CR in the list. $Break is the line break for new lines.
 
-# A line break at the end closes the last line; it does not open another.
+# A line break at the end closes the last line; it does not open another. A last line without one is given it.
 function Split-Line([string]$Text) {
-    $lines = [Collections.Generic.List[string]]::new($Text.Replace("`r`n", "`n").Split([char]10))
-    if ($lines[$lines.Count - 1].Length -eq 0) { $lines.RemoveAt($lines.Count - 1) }
+    if ($Text.Length -and $Text[-1] -ne [char]10) { $Text += $Break }
+    $lines = [Collections.Generic.List[string]]::new($Text.Split([char]10))
+    $lines.RemoveAt($lines.Count - 1)
     , $lines
 }
 
+function Convert-LineBreak([string]$Text, [string]$To) {
+    $Text.Replace("`r`n", "`n").Replace("`n", $To)
+}
+
+# Without $IsClosed the last line has no line break, unless it is empty and would be lost.
+function Join-Line($Lines, [bool]$IsClosed) {
+    if (-not $Lines.Count) { return '' }
+    $text = [string]::Join("`n", $Lines.ToArray())
+    $last = $Lines[$Lines.Count - 1]
+    $lengthOfCr = [int]$last.EndsWith("`r", [StringComparison]::Ordinal)
+    if ($IsClosed -or $last.Length -eq $lengthOfCr) { $text + "`n" } else { $text.Substring(0, $text.Length - $lengthOfCr) }
+}
+
 function Add-Line($Lines, [int]$Index, [string]$Content) {
-    $added = Split-Line $Content
-    if (-not $added.Count) { $added.Add('') }
+    $added = Split-Line $(if ($Content.Length) { Convert-LineBreak $Content $Break } else { $Break })
     $Lines.InsertRange($Index, $added)
     $added.Count
 }
@@ -46,7 +60,7 @@ function Remove-MatchingLine($Lines, $Edit) {
     $search = New-Search $Edit
     $kept = [Collections.Generic.List[string]]::new()
     foreach ($line in $Lines) {
-        if (-not $search.Regex.IsMatch($line)) { $kept.Add($line) }
+        if (-not $search.Regex.IsMatch($line.TrimEnd([char]13))) { $kept.Add($line) }
         if ([datetime]::UtcNow -gt $search.Deadline) { throw [Text.RegularExpressions.RegexMatchTimeoutException]::new() }
     }
     $Lines.Count - $kept.Count
@@ -54,23 +68,44 @@ function Remove-MatchingLine($Lines, $Edit) {
     $Lines.AddRange($kept)
 }
 
-# A regex sees the line breaks that the file has. For plain text, either kind matches the other.
+# For a file with both kinds of line break: matches are found in $Searched, and replaced in $Text.
+function Update-MixedText([string]$Text, [string]$Searched, $Regex, [string]$Replacement, [int]$Count) {
+    $shortened = [Collections.Generic.List[int]]::new()
+    if ($Searched.Length -ne $Text.Length) {
+        foreach ($found in [regex]::Matches($Text, '\r\n')) { $shortened.Add($found.Index - $shortened.Count) }
+    }
+    $edited = [Text.StringBuilder]::new()
+    $done = $passed = 0
+    for ($match = $Regex.Match($Searched); $Count--; $match = $match.NextMatch()) {
+        $start, $end = foreach ($place in $match.Index, ($match.Index + $match.Length)) {
+            while ($passed -lt $shortened.Count -and $shortened[$passed] -lt $place) { $passed++ }
+            $place + $passed
+        }
+        $null = $edited.Append($Text, $done, $start - $done).Append((Convert-LineBreak ($match.Result($Replacement)) $Break))
+        $done = $end
+    }
+    $edited.Append($Text, $done, $Text.Length - $done).ToString()
+}
+
+# Every line break is LF to the search, so that `.*` takes no CR. A regex that names CR sees the real ones.
 function Update-Text($Lines, [string]$Text, $Edit) {
     $search = New-Search $Edit
-    $replacement = $Edit.Replacement
-    if (-not $Edit.UseRegex) {
-        $Text = $Text.Replace("`r`n", "`n")
-        $replacement = $replacement.Replace('$', '$$')
-    }
+    $replacement = if ($Edit.UseRegex) { $Edit.Replacement } else { $Edit.Replacement.Replace('$', '$$') }
+    $namesCr = $Edit.UseRegex -and $Edit.Pattern -cmatch '\r|(?<!\\)(\\\\)*\\(r|x0[dD]|u000[dD])'
+    $searched = if ($namesCr) { $Text } else { $Text.Replace("`r`n", "`n") }
     $count = 0
-    for ($match = $search.Regex.Match($Text); $match.Success; $match = $match.NextMatch()) {
+    for ($match = $search.Regex.Match($searched); $match.Success; $match = $match.NextMatch()) {
         $count++
         if ($Edit.FirstOnly) { break }
         if ([datetime]::UtcNow -gt $search.Deadline) { throw [Text.RegularExpressions.RegexMatchTimeoutException]::new() }
     }
     if ($count) {
+        $edited = if ((Convert-LineBreak $Text $Break).Equals($Text)) {
+            Convert-LineBreak ($search.Regex.Replace($searched, $replacement, $count)) $Break
+        }
+        else { Update-MixedText $Text $searched $search.Regex $replacement $count }
         $Lines.Clear()
-        $Lines.AddRange((Split-Line $search.Regex.Replace($Text, $replacement, $count)))
+        $Lines.AddRange((Split-Line $edited))
     }
     $count
 }
@@ -83,6 +118,7 @@ function Invoke-Edit($Lines, [string]$Text, $Edit) {
         'replace' { Update-Text $Lines $Text $Edit }
         'replaceLine' {
             Assert-Line $Lines $Edit.FirstLine
+            $Break = if ($Lines[$Edit.FirstLine - 1].EndsWith("`r", [StringComparison]::Ordinal)) { "`r`n" } else { "`n" }
             $Lines.RemoveAt($Edit.FirstLine - 1)
             Add-Line $Lines ($Edit.FirstLine - 1) $Edit.Content
         }

@@ -17,6 +17,7 @@ try {
     $text = $file.Text
     $ending = $Arguments.LineEnding
     if ($ending -eq 'preserve') { $ending = if ($text.Contains("`n") -and -not $text.Contains("`r`n")) { 'lf' } else { 'crlf' } }
+    $Break = if ($ending -eq 'lf') { "`n" } else { "`r`n" }
 
     $lines = Split-Line $text
     $before = $lines.Count
@@ -27,14 +28,11 @@ try {
 
     $writes = $false
     if ($changed) {
-        $break = if ($ending -eq 'lf') { "`n" } else { "`r`n" }
-        $edited = [string]::Join($break, $lines.ToArray())
-        # An empty last line only exists if a line break closes it.
         $closed = $Arguments.Operation -eq 'append' -or -not $text.Length -or $text.EndsWith("`n", [StringComparison]::Ordinal)
-        if ($lines.Count -and ($closed -or -not $lines[$lines.Count - 1].Length)) { $edited += $break }
+        $edited = Join-Line $lines $closed
+        if ($Arguments.LineEnding -ne 'preserve') { $edited = Convert-LineBreak $edited $Break }
         $new = ConvertTo-FileContent $edited $file.Encoding $file.Mark
-        $isSame = $new.Length -eq $old.Length -and [Convert]::ToBase64String($new).Equals([Convert]::ToBase64String($old))
-        $writes = -not ($isSame -or $Arguments.DryRun)
+        $writes = -not ($Arguments.DryRun -or (Test-SameContent $new $old))
     }
     if ($writes) { Write-FileContent $path $new $exists $backup }
 }

@@ -7,8 +7,13 @@ function Get-StrictEncoding([string]$Name) {
         'utf8-bom' { [Text.UTF8Encoding]::new($true, $true) }
         'utf16le' { [Text.UnicodeEncoding]::new($false, $true, $true) }
         'utf16be' { [Text.UnicodeEncoding]::new($true, $true, $true) }
-        'ascii' { [Text.Encoding]::GetEncoding('us-ascii', [Text.EncoderFallback]::ExceptionFallback, [Text.DecoderFallback]::ExceptionFallback) }
+        'ansi' { Get-StrictCodePage (Get-CodePage 'ACP') }
+        'ascii' { Get-StrictCodePage 20127 }
     }
+}
+
+function Test-SameContent([byte[]]$One, [byte[]]$Other) {
+    $One.Length -eq $Other.Length -and [Convert]::ToBase64String($One).Equals([Convert]::ToBase64String($Other))
 }
 
 # Returns Text, and the Encoding and Mark (of byte order) to write it with. A mark decides how it is read.
@@ -20,7 +25,12 @@ function ConvertFrom-FileContent([byte[]]$Bytes, [string]$Wanted, [string]$Path)
     $skip = if ($marked) { $encoding.GetPreamble().Length } else { 0 }
     $invalid = "'$Path' is not valid $reading text, so it was left as it is."
     try { $text = $encoding.GetString($Bytes, $skip, $Bytes.Length - $skip) }
-    catch [Text.DecoderFallbackException] { throw $invalid }
+    catch [Text.DecoderFallbackException] {
+        if ($marked -or $Wanted -ne 'auto') { throw $invalid }
+        return ConvertFrom-FileContent $Bytes 'ansi' $Path
+    }
+    # Some East Asian code pages have two codes for one character, so writing could change other lines.
+    if ($reading -eq 'ansi' -and -not (Test-SameContent ($encoding.GetBytes($text)) $Bytes)) { throw $invalid }
 
     # Binary files and UTF-16 can pass for UTF-8, and nearly any even number of bytes for UTF-16.
     $isBareUtf16 = -not $marked -and $Bytes.Length -and $reading -like 'utf16*'
@@ -34,7 +44,10 @@ function ConvertTo-FileContent([string]$Text, [string]$Name, [bool]$Mark) {
     $encoding = Get-StrictEncoding $Name
     if ($Mark -and $encoding.GetPreamble().Length) { $Text = [string][char]0xFEFF + $Text }
     try { , $encoding.GetBytes($Text) }
-    catch [Text.EncoderFallbackException] { throw "The new text has a character that $Name cannot hold, so nothing was written." }
+    catch [Text.EncoderFallbackException] {
+        if ($Name -eq 'ansi') { $Name = "ansi (code page $($encoding.CodePage))" }
+        throw "The new text has a character that $Name cannot hold, so nothing was written."
+    }
 }
 
 # Two steps that edit one file at once would each write their own version of it.

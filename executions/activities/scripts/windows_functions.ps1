@@ -26,7 +26,7 @@ function Find-Service([string]$Name) {
 }
 
 function Format-Moment([datetime]$Moment) {
-    $Moment.ToString('yyyy-MM-ddTHH:mm:sszzz', [cultureinfo]::InvariantCulture)
+    $Moment.ToString('yyyy-MM-ddTHH:mm:ss.FFFFFFFzzz', [cultureinfo]::InvariantCulture)
 }
 
 # Quotes an argument by the rules with which Windows programs split their command line.

@@ -28,6 +28,7 @@ function Get-MethodArgument {
         $items = @(foreach ($item in $given.Value) {
             # A cast would make true of the text 'false', and 0 of no text.
             if ($type -eq 'bool') { [Convert]::ToBoolean($item) }
+            elseif ($type -match 'int|byte' -and "$item" -match '\.\d*[1-9]') { throw "The argument $($given.Name) must be a whole number." }
             elseif ($type -eq 'string' -or "$item".Trim()) { $item }
             else { throw "The argument $($given.Name) is empty, but must be of the type $cimType." }
         })
@@ -61,7 +62,8 @@ function ConvertTo-Scalar($Value) {
 function Read-Row($Instance) {
     $cells = @(foreach ($name in $Arguments.Properties) {
         $property = $Instance.PSObject.Properties[$name]
-        if ($null -eq $property -or $null -eq $property.Value) { @{ Value = $null } }
+        if ($null -eq $property) { @{} }
+        elseif ($null -eq $property.Value) { @{ Value = $null } }
         elseif ($property.Value -is [array]) { @{ Value = @(foreach ($item in $property.Value) { ConvertTo-Scalar $item }) } }
         else { @{ Value = ConvertTo-Scalar $property.Value } }
     })
@@ -69,5 +71,12 @@ function Read-Row($Instance) {
 }
 
 $instances = @(if ($Arguments.Mode -eq 'invokeMethod') { Invoke-Method } else { Find-Instance })
-if ($Arguments.Properties.Count) { @{ Rows = @(foreach ($instance in $instances) { Read-Row $instance }) } }
-else { @{ Lines = @(foreach ($instance in $instances) { [string]$instance }) } }
+$answer = @{ ReturnValues = @() }
+if ($Arguments.Mode -eq 'invokeMethod') {
+    $answer.ReturnValues = @(foreach ($result in $instances) {
+        if ($result.ReturnValue -is [uint32] -or $result.ReturnValue -is [int] -or $result.ReturnValue -is [uint16]) { $result.ReturnValue }
+    })
+}
+if ($Arguments.Properties.Count) { $answer.Rows = @(foreach ($instance in $instances) { Read-Row $instance }) }
+else { $answer.Lines = @(foreach ($instance in $instances) { [string]$instance }) }
+$answer

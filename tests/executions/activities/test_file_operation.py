@@ -41,7 +41,7 @@ def test_exists(run_step, tmp_path):
 
     step = run_step(TYPE, operation="exists", path=path)
 
-    assert (step.output, step.params) == ("True", {"operation": "exists", "path": path, "exists": "true"})
+    assert (step.output, step.params) == ("True", {"operation": "exists", "path": path, "exists": True})
 
 
 def test_create(run_step, tmp_path):
@@ -114,7 +114,7 @@ def test_the_source_must_be_a_file(tmp_path, operation, name):
 def test_only_a_file_exists(tmp_path, name):
     outcome = succeeds(TYPE, operation="exists", path=make_tree(tmp_path, {"folder/": "", "file": ""}) / name)
 
-    assert (outcome.output, outcome.params["exists"]) == ("False", "false")
+    assert (outcome.output, outcome.params["exists"]) == ("False", False)
 
 
 def test_create_empties_an_existing_file(tmp_path):

@@ -10,6 +10,7 @@ from tests.support.engine import run
 from tests.support.file_steps import errors_on_save, fails, make_tree, posix_only, succeeds, tree_of
 from tests.support.machines import on_target
 from workflows.definition.catalog import catalog
+from workflows.definition.templates import Placeholder, TemplateError
 
 USES_OF_A_PATH = [
     ("fileOperation", "path", {"operation": "delete"}),
@@ -41,7 +42,7 @@ def test_a_templated_path_is_judged_in_the_run(transactional_db, tmp_path):
 
     finished = run(chain(trigger(name="../b.txt"), on_target("step", "fileOperation", config, "localhost")))
 
-    assert "'..' is not allowed" in finished["step"].error
+    assert "empty, '.' or '..'" in finished["step"].error
     assert (tmp_path / "b.txt").exists()
 
 
@@ -147,3 +148,9 @@ def test_only_what_changes_nothing_may_be_repeated_after_a_crash(type, config, r
     activity = catalog[type]
 
     assert activity.reads_only(activity.Config.model_validate({"path": "a", **config})) is reads_only
+
+
+@pytest.mark.parametrize(("type", "key", "config"), USES_OF_A_PATH)
+def test_every_path_refuses_an_empty_value_as_a_segment(type, key, config):
+    with pytest.raises(TemplateError, match="segment"):
+        catalog[type].escapers(config)[key](["/data/", Placeholder(0, 0, ""), "/a"])

@@ -6,19 +6,16 @@ from pathlib import Path
 
 import pytest
 
-from executions.activities import folder_operation
-from tests.support.definitions import chain
-from tests.support.engine import run
 from tests.support.file_steps import (
     AWKWARD_NAME,
     fails,
     make_tree,
     over_winrm,
     posix_only,
+    run_with,
     succeeds,
     tree_of,
 )
-from tests.support.machines import on_target
 
 TYPE = "folderOperation"
 FILES = {".hidden": "h", "empty/": "", f"sub/{AWKWARD_NAME}": "deep"}
@@ -50,7 +47,7 @@ def test_delete(run_step, tmp_path, folder):
 def test_exists(run_step, folder):
     step = run_step(TYPE, operation="exists", path=folder)
 
-    assert (step.output, step.params["exists"]) == ("True", "true")
+    assert (step.output, step.params["exists"]) == ("True", True)
 
 
 def test_create(run_step, tmp_path):
@@ -82,11 +79,7 @@ def test_list(run_step, folder):
         ("sub", None, True),
     ]
     assert datetime.fromisoformat(items[0]["lastWriteTime"]).timestamp() == 1e9
-    assert (step.params["items"], step.params["count"], step.params["truncated"]) == (
-        step.output,
-        "3",
-        "false",
-    )
+    assert (step.params["items"], step.params["count"]) == (items, 3)
 
 
 @pytest.mark.parametrize(("name", "names"), [("empty", []), ("sub", [AWKWARD_NAME])])
@@ -96,12 +89,15 @@ def test_a_short_list_is_still_an_array(folder, name, names):
     assert [item["name"] for item in items] == names
 
 
-def test_a_long_list_is_cut_but_counted(folder, monkeypatch):
-    monkeypatch.setattr(folder_operation, "MOST_ITEMS", 2)
+def test_a_long_list_is_whole_or_refused(tmp_path):
+    names = [f"{number:04}" for number in range(5001)]
+    make_tree(tmp_path, dict.fromkeys(names, ""))
 
-    params = succeeds(TYPE, operation="list", path=folder).params
+    params = succeeds(TYPE, operation="list", path=tmp_path).params
+    refused = fails(TYPE, operation="list", path=tmp_path, result_limit=2**18)
 
-    assert (len(json.loads(params["items"])), params["count"], params["truncated"]) == (2, "3", "true")
+    assert ([item["name"] for item in params["items"]], params["count"]) == (names, 5001)
+    assert "5,001 children, whose list is over the limit of 0.25 MiB" in refused.error
 
 
 @pytest.mark.parametrize("operation", ["copy", "move", "delete", "rename", "list", "create"])
@@ -197,11 +193,14 @@ class TestLinksInsideTheTree:
         assert tree_of(outside) == {"a": "kept"}
 
 
-@pytest.mark.parametrize("name", ["", " ", ".", "/"])
-def test_a_template_that_names_nothing_does_not_delete_the_parent(transactional_db, folder, name):
-    config = {"operation": "delete", "path": f"{folder}/{{{{manual.name}}}}"}
+@pytest.mark.parametrize(
+    ("written", "name", "message"),
+    [("/", "", "makes a segment"), ("/", ".", "makes a segment"), ("", "", "names nothing")],
+)
+def test_a_template_that_names_nothing_does_not_delete_the_parent(
+    transactional_db, folder, written, name, message
+):
+    step = run_with({"name": name}, TYPE, operation="delete", path=f"{folder}{written}{{{{manual.name}}}}")
 
-    step = run(chain(on_target("it", TYPE, config, "localhost")), {"name": name})["it"]
-
-    assert step.error == "config.path: {{manual.name}} names nothing, so the step is refused."
+    assert f"{{{{manual.name}}}} {message}" in step.error
     assert tree_of(folder) == FILES

@@ -1,3 +1,4 @@
+import random
 import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -17,11 +18,14 @@ from tests.support.file_steps import (
     posix_only,
     run_here,
     run_on,
+    run_with,
     succeeds,
+    warnings_on_save,
 )
 from tests.support.machines import on_target
 from tests.support.wsman import WsManServer
 from workflows.definition.catalog import catalog
+from workflows.definition.templates import Placeholder
 from workflows.definition.validation import validate
 
 pytestmark = posix_only
@@ -78,13 +82,11 @@ def test_waiting_over_winrm(server, tmp_path, program):
     )
     assert (step.status, step.error) == ("Succeeded", " careful")
     assert step.params == {
-        "exitCode": "3",
-        "processId": str(pid),
+        "exitCode": 3,
+        "processId": pid,
         "stdout": f"{stdout}\n",
         "stderr": " careful\n",
-        "waited": "true",
-        "stdoutTruncated": "false",
-        "stderrTruncated": "false",
+        "waited": True,
     }
 
 
@@ -100,9 +102,9 @@ def test_a_program_that_is_not_waited_for_outlives_its_winrm_shell(server, tmp_p
         rf"\[startProgram] PID={pid} \(fire-and-forget, not waited\) Duration=\d+ms", step.output
     )
     assert [step.params[name] for name in ("exitCode", "processId", "waited")] == [
-        "(not waited)",
-        str(pid),
-        "false",
+        None,
+        pid,
+        False,
     ]
 
 
@@ -116,11 +118,12 @@ def test_a_program_that_is_not_waited_for_outlives_the_local_hosts(tmp_path, pro
     assert (tmp_path / "done").exists()
 
 
+@pytest.mark.full
 def test_a_timeout_over_winrm_kills_all_that_the_program_started(server, tmp_path, program):
     step = run_on(server, TYPE, timeoutSeconds=1, **program(FAMILY))
 
     assert step.error == "Timed out after 1 second. The program was killed."
-    assert (step.params["stdout"], step.params["exitCode"]) == ("begun\n", "")
+    assert (step.params["stdout"], step.params["exitCode"]) == ("begun\n", None)
     wait_until(lambda: list(map(is_running, started(tmp_path))) == [False] * 3)
 
 
@@ -145,7 +148,7 @@ def test_another_exit_code_fails_but_keeps_the_outputs(program):
     outcome = fails(TYPE, **program("echo out; echo why >&2; exit 2"))
 
     assert outcome.error == "The exit code is 2, but successExitCodes is 0.\nwhy"
-    assert (outcome.params["exitCode"], outcome.params["stdout"]) == ("2", "out\n")
+    assert (outcome.params["exitCode"], outcome.params["stdout"]) == (2, "out\n")
 
 
 def test_a_windows_exit_code_may_be_written_unsigned():
@@ -154,11 +157,99 @@ def test_a_windows_exit_code_may_be_written_unsigned():
     assert (config.accepts(-1073741819), config.accepts(1)) == (True, False)
 
 
-def test_floods_on_both_pipes_are_read_to_the_end_and_cut(program):
-    params = succeeds(TYPE, **program("yes ä | head -c 3000000 >&2; yes a | head -c 3000000")).params
+def test_floods_on_both_pipes_come_back_whole(program):
+    params = succeeds(
+        TYPE, **program("yes ä 2>&- | head -c 1500000 >&2; yes a 2>&- | head -c 1500000")
+    ).params
 
-    assert (params["stdout"], params["stderr"]) == ("a\n" * (MIB // 2), "ä\n" * (MIB // 3))
-    assert (params["stdoutTruncated"], params["stderrTruncated"]) == ("true", "true")
+    assert (params["stdout"], params["stderr"]) == ("a\n" * 750_000, "ä\n" * 500_000)
+
+
+def test_output_past_the_limit_fails_after_the_program_has_finished_its_work(tmp_path, program):
+    outcome = fails(TYPE, result_limit=MIB, **program("yes a | head -c 600000; touch done"))
+
+    assert outcome.error.startswith("The program's stdout is over the limit of 0.5 MiB")
+    assert (outcome.kind, "stdout" in outcome.params) == (Failure.PERMANENT, False)
+    assert (tmp_path / "done").exists()
+
+
+def test_the_steps_encoding_decides(tmp_path, program):
+    (tmp_path / "text").write_bytes("Привет".encode("cp866"))
+
+    assert succeeds(TYPE, encoding="cp866", **program("cat text")).params["stdout"] == "Привет"
+    assert "stdout is not UTF-8 text" in fails(TYPE, encoding="utf-8", **program("cat text")).error
+    assert list(errors_on_save(TYPE, filePath="/a", encoding="base64")) == ["config.encoding"]
+
+
+def test_binary_output_is_not_passed_on_as_text(tmp_path, program):
+    (tmp_path / "text").write_bytes(bytes(range(256)))
+
+    assert "stdout is not text" in fails(TYPE, **program("cat text")).error
+
+
+def test_a_star_accepts_every_exit_code(program):
+    assert succeeds(TYPE, successExitCodes="*", **program("exit 7")).params["exitCode"] == 7
+
+
+def test_a_random_value_reaches_a_program_as_exactly_that_one_argument(program):
+    chance = random.Random(16)
+    alphabet = [*'\\\\""  \t\n\'a-=%#*;ü時😀\u00a0', "$(id)", "C:"]
+    # Each place as it is written, and as the program is to receive it.
+    places = [
+        ("§", "§"),
+        ('"§"', "§"),
+        ("--key=§", "--key=§"),
+        ('KEY="a §"', "KEY=a §"),
+        (r"C:\dir\§\a.txt", r"C:\dir\§\a.txt"),
+        (r'"C:\a b\§"', r"C:\a b\§"),
+        ("§§", "§§"),
+        ('"a"§"b"', "a§b"),
+        ('"§"§', "§§"),
+        ('"§""§"', '§"§'),
+        (r'"\"§\""', '"§"'),
+    ]
+    pieces, expected = [], []
+    for written, received in places * 100:
+        value = "".join(chance.choices(alphabet, k=chance.randrange(6)))
+        pieces += [
+            Placeholder(0, 0, value) if part == "§" else part for part in re.split("(§)", f"{written} ")
+        ]
+        expected.append(received.replace("§", value))
+    config = program("printf '%s\\0' \"$@\"")
+    line = catalog[TYPE].escapers({"filePath": "/a"})["arguments"](pieces)
+
+    stdout = succeeds(TYPE, arguments=line, encoding="utf-8", **config).params["stdout"]
+
+    assert stdout.split("\0")[:-1] == expected
+
+
+def test_a_run_hands_a_shell_any_value_as_a_positional_argument(transactional_db):
+    step = run_with(
+        {"a": AWKWARD_NAME}, TYPE, filePath="/bin/sh", arguments=r'-c "echo \"$1\"" sh {{manual.a}}'
+    )
+
+    assert step.params["stdout"] == f"{AWKWARD_NAME}\n"
+
+
+def test_a_run_refuses_a_value_that_a_shell_would_read_as_code(transactional_db, tmp_path):
+    config = {"filePath": "/bin/sh", "arguments": '-c "echo {{manual.a}}"', "workingDirectory": tmp_path}
+
+    step = run_with({"a": "x;touch ran"}, TYPE, **config)
+
+    assert "{{manual.a}} holds a character that sh -c reads as code" in step.error
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "codes"),
+    [
+        ("/q {{manual.a}}", ["unquoted-argument"]),
+        ('/q "{{manual.a}}" {{manual.b | raw}} /x:{{manual.c}}', []),
+        ("{{manual.a}}", []),
+    ],
+)
+def test_a_template_that_may_hold_several_arguments_is_a_warning(arguments, codes):
+    assert warnings_on_save(TYPE, filePath="/a", arguments=arguments) == codes
 
 
 def test_a_child_that_keeps_the_pipes_open_is_not_waited_for(tmp_path, program):
@@ -172,11 +263,11 @@ def test_a_program_finds_its_input_empty(program):
     assert succeeds(TYPE, **program("cat; echo end")).params["stdout"] == "end\n"
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp437"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "cp437", "cp1252"])
 def test_output_is_decoded_by_its_looks(tmp_path, program, encoding):
-    (tmp_path / "text").write_bytes("Grüße\r\n".encode(encoding))
+    (tmp_path / "text").write_bytes("Größe: 12 MB\r\n".encode(encoding))
 
-    assert succeeds(TYPE, **program("cat text")).params["stdout"] == "Grüße\r\n"
+    assert succeeds(TYPE, **program("cat text")).params["stdout"] == "Größe: 12 MB\r\n"
 
 
 @pytest.mark.parametrize("waits", [True, False])
@@ -235,4 +326,4 @@ def test_shell_execute_captures_nothing(tmp_path, program, settings):
 
     params = succeeds(TYPE, useShellExecute=True, **program("echo out; touch ran")).params
 
-    assert (params["stdout"], params["exitCode"], (tmp_path / "ran").exists()) == ("", "0", True)
+    assert (params["stdout"], params["exitCode"], (tmp_path / "ran").exists()) == ("", 0, True)

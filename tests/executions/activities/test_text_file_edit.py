@@ -13,6 +13,7 @@ from tests.support.file_steps import (
     fails,
     posix_only,
     run_remotely,
+    run_with,
     succeeds,
 )
 
@@ -59,12 +60,12 @@ def test_each_operation(run_step, path, config, edited, changed):
     assert step.params == {
         "operation": operation,
         "path": str(path),
-        "linesBefore": "3",
-        "linesAfter": str(edited.count("\n")),
-        "linesChanged": str(changed),
+        "linesBefore": 3,
+        "linesAfter": edited.count("\n"),
+        "linesChanged": changed,
         "encoding": "utf8",
         "lineEnding": "lf",
-        "dryRun": "false",
+        "dryRun": False,
         "backupPath": "",
     }
 
@@ -76,7 +77,14 @@ def test_each_operation(run_step, path, config, edited, changed):
         ("", APPEND, "x\r\n", 1),
         ("a\n", APPEND | {"content": "x\r\ny\n"}, "a\nx\ny\n", 2),
         ("a\n", APPEND | {"content": ""}, "a\n\n", 1),
-        ("a\nb\r\n", APPEND, "a\r\nb\r\nx\r\n", 1),
+        ("a\nb\r\n", APPEND, "a\nb\r\nx\r\n", 1),
+        ("a\nb\r\n", APPEND | {"lineEnding": "crlf"}, "a\r\nb\r\nx\r\n", 1),
+        ("a\nb\r\n", {"operation": "replaceLine", "content": "x", "lineNumber": 1}, "x\nb\r\n", 1),
+        ("a\nb\r\nc\r\nd", {"operation": "delete", "lineNumber": 4}, "a\nb\r\nc", 1),
+        ("a\r\nk=1\r\nb\nk=2\n", replacing("k=.*", "k=3", useRegex=True), "a\r\nk=3\r\nb\nk=3\n", 2),
+        ("a\r\nb\nc\r\nd\n", replacing("\nb\nc\n", "-"), "a-d\n", 1),
+        ("k=1\r\nb\r\n", replacing("(?m)^(k=.*)$", "$1;", useRegex=True), "k=1;\r\nb\r\n", 1),
+        ("a\r\nb\r\n", replacing(r"a\r\n", "", useRegex=True), "b\r\n", 1),
         ("a\r\n", APPEND | {"lineEnding": "lf"}, "a\nx\n", 1),
         ("a\n", APPEND | {"lineEnding": "crlf"}, "a\r\nx\r\n", 1),
         ("a\rb\n", APPEND, "a\rb\nx\n", 1),
@@ -103,7 +111,7 @@ def test_an_edit(path, before, config, after, changed):
 
     params = succeeds(TYPE, path=path, **config).params
 
-    assert (path.read_bytes().decode(), params["linesChanged"]) == (after, str(changed))
+    assert (path.read_bytes().decode(), params["linesChanged"]) == (after, changed)
 
 
 @pytest.mark.parametrize(
@@ -128,7 +136,9 @@ def test_the_encoding_is_kept_or_converted(path, before, wanted, after, used):
 @pytest.mark.parametrize(
     ("content", "config", "message"),
     [
-        ("Grüße".encode("cp1252"), APPEND, "not valid utf8"),
+        ("Grüße".encode("cp1252"), APPEND | {"encoding": "utf8"}, "not valid utf8"),
+        ("Grüße".encode("cp1252"), APPEND | {"content": "Łódź"}, "ansi (code page 1252) cannot hold"),
+        (b"\x89PNG\r\n\x1a\n\0\0", APPEND, "not valid ansi"),
         ("text".encode("utf-16-le"), APPEND, "not valid utf8"),
         ("text".encode("utf-32"), APPEND, "not valid utf16le"),
         (b"text", APPEND | {"encoding": "utf16le"}, "not valid utf16le"),
@@ -172,14 +182,14 @@ def test_a_created_file_ends_with_a_line_break_and_has_no_backup(tmp_path):
     params = succeeds(TYPE, path=tmp_path / "new/a", **config).params
 
     assert [path.read_bytes() for path in (tmp_path / "new").iterdir()] == [b"x\r\n"]
-    assert (params["linesBefore"], params["backupPath"]) == ("0", "")
+    assert (params["linesBefore"], params["backupPath"]) == (0, "")
 
 
 def test_a_dry_run_only_reports(path):
     outcome = succeeds(TYPE, path=path, dryRun=True, backupSuffix=".bak", **APPEND)
 
     assert outcome.output == f"dryRun: append would change 1 line(s) in {path}"
-    assert (outcome.params["dryRun"], outcome.params["linesAfter"]) == ("true", "4")
+    assert (outcome.params["dryRun"], outcome.params["linesAfter"]) == (True, 4)
     assert [each.read_text() for each in path.parent.iterdir()] == [LINES]
 
 
@@ -273,3 +283,25 @@ def test_an_edit_over_winrm(transactional_db, path):
     step = run_remotely(TYPE, path=path, **replacing("two", AWKWARD_TEXT))
 
     assert (step.error, path.read_text()) == ("", f"one\n{AWKWARD_TEXT}\nthree\n")
+
+
+def test_an_ansi_file_changes_only_where_it_is_edited(path):
+    others = bytes(range(0x80, 0x100))
+    path.write_bytes(b"K\xf6ln\r\nb=2\r\n" + others)
+
+    params = succeeds(TYPE, path=path, **replacing("b=2", "b=€")).params
+
+    assert (path.read_bytes(), params["encoding"]) == (b"K\xf6ln\r\nb=\x80\r\n" + others, "ansi")
+
+
+@pytest.mark.parametrize(
+    ("replacement", "line"), [("$1{{manual.new}}", "=5$1$$"), ("{{manual.new}}", "5$1$$")]
+)
+def test_values_in_a_regex_and_its_replacement_are_text(transactional_db, path, replacement, line):
+    key = r"a.b [c] (d)+ #\e-&~"
+    path.write_text(f"{key}=1\n{key.replace('.', 'x')}=1\n")
+    config = replacing("(?m)^{{manual.key}}(=).*", replacement, useRegex=True)
+
+    step = run_with({"key": key, "new": "5$1$$"}, TYPE, path=path, **config)
+
+    assert (step.error, path.read_text()) == ("", f"{line}\n{key.replace('.', 'x')}=1\n")

@@ -1,3 +1,4 @@
+import struct
 import zipfile
 
 import pytest
@@ -44,7 +45,7 @@ def test_compress_stores_a_folder_under_its_name(run_step, folder, archive):
 
     size = archive.stat().st_size
     assert step.output == f"{archive} ({size} bytes)"
-    assert step.params == {"destination": str(archive), "sizeBytes": str(size)}
+    assert step.params == {"destination": str(archive), "sizeBytes": size}
     assert entries_of(archive) == {
         f"data/{name}": text for name, text in (FILES | {"": "", "sub/": ""}).items()
     }
@@ -56,7 +57,7 @@ def test_extract(run_step, tmp_path, archive):
 
     step = run_step(TYPE, operation="extract", source=pack(archive, FILES), destination=target)
 
-    assert (step.output, step.params) == (str(target), {"destination": str(target), "sizeBytes": "0"})
+    assert (step.output, step.params) == (str(target), {"destination": str(target), "sizeBytes": 0})
     assert tree_of(target) == FILES
 
 
@@ -89,7 +90,7 @@ def test_the_level_decides_whether_it_shrinks(tmp_path, archive, level, shrinks)
 
     params = succeeds(TYPE, source=source, destination=archive, compressionLevel=level).params
 
-    assert (int(params["sizeBytes"]) < 10_000) is shrinks
+    assert (params["sizeBytes"] < 10_000) is shrinks
 
 
 @pytest.mark.parametrize("name", ["*.none", "missing"])
@@ -164,12 +165,76 @@ def test_force_overwrites_extracted_files(folder, archive):
     assert tree_of(folder) == FILES | {"a.log": "new"}
 
 
-@pytest.mark.parametrize(("second", "message"), [("a/b", "both as a file and as a folder"), ("./a", "twice")])
-def test_entries_that_collide_fail_before_anything_is_written(tmp_path, archive, second, message):
-    pack(archive, {"a": "1", second: "2"})
+def refusal_of(archive, **config):
+    target = archive.with_name("to")
+    error = fails(TYPE, operation="extract", source=archive, destination=target, force=True, **config).error
+    assert not target.exists()
+    return error
 
-    assert message in fails(TYPE, operation="extract", source=archive, destination=tmp_path / "to").error
-    assert not (tmp_path / "to").exists()
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [
+        ("a/b", "as a file and as a folder"),
+        ("A/", "as a file and as a folder"),
+        ("./a", "twice"),
+        ("A", "twice"),
+    ],
+)
+def test_entries_that_collide_fail_before_anything_is_written(archive, second, message):
+    assert message in refusal_of(pack(archive, {"a": "1", second: "2"}))
+
+
+def test_folders_that_differ_in_case_lose_nothing(tmp_path, archive):
+    succeeds(
+        TYPE, operation="extract", source=pack(archive, {"a/1": "", "A/2": ""}), destination=tmp_path / "to"
+    )
+
+    assert sorted(path.name for path in tmp_path.glob("to/*/*")) == ["1", "2"]
+
+
+def test_a_changed_byte_fails_before_anything_is_written(archive):
+    pack(archive, {"first": "fine", "second": "stored text"})
+    archive.write_bytes(archive.read_bytes().replace(b"stored text", b"stored test"))
+
+    assert refusal_of(archive).startswith("The entry 'second' is damaged")
+
+
+def test_a_large_entry_passes_its_checksum_unless_it_is_over_the_limit(tmp_path, archive):
+    content = bytes(range(256)) * 10_000
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
+        file.writestr("a", content)
+
+    assert "limit of 2 MiB (maxExtractedMB)" in refusal_of(archive, maxExtractedMB=2)
+    succeeds(TYPE, operation="extract", source=archive, destination=tmp_path / "to", maxExtractedMB=3)
+    assert (tmp_path / "to/a").read_bytes() == content
+
+
+@pytest.mark.parametrize("claimed", [0, 10, 20_000])
+def test_an_entry_that_misstates_its_size_is_damaged(archive, claimed):
+    with zipfile.ZipFile(archive, "w", zipfile.ZIP_DEFLATED) as file:
+        file.writestr("a", "a" * 12_345)
+    archive.write_bytes(archive.read_bytes().replace(struct.pack("<I", 12_345), struct.pack("<I", claimed)))
+
+    assert "is damaged" in refusal_of(archive)
+
+
+def test_a_link_does_not_become_a_file_that_holds_its_target(archive):
+    link = zipfile.ZipInfo("link")
+    link.external_attr = 0o120777 << 16
+
+    assert "is a link" in refusal_of(pack(archive, {link: "target"}))
+
+
+@pytest.mark.parametrize("charset", ["cp437", "utf-8"])
+def test_a_name_without_the_utf8_flag_is_read_as_windows_or_macos_wrote_it(tmp_path, archive, charset):
+    name = "Größe".encode(charset)
+    pack(archive, {"X" * len(name): "a", "flagged ö": "b"})
+    archive.write_bytes(archive.read_bytes().replace(b"X" * len(name), name))
+
+    succeeds(TYPE, operation="extract", source=archive, destination=tmp_path / "to")
+
+    assert tree_of(tmp_path / "to") == {"Größe": "a", "flagged ö": "b"}
 
 
 def test_backslashes_in_entries_are_folders(tmp_path, archive):

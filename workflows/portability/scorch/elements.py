@@ -11,13 +11,13 @@ from xml.parsers import expat
 from nodepilot.core.errors import Refusal
 from workflows.definition.problems import shorten
 from workflows.definition.reading import MIB
+from workflows.definition.text import declared_charset
 from workflows.definition.values import Json
 
 MOST_EXPORT_BYTES = 300 * MIB
 MOST_PART_BYTES = 32 * MIB
 MOST_LEVELS = 100
 HEAD_BYTES = _CHUNK = 64 * 1024
-_DECLARED = re.compile(rb"""\s*<\?xml[^>]*encoding=["']([\w.-]+)""")
 _CUT_OFF = {
     expat.errors.codes[message]
     for message in (
@@ -141,10 +141,14 @@ def parts_of(file: IO[bytes]) -> Iterator[Part]:
 
 
 def _encoding_of(head: bytes) -> str:
-    declared = _DECLARED.match(head)
-    name = declared[1].decode() if declared else ""
-    is_code_page = re.fullmatch(r"windows-125[0-8]|iso-8859-([1-9]|15)", name, re.IGNORECASE)
-    return name if is_code_page else json.detect_encoding(head)
+    """For reading in pieces, since an export can be too large for `decode`."""
+    # The JSON module's rule for UTF-16 without a byte order mark holds for any text that begins in ASCII.
+    name = declared_charset(head.lstrip()) or json.detect_encoding(head)
+    try:
+        "<".encode(name)
+    except (LookupError, UnicodeError):
+        raise Refusal(f"The file is in the unknown charset '{name}'. Save it as UTF-8 or UTF-16.") from None
+    return name
 
 
 class _Builder:

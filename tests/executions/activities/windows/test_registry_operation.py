@@ -26,7 +26,7 @@ def test_read_gives_one_value_and_its_type(windows):
 
     step = operate(windows, "read", valueName="lines")
 
-    assert (step.output, step.params) == ('["only"]', {"value": '["only"]', "type": "MultiString"})
+    assert (step.output, step.params) == ('["only"]', {"value": ["only"], "type": "MultiString"})
 
 
 @over_winrm
@@ -43,7 +43,7 @@ def test_read_without_a_name_lists_values_of_every_type(windows):
         {"name": "Lines", "type": "MultiString", "value": ["only"]},
         {"name": "Bytes", "type": "Binary", "value": [222]},
     ]
-    assert step.params == {"values": step.output, "count": "6"}
+    assert step.params == {"values": json.loads(step.output), "count": 6}
 
 
 def test_list_values_of_an_empty_key_is_an_empty_array(windows):
@@ -51,7 +51,7 @@ def test_list_values_of_an_empty_key_is_an_empty_array(windows):
 
     step = operate(windows, "listValues")
 
-    assert (step.output, step.params) == ("[]", {"values": "[]", "count": "0"})
+    assert (step.output, step.params) == ("[]", {"values": [], "count": 0})
 
 
 def test_list_sub_keys_is_an_array_even_of_one(windows):
@@ -59,7 +59,7 @@ def test_list_sub_keys_is_an_array_even_of_one(windows):
 
     step = operate(windows, "listSubKeys")
 
-    assert (step.output, step.params) == ('["Only"]', {"subKeys": '["Only"]', "count": "1"})
+    assert (step.output, step.params) == ('["Only"]', {"subKeys": ["Only"], "count": 1})
 
 
 @pytest.mark.parametrize(("name", "exists"), [("", True), ("Mas*", False)])
@@ -68,7 +68,7 @@ def test_exists_looks_for_the_key_or_the_named_value(windows, name, exists):
 
     step = operate(windows, "exists", valueName=name)
 
-    assert (step.output, step.params) == (str(exists), {"exists": str(exists).lower()})
+    assert (step.output, step.params) == (str(exists), {"exists": exists})
 
 
 @pytest.mark.parametrize(
@@ -78,6 +78,9 @@ def test_exists_looks_for_the_key_or_the_named_value(windows, name, exists):
         ("QWord", 42, 42),
         ("MultiString", "one line", ["one line"]),
         ("Binary", "DE", [222]),
+        ("Binary", [222, 1], [222, 1]),
+        ("MultiString", ["a", "", "b c"], ["a", "", "b c"]),
+        ("QWord", 2**63 - 1, 2**63 - 1),
     ],
 )
 def test_write_stores_the_type_and_keeps_the_other_values(windows, value_type, value, stored):
@@ -100,7 +103,7 @@ def test_write_creates_the_key_and_takes_names_literally(windows):
 def test_create_key_makes_a_new_one(windows):
     step = operate(windows, "createKey")
 
-    assert (step.output, step.params) == ("Created", {"created": "true"})
+    assert (step.output, step.params) == ("Created", {"created": True})
     assert windows["registry"][APP] == {}
 
 
@@ -109,7 +112,7 @@ def test_create_key_leaves_an_existing_one_as_it_is(windows):
 
     step = operate(windows, "createKey")
 
-    assert (step.output, step.params) == ("AlreadyExists", {"created": "false"})
+    assert (step.output, step.params) == ("AlreadyExists", {"created": False})
     assert windows["registry"] == {APP: VALUES}
 
 

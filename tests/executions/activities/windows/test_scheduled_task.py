@@ -28,7 +28,7 @@ def test_get_reports_the_task(windows):
     assert step.params == {
         "taskName": "Backup",
         "state": "Ready",
-        "lastTaskResult": "267011",
+        "lastTaskResult": 267011,
         "lastRunTime": "",
         "nextRunTime": "2030-01-31T03:00:00+00:00",
     }
@@ -122,3 +122,9 @@ def test_register_builds_the_trigger(windows, config, boundary, trigger):
     stored = windows["tasks"][JOB]["trigger"]
     assert stored.pop("StartBoundary", "").endswith(boundary)
     assert stored == trigger
+
+
+def test_a_time_of_day_that_has_passed_registers_no_task_that_would_never_run(windows):
+    step = manage(windows, "register", program="b.exe", triggerType="once", startTime="00:00")
+
+    assert ("would never run" in step.error, windows["tasks"]) == (True, {})

@@ -9,6 +9,7 @@ from tests.support.engine import run
 from tests.support.file_steps import over_winrm
 from tests.support.machines import on_target
 from workflows.definition.catalog import catalog
+from workflows.definition.templates import Placeholder
 from workflows.definition.validation import validate
 
 REGISTER = {"action": "register", "taskName": "t", "program": "p"}
@@ -53,6 +54,9 @@ def errors_of(type, config):
         ("wmiQuery", {"className": "C", "captureProperties": ["Count"]}, "captureProperties[0]"),
         ("wmiQuery", {"className": "C", "captureProperties": ["a"] * 51}, "captureProperties"),
         ("powerManagement", {}, "action"),
+        ("powerManagement", {"action": "restart", "message": "a" * 513}, "message"),
+        ("registryOperation", WRITE | {"valueType": "MultiString", "value": "a\n\nb"}, "value"),
+        ("waitForCondition", {"script": "1", "timeoutSeconds": 10**9}, "timeoutSeconds"),
         ("scheduledTask", REGISTER, "triggerType"),
         ("scheduledTask", REGISTER | {"triggerType": "daily"}, "startTime"),
         ("scheduledTask", REGISTER | {"triggerType": "once", "startTime": "25:00"}, "startTime"),
@@ -100,9 +104,9 @@ def test_the_root_of_a_hive_is_never_deleted(path):
 def test_an_empty_template_does_not_delete_the_parent_key(windows):
     config = {"operation": "deleteKey", "keyPath": "HKCU:\\Vendor\\{{manual.x}}"}
 
-    finished = run(chain(trigger(x=""), on_target("step", "registryOperation", config)))
+    finished = run(chain(on_target("step", "registryOperation", config)), {"x": ""})
 
-    assert "trailing backslash" in finished["step"].error
+    assert "makes a segment of the path empty" in finished["step"].error
     assert windows.server.logons == 0
 
 
@@ -137,3 +141,19 @@ def test_only_operations_that_change_nothing_count_as_reading(type, change):
     configs = map(activity.Config.model_validate, (READS[type], READS[type] | change))
 
     assert list(map(activity.reads_only, configs)) == [True, False]
+
+
+@pytest.mark.parametrize(
+    ("type", "config", "key", "written", "escaped"),
+    [
+        ("wmiQuery", {}, "filter", "Name='§'", r"Name='a\'b c'"),
+        ("wmiQuery", {"mode": "WQL"}, "query", "… Name='§'", r"… Name='a\'b c'"),
+        ("scheduledTask", REGISTER, "arguments", "-n §", '-n "a\'b c"'),
+        ("serviceManagement", {"action": "create"}, "binaryPath", "a.exe §", 'a.exe "a\'b c"'),
+        ("waitForCondition", {"conditionType": "httpOk"}, "url", "http://h/§", "http://h/a%27b%20c"),
+    ],
+)
+def test_a_value_is_escaped_for_its_setting(type, config, key, written, escaped):
+    before, after = written.split("§")
+
+    assert catalog[type].escapers(config)[key]([before, Placeholder(0, 0, "a'b c"), after]) == escaped

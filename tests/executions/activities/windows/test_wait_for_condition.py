@@ -9,7 +9,7 @@ from executions.inline import driving
 from executions.models import Step
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, run, wait_until
-from tests.support.file_steps import over_winrm
+from tests.support.file_steps import over_winrm, run_locally
 from tests.support.http import Answer, HttpServer
 
 pytestmark = pytest.mark.usefixtures("transactional_db")
@@ -36,9 +36,9 @@ def test_the_first_probe_is_immediate():
     step = wait(script="$found = 'text'; $found # cast to bool", intervalSeconds=3600)
 
     elapsed = step.params["elapsedSeconds"]
-    assert re.fullmatch(r"\d+\.\d", elapsed)
+    assert re.fullmatch(r"\d+\.\d", str(elapsed))
     assert step.output == f"Condition met after 1 attempt(s) in {elapsed}s"
-    assert step.params == {"attempts": "1", "elapsedSeconds": elapsed, "lastResult": "true"}
+    assert step.params == {"attempts": 1, "elapsedSeconds": elapsed, "lastResult": True}
 
 
 def test_another_driver_carries_the_wait_on_until_the_path_exists(tmp_path):
@@ -53,7 +53,7 @@ def test_another_driver_carries_the_wait_on_until_the_path_exists(tmp_path):
         step = finish(execution)["wait"]
 
     assert step.status == "Succeeded"
-    assert int(step.params["attempts"]) >= 2
+    assert step.params["attempts"] >= 2
 
 
 def test_a_path_outside_the_allowed_roots_fails_at_once(settings, tmp_path):
@@ -67,11 +67,9 @@ def test_a_path_outside_the_allowed_roots_fails_at_once(settings, tmp_path):
 def test_a_timeout_reports_the_attempts_and_the_last_error():
     step = wait(script="throw 'not yet'", timeoutSeconds=0, intervalSeconds=3600)
 
-    assert step.error.startswith(
-        f"Timeout after 1s ({step.params['attempts']} attempts). Last probe: not yet"
-    )
+    assert step.error.startswith("Timeout after 0s (1 attempts). Last probe: not yet")
     assert step.params.keys() == {"attempts", "elapsedSeconds", "lastResult"}
-    assert step.params["lastResult"] == "false"
+    assert step.params["lastResult"] is False
 
 
 def test_a_probe_that_hangs_is_stopped_at_the_timeout(monkeypatch):
@@ -96,19 +94,19 @@ def test_a_cancel_stops_the_probe(tmp_path):
 def test_a_script_that_does_not_parse_fails_at_once():
     step = wait(script="1 -eq")
 
-    assert (step.status, step.params["attempts"]) == ("Failed", "1")
+    assert (step.status, step.params["attempts"]) == ("Failed", 1)
     assert "(line 1)" in step.error
 
 
 def test_a_closed_port_is_not_open(closed_port):
-    step = wait(conditionType="portOpen", host="localhost", port=closed_port, timeoutSeconds=1)
+    step = wait(conditionType="portOpen", host="localhost", port=closed_port, timeoutSeconds=0)
 
     assert step.error.endswith("Last probe: The port is closed.")
 
 
 @pytest.mark.parametrize("status", [302, 503])
 def test_a_redirect_or_an_error_is_not_ok(site, status):
-    step = wait(conditionType="httpOk", url=f"{site}/{status}", timeoutSeconds=1)
+    step = wait(conditionType="httpOk", url=f"{site}/{status}", timeoutSeconds=0)
 
     assert step.error.endswith(f"Last probe: The answer was HTTP {status}.")
 
@@ -120,24 +118,24 @@ def test_a_host_that_is_not_listed_fails_at_once(site, settings, condition):
     step = wait(conditionType=condition, url=f"{site}/200", host="127.0.0.1", port=site.rpartition(":")[2])
 
     assert step.error.startswith("The host '127.0.0.1' may not be probed.")
-    assert step.params["attempts"] == "1"
+    assert step.params["attempts"] == 1
 
 
 @over_winrm
 def test_a_script_runs_on_the_target(windows):
     step = windows.step("waitForCondition", script="$env:WINDOWS_STATE", timeoutSeconds=1)
 
-    assert step.params["lastResult"] == "true"
+    assert step.params["lastResult"] is True
 
 
 def test_a_path_is_looked_for_on_the_target(windows, tmp_path):
     step = windows.step("waitForCondition", conditionType="pathExists", path=str(tmp_path), timeoutSeconds=1)
 
-    assert step.params["lastResult"] == "true"
+    assert step.params["lastResult"] is True
     assert not windows.server or windows.server.commands_run == 1
 
 
-@pytest.mark.parametrize(("status", "result"), [("Running", "true"), ("StartPending", "false")])
+@pytest.mark.parametrize(("status", "result"), [("Running", True), ("StartPending", False)])
 def test_a_service_must_be_running(windows, status, result):
     windows.seed(services={"Spooler": {"status": status}})
     config = {"conditionType": "serviceRunning", "serviceName": "Spooler", "timeoutSeconds": 0}
@@ -151,14 +149,14 @@ def test_a_port_is_probed_from_the_target(windows):
 
         step = windows.step("waitForCondition", conditionType="portOpen", **config)
 
-    assert step.params["lastResult"] == "true"
+    assert step.params["lastResult"] is True
     assert not windows.server or windows.server.commands_run == 1
 
 
 def test_a_url_is_probed_from_the_target(windows, site):
     step = windows.step("waitForCondition", conditionType="httpOk", url=f"{site}/204", timeoutSeconds=1)
 
-    assert step.params["lastResult"] == "true"
+    assert step.params["lastResult"] is True
     assert not windows.server or windows.server.commands_run == 1
 
 
@@ -168,7 +166,7 @@ def test_a_lost_connection_counts_as_false(windows):
 
     step = windows.step("waitForCondition", script="$true", intervalSeconds=1)
 
-    assert (step.status, step.params["attempts"]) == ("Succeeded", "2")
+    assert (step.status, step.params["attempts"]) == ("Succeeded", 2)
 
 
 @over_winrm
@@ -178,4 +176,15 @@ def test_a_denied_logon_ends_the_wait_at_once(windows):
     step = windows.step("waitForCondition", script="$true", retry={"maxAttempts": 3})
 
     assert "on hold" in step.error
-    assert (step.params["attempts"], windows.server.failed_logons) == ("1", 1)
+    assert (step.params["attempts"], windows.server.failed_logons) == (1, 1)
+
+
+def test_any_false_among_a_scripts_outputs_is_false():
+    verdicts = {"'checking'; $false": False, "'false'": False, "$true, $false": False, "": False, "0": False}
+    verdicts |= {"'checking'; $true": True, "Get-Date": True}
+
+    steps = {
+        script: run_locally("waitForCondition", script=f"{script} #", timeoutSeconds=0) for script in verdicts
+    }
+
+    assert {script: step.params["lastResult"] for script, step in steps.items()} == verdicts
