@@ -10,6 +10,7 @@ from django.utils import timezone
 
 from executions import doorbell, once_keys
 from executions.models import DriverLease, Execution, Signal, Step
+from executions.models.masking import RunSecrets, Sweep
 from executions.states import LIVE, UNDER_WAY, Ending, Status
 from nodepilot.core.quick_sql import compiled
 
@@ -48,6 +49,13 @@ def close(execution: Execution, ending: Ending) -> None:
     cancel_runs(Execution.objects.filter(parent=execution, is_detached=False), "Its parent run ended.")
     Signal.objects.filter(execution=execution).delete()
     tell_parents([execution])
+    family = execution.family_key
+    if (execution.is_detached or not execution.parent_id) and RunSecrets.objects.filter(
+        family=family
+    ).exists():
+        # A driver would have masked the family's rows once more at the run's end.
+        Sweep.objects.filter(family=family).delete()
+        Sweep.objects.create(family=family)
     doorbell.ring()
 
 

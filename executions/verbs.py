@@ -7,6 +7,7 @@ from django.db.models import Q, QuerySet
 
 from executions import doorbell, lifecycle
 from executions.inputs import check_names_and_size, declared_by
+from executions.masking.results import secrets_of
 from executions.models import Execution
 from executions.overlap import Overlap, give_way
 from executions.sealing import protect_inputs, recover
@@ -16,8 +17,10 @@ from nodepilot.core import audit, quick_sql
 from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
+from nodepilot.core.redaction import Redactor
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS
-from workflows.definition.values import Json
+from workflows.definition.sensitive import sensitive_of
+from workflows.definition.values import Json, StepResult
 from workflows.globals import current_redactor
 from workflows.models import Workflow
 from workflows.rights import Level, Rights
@@ -71,9 +74,7 @@ def start(
         if is_text:
             check_names_and_size(inputs)
         if redactor:
-            execution.inputs_json, execution.sealed_inputs = protect_inputs(
-                inputs, redactor, declared_by(execution.version_id).parameters
-            )
+            execution.inputs_json, execution.sealed_inputs = _protected(inputs, execution, redactor)
         submit(execution, "workflow.run", overlap)
     return execution
 
@@ -125,11 +126,17 @@ def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) 
         meant = {each.name for each in declared_by(earlier.version_id).parameters}
         inputs = declared_by(execution.version_id).check(inputs, lambda name: name not in meant)
         redactor = current_redactor().including(secrets)
-        execution.inputs_json, execution.sealed_inputs = protect_inputs(
-            inputs, redactor, declared_by(execution.version_id).parameters
-        )
+        execution.inputs_json, execution.sealed_inputs = _protected(inputs, execution, redactor)
     submit(execution, "run.retry")
     return execution
+
+
+def _protected(inputs: dict[str, Json], run: Execution, redactor: Redactor) -> tuple[str, str]:
+    """The inputs are the triggers' params, and can be seen long before a trigger has run."""
+    declared, result = declared_by(run.version_id), StepResult(True, params=inputs)
+    marked = (sensitive for node in declared.triggers if (sensitive := sensitive_of(node)))
+    secrets = [secret for sensitive in marked for secret in secrets_of(result, sensitive, {})]
+    return protect_inputs(inputs, redactor.including(secrets), declared.parameters)
 
 
 def _choose_version(execution: Execution, *, draft: bool, debug: bool) -> None:

@@ -179,6 +179,10 @@ class StepContext(Protocol):
     def globals_at_publishing(self) -> Sequence[str]:
         """The names, in lower case, of those that the workflow mentioned and that existed then."""
 
+    @property
+    def plain_globals(self) -> Mapping[str, str]:
+        """Those that hold no stored secret, whatever else the run masks."""
+
     def ancestors(self) -> list[tuple[Node, StepResult]]:
         """The steps before this one that have a result."""
 

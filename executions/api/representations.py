@@ -20,6 +20,7 @@ from executions.states import WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice, Null, TextOrNull, Time, iso_utc
 from nodepilot.core.api.pages import PageSerializer
 from nodepilot.core.errors import NotFound
+from nodepilot.core.redaction import MASK
 from workflows.definition.values import Json, compact, parse, to_text
 from workflows.models import WorkflowVersion
 from workflows.rights import Level, Rights
@@ -249,7 +250,8 @@ def execution_with_steps(execution_id: uuid.UUID) -> dict[str, Any]:
 
 def _reveal_to_caller(rights: Rights, runs: Mapping[uuid.UUID, Execution]) -> None:
     """Without a user it is the command line. A child run's caller is its parent."""
-    own = Execution.objects.filter(pk__in=runs, started_by=rights.user, depth=0, scope="").exclude(
+    with_mask = [pk for pk, run in runs.items() if MASK in run.return_json]
+    own = Execution.objects.filter(pk__in=with_mask, started_by=rights.user, depth=0, scope="").exclude(
         sealed_return=""
     )
     for pk, masked, sealed in own.values_list("pk", "return_json", "sealed_return"):

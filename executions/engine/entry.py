@@ -144,6 +144,11 @@ class Entry:
         version = WorkflowVersion.objects.filter(pk=self._run.execution.version_id)
         return self.query(version.values_list("known_globals", flat=True).first) or ()
 
+    @property
+    def plain_globals(self) -> Mapping[str, str]:
+        stored = self._run.secrets.shared
+        return {name: text for name, text in self.globals.items() if not stored.spans(text)}
+
     def ancestors(self) -> list[tuple[Node, StepResult]]:
         return self._run.bus.ancestors(self.node)
 

@@ -111,8 +111,8 @@ class Run:
         self._graph = graph = claimed.graph
         self._alarms: list[tuple[datetime, int]] = []
         self.has_started_children = False
-        self._secrets = Secrets(claimed.family, claimed.globals.redactor)
-        self.redactor = self._secrets.redactor
+        self.secrets = Secrets(claimed.family, claimed.globals.redactor)
+        self.redactor = self.secrets.redactor
         self._ending: Ending | None = None
 
         secrets: set[str] = set()
@@ -223,7 +223,7 @@ class Run:
 
     def hide(self, secrets: Iterable[str]) -> None:
         """Safe to call from a step's thread."""
-        self._secrets.learn(secrets)
+        self.secrets.learn(secrets)
 
     def mask_operand(self, value: Json, sources: list[Reference]) -> Json:
         """A value that a condition compared or the debugger lists, as people may see it."""
@@ -296,9 +296,9 @@ class Run:
             rows = changes.steps_with_input if step.input_changed else changes.steps
             rows.append(to_row(step, self.id, self.redactor))
             step.input_changed = False
-        changes.secrets = self._secrets.take_unsaved()
+        changes.secrets = self.secrets.take_unsaved()
         if changes.secrets or (changes.ends and self._may_end_its_family):
-            changes.family = self._secrets.family
+            changes.family = self.secrets.family
         self._changed = set()
         self.is_urgent = False
         return changes

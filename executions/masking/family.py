@@ -68,15 +68,16 @@ class Secrets:
     def __init__(self, family: Family, shared: Redactor) -> None:
         self.family = family
         self.redactor = FieldRedactor((), [shared, family.redactor])
-        self._shared = shared
+        self.shared = shared
+        """Knows the secret globals and the stored passwords."""
         self._lock = threading.Lock()
         self._learned: set[str] = set()
         self._unsaved: set[str] = set()
 
     def learn(self, secrets: Iterable[str]) -> None:
-        if new := set(secrets) - self.family.stored:
+        if secrets and (new := set(secrets) - self.family.stored):
             with self._lock:
-                new = {each for each in new - self._learned if each.strip() and not self._shared.knows(each)}
+                new = {each for each in new - self._learned if each.strip() and not self.shared.knows(each)}
                 self.family.redactor.add(new)
                 self._learned |= new
                 self._unsaved |= new

@@ -25,6 +25,12 @@ class FieldRedactor(Redactor):
             spans += [span for span, _ in _pairs_in(text)]
         return spans
 
+    def mask(self, text: str, found: set[str] | None = None) -> str:
+        # Every text of every step passes here, and most runs have no secret.
+        if '"' not in text and "=" not in text and self.is_empty:
+            return text
+        return super().mask(text, found)
+
     def _mask_entry(self, key: str, value: Any, found: set[str] | None) -> Any:
         masked = self.mask_json(value, found)
         return MASK if _is_named(key, value) else masked
@@ -34,7 +40,7 @@ def named_secrets(value: Json) -> list[str]:
     """Those that are long enough to be masked wherever they turn up."""
     texts: list[str] = []
     _collect(value, texts)
-    return [text for text in texts if len(text.strip()) >= SHORTEST_MASKED_EVERYWHERE]
+    return texts and [text for text in texts if len(text.strip()) >= SHORTEST_MASKED_EVERYWHERE]
 
 
 def _collect(value: Json, texts: list[str]) -> None:
@@ -47,7 +53,7 @@ def _collect(value: Json, texts: list[str]) -> None:
                 texts.append(item)
             _collect(item, texts)
     elif isinstance(value, list):
-        for item in value:
+        for item in filter(None, value):
             _collect(item, texts)
 
 

@@ -40,7 +40,7 @@ def document_for(expression: str, reads: Sequence[Read], step: StepContext) -> d
         }
     if roams or "globals" in expression:
         # An expression could disguise a secret, so that masking would no longer find it.
-        document["globals"] = {name: text for name, text in step.globals.items() if step.mask(text) == text}
+        document["globals"] = dict(step.plain_globals)
     if roams or "run" in expression:
         found = {name: step.placeholders(f"{{{{run.{name}}}}}") for name in RUN_FIELDS}
         document["run"] = {name: values[0].value for name, values in found.items() if values}

@@ -19,6 +19,7 @@ class Redactor:
         """It also masks what the others do, whatever is added to them later."""
         self._own = _Index()
         self._indexes: list[_Index] = [self._own, *(index for other in others for index in other._indexes)]
+        self._secrets = [index.secrets for index in self._indexes]
         self.add(secrets)
 
     def add(self, secrets: Iterable[str]) -> None:
@@ -31,11 +32,11 @@ class Redactor:
         return type(self)(secrets, [self])
 
     def knows(self, secret: str) -> bool:
-        return any(secret in index.secrets for index in self._indexes)
+        return any(secret in secrets for secrets in self._secrets)
 
     @property
     def is_empty(self) -> bool:
-        return not any(index.secrets for index in self._indexes)
+        return not any(self._secrets)
 
     def narrowed_to(self, text: str) -> "Redactor":
         """Only the secrets that this text may hold, which is far quicker for masking its many parts."""

@@ -173,6 +173,21 @@ def test_a_loop_that_learns_a_secret_per_item_repeats_no_item_when_it_is_retried
     assert (second.status, steps.texts("work"), leaks(*items)) == ("Succeeded", [*items, items[-1]], [])
 
 
+def test_a_sensitive_trigger_masks_its_inputs_before_the_run_begins():
+    start = node("start", "manualTrigger", {"parameters": [{"name": "pin"}], "sensitive": ["pin"]})
+
+    waiting = verbs.start(None, publish(chain(start)), {"pin": "4711"})
+
+    assert read(waiting).execution.inputs_json == '{"pin":"***"}'
+
+
+def test_a_short_secret_takes_no_global_away_from_a_transform():
+    set_global("site", "https://a.example/7?token=abc")
+    reads = node("it", "transform", {"expression": "$length(globals.site)"})
+
+    assert run(chain(takes(pin="secret"), reads), {"pin": "7"})["it"].output == "29"
+
+
 def test_the_debugger_lists_no_secret():
     steps = Scripted(a=gives(pwd="q#", flag=True, who="Ada"))
     paused = node("b", breakpoint=True)
