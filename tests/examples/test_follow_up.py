@@ -25,7 +25,7 @@ from tests.support.smtp import SmtpServer
 
 pytestmark = pytest.mark.only_postgresql
 
-NOTHING = dict.fromkeys(("registered", "created", "reset", "closed", "skipped"), "0")
+NOTHING = dict.fromkeys(("registered", "created", "reset", "closed", "skipped"), 0)
 
 
 def run(workflow, now=None):
@@ -36,7 +36,7 @@ def run(workflow, now=None):
 
 def summary(finished):
     """The outcome, and the counts that are not zero."""
-    counts = {name: int(count) for name, count in (finished.returned or {}).items() if count != "0"}
+    counts = {name: count for name, count in (finished.returned or {}).items() if count != 0}
     return finished.execution.outcome, counts
 
 

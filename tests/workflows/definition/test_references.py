@@ -34,14 +34,15 @@ def test_a_template_that_can_never_have_a_value_blocks_publishing(definition, me
     ("definition", "message"),
     [
         (chain(trigger(server=""), says("{{manual.servr}}")), "no input that the workflow declares; did you"),
+        (chain(node("a"), node("off", disabled=True), node("b"), says("{{a.output}}")), "not an ancestor"),
         (chain(loop("{{manual.item}}", itemParameterName="pc")), "neither a loop's item nor an input"),
         (graph([trigger(), node("a")], edge("start", "a", compare("{{globals.x}}", "isTrue"))), "no global"),
     ],
 )
 def test_a_name_that_nothing_declares_is_warned_of(definition, message):
-    (warning,) = validate(definition, global_names=[]).problems
+    report = validate(definition, global_names=[])
 
-    assert message in warning.message
+    assert (report.errors, message in report.warnings[-1].message) == ([], True)
 
 
 @pytest.mark.parametrize(
