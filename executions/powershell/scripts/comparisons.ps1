@@ -3,9 +3,11 @@
 # A null carries no mark, so where passed values go is read from the code. `switch` compares text by itself.
 
 # Whole in itself, so that it works in another session, and without quotes, so that it works inside a string.
-$CompareBlock = '(& { param($a, $b) ' +
+# It leaves $? as it was, which a call with & would not.
+$CompareBlock = '{ param($a, $b, $ok) ' +
     '$fit = { param($v, $t) if ($t -isnot [string]) { , $v } elseif ($v -is [bool] -and $t -eq $v) { $t } ' +
-    'elseif ($null -eq $v -or $v -is [bool] -or ($v -is [ValueType] -and -not $t)) { [string]$v } else { , $v } }; BODY } ('
+    'elseif ($null -eq $v -or $v -is [bool] -or ($v -is [ValueType] -and -not $t)) { [string]$v } else { , $v } }; ' +
+    'BODY; if (-not $ok) { Write-Error 0 -ErrorAction Ignore } }.InvokeReturnAsIs('
 
 function Get-CompareCode($Operator, $IsLeftPassed, $IsRightPassed) {
     $left = if ($IsLeftPassed) { '(& $fit $a $b)' } else { '$a' }
@@ -16,7 +18,7 @@ function Get-CompareCode($Operator, $IsLeftPassed, $IsRightPassed) {
     else { '$all = $a; foreach ($a in @($all)) { if (, LEFT -CASEcontains RIGHT)' }
     $found, $missed = if ($Operator -like '*not*') { '$false', '$true' } else { '$true', '$false' }
     $each = $each.Replace('CASE', $Operator.Substring(0, 1)).Replace('LEFT', $left).Replace('RIGHT', $right)
-    $CompareBlock.Replace('BODY', "$each { return $found } }; $missed")
+    $CompareBlock.Replace('BODY', "`$result = $missed; $each { `$result = $found; break } }; `$result")
 }
 
 # What $_ stands for here: the start of the pipeline around it, or the subject of the switch or method.
@@ -142,10 +144,13 @@ function Edit-Comparison($Script, $Passed) {
         if (-not ($isLeftPassed -or $isRightPassed)) { continue }
         $start, $end = $node.Extent.StartOffset, $node.Extent.EndOffset
         foreach ($offset in $start, $end) { if (-not $edits.ContainsKey($offset)) { $edits[$offset] = 0, '' } }
-        # An outer comparison comes before those in it, and may start or end at the same place.
-        $edits[$start][1] += Get-CompareCode "$($node.Operator)" $isLeftPassed $isRightPassed
-        $edits[$node.ErrorPosition.StartOffset] = $node.ErrorPosition.Text.Length, ') ('
-        $edits[$end][1] = '))' + $edits[$end][1]
+        # An outer comparison comes before those in it, and may start or end at the same place. An operand gets
+        # parentheses only for a comma, because in 5.1 they reset $?.
+        $left = [int]$node.Left.Extent.Text.Contains(',')
+        $right = [int]$node.Right.Extent.Text.Contains(',')
+        $edits[$start][1] += (Get-CompareCode "$($node.Operator)" $isLeftPassed $isRightPassed) + '(' * $left
+        $edits[$node.ErrorPosition.StartOffset] = $node.ErrorPosition.Text.Length, (')' * $left + ',' + '(' * $right)
+        $edits[$end][1] = ')' * $right + ', $?)' + $edits[$end][1]
     }
     (Edit-Script $parsed $edits)['Text']
 }

@@ -30,7 +30,7 @@ $KindOf = {
     if ($name -match '^System\.Collections\.(DictionaryEntry|Generic\.KeyValuePair`2\[.*\]\])$') { return 'pair' }
     # Any other sequence may be endless, or be used up by reading it.
     if ($Value -is [Collections.ICollection] -or $name -match '^System\.Collections\.Generic\.HashSet`1\[') { return 'list' }
-    if ($Value -is [IDisposable] -or $Value -is [Xml.XmlNode] -or $name -like '*.PSSession') { return 'other' }
+    if ($Value -is [IDisposable] -or $Value -is [Collections.IEnumerable] -or $name -like '*.PSSession') { return 'other' }
     $isOwnClass = $Type.Assembly.IsDynamic -or -not $Type.Assembly.Location
     if ($isOwnClass -or $name -match '^Microsoft\.PowerShell\.Commands\.(\w+Measure|Group\w*|FileHash)Info') { return 'object' }
     if ([string]$Value -eq $Type.ToString()) { 'other' } else { 'text' }
@@ -95,7 +95,7 @@ $WriteMembers = {
                         }
                     }
                     'secret' { $problem = 'secret' }
-                    'other' { $problem = "type $type" }
+                    'other' { $problem = "type $($type.ToString())" }
                 }
                 if ($kind -eq 'object' -or $kind -eq 'cim') {
                     $keys = [Collections.Generic.List[string]]::new()

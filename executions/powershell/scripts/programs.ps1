@@ -6,16 +6,17 @@ $NoteExitCode = {
     $__np['ProgramCode'] = $null
     if (-not $Code) { return }
     $frames = @([runspace]::DefaultRunspace.Debugger.GetCallStack())
+    $line = foreach ($frame in $frames) {
+        if ($frame.Position.StartScriptPosition.GetFullScript() -ceq $__np['Script']) { $frame.ScriptLineNumber; break }
+    }
     # After `exit`, the script's frames are gone.
-    if ($frames.Count -le 3) { return }
+    if (-not $line) { return }
     $__np['ProgramCode'] = $Code
     if ($__np['Programs'].Contains("$Code")) { return }
     # A module or script file that looks at exit codes answers for its own programs.
     $caller = $frames[2]
     if ($caller.ScriptName -and $caller.Position.StartScriptPosition.GetFullScript() -match 'LASTEXITCODE|\$\?') { return }
-    foreach ($frame in $frames[2..($frames.Count - 2)]) {
-        if (-not $frame.ScriptName) { $__np['Programs']["$Code"] = $frame.ScriptLineNumber; return }
-    }
+    $__np['Programs']["$Code"] = $line
 }.Ast.GetScriptBlock()
 
 $LooksAtExitCodes = [Func[System.Management.Automation.Language.Ast, bool]]{

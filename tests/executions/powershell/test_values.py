@@ -200,6 +200,17 @@ def test_the_scripts_own_values_and_lists_keep_powershells_rules(run):
     assert reply.line == 4
 
 
+def test_a_comparison_leaves_the_last_commands_success_alone(run):
+    reply = run(
+        "sh -c 'exit 1'; {{v}} -eq 'true' -and -not $?\n"
+        "sh -c 'exit 1'; if ({{v}} -in 'false', 'no') { }; $?\n"
+        "sh -c :; if ({{v}} -ne '') { }; $?; $Error.Count",
+        {"v": True},
+    )
+
+    assert (reply.output.split(), reply.error) == (["True", "False", "True", "0"], "")
+
+
 def test_a_passed_value_is_published_only_if_it_is_assigned(run):
     params = {"read": True, "none": None, "row": {"a": 1}, "n": 5, "same": True, "blank": None}
 
