@@ -17,7 +17,7 @@ from workflows.definition.values import Json, to_text
 _WORD = re.compile(r"\w+")
 _MAKES_NAMES = re.compile(r"-variable\b|variable:|invoke-expression|\biex\b|::create\(|(?<!\S)\.\s")
 _WILDCARD = re.compile(r"\*\*|\.\s*\*|\*\s*\.|\$\$|\$(?![\w$.])|\$(?:keys|lookup|spread|each|sift|eval)\b")
-_ITEMS_OF = re.compile(r"""([\w-]+)`?(?:\.[`(]?|\[["'])items\b""")
+_ITEMS_OF = re.compile(r"""(?<![\w-])([\w-]++)`?(?:\.[`(]?|\[["'])items\b""")
 _ANY = "*"
 
 
