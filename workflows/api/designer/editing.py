@@ -10,6 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from executions.inputs import is_secret_input
 from nodepilot.core.api.fields import Text
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
 from nodepilot.core.errors import NotFound
@@ -17,7 +18,6 @@ from workflows.api.access import rights_of, visible_workflow, workflow_for
 from workflows.api.designer import shapes
 from workflows.api.representations import WorkflowRowSerializer, show_workflow_rows
 from workflows.definition.parameters import Parameter, declared_parameters
-from workflows.definition.secret_names import is_secret_name
 from workflows.rights import Level
 from workflows.run_texts import trigger_text
 from workflows.verbs.editing import check, parse_definition
@@ -80,13 +80,13 @@ class Parameters(APIView):
 
 
 def _show_parameter(parameter: Parameter) -> dict[str, Any]:
-    is_secret = parameter.type == "secret" or (is_secret_name(parameter.name) and parameter.type != "boolean")
+    is_secret = is_secret_input(parameter)
     return {
         "name": parameter.name,
-        "type": "secret" if is_secret and parameter.type != "json" else parameter.type,
+        "type": "secret" if is_secret else parameter.type,
         "description": parameter.description,
         # A secret's default is not shown, so blank stands for it.
         "required": parameter.required and not (is_secret and parameter.default),
         "default": None if is_secret else parameter.default,
-        "options": [] if is_secret else parameter.choices,
+        "options": parameter.choices,
     }
