@@ -48,6 +48,7 @@ class Family:
 
     def store(self, run_id: UUID, secrets: Collection[str]) -> int:
         """Returns how often this family has stored secrets."""
+        assert self.key
         numbers = RunSecrets.objects.filter(family=self.key).order_by("-number").values_list("number")
         row = RunSecrets(execution_id=run_id, family=self.key, sealed_values=seal(sorted(secrets)))
         while True:

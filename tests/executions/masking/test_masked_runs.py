@@ -2,6 +2,7 @@
 
 import json
 import logging
+import threading
 from urllib.parse import quote
 
 import pytest
@@ -10,9 +11,11 @@ from django.urls import reverse
 
 from executions import debug_verbs, verbs
 from executions.activities.contract import Done, Failed
+from executions.engine.step_state import stored_result
 from executions.inline import driving
 from executions.masking import sweeps
 from executions.models import Execution, OnceKey, Step
+from executions.models.agents import AgentEvent, AgentRun
 from executions.models.alerts import AlertDelivery
 from executions.models.masking import Sweep
 from executions.rehearsals.recording import scenario_from
@@ -244,3 +247,43 @@ def test_a_global_that_becomes_secret_leaves_earlier_runs_which_still_go_on(monk
         finish(verbs.retry(None, ended, from_failed=True))
     assert steps.texts("use") == [f"{'x' * 9995}{TOKEN} {TOKEN}"] * 3
     assert (len(steps.texts("read")), leaks(TOKEN)) == (2, [])
+
+
+def test_a_global_that_becomes_secret_leaves_a_run_that_is_under_way_and_its_journal():
+    set_global("code", TOKEN)
+    switched = threading.Event()
+    steps = Scripted(slow=lambda config, step: Done(switched.wait() and config.text))
+    workflow = publish(chain(act("slow", text="{{globals.code}}")), checked=False)
+    with driving(with_types(steps)):
+        started = verbs.start(None, workflow)
+        step_reaches(started, "slow", in_doubt=True)
+        journal = AgentRun.objects.create(execution=started, position=1, node_id="slow", result=TOKEN)
+        AgentEvent.objects.create(run=journal, sequence=1, kind="answer", content=f"It is {TOKEN}.")
+        set_global("code", None, secret=True)
+        switched.set()
+        finish(started)
+    sweeps.carry_on()
+
+    assert (leaks(TOKEN), Sweep.objects.count()) == ([], 0)
+    assert stored_result(read(started)["slow"], set()).output == TOKEN
+
+
+@pytest.mark.parametrize(
+    ("body", "content_type"),
+    [
+        (f'{{"user": {{"password": "{TOKEN}", "pwd": "q#"}}}}', "application/json"),
+        (f"password={TOKEN}&pwd=q%23", "application/x-www-form-urlencoded"),
+    ],
+)
+def test_a_webhook_body_is_masked_as_it_is_stored(body, content_type):
+    steps, secret = Scripted(), "a long enough webhook secret"
+    hook = node("hook", "webhookTrigger", {"path": "in", "secret": secret})
+    publish(chain(hook, act("use", text="{{manual.webhookBody}}")), checked=False)
+
+    sent = {"headers": {"X-Webhook-Secret": secret}, "content_type": content_type}
+    assert Api().post("/webhooks/Test/in", body.encode(), **sent).status_code == 202
+    assert leaks(TOKEN, "q#", "q%23") == []
+    with driving(with_types(steps)):
+        finish(Execution.objects.get())
+
+    assert (steps.texts("use"), leaks(TOKEN, "q#", "q%23")) == ([body], [])
