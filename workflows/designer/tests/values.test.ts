@@ -11,6 +11,7 @@ import { isObject, parseJson } from "../src/model/json";
 import { makeRoomAt } from "../src/model/nodes";
 import { readDefinition } from "../src/model/text";
 import { defaultText, readInputs } from "../src/running/inputs";
+import { valuesOf } from "../src/running/overrides";
 
 const NUMBERS = "[9223372036854775807,12345678901234567.89,1.50,1.0,-0,1E400,1e-7,0.1,7]";
 const DEFINITION = `{"nodes":[{"id":"a","position":{"x":100.0,"y":20.50},"data":{"config":{"ü😀":${NUMBERS}}}}],"edges":[]}`;
@@ -149,4 +150,14 @@ test("sending a body as a form sets one header, in an object and in lines", () =
     equal(withContentType(withContentType(headers, form), ""), headers);
   }
   equal(areEditable("{{a.json.headers}}"), false);
+});
+
+test("an override is typed, and cannot carry a mask or a cut into the run", () => {
+  const shown = { user: { age: 1, password: "***" }, long: "ab…(cut for display; 20,000 characters in all)" };
+  const override = (name, type, text) => valuesOf(new Map([[name, { type, text }]]), shown);
+
+  equal(override("user", "json", '{"age": 2, "password": "***"}'), null);
+  equal(override("long", "text", `x${shown.long}`), null);
+  deepEqual(override("user", "json", '{"age": 2}'), { user: { age: 2 } });
+  deepEqual(override("long", "text", "***"), { long: "***" });
 });

@@ -23,9 +23,8 @@ function ofInputType({ type, options }: JsonObject): Partial<Shape> {
 
 export function shapeBeside(shape: Shape, siblings: JsonObject): Shape {
   if (shape.widget === "inputDefault") return { ...shape, ...ofInputType(siblings) };
+  if (shape.widget !== "dataKeys" || !shape.item) return shape;
   const choices = Object.keys(asObject(siblings.data));
-  if (shape.widget === "dataKeys" && shape.item && choices.length) {
-    return { ...shape, item: { ...shape.item, kind: "choice", choices } };
-  }
-  return shape;
+  const kind = choices.length ? "choice" : "text";
+  return { ...shape, takesTemplates: false, item: { ...shape.item, takesTemplates: false, kind, choices } };
 }

@@ -3,12 +3,13 @@ import { Play, Square, StepForward } from "lucide-react";
 import { useState } from "react";
 import { resume } from "../state/runs";
 import type { JsonObject } from "../types";
-import { type Overrides, Variables, valuesOf } from "./Variables";
+import { type Overrides, valuesOf } from "./overrides";
+import { Variables } from "./Variables";
 
 export function Debugger({ stepId, variables }: { stepId: string; variables: JsonObject }) {
   const [overrides, setOverrides] = useState<Overrides>(new Map());
   const [isResumed, setResumed] = useState(false);
-  const values = valuesOf(overrides);
+  const values = valuesOf(overrides, variables);
   const go = (mode: Parameters<typeof resume>[1]) => ({
     disabled: isResumed || (!values && mode !== "stop"),
     onClick: async () => setResumed(await resume(stepId, mode, values ?? {})),

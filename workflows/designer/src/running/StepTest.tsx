@@ -12,9 +12,10 @@ import { state } from "../state/store";
 import { requireAllApplied } from "../state/unapplied";
 import { save } from "../state/workflow";
 import type { DefinitionNode, JsonObject } from "../types";
+import { type Overrides, valuesOf } from "./overrides";
 import { useRuns } from "./RunList";
 import { StepResult } from "./StepResult";
-import { type Overrides, Variables, valuesOf } from "./Variables";
+import { Variables } from "./Variables";
 
 interface Result {
   runId: string;
@@ -81,7 +82,7 @@ export function StepTest({ node }: { node: DefinitionNode }) {
   const [outcome, setOutcome] = useState<{ isRunning?: true; result?: Result | null; error?: string }>({});
   const runId = chosen ?? runs[0]?.id ?? "";
   const variables = variablesOf(node);
-  const values = valuesOf(overrides);
+  const values = valuesOf(overrides, variables);
 
   function start(): void {
     setOutcome({ isRunning: true });

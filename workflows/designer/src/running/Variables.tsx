@@ -1,21 +1,14 @@
 /** Variables whose values can be replaced. */
 import { Undo2 } from "lucide-react";
 import { useId, useState } from "react";
-import { type Entry, entryOf, readEntry } from "../model/entries";
+import { type Entry, entryOf } from "../model/entries";
 import { IconButton } from "../parts/IconButton";
 import { TypeSelect } from "../parts/TypeSelect";
 import type { JsonObject } from "../types";
+import { type Overrides, readOverride } from "./overrides";
 
 const MOST_SHOWN = 60;
 const MOST_WITHOUT_SEARCH = 8;
-
-export type Overrides = ReadonlyMap<string, Entry>;
-
-/** Null while one of them cannot be read as its type. */
-export function valuesOf(overrides: Overrides): JsonObject | null {
-  const values = [...overrides].map(([name, entry]) => [name, readEntry(entry).value]);
-  return values.some(([, value]) => value === undefined) ? null : Object.fromEntries(values);
-}
 
 interface RowProps {
   name: string;
@@ -28,7 +21,7 @@ interface RowProps {
 function Row({ name, original, override, onChange, placeholder }: RowProps) {
   const id = useId();
   const entry = override ?? original;
-  const error = override && readEntry(override).error;
+  const error = override && readOverride(override, original).error;
   const set = (changed: Entry) =>
     onChange(changed.type === original.type && changed.text === original.text ? undefined : changed);
   const input = {
