@@ -123,7 +123,8 @@ def _column_params(result: Result, room: int) -> tuple[dict[str, Json], dict[str
     rows = result.rows[:ROWS_AS_PARAMS]
     cells = [*(rows[0].items() if rows else ())]
     cells += [(f"row{index}_{name}", value) for index, row in enumerate(rows) for name, value in row.items()]
-    params, withheld = {}, {}
+    params: dict[str, Json] = {}
+    withheld = {}
     for name, value in cells:
         if name in _OWN_PARAMS or name in params:
             continue

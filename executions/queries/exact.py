@@ -34,15 +34,20 @@ class Exact(float):
     value: Decimal | Fraction
 
     def __new__(cls, value: Decimal | Fraction) -> "Exact":
+        try:
+            nearest = float(value)
+        except OverflowError:
+            nearest = math.inf
         # The library asks the float only whether it is finite, and whether it is zero.
-        largest = int(sys.float_info.max)
-        made = super().__new__(cls, float(max(-largest, min(value, largest))) or (value != 0) * math.ulp(0))
+        if value and not 0 < abs(nearest) < math.inf:
+            nearest = (sys.float_info.max if nearest else math.ulp(0)) * (1 if value > 0 else -1)
+        made = super().__new__(cls, nearest)
         made.value = value
         return made
 
-    __eq__, __ne__ = _comparing(operator.eq), _comparing(operator.ne)  # type: ignore[assignment]
-    __lt__, __le__ = _comparing(operator.lt), _comparing(operator.le)  # type: ignore[assignment]
-    __gt__, __ge__ = _comparing(operator.gt), _comparing(operator.ge)  # type: ignore[assignment]
+    __eq__, __ne__ = _comparing(operator.eq), _comparing(operator.ne)
+    __lt__, __le__ = _comparing(operator.lt), _comparing(operator.le)
+    __gt__, __ge__ = _comparing(operator.gt), _comparing(operator.ge)
 
     def __hash__(self) -> int:
         return hash(self.value)

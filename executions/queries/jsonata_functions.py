@@ -110,7 +110,7 @@ def _power(value: Any, exponent: Any) -> Any:
     if (base < 0 and times.denominator != 1) or (base == 0 and times < 0):
         raise jsonata.JException("D3061", -1, value, exponent)
     digits = math.log10(max(abs(base.numerator), base.denominator))
-    if times.denominator == 1 and abs(times) * Fraction(digits) < MOST_DIGITS:
+    if times.denominator == 1 and abs(Fraction(times)) * Fraction(digits) < MOST_DIGITS:
         return number(base ** int(times))
     return number(rounded(lambda context: context.power(_decimal(value), _decimal(exponent))))
 
@@ -127,7 +127,7 @@ def _format_number(value: Any, picture: str, options: Any = None) -> Any:
 
 
 def _format_integer(value: Any, picture: str) -> Any:
-    if abs(rational(value)) > _LARGEST_IN_WORDS and not re.search(r"\d", picture):
+    if abs(Fraction(rational(value))) > _LARGEST_IN_WORDS and not re.search(r"\d", picture):
         raise QueryError(f"$formatInteger can write {shorten(value)} only in digits.")
     return jsonata.Functions.format_integer(value, picture)
 
@@ -149,7 +149,8 @@ def _to_millis(text: str, picture: str | None = None) -> Any:
 
 def _base64decode(text: str) -> str:
     try:
-        return decode(b64decode("".join(text.split()) + "==", altchars=b"-_"))
+        bare = "".join(text.split()).rstrip("=")
+        return decode(b64decode(bare + "=" * (-len(bare) % 4), altchars=b"-_", validate=True))
     except binascii.Error:
         raise QueryError("$base64decode was given text that is not Base64.") from None
     except NotText as error:
@@ -157,7 +158,7 @@ def _base64decode(text: str) -> str:
 
 
 _REPLACED: dict[str, Callable[..., Any]] = {
-    "abs": lambda value: number(abs(rational(value))),
+    "abs": lambda value: number(abs(Fraction(rational(value)))),
     "average": _average,
     "base64decode": _base64decode,
     "ceil": lambda value: math.ceil(rational(value)),

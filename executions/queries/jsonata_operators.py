@@ -26,7 +26,7 @@ _is_number = jsonata.Utils.is_numeric
 replace_in_library()
 
 
-class _Parser(jsonata.Parser):  # type: ignore[misc,name-defined]
+class _Parser(jsonata.Parser):  # type: ignore[misc]
     def advance(self, id: str | None = None, infix: bool = False) -> Any:
         start = self.lexer.position
         symbol = super().advance(id, infix)
@@ -41,7 +41,7 @@ class _Parser(jsonata.Parser):  # type: ignore[misc,name-defined]
         return result
 
 
-class Expression(jsonata.Jsonata):  # type: ignore[misc,name-defined]
+class Expression(jsonata.Jsonata):  # type: ignore[misc]
     refusals: Mapping[Any, str] = {}
     """The paths that fail when their turn comes, and why."""
     single_values: Collection[Any] = ()

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from executions.activities.contract import Done
 from executions.rehearsals.scenario import place_of, places_in
-from workflows.definition.catalog import NodeType
+from workflows.definition.catalog import NodeType, catalog
 from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import Parameter
 from workflows.definition.templates import Reference, references, strings_in
@@ -40,6 +40,11 @@ class MadeUp:
             for field, text in strings_in({**config, "on": [node.target, node.credential_id]}, ""):
                 for _, reference in references(text, holder) if not node.disabled else ():
                     self._note(reference, holder, as_items=node.type == "forEach" and field == ".items")
+            # A transform fails on a name without a value too. What lies inside a `json` it can do without.
+            is_transform = node.type == "transform" and not node.disabled
+            for _, reference in catalog[node.type].reads(node, holder) if is_transform else ():
+                if reference.field != "json":
+                    self._note(reference, holder, as_items=False)
 
     def inputs(self, declared: Sequence[Parameter]) -> dict[str, Json]:
         """Those that are required or read, and have no default."""

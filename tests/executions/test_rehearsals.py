@@ -331,3 +331,12 @@ def test_the_rows_that_a_scenario_gives_a_query_are_its_params_too():
     scenario = {"name": "s", "results": {"rows": {"json": [{"id": 4}, {"id": 5}]}}}
 
     assert played(chain(query(), out), scenario, automatic=False)["s"].return_data == {"ids": "4 5"}
+
+
+def test_what_only_a_transform_reads_is_made_up_too():
+    script = node("script", "runScript", {"script": "$name = 'a'"})
+    reading = node("all", "transform", {"expression": "[script.param.name, globals.region, manual.who]"})
+
+    rehearsal = played(chain(script, reading))[EMPTY]
+
+    assert (rehearsal.outcome, rehearsal.faults) == ("ok", [])

@@ -59,6 +59,7 @@ def test_results_are_exact(expression, expected):
         ("$number('9,5')", "cannot read '9,5'"),
         ("$round(null)", "A number is needed, not null"),
         ("$formatInteger(a, 'w')", "only in digits"),
+        ("$base64decode('Y*Q=')", "not Base64"),
         ("$base64decode('iVBORw==')", "is not UTF-8 text"),
     ],
 )
