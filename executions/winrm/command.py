@@ -8,6 +8,7 @@ from contextlib import suppress
 from executions.powershell.reply import FrameReader, Reply
 from executions.winrm.connection import Connection, Patience
 from executions.winrm.errors import AccessDenied, HostFault, QuotaExceeded
+from workflows.definition.text import NotText, decode
 
 REFUSALS = (HostFault, QuotaExceeded, AccessDenied)
 """The errors after which a connection still works."""
@@ -15,6 +16,7 @@ REFUSALS = (HostFault, QuotaExceeded, AccessDenied)
 # A poll that is cut short costs the connection, so none starts with less time than this.
 _ONE_POLL_SECONDS = 1.5
 _MOST_STDERR_BYTES = 8192
+_OEM_CODE_PAGES = ("cp850", "cp866", "cp932")
 _CLIXML_ERROR = re.compile(r'<S S="Error">(.*?)</S>', re.DOTALL)
 _CLIXML_ESCAPE = re.compile(r"_x([0-9A-F]{4})_")
 _ANSI_CODE = re.compile(r"\x1b\[[0-9;]*m")
@@ -44,7 +46,10 @@ class Command:
     @property
     def last_words(self) -> str:
         """What PowerShell itself complained of, as a sentence to append."""
-        text = self._stderr.decode(errors="replace")
+        try:
+            text = decode(self._stderr, candidates=_OEM_CODE_PAGES)
+        except NotText:
+            return ""
         if text.startswith("#< CLIXML"):
             errors = html.unescape("".join(_CLIXML_ERROR.findall(text)))
             text = _CLIXML_ESCAPE.sub(lambda match: chr(int(match[1], 16)), errors)

@@ -16,9 +16,18 @@ def test_the_connection_test_names_the_computer(machine):
 
 
 def test_a_script_gives_its_output_variables_and_exit_code(do):
-    step = do("runScript", script="$sum = 1 + 2; 'done'; exit 3")
+    step = do("runScript", script="$sum = 1 + 2; 'done'; exit 3", successExitCodes="3")
 
-    assert (step.output, step.params) == ("done", {"sum": "3", "exitCode": "3"})
+    assert (step.output, step.params) == ("done", {"sum": 3, "exitCode": 3})
+
+
+def test_typed_values_and_a_failed_program_are_seen(machine):
+    text = "$off = {{start.success}} -eq 'false'; $one = @(@{ n = 1.5 }); cmd /c exit 2; cmd /c exit 0"
+
+    step = run(chain(on_target("step", "runScript", {"script": text})))["step"]
+
+    assert (step.error, step.error_line) == ("A program ended with exit code 2.", 1)
+    assert step.params == {"off": False, "one": [{"n": 1.5}], "exitCode": 0}
 
 
 def test_unicode_and_quotes_stay_data(machine):

@@ -1,9 +1,10 @@
 import re
+from typing import Any
 
 from django.db import migrations, models
 
 
-def note_todays_globals(apps, schema_editor):
+def note_todays_globals(apps: Any, schema_editor: Any) -> None:
     """Those of the day of publishing are not known any more."""
     rows = apps.get_model("workflows", "GlobalVariable").objects.using(schema_editor.connection.alias)
     names = {name.lower() for name in rows.values_list("name", flat=True)}
