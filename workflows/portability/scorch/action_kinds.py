@@ -80,7 +80,7 @@ def _query_xml(given: Properties) -> dict[str, Json]:
     config = {"xpath": given.template("XmlTag", raw=True).strip(), "resultMode": "single"}
     if given.flag("InputXmlFile"):
         return config | {"source": "file", "path": given.template("XmlFile")}
-    return config | {"source": "inline", "content": given.template("XmlBlock")}
+    return config | {"source": "inline", "content": given.template("XmlBlock", raw=True)}
 
 
 def _database(given: Properties) -> dict[str, Json]:
