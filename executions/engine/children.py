@@ -56,7 +56,7 @@ def add_child(run: "Run", step: StepState, call: ChildCall, *, detached: bool) -
         parent_attempt=step.attempt,
         item_index=call.index,
         # What is masked can grow from a run to its retry, which must still recognise the item.
-        item_digest=_digest(run.first_redactor.mask(call.item)),
+        item_digest=_digest(run.secrets.at_start.mask(call.item)),
         family=parent.family_key,
         is_detached=detached,
         depth=parent.depth + 1,

@@ -17,18 +17,16 @@ from executions.engine.edges import Edges, UndecidedEdge
 from executions.engine.entry import StopCause
 from executions.engine.planner import Decisions, Planner
 from executions.engine.step_state import StepState, from_row, shown, to_row
-from executions.engine.surroundings import Layer, bus_for
+from executions.engine.surroundings import Layer, bus_for, learn_at_start
 from executions.masking.family import Family, Secrets
-from executions.masking.results import secret_overrides
 from executions.models import Execution, Step
-from executions.sealing import protect, secret_inputs
+from executions.sealing import protect
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from executions.wording import seconds_text
 from nodepilot.core.redaction import MASK
 from workflows.definition import firing
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph, Node
-from workflows.definition.parameters import declared_parameters
 from workflows.definition.sensitive import is_secret_by_place
 from workflows.definition.templates import Reference
 from workflows.definition.values import Json
@@ -129,14 +127,7 @@ class Run:
         results = {step.node.id: step.result for step in stored.values() if step.result}
         layers = [*around, own.with_run(execution, results, secrets)]
         self.bus = bus_for(graph, layers, claimed.globals, host.types, claimed.workflow_name)
-        declared = declared_parameters(graph)
-        given = secret_inputs(layers[-1].inputs, declared)
-        self.first_redactor = claimed.globals.redactor.including(given) if given else claimed.globals.redactor
-        """Masks only what was secret when the run started."""
-        self.hide([*given, *secret_inputs({each.name: each.default for each in declared}, declared)])
-        for layer in layers:
-            self.hide(layer.secrets)
-            self.hide(secret_overrides(layer.overrides, graph) if layer.overrides else ())
+        learn_at_start(self.secrets, graph, layers)
         edges = Edges(self.bus, self.mask_operand)
         known = {step.node.index: step.status for step in self.states}
         self._planner = Planner(graph, edges.holds, known, edges.compared)

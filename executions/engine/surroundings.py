@@ -8,8 +8,10 @@ from uuid import UUID
 from executions.debugging import Debugging, override
 from executions.engine.step_state import stored_result
 from executions.links import page_url
+from executions.masking.family import Secrets
+from executions.masking.results import secret_overrides
 from executions.models import Execution
-from executions.sealing import recover
+from executions.sealing import recover, secret_inputs
 from executions.states import WITH_RESULT
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
@@ -66,6 +68,18 @@ def _stored_layers(run: Execution) -> Sequence[Layer]:
     rows = run.steps.filter(status__in=WITH_RESULT).order_by().defer("input_json", "trace", "variables_json")
     results = {row.node_id: stored_result(row, secrets) for row in rows}
     return [*around, own.with_run(run, results, secrets)]
+
+
+def learn_at_start(secrets: Secrets, graph: Graph, layers: Sequence[Layer]) -> None:
+    """The last layer is the graph's own. The runs around it have learned from their inputs themselves."""
+    declared = declared_parameters(graph)
+    if given := secret_inputs(layers[-1].inputs, declared):
+        secrets.at_start = secrets.shared.including(given)
+    secrets.learn([*given, *secret_inputs({each.name: each.default for each in declared}, declared)])
+    for layer in layers:
+        secrets.learn(layer.secrets)
+        if layer.overrides:
+            secrets.learn(secret_overrides(layer.overrides, graph))
 
 
 def bus_for(

@@ -71,6 +71,8 @@ class Secrets:
         self.redactor = FieldRedactor((), [shared, family.redactor])
         self.shared = shared
         """Knows the secret globals and the stored passwords."""
+        self.at_start = shared
+        """Also knows the secrets in the run's inputs, and never learns more."""
         self._lock = threading.Lock()
         self._learned: set[str] = set()
         self._unsaved: set[str] = set()

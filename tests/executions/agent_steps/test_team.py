@@ -5,6 +5,7 @@ import threading
 
 from executions.models.agents import AgentEvent
 from tests.support.agents import answers, delegates, entries, member, run_team, speaking, team_node, tool
+from tests.support.api import stored_credential
 from tests.support.definitions import chain, trigger
 from tests.support.engine import run
 from tests.support.file_steps import posix_only
@@ -151,6 +152,15 @@ def test_each_member_works_on_its_own_machine_with_its_own_credential(model, log
     assert "is a link" in requests_of(model, "files")[1].last
     assert "on hold" in requests_of(model, "unlucky")[2].last
     assert other.failed_logons == 1
+
+
+def test_a_member_s_credential_goes_to_no_unknown_host_from_the_run_s_data(model):
+    where = {"targetMachineId": "{{manual.host}}", "credentialId": str(stored_credential().pk)}
+
+    refused = run(chain(trigger(host="127.0.0.9"), team_node(member("x", tool("bash"), **where))))["a"]
+
+    assert "comes from the run's data" in refused.error
+    assert not model.requests
 
 
 def test_a_member_whose_machine_is_unusable_fails_the_step_before_any_model_call(model):

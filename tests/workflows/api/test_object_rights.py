@@ -104,9 +104,11 @@ def test_a_runner_is_not_told_what_is_wrong_with_a_draft(guest):
         assert SECRET not in str(problem(response, 403))
 
 
-@pytest.mark.parametrize(("right", "default"), [("view", "***"), ("run", SECRET)])
-def test_the_default_of_an_input_takes_the_right_to_run(guest, right, default):
-    workflow = stored_workflow(definition=chain(trigger(token=SECRET)))
+@pytest.mark.parametrize(
+    ("right", "name", "default"), [("view", "site", "***"), ("run", "site", SECRET), ("run", "token", "***")]
+)
+def test_the_default_of_an_input_takes_the_right_to_run(guest, right, name, default):
+    workflow = stored_workflow(definition=chain(trigger(**{name: SECRET})))
     grant(None, workflow, guest.user, right)
 
     assert guest.get(f"/workflows/{workflow.pk}/contract").json()["inputs"][0]["default"] == default
