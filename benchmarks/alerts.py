@@ -22,7 +22,7 @@ def main(many_runs: int) -> None:
     from executions.alerts.verbs import save_rule
     from executions.models import Execution
     from executions.models.alerts import AlertRule, AlertScan
-    from nodepilot.preparing import migrate
+    from nodepilot.server.preparing import migrate
     from workflows.verbs.editing import Draft, create
 
     migrate()

@@ -98,7 +98,7 @@ def main(many_runs: int, days: int, *, plans: bool) -> None:
 
     from executions.models import Execution, Step
     from nodepilot.core.models import User
-    from nodepilot.preparing import migrate
+    from nodepilot.server.preparing import migrate
     from workflows.verbs.editing import Draft, create
     from workflows.verbs.grants import grant
 

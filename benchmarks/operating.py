@@ -28,9 +28,9 @@ def median_ms(work: Callable[[], object]) -> float:
 def measure(backup: Path) -> dict[str, float]:
     from django.conf import settings
 
-    from nodepilot import retention
-    from nodepilot.backups.writing import write_backup
-    from nodepilot.metrics.collector import DatabaseCollector
+    from nodepilot.operations import retention
+    from nodepilot.operations.backups.writing import write_backup
+    from nodepilot.operations.metrics.collector import DatabaseCollector
 
     settings.NODEPILOT_KEEP_RUNS_DAYS = _DAYS + 1
     found = {
@@ -49,7 +49,7 @@ def print_levelling(workflow: Any, runs: int) -> None:
     from django.conf import settings
     from django.db import connection
 
-    from nodepilot import retention
+    from nodepilot.operations import retention
 
     settings.NODEPILOT_KEEP_RUNS_DAYS = _DAYS
     for _ in range(5):
@@ -67,7 +67,7 @@ def print_levelling(workflow: Any, runs: int) -> None:
 
 
 def main(many_runs: int, home: Path) -> None:
-    from nodepilot.preparing import migrate
+    from nodepilot.server.preparing import migrate
     from workflows.verbs.editing import Draft, create
 
     migrate()

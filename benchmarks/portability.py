@@ -107,7 +107,7 @@ def main() -> None:
         os.environ.pop("NODEPILOT_DATABASE_URL", None)
         os.environ |= {"NODEPILOT_HOME": home, "DJANGO_SETTINGS_MODULE": "nodepilot.settings"}
         django.setup()
-        from nodepilot.preparing import migrate
+        from nodepilot.server.preparing import migrate
 
         migrate()
         # Otherwise the small size would pay for filling the caches.

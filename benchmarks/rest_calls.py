@@ -58,7 +58,7 @@ def compare(runs: int, folder: Path) -> None:
     os.environ.update(NODEPILOT_HOME=str(folder), NODEPILOT_CA_FILE=str(folder / "ca.pem"))
     os.environ.update(NODEPILOT_HTTP_ALLOW="127.0.0.1", DJANGO_SETTINGS_MODULE="nodepilot.settings")
     django.setup()
-    from nodepilot.preparing import migrate
+    from nodepilot.server.preparing import migrate
 
     migrate()
     command = [sys.executable, "-m", "nodepilot", "worker"]

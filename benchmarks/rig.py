@@ -31,7 +31,7 @@ class Rig:
         os.environ.update(DJANGO_SETTINGS_MODULE="nodepilot.settings", NODEPILOT_HTTP_ALLOW="127.0.0.1")
         django.setup()
         from nodepilot.core.models import User
-        from nodepilot.preparing import migrate
+        from nodepilot.server.preparing import migrate
 
         migrate()
         self.user = User.objects.create_superuser("benchmark")

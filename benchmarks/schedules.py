@@ -102,7 +102,7 @@ def main() -> None:
         if options.postgres:
             os.environ["NODEPILOT_DATABASE_URL"] = stack.enter_context(PostgresServer(fsync=True)).url()
         django.setup()
-        from nodepilot.preparing import migrate
+        from nodepilot.server.preparing import migrate
 
         migrate()
         log = stack.enter_context((home / "log").open("w"))

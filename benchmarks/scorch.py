@@ -93,7 +93,7 @@ def measure(path: Path) -> dict[str, float]:
     import django
 
     django.setup()
-    from nodepilot import preparing
+    from nodepilot.server import preparing
     from workflows.portability.formats import read_path
     from workflows.portability.importing import import_bundle
     from workflows.portability.scorch.elements import parts_of

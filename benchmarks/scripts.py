@@ -15,8 +15,8 @@ from typing import TYPE_CHECKING
 
 import django
 
-from executions.powershell.locate import executable_for
-from executions.powershell.pool import close_pool
+from executions.connectors.powershell.locate import executable_for
+from executions.connectors.powershell.pool import close_pool
 from workflows.definition.values import Json
 
 if TYPE_CHECKING:
@@ -81,8 +81,8 @@ def seconds_cold() -> float:
 
 
 def measure(rounds: int) -> dict[str, list[float]]:
-    from executions.inline import driving
-    from nodepilot.preparing import migrate
+    from executions.cluster.inline import driving
+    from nodepilot.server.preparing import migrate
 
     migrate()
     many, one = publish(CHAIN_STEPS), publish(1)

@@ -122,8 +122,8 @@ def main() -> None:
             "DJANGO_SETTINGS_MODULE": "nodepilot.settings",
         }
         django.setup()
-        from executions.inline import driving
-        from nodepilot.preparing import migrate
+        from executions.cluster.inline import driving
+        from nodepilot.server.preparing import migrate
 
         migrate()
         with import_module("tests.support.wsman.apart").server_apart(hosts) as server, driving():

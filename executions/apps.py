@@ -28,6 +28,7 @@ class ExecutionsConfig(AppConfig):
         # Apps that this one may not import add their alert conditions there.
         autodiscover_modules("alerting")
 
-        import_modules_of("executions.activities")
+        for subject in ("flow", "data", "files", "windows", "ai"):
+            import_modules_of(f"executions.activities.{subject}")
         for plugin in entry_points(group="nodepilot.activities"):
             plugin.load()

@@ -5,14 +5,14 @@ from collections.abc import Mapping
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from executions import doorbell, lifecycle
+from executions.engine.storage import doorbell, lifecycle
+from executions.engine.storage.waking import wake_driver
 from executions.inputs import check_names_and_size, declared_by
 from executions.masking.results import secrets_of
+from executions.masking.sealing import protect_inputs, recover
 from executions.models import Execution
 from executions.overlap import Overlap, give_way
-from executions.sealing import protect_inputs, recover
 from executions.states import RunOutcome, Status
-from executions.waking import wake_driver
 from nodepilot.core import audit, quick_sql
 from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.errors import Conflict, Refusal

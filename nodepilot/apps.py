@@ -7,5 +7,5 @@ class NodePilotConfig(AppConfig):
     def ready(self) -> None:
         from executions.cluster.chores import with_housekeeping
 
-        with_housekeeping.add("nodepilot.metrics.totals.keep_up")
-        with_housekeeping.add("nodepilot.retention.prune_for_a_moment")
+        with_housekeeping.add("nodepilot.operations.metrics.totals.keep_up")
+        with_housekeeping.add("nodepilot.operations.retention.prune_for_a_moment")

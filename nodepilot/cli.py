@@ -10,8 +10,8 @@ import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, load_command_class
 
-from nodepilot.booting import loading_for_good
 from nodepilot.home import throwaway_home
+from nodepilot.server.booting import loading_for_good
 
 _OUR_COMMANDS = (
     "serve",

@@ -2,7 +2,7 @@
 
     python scripts/keep_release.py NAME
 
-Run it once for each release, when its migrations are final, and commit tests/operating/releases/NAME.
+Run it once for each release, when its migrations are final, and commit the folder that it makes.
 """
 
 import gzip
@@ -28,13 +28,13 @@ def main(name: str, home: Path) -> None:
     from django.conf import settings
     from django.db import connection
 
-    from nodepilot import preparing
-    from nodepilot.backups import envelope, writing
+    from nodepilot.operations.backups import envelope, writing
+    from nodepilot.server import preparing
 
     preparing.migrate()
     everything = import_module("tests.support.everything")
     everything.store_everything(home)
-    folder = ROOT / "tests" / "operating" / "releases" / name
+    folder = ROOT / "tests" / "nodepilot" / "operations" / "releases" / name
     folder.mkdir(exist_ok=True)
     (folder / "backup").unlink(missing_ok=True)
     envelope.COST = 10

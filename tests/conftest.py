@@ -27,7 +27,9 @@ def pytest_collection_modifyitems(config, items):
 @pytest.fixture(autouse=True)
 def _usual_dotnet_for_the_hosts_own_tests(request):
     """They test guards that depend on the runtime's speed. A slow one lets a flood fill the memory."""
-    if request.node.nodeid.startswith(("tests/executions/powershell/", "tests/executions/winrm/")):
+    if request.node.nodeid.startswith(
+        ("tests/executions/connectors/powershell/", "tests/executions/connectors/winrm/")
+    ):
         for name in SHORT_LIVED.keys() - {"DOTNET_EnableDiagnostics"}:
             request.getfixturevalue("monkeypatch").delenv(name)
 

@@ -1,1 +1,1 @@
-"""One module per activity type. Every module here is imported at start-up, and registers its type."""
+"""One module per activity type, in a folder per subject. Each registers its type at start-up."""

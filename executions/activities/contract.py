@@ -8,7 +8,7 @@ from enum import Enum
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 from uuid import UUID
 
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph, Node
 from workflows.definition.templates import Placeholder

@@ -13,11 +13,11 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST, require_safe
 
 from executions import verbs
-from executions.admin import journals
 from executions.admin.display import RunRow, retried_id, run_url, status_badge, without_payloads
 from executions.admin.excerpts import Excerpt, beginnings
 from executions.admin.steps import StepRow, step_rows, with_bystanders
-from executions.health import SILENT_SECONDS_UNTIL_DEAD, live_clusters
+from executions.agents import admin as journals
+from executions.cluster.health import SILENT_SECONDS_UNTIL_DEAD, live_clusters
 from executions.models import Execution, Step
 from executions.states import RunOutcome, Status
 from nodepilot.core.admin.display import NOTHING, moment

@@ -8,7 +8,7 @@ from django.utils.dateparse import parse_datetime
 
 from executions.admin.display import status_badge, time_taken
 from executions.admin.excerpts import Excerpt, beginnings
-from executions.admin.journals import JournalView
+from executions.agents.admin import JournalView
 from executions.models import Step
 from executions.states import Status
 from nodepilot.core.admin.display import badge, moment, span

@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Awaitable, Callable
 from typing import TypeVar
 
-from executions.stopping import Stopped, StopToken
+from executions.connectors.stopping import Stopped, StopToken
 
 T = TypeVar("T")
 

@@ -10,8 +10,8 @@ from django.db import transaction
 from executions.activities.contract import StepContext
 from executions.agents.budget import Spent
 from executions.agents.tools.excerpts import masked_beginning
+from executions.connectors.stopping import Stopped
 from executions.models.agents import AgentEvent, AgentRun
-from executions.stopping import Stopped
 from workflows.definition.problems import shorten
 
 Kind = AgentEvent.Kind

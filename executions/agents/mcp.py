@@ -17,7 +17,7 @@ from typing import Any
 from executions.activities.contract import Failure, StepContext, StepError
 from executions.agents.blocking import run_until_stopped
 from executions.agents.extra import ai_extra
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from nodepilot.core.crypto import Undecryptable, unseal
 from workflows.definition.problems import shorten
 from workflows.models.mcp_server import McpServer, ToolApproval

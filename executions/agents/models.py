@@ -18,7 +18,7 @@ from django.conf import settings
 from executions.activities.contract import Failure, StepContext, StepError
 from executions.agents.blocking import run_until_stopped
 from executions.agents.extra import ai_extra
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from nodepilot.core.crypto import Undecryptable, unseal
 from workflows.models.model_profile import DEFAULT_TIMEOUT_SECONDS, ModelProfile
 

@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import httpx2
 
 from executions.activities.contract import Failure, StepError
-from executions.outbound import policy, wire
-from executions.outbound.errors import OutboundError
-from executions.outbound.patience import Patience
-from executions.stopping import StopToken
+from executions.connectors import policy, wire
+from executions.connectors.errors import OutboundError
+from executions.connectors.patience import Patience
+from executions.connectors.stopping import StopToken
 from workflows.endpoint_urls import flaw_in_url
 
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 from executions.activities.contract import StepError
 from executions.agents.extra import ai_extra
 from executions.agents.models import ask, endpoint_of
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from nodepilot.core import audit
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User

@@ -27,8 +27,8 @@ from executions.agents.timing import TimeIsUp, within
 from executions.agents.tools.logs import Logs
 from executions.agents.tools.toolbox import Toolbox, equip
 from executions.agents.tools.workflows import tell_result
+from executions.connectors.stopping import Stopped
 from executions.remote.slots import slot
-from executions.stopping import Stopped
 from executions.wording import seconds_text
 from workflows.definition.values import Json
 

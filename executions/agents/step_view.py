@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import Any, cast
 
 from executions.activities.contract import StepContext
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from nodepilot.core.redaction import Redactor
 from workflows.portability.masking import stored_secrets
 

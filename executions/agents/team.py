@@ -25,7 +25,7 @@ from executions.agents.tools.contract import (
 from executions.agents.tools.excerpts import masked_beginning
 from executions.agents.tools.skills import READING_TOOLS
 from executions.agents.tools.toolbox import Toolbox
-from executions.stopping import Stopped
+from executions.connectors.stopping import Stopped
 from nodepilot.core.fields import storable
 from workflows.definition.problems import shorten
 from workflows.definition.values import compact, to_text

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from executions.stopping import Stopped, StopToken
+from executions.connectors.stopping import Stopped, StopToken
 
 
 class TimeIsUp(Exception):

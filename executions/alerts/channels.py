@@ -3,14 +3,15 @@
 import json
 import time
 
-from executions import signing, verbs
+from executions import verbs
 from executions.alerts import messages
 from executions.alerts.incidents import STARTED_BY_ALERT
+from executions.connectors import signing
+from executions.connectors.errors import OutboundError
+from executions.connectors.http import client
+from executions.connectors.mail.sending import Mail, send_mail
 from executions.models import Execution
 from executions.models.alerts import AlertDelivery
-from executions.outbound import http
-from executions.outbound.errors import OutboundError
-from executions.outbound.mail import Mail, send_mail
 from executions.states import Status
 from nodepilot.core.crypto import Undecryptable, unseal
 from nodepilot.core.errors import Forbidden, NotFound, Refusal
@@ -64,7 +65,7 @@ def _call_webhook(delivery: AlertDelivery) -> None:
     url, message = unseal(rule.sealed_webhook_url), json.loads(delivery.message_json)
     # Chat services that take Slack's format show `text`.
     body = json.dumps(message | {"text": messages.as_chat_line(message)}).encode()
-    path, _, query = http.parse_url(url).raw_path.decode().partition("?")
+    path, _, query = client.parse_url(url).raw_path.decode().partition("?")
     timestamp, delivery_id = str(int(time.time())), str(delivery.pk)
     signature = signing.sign(
         unseal(rule.sealed_webhook_secret), timestamp, delivery_id, "POST", path, query, body
@@ -76,6 +77,8 @@ def _call_webhook(delivery: AlertDelivery) -> None:
         signing.SIGNATURE_HEADER: signing.SIGNATURE_PREFIX + signature,
     }
     # A redirect would lose the body or void the signature.
-    reply = http.send(http.Request("POST", url, headers, body), seconds=SECONDS_PER_ATTEMPT, most_redirects=0)
+    reply = client.send(
+        client.Request("POST", url, headers, body), seconds=SECONDS_PER_ATTEMPT, most_redirects=0
+    )
     if not reply.is_success:
         raise Undelivered(f"{rule.webhook_host} answered HTTP {reply.status}.")

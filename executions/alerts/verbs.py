@@ -3,13 +3,13 @@
 from django.db import transaction
 from django.utils import timezone
 
-from executions import signing
 from executions.alerts import feed, incidents, messages
 from executions.alerts.access import Authors
+from executions.connectors import signing
+from executions.connectors.errors import OutboundError
+from executions.connectors.http.client import parse_url
+from executions.connectors.mail.sending import read_addresses
 from executions.models.alerts import AlertDelivery, AlertRule
-from executions.outbound.errors import OutboundError
-from executions.outbound.http import parse_url
-from executions.outbound.mail import read_addresses
 from nodepilot.core import audit
 from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, Forbidden, NotFound, Refusal, field_refusal

@@ -14,8 +14,8 @@ from rest_framework import serializers
 
 from executions.api.inputs import NamedValues
 from executions.engine.step_state import is_cut
+from executions.masking.sealing import with_revealed
 from executions.models import Execution, Step
-from executions.sealing import with_revealed
 from executions.states import WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice, Null, TextOrNull, Time, iso_utc
 from nodepilot.core.api.pages import PageSerializer

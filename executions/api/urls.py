@@ -1,7 +1,9 @@
 from django.urls import path
 
 import nodepilot.core.api.converters  # noqa: F401
-from executions.api import debugging, rehearsals, views
+from executions.api import views
+from executions.debugging import api as debugging
+from executions.rehearsals import api as rehearsals
 
 urlpatterns = [
     path("workflows/<guid:id>/execute", views.Execute.as_view()),

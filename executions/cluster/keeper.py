@@ -15,13 +15,13 @@ from django_q.conf import Conf
 from django_q.models import OrmQ, Schedule
 from django_q.tasks import async_task
 
-from executions import lifecycle
 from executions.cluster import long_tasks, tasks
 from executions.cluster.instance import Instance, is_alive
-from executions.engine.claiming import Work
-from executions.engine.store import SECONDS_TO_RECONNECT
+from executions.engine.storage import lifecycle
+from executions.engine.storage.claiming import Work
+from executions.engine.storage.store import SECONDS_TO_RECONNECT
+from executions.engine.storage.waking import enqueue_driver
 from executions.models import DriverLease
-from executions.waking import enqueue_driver
 from nodepilot.core.models import ClusterHeartbeat
 from nodepilot.core.quick_sql import compiled
 

@@ -14,17 +14,17 @@ from django_q.conf import Conf
 from django_q.models import OrmQ
 from knox.models import AuthToken
 
-from executions import lifecycle
 from executions.cluster import chores
 from executions.cluster.hooks import current_task
 from executions.cluster.instance import Instance
 from executions.cluster.long_tasks import stop_check
-from executions.engine.claiming import Work
-from executions.engine.deadlocks import break_deadlocks
+from executions.connectors.powershell.pool import close_pool
 from executions.engine.driver import Driver
-from executions.engine.store import SECONDS_TO_RECONNECT, Identity
+from executions.engine.storage import lifecycle
+from executions.engine.storage.claiming import Work
+from executions.engine.storage.deadlocks import break_deadlocks
+from executions.engine.storage.store import SECONDS_TO_RECONNECT, Identity
 from executions.models import DriverLease, Signal
-from executions.powershell.pool import close_pool
 from executions.states import LIVE
 from nodepilot.core.models import ClusterHeartbeat
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from executions.debugging import Debugging, ResumeMode, override
+from executions.debugging.state import Debugging, ResumeMode, override
 from executions.engine.step_state import StepState, shown_value
 from executions.masking.results import secret_overrides, without_sensitive
 from executions.states import Status

@@ -8,8 +8,8 @@ from django.db.models import Exists, OuterRef, QuerySet
 
 from executions.activities.contract import Callee, ChildCall, ChildResult, Failure, StepError
 from executions.engine.step_state import StepState
+from executions.masking.sealing import protect, recover, secret_inputs
 from executions.models import Execution, Step
-from executions.sealing import protect, recover, secret_inputs
 from executions.states import RunOutcome
 from nodepilot.core.errors import Refusal
 from workflows.definition.values import compact

@@ -20,16 +20,16 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from executions import doorbell
 from executions.activities.contract import ChildResult
-from executions.engine.changes import Changes
 from executions.engine.children import children_of, read_results
 from executions.engine.entry import StopCause
 from executions.engine.run import Claimed, Message, Run
-from executions.engine.store import Identity, LeaseLost, News, Store
+from executions.engine.storage import doorbell
+from executions.engine.storage.changes import Changes
+from executions.engine.storage.store import Identity, LeaseLost, News, Store
+from executions.engine.storage.waking import wake_driver
 from executions.engine.threads import StepThreads
 from executions.states import Status
-from executions.waking import wake_driver
 from nodepilot.core.crypto import Undecryptable
 from workflows.definition.catalog import NodeType, catalog
 from workflows.definition.problems import shorten

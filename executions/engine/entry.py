@@ -24,12 +24,12 @@ from executions.activities.contract import (
     StepError,
     Wait,
 )
+from executions.connectors.stopping import Stopped, StopToken
 from executions.engine import children
 from executions.engine.once import Busy, check_key
 from executions.engine.preparing import within_limit
 from executions.engine.step_state import Skipped, StepState, result_of
 from executions.masking.results import secrets_of
-from executions.stopping import Stopped, StopToken
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.redaction import MASK
 from workflows.definition import conditions

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 from executions.activities.contract import Done, Failed, Failure
 from executions.engine.step_state import StepState, shown
-from executions.once_keys import Release, State, sealed_result
+from executions.once.keys import Release, State, sealed_result
 
 if TYPE_CHECKING:
     from executions.engine.run import Run

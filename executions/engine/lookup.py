@@ -6,15 +6,15 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 from executions.activities.contract import Done, Failed, Failure, StepContext, StepError, Wait
+from executions.activities.data.query_steps import TIME_LIMIT_SECONDS
+from executions.activities.data.rest.config import RestConfig
+from executions.connectors.queries import jsonpath_query
+from executions.connectors.queries.errors import QueryError
+from executions.connectors.queries.pool import pool
+from executions.connectors.queries.sources import Inline
+from executions.connectors.stopping import Stopped, StopToken
 from executions.engine.preparing import activity_for, expand_input, parse_config
 from executions.engine.step_state import StepInput, result_of
-from executions.outbound.rest.config import RestConfig
-from executions.queries import jsonpath_query
-from executions.queries.errors import QueryError
-from executions.queries.pool import pool
-from executions.queries.sources import Inline
-from executions.queries.steps import TIME_LIMIT_SECONDS
-from executions.stopping import Stopped, StopToken
 from executions.wording import seconds_text
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node

@@ -5,12 +5,12 @@ from functools import partial
 from hashlib import sha256
 from typing import TYPE_CHECKING
 
-from executions import once_keys
 from executions.activities.contract import Done, Failed, Failure
 from executions.engine.lookup import look_up
 from executions.engine.step_state import Skipped, shown
+from executions.masking.sealing import unseal_with
 from executions.models import OnceKey
-from executions.sealing import unseal_with
+from executions.once import keys
 from workflows.definition.config import Once
 from workflows.definition.parameters import in_types
 from workflows.definition.problems import shorten
@@ -34,7 +34,7 @@ class Busy:
 def check_key(entry: "Entry", run: "Run", once: Once) -> Done | Failed | Skipped | Busy | None:
     """None means that the step holds the key and is to have its effect now."""
     place = compact([*run.execution.loops, entry.node.id, once.key])
-    claim = once_keys.Claim(
+    claim = keys.Claim(
         run.execution,
         entry.node.index,
         entry.node.id,
@@ -43,7 +43,7 @@ def check_key(entry: "Entry", run: "Run", once: Once) -> Done | Failed | Skipped
     )
     # How the previous attempt left the key must be stored before this one takes it.
     entry.await_commit()
-    key = entry.query(partial(once_keys.take, claim))
+    key = entry.query(partial(keys.take, claim))
     if key.state == OnceKey.State.DONE:
         secrets: set[str] = set()
         result = Done(**unseal_with(key.sealed_result, secrets))
@@ -60,7 +60,7 @@ def check_key(entry: "Entry", run: "Run", once: Once) -> Done | Failed | Skipped
     return _clear_doubt(entry, run, once, claim)
 
 
-def _clear_doubt(entry: "Entry", run: "Run", once: Once, claim: once_keys.Claim) -> Done | Failed | None:
+def _clear_doubt(entry: "Entry", run: "Run", once: Once, claim: keys.Claim) -> Done | Failed | None:
     unknown = f"An earlier attempt with the key '{claim.shown_key}' may have had its effect."
     if not once.lookup:
         return Failed(f"{unknown} {ASK_A_PERSON}", Failure.PERMANENT)
@@ -75,5 +75,5 @@ def _clear_doubt(entry: "Entry", run: "Run", once: Once, claim: once_keys.Claim)
         # The target may still be at work, so the key stays unknown and the next attempt looks again.
         error = f"{entry.doubted.error} The lookup found nothing."
         return replace(entry.doubted, error=error, kind=Failure.TRANSIENT, in_doubt=False)
-    entry.query(partial(once_keys.clear_doubt, claim))
+    entry.query(partial(keys.clear_doubt, claim))
     return None

@@ -7,20 +7,20 @@ from datetime import datetime, timedelta
 from typing import Protocol, TypeVar
 from uuid import UUID
 
-from executions import lifecycle
 from executions.activities.contract import ChildResult
-from executions.debugging import Debugging
+from executions.debugging.state import Debugging
 from executions.engine.attempts import Attempts
 from executions.engine.breakpoints import Breakpoints, Resume
-from executions.engine.changes import Changes
 from executions.engine.edges import Edges, UndecidedEdge
 from executions.engine.entry import StopCause
 from executions.engine.planner import Decisions, Planner
 from executions.engine.step_state import StepState, from_row, shown, to_row
+from executions.engine.storage import lifecycle
+from executions.engine.storage.changes import Changes
 from executions.engine.surroundings import Layer, bus_for, learn_at_start
 from executions.masking.family import Family, Secrets
+from executions.masking.sealing import protect
 from executions.models import Execution, Step
-from executions.sealing import protect
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from executions.wording import seconds_text
 from nodepilot.core.redaction import MASK

@@ -9,8 +9,8 @@ from uuid import UUID, uuid4
 from executions.activities.contract import ChildResult, Done, Failed
 from executions.masking.named import FieldRedactor
 from executions.masking.results import masked_result, without_sensitive
+from executions.masking.sealing import seal_with, unseal_with
 from executions.models import Step
-from executions.sealing import seal_with, unseal_with
 from executions.states import UNDER_WAY, WITH_RESULT, Status
 from nodepilot.core.crypto import unseal
 from nodepilot.core.fields import storable

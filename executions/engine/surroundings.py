@@ -5,13 +5,13 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 from uuid import UUID
 
-from executions.debugging import Debugging, override
+from executions.debugging.state import Debugging, override
 from executions.engine.step_state import stored_result
 from executions.links import page_url
 from executions.masking.family import Secrets
 from executions.masking.results import secret_overrides
+from executions.masking.sealing import recover, secret_inputs
 from executions.models import Execution
-from executions.sealing import recover, secret_inputs
 from executions.states import WITH_RESULT
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType

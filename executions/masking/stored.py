@@ -9,10 +9,10 @@ from django.db.models import Q, QuerySet
 
 from executions.engine.step_state import attempts_json, result_columns, stored_result, stored_sensitive
 from executions.masking.named import FieldRedactor
+from executions.masking.sealing import protect_again
 from executions.models import Execution, OnceKey, Step
 from executions.models.agents import AgentEvent, AgentRun
 from executions.models.alerts import AlertDelivery, AlertIncident
-from executions.sealing import protect_again
 from executions.states import Status
 from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.redaction import Redactor

@@ -13,6 +13,7 @@ from django.utils import timezone
 
 from executions.engine.run import Claimed, Run
 from executions.engine.step_state import StepState, shown
+from executions.masking.sealing import protect_inputs
 from executions.models import Execution
 from executions.rehearsals.made_up import SOMETHING, MadeUp
 from executions.rehearsals.report import Rehearsal, RehearsedStep, Report
@@ -20,7 +21,6 @@ from executions.rehearsals.scenario import Expectations, Result, Scenario, place
 from executions.rehearsals.stage import OutOfTime, Stage
 from executions.rehearsals.stand_ins import Cast, is_outside
 from executions.rehearsals.steering import steered_to, way_to
-from executions.sealing import protect_inputs
 from executions.states import WITH_RESULT, Status
 from nodepilot.core.redaction import MASK
 from workflows.definition.bus import UNRESOLVED

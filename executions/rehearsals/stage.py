@@ -10,11 +10,11 @@ from functools import partial
 from typing import TypeVar
 
 from executions.activities.contract import ChildResult
-from executions.engine.changes import Changes
 from executions.engine.run import Claimed, Message, Run
+from executions.engine.storage.changes import Changes
 from executions.engine.surroundings import Layer
+from executions.masking.sealing import recover
 from executions.models import Execution
-from executions.sealing import recover
 from executions.states import RunOutcome
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph

@@ -9,7 +9,7 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
-from executions.outbound.rest.config import RestConfig
+from executions.activities.data.rest.config import RestConfig
 from executions.rehearsals.made_up import MadeUp
 from executions.rehearsals.scenario import Result, place_of, places_in
 from executions.rehearsals.sure_rows import always_gives_a_row

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from executions.databases.statements import Statement, split
+from executions.connectors.sql.statements import Statement, split
 
 _AGGREGATES = {
     "count",

@@ -9,10 +9,10 @@ from typing import TypeVar
 from django.utils import timezone
 
 from executions.activities.contract import StepError
-from executions.powershell.reply import Reply
-from executions.powershell.request import Request
+from executions.connectors.powershell.reply import Reply
+from executions.connectors.powershell.request import Request
+from executions.connectors.stopping import Stopped, StopToken
 from executions.remote.targets import target_for
-from executions.stopping import Stopped, StopToken
 from nodepilot.core import audit
 from nodepilot.core.models import User
 from nodepilot.core.redaction import Redactor
@@ -87,9 +87,9 @@ def try_connection(
 def _probe(machine: Machine, credential: Credential | None, tester: _Tester) -> tuple[str, str]:
     """The stage that failed and its error, or no stage and the computer's name."""
     # pywinrm takes a while to import, and most processes never need it.
+    from executions.connectors.winrm.errors import WinRmError
     from executions.remote.running import explain
     from executions.remote.sessions import logged_on
-    from executions.winrm.errors import WinRmError
 
     reply = Reply(_MOST_REPLY_BYTES)
     try:

@@ -3,13 +3,13 @@
 from collections.abc import Callable
 
 from executions.activities.contract import Failure, StepContext, StepError
-from executions.powershell.reply import Reply
-from executions.powershell.request import Request
+from executions.connectors.powershell.reply import Reply
+from executions.connectors.powershell.request import Request
+from executions.connectors.winrm.errors import OutcomeUnknown, QuotaExceeded, StopNotConfirmed, WinRmError
 from executions.remote import guard
 from executions.remote.sessions import logged_on
 from executions.remote.slots import host_slot
 from executions.remote.targets import Target
-from executions.winrm.errors import OutcomeUnknown, QuotaExceeded, StopNotConfirmed, WinRmError
 
 _QUOTA_PAUSES_SECONDS = (1, 2, 4, 8, 15, 30, 30, 30)
 

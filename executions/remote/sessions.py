@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from executions.connectors.winrm.endpoint import Account, Endpoint, reach
+from executions.connectors.winrm.errors import AccessDenied, QuotaExceeded
+from executions.connectors.winrm.session import Session
 from executions.remote import guard
 from executions.remote.targets import Target
 from executions.remote.waiting import Caller, wait_for
-from executions.winrm.endpoint import Account, Endpoint, reach
-from executions.winrm.errors import AccessDenied, QuotaExceeded
-from executions.winrm.session import Session
 
 
 @contextmanager

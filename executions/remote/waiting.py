@@ -5,7 +5,7 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Protocol, TypeVar
 
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 
 T = TypeVar("T")
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from datetime import timedelta
 
+from executions.masking.sealing import with_revealed
 from executions.models import Execution, Step
-from executions.sealing import with_revealed
 from executions.states import LIVE, Status
 from nodepilot.core.fields import storable
 from workflows.definition.values import indented, parse

@@ -10,12 +10,12 @@ import psutil
 from django.conf import settings
 from django.core.management.base import CommandParser
 
-from executions.powershell.locate import find_pwsh
-from nodepilot import preparing
+from executions.connectors.powershell.locate import find_pwsh
 from nodepilot.core.errors import Refusal
-from nodepilot.key_check import require_fitting_key
 from nodepilot.management.base import NodePilotCommand
-from nodepilot.supervisor import Cluster, Service, Supervisor
+from nodepilot.operations.key_check import require_fitting_key
+from nodepilot.server import preparing
+from nodepilot.server.supervisor import Cluster, Service, Supervisor
 
 
 class ServingCommand(NodePilotCommand):
@@ -34,7 +34,7 @@ class ServingCommand(NodePilotCommand):
         if self.runs_web:
             host, port = _claim_address(options["host"], options["port"])
             url = _publish_address(host, port)
-            services.append(Service("web server", ["nodepilot.webserver", host, str(port)]))
+            services.append(Service("web server", ["nodepilot.server.webserver", host, str(port)]))
         if self.runs_worker:
             services.append(Cluster(options["cluster"]))
         preparing.migrate()

@@ -237,7 +237,7 @@ LOGGING = {
     "disable_existing_loggers": False,
     "formatters": {
         "plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"},
-        "json": {"()": "nodepilot.json_logs.JsonFormatter"},
+        "json": {"()": "nodepilot.server.json_logs.JsonFormatter"},
     },
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": NODEPILOT_LOG_FORMAT}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},

@@ -10,7 +10,7 @@ from pathlib import Path
 from django.conf import settings
 
 from executions.models import DriverLease
-from nodepilot import preparing
+from nodepilot.server import preparing
 from tests.support.browser import open_chromium
 from tests.support.engine import wait_until
 from tests.support.installation import ROOT, Installation

@@ -11,12 +11,12 @@ from django.db import connection
 from django.utils import timezone
 
 from executions import verbs
-from executions.activities import transform
+from executions.activities.data import transform
 from executions.alerts.evaluation import evaluate
 from executions.alerts.sending import send_due
-from executions.inline import driving
+from executions.cluster.inline import driving
+from executions.connectors.queries.dates import Dates
 from executions.models import OnceKey, Step
-from executions.queries.dates import Dates
 from tests import settings
 from tests.support.alerts import events, make_rule
 from tests.support.engine import finish, wait_until

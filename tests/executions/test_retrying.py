@@ -6,7 +6,7 @@ import pytest
 
 from executions import verbs
 from executions.activities.contract import Done, Failed
-from executions.inline import driving
+from executions.cluster.inline import driving
 from nodepilot.core.errors import Conflict, Forbidden, Refusal
 from tests.support.definitions import chain, edge, graph, node, trigger
 from tests.support.engine import finish, publish, set_global, wait_until, with_types

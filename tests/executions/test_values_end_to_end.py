@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pytest
 
 from executions import verbs
-from executions.inline import driving
+from executions.cluster.inline import driving
 from tests.support.data_steps import stored_connection
 from tests.support.definitions import chain, edge, graph, node
 from tests.support.engine import finish, publish

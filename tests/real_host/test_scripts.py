@@ -1,5 +1,5 @@
 from executions import verbs
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.remote.connection_test import try_connection
 from tests.support.definitions import chain, trigger
 from tests.support.engine import finish, publish, run

@@ -6,7 +6,7 @@ import os
 import pytest
 
 from executions import verbs
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Execution
 from tests.support.agents import agent_node, entries, member, team_node, tool
 from tests.support.definitions import chain

@@ -8,8 +8,8 @@ from executions.agents.definitions import AgentDefinition
 from executions.agents.tools.contract import Refused, ToolFailed
 from executions.agents.tools.logs import Logs
 from executions.agents.tools.toolbox import equip
+from executions.connectors.stopping import StopToken
 from executions.models.agents import AgentEvent
-from executions.stopping import StopToken
 from nodepilot.core.redaction import Redactor
 from tests.support.definitions import chain, node
 from tests.support.engine import run

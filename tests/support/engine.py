@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 
 from executions import verbs
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Execution, Step
 from workflows.definition.catalog import Catalog, catalog
 from workflows.models import GlobalVariable, Workflow, WorkflowVersion

@@ -12,18 +12,19 @@ from django.utils import timezone
 from django_q.models import Schedule, Task
 from knox.models import AuthToken
 
-from executions import once_keys, verbs
+from executions import verbs
 from executions.activities.contract import Done
-from executions.debugging import Debugging
+from executions.debugging.state import Debugging
 from executions.masking.family import Family
 from executions.models import DriverLease, Execution, HostSlot, OnceKey, Signal
 from executions.models.agents import AgentEvent, AgentRun
 from executions.models.masking import Sweep
+from executions.once import keys
 from nodepilot.core.api_tokens import create_token
 from nodepilot.core.crypto import seal
 from nodepilot.core.models import ClusterHeartbeat, User
 from nodepilot.core.redaction import Redactor
-from nodepilot.metrics import totals
+from nodepilot.operations.metrics import totals
 from tests.support import alerts
 from tests.support.api import PASSWORD, stored_credential, stored_folder, stored_machine, stored_workflow
 from tests.support.definitions import chain, envelope, graph, node
@@ -107,7 +108,7 @@ def _resources(admin, workflow, folder):
 def _history(admin, ended, nightly):
     journal = AgentRun.objects.create(execution=ended, position=1, node_id="before", status="Succeeded")
     AgentEvent.objects.create(run=journal, sequence=1, kind="answer", content="Line\nbreak, \0 and 😀")
-    result = once_keys.sealed_result(Done("sent"), Redactor([]))
+    result = keys.sealed_result(Done("sent"), Redactor([]))
     OnceKey.objects.create(
         workflow=ended.workflow,
         digest="1" * 64,

@@ -8,7 +8,7 @@ import pytest
 from django.utils import timezone
 
 from executions.activities.contract import Done, Failed, StepError
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from tests.support.definitions import chain
 from tests.support.engine import run
 from tests.support.machines import on_target, register

@@ -1,7 +1,7 @@
 """Runs that are left waiting, for a later release to finish. It uses only what the first release had."""
 
 from executions import verbs
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Step
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from tests.support.engine import finish, publish, set_global, step_reaches, wait_until

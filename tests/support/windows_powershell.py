@@ -9,12 +9,12 @@ from pathlib import Path
 import pytest
 from django.conf import settings
 
-from executions.powershell.host import NO_CAPS
-from executions.powershell.locate import executable_for
-from executions.powershell.pool import shared_pool
-from executions.powershell.reply import Reply
-from executions.powershell.request import Request
-from executions.stopping import StopToken
+from executions.connectors.powershell.host import NO_CAPS
+from executions.connectors.powershell.locate import executable_for
+from executions.connectors.powershell.pool import shared_pool
+from executions.connectors.powershell.reply import Reply
+from executions.connectors.powershell.request import Request
+from executions.connectors.stopping import StopToken
 from workflows.definition.templates import Placeholder
 
 _DATA_FILE = Path(__file__).parents[3] / "shared/samples/windows/desktop-5.1.14393.206-windows.json"

@@ -2,7 +2,7 @@ from contextlib import closing
 
 import pytest
 
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Execution
 from tests.support.definitions import chain, graph, node
 from tests.support.engine import finish, publish, run, wait_until

@@ -8,9 +8,9 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
-from executions.inline import driving
+from executions.cluster.inline import driving
+from executions.connectors.signing import canonical_query
 from executions.models import Execution
-from executions.signing import canonical_query
 from nodepilot.core.errors import Forbidden, Refusal
 from tests.support.api import Api, problem, stored_workflow
 from tests.support.definitions import chain, graph, node

@@ -4,7 +4,7 @@ import pytest
 from django.contrib.auth.models import Permission
 
 from executions import verbs
-from executions.inline import driving
+from executions.cluster.inline import driving
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import User
 from tests.support.definitions import chain, compare, edge, graph, node, trigger

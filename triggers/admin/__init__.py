@@ -1,5 +1,1 @@
-"""The admin's pages for what starts runs."""
-
-from nodepilot.core.discovery import import_modules_of
-
-import_modules_of(__name__)
+"""The admin pages of triggers."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from django.utils import timezone
 
-from executions.health import worker_command
+from executions.cluster.health import worker_command
 from nodepilot.core.admin.display import Tone
 from triggers.models.sources import Health, TriggerSource
 from triggers.registering import plain_globals

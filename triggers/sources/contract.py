@@ -11,8 +11,8 @@ from typing import Any, Protocol
 from django.utils import timezone
 
 from executions.activities.contract import StepError
+from executions.connectors.stopping import Stopped, StopToken
 from executions.overlap import Overlap
-from executions.stopping import Stopped, StopToken
 from nodepilot.core.errors import Refusal
 from workflows.definition.values import Json
 from workflows.uses import Authority

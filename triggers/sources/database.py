@@ -4,8 +4,8 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from executions.databases.database import Database
-from executions.outbound.errors import OutboundError
+from executions.connectors.errors import OutboundError
+from executions.connectors.sql.database import Database
 from nodepilot.core.redaction import Redactor
 from triggers.sources.contract import Event, PollingSource, Published, SourceError
 from triggers.types.database import read_sentinel

@@ -9,15 +9,15 @@ from typing import TypeVar
 
 from django.db import Error, connection
 
-from executions.powershell.reply import Reply
-from executions.powershell.request import Request
+from executions.connectors.powershell.reply import Reply
+from executions.connectors.powershell.request import Request
+from executions.connectors.stopping import Stopped, StopToken
+from executions.connectors.winrm.errors import WinRmError
+from executions.connectors.winrm.session import Session
 from executions.remote.running import explain
+from executions.remote.scripting import run_locally, shipped_request, shipped_result
 from executions.remote.sessions import logged_on
 from executions.remote.targets import Target, find_target
-from executions.scripting import run_locally, shipped_request, shipped_result
-from executions.stopping import Stopped, StopToken
-from executions.winrm.errors import WinRmError
-from executions.winrm.session import Session
 from triggers.sources.contract import Published, SourceError
 from workflows.definition.values import Json
 from workflows.uses import Use

@@ -4,12 +4,12 @@ from typing import Annotated
 from pydantic import Field
 
 from executions.activities.contract import Done, Outcome, StepContext
-from executions.databases.access import database_for, needs_of
-from executions.databases.database import Database
-from executions.databases.inline import DatabaseSettings
-from executions.databases.querying import run_query
-from executions.outbound.failures import outcome_of
-from executions.stopping import StopToken
+from executions.activities.failures import outcome_of
+from executions.connectors.sql.database import Database
+from executions.connectors.sql.inline import DatabaseSettings
+from executions.connectors.sql.querying import run_query
+from executions.connectors.stopping import StopToken
+from executions.remote.databases import database_for, needs_of
 from triggers.types.contract import WatchedTrigger
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.config import TriggerConfig, Verbatim

@@ -4,7 +4,7 @@ from django.conf import settings
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from executions.activities.contract import Done, Failed, Outcome, StepContext
-from executions.activities.windows import run_on_windows
+from executions.activities.windows.functions import run_on_windows
 from triggers.types.contract import WatchedTrigger
 from workflows.definition.catalog import catalog
 from workflows.definition.config import TriggerConfig

@@ -4,11 +4,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from executions import signing
 from executions.activities.contract import Activity, Done, Outcome, StepContext
+from executions.activities.data.query_steps import MOST_EXPRESSION_CHARACTERS
 from executions.cluster.chores import with_housekeeping
-from executions.queries import jsonpath_syntax
-from executions.queries.steps import MOST_EXPRESSION_CHARACTERS
+from executions.connectors import signing
+from executions.connectors.queries import jsonpath_syntax
 from workflows.definition.catalog import catalog
 from workflows.definition.config import Settings, TriggerConfig, Verbatim
 from workflows.definition.graph import Graph, Node

@@ -8,7 +8,7 @@ from django_q.conf import Conf
 
 from executions.cluster.instance import Instance
 from executions.cluster.long_tasks import LongTask, stop_check
-from executions.powershell.pool import close_pool
+from executions.connectors.powershell.pool import close_pool
 from triggers.models.sources import Firing, SkippedWindow, WatcherLease
 
 WATCHER = LongTask(f"{__name__}.watch_triggers")

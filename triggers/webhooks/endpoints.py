@@ -8,7 +8,7 @@ from django.conf import settings
 from django.utils import timezone
 from pydantic import ValidationError
 
-from executions import signing
+from executions.connectors import signing
 from triggers.models.sources import Health, TriggerSource
 from triggers.types.webhook import GITHUB, HMAC_V2, WebhookTrigger, answering_node
 from triggers.webhooks.call import Refused

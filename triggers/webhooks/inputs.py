@@ -6,9 +6,9 @@ from functools import partial
 
 from django.conf import settings
 
-from executions.queries.errors import QueryError
-from executions.queries.pool import pool
-from executions.stopping import StopToken
+from executions.connectors.queries.errors import QueryError
+from executions.connectors.queries.pool import pool
+from executions.connectors.stopping import StopToken
 from nodepilot.core.errors import Refusal
 from triggers.types.webhook import GITHUB, HMAC_V2, WebhookTrigger
 from triggers.webhooks import bodies

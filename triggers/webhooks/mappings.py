@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 
-from executions.queries import json_text
-from executions.queries.errors import QueryError
-from executions.queries.jsonpath_matching import find
-from executions.queries.jsonpath_syntax import parse
-from executions.queries.sources import Inline
+from executions.connectors.queries import json_text
+from executions.connectors.queries.errors import QueryError
+from executions.connectors.queries.jsonpath_matching import find
+from executions.connectors.queries.jsonpath_syntax import parse
+from executions.connectors.queries.sources import Inline
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json, compact
 

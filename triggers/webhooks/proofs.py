@@ -5,7 +5,7 @@ import re
 from datetime import datetime
 from urllib.parse import quote
 
-from executions import signing
+from executions.connectors import signing
 from triggers.types.webhook import GITHUB, HMAC_V2, WebhookTrigger
 from triggers.webhooks.call import Call, Refused
 

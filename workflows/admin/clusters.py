@@ -7,7 +7,7 @@ from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 
-from executions.health import live_clusters, missing_worker_warning
+from executions.cluster.health import live_clusters, missing_worker_warning
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
 from workflows.admin import extra_pages
 from workflows.admin.access import visible_workflow

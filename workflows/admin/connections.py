@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
-from executions.databases.connection_test import try_database
+from executions.remote.database_test import try_database
 from nodepilot.core.admin.display import badge, name_with_aside
 from nodepilot.core.admin.fields import LinesField, ask_again
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, way_back

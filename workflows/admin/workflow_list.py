@@ -16,16 +16,7 @@ from django.utils.html import format_html
 from executions.admin.display import newest_of, run_url, status_badge
 from executions.models import Execution
 from nodepilot.core.admin.display import NOTHING, moment, name_with_aside
-from workflows.admin import (
-    editor,
-    exporting,
-    extra_pages,
-    importing,
-    run_form,
-    switching,
-    versions,
-    workflow_page,
-)
+from workflows.admin import editor, extra_pages, run_form, switching, versions, workflow_page
 from workflows.admin.access import RightsAdmin, rights_of, visible_workflow
 from workflows.admin.folder_paths import folder_url, in_tree_order, shown_path, visible_lineage
 from workflows.admin.grants import grant_view
@@ -34,6 +25,7 @@ from workflows.definition.catalog import catalog
 from workflows.definition.problems import shorten
 from workflows.models import Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
+from workflows.portability.admin import exporting, importing
 from workflows.published import problems_of
 from workflows.rights import Level
 from workflows.verbs import publishing

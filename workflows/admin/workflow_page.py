@@ -9,7 +9,7 @@ from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
 from executions.admin.display import RunRow, newest_of, without_payloads
-from executions.health import missing_worker_warning
+from executions.cluster.health import missing_worker_warning
 from executions.models import Execution
 from executions.verbs import delete_workflow, obstacle_to_deleting
 from nodepilot.core.admin.display import moment

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from executions.health import missing_worker_warning
+from executions.cluster.health import missing_worker_warning
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import Input
 from workflows.api.access import workflow_for

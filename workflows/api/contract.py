@@ -10,7 +10,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from executions.activities.start_workflow import StartWorkflow
+from executions.activities.flow.start_workflow import StartWorkflow
 from executions.inputs import is_secret_input
 from nodepilot.core.api.fields import AnyJson, Choice
 from nodepilot.core.redaction import MASK

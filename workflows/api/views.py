@@ -26,9 +26,9 @@ from workflows.api.access import (
     visible_workflows,
     workflow_for,
 )
-from workflows.api.portability.views import Import as Import
 from workflows.models import Workflow
 from workflows.models.workflow import WorkflowQuerySet
+from workflows.portability.api.views import Import as Import
 from workflows.rights import Level
 from workflows.verbs import editing, folders, history, locking, publishing
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
 from executions.activities.contract import ChildCall
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from workflows.definition.config import message_of
 from workflows.definition.values import Json
 

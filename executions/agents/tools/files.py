@@ -10,7 +10,7 @@ from pydantic import Field
 from executions.agents.tools.contract import MARGIN, Arguments, Tool, make_tool
 from executions.agents.tools.excerpts import Window, encoding_of, list_lines
 from executions.agents.tools.workplace import Workplace
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from workflows.definition.values import Json
 
 MOST_ENTRIES = 100

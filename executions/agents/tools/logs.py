@@ -15,7 +15,7 @@ from pydantic import Field
 from executions.agents.tools.contract import MARGIN, Arguments, Refused, Tool, ToolFailed, make_tool
 from executions.agents.tools.excerpts import Mask, Window, list_lines
 from executions.agents.tools.files import Files
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 
 MOST_COLLECTED_BYTES = 250_000_000
 _BLOCK = 4 * 2**20

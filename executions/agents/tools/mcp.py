@@ -9,7 +9,7 @@ from executions.agents.definitions import ToolSetting
 from executions.agents.mcp import McpFailure, ToolRefused, approved_tool, call_tool
 from executions.agents.step_view import view_of
 from executions.agents.tools.contract import Refused, Tool, ToolFailed
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from workflows.definition.values import Json
 from workflows.models.mcp_server import McpServer
 

@@ -14,7 +14,7 @@ from executions.agents.tools.contract import (
     make_tool,
 )
 from executions.agents.tools.workplace import Workplace
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 
 MOST_COMMAND_CHARACTERS = 8000
 _MOST_ITEMS = 20_000

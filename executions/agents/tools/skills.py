@@ -17,7 +17,7 @@ from executions.agents.tools.contract import (
 )
 from executions.agents.tools.excerpts import Mask
 from executions.agents.tools.shells import Shell
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from workflows.definition.problems import shorten
 
 READING_TOOLS = ("load_skill", "read_skill_resource")

@@ -3,9 +3,9 @@
 from pydantic import Field
 
 from executions.agents.tools.contract import Arguments, Refused, Tool, ToolFailed, make_tool
-from executions.outbound.errors import OutboundError
-from executions.outbound.http import READING_METHODS, Request, parse_url, send
-from executions.stopping import StopToken
+from executions.connectors.errors import OutboundError
+from executions.connectors.http.client import READING_METHODS, Request, parse_url, send
+from executions.connectors.stopping import StopToken
 from workflows.definition.problems import shorten
 from workflows.definition.text import NotText
 

@@ -7,7 +7,7 @@ from pydantic import Field, ValidationError
 from executions.activities.contract import Callee, ChildCall, ChildResult, StepContext, StepError
 from executions.agents.config import AgentStepConfig
 from executions.agents.tools.contract import Arguments, Refused, Tool, make_tool
-from executions.stopping import StopToken
+from executions.connectors.stopping import StopToken
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, shapes_of, without_blanks
 from workflows.definition.graph import Graph, Node

@@ -5,9 +5,9 @@ from typing import Any
 from django.core.management.base import CommandError, CommandParser
 from django.utils import timezone
 
-from nodepilot.backups.writing import write_backup
 from nodepilot.management.base import NodePilotCommand
 from nodepilot.management.passphrase import add_passphrase_option, read_passphrase
+from nodepilot.operations.backups.writing import write_backup
 
 
 class Command(NodePilotCommand):

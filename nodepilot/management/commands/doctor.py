@@ -5,9 +5,9 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from nodepilot.doctor.examining import examine
-from nodepilot.doctor.findings import Level
 from nodepilot.management.base import NodePilotCommand
+from nodepilot.operations.doctor.examining import examine
+from nodepilot.operations.doctor.findings import Level
 
 
 class Command(NodePilotCommand):

@@ -3,10 +3,10 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from nodepilot import preparing
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
 from nodepilot.management.base import NodePilotCommand
+from nodepilot.server import preparing
 from workflows.models import Workflow
 from workflows.portability.exporting import export_workflows
 

@@ -7,13 +7,13 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
-from nodepilot import preparing
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
 from nodepilot.management.base import INVALID_INPUT, NodePilotCommand
-from workflows.admin.import_reports import report_url
+from nodepilot.server import preparing
 from workflows.models import Folder
 from workflows.models.folder import FolderTree
+from workflows.portability.admin.reports import report_url
 from workflows.portability.bundle import Bundle
 from workflows.portability.formats import read_path
 from workflows.portability.importing import ImportResult, import_bundle

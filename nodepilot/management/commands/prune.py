@@ -2,9 +2,9 @@ from typing import Any
 
 from django.conf import settings
 
-from nodepilot import preparing
 from nodepilot.management.base import NodePilotCommand
-from nodepilot.retention import prune
+from nodepilot.operations.retention import prune
+from nodepilot.server import preparing
 
 
 class Command(NodePilotCommand):

@@ -7,10 +7,10 @@ from django.core.management.base import CommandParser
 from executions.rehearsals.rehearsing import rehearse
 from executions.rehearsals.report import Report
 from executions.rehearsals.scenario import MOST_BYTES, Scenario, read_scenarios
-from nodepilot import preparing
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
 from nodepilot.management.base import NodePilotCommand, in_ascii
+from nodepilot.server import preparing
 from workflows.business_days import is_region
 from workflows.definition.graph import Graph
 from workflows.definition.problems import summarize

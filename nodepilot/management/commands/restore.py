@@ -4,9 +4,9 @@ from typing import Any
 from django.core.management.base import CommandParser
 from django.utils import timezone
 
-from nodepilot.backups.restoring import check_backup, restore_backup
 from nodepilot.management.base import NodePilotCommand
 from nodepilot.management.passphrase import add_passphrase_option, read_passphrase
+from nodepilot.operations.backups.restoring import check_backup, restore_backup
 
 
 class Command(NodePilotCommand):

@@ -10,16 +10,16 @@ from django.core.management.base import CommandError, CommandParser
 
 from executions import verbs
 from executions.api.representations import execution_with_steps
-from executions.databases.urls import read_named_url
-from executions.inline import driving
+from executions.cluster.inline import driving
+from executions.connectors.powershell.pool import close_pool
 from executions.models import Execution
-from executions.powershell.pool import close_pool
 from executions.states import Status
-from nodepilot import preparing
 from nodepilot.core.errors import Refusal
 from nodepilot.management.base import NodePilotCommand, in_ascii
+from nodepilot.management.connection_urls import read_named_url
 from nodepilot.management.progress import Progress
-from nodepilot.stop_requests import on_signals
+from nodepilot.server import preparing
+from nodepilot.server.stop_requests import on_signals
 from workflows.portability.loading import load_for_running
 from workflows.verbs.connections import save_connection
 

@@ -9,8 +9,8 @@ import pytest
 
 from executions import verbs
 from executions.activities.contract import Callee, ChildResult, Done, Failed, Failure
-from executions.activities.for_each import ForEach
-from executions.inline import driving
+from executions.activities.flow.for_each import ForEach
+from executions.cluster.inline import driving
 from executions.models import Execution, Signal, Step
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, read, run, set_global, wait_until, with_types

@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from executions.scripting import SHIPPED_SCRIPTS
+from executions.remote.scripting import SHIPPED_SCRIPTS
 from tests.support.definitions import chain, node, trigger
 from tests.support.engine import run
 from tests.support.file_steps import errors_on_save, fails, make_tree, posix_only, succeeds, tree_of

@@ -3,7 +3,7 @@ from decimal import Decimal
 
 import pytest
 
-from executions.queries import steps
+from executions.activities.data import query_steps
 from tests.support.definitions import chain, node, trigger
 from tests.support.engine import run
 from workflows.definition.catalog import catalog
@@ -92,13 +92,13 @@ def test_a_file_meant_for_another_machine_is_not_read_here(transactional_db, tmp
 
 
 def test_an_endless_query_fails_at_the_time_limit(transactional_db, monkeypatch):
-    monkeypatch.setattr(steps, "TIME_LIMIT_SECONDS", 0.5)
+    monkeypatch.setattr(query_steps, "TIME_LIMIT_SECONDS", 0.5)
 
     assert "time limit of 0.5 seconds" in run(chain(query(**ENDLESS)))["query"].error
 
 
 def test_the_step_timeout_stops_an_endless_query(transactional_db, monkeypatch):
-    monkeypatch.setattr(steps, "TIME_LIMIT_SECONDS", 600)
+    monkeypatch.setattr(query_steps, "TIME_LIMIT_SECONDS", 600)
 
     step = run(chain(query(**ENDLESS, timeoutSeconds=0.5)))["query"]
 

@@ -1,6 +1,6 @@
 """jsonQuery and xmlQuery with a target."""
 
-from executions.queries.sources import MOST_BYTES
+from executions.connectors.queries.sources import MOST_BYTES
 from tests.support.definitions import chain
 from tests.support.engine import run
 from tests.support.file_steps import AWKWARD_NAME, run_remotely

@@ -2,8 +2,8 @@ import psutil
 import pytest
 
 from executions import verbs
-from executions.inline import driving
-from executions.powershell.pool import close_pool
+from executions.cluster.inline import driving
+from executions.connectors.powershell.pool import close_pool
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until
 from workflows.definition.validation import validate

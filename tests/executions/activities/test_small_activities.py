@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from executions.activities.delay import Delay
+from executions.activities.flow.delay import Delay
 from executions.engine.step_state import stored_result
 from tests.support.definitions import chain, compare, graph, node, output_of, trigger
 from tests.support.engine import run, set_global

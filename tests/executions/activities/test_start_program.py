@@ -7,8 +7,8 @@ import psutil
 import pytest
 
 from executions.activities.contract import Failure
-from executions.powershell.pool import close_pool
-from executions.stopping import Stopped, StopToken
+from executions.connectors.powershell.pool import close_pool
+from executions.connectors.stopping import Stopped, StopToken
 from tests.support.definitions import chain
 from tests.support.engine import wait_until
 from tests.support.file_steps import (

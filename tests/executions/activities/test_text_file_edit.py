@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from executions.activities import text_file_edit
+from executions.activities.files import text_file_edit
 from tests.support.file_steps import (
     AWKWARD_NAME,
     AWKWARD_TEXT,

@@ -1,6 +1,6 @@
 import pytest
 
-from executions.queries import steps
+from executions.activities.data import query_steps
 from tests.support.definitions import chain, node, trigger
 from tests.support.engine import run
 from workflows.definition.validation import validate
@@ -61,7 +61,7 @@ def test_a_dtd_fails_the_step(transactional_db):
 
 
 def test_an_endless_query_fails_at_the_time_limit(transactional_db, monkeypatch):
-    monkeypatch.setattr(steps, "TIME_LIMIT_SECONDS", 0.5)
+    monkeypatch.setattr(query_steps, "TIME_LIMIT_SECONDS", 0.5)
     endless = query(content="<r>" + "<a/>" * 99 + "</r>", xpath="//a[count(" * 9 + "*" + ")]" * 9)
 
     assert "time limit of 0.5 seconds" in run(chain(endless))["query"].error

@@ -9,7 +9,7 @@ import pytest
 from executions import verbs
 from executions.agents.tools import toolbox
 from executions.agents.tools.web import http_tool
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import HostSlot, Step
 from executions.models.agents import AgentEvent, AgentRun
 from tests.support import http

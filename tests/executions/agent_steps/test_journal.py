@@ -5,8 +5,9 @@ import threading
 import pytest
 from django.db import transaction
 
-from executions import lifecycle, verbs
-from executions.inline import driving
+from executions import verbs
+from executions.cluster.inline import driving
+from executions.engine.storage import lifecycle
 from executions.models import DriverLease, Execution
 from executions.models.agents import AgentEvent, AgentRun
 from tests.support.admin import find, make_run, make_step, make_workflow, run_url, signed_in, text_of

@@ -6,7 +6,7 @@ import pytest
 
 from executions import verbs
 from executions.agents.tools.workflows import first_writing_step
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Execution, HostSlot
 from executions.models.agents import AgentRun
 from tests.support.agents import (

@@ -7,7 +7,7 @@ import pytest
 
 from executions import verbs
 from executions.agents import model_transport, models
-from executions.inline import driving
+from executions.cluster.inline import driving
 from tests.support.data_steps import stored_connection
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, run, set_global, wait_until, with_types

@@ -14,7 +14,7 @@ from django.utils import timezone
 
 from executions.agents import mcp
 from executions.agents.mcp import McpFailure, ToolRefused, approved_tool, call_tool, discover
-from executions.stopping import Stopped, StopToken
+from executions.connectors.stopping import Stopped, StopToken
 from nodepilot.core.redaction import Redactor
 from tests.support.engine import wait_until
 from tests.support.mcp_server import approve, register_http, register_stdio, serving_http

@@ -8,7 +8,7 @@ from executions.alerts import sending
 from executions.alerts.evaluation import evaluate
 from executions.alerts.sending import send_due, start_senders
 from executions.alerts.verbs import send_again, send_test
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Execution
 from executions.models.alerts import AlertDelivery, AlertIncident
 from nodepilot.core.errors import Conflict

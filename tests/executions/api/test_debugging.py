@@ -5,7 +5,7 @@ import json
 import pytest
 
 from executions import verbs
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Execution
 from tests.support.api import Api
 from tests.support.definitions import chain, graph, node, trigger

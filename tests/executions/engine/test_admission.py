@@ -9,8 +9,8 @@ from django.db import connection
 
 from executions import verbs
 from executions.activities.contract import Done, Failed
+from executions.cluster.inline import driving
 from executions.cluster.tasks import housekeeping
-from executions.inline import driving
 from executions.models import Execution
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, read, step_reaches, wait_until, with_types

@@ -7,7 +7,7 @@ import pytest
 
 from executions import verbs
 from executions.activities.contract import Done, Failed, Failure, Wait
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Step
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, read, run, step_reaches, wait_until, with_types

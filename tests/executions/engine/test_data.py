@@ -9,7 +9,7 @@ from cryptography.fernet import Fernet
 
 from executions import verbs
 from executions.activities.contract import Done
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Execution, Step
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, run, set_global, step_reaches, with_types

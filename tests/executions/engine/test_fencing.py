@@ -7,10 +7,10 @@ from django.db import OperationalError, transaction
 from django.db.models import F
 from django.utils import timezone
 
-from executions import lifecycle, verbs
+from executions import verbs
 from executions.activities.contract import Done
-from executions.engine import claiming, store
-from executions.inline import driving
+from executions.cluster.inline import driving
+from executions.engine.storage import claiming, lifecycle, store
 from executions.models import DriverLease, Execution
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, read, run, step_reaches, wait_until, with_types

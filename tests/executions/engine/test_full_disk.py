@@ -13,10 +13,10 @@ from django.utils import timezone
 from executions import verbs
 from executions.activities.contract import Done
 from executions.cluster import keeper
+from executions.cluster.inline import driving
 from executions.cluster.instance import Instance
-from executions.inline import driving
 from executions.models import DriverLease, Execution
-from nodepilot.supervisor import Cluster
+from nodepilot.server.supervisor import Cluster
 from tests import settings
 from tests.support.api import Api
 from tests.support.definitions import chain

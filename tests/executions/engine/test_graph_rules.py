@@ -8,7 +8,7 @@ import pytest
 
 from executions import verbs
 from executions.activities.contract import Done, Failed
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.states import LIVE
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from tests.support.engine import finish, publish, run, with_types

@@ -4,7 +4,7 @@ import pytest
 
 from executions import verbs
 from executions.activities.contract import Done, Failed
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.models import Execution
 from nodepilot.core.errors import Forbidden, Refusal
 from tests.support.api import Api

@@ -2,9 +2,9 @@
 
 import pytest
 
-from executions.engine.claiming import read_messages
+from executions.engine.storage.claiming import read_messages
+from executions.masking.sealing import seal_with
 from executions.models import Signal
-from executions.sealing import seal_with
 from tests.support.api import stored_run, stored_workflow
 
 pytestmark = pytest.mark.django_db

@@ -3,7 +3,7 @@
 import pytest
 
 from executions import verbs
-from executions.inline import driving
+from executions.cluster.inline import driving
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from tests.support.engine import finish, publish, run, set_global
 

@@ -9,10 +9,11 @@ import pytest
 from django.test import Client
 from django.urls import reverse
 
-from executions import debug_verbs, verbs
+from executions import verbs
 from executions.activities.contract import Done, Failed
+from executions.cluster.inline import driving
+from executions.debugging import verbs as debug_verbs
 from executions.engine.step_state import stored_result
-from executions.inline import driving
 from executions.masking import sweeps
 from executions.models import Execution, OnceKey, Step
 from executions.models.agents import AgentEvent, AgentRun

@@ -9,7 +9,7 @@ from cryptography.fernet import Fernet
 from django.utils import timezone
 
 from executions import verbs
-from executions.inline import driving
+from executions.cluster.inline import driving
 from executions.remote import guard
 from executions.remote.connection_test import try_connection
 from nodepilot.core.models import AuditEntry

@@ -2,7 +2,7 @@
 
 import pytest
 
-from executions.powershell.pool import close_pool
+from executions.connectors.powershell.pool import close_pool
 from tests.support.definitions import chain, graph, node
 from tests.support.engine import run
 from tests.support.machines import on_target, register

@@ -4,8 +4,8 @@ import json
 from contextlib import contextmanager
 from pathlib import Path
 
-from executions.activities import power_management, windows
-from executions.scripting import run_shipped
+from executions.activities.windows import functions, power_management
+from executions.remote.scripting import run_shipped
 from tests.support.definitions import chain
 from tests.support.engine import run
 from tests.support.file_steps import run_locally
@@ -61,7 +61,7 @@ def local_windows(folder, monkeypatch):
         loader = str(STAND_INS.with_name("load.ps1"))
         return run_shipped(step, loader, *names, arguments={**arguments, **more}, **options)
 
-    monkeypatch.setattr(windows, "run_shipped", run_with_stand_ins)
-    for module in (windows, power_management):
+    monkeypatch.setattr(functions, "run_shipped", run_with_stand_ins)
+    for module in (functions, power_management):
         monkeypatch.setattr(module, "require_windows", lambda step: None)
     return Windows(None, state_file)

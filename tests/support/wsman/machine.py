@@ -16,7 +16,7 @@ from pathlib import Path
 
 import psutil
 
-from executions.powershell.locate import find_pwsh
+from executions.connectors.powershell.locate import find_pwsh
 from tests.support.dotnet import SHORT_LIVED
 from tests.support.wsman import soap
 from tests.support.wsman.process import Process

@@ -4,7 +4,7 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from executions.powershell.pool import close_pool
+from executions.connectors.powershell.pool import close_pool
 from nodepilot.core.errors import Forbidden
 from tests.support.definitions import chain, node
 from tests.support.engine import run, wait_until

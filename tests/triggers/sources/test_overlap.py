@@ -8,8 +8,8 @@ from django.db.models import F
 from django.utils import timezone
 
 from executions import verbs
-from executions.engine.admission import queued_in
-from executions.inline import driving
+from executions.cluster.inline import driving
+from executions.engine.storage.admission import queued_in
 from executions.models import Execution
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, step_reaches

@@ -8,14 +8,14 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from executions.engine.step_state import shown
+from executions.masking.sealing import seal_with
 from executions.models import Step
-from executions.sealing import seal_with
 from nodepilot.core.redaction import Redactor
 from tests.support.admin import make_run, make_step, make_workflow
 from tests.support.api import Api, problem
 from tests.support.definitions import chain, node
 from tests.support.engine import run as run_to_end
-from workflows.api.designer.steps import PAGE_CHARACTERS, PAGE_CHILDREN
+from workflows.designer.api.steps import PAGE_CHARACTERS, PAGE_CHILDREN
 from workflows.models import Workflow
 
 pytestmark = pytest.mark.django_db

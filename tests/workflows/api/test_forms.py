@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from executions.sealing import seal_with
+from executions.masking.sealing import seal_with
 from tests.support.api import (
     problem,
     stored_credential,
@@ -14,9 +14,9 @@ from tests.support.api import (
     stored_workflow,
 )
 from tests.support.engine import set_global
-from workflows.api.forms import variables
 from workflows.definition.catalog import catalog
 from workflows.definition.values import compact
+from workflows.designer.api.forms import variables
 from workflows.models import GlobalVariable
 from workflows.models.calendar import Calendar
 from workflows.models.connection import Connection

@@ -91,7 +91,7 @@ def test_the_admin_does_too(make_user, family):
 
 
 def test_the_command_does_too(family, tmp_path, monkeypatch):
-    monkeypatch.setattr("nodepilot.preparing.migrate", lambda: None)
+    monkeypatch.setattr("nodepilot.server.preparing.migrate", lambda: None)
     out, err = StringIO(), StringIO()
 
     call_command("export", stdout=out)

@@ -40,7 +40,7 @@ def posted_to(server):
 
 @pytest.fixture
 def original(db, monkeypatch):
-    monkeypatch.setattr("nodepilot.preparing.migrate", lambda: None)
+    monkeypatch.setattr("nodepilot.server.preparing.migrate", lambda: None)
     monkeypatch.setenv("NODEPILOT_SOURCE_PASSWORD", "right")
     child = chain(script_on(guid(7), script=SCRIPT, credentialId=guid(8)), team(skillIds=[guid(9)]))
     workflows = [

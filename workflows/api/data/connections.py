@@ -9,7 +9,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
-from executions.databases.connection_test import DatabaseTest, try_database
+from executions.remote.database_test import DatabaseTest, try_database
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Choice, Text, TextOrNull
 from nodepilot.core.api.inputs import Input, renaming_fields

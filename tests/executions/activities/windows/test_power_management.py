@@ -5,8 +5,8 @@ import socket
 import psutil
 import pytest
 
-from executions.activities import power_management
-from executions.activities.this_server import is_this_server
+from executions.activities.windows import power_management
+from executions.activities.windows.this_server import is_this_server
 from tests.support.file_steps import over_winrm
 from tests.support.windows import AWKWARD_NAME
 

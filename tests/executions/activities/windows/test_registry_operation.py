@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from executions.activities.registry_formats import KeyPath, value_to_write
+from executions.activities.windows.registry_formats import KeyPath, value_to_write
 from tests.support.file_steps import over_winrm
 from tests.support.windows import AWKWARD_NAME
 

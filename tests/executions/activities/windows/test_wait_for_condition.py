@@ -4,8 +4,8 @@ import socket
 import pytest
 
 from executions import verbs
-from executions.activities import wait_for_condition
-from executions.inline import driving
+from executions.activities.windows import wait_for_condition
+from executions.cluster.inline import driving
 from executions.models import Step
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, run, wait_until

@@ -180,7 +180,7 @@ def test_the_api_imports_and_accepts(make_user):
 
 
 def test_the_commands_read_an_export(tmp_path, monkeypatch):
-    monkeypatch.setattr("nodepilot.preparing.migrate", lambda: None)
+    monkeypatch.setattr("nodepilot.server.preparing.migrate", lambda: None)
     (path := tmp_path / "estate.xml").write_text(ESTATE)
     out, err = io.StringIO(), io.StringIO()
 

@@ -7,7 +7,7 @@ from lxml import etree
 
 from executions import verbs
 from executions.activities.contract import Done, Failed
-from executions.inline import driving
+from executions.cluster.inline import driving
 from tests.support.engine import finish, set_global
 from tests.support.scorch import HORNBILL, REALISTIC, bring_in, needs_samples
 from tests.support.scripted import Scripted

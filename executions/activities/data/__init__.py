@@ -1,0 +1,1 @@
+"""Activities that query, reshape and send data."""

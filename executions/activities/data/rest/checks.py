@@ -1,0 +1,71 @@
+"""What validation says about a restApi step, beyond its config model."""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from executions.activities.data.rest.bodies import mismatch
+from executions.activities.data.rest.config import content_type_in
+from executions.connectors.http.client import READING_METHODS
+from workflows.definition.escaping.bodies import form_of, in_body
+from workflows.definition.escaping.twice import escaped_twice
+from workflows.definition.escaping.urls import in_url
+from workflows.definition.graph import Graph, Node
+from workflows.definition.media_types import MediaType
+from workflows.definition.problems import Level, Problem, shorten
+from workflows.definition.templates import has_template, references
+from workflows.definition.values import to_text
+
+_NAMES_A_PATH = re.compile(r"(?:path|route|endpoint|ur[il])\}\}\Z", re.IGNORECASE)
+
+
+def problems_of(node: Node, graph: Graph) -> Iterator[Problem]:
+    if isinstance(headers := node.config.get("headers"), list) and headers:
+        yield _ignored(
+            node, "config.headers", "is a list, which is ignored. Write an object, or Name: value lines"
+        )
+    if node.credential_id and not node.config.get("credentialId"):
+        message = "is for Windows targets and is not sent. For Basic or Bearer, set config.credentialId"
+        yield _ignored(node, "data.credentialId", message)
+    yield from escaped_twice(node, graph, "url", "url", in_url)
+    yield from _several_parts_of_a_url(node, graph)
+    yield from _body(node, graph)
+
+
+def _several_parts_of_a_url(node: Node, graph: Graph) -> Iterator[Problem]:
+    """As in `{{base}}{{rest}}`, `{{base}}/{{path}}` or `…?{{query}}`."""
+    url = to_text(node.config.get("url")).strip()
+    found = list(references(url, graph))
+    for template, reference in found:
+        if template.is_raw or not template.start:
+            continue
+        before, after = url[: template.start], url[template.end :]
+        is_in_path = "?" not in before
+        follows_the_base = before == found[0][0].written and is_in_path
+        is_whole_pair = not is_in_path and before.endswith(("?", "&")) and after[:1] in ("", "&")
+        if follows_the_base or is_whole_pair or (is_in_path and _NAMES_A_PATH.search(str(reference))):
+            message = (
+                f"{shorten(template.written)} is escaped as one value, with any / ? & or = in it. "
+                "If it brings several parts of the URL, add | raw before the closing braces"
+            )
+            yield Problem(Level.WARNING, "escaped-url-part", message, node.id, field="config.url")
+
+
+def _body(node: Node, graph: Graph) -> Iterator[Problem]:
+    body, content_type = node.config.get("body"), content_type_in(node.config.get("headers"))
+    if body is None or body == "" or has_template(content_type):
+        return
+    declared = MediaType.of(content_type)
+    if (method := to_text(node.config.get("method")).strip().upper() or "GET") in READING_METHODS:
+        if body != {}:
+            yield _ignored(node, "config.body", f"is not sent with {method}")
+    elif why := mismatch(body, declared):
+        yield Problem(Level.ERROR, "invalid-config", why, node.id, field="config.body")
+    elif isinstance(body, str):
+        first = next((template.start for template, _ in references(body, graph)), None)
+        form = form_of(declared, body[:first])
+        yield from escaped_twice(node, graph, "body", form, partial(in_body, declared))
+
+
+def _ignored(node: Node, field: str, message: str) -> Problem:
+    return Problem(Level.WARNING, "ignored-setting", message, node.id, field=field)

@@ -1,0 +1,51 @@
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from executions.activities.contract import Activity, Outcome, StepContext
+from executions.activities.data.rest.call import Call
+from executions.activities.data.rest.checks import problems_of
+from executions.activities.data.rest.config import RestConfig, content_type_in
+from executions.activities.failures import outcome_of
+from executions.connectors.http.client import READING_METHODS
+from workflows.definition.catalog import Need, catalog
+from workflows.definition.escaping.bodies import in_body
+from workflows.definition.escaping.headers import in_headers
+from workflows.definition.escaping.urls import in_url
+from workflows.definition.graph import Graph, Node
+from workflows.definition.media_types import MediaType
+from workflows.definition.problems import Problem
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json, to_text
+
+
+@catalog.register
+class RestApi(Activity):
+    """Calls an HTTP API from the server. Its `json` is the answer's body, or the items of all pages."""
+
+    name = "restApi"
+    announces_effect = True
+    outputs = {
+        "statusCode": "The answer's status, also when it fails the step.",
+        "responseHeaders": "The answer's headers by name, as in `param.responseHeaders.location`.",
+        "pages": "With pagination, the number of pages that were read.",
+    }
+    output_types = {"statusCode": "number", "responseHeaders": "object", "pages": "number"}
+
+    Config = RestConfig
+
+    def reads_only(self, config: RestConfig) -> bool:
+        return config.method in READING_METHODS
+
+    def needs(self, node: Node) -> Iterator[Need]:
+        yield Need("credential", to_text(node.config.get("credentialId")).strip())
+
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        declared = MediaType.of(content_type_in(config.get("headers")))
+        return {"url": in_url, "headers": in_headers, "body": partial(in_body, declared)}
+
+    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
+        return problems_of(node, graph)
+
+    def run(self, config: RestConfig, step: StepContext) -> Outcome:
+        call = Call(config, step)
+        return outcome_of(call.outcome, step, call.subject)

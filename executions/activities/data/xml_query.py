@@ -1,0 +1,56 @@
+from collections.abc import Iterator, Mapping
+from functools import partial
+
+from pydantic import Field, ValidationInfo, field_validator
+
+from executions.activities.contract import Outcome, StepContext
+from executions.activities.data.query_steps import MOST_EXPRESSION_CHARACTERS, QueryActivity, QueryConfig
+from executions.connectors.queries import xpath_query
+from executions.connectors.queries.escaping import in_xpath, unless_alone
+from workflows.definition.catalog import catalog
+from workflows.definition.escaping.markup import in_xml
+from workflows.definition.escaping.twice import escaped_twice
+from workflows.definition.graph import Graph, Node
+from workflows.definition.problems import Problem
+from workflows.definition.templates import Escaper
+from workflows.definition.values import Json
+
+
+@catalog.register
+class XmlQuery(QueryActivity):
+    """Picks text out of XML with an XPath. Single mode takes the first match. A DTD fails the step."""
+
+    name = "xmlQuery"
+
+    class Config(QueryConfig):
+        namespaces: dict[str, str] = Field(
+            default={}, description="The XPath's prefixes and their URIs. A default namespace needs one too."
+        )
+        xpath: str = Field(
+            min_length=1,
+            max_length=MOST_EXPRESSION_CHARACTERS,
+            description="XPath 1.0, such as `//server[@name='web']/@port` or `count(//item)`.",
+        )
+
+        @field_validator("namespaces")
+        @classmethod
+        def _without_blank_rows(cls, namespaces: dict[str, str]) -> dict[str, str]:
+            if not all((prefix + uri).isprintable() for prefix, uri in namespaces.items()):
+                raise ValueError("must not hold control characters")
+            return {prefix: uri for prefix, uri in namespaces.items() if prefix and uri}
+
+        @field_validator("xpath")
+        @classmethod
+        def _parses(cls, expression: str, info: ValidationInfo) -> str:
+            xpath_query.check(expression, info.data.get("namespaces"))
+            return expression
+
+    def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
+        return {"xpath": in_xpath, "content": unless_alone(in_xml)}
+
+    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
+        return escaped_twice(node, graph, "content", "xml", unless_alone(in_xml))
+
+    def run(self, config: Config, step: StepContext) -> Outcome:
+        query = partial(xpath_query.answer, expression=config.xpath, namespaces=config.namespaces)
+        return self.ask(query, config, step)

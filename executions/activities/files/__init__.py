@@ -1,0 +1,1 @@
+"""Activities on files and folders."""

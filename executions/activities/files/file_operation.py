@@ -1,0 +1,19 @@
+from typing import Literal
+
+from pydantic import Field
+
+from executions.activities.files.file_items import ItemActivity, ItemConfig
+from workflows.definition.catalog import catalog
+
+
+@catalog.register
+class FileOperation(ItemActivity):
+    """Copies, moves, deletes, creates, renames or looks for one file."""
+
+    name = "fileOperation"
+    kind = "file"
+
+    class Config(ItemConfig):
+        operation: Literal["copy", "move", "delete", "exists", "create", "rename"] = Field(
+            description="Copy and move overwrite a file; create makes the parents and empties a file."
+        )

@@ -1,0 +1,48 @@
+from typing import Literal
+
+from pydantic import Field
+
+from executions.activities.contract import Failed, Failure, Outcome, StepContext
+from executions.activities.files.file_items import ItemActivity, ItemConfig, done
+from executions.activities.files.file_scripts import run_file_script
+from executions.activities.remote import require_no_empty_template
+from workflows.definition.catalog import catalog
+from workflows.definition.values import compact
+
+_ITEM_KEYS = ("name", "length", "lastWriteTime", "isFolder")
+_LEAST_ITEM_BYTES = 80
+
+
+@catalog.register
+class FolderOperation(ItemActivity):
+    """Copies, moves, deletes, creates, renames, lists or looks for one folder."""
+
+    name = "folderOperation"
+    kind = "folder"
+    outputs = {
+        **ItemActivity.outputs,
+        "items": "After list: the children by name, each with name, length, lastWriteTime and isFolder.",
+        "count": "After list: the number of children.",
+    }
+    output_types = {**ItemActivity.output_types, "items": "list", "count": "number"}
+
+    class Config(ItemConfig):
+        operation: Literal["copy", "move", "delete", "exists", "create", "rename", "list"] = Field(
+            description="Copy and delete take all that is inside. Copy merges; move fails on a taken name."
+        )
+
+    def run_on_target(self, config: ItemConfig, step: StepContext) -> Outcome:
+        if config.operation in ("delete", "move", "rename"):
+            require_no_empty_template(step, "path")
+        if config.operation != "list":
+            return super().run_on_target(config, step)
+        arguments = {"Path": config.path, "MostItems": step.result_limit // _LEAST_ITEM_BYTES}
+        answer = run_file_script(step, "list_folder.ps1", arguments=arguments, reads_only=True)
+        if "TooMany" in answer:
+            return Failed(
+                f"The folder has {answer['TooMany']:,} children, whose list is over the limit of "
+                f"{step.result_limit / 2**20:g} MiB (NODEPILOT_RESULT_LIMIT_MIB).",
+                Failure.PERMANENT,
+            )
+        items = [{key: item[key] for key in _ITEM_KEYS} for item in answer["Children"]]
+        return done(config, compact(items), items=items, count=len(items))

@@ -1,0 +1,1 @@
+"""Activities that run scripts and programs, and manage Windows."""

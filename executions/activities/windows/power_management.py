@@ -1,0 +1,86 @@
+from typing import Annotated, Literal
+
+from django.conf import settings
+from pydantic import Field, ValidationInfo, field_validator
+
+from executions.activities.contract import Done, Failure, Outcome, StepContext, StepError
+from executions.activities.operation_config import WindowsText
+from executions.activities.remote import RemoteActivity
+from executions.activities.windows.functions import require_windows, run_on_windows
+from executions.activities.windows.this_server import is_this_server
+from executions.remote.targets import target_of
+from workflows.definition.catalog import catalog
+from workflows.definition.config import NodeConfig
+from workflows.definition.hints import When
+
+_SWITCHES = {"shutdown": "/s", "restart": "/r", "logoff": "/l", "hibernate": "/h", "abort": "/a"}
+# The limits of shutdown.exe. It counts a message in UTF-16.
+_LONGEST_DELAY_SECONDS = 315_360_000
+_MOST_MESSAGE_BYTES = 2 * 512
+
+
+@catalog.register
+class PowerManagement(RemoteActivity):
+    """Shuts down, restarts or hibernates a Windows machine, logs off, or aborts a pending shutdown."""
+
+    name = "powerManagement"
+
+    class Config(NodeConfig):
+        action: Literal["shutdown", "restart", "logoff", "hibernate", "abort"] = Field(
+            description="`abort` succeeds even if no shutdown is pending."
+        )
+        delay_seconds: Annotated[int, When("action", "shutdown", "restart")] = Field(
+            default=0,
+            ge=0,
+            le=_LONGEST_DELAY_SECONDS,
+            description="For `shutdown` and `restart`: how long Windows waits. The step does not wait.",
+        )
+        force: Annotated[bool, When("action", "shutdown", "restart")] = Field(
+            default=True, description="Close programs without asking. With a delay, Windows always does."
+        )
+        message: Annotated[WindowsText, When("action", "shutdown", "restart")] = Field(
+            default="", description="For `shutdown` and `restart`: shown to users; at most 512 characters."
+        )
+
+        @field_validator("message")
+        @classmethod
+        def _fits_one_line(cls, text: str, info: ValidationInfo) -> str:
+            line = " ".join(filter(None, map(str.strip, text.splitlines())))
+            is_used = info.data.get("action") in ("shutdown", "restart")
+            if is_used and len(line.encode("utf-16-le", "replace")) > _MOST_MESSAGE_BYTES:
+                raise ValueError("must have at most 512 characters, which is all that Windows shows")
+            return line
+
+    def run_on_target(self, config: Config, step: StepContext) -> Outcome:
+        require_windows(step)
+        if config.action in ("shutdown", "restart", "hibernate"):
+            _spare_the_server(config.action, step)
+        arguments = {"Action": config.action, "Words": _words_for(config)}
+        return Done(run_on_windows(step, "power_management.ps1", arguments, reads_only=False)["Text"])
+
+
+def _spare_the_server(action: str, step: StepContext) -> None:
+    if settings.NODEPILOT_ALLOW_SERVER_POWER:
+        return
+    if target := target_of(step):
+        try:
+            if not is_this_server(target.machine.hostname):
+                return
+        except OSError as error:
+            raise StepError(f"The name '{target.machine.hostname}' does not resolve: {error}") from None
+    raise StepError(
+        f"The target is the NodePilot server itself, so '{action}' is refused. "
+        "An admin can allow it with NODEPILOT_ALLOW_SERVER_POWER.",
+        Failure.PERMANENT,
+    )
+
+
+def _words_for(config: PowerManagement.Config) -> list[str]:
+    words = [_SWITCHES[config.action]]
+    if config.action in ("shutdown", "restart"):
+        words += ["/t", str(config.delay_seconds)]
+        if config.force:
+            words.append("/f")
+        if config.message:
+            words += ["/c", config.message]
+    return words

@@ -1,9 +1,0 @@
-from django.urls import path
-
-import nodepilot.core.api.converters  # noqa: F401
-from executions.api.agents import views
-
-urlpatterns = [
-    path("agents/runs", views.AgentRuns.as_view()),
-    path("agents/runs/<guid:id>/events", views.AgentEvents.as_view()),
-]

@@ -1,0 +1,1 @@
+"""Protocol clients. They know nothing of runs."""

@@ -1,0 +1,152 @@
+"""HTTP connections that are kept for the next call.
+
+Each belongs to one host name, since its certificate was checked for that name alone.
+"""
+
+import os
+import ssl
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from typing import Any
+
+import httpcore2
+import httpx2
+
+from executions.connectors import policy
+from executions.connectors.errors import OutboundError
+from executions.connectors.patience import Patience
+from executions.connectors.wire import Wire, describe, resolve, tls_context
+
+MOST_IDLE = 100
+IDLE_SECONDS = 30.0
+
+
+@dataclass(frozen=True)
+class Route:
+    scheme: str
+    host: str
+    port: int
+    proxy: str = field(repr=False)
+    is_proxy_trusted: bool
+    """The system's proxy was set by an administrator, and is often on loopback."""
+    ca_file: str
+
+
+class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
+    """At most one connection. It stands in for httpcore's network layer, to pin addresses and to be cut."""
+
+    def __init__(self, route: Route) -> None:
+        self.route = route
+        self.patience = Patience(0)
+        self.idle_since = 0.0
+        self.has_heard = False
+        """Some byte of the current call's answer has arrived."""
+        self._wire: Wire | None = None
+        proxy = _read_proxy(route.proxy) if route.proxy else None
+        context = tls_context() if route.scheme == "https" or proxy else None
+        self.pool = httpcore2.ConnectionPool(context, proxy, max_connections=1, network_backend=self)
+
+    @property
+    def is_open(self) -> bool:
+        return self._wire is not None
+
+    def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.NetworkStream:
+        addresses = resolve(host, self.patience)
+        if not self.route.is_proxy_trusted:
+            addresses = policy.permitted(host, port, addresses)
+        self._wire = Wire(host, port, addresses, self.patience)
+        return self
+
+    def check_address(self) -> None:
+        """For a connection that is used again."""
+        if self._wire and not self.route.proxy:
+            policy.permitted(self.route.host, self.route.port, [self._wire.address])
+
+    def start_tls(
+        self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
+    ) -> httpcore2.NetworkStream:
+        self._ready().secure(server_hostname or self.route.host, self.patience)
+        return self
+
+    def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
+        received = self._ready().socket.recv(max_bytes)
+        self.has_heard |= bool(received)
+        return received
+
+    def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        try:
+            self._ready().socket.sendall(buffer)
+        except (ConnectionError, ssl.SSLError) as error:
+            # httpcore then looks for an early answer, such as a 413.
+            raise httpcore2.WriteError(describe(error)) from None
+
+    def get_extra_info(self, info: str) -> Any:
+        return (self._wire is None or self._wire.is_readable()) if info == "is_readable" else None
+
+    def cut(self) -> None:
+        if wire := self._wire:
+            wire.cut()
+
+    def close(self) -> None:
+        if wire := self._wire:
+            self._wire = None
+            wire.socket.close()
+
+    def _ready(self) -> Wire:
+        self.patience.check()
+        if self._wire is None:
+            raise ConnectionError("the connection is closed")
+        self._wire.socket.settimeout(self.patience.seconds_left())
+        return self._wire
+
+
+_idle: list[Channel] = []
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_idle.clear)
+
+
+@contextmanager
+def channel_for(route: Route, patience: Patience, idle_seconds: float) -> Iterator[Channel]:
+    """One that has been idle for at most `idle_seconds`, or a new one."""
+    channel = _take(route, idle_seconds) or Channel(route)
+    channel.patience = patience
+    try:
+        channel.check_address()
+        with patience.stop.calling(channel.cut):
+            yield channel
+    except BaseException:
+        channel.close()
+        raise
+    if channel.is_open and not patience.stop.requested:
+        channel.idle_since = time.monotonic()
+        with _lock:
+            _idle.append(channel)
+    else:
+        channel.close()
+
+
+def _take(route: Route, idle_seconds: float) -> Channel | None:
+    now = time.monotonic()
+    with _lock:
+        while _idle and (len(_idle) > MOST_IDLE or now - _idle[0].idle_since > IDLE_SECONDS):
+            _idle.pop(0).close()
+        for channel in reversed(_idle):
+            if channel.route == route and now - channel.idle_since < idle_seconds:
+                _idle.remove(channel)
+                return channel
+    return None
+
+
+def _read_proxy(address: str) -> httpcore2.Proxy:
+    try:
+        url = httpx2.URL(address)
+    except (httpx2.InvalidURL, UnicodeError):
+        url = httpx2.URL()
+    if url.scheme != "http" or not url.raw_host or (url.port or 0) > 65535:
+        raise OutboundError("The proxy's address must look like http://host:port.", "invalid")
+    login = (url.username.encode(), url.password.encode()) if url.username else None
+    return httpcore2.Proxy(httpcore2.URL(scheme="http", host=url.raw_host, port=url.port, target="/"), login)

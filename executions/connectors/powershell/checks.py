@@ -1,0 +1,98 @@
+"""What validation can tell about a script from its text."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator
+
+from executions.connectors.powershell.source import blanked, read_source
+from executions.connectors.powershell.variables import NO_SHORT_NAME
+from workflows.definition.catalog import catalog
+from workflows.definition.graph import Graph, Node
+from workflows.definition.parameters import declared_parameters
+from workflows.definition.problems import shorten
+from workflows.definition.references import suggestion
+from workflows.definition.templates import references
+from workflows.definition.values import to_text
+
+_RUNS_TEXT = re.compile(r"\b(Invoke-Expression|iex)\b", re.IGNORECASE)
+_OTHER_SESSION = re.compile(r"\bStart-(Thread)?Job\b|(?<!\S)-Parallel\b", re.IGNORECASE)
+_UNQUOTED = r"(?:\$(\w++)|\{\{\s*manual\.([\w-]++)\s*\}\})"
+_READ_AS_JSON = re.compile(
+    rf"{_UNQUOTED}\s*\|\s*convertfrom-json|convertfrom-json\s+(?:-inputobject\s+)?{_UNQUOTED}(?![.\[])"
+)
+_MOST_NAMES_CHECKED = 50
+
+
+def problems_in(script: str, node: Node, graph: Graph) -> Iterator[tuple[str, str]]:
+    """The code and message of each warning."""
+    source = read_source(script)
+    script = blanked(script, source.comments)
+    if any(references(script, graph)):
+        if _RUNS_TEXT.search(script):
+            yield (
+                "template-run-as-code",
+                "Invoke-Expression runs text as code. If a template's value reaches it, "
+                "whoever supplies that value can run anything.",
+            )
+        if found := _OTHER_SESSION.search(script):
+            yield (
+                "template-in-other-session",
+                f"{found[0]} runs its block in another session. A template there is empty if the block is "
+                "handed on through a function or a list. Assign it to a variable and read $using:name.",
+            )
+    parsed = {name for names in _READ_AS_JSON.findall(script.lower()) for name in names} - source.assigned
+    for name in sorted(parsed & _typed_inputs(graph)) if parsed else ():
+        yield (
+            "json-read-twice",
+            f"'{name}' arrives as an object or a list if it is one, and ConvertFrom-Json then fails. "
+            f"Use it as it is, or write '{{{{manual.{name}}}}}' in quotes to get its text.",
+        )
+    if source.short_names:
+        yield from _doubtful_names(sorted(source.short_names)[:_MOST_NAMES_CHECKED], _sources(node, graph))
+
+
+def _doubtful_names(names: list[str], sources: dict[str, set[str]]) -> Iterator[tuple[str, str]]:
+    for name in names:
+        found, shown = sorted(sources.get(name, ())), f"${shorten(name)}"
+        templates = " or ".join(f"{{{{{shorten(each)}}}}}" for each in found[:5])
+        if found and name in NO_SHORT_NAME:
+            yield (
+                "doubtful-short-name",
+                f"{shown} is named like a credential, so it is not set. Write {templates}",
+            )
+        elif len(found) > 1:
+            yield (
+                "doubtful-short-name",
+                f"{shown} fails the step if it has several sources. Write {templates}",
+            )
+        elif not found and (hint := suggestion(name, sources)):
+            yield (
+                "doubtful-short-name",
+                f"{shown} is never assigned, and is empty unless it is a global{hint}",
+            )
+
+
+def _sources(reader: Node, graph: Graph) -> dict[str, set[str]]:
+    """For each short name that the definition is seen to supply, the templates that read it."""
+    sources: dict[str, set[str]] = defaultdict(set)
+    while True:
+        for name in (*(each.name for each in declared_parameters(graph)), *_loop_inputs(graph)):
+            sources[name.lower()].add(f"manual.{name.lower()}")
+        for node in graph.ancestors(reader) if reader in graph.nodes else ():
+            if node.type in catalog and not catalog[node.type].republishes:
+                script = to_text(node.config.get("script")) if node.type == reader.type else ""
+                for name in (*map(str.lower, catalog[node.type].outputs), *read_source(script).published):
+                    sources[name].add(f"{node.alias or node.id}.param.{name}")
+        if not graph.around:
+            return sources
+        graph, reader = graph.around
+
+
+def _loop_inputs(graph: Graph) -> list[str]:
+    loop = graph.around[1] if graph.around else None
+    return list(catalog[loop.type].body_inputs(loop)) if loop and loop.type in catalog else []
+
+
+def _typed_inputs(graph: Graph) -> set[str]:
+    names = [*(each.name for each in declared_parameters(graph) if each.type == "json"), *_loop_inputs(graph)]
+    return {*map(str.lower, names), *(_typed_inputs(graph.around[0]) if graph.around else ())}

@@ -1,0 +1,73 @@
+"""Makes `requests` talk over one Line, and nowhere else."""
+
+from http import HTTPStatus
+from typing import Any
+
+from requests import PreparedRequest, Response
+from requests.adapters import HTTPAdapter
+from urllib3 import HTTPConnectionPool
+from urllib3.connection import HTTPConnection
+
+from executions.connectors.winrm.line import Line
+
+# We ask for envelopes of 150 KB at most.
+_MOST_ANSWER_BYTES = 4 * 1024 * 1024
+
+
+class BadAnswer(Exception):
+    """An answer that must not be read. The message says what it is."""
+
+
+class LineAdapter(HTTPAdapter):
+    def __init__(self, line: Line) -> None:
+        super().__init__()
+        self.offered_credentials = False
+        self.logged_on = False
+        """Once set, a lost socket is an error. `requests` would open another and log on unasked."""
+        self.expects_encryption = False
+        adapter = self
+
+        class LineConnection(HTTPConnection):
+            def connect(self) -> None:
+                if adapter.logged_on:
+                    raise ConnectionResetError
+                self.sock = line.open()
+
+        # The line does TLS itself, so the pool is a plain one for HTTPS too.
+        self._pool = HTTPConnectionPool(line.hostname, line.port)
+        self._pool.ConnectionCls = LineConnection
+
+    def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
+        return self._pool
+
+    def get_connection(self, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
+        """What `requests` calls before 2.32. Its own pool would go around the line's certificate check."""
+        return self._pool
+
+    def cert_verify(self, *args: Any, **kwargs: Any) -> None:
+        """The line has checked the certificate."""
+
+    def send(self, request: PreparedRequest, *args: Any, **kwargs: Any) -> Response:
+        self.offered_credentials |= "Authorization" in request.headers
+        response = super().send(request, *args, **kwargs)
+        if flaw := self._flaw_in(response):
+            response.close()
+            raise BadAnswer(flaw)
+        return response
+
+    def close(self) -> None:
+        self._pool.close()
+        super().close()
+
+    def _flaw_in(self, response: Response) -> str:
+        if response.is_redirect:
+            return "a redirect"
+        if int(response.headers.get("Content-Length", 0)) > _MOST_ANSWER_BYTES:
+            return "an oversized answer"
+        if self.logged_on and response.status_code == HTTPStatus.UNAUTHORIZED:
+            return "a demand to log on again"
+        # pywinrm would believe an answer in the clear, which anyone on the way could have written.
+        is_clear = "-session-encrypted" not in response.headers.get("Content-Type", "")
+        if self.expects_encryption and is_clear:
+            return f"HTTP {response.status_code} without encryption"
+        return ""

@@ -1,0 +1,247 @@
+"""One logon to one machine: WS-Man's shell operations, with our deadlines and our errors."""
+
+import time
+import uuid
+from base64 import b64decode
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from http import HTTPStatus
+from xml.etree import ElementTree
+
+import requests
+import xmltodict  # type: ignore[import-untyped]
+from winrm.exceptions import (
+    InvalidCredentialsError,
+    WinRMOperationTimeoutError,
+    WinRMTransportError,
+    WSManFaultError,
+)
+from winrm.protocol import Protocol
+
+from executions.connectors.stopping import Stopped, StopToken
+from executions.connectors.winrm.adapter import BadAnswer, LineAdapter
+from executions.connectors.winrm.authentication import authentication_for
+from executions.connectors.winrm.endpoint import Account, Endpoint, not_offered, not_winrm
+from executions.connectors.winrm.errors import AccessDenied, HostFault, LogonDenied, QuotaExceeded, WinRmError
+
+POLL_SECONDS = 2
+"""How long the host holds a request for output, and so how long a stop can go unnoticed."""
+GRACE_SECONDS = 4.0
+"""How long a request may go on after a stop. Cutting it costs another logon, to clean up."""
+
+_SHELL = "http://schemas.microsoft.com/wbem/wsman/1/windows/shell"
+_ID = "MESSAGE-ID"
+_UTF8 = 65001
+# The host's own clean-up, for when this server dies or cannot get through.
+_IDLE_TIMEOUT = "PT300S"
+_ACCESS_DENIED = {5, 0x80070005}
+_QUOTAS = set(range(0x803381A5, 0x803381A9))
+
+
+@dataclass(frozen=True)
+class Patience:
+    """How long to wait for the host: until a time on the monotonic clock, or a little after a stop."""
+
+    deadline: float
+    stop: StopToken
+    overtime: float = 0
+    """The most that a request is given on top, if this process is short of CPU."""
+
+    @classmethod
+    def of(cls, seconds: float, stop: StopToken | None = None, overtime: float = 0) -> "Patience":
+        return cls(time.monotonic() + seconds, stop or StopToken(), overtime)
+
+    @property
+    def seconds_left(self) -> float:
+        return self.deadline - time.monotonic()
+
+
+@dataclass(frozen=True)
+class Output:
+    stdout: bytes = b""
+    stderr: bytes = b""
+    exit_code: int | None = None
+    """None until the command has ended and all of its output has been read."""
+
+
+def _output_in(answer: bytes) -> Output:
+    root = ElementTree.fromstring(answer)
+    stdout, stderr = (
+        b"".join(b64decode(piece.text or "") for piece in root.iterfind(f".//{{*}}Stream[@Name='{name}']"))
+        for name in ("stdout", "stderr")
+    )
+    for state in root.iterfind(".//{*}CommandState"):
+        if state.get("State", "").endswith("/Done"):
+            return Output(stdout, stderr, int(state.findtext("{*}ExitCode") or -1))
+    return Output(stdout, stderr)
+
+
+class Connection:
+    """For one thread. It logs on with its first request, and never again.
+
+    Every operation raises WinRmError, or Stopped if a stop made it give up.
+    """
+
+    def __init__(self, endpoint: Endpoint, account: Account | None) -> None:
+        self.usable = True
+        self._endpoint = endpoint
+        self._user = account.username if account else "this server's Kerberos ticket"
+        self._receive_messages: dict[tuple[str, str, int], str] = {}
+        self._line = endpoint.new_line()
+        self._adapter = LineAdapter(self._line)
+        # pywinrm's own session would read proxies and CAs from the environment. Told to use no proxy,
+        # it rewrites os.environ for a moment instead, which is not safe among threads.
+        self._http = requests.Session()
+        self._http.trust_env = False
+        self._http.auth = authentication_for(endpoint, account)
+        for scheme in ("http://", "https://"):
+            self._http.mount(scheme, self._adapter)
+        self._protocol = Protocol(endpoint.url, transport=endpoint.auth, username=self._user, password="")
+        self._http.headers.update(self._protocol.transport.default_headers)
+        self._protocol.transport.session = self._http
+
+    @property
+    def logged_on(self) -> bool:
+        return self._adapter.logged_on
+
+    def open_shell(self, patience: Patience) -> str:
+        with self._request(patience):
+            return self._protocol.open_shell(codepage=_UTF8, idle_timeout=_IDLE_TIMEOUT)
+
+    def start(self, shell: str, command: Sequence[str], patience: Patience) -> str:
+        with self._request(patience):
+            return self._protocol.run_command(
+                shell, command[0], command[1:], console_mode_stdin=False, skip_cmd_shell=True
+            )
+
+    def send(self, shell: str, command: str, chunk: bytes, patience: Patience, *, last: bool) -> None:
+        with self._request(patience):
+            self._protocol.send_command_input(shell, command, chunk, end=last)
+
+    def receive(self, shell: str, command: str, patience: Patience, seconds: int = 0) -> Output:
+        """Waits for output for up to `seconds`, or else POLL_SECONDS."""
+        with self._request(patience):
+            self._protocol.operation_timeout_sec = seconds or POLL_SECONDS
+            try:
+                return _output_in(self._protocol.send_message(self._receive_message(shell, command)))
+            except WinRMOperationTimeoutError:
+                return Output()
+
+    def interrupt(self, shell: str, command: str, patience: Patience) -> None:
+        """Ctrl+C, which pywinrm lacks."""
+        with self._request(patience):
+            envelope = self._protocol.build_wsman_header(f"{_SHELL}/Signal", f"{_SHELL}/cmd", shell)
+            signal = {"@CommandId": command, "rsp:Code": f"{_SHELL}/signal/ctrl_c"}
+            envelope["env:Body"] = {"rsp:Signal": signal}
+            self._protocol.send_message(xmltodict.unparse({"env:Envelope": envelope}))
+
+    def terminate(self, shell: str, command: str, patience: Patience) -> None:
+        with self._request(patience):
+            self._protocol.cleanup_command(shell, command)
+
+    def close_shell(self, shell: str, patience: Patience) -> None:
+        with self._request(patience):
+            self._protocol.close_shell(shell, close_session=False)
+
+    def close(self) -> None:
+        self.usable = False
+        self._http.close()
+        self._line.close()
+
+    def _receive_message(self, shell: str, command: str) -> str:
+        """Written once and then only numbered: pywinrm's way spends half of each poll on writing XML."""
+        key = (shell, command, self._protocol.operation_timeout_sec)
+        if key not in self._receive_messages:
+            envelope = self._protocol.build_wsman_header(f"{_SHELL}/Receive", f"{_SHELL}/cmd", shell, _ID)
+            streams = {"@CommandId": command, "#text": "stdout stderr"}
+            envelope["env:Body"] = {"rsp:Receive": {"rsp:DesiredStream": streams}}
+            self._receive_messages = {key: xmltodict.unparse({"env:Envelope": envelope})}
+        return self._receive_messages[key].replace(_ID, str(uuid.uuid4()), 1)
+
+    @contextmanager
+    def _request(self, patience: Patience) -> Iterator[None]:
+        seconds = patience.seconds_left
+        if not self.usable:
+            raise self._lost("it was closed")
+        if seconds <= 0:
+            raise self._lost("no answer in time")
+        self._protocol.operation_timeout_sec = max(1, int(seconds) - 1)
+        self._protocol.transport.read_timeout_sec = int(seconds) + 2
+        try:
+            with self._line.limit(seconds, patience.stop, GRACE_SECONDS, patience.overtime):
+                if not (self._endpoint.use_tls or self.logged_on):
+                    self._protocol.transport.setup_encryption(self._http)
+                    self._adapter.logged_on = self._adapter.expects_encryption = True
+                yield
+        except (WSManFaultError, WinRMOperationTimeoutError) as fault:
+            # A fault is a whole answer, so both ends still agree on the state of the encryption.
+            self._adapter.logged_on |= self._adapter.offered_credentials
+            raise self._error_for_fault(fault) from fault
+        except (WinRmError, Stopped):
+            self.close()
+            raise
+        except Exception as error:  # On a bad answer the libraries raise anything, down to StopIteration.
+            self.close()
+            failure = self._error_for(error)
+            if not failure.logon_denied:
+                patience.stop.check()
+            raise failure from error
+        self._adapter.logged_on = True
+
+    def _error_for_fault(self, fault: WSManFaultError | WinRMOperationTimeoutError) -> WinRmError:
+        host = self._endpoint.hostname
+        if isinstance(fault, WinRMOperationTimeoutError):
+            return HostFault(f"WinRM on {host} did not finish a request in time.")
+        codes = {fault.wsman_fault_code, fault.wmierror_code}
+        reason = " ".join(fault.reason.split())[:400]
+        if codes & _ACCESS_DENIED:
+            return self._access_denied()
+        if codes & _QUOTAS or (fault.fault_subcode or "").endswith(":QuotaLimit"):
+            return QuotaExceeded(f'{host} is at one of its WinRM quotas. It said: "{reason}"')
+        code = fault.wsman_fault_code or fault.wmierror_code or fault.fault_subcode
+        return HostFault(f'WinRM on {host} turned a request down (fault {code}). It said: "{reason}"')
+
+    def _error_for(self, error: Exception) -> WinRmError:
+        endpoint, offered = self._endpoint, self._adapter.offered_credentials
+        # The extras may be absent, so their exceptions are known by name.
+        kinds = {kind.__name__ for kind in type(error).__mro__}
+        refused_credssp = endpoint.auth == "credssp" and kinds & {"AuthenticationException", "SpnegoError"}
+        if not self.logged_on and (isinstance(error, InvalidCredentialsError) or refused_credssp):
+            if not offered:
+                return not_offered(endpoint)
+            return LogonDenied(
+                f"{endpoint.hostname} refused the logon of {self._user}. Check the user name and the "
+                "password, and that the account is not locked, disabled or expired."
+            )
+        if kinds & {"KerberosExchangeError", "MutualAuthenticationError"}:
+            return WinRmError(
+                f"Kerberos failed for {endpoint.hostname} ({str(error)[:300]}). This server needs a valid "
+                "ticket, and the machine must go by its full DNS name.",
+                "logon",
+                permanent=True,
+            )
+        if self._line.was_cut or isinstance(error, requests.Timeout):
+            return self._lost("no answer in time")
+        if isinstance(error, requests.RequestException):
+            return self._lost("it was closed")
+        if isinstance(error, WinRMTransportError):
+            if error.code == HTTPStatus.FORBIDDEN and offered:
+                return self._access_denied()
+            finding = f"HTTP {error.code}"
+        elif isinstance(error, BadAnswer):
+            finding = str(error)
+        elif not self.logged_on and kinds & {"PermissionError", "SpnegoError"}:
+            return not_offered(endpoint)
+        else:
+            finding = f"an answer that could not be read: {type(error).__name__}"
+        return self._lost(finding) if offered else not_winrm(endpoint, finding)
+
+    def _access_denied(self) -> AccessDenied:
+        return AccessDenied(
+            f"{self._user} logged on to {self._endpoint.hostname}, but may not run commands there. "
+            "Make the account an administrator, or grant it Read and Execute in WinRM's RootSDDL."
+        )
+
+    def _lost(self, finding: str) -> WinRmError:
+        return WinRmError(f"The connection to {self._endpoint.hostname} failed ({finding}).", "connection")

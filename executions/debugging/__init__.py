@@ -1,0 +1,1 @@
+"""Breakpoints, overrides and tests of a single step."""

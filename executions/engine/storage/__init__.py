@@ -1,0 +1,1 @@
+"""How runs are admitted, claimed and committed."""

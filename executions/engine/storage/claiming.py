@@ -1,0 +1,210 @@
+"""Finds the runs that need a driver, takes them, and reads them from the database."""
+
+from collections import defaultdict
+from collections.abc import Collection
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import lru_cache, partial
+from typing import Any
+from uuid import UUID
+
+from django.db import DEFAULT_DB_ALIAS, transaction
+from django.db.models import QuerySet
+
+from executions.debugging.state import Debugging
+from executions.engine.breakpoints import Resume
+from executions.engine.children import open_result, result_rows
+from executions.engine.resuming import achieved_steps
+from executions.engine.run import Claimed, Message
+from executions.engine.storage import admission
+from executions.engine.storage.deadlocks import break_deadlocks
+from executions.engine.storage.lifecycle import LOSSES_BEFORE_ISOLATION
+from executions.engine.storage.waking import wake_driver
+from executions.engine.surroundings import inherited_layers
+from executions.masking.family import family_called
+from executions.models import Execution, Signal, Step
+from executions.models.runs import WHOLE_RUN
+from executions.states import UNDER_WAY, Status
+from nodepilot.core.crypto import Undecryptable, unseal
+from nodepilot.core.quick_sql import compiled, execute
+from workflows.definition.graph import Graph
+from workflows.globals import Globals, current_globals
+from workflows.models import WorkflowVersion
+from workflows.uses import Authority
+
+_RUN_COLUMNS = [each.attname for each in Execution._meta.fields]
+
+
+@dataclass(frozen=True)
+class Work:
+    """The runs that one kind of driver may take: ordinary ones, or those suspected of killing drivers."""
+
+    cluster: str
+    isolated: bool = False
+
+    def next_wake(self) -> datetime | None:
+        return next((wake for (wake,) in _next_wake(self)), None)
+
+    def exists(self, now: datetime) -> bool:
+        wake = self.next_wake()
+        return (wake is not None and wake <= now) or bool(_any_signalled(self)) or self.has_admissible()
+
+    def wake_driver_if_any(self, now: datetime) -> None:
+        if not self.isolated and self.exists(now):
+            wake_driver(self.cluster)
+
+    def has_admissible(self) -> bool:
+        return (
+            not self.isolated
+            and bool(_any_queued(self.cluster))
+            and admission.workflows_with_a_free_slot(self.cluster).exists()
+        )
+
+    def choose(self, now: datetime, most: int, *, signalled: bool, admissible: bool) -> list[UUID]:
+        """Lock up to `most` runs for the caller to take in this transaction."""
+        chosen: list[UUID] = []
+        if signalled:
+            chosen += [pk for (pk,) in _lock_signalled(self, most)]
+        limited: list[UUID] = []
+        room = most - len(chosen)
+        for pk, status, is_whole, limit in _lock_due(self, now, room) if room else ():
+            if status == Status.PENDING and is_whole and limit is not None:
+                limited.append(pk)
+            elif pk not in chosen:
+                chosen.append(pk)
+        if limited:
+            admission.queue(limited)
+        if (limited or admissible) and len(chosen) < most:
+            chosen += admission.admit_queued(self.cluster, most - len(chosen))
+        if not set(limited) <= set(chosen):
+            transaction.on_commit(break_deadlocks)
+        return chosen
+
+    def unowned(self) -> QuerySet[Execution]:
+        losses = {"losses__gte" if self.isolated else "losses__lt": LOSSES_BEFORE_ISOLATION}
+        return Execution.objects.filter(cluster=self.cluster, **losses)
+
+    def signalled(self) -> QuerySet[Execution]:
+        with_mail = Signal.objects.values("execution")
+        return self.unowned().filter(pk__in=with_mail, owner=None, status__in=UNDER_WAY)
+
+
+def _locked(runs: QuerySet[Execution]) -> QuerySet[Execution]:
+    return runs.select_for_update(no_key=True, skip_locked=True, of=["self"])
+
+
+@compiled
+def _next_wake(work: Work) -> QuerySet[Execution, Any]:
+    return work.unowned().filter(wake_at__isnull=False).order_by("wake_at").values_list("wake_at")[:1]
+
+
+@compiled
+def _any_signalled(work: Work) -> QuerySet[Execution, Any]:
+    return work.signalled().values_list("pk")[:1]
+
+
+@compiled
+def _any_queued(cluster: str) -> QuerySet[Execution, Any]:
+    # In its index's order. A planner without fresh statistics would else read every run at each poll.
+    return admission.queued_in(cluster).order_by("workflow_id", "queued_at").values_list("pk")[:1]
+
+
+@compiled
+def _lock_signalled(work: Work, most: int) -> QuerySet[Execution, Any]:
+    return _locked(work.signalled()).values_list("pk")[:most]
+
+
+@compiled
+def _lock_due(work: Work, now: datetime, most: int) -> QuerySet[Execution, Any]:
+    due = _locked(work.unowned().filter(wake_at__lte=now)).order_by("wake_at").annotate(is_whole=WHOLE_RUN)
+    return due.values_list("pk", "status", "is_whole", "workflow__max_concurrent_executions")[:most]
+
+
+def take(run_ids: Collection[UUID], lease_id: UUID, now: datetime, worker: str, task: str) -> None:
+    execute(
+        f"UPDATE {Execution._meta.db_table} SET owner_id = %s, epoch = epoch + 1, status = %s, "
+        "admitted_at = COALESCE(admitted_at, %s), wake_at = NULL, queued_at = NULL, worker = %s, task = %s "
+        f"WHERE id IN ({', '.join(['%s'] * len(run_ids))})",
+        *(lease_id, Status.RUNNING, now, worker, task, *run_ids),
+    )
+
+
+@compiled
+def _read_runs(run_ids: list[UUID]) -> QuerySet[Execution, Any]:
+    runs = Execution.objects.filter(pk__in=run_ids).order_by("created_at")
+    return runs.values_list("version__published_by", "version__approved_uses", *_RUN_COLUMNS)
+
+
+def load(run_ids: Collection[UUID]) -> list[Claimed]:
+    found = _read_runs(list(run_ids))
+    executions = [Execution.from_db(DEFAULT_DB_ALIAS, _RUN_COLUMNS, row[2:]) for row in found]
+    published = {each.version_id: row[:2] for each, row in zip(executions, found, strict=True)}
+    rows: dict[UUID, list[Step]] = defaultdict(list)
+    if resumed := [execution.pk for execution in executions if execution.epoch > 1]:
+        for row in Step.objects.filter(execution_id__in=resumed).order_by().defer("input_json", "trace"):
+            rows[row.execution_id].append(row)
+    shared = current_globals()
+    globals_for: dict[UUID, Globals] = {}
+    families = {each.family_key: family_called(each.family_key) for each in executions}
+    for key in {each.family_key for each in executions if each.family or each.epoch > 1}:
+        families[key].read()
+    claimed = []
+    for each in executions:
+        if each.approved_uses is None:
+            key, authority = each.version_id, partial(Authority, *published[each.version_id])
+        else:
+            key, authority = each.pk, partial(Authority, each.started_by_id, each.approved_uses)
+        if key not in globals_for:
+            globals_for[key] = shared.as_seen_by(authority())
+        name, graph = _version(each.version_id)
+        achieved, family = achieved_steps(each), families[each.family_key]
+        one = Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, achieved, family=family)
+        claimed.append(_with_surroundings(one) if each.scope or each.sealed_debugging else one)
+    return claimed
+
+
+def _with_surroundings(claimed: Claimed) -> Claimed:
+    run = claimed.execution
+    try:
+        graph = Debugging.unsealed(run.sealed_debugging).graph_to_run(claimed.graph.at(run.loops))
+        return replace(claimed, graph=graph, layers=inherited_layers(run))
+    except Undecryptable as error:
+        return replace(claimed, unreadable=error)
+
+
+@lru_cache(maxsize=128)
+def _version(version_id: UUID) -> tuple[str, Graph]:
+    version = WorkflowVersion.objects.get(pk=version_id)
+    return version.name, version.graph
+
+
+@compiled
+def _read_signals(signal_ids: list[UUID]) -> QuerySet[Signal, Any]:
+    columns = ("pk", "execution_id", "message", "sealed_resume", "child_id")
+    caller_columns = ("child__parent_position", "child__parent_attempt", "child__family")
+    return Signal.objects.filter(pk__in=signal_ids).values_list(*columns, *caller_columns)
+
+
+@compiled
+def _read_children(run_ids: list[UUID]) -> QuerySet[Execution, Any]:
+    return result_rows(Execution.objects.filter(pk__in=run_ids))
+
+
+def read_messages(signal_ids: Collection[UUID]) -> list[Message]:
+    messages = []
+    signals = _read_signals(list(signal_ids))
+    children = {row[0]: row for row in _read_children([row[4] for row in signals if row[4]])}
+    for key in {row[-1] for row in signals if row[-1]}:
+        family_called(key).read()
+    for pk, run_id, text, sealed_resume, child_id, position, attempt, _ in signals:
+        if child_id and child_id not in children:
+            # Deleted between the two queries, and its signal with it.
+            continue
+        secrets: set[str] = set()
+        try:
+            resume = Resume(**unseal(sealed_resume)) if sealed_resume else None
+            result = open_result(children[child_id], secrets) if child_id else None
+        except Undecryptable as error:
+            resume, result, text = None, None, f"A message to this run cannot be read. {error}"
+        messages.append(Message(pk, run_id, text, result, (position, attempt), frozenset(secrets), resume))
+    return messages

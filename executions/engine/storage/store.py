@@ -1,0 +1,264 @@
+"""A driver's one database connection, on a thread of its own. It keeps the lease and outlasts outages."""
+
+import logging
+import os
+import queue
+import threading
+import time
+import uuid
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.conf import settings
+from django.db import Error, connection, transaction
+from django.db.models import Expression, OuterRef, QuerySet, Subquery, UUIDField
+from django.db.models.functions import Now
+
+from executions.connectors.stopping import Stopped
+from executions.engine.run import Claimed, Message
+from executions.engine.storage import claiming, lifecycle
+from executions.engine.storage.changes import Changes, write
+from executions.models import DriverLease, Execution, Signal
+from executions.states import Ending
+from nodepilot.core.idle_transactions import end_idle_transactions
+from nodepilot.core.outages import is_outage
+from nodepilot.core.quick_sql import compiled
+
+T = TypeVar("T")
+logger = logging.getLogger(__name__)
+
+SECONDS_TO_RECONNECT = 3
+"""After an outage, every lease has expired. A healthy driver renews its own within this time."""
+
+_MOST_CLAIMED_AT_ONCE = 100
+
+
+class LeaseLost(Stopped):
+    """Another process has taken this driver's runs away, or the driver is closing."""
+
+
+@dataclass(frozen=True)
+class Identity:
+    """Who a driver is, and which runs it takes."""
+
+    work: claiming.Work
+    worker: str = ""
+    task: str = ""
+    cluster_instance: UUID | None = None
+    is_resident: bool = False
+    lease_id: UUID = field(default_factory=uuid.uuid4)
+
+    def take_lease(self) -> None:
+        DriverLease.objects.create(
+            pk=self.lease_id,
+            cluster=self.work.cluster,
+            cluster_instance=self.cluster_instance,
+            is_resident=self.is_resident,
+            has_room=not self.work.isolated,
+            pid=os.getpid(),
+            expires_at=_expiry(),
+        )
+
+
+def _expiry() -> Expression:
+    return Now() + timedelta(seconds=settings.NODEPILOT_LEASE_SECONDS)
+
+
+@dataclass(frozen=True)
+class News:
+    claimed: list[Claimed]
+    messages: list[Message]
+    look_again_at: datetime | None
+
+
+def limit_idle_transactions() -> None:
+    """To the length of a lease. For drivers outside a cluster, whose connections all get this."""
+    end_idle_transactions(connection, settings.NODEPILOT_LEASE_SECONDS)
+
+
+@compiled
+def _mail() -> QuerySet[Signal, Any]:
+    # Unfiltered and without a join, which a planner with stale statistics would feed with every run.
+    run = Execution.objects.filter(pk=OuterRef("execution"))
+    # A foreign key's own field would leave SQLite's text as it is.
+    owner = Subquery(run.values("owner"), output_field=UUIDField())
+    return Signal.objects.values_list("pk", Subquery(run.values("epoch")), owner)
+
+
+@compiled
+def _lock_lease(lease_id: UUID) -> QuerySet[DriverLease, Any]:
+    return DriverLease.objects.filter(pk=lease_id).select_for_update(no_key=True).values_list("pk")
+
+
+class Store:
+    """Jobs run in the order given. One that meets a database outage is repeated until it works."""
+
+    def __init__(self, identity: Identity, on_lost: Callable[[], None]) -> None:
+        self._identity = identity
+        self._on_lost = on_lost
+        self._lease = DriverLease.objects.filter(pk=identity.lease_id)
+        self._lease_seconds: int = settings.NODEPILOT_LEASE_SECONDS
+        self._renewed_at: float | None = None
+        self._has_room = True
+        self._is_over = threading.Event()
+        self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
+        self._held: set[UUID] = set()
+        self._delivered: set[tuple[UUID, int]] = set()
+        self._may_own_more = False
+        self._thread = threading.Thread(target=self._serve, name="store", daemon=True)
+        self._thread.start()
+
+    def submit(self, job: Callable[[], T]) -> Future[T]:
+        future: Future[T] = Future()
+        self._jobs.put((job, future))
+        return future
+
+    def call(self, job: Callable[[], T]) -> T:
+        future = self.submit(job)
+        while True:
+            try:
+                return future.result(timeout=1)
+            except TimeoutError:
+                if future.done():
+                    raise
+                if not self._thread.is_alive():
+                    raise LeaseLost from None
+
+    def confirm_lease(self) -> None:
+        """Returns only when no other driver can have taken over. Safe to call from any thread."""
+        while self._is_over.is_set() or self._lease_age() > self._lease_seconds * 0.8:
+            self.call(self._renew)
+
+    def close(self) -> None:
+        """Give the lease up. If the database does not answer, it simply expires."""
+        self._jobs.put(None)
+        self._thread.join(timeout=5)
+        self._is_over.set()
+
+    def commit(self, group: Sequence[Changes]) -> list[Changes]:
+        """A job. Returns the changes that were not stored, whose runs must be dropped."""
+        try:
+            refused = write(self._identity.lease_id, group)
+        except Exception as error:
+            if is_outage(error):
+                raise
+            if len(group) > 1:
+                return [refused for each in group for refused in self.commit([each])]
+            # The text of a database error may quote values.
+            self.fail(group[0].execution, f"Its progress could not be stored: {type(error).__name__}.")
+            return list(group)
+        self._held -= {each.execution.pk for each in group if each.releases or each in refused}
+        return refused
+
+    def fail(self, execution: Execution, message: str) -> None:
+        """A job. Ends a run that this driver owns but cannot drive."""
+        logger.error("run %s: %s", execution.pk, message, extra={"run_id": execution.pk})
+        with transaction.atomic():
+            mine = Execution.objects.filter(pk=execution.pk, owner_id=self._identity.lease_id)
+            for locked in mine.select_for_update(no_key=True):
+                lifecycle.close(locked, Ending.failed(message))
+        self._held.discard(execution.pk)
+
+    def poll(self, room: int, now: datetime) -> News:
+        """A job. Claims up to `room` runs, and reads the signals of all that this driver owns."""
+        identity, work = self._identity, self._identity.work
+        mail = _mail()
+        wake = work.next_wake() if room else None
+        taken: list[UUID] = []
+        if room:
+            signalled = any(owner is None for _, _, owner in mail)
+            admissible = work.has_admissible()
+            if signalled or admissible or (wake and wake <= now):
+                with transaction.atomic():
+                    most = min(room, _MOST_CLAIMED_AT_ONCE)
+                    taken = work.choose(now, most, signalled=signalled, admissible=admissible)
+                    if taken:
+                        # Locked, so that nobody reaps it while it gains runs. Renewing finds it gone.
+                        if self._has_room != (len(taken) < room) or not _lock_lease(identity.lease_id):
+                            self._renew(has_room=len(taken) < room)
+                        claiming.take(taken, identity.lease_id, now, identity.worker, identity.task)
+                wake = work.next_wake()
+                # A free slot that was not filled belongs to a workflow whose row was locked.
+                if len(taken) == most or ((admissible or not taken) and work.has_admissible()):
+                    wake = now
+        if self._has_room != (len(taken) < room):
+            self._renew(has_room=len(taken) < room)
+        if self._may_own_more:
+            # A commit can succeed although the connection broke before it said so.
+            owned = Execution.objects.filter(owner_id=identity.lease_id).values_list("pk", flat=True)
+            taken = list(set(owned) - self._held)
+        claimed = claiming.load(taken) if taken else []
+        if any(each.execution.epoch > 1 for each in claimed):
+            mail = _mail()
+        mine = {(signal, epoch) for signal, epoch, owner in mail if owner == identity.lease_id}
+        unread = [signal for signal, _ in mine - self._delivered]
+        messages = claiming.read_messages(unread) if unread else []
+        self._held.update(taken)
+        self._delivered, self._may_own_more = mine, False
+        return News(claimed, messages, wake)
+
+    def _serve(self) -> None:
+        try:
+            while True:
+                try:
+                    item = self._jobs.get(timeout=max(0.0, self._lease_seconds / 4 - self._lease_age()))
+                except queue.Empty:
+                    item = (lambda: None, Future())
+                if item is None:
+                    break
+                job, future = item
+                try:
+                    future.set_result(self._persist(job))
+                except Exception as error:
+                    future.set_exception(error)
+                if self._is_over.is_set():
+                    self._on_lost()
+                    return
+            with transaction.atomic():
+                lifecycle.reap(self._lease)
+        except Error as error:
+            logger.warning("The driver's lease was left to expire: %s", error)
+        finally:
+            connection.close()
+
+    def _persist(self, job: Callable[[], T]) -> T:
+        failures = 0
+        while not self._is_over.is_set():
+            try:
+                if connection.connection is None:
+                    limit_idle_transactions()
+                if self._lease_age() >= self._lease_seconds / 4:
+                    self._renew()
+                result = job()
+            except Exception as error:
+                if not is_outage(error):
+                    raise
+                if not failures:
+                    logger.warning("The database is unavailable; trying until it is back: %s", error)
+                failures += 1
+                self._may_own_more = True
+                connection.close()
+                self._is_over.wait(min(0.05 * failures, 1))
+            else:
+                if failures:
+                    logger.warning("The database is back.")
+                return result
+        raise LeaseLost
+
+    def _renew(self, has_room: bool | None = None) -> None:
+        """An expired lease can be renewed as long as nobody has reaped it."""
+        began = time.monotonic()
+        self._has_room = self._has_room if has_room is None else has_room
+        offers_room = self._has_room and not self._identity.work.isolated
+        if self._is_over.is_set() or not self._lease.update(expires_at=_expiry(), has_room=offers_room):
+            self._is_over.set()
+            raise LeaseLost
+        # Inside a transaction it counts only once that commits.
+        transaction.on_commit(lambda: setattr(self, "_renewed_at", began))
+
+    def _lease_age(self) -> float:
+        return float("inf") if self._renewed_at is None else time.monotonic() - self._renewed_at

@@ -1,0 +1,1 @@
+"""Once-keys, which let a step take effect at most once."""

@@ -1,0 +1,119 @@
+"""The stored keys of `config.once`. Each function is safe to repeat, since its answer may be lost."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from uuid import UUID
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from executions.activities.contract import Done
+from executions.connectors.stopping import Stopped
+from executions.masking.sealing import seal_with
+from executions.models import Execution, OnceKey
+from nodepilot.core.redaction import Redactor
+from workflows.definition.values import MISSING, Json
+
+State = OnceKey.State
+_OPEN = (State.CLAIMED, State.UNKNOWN)
+
+
+@dataclass(frozen=True)
+class Claim:
+    execution: Execution
+    position: int
+    node_id: str
+    digest: str
+    shown_key: str
+
+    def holds(self, key: OnceKey) -> bool:
+        return (key.holder_id, key.holder_position) == (self.execution.pk, self.position)
+
+
+@dataclass(frozen=True)
+class Release:
+    """How a step leaves the key that it holds, if any. Claimed means that it had no effect."""
+
+    position: int
+    state: State = State.CLAIMED
+    sealed_result: str = ""
+    note: str = ""
+
+
+def sealed_result(result: Done, redactor: Redactor) -> str:
+    kept: Json = {"output": result.output, "params": dict(result.params), "partial": result.partial}
+    if result.data is not MISSING:
+        kept["data"] = result.data
+    if result.items is not MISSING:
+        kept["items"] = result.items
+    if result.withheld:
+        kept["withheld"] = dict(result.withheld)
+    secrets: set[str] = set()
+    redactor.mask_json(kept, secrets)
+    return seal_with(kept, secrets)
+
+
+@transaction.atomic
+def take(claim: Claim) -> OnceKey:
+    """The key as it is now: held by the claimant, unless it is settled or someone else holds it."""
+    run = claim.execution
+    _require_ownership(run)
+    identity = {"workflow_id": run.workflow_id, "digest": claim.digest}
+    keys = OnceKey.objects.filter(**identity).select_for_update()
+    # Its holder may free it between the two statements.
+    while (key := keys.first()) is None:
+        fresh = OnceKey(**identity, node_id=claim.node_id, key=claim.shown_key)
+        OnceKey.objects.bulk_create([fresh], ignore_conflicts=True)
+    if key.holder_id is None and key.state in _OPEN:
+        key.holder_id, key.holder_position = run.pk, claim.position
+        key.save(update_fields=["holder", "holder_position"])
+    return key
+
+
+@transaction.atomic
+def clear_doubt(claim: Claim) -> None:
+    _require_ownership(claim.execution)
+    _held(claim.execution.pk, claim.position).update(state=State.CLAIMED, note="")
+
+
+def release(run_id: UUID, releases: Iterable[Release]) -> None:
+    """Call in the transaction that stores how the steps ended."""
+    for each in releases:
+        held = _held(run_id, each.position)
+        if each.state == State.CLAIMED:
+            held.filter(state=State.CLAIMED).delete()
+            held.update(holder=None, holder_position=None)
+        else:
+            held.update(
+                state=each.state,
+                sealed_result=each.sealed_result,
+                note=each.note,
+                run_id=run_id,
+                changed_at=timezone.now(),
+                holder=None,
+                holder_position=None,
+            )
+
+
+def release_all(run: Execution, why: str) -> None:
+    """For a run that ends without a driver. Call before its steps are settled."""
+    positions = OnceKey.objects.filter(holder=run).values("holder_position")
+    steps = run.steps.filter(position__in=positions).values_list("position", "in_doubt", "sealed_wait")
+    release(
+        run.pk,
+        [
+            Release(position, State.UNKNOWN, note=why) if in_doubt or waits else Release(position)
+            for position, in_doubt, waits in steps
+        ],
+    )
+
+
+def _held(run_id: UUID, position: int) -> QuerySet[OnceKey]:
+    return OnceKey.objects.filter(holder_id=run_id, holder_position=position)
+
+
+def _require_ownership(run: Execution) -> None:
+    mine = Execution.objects.filter(pk=run.pk, owner_id=run.owner_id, epoch=run.epoch)
+    if not mine.select_for_update(no_key=True).values_list("pk"):
+        raise Stopped

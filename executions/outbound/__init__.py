@@ -1,1 +1,0 @@
-"""Calls to other systems over HTTP and SMTP. They work inside a step and outside one."""

@@ -1,0 +1,47 @@
+"""Which database a node means, and the right that this takes."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+from pydantic import ValidationError
+
+from executions.activities.contract import StepContext
+from executions.connectors.errors import OutboundError
+from executions.connectors.sql.database import Database
+from executions.connectors.sql.inline import DatabaseSettings
+from workflows.definition.catalog import Need
+from workflows.definition.config import without_blanks
+from workflows.definition.graph import Node
+from workflows.definition.problems import shorten
+from workflows.definition.values import to_text
+from workflows.models.connection import Connection
+from workflows.uses import Use
+
+
+def needs_of(node: Node) -> Iterator[Need]:
+    """Any database that is spelled out could be opened with the worker's own account, files or sockets."""
+    if name := to_text(node.config.get("connectionRef")).strip():
+        yield Need("connection", name)
+        return
+    # What cannot be judged now, because it is templated or refused, is judged in the run.
+    with suppress(ValidationError, OutboundError):
+        written = DatabaseSettings.model_validate(without_blanks(DatabaseSettings, node.config))
+        if not written.spelled_out().is_in_memory:
+            yield Need("target", "")
+
+
+def database_for(config: DatabaseSettings, step: StepContext) -> Database:
+    """Raises OutboundError, or fails the step if the run may not use it."""
+    if name := config.connection_ref.strip():
+        connection = step.query(lambda: Connection.objects.named(name))
+        if connection is None:
+            raise OutboundError(f"There is no connection called '{shorten(name)}'.", "invalid")
+        step.require_right(Use(connection), name)
+        database = Database.of(connection)
+    else:
+        database = config.spelled_out()
+        if not database.is_in_memory:
+            step.require_right(Use(None))
+    if database.password:
+        step.hide(database.password)
+    return database

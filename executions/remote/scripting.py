@@ -1,0 +1,138 @@
+"""Runs PowerShell for a step: on its target machine, or else on the server."""
+
+from collections.abc import Callable, Mapping
+from functools import cache
+from pathlib import Path
+
+from django.conf import settings
+
+from executions.activities.contract import Failure, StepContext, StepError
+from executions.connectors.powershell.errors import (
+    CapExceeded,
+    HostFailed,
+    HostLost,
+    PowerShellMissing,
+    RequestTooLarge,
+)
+from executions.connectors.powershell.host import NO_CAPS, Caps
+from executions.connectors.powershell.locate import executable_for
+from executions.connectors.powershell.pool import shared_pool
+from executions.connectors.powershell.reply import Reply
+from executions.connectors.powershell.request import Request
+from executions.remote.targets import target_of
+from executions.remote.waiting import Caller
+from workflows.definition.templates import Placeholder
+from workflows.definition.values import Json, parse
+
+SHIPPED_SCRIPTS = Path(__file__).parents[1] / "activities" / "scripts"
+
+_SLOT = "{{arguments}}"
+
+
+def is_remote(step: StepContext) -> bool:
+    return target_of(step) is not None
+
+
+def run_request(
+    request: Request,
+    reply: Reply,
+    step: StepContext,
+    *,
+    reads_only: bool = False,
+    engine: str = "auto",
+    isolated: bool = False,
+    caps: Caps = NO_CAPS,
+) -> None:
+    """Announces the effect just before sending, unless the script only reads.
+
+    `engine`, `isolated` and `caps` apply on the server alone. The script's own errors are in the reply.
+    """
+    before_send = step.stop.check if reads_only else step.before_effect
+    try:
+        if target := target_of(step):
+            # pywinrm takes a while to import, and most processes never need it.
+            from executions.remote.running import run_remotely
+
+            run_remotely(target, request, reply, step, before_send)
+        else:
+            run_locally(request, reply, step, before_send, engine, isolated, caps)
+    except StepError as error:
+        if reads_only and error.kind is Failure.UNKNOWN:
+            error.kind = Failure.TRANSIENT
+        raise
+
+
+def run_shipped(
+    step: StepContext, *names: str, arguments: Mapping[str, Json], reads_only: bool, most_bytes: int = 0
+) -> Json:
+    """Run one of our own scripts, and return the one object that it emits. Any error fails the step.
+
+    The last name is the script, which begins with `param($Arguments)`; the others define functions for it.
+    """
+    request, reply = shipped_request(names, arguments, most_bytes or step.result_limit)
+    run_request(request, reply, step, reads_only=reads_only)
+    return shipped_result(reply)
+
+
+def shipped_request(
+    names: tuple[str, ...], arguments: Mapping[str, Json], most_bytes: int
+) -> tuple[Request, Reply]:
+    code = _compose(names)
+    slot = Placeholder(code.index(_SLOT), code.index(_SLOT) + len(_SLOT), dict(arguments))
+    reply = Reply(most_bytes)
+    try:
+        return Request(code, reply.limit, [slot], capture=None), reply
+    except RequestTooLarge as error:
+        raise StepError(str(error), Failure.PERMANENT) from None
+
+
+def shipped_result(reply: Reply) -> Json:
+    if reply.overflow:
+        raise StepError(reply.overflow, Failure.PERMANENT)
+    if reply.failed or not reply.output:
+        raise StepError(reply.error or "PowerShell ended without a result.")
+    answer = parse(reply.output)
+    if "Error" in answer:
+        raise StepError(answer["Error"])
+    return answer["Result"]
+
+
+@cache
+def _compose(names: tuple[str, ...]) -> str:
+    *libraries, script = ((SHIPPED_SCRIPTS / name).read_text(encoding="ascii") for name in names)
+    # One block around it all, so that no variable is captured and sent back.
+    return (
+        f"& {{ param($Given)\n{''.join(libraries)}\n"
+        f"try {{ $answer = @{{ Result = & {{\n{script}\n}} $Given }} }}\n"
+        "catch { $answer = @{ Error = $_.Exception.Message } }\n"
+        "ConvertTo-Json $answer -Depth 12 -Compress\n"
+        f"}} {_SLOT}"
+    )
+
+
+def run_locally(
+    request: Request,
+    reply: Reply,
+    step: Caller,
+    before_send: Callable[[], None],
+    engine: str = "auto",
+    isolated: bool = False,
+    caps: Caps = NO_CAPS,
+) -> None:
+    size = settings.NODEPILOT_PWSH_HOSTS
+    try:
+        with shared_pool(size).lease(
+            executable_for(engine),
+            step.stop,
+            isolated=isolated,
+            waiting=lambda: step.queued(f"Waiting for a free PowerShell host (all {size} are busy)."),
+            starting=lambda: step.queued("Starting PowerShell."),
+        ) as host:
+            before_send()
+            host.run(request, reply, step.stop, caps)
+    except PowerShellMissing as error:
+        raise StepError(str(error), Failure.PERMANENT) from None
+    except (HostFailed, CapExceeded) as error:
+        raise StepError(str(error)) from None
+    except HostLost as error:
+        raise StepError(f"{error} The outcome is unknown.", Failure.UNKNOWN) from None

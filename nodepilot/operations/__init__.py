@@ -1,0 +1,1 @@
+"""Backups, the doctor, metrics, retention and keys."""

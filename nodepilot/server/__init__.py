@@ -1,0 +1,1 @@
+"""Start-up, the supervisor and the web server."""

@@ -1,0 +1,23 @@
+import pytest
+from cryptography.fernet import Fernet
+from django.core.management import CommandError, call_command
+
+from nodepilot.management import serving
+from nodepilot.operations.key_check import require_fitting_key
+from nodepilot.server import preparing
+from tests.support.api import stored_credential
+from tests.support.engine import set_global
+
+
+def test_a_worker_starts_only_with_a_key_that_reads_some_stored_secret(db, settings, monkeypatch):
+    monkeypatch.setattr(preparing, "migrate", lambda: None)
+    monkeypatch.setattr(serving, "Supervisor", lambda _: pytest.fail("The worker was started."))
+    require_fitting_key()
+    set_global("token", "under the lost key", secret=True)
+    settings.NODEPILOT_ENCRYPTION_KEYS = [Fernet.generate_key().decode()]
+
+    with pytest.raises(CommandError, match="reads none of the stored secrets"):
+        call_command("worker")
+
+    stored_credential()
+    require_fitting_key()

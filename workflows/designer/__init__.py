@@ -1,0 +1,1 @@
+"""The designer's page and routes. `src` holds its TypeScript."""

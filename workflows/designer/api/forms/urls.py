@@ -1,0 +1,10 @@
+from django.urls import path
+
+import nodepilot.core.api.converters  # noqa: F401
+from workflows.designer.api.forms.choices import Choices
+from workflows.designer.api.forms.variables import Variables
+
+urlpatterns = [
+    path("choices/<str:kind>", Choices.as_view()),
+    path("workflows/<guid:id>/variables", Variables.as_view()),
+]

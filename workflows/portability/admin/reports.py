@@ -1,0 +1,230 @@
+"""The preview of an import, and the stored report in which its references are repaired."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+from uuid import UUID
+
+from django.contrib import admin, messages
+from django.db.models import QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.template.defaultfilters import pluralize
+from django.urls import URLPattern, reverse
+from django.utils.html import format_html
+from django.views.decorators.http import require_http_methods, require_POST
+
+from nodepilot.core.admin.display import NOTHING, badge, moment
+from nodepilot.core.admin.pages import actor_of, refusal_as_message, render_page
+from nodepilot.core.errors import Refusal
+from workflows.admin.access import PageRights, RightsAdmin, rights_of
+from workflows.admin.folder_paths import shown_path
+from workflows.admin.problems import Places, listed
+from workflows.admin.state import state_badges, workflow_url
+from workflows.definition.findings import NEEDS_GLOBAL, OPEN_FINDING
+from workflows.definition.leftovers import UNRESOLVED
+from workflows.definition.problems import Level, Problem
+from workflows.models import GlobalVariable, Workflow
+from workflows.models.import_report import ImportReport
+from workflows.portability.accepting import accept
+from workflows.portability.admin.choices import DependencyRow, dependency_rows, posted_choices
+from workflows.portability.previewing import delete_report, import_preview, may_delete
+from workflows.portability.record import GlobalEntry
+from workflows.portability.repairing import repair
+from workflows.portability.reporting import Report, read_report, visible_reports
+from workflows.portability.standing import Standing
+
+_MOST_PROBLEMS_EACH = 10
+_MOST_REFUSALS_SHOWN = 10
+
+
+def report_url(stored: ImportReport | None) -> str:
+    """Without a report, the form that makes one."""
+    if stored is None:
+        return reverse("admin:workflows_workflow_import")
+    return reverse("admin:workflows_importreport_change", args=[stored.pk])
+
+
+@require_http_methods(["GET", "HEAD", "POST"])
+def show(request: HttpRequest, pk: UUID) -> HttpResponse:
+    stored = get_object_or_404(visible_reports(rights_of(request)), pk=pk)
+    choices = posted_choices(request)
+    if stored.is_preview:
+        return _preview(request, stored, choices)
+    if request.method != "POST":
+        return _page(request, stored, read_report(rights_of(request), stored), {})
+    # A preview's buttons may be pressed twice, or in an old tab.
+    if "repair" in request.POST:
+        with refusal_as_message(request):
+            _repair(request, stored, choices)
+    elif "accept" in request.POST:
+        with refusal_as_message(request):
+            _accept(request, stored)
+    return redirect(report_url(stored))
+
+
+@require_POST
+def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
+    stored = get_object_or_404(visible_reports(rights_of(request)), pk=pk)
+    delete_report(actor_of(request), stored)
+    done = "Nothing was imported." if stored.is_preview else "The report is deleted. Its workflows stay."
+    messages.success(request, done)
+    return redirect(report_url(None) if rights_of(request).may_add else "admin:index")
+
+
+def _preview(request: HttpRequest, stored: ImportReport, choices: Mapping[int, str]) -> HttpResponse:
+    with refusal_as_message(request):
+        if "confirm" not in request.POST:
+            result = import_preview(actor_of(request), stored, choices, dry_run=True)
+            return _page(request, stored, result.report, choices)
+        import_preview(actor_of(request), stored, choices)
+        return redirect(report_url(stored))
+    return redirect("admin:workflows_importreport_changelist")
+
+
+def _repair(request: HttpRequest, stored: ImportReport, choices: Mapping[int, str]) -> None:
+    if not choices:
+        raise Refusal("Choose a target first.")
+    done = repair(actor_of(request), stored, choices)
+    count, is_any_live = len(done.changed), any(each.published_version_id for each in done.changed)
+    advice = " Published ones keep running as they were until you publish them again." if is_any_live else ""
+    messages.success(request, f"Repaired {count} workflow{pluralize(count)}.{advice}")
+    for refusal in done.refusals[:_MOST_REFUSALS_SHOWN]:
+        messages.error(request, f"{refusal} Choose again once that is settled.")
+
+
+def _accept(request: HttpRequest, stored: ImportReport) -> None:
+    if not (ticked := request.POST.getlist("finding")):
+        raise Refusal("Tick what you accept first.")
+    done = accept(actor_of(request), stored, ticked)
+    messages.success(request, f"Accepted in {', '.join(repr(each.name) for each in done.changed)}.")
+    for refusal in done.refusals[:_MOST_REFUSALS_SHOWN]:
+        messages.error(request, str(refusal))
+
+
+def _page(
+    request: HttpRequest, stored: ImportReport, report: Report, choices: Mapping[int, str]
+) -> HttpResponse:
+    rights, standings = rights_of(request), list(report.standings.values())
+    arrived = sorted((each for each in standings if each.workflow), key=lambda each: not each.blockers)
+    dependencies = dependency_rows(report, choices)
+    places = {each.entry.workflow_id: _places(each, stored) for each in arrived}
+    return render_page(
+        request,
+        "admin/workflows/importreport/page.html",
+        "Import preview" if stored.is_preview else "Import report",
+        stored=stored,
+        report=report,
+        created=moment(stored.created_at),
+        folder_path=shown_path(rights, stored.folder_id),
+        may_delete=may_delete(rights, stored),
+        may_add=rights.may_add,
+        need_work=report.overview.need_work if any(each.findings for each in standings) else [],
+        waiting=report.overview.waiting,
+        missing_types=report.overview.missing_types,
+        globals=_global_rows(rights, report),
+        dependencies=[(row, _uses(row, places)) for row in dependencies],
+        has_menus=any(row.others is not None for row in dependencies),
+        skipped=[each.entry for each in standings if each.entry.skipped],
+        rows=[_workflow_row(each, stored, places[each.entry.workflow_id]) for each in arrived],
+        ready=[
+            each.workflow
+            for each in arrived
+            if each.workflow and not (stored.is_preview or each.blockers or each.workflow.is_enabled)
+        ],
+    )
+
+
+def _global_rows(rights: PageRights, report: Report) -> list[tuple[GlobalEntry, UUID | None]]:
+    """Each with its id here, if the reader may change it."""
+    is_linked = report.record.globals and rights.has("change_globalvariable")
+    ids = (
+        {name.lower(): pk for name, pk in GlobalVariable.objects.values_list("name", "pk")}
+        if is_linked
+        else {}
+    )
+    return [(entry, ids.get(entry.name.lower())) for entry in report.record.globals]
+
+
+def _places(standing: Standing, stored: ImportReport) -> Places:
+    url = workflow_url(standing.workflow, "designer") if standing.workflow and not stored.is_preview else ""
+    return Places(standing.definition, url, standing.shown)
+
+
+def _uses(row: DependencyRow, places: Mapping[str, Places]) -> list[tuple[Workflow | None, str, str]]:
+    """Each is a workflow, and the labels of a step and of its field."""
+    return [
+        (each.standing.workflow, at.label, places[each.standing.entry.workflow_id].field(at.node, at.field))
+        for each in row.shown.uses
+        for at in [each.use.place]
+    ]
+
+
+def _mask_as_problem(mask: Mapping[str, Any]) -> Problem:
+    lines = mask.get("lines", ())
+    which = f"line{pluralize(len(lines))} {', '.join(map(str, lines))}" if lines else "the whole value"
+    return Problem(Level.ERROR, "masked-value", which, mask.get("node"), mask.get("edge"), mask.get("field"))
+
+
+def _workflow_row(standing: Standing, stored: ImportReport, places: Places) -> dict[str, Any]:
+    # Masks and findings have lists of their own, and placeholders a table. None may crowd out the rest.
+    others = [
+        replace(each, message=each.message.replace("in its report", "under Dependencies above"))
+        for each in standing.blockers
+        if each.code not in ("masked-value", OPEN_FINDING, NEEDS_GLOBAL)
+    ]
+    others.sort(key=lambda each: each.code == UNRESOLVED)
+    readiness = badge("Needs work", "bad") if standing.blockers else badge("Ready", "good")
+    return {
+        "standing": standing,
+        "readiness": readiness,
+        "badges": state_badges(standing.workflow) if standing.workflow and not stored.is_preview else "",
+        "errors": listed(others, _MOST_PROBLEMS_EACH, places.line),
+        "error_count": len(others),
+        "masks": [places.line(_mask_as_problem(mask)) for mask in standing.masks],
+        "warnings": [
+            *standing.entry.dropped,
+            *standing.entry.warnings,
+            *listed(standing.problems, _MOST_PROBLEMS_EACH, places.line),
+        ],
+    }
+
+
+@admin.register(ImportReport)
+class ImportReportAdmin(RightsAdmin[ImportReport]):
+    change_list_template = "admin/workflows/importreport/list.html"
+    list_display = ("title", "workflows", "made", "maker")
+    list_display_links = None
+    search_fields = ("source",)
+    actions = None
+
+    def pages(self) -> list[URLPattern]:
+        return [*self.object_routes(show), self.route("<uuid:pk>/delete/", delete, "delete")]
+
+    def is_open_to(self, rights: PageRights) -> bool:
+        return rights.may_add
+
+    def has_add_permission(self, request: HttpRequest, obj: ImportReport | None = None) -> bool:
+        return False
+
+    has_change_permission = has_delete_permission = has_add_permission
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[ImportReport]:
+        return visible_reports(rights_of(request))
+
+    @admin.display(description="source", ordering="source")
+    def title(self, stored: ImportReport) -> str:
+        state = badge("Not imported yet", "waiting") if stored.is_preview else ""
+        return format_html('<a class="name" href="{}">{}</a> {}', report_url(stored), stored.source, state)
+
+    @admin.display(ordering="workflow_count")
+    def workflows(self, stored: ImportReport) -> int:
+        return stored.workflow_count
+
+    @admin.display(description="when", ordering="created_at")
+    def made(self, stored: ImportReport) -> str:
+        return moment(stored.created_at)
+
+    @admin.display(description="by")
+    def maker(self, stored: ImportReport) -> str:
+        return stored.created_by.username if stored.created_by else NOTHING
