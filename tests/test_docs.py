@@ -5,11 +5,11 @@ from workflows.definition.catalog import catalog
 from workflows.definition.reference import reference_page
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 def test_the_reference_page_is_current():
-    assert (ROOT / "docs/node-types.md").read_text("utf-8") == reference_page(catalog)
+    assert (ROOT / "docs/reference/node-types.md").read_text("utf-8") == reference_page(catalog)
 
 
 def test_every_link_leads_somewhere_and_the_readme_lists_every_page():

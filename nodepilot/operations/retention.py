@@ -1,6 +1,6 @@
 """Deletes what has had its time, in transactions that are short enough not to hold up any run.
 
-Alerts, triggers and sign-ins prune their own tables; docs/retention.md lists them all.
+Alerts, triggers and sign-ins prune their own tables; docs/operating/retention.md lists them all.
 """
 
 import time

@@ -1,4 +1,4 @@
-"""Alerts; see docs/alerts.md."""
+"""Alerts; see docs/guides/alerts.md."""
 
 from nodepilot import environment as env
 

@@ -1,4 +1,4 @@
-"""Incoming webhooks; see docs/webhooks.md."""
+"""Incoming webhooks; see docs/guides/webhooks.md."""
 
 from nodepilot import environment as env
 

@@ -1,4 +1,4 @@
-"""Runs against the endpoint that REAL_MODEL_BASE_URL, _NAME and _API_KEY name; see docs/ai.md."""
+"""Runs against the endpoint that REAL_MODEL_BASE_URL, _NAME and _API_KEY name; see docs/guides/ai.md."""
 
 import json
 import os

@@ -23,14 +23,14 @@ _PARAM_TYPES = {"string": "text", "list": "array", "any": "any JSON"}
 _PARAM_TYPES |= {name: name for name in ("number", "boolean", "object")}
 _INTRODUCTION = """# Node types
 
-<!-- Made by `nodepilot reference > docs/node-types.md`. Edit the types, not this page. -->
+<!-- Made by `nodepilot reference > docs/reference/node-types.md`. Edit the types, not this page. -->
 
 A type's *keys* are its settings, and stand in the node's `data.config`. Choices ignore case, and `"3"` is 3.
 Its *params* are typed results, which later steps read as `{{step.param.NAME}}`. Every step also has `output`,
 `error` and `success`; see [Templates](workflows.md#templates).
 
 *The server* is the host of the worker that runs the step. A *target machine* is
-[named in `data.targetMachineId`](winrm.md#setting-up), where `localhost` means the server.
+[named in `data.targetMachineId`](../guides/winrm.md#setting-up), where `localhost` means the server.
 """
 
 

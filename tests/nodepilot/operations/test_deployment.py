@@ -11,7 +11,7 @@ from tests.support.definitions import chain, node
 from tests.support.engine import run, set_global
 from tests.support.scripted import Scripted, act
 
-PAGE = Path(__file__).parents[3] / "docs" / "deployment.md"
+PAGE = Path(__file__).parents[3] / "docs/operating/deployment.md"
 PROBE = """
 import json, logging, django
 django.setup()
