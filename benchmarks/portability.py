@@ -47,8 +47,8 @@ def move(count: int, measure: Callable[[Callable[[], Any]], tuple[Any, float]]) 
     from workflows.portability.importing import import_bundle
     from workflows.portability.repairing import repair
     from workflows.portability.reporting import read_report
+    from workflows.resources.credentials.verbs import save_credential
     from workflows.rights import Rights
-    from workflows.verbs.credentials import save_credential
     from workflows.verbs.editing import Draft, create
 
     stages: Stages = {}

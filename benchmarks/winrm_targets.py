@@ -52,8 +52,8 @@ def bare_loop(server: Any, hosts: list[str]) -> None:
 
 def register(server: Any, hosts: list[str]) -> None:
     from workflows.models import Credential, Machine
-    from workflows.verbs.credentials import save_credential
-    from workflows.verbs.machines import save_machine
+    from workflows.resources.credentials.verbs import save_credential
+    from workflows.resources.machines.verbs import save_machine
 
     credential = Credential(name="Benchmark", domain=server.domain, username=server.username)
     save_credential(None, credential, server.password)

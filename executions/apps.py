@@ -18,7 +18,7 @@ class ExecutionsConfig(AppConfig):
 
     def ready(self) -> None:
         from executions.cluster import chores, hooks  # noqa: F401
-        from workflows.globals import became_secret
+        from workflows.resources.globals.values import became_secret
 
         chores.on_heartbeat.add("executions.alerts.evaluation.evaluate")
         chores.on_heartbeat.add("executions.alerts.sending.start_senders")

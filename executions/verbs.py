@@ -21,8 +21,8 @@ from nodepilot.core.redaction import Redactor
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS
 from workflows.definition.sensitive import sensitive_of
 from workflows.definition.values import Json, StepResult
-from workflows.globals import current_redactor
 from workflows.models import Workflow
+from workflows.resources.globals.values import current_redactor
 from workflows.rights import Level, Rights
 from workflows.uses import approve
 from workflows.verbs.locking import hold, hold_for_editing, locked_error

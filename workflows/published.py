@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from functools import lru_cache
 from uuid import UUID
 
-from workflows.awaited_globals import without_filled
 from workflows.definition.problems import Problem
 from workflows.definition.validation import validate
 from workflows.models import GlobalVariable, WorkflowVersion
+from workflows.resources.globals.awaited import without_filled
 
 _VERSIONS_PER_QUERY = 200
 

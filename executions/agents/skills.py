@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from executions.activities.contract import Failure, StepContext, StepError
 from workflows.models.skill import Skill
-from workflows.skill_package import clean_path, decode_text, read_package
+from workflows.resources.skills.package import clean_path, decode_text, read_package
 
 
 class SkillFileError(Exception):

@@ -30,7 +30,7 @@ from workflows.definition.graph import Graph, Node
 from workflows.definition.sensitive import is_secret_by_place
 from workflows.definition.templates import Reference
 from workflows.definition.values import Json
-from workflows.globals import Globals
+from workflows.resources.globals.values import Globals
 from workflows.uses import Authority
 
 T = TypeVar("T")

@@ -18,7 +18,7 @@ from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import declared_parameters, in_types
 from workflows.definition.values import Json, StepResult
-from workflows.globals import Globals
+from workflows.resources.globals.values import Globals
 
 
 @dataclass(frozen=True)

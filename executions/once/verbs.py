@@ -14,7 +14,7 @@ from nodepilot.core.errors import Conflict, field_refusal
 from nodepilot.core.models import User
 from workflows.definition.reading import MOST_DEPTH, is_too_deep
 from workflows.definition.values import MISSING, parse_or_missing
-from workflows.globals import current_redactor
+from workflows.resources.globals.values import current_redactor
 from workflows.rights import Level, Rights
 
 Decision = Literal["adopt", "runAgain", "skip"]

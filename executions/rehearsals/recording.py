@@ -15,7 +15,7 @@ from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph
 from workflows.definition.reading import MIB
 from workflows.definition.values import MISSING, Json, compact, parse
-from workflows.globals import Globals, current_globals
+from workflows.resources.globals.values import Globals, current_globals
 
 
 def scenario_from(run: Execution, name: str) -> Json:

@@ -30,7 +30,7 @@ from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import InvalidInputs, checked_inputs, declared_parameters
 from workflows.definition.problems import shorten
 from workflows.definition.values import MISSING, Json, compact, parse, to_text
-from workflows.globals import current_globals
+from workflows.resources.globals.values import current_globals
 from workflows.uses import Authority
 
 _OUT_OF_TIME = "There was no time left for it. `nodepilot rehearse` has no limit."

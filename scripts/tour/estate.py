@@ -42,8 +42,8 @@ from workflows.models.connection import Connection
 from workflows.models.scenario import SavedScenario
 from workflows.portability.formats import read_files
 from workflows.portability.importing import import_bundle
-from workflows.verbs.calendars import save_calendar
-from workflows.verbs.connections import save_connection
+from workflows.resources.calendars.verbs import save_calendar
+from workflows.resources.connections.verbs import save_connection
 from workflows.verbs.editing import Draft, create
 from workflows.verbs.grants import grant
 from workflows.verbs.locking import lock

@@ -11,7 +11,7 @@ from tests.support.engine import set_global
 from tests.support.installation import ROOT
 from workflows.portability.bundle import read_file
 from workflows.portability.importing import import_workflows
-from workflows.verbs.connections import save_connection
+from workflows.resources.connections.verbs import save_connection
 from workflows.verbs.publishing import enable
 
 FOLDER = ROOT / "examples" / "follow-up"

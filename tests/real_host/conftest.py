@@ -10,8 +10,8 @@ from tests.support.definitions import chain
 from tests.support.engine import run
 from tests.support.machines import on_target
 from workflows.models import Credential, Machine
-from workflows.verbs.credentials import save_credential
-from workflows.verbs.machines import save_machine
+from workflows.resources.credentials.verbs import save_credential
+from workflows.resources.machines.verbs import save_machine
 
 
 def setting(name, default=""):

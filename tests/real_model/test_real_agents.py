@@ -13,7 +13,7 @@ from tests.support.definitions import chain
 from tests.support.engine import publish, read, wait_until
 from tests.support.file_steps import make_tree
 from workflows.models.model_profile import ModelProfile
-from workflows.verbs.model_profiles import save_profile
+from workflows.resources.model_profiles.verbs import save_profile
 
 BASE_URL, MODEL, KEY = (os.environ.get(f"REAL_MODEL_{name}", "") for name in ("BASE_URL", "NAME", "API_KEY"))
 SECONDS = 600

@@ -9,7 +9,7 @@ from executions.agents.profile_check import try_profile
 from tests.support.definitions import chain, node
 from tests.support.engine import run
 from workflows.models.model_profile import ModelProfile
-from workflows.verbs.model_profiles import save_profile
+from workflows.resources.model_profiles.verbs import save_profile
 
 BASE_URL, MODEL, KEY = (os.environ.get(f"REAL_MODEL_{name}", "") for name in ("BASE_URL", "NAME", "API_KEY"))
 

@@ -9,7 +9,7 @@ from executions.models import Execution, Step
 from tests.support.definitions import chain
 from workflows.models import Credential, Folder, GlobalVariable, Machine
 from workflows.models.folder import ROOT_FOLDER_ID
-from workflows.verbs.credentials import save_credential
+from workflows.resources.credentials.verbs import save_credential
 from workflows.verbs.editing import Draft, create
 from workflows.verbs.publishing import publish
 

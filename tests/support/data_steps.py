@@ -5,7 +5,7 @@ from tests.support.engine import run
 from workflows.definition.validation import validate
 from workflows.definition.values import MISSING, parse_or_missing
 from workflows.models.connection import Connection
-from workflows.verbs.connections import save_connection
+from workflows.resources.connections.verbs import save_connection
 
 NO_JSON = "no JSON"
 

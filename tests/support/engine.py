@@ -9,8 +9,8 @@ from executions.cluster.inline import driving
 from executions.models import Execution, Step
 from workflows.definition.catalog import Catalog, catalog
 from workflows.models import GlobalVariable, Workflow, WorkflowVersion
+from workflows.resources.globals.verbs import save_global
 from workflows.verbs.editing import Draft, create
-from workflows.verbs.globals import save_global
 from workflows.verbs.publishing import enable
 
 

@@ -43,11 +43,11 @@ from workflows.models.scenario import SavedScenario
 from workflows.portability.bundle import Bundle, read_file
 from workflows.portability.importing import import_workflows
 from workflows.portability.previewing import start_preview
-from workflows.verbs.calendars import save_calendar
-from workflows.verbs.connections import save_connection
+from workflows.resources.calendars.verbs import save_calendar
+from workflows.resources.connections.verbs import save_connection
+from workflows.resources.mcp_servers.verbs import save_server
+from workflows.resources.model_profiles.verbs import save_profile
 from workflows.verbs.grants import grant
-from workflows.verbs.mcp_servers import save_server
-from workflows.verbs.model_profiles import save_profile
 
 
 def store_everything(folder):

@@ -2,8 +2,8 @@
 
 from tests.support.definitions import node
 from workflows.models import Credential, Machine
-from workflows.verbs.credentials import save_credential
-from workflows.verbs.machines import save_machine
+from workflows.resources.credentials.verbs import save_credential
+from workflows.resources.machines.verbs import save_machine
 
 
 def credential_for(server, password=None, name="Service account", **fields):

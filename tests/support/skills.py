@@ -18,6 +18,6 @@ def zipped(files, method=zipfile.ZIP_DEFLATED):
 
 
 def add_skill(name="disk-triage", version="1.0", files=None, **front):
-    from workflows.verbs.skills import upload_skill
+    from workflows.resources.skills.verbs import upload_skill
 
     return upload_skill(None, version, zipped({"SKILL.md": manifest(name, **front), **(files or {})}))

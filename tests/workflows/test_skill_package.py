@@ -9,8 +9,8 @@ import pytest
 from executions.activities.contract import StepError
 from executions.agents.skills import SkillFileError, load_skill
 from tests.support.skills import add_skill, manifest, zipped
-from workflows.skill_package import MOST_BYTES, BadPackage, read_package
-from workflows.verbs.skills import switch_skill
+from workflows.resources.skills.package import MOST_BYTES, BadPackage, read_package
+from workflows.resources.skills.verbs import switch_skill
 
 TEXT = manifest(instructions="Größe prüfen.\nThen report.")
 CLEAN = {"SKILL.md": TEXT, "resources/größe.md": "codes", "scripts/list.ps1": "Get-Service"}

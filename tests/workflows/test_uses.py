@@ -12,11 +12,11 @@ from tests.support.engine import finish, set_global
 from tests.support.engine import publish as published
 from workflows.models import Credential, Folder, GlobalVariable, Machine
 from workflows.models.folder import ROOT_FOLDER_ID
-from workflows.verbs.credentials import save_credential
+from workflows.resources.credentials.verbs import save_credential
+from workflows.resources.machines.verbs import save_machine
 from workflows.verbs.editing import Draft, create
 from workflows.verbs.folders import save_folder
 from workflows.verbs.grants import grant
-from workflows.verbs.machines import save_machine
 from workflows.verbs.publishing import publish
 
 pytestmark = pytest.mark.django_db(transaction=True)

@@ -6,10 +6,10 @@ from nodepilot.core.models import AuditEntry
 from tests.support.definitions import chain, node
 from tests.support.engine import publish as published
 from tests.support.engine import set_global
-from workflows.globals import current_globals
 from workflows.models import GlobalVariable, Workflow
+from workflows.resources.globals.values import current_globals
+from workflows.resources.globals.verbs import save_global
 from workflows.verbs.editing import Draft, create, save
-from workflows.verbs.globals import save_global
 from workflows.verbs.locking import lock
 from workflows.verbs.publishing import disable, enable, publish
 

@@ -24,7 +24,7 @@ from triggers.types.schedule import ScheduleTrigger
 from triggers.watching.outbox import Outbox
 from triggers.watching.reporting import Reporter, Term
 from workflows.definition.catalog import catalog
-from workflows.globals import current_redactor
+from workflows.resources.globals.values import current_redactor
 from workflows.uses import Authority
 
 logger = logging.getLogger(__name__)

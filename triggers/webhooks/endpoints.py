@@ -16,8 +16,8 @@ from workflows.definition.bus import DataBus
 from workflows.definition.config import describe, without_blanks
 from workflows.definition.graph import Graph, Node
 from workflows.definition.templates import TemplateError, has_template
-from workflows.globals import current_globals
 from workflows.models import WorkflowVersion
+from workflows.resources.globals.values import current_globals
 from workflows.uses import Authority
 
 

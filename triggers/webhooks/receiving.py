@@ -21,8 +21,8 @@ from triggers.webhooks.endpoints import Endpoint, endpoint_of
 from triggers.webhooks.inputs import inputs_of
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json
-from workflows.globals import current_redactor
 from workflows.models import Workflow
+from workflows.resources.globals.values import current_redactor
 
 DELIVERIES_REMEMBERED_FOR = timedelta(days=7)
 

@@ -8,10 +8,10 @@ from rest_framework.request import Request
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import invalid
 from nodepilot.core.errors import Forbidden, NotFound
-from workflows.api.resources import one_of
 from workflows.models import Folder, Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.models.workflow import WorkflowQuerySet
+from workflows.resources.api.views import one_of
 from workflows.rights import Level, Rights, U
 
 

@@ -1,11 +1,10 @@
 from django.urls import path
 
 import nodepilot.core.api.converters  # noqa: F401
-from workflows.api import clusters, contract, credentials, folders, machines, versions, views
+from workflows.api import clusters, contract, folders, versions, views
 from workflows.api.catalog import ActivityCatalog
-from workflows.api.globals import GlobalDetail, Globals
 from workflows.api.grants import Grants
-from workflows.models import Credential, Folder, GlobalVariable, Machine, Workflow
+from workflows.models import Folder, Workflow
 
 urlpatterns = [
     path("workflows", views.Workflows.as_view()),
@@ -34,16 +33,5 @@ urlpatterns = [
     path("folders", folders.Folders.as_view()),
     path("folders/<guid:id>", folders.FolderDetail.as_view(), name="api-folder"),
     path("folders/<guid:id>/grants", Grants.as_view(model=Folder)),
-    path("machines", machines.Machines.as_view()),
-    path("machines/<guid:id>", machines.MachineDetail.as_view(), name="api-machine"),
-    path("machines/<guid:id>/test", machines.TryConnection.as_view()),
-    path("machines/<guid:id>/grants", Grants.as_view(model=Machine)),
-    path("credentials", credentials.Credentials.as_view()),
-    path("credentials/<guid:id>", credentials.CredentialDetail.as_view(), name="api-credential"),
-    path("credentials/<guid:id>/release", credentials.Release.as_view()),
-    path("credentials/<guid:id>/grants", Grants.as_view(model=Credential)),
-    path("global-variables", Globals.as_view()),
-    path("global-variables/<guid:id>", GlobalDetail.as_view()),
-    path("global-variables/<guid:id>/grants", Grants.as_view(model=GlobalVariable)),
     path("activity-catalog", ActivityCatalog.as_view()),
 ]

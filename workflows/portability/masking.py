@@ -14,9 +14,9 @@ from workflows.definition.leftovers import EXPORT_MASK, TEXT_MASK
 from workflows.definition.parameters import input_type
 from workflows.definition.slots import SECRET, Path, slots_in, value_at
 from workflows.definition.values import Json, compact, to_text
-from workflows.globals import current_redactor
 from workflows.models import WorkflowVersion
 from workflows.portability.secret_text import TEMPLATE, is_literal, is_secret_name, suspicious_spans
+from workflows.resources.globals.values import current_redactor
 
 # A shorter secret would be found inside ordinary words and numbers.
 _SHORTEST_DISTINCT = 6

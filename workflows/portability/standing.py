@@ -7,7 +7,6 @@ from functools import cache, cached_property
 
 from nodepilot.core.fields import storable
 from nodepilot.core.redaction import Redactor
-from workflows.awaited_globals import filled_globals, without_filled
 from workflows.definition.findings import NEEDS_GLOBAL, findings_in
 from workflows.definition.leftovers import CUSTOM_PREFIX, PLACEHOLDER
 from workflows.definition.problems import Level, Problem, shorten
@@ -21,6 +20,7 @@ from workflows.models.connection import Connection
 from workflows.portability.masking import Masker, known_secrets
 from workflows.portability.places import fingerprint, listed_masks, place_of
 from workflows.portability.record import REMOVE, Entry, Use
+from workflows.resources.globals.awaited import filled_globals, without_filled
 from workflows.rights import Rights
 
 _LONGEST_TEXT = 2000

@@ -12,8 +12,8 @@ from workflows.definition.values import Json, compact
 from workflows.models import GlobalVariable
 from workflows.portability.bundle import Global
 from workflows.portability.record import GlobalEntry, GlobalState
+from workflows.resources.globals.verbs import MOST_VALUE_CHARACTERS, save_global
 from workflows.rights import Rights
-from workflows.verbs.globals import MOST_VALUE_CHARACTERS, save_global
 
 _READ = re.compile(r"\bglobals\.`?([A-Za-z0-9_-]+)")
 _FINDINGS = {

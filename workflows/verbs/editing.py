@@ -12,7 +12,6 @@ from nodepilot.core import audit
 from nodepilot.core.errors import Conflict, Forbidden, Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
-from workflows.awaited_globals import without_filled
 from workflows.definition.leftovers import UNRESOLVED
 from workflows.definition.problems import BrokenDefinition, Problem, summarize
 from workflows.definition.reading import MIB, MOST_DEFINITION_BYTES, read_json, write_definition
@@ -27,6 +26,7 @@ from workflows.models.workflow import (
     MOST_DESCRIPTION_CHARACTERS,
     MOST_NAME_CHARACTERS,
 )
+from workflows.resources.globals.awaited import without_filled
 from workflows.rights import Level, Rights
 from workflows.verbs.locking import hold, hold_for_editing, locked_error
 

@@ -28,8 +28,8 @@ from executions.states import UNDER_WAY, Status
 from nodepilot.core.crypto import Undecryptable, unseal
 from nodepilot.core.quick_sql import compiled, execute
 from workflows.definition.graph import Graph
-from workflows.globals import Globals, current_globals
 from workflows.models import WorkflowVersion
+from workflows.resources.globals.values import Globals, current_globals
 from workflows.uses import Authority
 
 _RUN_COLUMNS = [each.attname for each in Execution._meta.fields]

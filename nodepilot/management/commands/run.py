@@ -21,7 +21,7 @@ from nodepilot.management.progress import Progress
 from nodepilot.server import preparing
 from nodepilot.server.stop_requests import on_signals
 from workflows.portability.loading import load_for_running
-from workflows.verbs.connections import save_connection
+from workflows.resources.connections.verbs import save_connection
 
 
 class Command(NodePilotCommand):

@@ -21,9 +21,9 @@ from nodepilot.operations.doctor.findings import Finding, error, ok, warning
 from nodepilot.operations.key_check import sample_of_secrets
 from nodepilot.operations.reencrypting import is_readable
 from triggers.models.sources import TriggerSource, WatcherLease
-from workflows.globals import current_redactor
 from workflows.models import Workflow
 from workflows.published import problems_of
+from workflows.resources.globals.values import current_redactor
 
 _LONGEST_WAIT = timedelta(minutes=1)
 _MOST_SKEW_SECONDS = 2

@@ -18,7 +18,7 @@ from tests.support.engine import finish, publish, run, step_reaches
 from tests.support.machines import credential_for, on_target, register
 from tests.support.wsman import WsManServer
 from workflows.models import Credential
-from workflows.verbs.credentials import release_credential, save_credential
+from workflows.resources.credentials.verbs import release_credential, save_credential
 
 pytestmark = pytest.mark.postgresql
 

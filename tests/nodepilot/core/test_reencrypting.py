@@ -9,7 +9,7 @@ from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, set_global, step_reaches, with_types
 from tests.support.scripted import Clock, Scripted, act
 from workflows.models import Credential
-from workflows.verbs.credentials import save_credential
+from workflows.resources.credentials.verbs import save_credential
 
 pytestmark = pytest.mark.postgresql
 

@@ -15,8 +15,8 @@ from triggers.sources import event_log, scripts
 from workflows.definition.structure import read_graph
 from workflows.definition.validation import validate
 from workflows.models import Credential
+from workflows.resources.credentials.verbs import save_credential
 from workflows.uses import approve
-from workflows.verbs.credentials import save_credential
 
 AUDIT_FAILURE = 0x10000000000000 - 2**63
 

@@ -5,7 +5,7 @@ from django.utils import timezone
 from nodepilot.core.crypto import unseal
 from tests.support.admin import admin_url, find, form_values, granted, text_of
 from workflows.models import Credential, Machine
-from workflows.verbs.credentials import save_credential
+from workflows.resources.credentials.verbs import save_credential
 
 LIST, ADD = admin_url("credential", "changelist"), admin_url("credential", "add")
 PASSWORD = " tall green door "

@@ -3,8 +3,8 @@ import pytest
 from nodepilot.core.models import AuditEntry
 from tests.support.admin import form_values, text_of
 from tests.support.engine import set_global
-from workflows.globals import current_globals
 from workflows.models import GlobalVariable
+from workflows.resources.globals.values import current_globals
 
 LIST = "/admin/workflows/globalvariable/"
 

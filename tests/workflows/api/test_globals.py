@@ -5,8 +5,8 @@ from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
 from tests.support.api import Api, problem
-from workflows.globals import current_globals
 from workflows.models import GlobalVariable
+from workflows.resources.globals.values import current_globals
 
 SECRET = {"name": "DB_PASSWORD", "value": "hunter2!", "isSecret": True}
 

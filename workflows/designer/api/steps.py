@@ -24,7 +24,7 @@ from workflows.definition.values import Json, indented, parse
 from workflows.designer.api import shapes
 from workflows.designer.api.progress import visible_run, visible_runs
 from workflows.designer.api.results import masked_result
-from workflows.globals import current_redactor
+from workflows.resources.globals.values import current_redactor
 
 PAGE_CHARACTERS = 20_000
 PAGE_CHILDREN = 25

@@ -25,8 +25,8 @@ from workflows.definition.problems import shorten
 from workflows.definition.templates import Path, path_text
 from workflows.definition.values import MISSING, Json, compact, parse, parse_or_missing, to_text
 from workflows.designer.api.results import masked_result
-from workflows.globals import current_redactor
 from workflows.models import GlobalVariable, Workflow
+from workflows.resources.globals.values import current_redactor
 from workflows.rights import Level
 
 MOST_CHARACTERS = 120

@@ -1,0 +1,183 @@
+"""Calendars, each with a year at a glance."""
+
+import re
+from calendar import Calendar as Months
+from calendar import day_name
+from datetime import date, timedelta
+from typing import Any
+from uuid import UUID
+
+from django import forms
+from django.contrib import admin, messages
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404, redirect
+from django.urls import URLPattern, reverse
+from django.utils import timezone
+from django.views.decorators.http import require_safe
+
+from nodepilot.core.admin.display import name_with_aside
+from nodepilot.core.admin.fields import LinesField
+from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, way_back
+from nodepilot.core.roles import require
+from workflows.business_days import YEARS, BusinessDays, countries, subdivisions_of
+from workflows.models.calendar import Calendar
+from workflows.resources.admin import delete_view, render_in_section
+from workflows.resources.calendars.verbs import (
+    MOST_OWN_DATES,
+    delete_calendar,
+    read_date,
+    save_calendar,
+    visible_calendars,
+)
+
+_PAGE = "admin:workflows_calendar_change"
+_IF_DELETED = "Steps and schedules that name it will fail."
+_LINE = re.compile(r"([\d-]+)(?:\s*\.\.\s*([\d-]+))?(?:[\s,;]+(.*))?")
+
+
+class OwnDatesField(LinesField):
+    def prepare_value(self, value: Any) -> Any:
+        is_stored = isinstance(value, dict)
+        return (
+            "\n".join(f"{day} {name}".strip() for day, name in sorted(value.items())) if is_stored else value
+        )
+
+    def clean(self, value: Any) -> dict[str, str]:
+        dates: dict[str, str] = {}
+        for number, line in enumerate(super().clean(value).split("\n"), 1):
+            if not line.strip():
+                continue
+            match = _LINE.fullmatch(line.strip())
+            first, last = (read_date(match[1]), read_date(match[2] or match[1])) if match else (None, None)
+            if not (match and first and last and first <= last):
+                raise forms.ValidationError(f"Line {number} must begin with a date such as 2026-12-24.")
+            days = range(min((last - first).days, MOST_OWN_DATES) + 1)
+            dates |= {(first + timedelta(offset)).isoformat(): match[3] or "" for offset in days}
+            if len(dates) > MOST_OWN_DATES:
+                raise forms.ValidationError(f"Line {number} goes over the limit of {MOST_OWN_DATES:,} dates.")
+        return dates
+
+
+class CalendarForm(forms.ModelForm[Calendar]):
+    country = forms.ChoiceField(
+        choices=lambda: [("", "None"), *sorted(countries().items(), key=lambda pair: pair[1])],
+        required=False,
+        help_text="Whose public holidays are days off.",
+    )
+    weekend_days = forms.TypedMultipleChoiceField(
+        label="Weekend",
+        choices=list(enumerate(day_name, 1)),
+        coerce=int,
+        required=False,
+        widget=forms.CheckboxSelectMultiple({"class": "weekdays"}),
+    )
+    own_dates = OwnDatesField(
+        rows=8,
+        code=True,
+        required=False,
+        help_text="More days off, one a line: 2026-12-24 Christmas Eve, or 2026-08-03..2026-08-14 Shutdown.",
+    )
+
+    class Meta:
+        model = Calendar
+        fields = ("name", "description", "country", "subdivision", "weekend_days", "own_dates")
+        labels = {"subdivision": "State or province"}
+        help_texts = {"subdivision": "Its code or name, such as BY or Bayern, if it has holidays of its own."}
+
+
+def _find(request: HttpRequest, pk: UUID) -> Calendar:
+    return get_object_or_404(visible_calendars(actor_of(request)), pk=pk)
+
+
+def _region(calendar: Calendar) -> str:
+    if not calendar.country:
+        return "None"
+    names = subdivisions_of(calendar.country).get(calendar.subdivision) if calendar.subdivision else None
+    part = names[0] if names else calendar.subdivision
+    return ", ".join(filter(None, [countries().get(calendar.country, calendar.country), part]))
+
+
+def _weekend(calendar: Calendar) -> str:
+    return ", ".join(day_name[day - 1] for day in calendar.weekend_days) or "None"
+
+
+def _month(days: BusinessDays, year: int, month: int) -> dict[str, Any]:
+    def cell(day: date) -> dict[str, Any] | None:
+        name = days.holiday(day)
+        kind = (
+            "own"
+            if day in days.own_dates
+            else "holiday"
+            if name
+            else ""
+            if days.is_business_day(day)
+            else "off"
+        )
+        return {"number": day.day, "kind": kind, "name": name} if day.month == month else None
+
+    weeks = [[cell(day) for day in week] for week in Months().monthdatescalendar(year, month)]
+    return {"first": date(year, month, 1), "weeks": weeks}
+
+
+@require_safe
+def show(request: HttpRequest, pk: UUID) -> HttpResponse:
+    calendar, asked = _find(request, pk), request.GET.get("year", "")
+    year = int(asked) if re.fullmatch(r"\d{4}", asked) and int(asked) in YEARS else timezone.localdate().year
+    days = calendar.business_days()
+    context = {
+        "calendar": calendar,
+        "region": _region(calendar),
+        "weekend": _weekend(calendar),
+        "year": year,
+        "other_years": [each for each in (year - 1, year + 1) if each in YEARS],
+        "business_days": days.between(date(year - 1, 12, 31), date(year, 12, 31)),
+        "months": [_month(days, year, month) for month in range(1, 13)],
+        "days_off": [(day, name, day in days.own_dates) for day, name in days.holidays_in(year).items()],
+    }
+    return render_in_section(request, Calendar, "calendar/page", calendar.name, **context)
+
+
+def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
+    calendar, action = (_find(request, pk), "change") if pk else (Calendar(), "add")
+    require(actor_of(request), f"workflows.{action}_calendar", f"{action} calendars")
+    title = f"Edit '{calendar}'" if pk else "Add a calendar"
+    back = way_back(calendar)
+    form = CalendarForm(posted(request), instance=calendar)
+    if form.is_valid():
+        with refusal_as_form_error(form):
+            save_calendar(actor_of(request), calendar)
+            messages.success(request, f"Saved the calendar '{calendar}'.")
+            return redirect(_PAGE, calendar.pk)
+    return render_in_section(request, Calendar, "data/form", title, form=form, back=back)
+
+
+@admin.register(Calendar)
+class CalendarAdmin(VerbAdmin[Calendar]):
+    change_list_template = "admin/workflows/calendar/list.html"
+    list_display = ("title", "public_holidays", "weekend", "own_date_count")
+    list_display_links = None
+    search_fields = ("name", "description")
+
+    def pages(self) -> list[URLPattern]:
+        return [
+            self.route("add/", edit, "add"),
+            *self.object_routes(show),
+            self.route("<uuid:pk>/edit/", edit, "edit"),
+            self.route("<uuid:pk>/delete/", delete_view(_find, delete_calendar, _IF_DELETED), "delete"),
+        ]
+
+    @admin.display(description="name", ordering="name")
+    def title(self, calendar: Calendar) -> str:
+        return name_with_aside(reverse(_PAGE, args=[calendar.pk]), calendar, calendar.description)
+
+    @admin.display
+    def public_holidays(self, calendar: Calendar) -> str:
+        return _region(calendar)
+
+    @admin.display
+    def weekend(self, calendar: Calendar) -> str:
+        return _weekend(calendar)
+
+    @admin.display(description="own dates")
+    def own_date_count(self, calendar: Calendar) -> int:
+        return len(calendar.own_dates)
