@@ -1,8 +1,11 @@
 from django.contrib import admin
-from django.urls import include, path
+from django.urls import include, path, register_converter
 from django.views.generic import RedirectView
 
 from nodepilot.core.api import health, reference
+from nodepilot.core.api.converters import GuidConverter
+
+register_converter(GuidConverter, "guid")
 
 # No model has a page outside the admin, and this view would tell anyone which ids exist.
 _admin_pages = [each for each in admin.site.get_urls() if getattr(each, "name", None) != "view_on_site"]

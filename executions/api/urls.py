@@ -1,6 +1,5 @@
 from django.urls import path
 
-import nodepilot.core.api.converters  # noqa: F401
 from executions.api import views
 from executions.debugging import api as debugging
 from executions.rehearsals import api as rehearsals

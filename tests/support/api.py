@@ -58,7 +58,7 @@ def api_calls(patterns=None, prefix=""):
             yield from api_calls(each.url_patterns, route)
         elif route.startswith("api/"):
             for method in METHODS:
-                if hasattr(each.callback.view_class, method.lower()):
+                if method.lower() in getattr(each.callback, "actions", dir(each.callback.cls)):
                     yield method, route.removeprefix("api")
 
 

@@ -1,6 +1,5 @@
 from django.urls import path
 
-import nodepilot.core.api.converters  # noqa: F401
 from workflows.api import clusters, contract, folders, versions, views
 from workflows.api.catalog import ActivityCatalog
 from workflows.api.grants import Grants

@@ -1,6 +1,5 @@
 from django.urls import path
 
-import nodepilot.core.api.converters  # noqa: F401
 from executions.agents.api import views
 
 urlpatterns = [

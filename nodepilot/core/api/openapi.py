@@ -1,5 +1,6 @@
 """Teaches drf-spectacular the API's conventions, so that a view only names its body and its answer."""
 
+import inspect
 import re
 from typing import Any
 
@@ -30,6 +31,16 @@ class RouteSchema(AutoSchema):
         """Path variables count, or a list and one of its items would share an id."""
         words = re.findall(r"[a-z]+", self.path.removeprefix("/api").replace("{", "by-").lower())
         return "_".join([self.method.lower(), *words])
+
+    def get_description(self) -> str:
+        """A viewset's docstring is about all its routes, so only the handler's own describes one."""
+        if action := getattr(self.view, "action", None):
+            return inspect.cleandoc(getattr(self.view, action).__doc__ or "")
+        return super().get_description()
+
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        """The answer says whether it is an array. That of a viewset's `list` may be a page."""
+        return isinstance(serializer, serializers.ListSerializer)
 
     def _get_response_bodies(self, direction: Any = "response") -> dict[str, Any]:
         refusal = OpenApiResponse(ProblemSerializer, "A refusal or an error.")

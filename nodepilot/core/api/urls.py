@@ -1,6 +1,7 @@
 from django.urls import path
 
-from nodepilot.core.api import auth, converters, token_views  # noqa: F401
+from nodepilot.core.api import auth, token_views
+from nodepilot.core.api.views import routes
 
 urlpatterns = [
     path("auth/login", auth.Login.as_view()),
@@ -8,6 +9,5 @@ urlpatterns = [
     path("auth/logout", auth.Logout.as_view()),
     path("auth/me", auth.Me.as_view()),
     path("auth/methods", auth.Methods.as_view()),
-    path("tokens", token_views.Tokens.as_view()),
-    path("tokens/<guid:id>", token_views.TokenDetail.as_view()),
+    *routes({"tokens": token_views.Tokens}),
 ]

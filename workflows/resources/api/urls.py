@@ -1,6 +1,5 @@
 from django.urls import path
 
-import nodepilot.core.api.converters  # noqa: F401
 from workflows.api.grants import Grants
 from workflows.models import Credential, GlobalVariable, Machine
 from workflows.models.connection import Connection
