@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 import environ
@@ -12,58 +12,79 @@ from django.core.exceptions import ImproperlyConfigured
 SQLITE = "django.db.backends.sqlite3"
 POSTGRESQL = "django.db.backends.postgresql"
 
-asked_for: set[str] = set()
-"""The names of all settings, by which `nodepilot doctor` knows a misspelt one."""
+
+def given(name: str) -> str:
+    return os.environ.get(f"NODEPILOT_{name}", "").strip()
 
 
-def text(name: str, default: str = "") -> str:
-    asked_for.add(name)
-    return os.environ.get(f"NODEPILOT_{name}", "").strip() or default
+class Variable(NamedTuple):
+    """A setting as the manual describes it."""
+
+    name: str
+    default: str
+    about: str
 
 
-def listed(name: str) -> list[str]:
-    return [part.strip() for part in text(name).split(",") if part.strip()]
+class Section:
+    """Reads a group of settings, and keeps their descriptions for the manual and the doctor.
 
+    `shown` describes a default that is worked out, so that the manual does not depend on this host.
+    """
 
-def number(name: str, default: int, least: int = 1) -> int:
-    given = text(name, str(default))
-    if not given.isdecimal() or int(given) < least:
-        raise ImproperlyConfigured(f"NODEPILOT_{name} must be a whole number from {least}, not '{given}'.")
-    return int(given)
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self.variables: list[Variable] = []
 
+    def declare(self, name: str, shown: str, about: str) -> None:
+        """On its own, this is for a variable that is read where it is used."""
+        self.variables.append(Variable(name, shown, about))
 
-def flag(name: str) -> bool:
-    given = text(name, "false")
-    if given.lower() not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
-        raise ImproperlyConfigured(f"NODEPILOT_{name} must be true or false, not '{given}'.")
-    return given.lower() in ("true", "1", "yes", "on")
+    def text(self, name: str, about: str, default: str = "", shown: str = "") -> str:
+        self.declare(name, shown or default or "Empty", about)
+        return given(name) or default
 
+    def listed(self, name: str, about: str, shown: str = "") -> list[str]:
+        return [part.strip() for part in self.text(name, about, shown=shown).split(",") if part.strip()]
 
-def choice(name: str, *allowed: str) -> str:
-    """The first one is the default."""
-    given = text(name, allowed[0])
-    if given.lower() not in allowed:
-        raise ImproperlyConfigured(f"NODEPILOT_{name} must be {' or '.join(allowed)}, not '{given}'.")
-    return given.lower()
+    def number(self, name: str, default: int, about: str, least: int = 1, shown: str = "") -> int:
+        text = self.text(
+            name, about + (f" It is at least {least}." if least > 1 else ""), str(default), shown
+        )
+        if not text.isdecimal() or int(text) < least:
+            raise ImproperlyConfigured(f"NODEPILOT_{name} must be a whole number from {least}, not '{text}'.")
+        return int(text)
+
+    def flag(self, name: str, about: str) -> bool:
+        text = self.text(name, about, "false", "`false`")
+        if text.lower() not in ("true", "1", "yes", "on", "false", "0", "no", "off"):
+            raise ImproperlyConfigured(f"NODEPILOT_{name} must be true or false, not '{text}'.")
+        return text.lower() in ("true", "1", "yes", "on")
+
+    def choice(self, name: str, allowed: list[str], about: str) -> str:
+        """The first choice is the default."""
+        text = self.text(name, about, allowed[0], f"`{allowed[0]}`")
+        if text.lower() not in allowed:
+            raise ImproperlyConfigured(f"NODEPILOT_{name} must be {' or '.join(allowed)}, not '{text}'.")
+        return text.lower()
 
 
 def time_zone() -> str:
-    if not (given := text("TIME_ZONE")):
+    if not (zone := given("TIME_ZONE")):
         try:
             return tzlocal.get_localzone_name() or "UTC"
         except (LookupError, ValueError):
             return "UTC"
     try:
-        return ZoneInfo(given).key
+        return ZoneInfo(zone).key
     except (ZoneInfoNotFoundError, ValueError, OSError):
         raise ImproperlyConfigured(
-            f"NODEPILOT_TIME_ZONE must be a name such as Europe/Vienna, not '{given}'."
+            f"NODEPILOT_TIME_ZONE must be a name such as Europe/Vienna, not '{zone}'."
         ) from None
 
 
 def database(home: Path) -> dict[str, Any]:
     config: dict[str, Any] = {"ENGINE": SQLITE, "NAME": str(home / "nodepilot.sqlite3")}
-    if url := text("DATABASE_URL"):
+    if url := given("DATABASE_URL"):
         try:
             known = url.startswith(("postgres://", "postgresql://", "sqlite://"))
             config = environ.Env.db_url_config(url) if known else {}

@@ -1,6 +1,8 @@
 import re
 from pathlib import Path
 
+from nodepilot.settings.reference import settings_page
+from nodepilot.settings.variables import SECTIONS
 from workflows.definition.catalog import catalog
 from workflows.definition.reference import reference_page
 
@@ -44,10 +46,16 @@ def test_every_link_to_a_section_finds_its_heading():
     ] == []
 
 
-def test_every_setting_is_documented():
-    source = "".join(file.read_text("utf-8") for file in ROOT.glob("nodepilot/settings/*.py"))
-    names = re.findall(r'env\.\w+\("([A-Z_]+)"', source)
-    manual = "".join(page.read_text("utf-8") for page in PAGES)
+def test_the_settings_page_is_current():
+    assert (ROOT / "docs/reference/settings.md").read_text("utf-8") == settings_page()
 
-    assert len(names) > 10
-    assert [name for name in names if f"`NODEPILOT_{name}`" not in manual] == []
+
+def test_every_variable_that_the_manual_or_the_source_names_is_declared():
+    packages = ("nodepilot", "workflows", "executions", "triggers")
+    source = "".join(file.read_text("utf-8") for name in packages for file in (ROOT / name).rglob("*.py"))
+    manual = "".join(page.read_text("utf-8") for page in PAGES if page.name != "CONTRIBUTING.md")
+    named = set(re.findall(r'"NODEPILOT_(\w+)"', source) + re.findall(r'given\("([A-Z_]+)"', source))
+    named |= set(re.findall(r"NODEPILOT_(\w+)", manual))
+    between_processes = {"CLUSTER_INSTANCE", "THROWAWAY_HOME"}
+
+    assert named - between_processes == {each.name for section in SECTIONS for each in section.variables}

@@ -1,23 +1,17 @@
-"""Django's settings. Operators set NODEPILOT_* variables; the manual lists them."""
+"""Django's settings. Those that operators choose are declared in `variables`."""
+# ruff: noqa: F403, F405
 
 import os
-import secrets
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
 import django_stubs_ext
-from cryptography.fernet import Fernet
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
 from nodepilot import environment as env
-from nodepilot.home import make_home, read_or_create_key
-from nodepilot.settings.agents import *  # noqa: F403
-from nodepilot.settings.alerts import *  # noqa: F403
-from nodepilot.settings.outbound import *  # noqa: F403
-from nodepilot.settings.triggers import *  # noqa: F403
-from nodepilot.settings.webhooks import *  # noqa: F403
+from nodepilot.settings.variables import *
 
 django_stubs_ext.monkeypatch()
 
@@ -29,50 +23,19 @@ def _bundled(folder: str) -> Path:
     return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
 
 
-NODEPILOT_HOME = make_home()
 NODEPILOT_EXAMPLES = _bundled("examples")
-NODEPILOT_URL = env.text("URL", "http://127.0.0.1:8000").rstrip("/")
-NODEPILOT_LEASE_SECONDS = env.number("LEASE_SECONDS", 10)
-NODEPILOT_RUNS_PER_TASK = env.number("RUNS_PER_TASK", 500)
-NODEPILOT_WORKERS = env.number("WORKERS", 4 if NODEPILOT_RUNS_PER_TASK > 1 else 8, least=3)
-NODEPILOT_STOP_GRACE_SECONDS = env.number("STOP_GRACE_SECONDS", 30, least=0)
-NODEPILOT_RESULT_LIMIT_BYTES = env.number("RESULT_LIMIT_MIB", 16) * 1024 * 1024
-NODEPILOT_PWSH_HOSTS = env.number("PWSH_HOSTS", 16)
-NODEPILOT_FILE_ROOTS = env.listed("FILE_ROOTS")
-NODEPILOT_WINRM_REQUIRE_TLS = env.flag("WINRM_REQUIRE_TLS")
-NODEPILOT_WINRM_PER_HOST = env.number("WINRM_PER_HOST", 10)
-NODEPILOT_PROBE_HOSTS = env.listed("PROBE_HOSTS") or ["localhost"]
-NODEPILOT_ALLOW_SHELL_EXECUTE = env.flag("ALLOW_SHELL_EXECUTE")
-NODEPILOT_ALLOW_SERVER_POWER = env.flag("ALLOW_SERVER_POWER")
-NODEPILOT_TRUSTED_PROXIES = env.number("TRUSTED_PROXIES", 0, least=0)
-NODEPILOT_LOGIN_ATTEMPTS = env.number("LOGIN_ATTEMPTS", 5)
-NODEPILOT_TOKEN_MAX_DAYS = env.number("TOKEN_MAX_DAYS", 365)
-NODEPILOT_TRIGGER_CALLS_PER_MINUTE = env.number("TRIGGER_CALLS_PER_MINUTE", 30)
-# 0 keeps them for ever, so that an upgrade deletes nothing by itself.
-NODEPILOT_KEEP_RUNS_DAYS = env.number("KEEP_RUNS_DAYS", 0, least=0)
-NODEPILOT_KEEP_AUDIT_DAYS = env.number("KEEP_AUDIT_DAYS", 0, least=0)
-NODEPILOT_LOG_FORMAT = env.choice("LOG_FORMAT", "plain", "json")
 # How long a step test waits for a worker to take it.
 NODEPILOT_STEP_TEST_PICKUP_SECONDS = 15
 
-# Stored secrets have keys of their own, so that SECRET_KEY can change without losing them.
-NODEPILOT_ENCRYPTION_KEYS = (
-    env.listed("ENCRYPTION_KEYS")
-    or read_or_create_key(NODEPILOT_HOME / "encryption.key", lambda: Fernet.generate_key().decode()).split()
-)
-SECRET_KEY = env.text("SECRET_KEY") or read_or_create_key(
-    NODEPILOT_HOME / "secret.key", lambda: secrets.token_urlsafe(48)
-)
-
 DEBUG = False
 _PUBLIC = urlsplit(NODEPILOT_URL)
-ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _PUBLIC.hostname or "", *env.listed("ALLOWED_HOSTS")]
+ALLOWED_HOSTS = ["localhost", "127.0.0.1", "[::1]", _PUBLIC.hostname or "", *NODEPILOT_ALLOWED_HOSTS]
 CSRF_TRUSTED_ORIGINS = [f"{_PUBLIC.scheme}://{_PUBLIC.netloc}"]
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _PUBLIC.scheme == "https"
 SESSION_COOKIE_AGE = 8 * 3600
 
 # Not implied by an https address: behind a proxy that does not name the scheme, the redirect would loop.
-if env.flag("HTTPS_ONLY"):
+if NODEPILOT_HTTPS_ONLY:
     if _PUBLIC.scheme != "https":
         raise ImproperlyConfigured("NODEPILOT_HTTPS_ONLY needs a NODEPILOT_URL that starts with https://.")
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -158,7 +121,7 @@ AXES_CLIENT_IP_CALLABLE = "nodepilot.core.addresses.client_address"
 AXES_LOCKOUT_CALLABLE = "nodepilot.core.throttling.answer_lockout"
 AXES_LOCKOUT_PARAMETERS = [["username", "ip_address"]]
 AXES_FAILURE_LIMIT = NODEPILOT_LOGIN_ATTEMPTS
-AXES_COOLOFF_TIME = timedelta(minutes=env.number("LOCKOUT_MINUTES", 15))
+AXES_COOLOFF_TIME = timedelta(minutes=NODEPILOT_LOCKOUT_MINUTES)
 AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
 AXES_RESET_ON_SUCCESS = True
 # Its log of sign-ins is never pruned, and would open a cookie session for each token login.

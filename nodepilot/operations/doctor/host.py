@@ -16,22 +16,12 @@ from django.db import connection
 
 from executions.connectors.powershell.errors import PowerShellMissing
 from executions.connectors.powershell.locate import executable_for
-from nodepilot import environment
 from nodepilot.operations.doctor.findings import Finding, error, ok, warning
+from nodepilot.settings.variables import SECTIONS
 
 _MIB = 1024 * 1024
 _LITTLE_SPACE, _NO_SPACE = 1024 * _MIB, 100 * _MIB
 _SECONDS_FOR_POWERSHELL = 60
-# These are read without `nodepilot.environment`.
-_OTHER_VARIABLES = {
-    "HOME",
-    "PWSH",
-    "ADMIN_PASSWORD",
-    "BACKUP_PASSPHRASE",
-    "SOURCE_PASSWORD",
-    "SOURCE_TOKEN",
-    "SMTP_PASSWORD",
-}
 
 
 def powershell() -> Iterator[Finding]:
@@ -61,7 +51,7 @@ def configuration() -> Iterator[Finding]:
 
 
 def _misspelt_variables() -> Iterator[Finding]:
-    known = environment.asked_for | _OTHER_VARIABLES
+    known = {variable.name for section in SECTIONS for variable in section.variables}
     given = {name.removeprefix("NODEPILOT_") for name in os.environ if name.startswith("NODEPILOT_")}
     for name in sorted(given - known):
         close = get_close_matches(name, known, 1)
@@ -91,7 +81,7 @@ def _files() -> Iterator[Finding]:
     for path in home.glob("*.key") if os.name == "posix" else ():
         if path.stat().st_mode & (stat.S_IRWXG | stat.S_IRWXO):
             yield warning(f"Other users have rights on {path}.", f"Run `chmod 600 {path}`.")
-    if (authorities := environment.text("CA_FILE")) and not os.access(authorities, os.R_OK):
+    if (authorities := settings.NODEPILOT_CA_FILE) and not os.access(authorities, os.R_OK):
         yield error(
             f"NODEPILOT_CA_FILE names {authorities}, which cannot be read.", "Correct the path or its rights."
         )
