@@ -18,7 +18,7 @@ from executions.agents import prompts
 from executions.agents.budget import Budget
 from executions.agents.definitions import AgentDefinition
 from executions.agents.journal import Journal, Kind
-from executions.agents.models import Endpoint, ask
+from executions.agents.llm import Endpoint, ask
 from executions.agents.result_schema import parse_json
 from executions.agents.state import Call, Conversation, State
 from executions.agents.timing import TimeIsUp, within

@@ -8,7 +8,7 @@ from uuid import UUID
 from django.conf import settings
 from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
-from executions.activities.paths import plain_path
+from executions.connectors.paths import plain_path
 from workflows.definition.config import Settings
 from workflows.definition.hints import Code, Pick, When
 

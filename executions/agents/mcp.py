@@ -62,7 +62,7 @@ def discover(server: McpServer, stop: StopToken | None = None) -> list[McpTool]:
     _require_enabled(server)
     secrets = _secrets_of(server)
     with ai_extra():
-        from executions.agents import mcp_client
+        from executions.connectors.ai import mcp_client
 
     return run_until_stopped(
         lambda: mcp_client.list_tools(server, secrets, DISCOVERY_SECONDS), stop or StopToken()
@@ -82,7 +82,7 @@ def call_tool(
     approval = _standing_approval(step, server_id, name)
     secrets, arguments = _secrets_of(approval.server), _sendable(dict(arguments))
     with ai_extra():
-        from executions.agents import mcp_client
+        from executions.connectors.ai import mcp_client
 
     def check(tools: list[McpTool]) -> None:
         _require_as_approved(approval, tools)

@@ -7,10 +7,10 @@ import httpx2
 
 from executions.activities.contract import Failure, StepError
 from executions.connectors import policy, wire
+from executions.connectors.deadline import Patience
 from executions.connectors.errors import OutboundError
-from executions.connectors.patience import Patience
 from executions.connectors.stopping import StopToken
-from workflows.endpoint_urls import flaw_in_url
+from workflows.definition.endpoint_urls import flaw_in_url
 
 
 def direct_transport() -> httpx2.AsyncHTTPTransport:

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from executions.activities.contract import StepError
 from executions.agents.extra import ai_extra
-from executions.agents.models import ask, endpoint_of
+from executions.agents.llm import ask, endpoint_of
 from executions.connectors.stopping import StopToken
 from nodepilot.core import audit
 from nodepilot.core.fields import storable
@@ -52,7 +52,7 @@ def _ask_for_a_word(profile: ModelProfile) -> ProfileCheck:
     with ai_extra():
         from pydantic_ai.messages import ModelRequest
 
-        import executions.agents.model_client  # noqa: F401 - so that loading it is not timed
+        import executions.connectors.ai.model_client  # noqa: F401 - so that loading it is not timed
 
     endpoint = replace(endpoint_of(profile), timeout_seconds=min(profile.timeout_seconds, _MOST_SECONDS))
     button, began = _Button(endpoint.api_key), time.monotonic()

@@ -12,7 +12,7 @@ from executions.agents.agent import Agent
 from executions.agents.budget import Budget
 from executions.agents.config import AgentStepConfig
 from executions.agents.journal import Kind
-from executions.agents.models import why_cut_off
+from executions.agents.llm import why_cut_off
 from executions.agents.result_schema import misfits, parse_json
 from workflows.definition.values import compact
 

@@ -18,7 +18,7 @@ from executions.agents.budget import Budget
 from executions.agents.config import AgentConfig, TeamConfig
 from executions.agents.definitions import AgentDefinition, Member
 from executions.agents.journal import Journal, Kind
-from executions.agents.models import active_endpoint
+from executions.agents.llm import active_endpoint
 from executions.agents.report import Report, final_report
 from executions.agents.state import State
 from executions.agents.step_view import masking_all_secrets, view_of

@@ -12,7 +12,7 @@ from executions.agents.agent import Agent, Session, Waiting, arguments_of
 from executions.agents.config import TeamConfig
 from executions.agents.definitions import Member
 from executions.agents.journal import Kind
-from executions.agents.models import why_cut_off
+from executions.agents.llm import why_cut_off
 from executions.agents.result_schema import parse_json
 from executions.agents.state import Answer, Assignment, Call
 from executions.agents.tools.contract import (

@@ -10,8 +10,8 @@ from threading import Lock
 
 from django.conf import settings
 
+from executions.connectors.deadline import Patience
 from executions.connectors.errors import OutboundError
-from executions.connectors.patience import Patience
 from executions.connectors.policy import Address, literal
 from executions.connectors.sockets import connect, shut_down
 from executions.connectors.sockets import describe as describe

@@ -87,7 +87,7 @@ def try_connection(
 def _probe(machine: Machine, credential: Credential | None, tester: _Tester) -> tuple[str, str]:
     """The stage that failed and its error, or no stage and the computer's name."""
     # pywinrm takes a while to import, and most processes never need it.
-    from executions.connectors.winrm.errors import WinRmError
+    from executions.connectors.transport import TransportError
     from executions.remote.running import explain
     from executions.remote.sessions import logged_on
 
@@ -98,7 +98,7 @@ def _probe(machine: Machine, credential: Credential | None, tester: _Tester) -> 
             session.run(Request("[Environment]::MachineName", _MOST_REPLY_BYTES), reply, tester.stop.check)
     except StepError as error:
         return "refused", str(error)
-    except WinRmError as error:
+    except TransportError as error:
         return error.stage, explain(error, target)
     except Stopped:
         return "timeout", f"'{machine}' gave no answer within {_TIME_LIMIT_SECONDS} seconds."

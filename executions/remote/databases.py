@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from executions.activities.contract import StepContext
 from executions.connectors.errors import OutboundError
 from executions.connectors.sql.database import Database
-from executions.connectors.sql.inline import DatabaseSettings
+from executions.remote.database_settings import DatabaseSettings
 from workflows.definition.catalog import Need
 from workflows.definition.config import without_blanks
 from workflows.definition.graph import Node

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from executions.activities.contract import Failure, StepContext, StepError
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
-from executions.connectors.winrm.errors import OutcomeUnknown, QuotaExceeded, StopNotConfirmed, WinRmError
+from executions.connectors.transport import OutcomeUnknown, QuotaExceeded, StopNotConfirmed, TransportError
 from executions.remote import guard
 from executions.remote.sessions import logged_on
 from executions.remote.slots import host_slot
@@ -26,7 +26,7 @@ def run_remotely(
                 with logged_on(target, step) as session:
                     session.run(request, reply, before_send)
                 return
-            except WinRmError as error:
+            except TransportError as error:
                 # Others use the host's quotas too. Nothing was sent, so waiting is safe.
                 if not isinstance(error, QuotaExceeded) or (pause := next(pauses, None)) is None:
                     raise StepError(explain(error, target), _kind_of(error)) from None
@@ -35,7 +35,7 @@ def run_remotely(
                 step.stop.check()
 
 
-def explain(error: WinRmError, target: Target) -> str:
+def explain(error: TransportError, target: Target) -> str:
     if error.logon_denied and target.credential and target.machine.authentication != "kerberos":
         return (
             f"{error} The credential '{target.credential}' is now on hold, so that the account is not "
@@ -44,7 +44,7 @@ def explain(error: WinRmError, target: Target) -> str:
     return str(error)
 
 
-def _kind_of(error: WinRmError) -> Failure:
+def _kind_of(error: TransportError) -> Failure:
     if isinstance(error, OutcomeUnknown | StopNotConfirmed):
         return Failure.UNKNOWN
     return Failure.PERMANENT if error.permanent else Failure.TRANSIENT

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
+from executions.connectors.transport import AccessDenied, QuotaExceeded
 from executions.connectors.winrm.endpoint import Account, Endpoint, reach
-from executions.connectors.winrm.errors import AccessDenied, QuotaExceeded
 from executions.connectors.winrm.session import Session
 from executions.remote import guard
 from executions.remote.targets import Target

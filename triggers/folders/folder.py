@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 
 import psutil
 
-from executions.activities.paths import check_path, is_link
+from executions.connectors.paths import check_path, is_link
 from workflows.definition.problems import shorten
 
 MOST_FILES = 100_000

@@ -12,7 +12,7 @@ from django.db import Error, connection
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
 from executions.connectors.stopping import Stopped, StopToken
-from executions.connectors.winrm.errors import WinRmError
+from executions.connectors.transport import TransportError
 from executions.connectors.winrm.session import Session
 from executions.remote.running import explain
 from executions.remote.scripting import run_locally, shipped_request, shipped_result
@@ -54,7 +54,7 @@ class ScriptRunner:
             self.close()
             self._stopping.check()
             raise SourceError(f"There was no answer within {TIME_LIMIT_SECONDS} seconds.") from None
-        except WinRmError as error:
+        except TransportError as error:
             self.close()
             assert self._target
             raise SourceError(explain(error, self._target)) from None

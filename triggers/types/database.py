@@ -6,9 +6,9 @@ from pydantic import Field
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.failures import outcome_of
 from executions.connectors.sql.database import Database
-from executions.connectors.sql.inline import DatabaseSettings
 from executions.connectors.sql.querying import run_query
 from executions.connectors.stopping import StopToken
+from executions.remote.database_settings import DatabaseSettings
 from executions.remote.databases import database_for, needs_of
 from triggers.types.contract import WatchedTrigger
 from workflows.definition.catalog import Need, catalog

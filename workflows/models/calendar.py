@@ -4,7 +4,7 @@ from datetime import date
 from django.db import models
 from django.db.models.functions import Lower
 
-from workflows.business_days import SATURDAY_AND_SUNDAY, BusinessDays, is_region
+from workflows.definition.business_days import SATURDAY_AND_SUNDAY, BusinessDays, is_region
 from workflows.models.named import NamedQuerySet
 
 

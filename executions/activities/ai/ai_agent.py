@@ -1,7 +1,7 @@
 from collections.abc import Iterable
 
+from executions.activities.ai.agent_steps import AgentActivity
 from executions.agents import written
-from executions.agents.activity import AgentActivity
 from executions.agents.config import AgentConfig
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.graph import Graph, Node

@@ -4,15 +4,15 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field, field_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
-from executions.agents.models import Endpoint, active_endpoint, ask, hide_key, load_libraries, why_cut_off
+from executions.agents.llm import Endpoint, active_endpoint, ask, hide_key, load_libraries, why_cut_off
 from executions.agents.result_schema import parse_json
 from executions.agents.step_view import masking_all_secrets
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.endpoint_urls import flaw_in_url
 from workflows.definition.hints import Code, Widget
 from workflows.definition.templates import has_template
 from workflows.definition.values import Json, compact
-from workflows.endpoint_urls import flaw_in_url
 
 if TYPE_CHECKING:
     from pydantic_ai.messages import ModelResponse

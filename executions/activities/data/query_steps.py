@@ -11,7 +11,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.paths import check_path
+from executions.connectors.paths import check_path
 from executions.connectors.queries.answers import Answer
 from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.pool import pool

@@ -5,10 +5,10 @@ from pydantic import Field, field_validator
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext
 from executions.activities.failures import outcome_of
-from executions.connectors.sql.inline import DatabaseSettings
 from executions.connectors.sql.querying import run_query
 from executions.connectors.sql.results import Result
 from executions.connectors.sql.statements import only_reads
+from executions.remote.database_settings import DatabaseSettings
 from executions.remote.database_slots import connection_slot
 from executions.remote.databases import database_for, needs_of
 from workflows.definition.catalog import Need, catalog

@@ -5,8 +5,8 @@ from collections.abc import Mapping, Sequence
 
 from executions.activities.contract import Failure, StepContext, StepError
 from executions.connectors.queries.jsonata_reads import Read
-from workflows.business_days import BusinessDays
 from workflows.definition.bus import Miss
+from workflows.definition.business_days import BusinessDays
 from workflows.definition.graph import Graph
 from workflows.definition.problems import shorten
 from workflows.definition.references import suggestion

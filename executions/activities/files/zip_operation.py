@@ -5,10 +5,10 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.paths import PlainPath, plain_path
 from executions.activities.remote import (
     RemoteActivity,
 )
+from executions.connectors.paths import PlainPath, plain_path
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.escaping.paths import in_path, in_path_pattern

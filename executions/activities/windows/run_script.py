@@ -6,15 +6,15 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext, StepError
+from executions.activities.windows.script.checks import problems_in
+from executions.activities.windows.script.readers import reads_of
+from executions.activities.windows.script.source import blanked, read_source
+from executions.activities.windows.script.variables import EarlierStep, Unreadable, injected
 from executions.connectors.powershell.captured import Capture
-from executions.connectors.powershell.checks import problems_in
 from executions.connectors.powershell.errors import RequestTooLarge
 from executions.connectors.powershell.host import NO_CAPS, Caps
-from executions.connectors.powershell.readers import reads_of
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
-from executions.connectors.powershell.source import blanked, read_source
-from executions.connectors.powershell.variables import EarlierStep, Unreadable, injected
 from executions.connectors.stopping import Stopped
 from executions.remote.scripting import run_request
 from workflows.definition.catalog import catalog

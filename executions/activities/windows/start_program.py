@@ -9,12 +9,12 @@ from pydantic import Field, field_validator
 
 from executions.activities.contract import Done, Failed, Failure, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.paths import PlainPath, plain_path
 from executions.activities.remote import (
     RemoteActivity,
     lone_argument_problems,
     require_value,
 )
+from executions.connectors.paths import PlainPath, plain_path
 from executions.wording import seconds_text
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig

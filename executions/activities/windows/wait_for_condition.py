@@ -17,9 +17,9 @@ from executions.activities.contract import (
     Wait,
 )
 from executions.activities.operation_config import OperationConfig, WindowsText
-from executions.activities.paths import plain_path
 from executions.activities.remote import choice_in
 from executions.activities.windows import probes
+from executions.connectors.paths import plain_path
 from workflows.definition.catalog import catalog
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, Verbatim
 from workflows.definition.escaping.paths import in_path

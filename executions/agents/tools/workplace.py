@@ -9,10 +9,10 @@ from django.conf import settings
 
 from executions.activities.contract import Failure, StepContext, StepError
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.paths import plain_path
 from executions.agents.definitions import AgentDefinition, Member, is_absolute
 from executions.agents.step_view import view_of
 from executions.agents.tools.contract import Refused, ToolFailed
+from executions.connectors.paths import plain_path
 from executions.connectors.stopping import StopToken
 from executions.remote.targets import target_of
 from nodepilot.environment import SQLITE

@@ -16,8 +16,8 @@ import httpcore2
 import httpx2
 
 from executions.connectors import policy
+from executions.connectors.deadline import Patience
 from executions.connectors.errors import OutboundError
-from executions.connectors.patience import Patience
 from executions.connectors.wire import Wire, describe, resolve, tls_context
 
 MOST_IDLE = 100

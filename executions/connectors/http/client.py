@@ -6,9 +6,9 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
+from executions.connectors.deadline import Patience
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.proxies import Proxy
-from executions.connectors.patience import Patience
 from executions.connectors.stopping import StopToken
 from workflows.definition.media_types import MediaType
 from workflows.definition.text import NotText, declared_charset, decode

@@ -10,10 +10,10 @@ import httpx2
 from django.conf import settings
 
 from executions.connectors import policy
+from executions.connectors.deadline import Patience
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.channels import IDLE_SECONDS, Channel, Route, channel_for
 from executions.connectors.http.client import Reply, Request, origin_of
-from executions.connectors.patience import Patience
 from executions.connectors.wire import describe, resolve
 
 # A server that closes an idle connection just as we write leaves the outcome unknown. None does so this soon.

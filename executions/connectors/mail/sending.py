@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 
 from django.conf import settings
 
+from executions.connectors.deadline import Patience
 from executions.connectors.errors import OutboundError
-from executions.connectors.patience import Patience
 from executions.connectors.stopping import StopToken
 from workflows.definition.escaping.pieces import cannot_carry
 

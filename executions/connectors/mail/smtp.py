@@ -9,9 +9,9 @@ from email.message import EmailMessage
 
 from django.conf import settings
 
+from executions.connectors.deadline import Patience
 from executions.connectors.errors import OutboundError
 from executions.connectors.mail.sending import describe_refused
-from executions.connectors.patience import Patience
 from executions.connectors.policy import is_this_server
 from executions.connectors.wire import Wire, describe, resolve
 

@@ -7,7 +7,7 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from executions.connectors.queries.errors import QueryError
-from workflows.business_days import BusinessDays
+from workflows.definition.business_days import BusinessDays
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json
 

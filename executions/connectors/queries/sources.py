@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from executions.activities.paths import check_path, is_link
+from executions.connectors.paths import check_path, is_link
 from executions.connectors.queries.errors import QueryError
 from workflows.definition.problems import shorten
 from workflows.definition.text import NotText, decode

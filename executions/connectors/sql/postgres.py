@@ -17,8 +17,8 @@ from psycopg.pq.abc import PGresult
 from psycopg.types.json import set_json_loads
 from psycopg.types.string import TextLoader
 
+from executions.connectors.deadline import GLANCE_SECONDS, Patience
 from executions.connectors.errors import Cause, OutboundError
-from executions.connectors.patience import GLANCE_SECONDS, Patience
 from executions.connectors.sql.binding import Value
 from executions.connectors.sql.database import Database
 from executions.connectors.sql.querying import Mode

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
 from typing import Literal, Protocol
 
+from executions.connectors.deadline import Patience
 from executions.connectors.errors import OutboundError
-from executions.connectors.patience import Patience
 from executions.connectors.sql import vocabulary
 from executions.connectors.sql.binding import Value, bind
 from executions.connectors.sql.database import Database

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
+from executions.connectors.deadline import Patience
 from executions.connectors.errors import Cause, OutboundError
-from executions.connectors.patience import Patience
 from executions.connectors.sql.binding import Value
 from executions.connectors.sql.database import Database
 from executions.connectors.sql.querying import Mode

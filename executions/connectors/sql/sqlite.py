@@ -9,8 +9,8 @@ from pathlib import Path
 
 from django.conf import settings
 
+from executions.connectors.deadline import GLANCE_SECONDS, Patience
 from executions.connectors.errors import OutboundError
-from executions.connectors.patience import GLANCE_SECONDS, Patience
 from executions.connectors.sql.binding import Value
 from executions.connectors.sql.database import IN_MEMORY, Database
 from executions.connectors.sql.querying import Mode

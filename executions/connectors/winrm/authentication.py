@@ -7,8 +7,8 @@ from typing import cast
 from requests.auth import AuthBase
 from requests_ntlm import HttpNtlmAuth
 
+from executions.connectors.transport import TransportError
 from executions.connectors.winrm.endpoint import Account, Endpoint
-from executions.connectors.winrm.errors import WinRmError
 
 
 def authentication_for(endpoint: Endpoint, account: Account | None) -> AuthBase:
@@ -50,5 +50,5 @@ def _extra(module: str, method: str) -> ModuleType:
         ) from error
 
 
-def _unusable(message: str) -> WinRmError:
-    return WinRmError(message, "setup", permanent=True)
+def _unusable(message: str) -> TransportError:
+    return TransportError(message, "setup", permanent=True)

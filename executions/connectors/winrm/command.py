@@ -6,8 +6,8 @@ import secrets
 from contextlib import suppress
 
 from executions.connectors.powershell.reply import FrameReader, Reply
+from executions.connectors.transport import AccessDenied, HostFault, QuotaExceeded
 from executions.connectors.winrm.connection import Connection, Patience
-from executions.connectors.winrm.errors import AccessDenied, HostFault, QuotaExceeded
 from workflows.definition.text import NotText, decode
 
 REFUSALS = (HostFault, QuotaExceeded, AccessDenied)

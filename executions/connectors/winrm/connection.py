@@ -20,10 +20,16 @@ from winrm.exceptions import (
 from winrm.protocol import Protocol
 
 from executions.connectors.stopping import Stopped, StopToken
+from executions.connectors.transport import (
+    AccessDenied,
+    HostFault,
+    LogonDenied,
+    QuotaExceeded,
+    TransportError,
+)
 from executions.connectors.winrm.adapter import BadAnswer, LineAdapter
 from executions.connectors.winrm.authentication import authentication_for
 from executions.connectors.winrm.endpoint import Account, Endpoint, not_offered, not_winrm
-from executions.connectors.winrm.errors import AccessDenied, HostFault, LogonDenied, QuotaExceeded, WinRmError
 
 POLL_SECONDS = 2
 """How long the host holds a request for output, and so how long a stop can go unnoticed."""
@@ -80,7 +86,7 @@ def _output_in(answer: bytes) -> Output:
 class Connection:
     """For one thread. It logs on with its first request, and never again.
 
-    Every operation raises WinRmError, or Stopped if a stop made it give up.
+    Every operation raises TransportError, or Stopped if a stop made it give up.
     """
 
     def __init__(self, endpoint: Endpoint, account: Account | None) -> None:
@@ -178,7 +184,7 @@ class Connection:
             # A fault is a whole answer, so both ends still agree on the state of the encryption.
             self._adapter.logged_on |= self._adapter.offered_credentials
             raise self._error_for_fault(fault) from fault
-        except (WinRmError, Stopped):
+        except (TransportError, Stopped):
             self.close()
             raise
         except Exception as error:  # On a bad answer the libraries raise anything, down to StopIteration.
@@ -189,7 +195,7 @@ class Connection:
             raise failure from error
         self._adapter.logged_on = True
 
-    def _error_for_fault(self, fault: WSManFaultError | WinRMOperationTimeoutError) -> WinRmError:
+    def _error_for_fault(self, fault: WSManFaultError | WinRMOperationTimeoutError) -> TransportError:
         host = self._endpoint.hostname
         if isinstance(fault, WinRMOperationTimeoutError):
             return HostFault(f"WinRM on {host} did not finish a request in time.")
@@ -202,7 +208,7 @@ class Connection:
         code = fault.wsman_fault_code or fault.wmierror_code or fault.fault_subcode
         return HostFault(f'WinRM on {host} turned a request down (fault {code}). It said: "{reason}"')
 
-    def _error_for(self, error: Exception) -> WinRmError:
+    def _error_for(self, error: Exception) -> TransportError:
         endpoint, offered = self._endpoint, self._adapter.offered_credentials
         # The extras may be absent, so their exceptions are known by name.
         kinds = {kind.__name__ for kind in type(error).__mro__}
@@ -215,7 +221,7 @@ class Connection:
                 "password, and that the account is not locked, disabled or expired."
             )
         if kinds & {"KerberosExchangeError", "MutualAuthenticationError"}:
-            return WinRmError(
+            return TransportError(
                 f"Kerberos failed for {endpoint.hostname} ({str(error)[:300]}). This server needs a valid "
                 "ticket, and the machine must go by its full DNS name.",
                 "logon",
@@ -243,5 +249,7 @@ class Connection:
             "Make the account an administrator, or grant it Read and Execute in WinRM's RootSDDL."
         )
 
-    def _lost(self, finding: str) -> WinRmError:
-        return WinRmError(f"The connection to {self._endpoint.hostname} failed ({finding}).", "connection")
+    def _lost(self, finding: str) -> TransportError:
+        return TransportError(
+            f"The connection to {self._endpoint.hostname} failed ({finding}).", "connection"
+        )

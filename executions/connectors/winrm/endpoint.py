@@ -8,7 +8,7 @@ from http.client import HTTPConnection, HTTPException
 from typing import Literal
 
 from executions.connectors.stopping import StopToken
-from executions.connectors.winrm.errors import WinRmError
+from executions.connectors.transport import TransportError
 from executions.connectors.winrm.line import Line, tls_context
 
 REACH_SECONDS = 10.0
@@ -52,7 +52,7 @@ class Account:
 def reach(endpoint: Endpoint, stop: StopToken) -> None:
     """Returns if a listener answers and offers the endpoint's kind of logon. It names no account.
 
-    Raises WinRmError or Stopped.
+    Raises TransportError or Stopped.
     """
     stop.check()
     line = endpoint.new_line()
@@ -73,16 +73,16 @@ def reach(endpoint: Endpoint, stop: StopToken) -> None:
         raise not_offered(endpoint)
 
 
-def not_winrm(endpoint: Endpoint, finding: str) -> WinRmError:
-    return WinRmError(
+def not_winrm(endpoint: Endpoint, finding: str) -> TransportError:
+    return TransportError(
         f"Port {endpoint.port} on {endpoint.hostname} is open, but WinRM does not answer there ({finding}). "
         "Check that the WinRM service runs, and the port: usually 5985 without TLS and 5986 with it.",
         "port",
     )
 
 
-def not_offered(endpoint: Endpoint) -> WinRmError:
-    return WinRmError(
+def not_offered(endpoint: Endpoint) -> TransportError:
+    return TransportError(
         f"{endpoint.hostname} does not offer logons with '{endpoint.auth}', so no password was tried. "
         "Enable that method in its WinRM service, or choose another for the machine.",
         "setup",

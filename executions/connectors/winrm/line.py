@@ -13,7 +13,7 @@ from typing import Any
 
 from executions.connectors.sockets import GLANCE_SECONDS, connect, describe, shut_down
 from executions.connectors.stopping import StopToken
-from executions.connectors.winrm.errors import WinRmError
+from executions.connectors.transport import TransportError
 
 CONNECT_SECONDS = 5.0
 _USUAL_DELAY_SECONDS = 0.02
@@ -37,7 +37,7 @@ def tls_context(ca_pem: str, check_certificate: bool) -> ssl.SSLContext:
         try:
             context.load_verify_locations(cadata=ca_pem.encode("ascii", "ignore").decode())
         except (ssl.SSLError, ValueError) as error:
-            raise WinRmError(
+            raise TransportError(
                 "The machine's CA certificate is not a certificate in PEM format.", "tls", permanent=True
             ) from error
     return context
@@ -48,7 +48,9 @@ class Line:
 
     def __init__(self, hostname: str, port: int, tls: ssl.SSLContext | None) -> None:
         if not _NAME_OR_ADDRESS.fullmatch(hostname):
-            raise WinRmError(f"{hostname[:100]!r} is not a host name or an address.", "dns", permanent=True)
+            raise TransportError(
+                f"{hostname[:100]!r} is not a host name or an address.", "dns", permanent=True
+            )
         self.hostname = hostname
         self.port = port
         self.was_cut = False
@@ -129,9 +131,9 @@ class Line:
         while not wait([answer], GLANCE_SECONDS).done:
             self._stop.check()
             if self._seconds_left() <= 0:
-                raise WinRmError(f"DNS did not answer in time for the name {self.hostname}.", "dns")
+                raise TransportError(f"DNS did not answer in time for the name {self.hostname}.", "dns")
         if error := answer.exception():
-            raise WinRmError(
+            raise TransportError(
                 f"The name {self.hostname} could not be resolved ({describe(error)}). "
                 "Check its spelling, and this server's DNS.",
                 "dns",
@@ -151,7 +153,7 @@ class Line:
             else:
                 self._addresses = [address]
                 return connected
-        raise WinRmError(
+        raise TransportError(
             f"Port {self.port} on {self.hostname} cannot be reached ({describe(failure)}). "
             "Check that the machine is up, that WinRM listens there, and the firewall.",
             "port",
@@ -164,7 +166,7 @@ class Line:
             )
             secure.do_handshake()
         except ssl.SSLCertVerificationError as error:
-            raise WinRmError(
+            raise TransportError(
                 f"The certificate of {self.hostname} was not accepted ({error.verify_message.rstrip('.')}). "
                 "Use the name that is in the certificate, and give the machine the certificate of its CA.",
                 "tls",
@@ -174,7 +176,7 @@ class Line:
             self._stop.check()
             finding = "no answer in time" if self.was_cut else describe(error)
             disagrees = type(error) is ssl.SSLError and not self.was_cut
-            raise WinRmError(
+            raise TransportError(
                 f"TLS with {self.hostname} failed ({finding}). "
                 f"Check that port {self.port} is WinRM's HTTPS port, which is usually 5986.",
                 "tls",

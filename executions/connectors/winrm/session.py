@@ -8,17 +8,17 @@ from typing import Self
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
 from executions.connectors.stopping import Stopped, StopToken
-from executions.connectors.winrm.command import REFUSALS, Command
-from executions.connectors.winrm.connection import Connection, Patience
-from executions.connectors.winrm.endpoint import Account, Endpoint
-from executions.connectors.winrm.errors import (
+from executions.connectors.transport import (
     HostFault,
     LogonDenied,
     OutcomeUnknown,
     QuotaExceeded,
     StopNotConfirmed,
-    WinRmError,
+    TransportError,
 )
+from executions.connectors.winrm.command import REFUSALS, Command
+from executions.connectors.winrm.connection import Connection, Patience
+from executions.connectors.winrm.endpoint import Account, Endpoint
 from executions.connectors.winrm.payload import DAMAGED, RESTRICTED, chunks_for, loader_command
 
 LOGON_SECONDS = 20.0
@@ -71,7 +71,7 @@ class Session:
     def run(self, request: Request, reply: Reply, before_send: Callable[[], None]) -> None:
         """Runs a request after `log_on`, and fills `reply`. `before_send` is the last chance to back out.
 
-        Raises Stopped or WinRmError; `reply` then holds what came before. Unless the script ran to its
+        Raises Stopped or TransportError; `reply` then holds what came before. Unless the script ran to its
         end, the shell is closed when this returns.
         """
         connection, shell = self._connection, self._shell
@@ -90,7 +90,7 @@ class Session:
         except Stopped:
             self._close_and_confirm(command, "The step was asked to stop")
             raise
-        except WinRmError as error:
+        except TransportError as error:
             self.close()
             if command and command.released:
                 raise self._outcome_unknown(command, str(error)) from error
@@ -108,7 +108,7 @@ class Session:
         try:
             if self._shell is not None:
                 self._clean_up(self._shell)
-        except WinRmError as error:
+        except TransportError as error:
             if isinstance(error, LogonDenied):
                 self._denial = error
             logger.warning("A shell may stay open on %s until it expires: %s", self._endpoint.hostname, error)
@@ -159,7 +159,7 @@ class Session:
         if command.exit_code is None and not (reply.overflow or self._stop.requested):
             # Lets PowerShell end in order. Only briefly: a program that the script left running keeps
             # the command's output open, and the host would not report an end before that program's.
-            with suppress(WinRmError, Stopped):
+            with suppress(TransportError, Stopped):
                 command.poll(connection, self._patience(), 1)
 
     def _clean_up(self, shell: str) -> None:
@@ -167,7 +167,7 @@ class Session:
         if self._connection and self._connection.usable:
             try:
                 self._close_shell(self._connection, shell, halting, closing)
-            except WinRmError:
+            except TransportError:
                 if self._connection.usable or closing.seconds_left < 1:
                     raise
             else:
@@ -201,21 +201,21 @@ class Session:
     def _denial_note(self) -> str:
         return f" Reconnecting failed: {self._denial}" if self._denial else ""
 
-    def _ended_early(self, command: Command) -> WinRmError:
+    def _ended_early(self, command: Command) -> TransportError:
         host = self._endpoint.hostname
         if command.process_id is not None:
             return self._outcome_unknown(
                 command, f"PowerShell on {host} ended in mid-script with exit code {command.exit_code}."
             )
         if command.exit_code == DAMAGED:
-            return WinRmError(f"The script did not reach {host} whole, and was not run.", "connection")
+            return TransportError(f"The script did not reach {host} whole, and was not run.", "connection")
         if command.exit_code == RESTRICTED:
-            return WinRmError(
+            return TransportError(
                 f"PowerShell on {host} is in Constrained Language Mode, in which steps cannot run.",
                 "setup",
                 permanent=True,
             )
-        return WinRmError(
+        return TransportError(
             f"PowerShell on {host} ended with exit code {command.exit_code} before it ran the script. "
             f"Steps need Windows PowerShell 5.1.{command.last_words}",
             "setup",

@@ -11,7 +11,7 @@ from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
 from nodepilot.management.base import NodePilotCommand, in_ascii
 from nodepilot.server import preparing
-from workflows.business_days import is_region
+from workflows.definition.business_days import is_region
 from workflows.definition.graph import Graph
 from workflows.definition.problems import summarize
 from workflows.definition.structure import read_graph

@@ -6,8 +6,9 @@ import sys
 import pytest
 
 from executions import verbs
-from executions.agents import model_transport, models
+from executions.agents import llm
 from executions.cluster.inline import driving
+from executions.connectors.ai import model_transport
 from tests.support.data_steps import stored_connection
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, run, set_global, wait_until, with_types
@@ -168,8 +169,8 @@ def test_the_environment_is_used_only_while_no_profile_is_active(server, setting
 
 
 def test_without_the_extra_the_step_says_how_to_install_it(server, monkeypatch):
-    monkeypatch.setattr(models, "_is_loaded", False)
-    monkeypatch.delitem(sys.modules, "executions.agents.model_client", raising=False)
+    monkeypatch.setattr(llm, "_is_loaded", False)
+    monkeypatch.delitem(sys.modules, "executions.connectors.ai.model_client", raising=False)
     monkeypatch.setitem(sys.modules, "pydantic_ai", None)
 
     assert "nodepilot[ai]" in query().error
@@ -211,11 +212,11 @@ def test_a_bad_answer_ends_in_a_clear_error(server, answer, requests, words):
 
 def test_a_silent_or_absent_endpoint_ends_in_a_clear_error(server, monkeypatch, closed_port):
     server.when("", HANG, repeat=True)
-    silent = models.Endpoint(server.url, "m", timeout_seconds=0.05)
+    silent = llm.Endpoint(server.url, "m", timeout_seconds=0.05)
     server.activate(base_url=f"http://127.0.0.1:{closed_port}")
     assert "cannot be reached" in query().error
 
-    monkeypatch.setattr(models, "endpoint_of", lambda profile: silent)
+    monkeypatch.setattr(llm, "endpoint_of", lambda profile: silent)
     assert query().error.endswith("did not answer within 0.05 s. It was tried twice.")
 
 

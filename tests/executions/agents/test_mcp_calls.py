@@ -6,7 +6,6 @@ import subprocess
 import sys
 import threading
 from decimal import Decimal
-from pathlib import Path
 
 import psutil
 import pytest
@@ -14,6 +13,7 @@ from django.utils import timezone
 
 from executions.agents import mcp
 from executions.agents.mcp import McpFailure, ToolRefused, approved_tool, call_tool, discover
+from executions.connectors.ai import mcp_guard
 from executions.connectors.stopping import Stopped, StopToken
 from nodepilot.core.redaction import Redactor
 from tests.support.engine import wait_until
@@ -176,7 +176,7 @@ def test_a_stop_ends_a_program_that_does_not_listen(tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="On Windows the SDK's job object does this.")
 def test_a_program_dies_with_a_worker_that_is_killed(tmp_path):
-    guard = [sys.executable, "-I", "-S", str(Path(mcp.__file__).with_name("mcp_guard.py"))]
+    guard = [sys.executable, "-I", "-S", mcp_guard.__file__]
     command = [sys.executable, "-S", "-c", deaf(tmp_path / "pid")]
     start = f"subprocess.run({guard!r} + [str(os.getpid()), '999'] + {command!r}, start_new_session=True)"
     with subprocess.Popen([sys.executable, "-S", "-c", f"import os, subprocess; {start}"]) as worker:
@@ -188,7 +188,7 @@ def test_a_program_dies_with_a_worker_that_is_killed(tmp_path):
 
 def test_a_server_that_sends_too_much_is_cut_off(server, monkeypatch):
     approve(server, "lookup")
-    monkeypatch.setattr("executions.agents.mcp_client.MOST_BYTES", 2**17)
+    monkeypatch.setattr("executions.connectors.ai.mcp_client.MOST_BYTES", 2**17)
 
     with pytest.raises(McpFailure, match=r"sent more than the limit of 0\.125 MiB"):
         call(server, "lookup", key="k" * 2**17)

@@ -19,7 +19,7 @@ from nodepilot.core.admin.display import name_with_aside
 from nodepilot.core.admin.fields import LinesField
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, way_back
 from nodepilot.core.roles import require
-from workflows.business_days import YEARS, BusinessDays, countries, subdivisions_of
+from workflows.definition.business_days import YEARS, BusinessDays, countries, subdivisions_of
 from workflows.models.calendar import Calendar
 from workflows.resources.admin import delete_view, render_in_section
 from workflows.resources.calendars.verbs import (

@@ -14,7 +14,7 @@ from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import AnyJson, Text, TextOrNull
 from nodepilot.core.api.inputs import Input, renaming_fields
 from nodepilot.core.roles import require
-from workflows.business_days import YEARS
+from workflows.definition.business_days import YEARS
 from workflows.models.calendar import Calendar, usual_weekend
 from workflows.resources.api.views import one_of
 from workflows.resources.calendars.verbs import delete_calendar, save_calendar, visible_calendars

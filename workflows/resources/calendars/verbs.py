@@ -11,7 +11,7 @@ from nodepilot.core.errors import field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
-from workflows.business_days import is_region, subdivisions_of
+from workflows.definition.business_days import is_region, subdivisions_of
 from workflows.definition.problems import shorten
 from workflows.models.calendar import Calendar
 from workflows.resources.verbs import save_under_its_name

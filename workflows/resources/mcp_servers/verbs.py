@@ -15,7 +15,7 @@ from nodepilot.core.errors import Conflict, Refusal, field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
-from workflows.endpoint_urls import flaw_in_url
+from workflows.definition.endpoint_urls import flaw_in_url
 from workflows.models.mcp_server import McpServer, Transport
 from workflows.verbs.saving import require_valid, stored_state
 

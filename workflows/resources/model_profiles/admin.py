@@ -11,7 +11,7 @@ from django.urls import URLPattern
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
-from executions.agents.models import environment_endpoint
+from executions.agents.llm import environment_endpoint
 from executions.agents.profile_check import try_profile
 from nodepilot.core.admin.display import badge, span
 from nodepilot.core.admin.fields import ask_again

@@ -10,7 +10,7 @@ from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, field_refusal
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
-from workflows.endpoint_urls import flaw_in_url
+from workflows.definition.endpoint_urls import flaw_in_url
 from workflows.models.model_profile import ModelProfile
 from workflows.verbs.saving import editable_fields, require_valid, stored_state
 

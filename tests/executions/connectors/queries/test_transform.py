@@ -10,7 +10,7 @@ from executions.connectors.queries.jsonata_query import evaluate
 from tests.support.data_steps import problems_of, side_by_side
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import run, set_global
-from workflows.business_days import BusinessDays
+from workflows.definition.business_days import BusinessDays
 from workflows.definition.validation import validate
 from workflows.models.calendar import Calendar
 

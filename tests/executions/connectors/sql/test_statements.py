@@ -3,10 +3,10 @@ import pytest
 from executions.connectors.errors import OutboundError
 from executions.connectors.sql.binding import bind
 from executions.connectors.sql.database import Database
-from executions.connectors.sql.inline import DatabaseSettings
 from executions.connectors.sql.querying import run_query
 from executions.connectors.sql.sql_server import odbc_string
 from executions.connectors.sql.statements import only_reads, split
+from executions.remote.database_settings import DatabaseSettings
 from nodepilot.core.errors import Refusal
 from nodepilot.management.connection_urls import read_named_url
 

@@ -5,8 +5,8 @@ import math
 import pytest
 
 from executions.connectors.stopping import Stopped
+from executions.connectors.transport import LogonDenied, OutcomeUnknown, StopNotConfirmed, TransportError
 from executions.connectors.winrm import connection, session
-from executions.connectors.winrm.errors import LogonDenied, OutcomeUnknown, StopNotConfirmed, WinRmError
 from tests.support.wsman import soap
 
 # Ctrl+C does not reach a blocking .NET call.
@@ -98,11 +98,11 @@ def test_signals_that_are_accepted_without_effect_confirm_nothing(monkeypatch, c
 def test_a_drop_before_the_last_bytes_is_an_ordinary_failure(client, server, action):
     server.drop(action, performed=True)
 
-    with pytest.raises(WinRmError) as raised:
+    with pytest.raises(TransportError) as raised:
         client.run(TWO_CHUNKS)
 
     assert (type(raised.value), raised.value.stage, raised.value.permanent) == (
-        WinRmError,
+        TransportError,
         "connection",
         False,
     )

@@ -7,9 +7,9 @@ from threading import Barrier
 import pytest
 
 from executions.connectors.stopping import Stopped
+from executions.connectors.transport import AccessDenied, LogonDenied, QuotaExceeded, TransportError
 from executions.connectors.winrm import connection, session
 from executions.connectors.winrm.endpoint import Account
-from executions.connectors.winrm.errors import AccessDenied, LogonDenied, QuotaExceeded, WinRmError
 from executions.connectors.winrm.session import Session
 from tests.support.wsman import soap
 
@@ -68,7 +68,7 @@ def test_a_full_host_can_be_tried_again_without_another_logon(client, server):
 def test_another_fault_is_passed_on_in_the_hosts_words(client, server):
     server.fail("Create", soap.INVALID_PARAMETER, "Remote shells are\n switched off.")
 
-    with client.session() as opened, pytest.raises(WinRmError, match="shells are switched off") as raised:
+    with client.session() as opened, pytest.raises(TransportError, match="shells are switched off") as raised:
         opened.log_on()
 
     assert raised.value.stage == "setup"
@@ -78,7 +78,7 @@ def test_a_host_that_hangs_is_given_up_on(monkeypatch, client, server):
     monkeypatch.setattr(session, "LOGON_SECONDS", 0.5)
     server.hang("Create")
 
-    with client.session() as opened, pytest.raises(WinRmError, match="in time") as raised:
+    with client.session() as opened, pytest.raises(TransportError, match="in time") as raised:
         opened.log_on()
 
     assert not raised.value.permanent
@@ -119,13 +119,13 @@ def test_a_stop_during_the_logon_leaves_no_shell(client, server):
 def test_an_answer_in_the_clear_is_not_believed(client, server):
     server.encrypts_answers = False
 
-    with client.session() as opened, pytest.raises(WinRmError, match="without encryption"):
+    with client.session() as opened, pytest.raises(TransportError, match="without encryption"):
         opened.log_on()
 
 
 @pytest.mark.parametrize("account", [None, Account("someone", "")])
 def test_ntlm_without_a_password_is_a_setup_error(client, server, account):
-    with Session(client.endpoint(), account, client.stop) as opened, pytest.raises(WinRmError) as raised:
+    with Session(client.endpoint(), account, client.stop) as opened, pytest.raises(TransportError) as raised:
         opened.log_on()
 
     assert (raised.value.stage, raised.value.permanent, server.failed_logons) == ("setup", True, 0)
@@ -137,7 +137,7 @@ def test_ntlm_without_a_password_is_a_setup_error(client, server, account):
 def test_a_missing_extra_is_named(monkeypatch, client, auth, module):
     monkeypatch.setitem(sys.modules, module, None)
 
-    with client.session(auth=auth) as opened, pytest.raises(WinRmError) as raised:
+    with client.session(auth=auth) as opened, pytest.raises(TransportError) as raised:
         opened.log_on()
 
     assert f"nodepilot[{auth}]" in str(raised.value)

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from executions.connectors.stopping import Stopped, StopToken
+from executions.connectors.transport import TransportError
 from executions.connectors.winrm import endpoint
 from executions.connectors.winrm.endpoint import Account, Endpoint, reach
-from executions.connectors.winrm.errors import WinRmError
 from executions.connectors.winrm.session import Session
 
 
@@ -22,7 +22,7 @@ both_ways = pytest.mark.parametrize("attempt", [reach, log_on])
 
 
 def failure(attempt, target):
-    with pytest.raises(WinRmError) as raised:
+    with pytest.raises(TransportError) as raised:
         attempt(target, StopToken())
     return raised.value
 

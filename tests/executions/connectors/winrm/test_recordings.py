@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
+from executions.connectors.transport import HostFault
 from executions.connectors.winrm.connection import Connection, Output, Patience
 from executions.connectors.winrm.endpoint import Account
-from executions.connectors.winrm.errors import HostFault
 from tests.support.wsman import soap
 
 FOLDER = Path(__file__).parents[5] / "shared/samples/windows/recordings"

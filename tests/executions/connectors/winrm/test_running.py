@@ -4,8 +4,8 @@ import pytest
 
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
+from executions.connectors.transport import OutcomeUnknown, QuotaExceeded, TransportError
 from executions.connectors.winrm import payload
-from executions.connectors.winrm.errors import OutcomeUnknown, QuotaExceeded, WinRmError
 from tests.executions.connectors.powershell.test_placeholders import AWKWARD, CONTEXTS
 from tests.support.wsman import soap
 
@@ -124,7 +124,7 @@ def test_a_damaged_payload_never_runs(monkeypatch, client, server, tmp_path, dam
 
         monkeypatch.setattr("executions.connectors.winrm.session.chunks_for", chunks_for)
 
-    with pytest.raises(WinRmError, match="was not run") as raised:
+    with pytest.raises(TransportError, match="was not run") as raised:
         client.run(f"New-Item '{tmp_path}/ran' # {'x' * 200_000}")
 
     assert (raised.value.permanent, list(tmp_path.iterdir())) == (False, [])
@@ -133,7 +133,7 @@ def test_a_damaged_payload_never_runs(monkeypatch, client, server, tmp_path, dam
 def test_a_powershell_that_does_not_start_is_a_setup_error(client, server):
     server.environment["DOTNET_STARTUP_HOOKS"] = "/absent.dll"
 
-    with pytest.raises(WinRmError, match=r"before it ran the script.*It said") as raised:
+    with pytest.raises(TransportError, match=r"before it ran the script.*It said") as raised:
         client.run("1")
 
     assert (raised.value.stage, server.open_shells) == ("setup", 0)
@@ -145,7 +145,7 @@ def test_constrained_language_mode_is_named(monkeypatch, client):
     command = (*options, b64encode(restrict + b64decode(loader)).decode())
     monkeypatch.setattr("executions.connectors.winrm.session.loader_command", lambda: command)
 
-    with pytest.raises(WinRmError, match="Constrained Language Mode") as raised:
+    with pytest.raises(TransportError, match="Constrained Language Mode") as raised:
         client.run("1")
 
     assert raised.value.permanent

@@ -5,7 +5,7 @@ from typing import Literal
 Stage = Literal["dns", "port", "tls", "logon", "access", "setup", "quota", "connection", "stop"]
 
 
-class WinRmError(Exception):
+class TransportError(Exception):
     """Unless it is OutcomeUnknown or StopNotConfirmed, the script did not start."""
 
     def __init__(
@@ -19,40 +19,40 @@ class WinRmError(Exception):
         """The host refused the account, which cost one failed logon."""
 
 
-class LogonDenied(WinRmError):
+class LogonDenied(TransportError):
     def __init__(self, message: str) -> None:
         super().__init__(message, "logon", permanent=True, logon_denied=True)
 
 
-class AccessDenied(WinRmError):
+class AccessDenied(TransportError):
     """The logon was good, but the account may not use remote shells."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, "access", permanent=True)
 
 
-class QuotaExceeded(WinRmError):
+class QuotaExceeded(TransportError):
     """The logon was good, but the host is full. The caller may wait and try again."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, "quota")
 
 
-class HostFault(WinRmError):
+class HostFault(TransportError):
     """The host understood a request and turned it down, for a reason that has no class of its own."""
 
     def __init__(self, message: str) -> None:
         super().__init__(message, "setup")
 
 
-class OutcomeUnknown(WinRmError):
+class OutcomeUnknown(TransportError):
     """The script was sent, and may have done all, some or none of its work."""
 
     def __init__(self, message: str, *, logon_denied: bool = False) -> None:
         super().__init__(message, "connection", logon_denied=logon_denied)
 
 
-class StopNotConfirmed(WinRmError):
+class StopNotConfirmed(TransportError):
     """The script may still be running, so another attempt could run beside it."""
 
     def __init__(self, message: str, *, logon_denied: bool = False) -> None:

@@ -5,8 +5,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 
+from executions.activities.windows.script.source import blanked, read_source
 from executions.connectors.powershell.clixml import obstacle_in
-from executions.connectors.powershell.source import blanked, read_source
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json, StepResult, compact, to_text
 

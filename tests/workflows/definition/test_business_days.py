@@ -4,7 +4,7 @@ from datetime import date, timedelta
 
 import holidays
 
-from workflows.business_days import BusinessDays
+from workflows.definition.business_days import BusinessDays
 
 
 def test_counting_agrees_with_the_holidays_package_and_undoes_itself():

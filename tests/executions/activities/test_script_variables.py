@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from executions.connectors.powershell.variables import EarlierStep, Unreadable, injected
+from executions.activities.windows.script.variables import EarlierStep, Unreadable, injected
 from workflows.definition.values import StepResult
 
 

@@ -19,8 +19,8 @@ from pydantic_ai.tools import ToolDefinition
 
 from executions.activities.contract import StepError
 from executions.agents.extra import silence
-from executions.agents.model_transport import ModelTransport
-from executions.agents.models import Endpoint
+from executions.agents.llm import Endpoint
+from executions.connectors.ai.model_transport import ModelTransport
 
 # The banner brings a daily version check, which calls the library's makers.
 pydantic_ai.BANNER_ENABLED = False

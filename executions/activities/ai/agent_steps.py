@@ -5,7 +5,7 @@ import re
 from executions.activities.contract import Activity, Failure, Outcome, StepContext, StepError
 from executions.agents.config import AgentConfig, AgentStepConfig, TeamConfig
 from executions.agents.extra import ai_extra
-from executions.agents.models import load_libraries
+from executions.agents.llm import load_libraries
 from workflows.definition.templates import strings_in
 
 _LIMITING_FIELD = re.compile(

@@ -8,7 +8,7 @@ import anyio
 import httpx2
 
 from executions.activities.contract import Failure, StepError
-from executions.agents.models import Endpoint
+from executions.agents.llm import Endpoint
 from executions.agents.network import direct_transport, model_url
 from nodepilot.core.redaction import Redactor
 from workflows.definition.problems import shorten

@@ -57,7 +57,7 @@ def load_libraries(step: StepContext) -> None:
     global _is_loaded
     if not _is_loaded:
         with step.queued("Loading the AI libraries"), ai_extra():
-            import executions.agents.model_client  # noqa: F401
+            import executions.connectors.ai.model_client  # noqa: F401
         _is_loaded = True
 
 
@@ -124,7 +124,7 @@ def ask(
     `json_mode` asks for a JSON object, and checks nothing. `on_retry` hears why a request is repeated.
     """
     with ai_extra():
-        from executions.agents.model_client import request
+        from executions.connectors.ai.model_client import request
 
     return run_until_stopped(
         lambda: request(endpoint, messages, caller.mask, tools, json_mode, on_retry), caller.stop

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache
 
-from executions.connectors.powershell.variables import reads_any_name
+from executions.activities.windows.script.variables import reads_any_name
 from workflows.definition.graph import Graph, Node
 from workflows.definition.values import Json, to_text
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from executions.connectors.powershell.readers import Reads, reads_of
-from executions.connectors.powershell.source import read_source
+from executions.activities.windows.script.readers import Reads, reads_of
+from executions.activities.windows.script.source import read_source
 from tests.support.definitions import chain, node
 from workflows.definition.structure import read_graph
 

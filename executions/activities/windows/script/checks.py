@@ -4,8 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from executions.connectors.powershell.source import blanked, read_source
-from executions.connectors.powershell.variables import NO_SHORT_NAME
+from executions.activities.windows.script.source import blanked, read_source
+from executions.activities.windows.script.variables import NO_SHORT_NAME
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import declared_parameters

@@ -1,0 +1,1 @@
+"""Clients for language models and MCP servers. All but `endpoints` need the `ai` extra."""
