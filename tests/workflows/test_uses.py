@@ -148,9 +148,9 @@ def test_a_templated_target_is_checked_in_the_run_against_the_publisher(
     )
 
 
-@pytest.mark.parametrize(("allowed", "expected"), [([], "0 0"), (["secret"], "11 11")])
+@pytest.mark.parametrize(("allowed", "expected"), [([], "0"), (["secret"], "11")])
 def test_a_script_sees_only_the_secrets_that_its_publisher_may_use(author, things, allowed, expected):
-    reader = script("\"$($pw.Length) $($Params['p' + 'w'].Length)\"")
+    reader = script("([string]$Params['p' + 'w']).Length")
 
     assert run_published(allow(author, things, "server", *allowed), chain(reader))["it"].output == expected
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from decimal import Decimal
 from pathlib import Path
 from typing import Protocol
 
@@ -165,7 +166,7 @@ def _require_sound_metadata(items: Iterable[Item]) -> None:
 
 def _whole_number(value: Json) -> Json:
     """Some tools write 2 as 2.0 or "2". Anything else stays as it is, to be refused."""
-    match = re.fullmatch(r"([0-9]{1,9})(?:\.0*)?", str(value)) if isinstance(value, str | float) else None
+    match = re.fullmatch(r"([0-9]{1,9})(?:\.0*)?", str(value)) if isinstance(value, str | Decimal) else None
     return int(match[1]) if match else value
 
 

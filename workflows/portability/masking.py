@@ -4,6 +4,7 @@ import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from decimal import Decimal
 
 from django.apps import apps
 from django.conf import settings
@@ -180,7 +181,7 @@ def _secret_fields(definition: Json) -> Iterator[Path]:
 def _holds_secret(key: str, value: Json) -> bool:
     if key.lower() == "connectionstring" and isinstance(value, str):
         return any(is_literal(part) and not _HARMLESS_SETTING.fullmatch(part) for part in value.split(";"))
-    return type(value) in (int, float) or any(map(is_literal, _texts(value)))
+    return type(value) in (int, float, Decimal) or any(map(is_literal, _texts(value)))
 
 
 def _wiring_of(holder: dict[str, Json], path: Path) -> set[str]:
