@@ -1,7 +1,6 @@
 from importlib.metadata import entry_points
 
 from django.apps import AppConfig
-from django.utils.module_loading import autodiscover_modules
 
 from nodepilot.core.discovery import import_modules_of
 
@@ -25,8 +24,6 @@ class ExecutionsConfig(AppConfig):
         chores.on_heartbeat.add("executions.masking.sweeps.carry_on")
         became_secret.connect(_mask_earlier_runs)
         chores.with_housekeeping.add("executions.alerts.retention.forget_old_incidents")
-        # Apps that this one may not import add their alert conditions there.
-        autodiscover_modules("alerting")
 
         for subject in ("flow", "data", "files", "windows", "ai"):
             import_modules_of(f"executions.activities.{subject}")

@@ -25,8 +25,6 @@ urlpatterns = [
     path("api/", include("workflows.designer.api.forms.urls")),
     path("api/", include("executions.agents.api.urls")),
     path("api/", include("executions.alerts.api.urls")),
-    path("api/", include("triggers.api.sources.urls")),
-    path("api/", include("triggers.api.webhooks.urls")),
     path("api/schema", reference.Schema.as_view(), name="api-schema"),
     path("api/docs", reference.Reference.as_view(), name="api-reference"),
     path("", include("nodepilot.operations.metrics.urls")),

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from datetime import timedelta
 
 from executions.alerts.incidents import Finding
-from executions.alerts.watch import Condition, Watch, register
+from executions.alerts.watch import Condition, Watch
 from executions.models.alerts import AlertIncident, AlertRule
 from triggers.models.sources import TriggerSource
 
@@ -12,7 +12,6 @@ from triggers.models.sources import TriggerSource
 _UNWATCHED_WITHOUT_ALERT = timedelta(minutes=1)
 
 
-@register
 class UnhealthyTrigger(Condition):
     name = AlertRule.Condition.UNHEALTHY_TRIGGER
 
@@ -42,9 +41,9 @@ def _unwatched() -> list[TriggerSource]:
     return list(TriggerSource.objects.unwatched().select_related("workflow"))
 
 
-def _counts(watch: Watch, source: TriggerSource, age: timedelta, patience: timedelta) -> bool:
+def _counts(watch: Watch, source: TriggerSource, age: timedelta, limit: timedelta) -> bool:
     """One fault that turns into another gets no all-clear in between."""
-    return source.workflow_id in watch.workflows and (age >= patience or str(source.pk) in watch.incidents)
+    return source.workflow_id in watch.workflows and (age >= limit or str(source.pk) in watch.incidents)
 
 
 def _finding(source: TriggerSource, state: str, detail: str) -> Finding:

@@ -6,7 +6,7 @@ from functools import lru_cache
 from uuid import UUID
 
 from executions.alerts.incidents import Finding
-from executions.alerts.watch import Condition, Watch, Watched, register
+from executions.alerts.watch import Condition, Watch, Watched
 from executions.models.alerts import AlertIncident, AlertRule
 from workflows.models import Credential, Machine, WorkflowVersion
 from workflows.models.folder import ROOT_FOLDER_ID
@@ -14,7 +14,6 @@ from workflows.models.folder import ROOT_FOLDER_ID
 _GUID = re.compile(r"[0-9a-f]{8}-?(?:[0-9a-f]{4}-?){3}[0-9a-f]{12}", re.IGNORECASE)
 
 
-@register
 class CredentialOnHold(Condition):
     """One incident for each credential, however many workflows wait for it."""
 

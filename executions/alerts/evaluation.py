@@ -9,10 +9,12 @@ from django.db import Error, transaction
 from django.db.models import Q
 from django.utils import timezone
 
-from executions.alerts import credential_condition, feed, run_conditions  # noqa: F401
+from executions.alerts import feed
 from executions.alerts.access import Authors
-from executions.alerts.suspension import follow_suspension
-from executions.alerts.watch import Round, Watch, conditions
+from executions.alerts.credential_condition import CredentialOnHold
+from executions.alerts.incidents import SUSPENDED, Finding
+from executions.alerts.run_conditions import LongRun, NoSuccess, Streak
+from executions.alerts.watch import Condition, Round, Watch
 from executions.models.alerts import AlertRule, AlertScan
 
 logger = logging.getLogger(__name__)
@@ -21,6 +23,11 @@ CHECK_EVERY = timedelta(seconds=10)
 """For what no run's end announces: time passing, triggers and credentials."""
 
 _BATCHES_PER_CALL = 10
+
+conditions: dict[str, Condition] = {
+    each.name: each for each in (Streak(), NoSuccess(), LongRun(), CredentialOnHold())
+}
+"""An app that this one may not import adds its own when it is ready."""
 
 
 def evaluate(now: datetime | None = None) -> None:
@@ -58,18 +65,18 @@ def _evaluate_batch(now: datetime | None) -> bool:
     watches = []
     for rule in rules:
         watch, objection = Watch(rule, authors.rights(rule), shared), authors.objection(rule)
-        with _apart(watch):
-            follow_suspension(watch, objection)
+        with _isolated(watch):
+            _follow_suspension(watch, objection)
         if not objection:
             watches.append(watch)
     for watch in watches:
         own = [run for run in runs if run.workflow_id in watch.workflows]
         if own := [run for run in own if run.completed_at >= watch.rule.armed_at]:
-            with _apart(watch):
+            with _isolated(watch):
                 conditions[watch.rule.condition].count(watch, own)
     if is_checking:
         for watch in watches:
-            with _apart(watch):
+            with _isolated(watch):
                 conditions[watch.rule.condition].check(watch)
         scan.checked_at, scan.first_seen = now, shared.seen
     scan.save()
@@ -77,7 +84,7 @@ def _evaluate_batch(now: datetime | None) -> bool:
 
 
 @contextmanager
-def _apart(watch: Watch) -> Iterator[None]:
+def _isolated(watch: Watch) -> Iterator[None]:
     """A fault in one rule must not silence all the others."""
     try:
         yield
@@ -85,3 +92,18 @@ def _apart(watch: Watch) -> Iterator[None]:
         raise
     except Exception:
         logger.exception("The alert rule %r could not be evaluated.", watch.rule.name)
+
+
+def _follow_suspension(watch: Watch, objection: str) -> None:
+    """A rule that stops watching says so, since silence would pass for "all is well"."""
+    if objection:
+        summary = f"The alert rule '{watch.rule.name}' is suspended, and watches nothing."
+        # Not the objection itself, which has the present name of what its author may no longer see.
+        detail = (
+            "Its author is deactivated, or no longer manages what it watches. Save the rule to take it over."
+        )
+        watch.open(Finding(SUSPENDED, summary, detail=detail))
+    elif SUSPENDED in watch.incidents:
+        # It has missed runs, so its counts would raise false alarms.
+        watch.rule.tallies.all().delete()
+        watch.close(SUSPENDED, f"The alert rule '{watch.rule.name}' is watching again.")

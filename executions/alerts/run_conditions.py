@@ -11,7 +11,7 @@ from django.db.models.functions import Coalesce
 from executions.alerts.durations import in_words
 from executions.alerts.feed import EndedRun, counted_runs
 from executions.alerts.incidents import Finding
-from executions.alerts.watch import NO_LONGER_WATCHED, Condition, Watch, register
+from executions.alerts.watch import NO_LONGER_WATCHED, Condition, Watch
 from executions.models import Execution, Step
 from executions.models.alerts import AlertIncident, AlertRule, AlertTally
 from executions.states import LIVE, RunOutcome, Status
@@ -19,7 +19,6 @@ from executions.states import LIVE, RunOutcome, Status
 _SINCE = Coalesce("admitted_at", "created_at")
 
 
-@register
 class Streak(Condition):
     name = AlertRule.Condition.STREAK
 
@@ -51,7 +50,6 @@ class Streak(Condition):
         return Finding(str(run.workflow_id), summary, run.workflow_id, run.id, _what_went_wrong(run.id))
 
 
-@register
 class NoSuccess(Condition):
     name = AlertRule.Condition.NO_SUCCESS
 
@@ -90,7 +88,6 @@ class NoSuccess(Condition):
         )
 
 
-@register
 class LongRun(Condition):
     """One incident for each workflow, however many of its runs hang."""
 

@@ -120,13 +120,3 @@ class Condition:
     def resolution(self, watch: Watch, incident: AlertIncident) -> str:
         """What the all-clear says."""
         return "It is over."
-
-
-conditions: dict[str, Condition] = {}
-Registered = TypeVar("Registered", bound=type[Condition])
-
-
-def register(condition: Registered) -> Registered:
-    """A class decorator."""
-    conditions[condition.name] = condition()
-    return condition

@@ -1,4 +1,5 @@
 import os
+from collections.abc import Iterable, Iterator
 from importlib import import_module
 from pkgutil import iter_modules
 from types import ModuleType
@@ -10,15 +11,15 @@ def import_modules_of(package: str) -> list[ModuleType]:
     return [import_module(f"{package}.{module.name}") for module in iter_modules(paths)]
 
 
-def import_all_named(name: str, package: str) -> None:
+def import_all_named(name: str, package: str) -> list[ModuleType]:
     """The modules of that name at any depth below the package. Of a package, every module in it."""
 
-    def walk(folder: str, parent: str) -> None:
-        for found in iter_modules([folder]):
+    def walk(folders: Iterable[str], parent: str) -> Iterator[ModuleType]:
+        for found in iter_modules(folders):
             module = f"{parent}.{found.name}"
             if found.name == name:
-                import_modules_of(module) if found.ispkg else import_module(module)
+                yield from import_modules_of(module) if found.ispkg else [import_module(module)]
             elif found.ispkg:
-                walk(os.path.join(folder, found.name), module)
+                yield from walk([os.path.join(each, found.name) for each in folders], module)
 
-    walk(import_module(package).__path__[0], package)
+    return list(walk(import_module(package).__path__, package))

@@ -23,7 +23,7 @@ class Watchers:
         thread.start()
         wait_until(WatcherLease.objects.exclude(pk__in=before).exists, what="the watcher's lease")
         if not before:
-            wait_until(lambda: watcher._roster, what="the watcher to lead")
+            wait_until(lambda: watcher._sources, what="the watcher to lead")
 
         def stop():
             stopping.set()

@@ -1,1 +1,1 @@
-"""The admin pages of triggers."""
+"""The triggers page."""

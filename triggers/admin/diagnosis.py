@@ -9,9 +9,9 @@ from django.utils import timezone
 from executions.cluster.health import worker_command
 from nodepilot.core.admin.display import Tone
 from triggers.models.sources import Health, TriggerSource
-from triggers.registering import plain_globals
-from triggers.timetable import schedule_of
-from triggers.types.schedule import ScheduleTrigger
+from triggers.publishing import plain_globals
+from triggers.types.contract import WatchedTrigger, timed_types
+from workflows.definition.catalog import catalog
 
 _TIMES_SHOWN = 5
 
@@ -37,17 +37,17 @@ def diagnose(source: Any) -> Diagnosis:
         return Diagnosis("Failing", "bad", f"{source.last_error} It keeps trying.")
     if source.health == Health.STARTING:
         return Diagnosis("Starting", "waiting")
-    if source.type == ScheduleTrigger.name and source.next_fire_at is None:
+    if source.type in timed_types() and source.next_fire_at is None:
         return Diagnosis("Ended", "off", "The schedule has no time in the future.")
     return Diagnosis("Healthy", "good")
 
 
 def next_times(source: TriggerSource) -> list[datetime]:
-    if source.type != ScheduleTrigger.name or source.health == Health.OFF:
+    node_type = catalog.get(source.type)
+    if not (isinstance(node_type, WatchedTrigger) and node_type.is_timed) or source.health == Health.OFF:
         return []
     try:
-        config, *_ = ScheduleTrigger().settings_of(source.node, source.version.graph, plain_globals())
-        schedule = schedule_of(config.cron_expression, config.time_zone, config.calendar)
+        config, *_ = node_type.settings_of(source.node, source.version.graph, plain_globals())
+        return list(islice(node_type.times_after(config, timezone.now()), _TIMES_SHOWN))
     except (ValueError, LookupError):
         return []
-    return list(islice(schedule.after(timezone.now()), _TIMES_SHOWN))

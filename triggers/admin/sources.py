@@ -16,7 +16,7 @@ from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, render_page
 from nodepilot.core.fields import storable
 from triggers.admin.diagnosis import diagnose, next_times
 from triggers.models.sources import Health, TriggerSource, WatcherLease
-from triggers.types.schedule import ScheduleTrigger
+from triggers.types.contract import timed_types
 from workflows.admin.access import RightsAdmin, rights_of
 from workflows.definition.problems import shorten
 from workflows.rights import Level, Rights
@@ -33,7 +33,7 @@ def _visible(request: HttpRequest) -> QuerySet[TriggerSource]:
 
 def _summary(source: TriggerSource, rights: Rights) -> str:
     """Only editors see a workflow's settings, but its next times give a schedule away in any case."""
-    is_shown = source.type == ScheduleTrigger.name or rights.level(source.workflow) >= Level.EDIT
+    is_shown = source.type in timed_types() or rights.level(source.workflow) >= Level.EDIT
     return source.summary if is_shown else ""
 
 

@@ -1,1 +1,0 @@
-"""The routes through which other systems start runs."""

@@ -1,8 +1,7 @@
-from django.urls import path
+"""The routes of trigger keys, and those that each trigger type lists in its own `api` module."""
 
-from triggers.api import external
+from nodepilot.core.discovery import import_all_named
+from triggers.external import api as external
 
-urlpatterns = [
-    # A workflow's name may hold slashes.
-    path("trigger/<path:workflow>", external.Trigger.as_view()),
-]
+_modules = (external, *import_all_named("api", "triggers.types"))
+urlpatterns = [route for module in _modules for route in module.urlpatterns]

@@ -1,1 +1,1 @@
-"""One module per trigger type."""
+"""One package per trigger type. Its `node` module is loaded at start-up, and `api` and `admin` are found."""

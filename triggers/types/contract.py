@@ -1,13 +1,15 @@
-"""What the trigger types share."""
+"""The base classes of trigger types."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
+from datetime import datetime
 from typing import Any, ClassVar
 
 from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext
 from workflows.definition.bus import DataBus
+from workflows.definition.catalog import catalog
 from workflows.definition.config import TriggerConfig, describe, shapes_of, without_blanks
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem, shorten
@@ -15,31 +17,48 @@ from workflows.definition.templates import TemplateError, references, strings_in
 from workflows.definition.values import Json
 
 
-class WatchedTrigger(Activity, ABC):
-    """A trigger that a watcher looks after. As a step it passes the event on, or else probes its source."""
+class Trigger(Activity):
+    """A node type that starts runs. One that is called, such as a webhook, lists its routes in `api.py`."""
 
     category = "trigger"
     has_open_outputs = True
     republishes = True
 
+    chores: ClassVar[tuple[str, ...]] = ()
+    """The dotted paths of short functions that housekeeping calls each minute."""
+
+    depends_on: ClassVar[tuple[str, ...]] = ()
+    """The models that its settings can name, as `app.Model`. A change to one configures its sources again."""
+
+    def reads_only(self, config: Any) -> bool:
+        return True
+
+
+class WatchedTrigger(Trigger, ABC):
+    """A trigger that a watcher looks after. As a step it passes the event on, or else probes its source."""
+
     event_input: ClassVar[str]
     """The input by which a run shows that it has this type's event."""
 
     source: ClassVar[str]
-    """The dotted path of the class that watches it."""
+    """The dotted path of the `triggers.watching.source.Source` that watches it."""
 
     not_watched: ClassVar[tuple[str, ...]] = ()
     """The config keys that have no bearing on when it fires."""
 
+    is_timed: ClassVar[bool] = False
+    """It fires at times that are known in advance: those of `times_after`."""
+
     @abstractmethod
     def summary(self, config: Any) -> str:
-        """What it waits for, in words. Everyone who may see the workflow sees this."""
+        """What it waits for, in words. Editors see this, and of a timed trigger all who see its workflow."""
 
     @abstractmethod
     def probe(self, config: Any, step: StepContext) -> Outcome: ...
 
-    def reads_only(self, config: Any) -> bool:
-        return True
+    def times_after(self, config: Any, moment: datetime) -> Iterator[datetime]:
+        """When a timed trigger will fire. Raises ValueError or LookupError if its settings are of no use."""
+        return iter(())
 
     def run(self, config: Any, step: StepContext) -> Outcome:
         return Done(params=step.inputs) if self.event_input in step.inputs else self.probe(config, step)
@@ -71,3 +90,7 @@ class WatchedTrigger(Activity, ABC):
             raise ValueError(f"{error}. A trigger can read only globals that are not secret.") from None
         except ValidationError as failure:
             raise ValueError(f"Invalid settings: {describe(failure)}") from None
+
+
+def timed_types() -> list[str]:
+    return [name for name, each in catalog.items() if isinstance(each, WatchedTrigger) and each.is_timed]

@@ -12,8 +12,8 @@ from executions.models import Execution
 from nodepilot.core.errors import Refusal
 from triggers.models.sources import Firing, Health, SkippedWindow, TriggerSource, WatcherLease
 from triggers.notes import changes_after
-from triggers.sources.contract import Event
 from triggers.watching.reporting import Note, Reporter, Term
+from triggers.watching.source import Event
 
 Batch = dict[Reporter, list[Note]]
 

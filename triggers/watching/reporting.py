@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from nodepilot.core.redaction import Redactor
 from triggers.models.sources import Health, TriggerSource
-from triggers.sources.contract import Event
+from triggers.watching.source import Event
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json
 

@@ -14,7 +14,7 @@ from nodepilot.core.outages import is_outage
 from triggers.watching.lease import Lease
 from triggers.watching.outbox import Outbox
 from triggers.watching.reporting import Term
-from triggers.watching.roster import Roster
+from triggers.watching.running_sources import RunningSources
 
 logger = logging.getLogger(__name__)
 
@@ -28,7 +28,7 @@ class Watcher:
         self._cluster = cluster
         self._lease = Lease(cluster, instance_id)
         self._outbox = Outbox()
-        self._roster: Roster | None = None
+        self._sources: RunningSources | None = None
         self._depose_from = 0.0
         self._last_error = ""
 
@@ -46,15 +46,17 @@ class Watcher:
         """True if there is more to do at once. Through an outage the sources keep running."""
         try:
             self._lease.keep()
-            if self._roster and self._roster.term.lease_id != self._lease.id:
+            if self._sources and self._sources.term.lease_id != self._lease.id:
                 logger.warning("Another watcher has taken over the triggers; this one stands by.")
-                self._roster.stop(wait=False)
-                self._roster = None
+                self._sources.stop(wait=False)
+                self._sources = None
             may_depose = time.monotonic() >= self._depose_from
-            if not self._roster and self._lease.try_to_lead(may_depose=may_depose):
-                self._roster = Roster(self._cluster, Term(self._lease.id, timezone.now()), self._outbox)
+            if not self._sources and self._lease.try_to_lead(may_depose=may_depose):
+                self._sources = RunningSources(
+                    self._cluster, Term(self._lease.id, timezone.now()), self._outbox
+                )
                 logger.info("This worker watches the triggers of the cluster '%s'.", self._cluster)
-            return bool(self._roster and self._roster.update())
+            return bool(self._sources and self._sources.update())
         except Error as error:
             if not is_outage(error) and str(error) != self._last_error:
                 logger.exception("The watcher cannot read or write its tables.")
@@ -65,7 +67,7 @@ class Watcher:
             return False
 
     def _leave(self) -> None:
-        behind = self._roster.stop(wait=True) if self._roster else None
+        behind = self._sources.stop(wait=True) if self._sources else None
         is_flushed = self._flush()
         with suppress(Error):
             if behind is not None and is_flushed and (heir := self._lease.hand_over(behind)):

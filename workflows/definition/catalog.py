@@ -29,6 +29,12 @@ class NodeType:
     """What validation, forms and reference pages need to know. The docstring is the type's description."""
 
     name: ClassVar[str]
+    label: ClassVar[str] = ""
+    """What people call it, if that is not its name spelled out."""
+
+    icon: ClassVar[str] = ""
+    """The name of an icon at lucide.dev, such as `clock`. Empty takes its category's."""
+
     category: ClassVar[Literal["trigger", "action", "controlFlow", "logic"]] = "action"
     scope: ClassVar[Literal["local", "remote", "hybrid"]] = "local"
     Config: ClassVar[type[NodeConfig]] = NodeConfig

@@ -1,0 +1,1 @@
+"""Trigger keys, with which other systems start workflows through the API."""

@@ -1,0 +1,105 @@
+"""POST /api/trigger/{name or id}."""
+
+from typing import Any
+
+from django.contrib.auth.models import AnonymousUser
+from django.urls import path, reverse
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.utils import OpenApiParameter, extend_schema
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.views import APIView
+
+from executions.api.inputs import NamedValues
+from executions.api.representations import ExecutionSerializer, show_execution, show_new_execution
+from nodepilot.core.addresses import client_address
+from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.retry_later import retry_later
+from nodepilot.core.errors import Refusal
+from triggers.external.keys import find_key
+from triggers.external.starting import UnknownKey, start_with_key
+from triggers.models import TriggerKey
+from triggers.rate_limit import admit_call
+from workflows.rights import Rights
+
+MOST_BODY_KIB = 256
+
+
+class KeyAuthentication(BaseAuthentication):
+    def authenticate(self, request: Request) -> tuple[AnonymousUser, TriggerKey]:
+        key = find_key(request.headers.get("X-Api-Key", "").strip())
+        if key is None:
+            raise UnknownKey
+        # The caller holds a key, not its maker's account.
+        return AnonymousUser(), key
+
+
+class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = KeyAuthentication
+    name = "triggerKey"
+
+    def get_security_definition(self, auto_schema: Any) -> dict[str, Any]:
+        return {"type": "apiKey", "in": "header", "name": "X-Api-Key"}
+
+
+class TriggerBody(Input):
+    parameters = NamedValues(allow_null=True, default=None)
+
+
+class _OverTheRate(Exception):
+    def __init__(self, seconds: int) -> None:
+        self.seconds = seconds
+
+
+class Trigger(APIView):
+    authentication_classes = [KeyAuthentication]
+    permission_classes = []
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        # Before the key is looked at, so that calls with a wrong one count too.
+        if seconds := admit_call(client_address(request)):
+            raise _OverTheRate(seconds)
+        super().initial(request, *args, **kwargs)
+
+    def handle_exception(self, exc: Exception) -> Any:
+        if isinstance(exc, _OverTheRate):
+            return retry_later(self.request, "This address has called too often.", exc.seconds)
+        return super().handle_exception(exc)
+
+    @extend_schema(
+        summary="Start a workflow with a trigger key",
+        parameters=[
+            OpenApiParameter("workflow", str, "path", description="Its published name, or its id."),
+            OpenApiParameter(
+                "Idempotency-Key", str, "header", description="Sent again within 24 h, it starts nothing."
+            ),
+        ],
+        request=TriggerBody,
+        responses={202: ExecutionSerializer, 200: ExecutionSerializer},
+    )
+    def post(self, request: Request, workflow: str) -> Response:
+        assert isinstance(request.auth, TriggerKey)
+        idempotency_key = request.headers.get("Idempotency-Key", "").strip()
+        started = start_with_key(request.auth, workflow, _read_parameters(request), idempotency_key)
+        headers = {"Location": reverse("api-execution", args=[started.run.pk])}
+        if started.is_replay:
+            return Response(
+                show_execution(Rights(request.auth.maker), started.run.pk),
+                headers=headers | {"Idempotent-Replayed": "true"},
+            )
+        return Response(show_new_execution(started.run), status=202, headers=headers)
+
+
+def _read_parameters(request: Request) -> dict[str, Any]:
+    try:
+        return TriggerBody.from_body(request, MOST_BODY_KIB * 1024)["parameters"] or {}
+    except Refusal as refusal:
+        if refusal.code != "request-too-large":
+            raise
+        # The common message counts in whole MiB.
+        raise Refusal(f"The request body is over the limit of {MOST_BODY_KIB} KiB.", refusal.code) from None
+
+
+# A workflow's name may hold slashes.
+urlpatterns = [path("trigger/<path:workflow>", Trigger.as_view())]

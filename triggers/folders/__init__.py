@@ -1,1 +1,0 @@
-"""Noticing what happens to the files in a folder. Nothing here uses the database."""

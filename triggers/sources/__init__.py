@@ -1,1 +1,0 @@
-"""One module per watched trigger type: how it notices its events."""

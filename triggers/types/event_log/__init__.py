@@ -1,0 +1,1 @@
+"""The trigger that polls a Windows event log."""

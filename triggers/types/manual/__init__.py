@@ -1,0 +1,1 @@
+"""The trigger of runs that people, API clients and other workflows start."""

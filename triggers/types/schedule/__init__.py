@@ -1,0 +1,1 @@
+"""The trigger that fires at the times of a cron expression."""

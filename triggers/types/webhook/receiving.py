@@ -1,0 +1,119 @@
+"""Starting a run for a call to a webhook."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+from django.db import transaction
+from django.utils import timezone
+
+from executions import verbs
+from executions.models import Execution
+from nodepilot.core.bearer_secrets import digest_of
+from nodepilot.core.errors import NotFound, Refusal
+from nodepilot.core.fields import storable
+from triggers.models.webhooks import AcceptedDelivery
+from triggers.notes import note_firing, note_refusal
+from triggers.types.webhook import proofs
+from triggers.types.webhook.call import Call, Refused
+from triggers.types.webhook.endpoints import Endpoint, endpoint_of
+from triggers.types.webhook.inputs import inputs_of
+from triggers.types.webhook.node import GITHUB
+from workflows.definition.problems import shorten
+from workflows.definition.values import Json
+from workflows.models import Workflow
+from workflows.resources.globals.values import current_redactor
+
+DELIVERIES_REMEMBERED_FOR = timedelta(days=7)
+
+
+def receive(call: Call) -> Execution | None:
+    """None answers GitHub's ping. A caller without the secret gets no refusal but `no_webhook`."""
+    if (found := _find(call.workflow, call.address)) is None:
+        raise no_webhook()
+    workflow, endpoint = found
+    with _noting_refusals(workflow, endpoint, call.address):
+        if not workflow.is_enabled:
+            raise Refused("The workflow is disabled.")
+        config = endpoint.config()
+        secret = endpoint.secret(config)
+        if (path := config.path.strip().strip("/")) and call.path != path:
+            # A sender may have put the secret into the address.
+            called = current_redactor().including([secret]).mask(call.path)
+            raise Refused(f"The path was '{shorten(called)}', not '{shorten(path)}'.")
+        if call.method != config.method:
+            raise Refused(f"The method was {shorten(call.method, 20)}, not {config.method}.")
+        delivery_id = proofs.verify(call, config, secret, timezone.now()) if secret else ""
+        if config.signature_mode == GITHUB and call.header(proofs.GITHUB_EVENT_HEADER) == "ping":
+            return None
+        return _start(workflow, endpoint, inputs_of(call, config, secret), delivery_id)
+
+
+def note_unread(name_or_id: str, address: str, reason: str) -> None:
+    """For a call that was turned away before its body was read."""
+    if found := _find(name_or_id, address):
+        _note(*found, address, reason)
+
+
+def no_webhook() -> NotFound:
+    return NotFound("No webhook takes this call. The workflow's editors see why on the triggers page.")
+
+
+def forget_old_deliveries() -> None:
+    AcceptedDelivery.objects.filter(at__lt=timezone.now() - DELIVERIES_REMEMBERED_FOR).delete()
+
+
+def _find(name_or_id: str, address: str) -> tuple[Workflow, Endpoint] | None:
+    # Disabled ones too, or disabling one would hand its calls to another with a similar name.
+    published = Workflow.objects.exclude(published_version=None)
+    try:
+        workflow = published.find(storable(name_or_id), as_published=True)
+    except NotFound:
+        return None
+    except Refusal:
+        return _among_namesakes(name_or_id, address)
+    endpoint = _endpoint(workflow)
+    return (workflow, endpoint) if endpoint else None
+
+
+def _endpoint(workflow: Workflow) -> Endpoint | None:
+    return endpoint_of(workflow.published_version_id) if workflow.published_version_id else None
+
+
+def _among_namesakes(name: str, address: str) -> tuple[Workflow, Endpoint] | None:
+    """One without a webhook, in whichever folder, must not cost another its calls."""
+    namesakes = Workflow.objects.filter(published_version__name__iexact=storable(name))
+    found = [(workflow, endpoint) for workflow in namesakes if (endpoint := _endpoint(workflow))]
+    if len(found) == 1:
+        return found[0]
+    for workflow, endpoint in found:
+        _note(workflow, endpoint, address, "Several workflows have this name. Call this one by its id.")
+    return None
+
+
+@transaction.atomic
+def _start(workflow: Workflow, endpoint: Endpoint, inputs: dict[str, Json], delivery_id: str) -> Execution:
+    # The id and the run commit together. A second call with this id waits here, in whichever process.
+    if delivery_id:
+        _, is_new = AcceptedDelivery.objects.get_or_create(workflow=workflow, digest=digest_of(delivery_id))
+        if not is_new:
+            raise Refused(f"The delivery '{shorten(delivery_id, 128)}' has been accepted before.")
+    run = verbs.start(None, workflow, inputs, triggered_by="webhook", trigger_node=endpoint.node.id)
+    note_firing(endpoint.node.id, run)
+    return run
+
+
+@contextmanager
+def _noting_refusals(workflow: Workflow, endpoint: Endpoint, address: str) -> Iterator[None]:
+    try:
+        yield
+    except Refused as refusal:
+        _note(workflow, endpoint, address, str(refusal))
+        raise no_webhook() from None
+    except Refusal as refusal:
+        _note(workflow, endpoint, address, str(refusal))
+        raise
+
+
+def _note(workflow: Workflow, endpoint: Endpoint, address: str, reason: str) -> None:
+    note_refusal(workflow, endpoint.node.id, f"From {address}: {reason}")

@@ -1,1 +1,0 @@
-"""Incoming webhooks: who may call, and what a call hands to its run."""
