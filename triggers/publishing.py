@@ -1,4 +1,4 @@
-"""Signal receivers that keep the sources in step with what is published, in the transaction that changes it."""
+"""Signal receivers that keep the sources in step with what is published, in the same transaction."""
 
 import hashlib
 from collections.abc import Iterator

@@ -52,9 +52,8 @@ class Watcher:
                 self._sources = None
             may_depose = time.monotonic() >= self._depose_from
             if not self._sources and self._lease.try_to_lead(may_depose=may_depose):
-                self._sources = RunningSources(
-                    self._cluster, Term(self._lease.id, timezone.now()), self._outbox
-                )
+                term = Term(self._lease.id, timezone.now())
+                self._sources = RunningSources(self._cluster, term, self._outbox)
                 logger.info("This worker watches the triggers of the cluster '%s'.", self._cluster)
             return bool(self._sources and self._sources.update())
         except Error as error:

@@ -10,9 +10,10 @@ from pathlib import Path
 import pytest
 
 import executions
+import triggers
 from tests.support.windows_powershell import calls_in, lacking_in_5_1, needs_command_data, newer_syntax
 
-FILES = sorted(Path(executions.__file__).parent.rglob("*.ps1"))
+FILES = sorted(file for each in (executions, triggers) for file in Path(each.__file__).parent.rglob("*.ps1"))
 
 
 @pytest.fixture(scope="module")

@@ -65,6 +65,9 @@ def assert_carries_on():
     assert not colleague.has_perm("change_workflow", granted)
     (client := Client()).force_login(colleague, "django.contrib.auth.backends.ModelBackend")
     assert client.get(f"/api/workflows/{granted.pk}").json()["name"] == granted.name
+    for workflow in Workflow.objects.filter(is_enabled=True):
+        watched = set(workflow.trigger_sources.active().values_list("type", flat=True))
+        assert watched == set(workflow.published_version.trigger_types) - {"manualTrigger"}
 
     waiting = list(Execution.objects.live().filter(parent=None, owner=None, steps__isnull=False).distinct())
     with driving(clock=lambda: timezone.now() + timedelta(seconds=WAIT_SECONDS)):
