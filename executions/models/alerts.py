@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from nodepilot.core.fields import SafeTextField
+from nodepilot.core.fields import SafeTextField, SecretField
 from workflows.models import Folder, Workflow
 
 MOST_RUNS_IN_A_ROW = 1000
@@ -38,9 +38,9 @@ class AlertRule(models.Model):
 
     emails = models.JSONField(default=list, blank=True)
     # Many services put a token into the address.
-    sealed_webhook_url = models.TextField(blank=True, editable=False)
+    sealed_webhook_url = SecretField(blank=True, masked_in_runs=False)
     webhook_host = SafeTextField(blank=True, editable=False)
-    sealed_webhook_secret = models.TextField(blank=True, editable=False)
+    sealed_webhook_secret = SecretField(blank=True, masked_in_runs=False)
     notify_workflow = models.ForeignKey(Workflow, models.SET_NULL, null=True, blank=True, related_name="+")
 
     author = models.ForeignKey(

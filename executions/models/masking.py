@@ -3,6 +3,7 @@ import uuid
 from django.db import models
 
 from executions.models.runs import Execution
+from nodepilot.core.fields import SealedField
 
 
 class RunSecrets(models.Model):
@@ -12,7 +13,7 @@ class RunSecrets(models.Model):
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="+")
     family = models.UUIDField()
     number = models.PositiveIntegerField(help_text="Rises in the order of commits.")
-    sealed_values = models.TextField()
+    sealed_values = SealedField()
 
     class Meta:
         verbose_name = "secret of a run"
@@ -28,7 +29,7 @@ class Sweep(models.Model):
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     family = models.UUIDField(null=True, help_text="Without one, it is for a global and covers all runs.")
-    sealed_global = models.TextField(blank=True, help_text="Its name and values, and the runs under way.")
+    sealed_global = SealedField(blank=True, help_text="Its name and values, and the runs under way.")
     reached_at = models.DateTimeField(null=True, help_text="It goes from the newest run to the oldest.")
     reached_id = models.UUIDField(null=True)
 

@@ -5,7 +5,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from executions.models.runs import Execution
-from nodepilot.core.fields import SafeTextField
+from nodepilot.core.fields import SafeTextField, SealedField
 from workflows.models import Workflow
 
 
@@ -28,7 +28,7 @@ class OnceKey(models.Model):
     holder_position = models.PositiveIntegerField(null=True)
     run_id = models.UUIDField(null=True, help_text="The run that last tried the effect. It may be gone.")
     note = SafeTextField(blank=True, help_text="Why the outcome is unknown, or who decided.")
-    sealed_result = models.TextField(blank=True)
+    sealed_result = SealedField(blank=True)
     changed_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

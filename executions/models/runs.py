@@ -8,7 +8,7 @@ from django.db.models import Q
 from django.utils import timezone
 
 from executions.states import LIVE, RunOutcome, Status
-from nodepilot.core.fields import SafeTextField
+from nodepilot.core.fields import SafeTextField, SealedField
 from nodepilot.core.models import User
 from workflows.definition.graph import Graph
 from workflows.models import Workflow, WorkflowVersion
@@ -89,17 +89,17 @@ class Execution(models.Model):
     triggered_by = SafeTextField()
     trigger_node = SafeTextField(blank=True, help_text="The id of the trigger that fired, unless manual.")
     scope = models.TextField(blank=True, help_text="For an inline body: the ids of its loops, as JSON.")
-    sealed_debugging = models.TextField(blank=True, help_text="What a person changed in a debug run or test.")
+    sealed_debugging = SealedField(blank=True, help_text="What a person changed in a debug run or test.")
     timeout_seconds = models.FloatField(null=True)
     inputs_json = SafeTextField(default="{}")
-    sealed_inputs = models.TextField(blank=True)
+    sealed_inputs = SealedField(blank=True)
 
     status = models.CharField(max_length=10, choices=_STATUSES, default=Status.PENDING.value)
     # Set early on a run that is being stopped; see `shown_outcome`.
     outcome = models.CharField(max_length=10, choices=[(o.value, o.value) for o in RunOutcome], blank=True)
     error_message = SafeTextField(blank=True)
     return_json = SafeTextField(blank=True)
-    sealed_return = models.TextField(blank=True)
+    sealed_return = SealedField(blank=True)
     created_at = models.DateTimeField(default=timezone.now, db_index=True)
     admitted_at = models.DateTimeField(null=True)
     completed_at = models.DateTimeField(null=True)
@@ -224,9 +224,9 @@ class Step(models.Model):
     wake_at = models.DateTimeField(null=True)
     paused_at = models.DateTimeField(null=True)
     variables_json = SafeTextField(blank=True, help_text="What it could read when it was paused.")
-    sealed_input = models.TextField(blank=True)
-    sealed_wait = models.TextField(blank=True)
-    sealed_result = models.TextField(blank=True)
+    sealed_input = SealedField(blank=True)
+    sealed_wait = SealedField(blank=True)
+    sealed_result = SealedField(blank=True)
 
     class Meta:
         default_permissions = ()
@@ -265,7 +265,7 @@ class Signal(models.Model):
     kind = models.CharField(max_length=20, choices=Kind)
     message = SafeTextField(blank=True)
     child = models.ForeignKey(Execution, models.CASCADE, null=True, related_name="+")
-    sealed_resume = models.TextField(blank=True)
+    sealed_resume = SealedField(blank=True)
 
     class Meta:
         default_permissions = ()

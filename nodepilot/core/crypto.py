@@ -1,5 +1,7 @@
 """Encryption of stored secrets. The first key encrypts; every key can decrypt."""
 
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -24,6 +26,22 @@ def unseal(sealed: str) -> Any:
         return simplejson.loads(cipher().decrypt(sealed), use_decimal=True, allow_nan=True)
     except InvalidToken:
         raise Undecryptable from None
+
+
+def unsealed_texts(sealed_values: Iterable[str]) -> Iterator[str]:
+    """The texts to mask. What no key can read, nothing can show."""
+    for sealed in sealed_values:
+        with suppress(Undecryptable):
+            yield from texts_in(unseal(sealed))
+
+
+def texts_in(value: Any) -> Iterator[str]:
+    """At any depth, without the keys of maps."""
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from texts_in(item)
 
 
 def cipher() -> MultiFernet:

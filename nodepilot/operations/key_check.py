@@ -20,7 +20,7 @@ def sample_of_secrets() -> Generator[tuple[str, str], None, None]:
             rows = rows.filter(pk__in=Execution.objects.live())
         elif any(field.name == "execution" for field in rows.model._meta.fields):
             rows = rows.filter(execution__in=Execution.objects.live())
-        values = rows.exclude(**{column: ""}).order_by().values_list(column, flat=True)
+        values = rows.values_list(column, flat=True)
         for value in values[:_VALUES_PER_COLUMN].iterator(chunk_size=10):
             yield str(rows.model._meta.verbose_name_plural), value
 

@@ -5,18 +5,16 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
-from django.apps import apps
 from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
 from nodepilot.core.crypto import cipher
 from nodepilot.core.errors import Refusal
-from workflows.models import GlobalVariable
+from nodepilot.core.fields import sealed_fields
 
 _ROWS_PER_TRANSACTION = 100
 _MOST_ROUNDS = 4
-_PREFIX = "sealed_"
 
 
 def reencrypt() -> tuple[int, Counter[str]]:
@@ -40,9 +38,9 @@ def _one_round() -> tuple[int, Counter[str]]:
     keys, first = cipher(), MultiFernet([Fernet(settings.NODEPILOT_ENCRYPTION_KEYS[0])])
     moved, unreadable = 0, Counter[str]()
     for rows, column in encrypted_columns():
-        pks = list(rows.exclude(**{column: ""}).order_by().values_list("pk", flat=True))
+        pks = list(rows.values_list("pk", flat=True))
         for start in range(0, len(pks), _ROWS_PER_TRANSACTION):
-            some = rows.filter(pk__in=pks[start : start + _ROWS_PER_TRANSACTION]).exclude(**{column: ""})
+            some = rows.filter(pk__in=pks[start : start + _ROWS_PER_TRANSACTION])
             stale = [row for row in some.values_list("pk", column) if not is_readable(row[1], first)]
             if not stale:
                 continue
@@ -59,20 +57,18 @@ def _one_round() -> tuple[int, Counter[str]]:
 
 
 def encrypted_columns() -> Iterator[tuple[QuerySet[Any], str]]:
-    yield GlobalVariable.objects.filter(is_secret=True), "stored_value"
-    for model in apps.get_models():
-        for field in model._meta.concrete_fields:
-            if field.name.startswith(_PREFIX):
-                yield model._default_manager.all(), field.name
+    return ((field.rows(), field.name) for field in sealed_fields())
 
 
 def encrypted_places(label: str, columns: Sequence[str]) -> Callable[[Sequence[Any]], list[int]]:
     """The same for bare rows of a table: a function that says where in a row the encrypted values are."""
-    if label == GlobalVariable._meta.label_lower:
-        flag, value = columns.index("is_secret"), columns.index("stored_value")
-        return lambda row: [value] if row[flag] and row[value] else []
-    sealed = [place for place, name in enumerate(columns) if name.startswith(_PREFIX)]
-    return lambda row: [place for place in sealed if row[place]]
+    flags_by_place = {
+        columns.index(field.name): columns.index(field.only_if or field.name)
+        for field in sealed_fields()
+        # A table of an earlier release may lack the column.
+        if field.model._meta.label_lower == label and field.name in columns
+    }
+    return lambda row: [place for place, flag in flags_by_place.items() if row[place] and row[flag]]
 
 
 def is_readable(sealed: str, keys: MultiFernet | None = None) -> bool:

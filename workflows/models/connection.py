@@ -4,6 +4,7 @@ from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models.functions import Lower
 
+from nodepilot.core.fields import SecretField
 from workflows.models.machine import validate_certificates
 from workflows.models.named import NamedQuerySet
 
@@ -45,7 +46,7 @@ class Connection(models.Model):
     username = models.CharField(
         "user name", max_length=255, blank=True, help_text="Empty on SQL Server: the worker's own account."
     )
-    sealed_password = models.TextField(editable=False, blank=True)
+    sealed_password = SecretField(blank=True, masked_in_runs=False)
     tls = models.CharField("TLS", max_length=12, choices=Tls, default=Tls.VERIFY_FULL)
     ca_certificate = models.TextField(
         "CA certificate",

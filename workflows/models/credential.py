@@ -2,7 +2,7 @@ import uuid
 
 from django.db import models
 
-from nodepilot.core.fields import SafeTextField
+from nodepilot.core.fields import SafeTextField, SecretField
 from workflows.host_patterns import matches, patterns_in, validate_patterns
 from workflows.models.machine import Machine
 
@@ -22,7 +22,7 @@ class Credential(models.Model):
     name = models.CharField(max_length=200)
     domain = models.CharField(max_length=255, blank=True, help_text="Empty for a local account or a UPN.")
     username = models.CharField("user name", max_length=255)
-    sealed_password = models.TextField(editable=False)
+    sealed_password = SecretField()
     expires_at = models.DateTimeField(null=True, blank=True, help_text="A reminder; nothing is refused.")
     # A flag of its own, so that deleting the last listed machine does not lift the restriction.
     is_restricted = models.BooleanField(

@@ -6,7 +6,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
-from nodepilot.core.fields import SafeTextField
+from nodepilot.core.fields import SafeTextField, SealedIfSecretField
 from nodepilot.core.redaction import MASK
 
 
@@ -20,8 +20,7 @@ class GlobalVariable(models.Model):
     is_secret = models.BooleanField(
         "secret", default=False, help_text="Stored encrypted, and masked wherever it would be shown."
     )
-    # Encrypted if the variable is secret.
-    stored_value = SafeTextField(blank=True, editable=False)
+    stored_value = SealedIfSecretField(blank=True, editable=False)
     description = SafeTextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now, editable=False)
     updated_at = models.DateTimeField(default=timezone.now, editable=False)

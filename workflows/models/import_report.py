@@ -4,7 +4,7 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
-from nodepilot.core.fields import SafeTextField
+from nodepilot.core.fields import SafeTextField, SealedField
 from workflows.models.folder import Folder
 
 
@@ -18,7 +18,7 @@ class ImportReport(models.Model):
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")
     is_preview = models.BooleanField(default=False)
     # Encrypted, since a file that no export has masked may hold passwords.
-    sealed_upload = models.TextField(blank=True)
+    sealed_upload = SealedField(blank=True)
     content = models.TextField(default="{}", help_text="JSON; see workflows/portability/record.py.")
     workflow_count = models.PositiveIntegerField(default=0)
 

@@ -4,6 +4,8 @@ from django.conf import settings
 from django.db import models
 from django.utils import timezone
 
+from nodepilot.core.fields import SecretField
+
 
 class Transport(models.TextChoices):
     STDIO = "stdio", "A program on the worker's host (stdio)"
@@ -21,7 +23,7 @@ class McpServer(models.Model):
     arguments = models.JSONField(default=list, blank=True)
     endpoint = models.CharField(max_length=2000, blank=True, help_text="Such as https://mcp.example.com/mcp.")
     # A map of environment variables (stdio) or headers (HTTP); empty if there are none.
-    sealed_secrets = models.TextField(blank=True, editable=False)
+    sealed_secrets = SecretField(blank=True, masked_in_runs=False)
     # Approvals are tied to this value, so each edit voids them.
     updated_at = models.DateTimeField(default=timezone.now, editable=False)
 

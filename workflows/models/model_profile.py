@@ -3,6 +3,8 @@ import uuid
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
+from nodepilot.core.fields import SecretField
+
 DEFAULT_TIMEOUT_SECONDS = 120
 
 
@@ -17,7 +19,7 @@ class ModelProfile(models.Model):
         help_text="What comes before /chat/completions, such as http://localhost:11434/v1.",
     )
     model = models.CharField(max_length=200, help_text="The model's name at that endpoint.")
-    sealed_api_key = models.TextField(blank=True, editable=False)
+    sealed_api_key = SecretField(blank=True, masked_in_runs=False)
     max_tokens = models.PositiveIntegerField(
         "most tokens in a reply",
         null=True,

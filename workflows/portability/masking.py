@@ -3,13 +3,12 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from decimal import Decimal
 
-from django.apps import apps
 from django.conf import settings
 
-from nodepilot.core.crypto import Undecryptable, unseal
+from nodepilot.core.crypto import texts_in, unsealed_texts
+from nodepilot.core.fields import secret_fields
 from nodepilot.core.redaction import Redactor
 from workflows.definition.leftovers import EXPORT_MASK, TEXT_MASK
 from workflows.definition.parameters import input_type
@@ -23,8 +22,6 @@ from workflows.resources.globals.values import current_redactor
 _SHORTEST_DISTINCT = 6
 _MOST_PASSES = 5
 _KEPT_WHOLE = re.compile(f"{TEMPLATE}|{re.escape(TEXT_MASK)}")
-# The other sealed columns hold the data of runs, and uploads.
-_SECRET_COLUMN = re.compile(r"sealed_\w*(?:password|secrets?|key|token|url)")
 _WIRING = {"id", "type", "parentId", "source", "target", "sourceHandle", "targetHandle"}
 _DATA_WIRING = {"activityType", "outputVariable", "condition", "join"}
 _CONDITION_WIRING = {"type", "op", "kind", "source", "stepId", "field"}
@@ -46,13 +43,10 @@ def stored_secrets() -> list[str]:
         value
         for name in dir(settings)
         if name.startswith(("NODEPILOT_", "EMAIL_")) and is_secret_name(name)
-        for value in _texts(getattr(settings, name))
+        for value in texts_in(getattr(settings, name))
     ]
-    for model in apps.get_models():
-        for column in filter(_SECRET_COLUMN.fullmatch, (field.name for field in model._meta.concrete_fields)):
-            for sealed in model._default_manager.order_by().values_list(column, flat=True):
-                with suppress(Undecryptable):
-                    found += _texts(unseal(sealed)) if sealed else ()
+    for field in secret_fields():
+        found += unsealed_texts(field.rows().values_list(field.name, flat=True))
     # An MCP server's header is stored with its scheme, and a script may hold the token alone.
     return [*found, *(each.removeprefix("Bearer ") for each in found)]
 
@@ -181,7 +175,7 @@ def _secret_fields(definition: Json) -> Iterator[Path]:
 def _holds_secret(key: str, value: Json) -> bool:
     if key.lower() == "connectionstring" and isinstance(value, str):
         return any(is_literal(part) and not _HARMLESS_SETTING.fullmatch(part) for part in value.split(";"))
-    return type(value) in (int, float, Decimal) or any(map(is_literal, _texts(value)))
+    return type(value) in (int, float, Decimal) or any(map(is_literal, texts_in(value)))
 
 
 def _wiring_of(holder: dict[str, Json], path: Path) -> set[str]:
@@ -197,11 +191,3 @@ def _wiring_of(holder: dict[str, Json], path: Path) -> set[str]:
     ):
         keys = _CONDITION_WIRING
     return {key for key in keys if isinstance(holder.get(key), str)}
-
-
-def _texts(value: Json) -> Iterator[str]:
-    if isinstance(value, str):
-        yield value
-    elif isinstance(value, dict | list):
-        for item in value.values() if isinstance(value, dict) else value:
-            yield from _texts(item)

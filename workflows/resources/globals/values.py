@@ -1,7 +1,6 @@
 """The global variables as a run sees them."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
@@ -11,10 +10,11 @@ from cryptography.fernet import MultiFernet
 from django.db.models import QuerySet
 from django.dispatch import Signal
 
-from nodepilot.core.crypto import Undecryptable, cipher, unseal
+from nodepilot.core.crypto import Undecryptable, cipher, unseal, unsealed_texts
+from nodepilot.core.fields import SecretField, secret_fields
 from nodepilot.core.quick_sql import compiled
 from nodepilot.core.redaction import Redactor
-from workflows.models import Credential, GlobalVariable
+from workflows.models import GlobalVariable
 from workflows.uses import Authority, Use
 
 became_secret = Signal()
@@ -55,19 +55,28 @@ def _variables() -> QuerySet[GlobalVariable, Any]:
 
 
 @compiled
-def _passwords() -> QuerySet[Credential, Any]:
-    return Credential.objects.order_by().values_list("sealed_password")
+def _passwords() -> QuerySet[Any, Any]:
+    return _values_of(_masked_in_runs())
 
 
 @compiled
-def _secrets_and_passwords() -> QuerySet[GlobalVariable, Any]:
-    secrets = GlobalVariable.objects.filter(is_secret=True).order_by().values_list("stored_value")
-    return secrets.union(Credential.objects.order_by().values_list("sealed_password"), all=True)
+def _secrets_and_passwords() -> QuerySet[Any, Any]:
+    return _values_of([GlobalVariable._meta.get_field("stored_value"), *_masked_in_runs()])
+
+
+def _masked_in_runs() -> list[SecretField]:
+    return [field for field in secret_fields() if field.masked_in_runs]
+
+
+def _values_of(fields: Iterable[Any]) -> QuerySet[Any, Any]:
+    first, *others = (field.rows().values_list(field.name) for field in fields)
+    values: QuerySet[Any, Any] = first.union(*others, all=True) if others else first
+    return values
 
 
 @lru_cache(maxsize=1)
 def _redactor(sealed_texts: tuple[str, ...], _cached_for: MultiFernet) -> Redactor:
-    return Redactor(_readable(sealed_texts))
+    return Redactor(unsealed_texts(sealed_texts))
 
 
 @lru_cache(maxsize=1)
@@ -83,10 +92,4 @@ def _decrypt(
             withheld[name] = "this secret cannot be decrypted with the configured keys"
     secrets = tuple(GlobalVariable(pk, name, is_secret=True) for pk, name, is_secret, _ in rows if is_secret)
     to_mask = [values[each.name] for each in secrets if each.name in values]
-    return Globals(values, withheld, secrets, Redactor([*to_mask, *_readable(passwords)]))
-
-
-def _readable(sealed_texts: Iterable[str]) -> Iterator[str]:
-    for sealed in sealed_texts:
-        with suppress(Undecryptable):
-            yield unseal(sealed)
+    return Globals(values, withheld, secrets, Redactor([*to_mask, *unsealed_texts(passwords)]))
