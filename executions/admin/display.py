@@ -14,6 +14,7 @@ from executions.models import Execution, Step
 from executions.models.runs import WHOLE_RUN
 from executions.states import UNDER_WAY, RunOutcome, Status
 from nodepilot.core.admin.display import Tone, badge, moment, span
+from workflows.definition.labels import trigger_label
 
 _TONES: dict[str, Tone] = {
     Status.PENDING: "waiting",
@@ -24,16 +25,7 @@ _TONES: dict[str, Tone] = {
     Status.SKIPPED: "off",
     Status.CANCELLED: "stopped",
 }
-_ORIGINS = {
-    "manual": "By hand",
-    "api": "API",
-    "debug": "Debug run",
-    "webhook": "Webhook",
-    "scheduleTrigger": "Schedule",
-    "fileWatcherTrigger": "File watcher",
-    "databaseTrigger": "Database",
-    "eventLogTrigger": "Event log",
-}
+_ORIGINS = {"manual": "By hand", "api": "API", "debug": "Debug run", "webhook": "Webhook"}
 _ORIGINS_WITH_IDS = {
     # Items count from 0, as in a loop's error and its results.
     r"forEach:(?P<step>.+)\[(?P<item>\d+)\]": "Loop '{step}', item {item}",
@@ -91,7 +83,7 @@ def _origin_in_words(triggered_by: str, step_label: str) -> str:
     for pattern, words in _ORIGINS_WITH_IDS.items():
         if match := re.fullmatch(pattern, triggered_by):
             return words.format_map(match.groupdict() | ({"step": step_label} if step_label else {}))
-    return _ORIGINS.get(triggered_by, triggered_by)
+    return _ORIGINS.get(triggered_by) or trigger_label(triggered_by)
 
 
 def time_taken(started: Execution | Step) -> timedelta | None:

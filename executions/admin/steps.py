@@ -13,8 +13,8 @@ from executions.models import Step
 from executions.states import Status
 from nodepilot.core.admin.display import badge, moment, span
 from nodepilot.core.fields import storable
-from workflows.admin.labels import type_label
 from workflows.definition.catalog import catalog
+from workflows.definition.labels import type_label
 from workflows.definition.problems import shorten
 from workflows.definition.values import parse_or_missing
 

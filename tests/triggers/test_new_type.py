@@ -12,6 +12,7 @@ from executions.cluster.chores import with_housekeeping
 from tests.support.watching import inputs_of, reaches, watched
 from triggers.api import urls
 from workflows.definition.catalog import catalog
+from workflows.definition.labels import config_schema, trigger_label
 from workflows.models import Machine
 
 
@@ -41,3 +42,11 @@ def test_a_package_brings_its_source_routes_dependencies_and_chores(door_bell, w
 
     with_housekeeping.run()
     assert door_bell.dusted
+
+
+def test_a_package_brings_its_label_and_icon(door_bell):
+    schema = config_schema(catalog["doorBellTrigger"])
+
+    assert (schema["title"], schema["x-icon"]) == ("Door bell trigger", "bell")
+    assert schema["properties"]["doorName"]["title"] == "Door name"
+    assert trigger_label("doorBellTrigger") == "Door bell"

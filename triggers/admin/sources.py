@@ -18,6 +18,7 @@ from triggers.admin.diagnosis import diagnose, next_times
 from triggers.models.sources import Health, TriggerSource, WatcherLease
 from triggers.types.contract import timed_types
 from workflows.admin.access import RightsAdmin, rights_of
+from workflows.definition.labels import trigger_label
 from workflows.definition.problems import shorten
 from workflows.rights import Level, Rights
 
@@ -37,11 +38,6 @@ def _summary(source: TriggerSource, rights: Rights) -> str:
     return source.summary if is_shown else ""
 
 
-def _kind(node_type: str) -> str:
-    known = {"fileWatcherTrigger": "File watcher", "eventLogTrigger": "Event log"}
-    return known.get(node_type) or node_type.removesuffix("Trigger").capitalize()
-
-
 def page(request: HttpRequest, pk: UUID) -> HttpResponse:
     if (source := _visible(request).filter(pk=pk).first()) is None:
         raise Http404
@@ -53,7 +49,7 @@ def page(request: HttpRequest, pk: UUID) -> HttpResponse:
         f"{_TEMPLATES}/page.html",
         f"{source.workflow.name}: {source.label}",
         source=source,
-        kind=_kind(source.type),
+        kind=trigger_label(source.type),
         summary=_summary(source, rights),
         state=badge(diagnosis.state, diagnosis.tone),
         diagnosis=diagnosis,
@@ -98,7 +94,7 @@ class TypeFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         types = _visible(request).order_by("type").values_list("type", flat=True).distinct()
-        return [(each, _kind(each)) for each in types]
+        return [(each, trigger_label(each)) for each in types]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         return queryset.filter(type=storable(self.value() or "")) if self.value() else queryset
@@ -123,7 +119,9 @@ class TriggerSourceAdmin(RightsAdmin[TriggerSource], ReadOnlyAdmin[TriggerSource
         @admin.display(ordering="workflow__name")
         def trigger(source: TriggerSource) -> str:
             url = reverse("admin:triggers_triggersource_change", args=[source.pk])
-            what = " · ".join(filter(None, [_kind(source.type), shorten(_summary(source, rights), 160)]))
+            what = " · ".join(
+                filter(None, [trigger_label(source.type), shorten(_summary(source, rights), 160)])
+            )
             return format_html(
                 '<a href="{}">{}: {}</a><br><span class="aside">{}</span>',
                 *(url, source.workflow.name, source.label, what),

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from django.utils.html import format_html
 
 from nodepilot.core.fields import storable
-from workflows.admin.labels import WITHIN, field_label
+from workflows.definition.labels import WITHIN, field_label
 from workflows.definition.problems import Problem, shorten
 from workflows.definition.slots import nodes_in
 from workflows.definition.values import Json, to_text

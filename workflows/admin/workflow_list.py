@@ -1,6 +1,5 @@
 """The list of workflows, and the addresses of the pages behind it."""
 
-import re
 from typing import Any
 from uuid import UUID
 
@@ -22,6 +21,7 @@ from workflows.admin.folder_paths import folder_url, in_tree_order, shown_path, 
 from workflows.admin.grants import grant_view
 from workflows.admin.state import state_badges, switch_on, workflow_url
 from workflows.definition.catalog import catalog
+from workflows.definition.labels import trigger_label
 from workflows.definition.problems import shorten
 from workflows.models import Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
@@ -96,7 +96,7 @@ class TriggerFilter(admin.SimpleListFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         names = sorted(name for name, node_type in catalog.items() if node_type.category == "trigger")
-        return [(name, _trigger_name(name)) for name in names]
+        return [(name, trigger_label(name)) for name in names]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Workflow]:
         if not (value := self.value()):
@@ -105,11 +105,6 @@ class TriggerFilter(admin.SimpleListFilter):
             raise IncorrectLookupParameters
         # As text, since SQLite cannot look inside a JSON array.
         return queryset.filter(trigger_types__icontains=f'"{value}"')
-
-
-def _trigger_name(node_type: str) -> str:
-    """fileWatcherTrigger becomes "File watcher"."""
-    return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", shorten(node_type.removesuffix("Trigger"), 40)).capitalize()
 
 
 def _run_button(workflow: Workflow) -> str:
@@ -228,7 +223,7 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
 
     @admin.display
     def triggers(self, workflow: Any) -> str:
-        return ", ".join(map(_trigger_name, workflow.trigger_types)) or NOTHING
+        return ", ".join(map(trigger_label, workflow.trigger_types)) or NOTHING
 
     @admin.display(ordering=F("last_run_created_at").desc(nulls_last=True))
     def last_run(self, workflow: Any) -> str:

@@ -12,6 +12,7 @@ from rest_framework.views import APIView
 
 from nodepilot.core.api.fields import Choice
 from workflows.definition.catalog import NodeType, catalog
+from workflows.definition.labels import config_schema
 
 _TIMEOUTS_BY_SWITCH = {"wait_for_exit": "whenWaitForExit", "wait_for_completion": "whenWaitForCompletion"}
 
@@ -63,7 +64,7 @@ def _show(node_type: NodeType) -> dict[str, Any]:
             for name, description in node_type.outputs.items()
         ],
         "telemetryParameters": [],
-        "configSchema": node_type.Config.model_json_schema(),
+        "configSchema": config_schema(node_type),
     }
 
 

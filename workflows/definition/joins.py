@@ -13,7 +13,9 @@ class JunctionConfig(NodeConfig):
     model_config = ConfigDict(json_schema_extra={"x-templates": False})
 
     mode: Literal["waitAll", "waitAny", "waitNofM"] = Field(
-        default="waitAll", description="Wait for every source, the first to succeed, or the first few."
+        default="waitAll",
+        description="Wait for every source, the first to succeed, or the first few.",
+        json_schema_extra={"x-labels": {"waitNofM": "Wait for N of M"}},
     )
     required_count: Annotated[int, When("mode", "waitNofM")] = Field(
         default=1, description="For waitNofM: how many sources must succeed."

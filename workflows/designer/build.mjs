@@ -1,6 +1,7 @@
-// Writes the bundle and its licence notices: `node build.mjs [FOLDER]`.
+// Writes the bundle, its icons and its licence notices: `node build.mjs [FOLDER]`.
 import { mkdirSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
 
 const here = import.meta.dirname;
@@ -17,7 +18,24 @@ function notice(name) {
   return `${name} ${version} (${license})\n\n${text}\n`;
 }
 
+async function iconSprite() {
+  const icons = join(here, "node_modules/lucide-react/dist/esm/icons");
+  const lines = [];
+  for (const file of readdirSync(icons).sort()) {
+    // The index and the icons' former names have no data of their own.
+    const icon = file.endsWith(".mjs") && (await import(pathToFileURL(join(icons, file)))).__iconData;
+    if (!icon || file !== `${icon.name}.mjs`) continue;
+    const shapes = icon.node.map(([tag, { key: _, ...attributes }]) => {
+      const written = Object.entries(attributes).map(([name, value]) => ` ${name}="${value}"`);
+      return `<${tag}${written.join("")}/>`;
+    });
+    lines.push(`<g id="${icon.name}">${shapes.join("")}</g>\n`);
+  }
+  return `<svg xmlns="http://www.w3.org/2000/svg"><defs>\n${lines.join("")}</defs></svg>\n`;
+}
+
 mkdirSync(folder, { recursive: true });
+writeFileSync(join(folder, "icons.svg"), await iconSprite());
 const { metafile } = await build({
   absWorkingDir: here,
   entryPoints: { designer: "src/main.tsx" },

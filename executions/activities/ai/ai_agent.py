@@ -13,6 +13,7 @@ class AiAgent(AgentActivity):
     """Lets a model work on a task with tools that only read, within budgets. Its output is the report."""
 
     name = "aiAgent"
+    icon = "bot"
     scope = "hybrid"
     Config = AgentConfig
 

@@ -14,6 +14,7 @@ class AiAgentTeam(AgentActivity):
     """Lets a supervisor delegate a task to agents, each with its own tools, machine and credential."""
 
     name = "aiAgentTeam"
+    icon = "users"
     Config = TeamConfig
 
     def needs(self, node: Node) -> Iterable[Need]:

@@ -23,6 +23,7 @@ class LlmQuery(Activity):
     """Asks a language model one question, through the active model profile."""
 
     name = "llmQuery"
+    icon = "sparkles"
     outputs = {
         "model": "The model that answered.",
         "promptTokens": "Tokens sent; null if the endpoint does not count them.",

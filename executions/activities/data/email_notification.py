@@ -28,6 +28,7 @@ class EmailNotification(Activity):
     """Sends an email through the server in the settings. Some refused recipients make it partial."""
 
     name = "emailNotification"
+    icon = "mail"
     announces_effect = True
 
     class Config(NodeConfig):

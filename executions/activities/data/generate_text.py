@@ -28,6 +28,7 @@ class GenerateText(Activity):
     """Makes securely random text. It is masked in the mode `password`, or if the step is named like one."""
 
     name = "generateText"
+    icon = "dices"
     outputs = {"text": "The text.", "length": "Its length."}
     output_types = {"length": "number"}
 

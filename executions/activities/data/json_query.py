@@ -18,6 +18,7 @@ class JsonQuery(QueryActivity):
     """Picks values out of JSON with a JSONPath. In single mode, several matches fail the step."""
 
     name = "jsonQuery"
+    icon = "braces"
 
     class Config(QueryConfig):
         json_path: str = Field(

@@ -23,6 +23,7 @@ class RestApi(Activity):
     """Calls an HTTP API from the server. Its `json` is the answer's body, or the items of all pages."""
 
     name = "restApi"
+    icon = "globe"
     announces_effect = True
     outputs = {
         "statusCode": "The answer's status, also when it fails the step.",

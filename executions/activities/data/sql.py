@@ -36,6 +36,7 @@ class Sql(Activity):
     """
 
     name = "sql"
+    icon = "database"
     announces_effect = True
     has_open_outputs = True
     outputs = {

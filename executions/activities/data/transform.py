@@ -37,6 +37,7 @@ class Transform(Activity):
     """Computes a value from earlier steps with JSONata. Its `json` is the value, or null if there is none."""
 
     name = "transform"
+    icon = "shuffle"
     is_outside = False
     outputs = {
         "result": "The value, like `json`.",

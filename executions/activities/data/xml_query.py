@@ -21,6 +21,7 @@ class XmlQuery(QueryActivity):
     """Picks text out of XML with an XPath. Single mode takes the first match. A DTD fails the step."""
 
     name = "xmlQuery"
+    icon = "code-xml"
 
     class Config(QueryConfig):
         namespaces: dict[str, str] = Field(

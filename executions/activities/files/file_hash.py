@@ -18,6 +18,7 @@ class FileHash(RemoteActivity):
     """Computes a file's hash, and fails if it is not the expected one."""
 
     name = "fileHash"
+    icon = "fingerprint-pattern"
     outputs = {
         "hash": "The hash in upper-case hex; the same as the output.",
         "algorithm": "The algorithm, in upper case.",

@@ -11,6 +11,7 @@ class FileOperation(ItemActivity):
     """Copies, moves, deletes, creates, renames or looks for one file."""
 
     name = "fileOperation"
+    icon = "file"
     kind = "file"
 
     class Config(ItemConfig):

@@ -18,6 +18,7 @@ class FolderOperation(ItemActivity):
     """Copies, moves, deletes, creates, renames, lists or looks for one folder."""
 
     name = "folderOperation"
+    icon = "folder"
     kind = "folder"
     outputs = {
         **ItemActivity.outputs,

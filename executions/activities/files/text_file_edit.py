@@ -30,6 +30,7 @@ class TextFileEdit(RemoteActivity):
     """Adds, replaces or deletes text in a file, which is replaced atomically. Lines count from 1."""
 
     name = "textFileEdit"
+    icon = "file-pen"
     outputs = {
         "operation": "The operation, in lower case.",
         "path": "The path as given.",

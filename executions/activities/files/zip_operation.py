@@ -22,6 +22,7 @@ class ZipOperation(RemoteActivity):
     """Packs files and folders into a zip archive, or unpacks one."""
 
     name = "zipOperation"
+    icon = "file-archive"
     outputs = {"destination": "The destination as given.", "sizeBytes": "The archive's size; 0 for extract."}
     output_types = {"sizeBytes": "number"}
 

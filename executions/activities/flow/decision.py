@@ -28,6 +28,7 @@ class Decision(Activity):
     """Picks the first case whose condition holds. Edges route on its `case` param."""
 
     name = "decision"
+    icon = "split"
     category = "controlFlow"
     outputs = {
         "case": "The name of the case, or the default.",

@@ -13,6 +13,7 @@ class Delay(Activity):
     """Pauses its branch. The pause holds no thread and survives a restart."""
 
     name = "delay"
+    icon = "timer"
     category = "logic"
 
     class Config(NodeConfig):

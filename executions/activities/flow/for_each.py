@@ -56,6 +56,7 @@ class ForEach(Activity):
     """
 
     name = "forEach"
+    icon = "repeat"
     category = "controlFlow"
     workflow_key = "childWorkflowNameOrId"
     body_key = "inline"

@@ -14,6 +14,7 @@ class Junction(Activity):
     """Joins branches, and passes on the params of all its ancestors, except those on which they disagree."""
 
     name = "junction"
+    icon = "merge"
     category = "controlFlow"
     has_open_outputs = True
     republishes = True

@@ -19,6 +19,7 @@ class Log(Activity):
     """Writes one line to the worker's log and to the step's output. Secrets are masked in both."""
 
     name = "log"
+    icon = "message-square-text"
     category = "logic"
     outputs = {"message": "The whole line.", "level": "The level as given, in lower case."}
 

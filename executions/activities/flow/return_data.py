@@ -20,6 +20,7 @@ class ReturnData(Activity):
     """Sets what the run returns to its caller. The run goes on, and a later one replaces the whole value."""
 
     name = "returnData"
+    icon = "corner-down-left"
     category = "controlFlow"
     has_open_outputs = True
 

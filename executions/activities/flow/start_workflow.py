@@ -15,6 +15,7 @@ class StartWorkflow(Activity):
     """Runs another workflow. When it waits, the child's return data become its params."""
 
     name = "startWorkflow"
+    icon = "workflow"
     category = "controlFlow"
     workflow_key = "workflowNameOrId"
     announces_effect = True

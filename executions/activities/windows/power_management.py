@@ -24,6 +24,7 @@ class PowerManagement(RemoteActivity):
     """Shuts down, restarts or hibernates a Windows machine, logs off, or aborts a pending shutdown."""
 
     name = "powerManagement"
+    icon = "power"
 
     class Config(NodeConfig):
         action: Literal["shutdown", "restart", "logoff", "hibernate", "abort"] = Field(

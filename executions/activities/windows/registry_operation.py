@@ -23,6 +23,7 @@ class RegistryOperation(RemoteActivity):
     """Reads, lists, writes or deletes keys and values in the Windows registry."""
 
     name = "registryOperation"
+    icon = "list-tree"
     outputs = {
         "value": "With `read` of one value: text, a number, or for Binary and MultiString a list.",
         "type": "With `read` of one value, and `write`: the value's type.",

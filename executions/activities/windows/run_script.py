@@ -36,6 +36,7 @@ class RunScript(Activity):
     """Runs a PowerShell script. Every variable that it assigns at its top level becomes a param."""
 
     name = "runScript"
+    icon = "square-terminal"
     scope = "hybrid"
     outputs = {"exitCode": "The number given to `exit`, else the last program's exit code, else 0."}
     output_types = {"exitCode": "number"}

@@ -48,6 +48,7 @@ class ScheduledTask(RemoteActivity):
     """Reads, starts, stops, enables, disables, registers or removes a task of the Windows Task Scheduler."""
 
     name = "scheduledTask"
+    icon = "calendar-clock"
     outputs = {
         "taskName": "With `get`: the task's name.",
         "state": "With `get`: Ready, Running, Disabled, Queued or Unknown.",

@@ -22,6 +22,7 @@ class ServiceManagement(RemoteActivity):
     """Reads, starts, stops, creates or deletes a Windows service, or sets how it starts."""
 
     name = "serviceManagement"
+    icon = "cog"
     outputs = {
         "name": "With `status`: the service's name.",
         "status": "With `status`: Running, Stopped, StartPending and so on.",

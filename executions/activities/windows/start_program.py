@@ -37,6 +37,7 @@ class StartProgram(RemoteActivity):
     """Starts a program, and either waits for its exit code and output or leaves it running."""
 
     name = "startProgram"
+    icon = "app-window"
     may_fail_halfway = True
     outputs = {
         "exitCode": "The exit code; null without waiting, and after a timeout.",

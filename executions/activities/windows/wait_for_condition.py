@@ -41,6 +41,7 @@ class WaitForCondition(Activity):
     """Probes until a condition holds. Between probes it holds no thread, and it survives a restart."""
 
     name = "waitForCondition"
+    icon = "hourglass"
     scope = "hybrid"
     announces_effect = True
     outputs = {

@@ -41,6 +41,7 @@ class WmiQuery(RemoteActivity):
     """Queries WMI, or calls a WMI method. Each captured property of the first row becomes a param."""
 
     name = "wmiQuery"
+    icon = "monitor-cog"
     outputs = {"count": "With `captureProperties`: the number of rows."}
     output_types = {"count": "number"}
     has_open_outputs = True

@@ -1,8 +1,13 @@
+import re
+from pathlib import Path
+
 import pytest
+from django.contrib.staticfiles import finders
 
 from tests.support.admin import find, make_workflow, text_of, workflow_url
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
-from workflows.admin.labels import WITHIN, field_label, type_label
+from workflows.definition.catalog import catalog
+from workflows.definition.labels import WITHIN, config_schema, field_label, type_label
 
 
 @pytest.mark.parametrize(
@@ -26,6 +31,24 @@ def test_a_type_reads_as_in_the_designer(name, label):
 )
 def test_a_field_reads_as_in_the_designer_as_far_as_it_is_known(type_name, path, labels):
     assert field_label(path, type_name) == WITHIN.join(labels)
+
+
+def test_the_designer_has_the_icon_of_every_type():
+    icons = set(re.findall(r'id="(.+?)"', Path(finders.find("designer/icons.svg")).read_text()))
+
+    assert {config_schema(each)["x-icon"] for each in catalog.values()} | {"zap", "logs", "box"} <= icons
+
+
+def test_choices_are_spelled_out_unless_they_are_names():
+    def labels(type_name, key):
+        return config_schema(catalog[type_name])["properties"][key].get("x-labels", {})
+
+    assert labels("junction", "mode") == {
+        "waitAll": "Wait all",
+        "waitAny": "Wait any",
+        "waitNofM": "Wait for N of M",
+    }
+    assert labels("restApi", "method") == {}
 
 
 def test_problems_are_counted_and_lead_to_their_steps(operator):

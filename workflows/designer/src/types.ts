@@ -48,6 +48,7 @@ export interface Problem {
 export interface NodeTypeInfo {
   type: string;
   title: string;
+  icon: string;
   description: string;
   category: "trigger" | "action" | "controlFlow" | "logic";
   scope: "local" | "remote" | "hybrid";

@@ -57,7 +57,7 @@ export const StepNode = memo(function StepNode({ id, data: { node }, isConnectab
       data-disabled={disabled || undefined}
     >
       <Handle type="target" position={Position.Left} isConnectable={isConnectable && !starts} />
-      <TypeIcon name={typeOf(node)} category={type?.category} />
+      <TypeIcon type={type} />
       <div className="np-step-text">
         <strong title={labelOf(node)}>{breakable(labelOf(node))}</strong>
         <span>{disabled ? "Disabled" : kind === labelOf(node) ? alias || id : kind}</span>

@@ -3,24 +3,10 @@ import { comparison } from "./conditions/tree";
 import { FormRoot } from "./FormRoot";
 import { Properties } from "./fields/ObjectControl";
 import { asList, asObject, asText, sameText, withKey } from "./json";
+import { EDGE_DATA } from "./nodeData";
 import { Problems } from "./Problems";
 import { Segments } from "./parts";
-import { shapeOf } from "./shape";
 import { graphsDownTo, stepNameOf, typeNameOf } from "./variables/visible";
-
-const DATA = shapeOf({
-  "x-templates": false,
-  properties: {
-    conditionExpression: { title: "Condition", "x-widget": "condition", "x-templates": true },
-    condition: {
-      type: "string",
-      title: "Outcome of a step",
-      description: "`STEP.success` or `STEP.failed`.",
-    },
-    label: { type: "string", description: "Shown on the canvas." },
-    disabled: { type: "boolean", description: "Runs go on as if this edge were not there." },
-  },
-});
 
 const MODES = {
   always: ["Always", "Taken whenever the step has finished, even if it failed."],
@@ -97,7 +83,7 @@ export function EdgeForm(props: EdgeFormProps) {
         )}
         <Properties
           required
-          shape={DATA}
+          shape={EDGE_DATA}
           value={data}
           path="data"
           only={shown}

@@ -1,6 +1,6 @@
 import { request } from "../api";
 import type { JsonObject, NodeTypeInfo } from "../types";
-import { spelledOut } from "./words";
+import { asText } from "./json";
 
 interface CatalogEntry extends Pick<NodeTypeInfo, "type" | "category" | "scope" | "description"> {
   outputParameters: { name: string; description: string; type: string }[];
@@ -12,7 +12,8 @@ export async function loadNodeTypes(): Promise<Record<string, NodeTypeInfo>> {
   return Object.fromEntries(
     entries.map(({ type, category, scope, description, outputParameters, configSchema: schema }) => {
       const outputs = Object.fromEntries(outputParameters.map(({ name, ...about }) => [name, about]));
-      return [type, { type, title: spelledOut(type), category, scope, description, outputs, schema }];
+      const [title, icon] = [asText(schema.title), asText(schema["x-icon"])];
+      return [type, { type, title, icon, category, scope, description, outputs, schema }];
     }),
   );
 }

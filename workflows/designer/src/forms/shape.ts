@@ -3,7 +3,7 @@ import { isListOrObject } from "../model/json";
 import type { Json, JsonObject } from "../types";
 import type { Value } from "./json";
 import { asBoolean, asList, asObject, asText, hasTemplate, isBlank, isObject, sameText } from "./json";
-import { choiceLabel, labelOf } from "./words";
+import { capitalized } from "./words";
 
 export type Kind =
   "text" | "number" | "boolean" | "choice" | "list" | "map" | "object" | "union" | "json" | "any";
@@ -16,6 +16,8 @@ export interface Shape {
   takesTemplates: boolean;
   /** All that a choice allows, or what a text suggests. */
   choices: Json[];
+  /** What people call its choices, and the kind that it picks. */
+  labels: JsonObject;
   code: string;
   pick: string;
   widget: string;
@@ -90,7 +92,11 @@ function read(schema: JsonObject, definitions: JsonObject, within: string[]): Sh
       : (KINDS[asText(schema.type)] ?? "any");
   const pick = asText(schema["x-pick"]);
   const widget = asText(schema["x-widget"]);
-  const forItems = { "x-pick": pick, "x-widget": widget === "secret" ? widget : "" };
+  const forItems = {
+    "x-pick": pick,
+    ...(pick && { "x-labels": schema["x-labels"] ?? {} }),
+    "x-widget": widget === "secret" ? widget : "",
+  };
   const isCollection = kind === "list" || kind === "map";
   const shape: Shape = {
     kind,
@@ -99,6 +105,7 @@ function read(schema: JsonObject, definitions: JsonObject, within: string[]): Sh
     nullable: false,
     takesTemplates,
     choices: choices.length ? choices : asList(schema.examples),
+    labels: asObject(schema["x-labels"]),
     code: asText(schema["x-code"]),
     pick,
     widget,
@@ -130,17 +137,19 @@ function unite(variants: Shape[], whole: Shape): Shape {
 }
 
 function property(key: string, schema: JsonObject, shape: Shape, isRequired: boolean): Property {
-  // Pydantic makes up a title from the key, such as "Timeoutseconds". Only an author's own is used.
-  const title = asText(schema.title);
-  const isMadeUp = !title || sameText(title.replaceAll(" ", ""), key);
   return {
     key,
-    label: isMadeUp ? labelOf(key, shape.pick !== "") : title,
+    label: asText(schema.title) || capitalized(key),
     shape,
     when: asObject(schema["x-when"]),
     isDeprecated: schema.deprecated === true,
     requiredWhen: isRequired ? [{}] : asList(schema["x-required-when"]).map(asObject),
   };
+}
+
+export function choiceLabel({ labels }: Shape, choice: Json): string {
+  if (typeof choice === "boolean") return choice ? "True" : "False";
+  return asText(Object.hasOwn(labels, asText(choice)) ? labels[asText(choice)] : choice);
 }
 
 /** Whether the shape's own control can show the value. */
@@ -191,8 +200,9 @@ export function isUsed(property: Property, parent: Shape, values: JsonObject): b
 /** The server's texts name keys and choices as a file does. What they put in quotes is the user's own text. */
 export function withLabels(text: string, { properties }: Shape): string {
   return text.replace(/\B'[^']*'|(?<=^| )(`?)([a-z]+[A-Z]\w*)\1(?=[,.:;]?(?: |$))/g, (written, _, name) => {
-    const isChoice = properties.some(({ shape }) => shape.kind === "choice" && shape.choices.includes(name));
-    const label = properties.find(({ key }) => key === name)?.label ?? (isChoice && choiceLabel(name));
+    const chooser = properties.find(({ shape }) => shape.kind === "choice" && shape.choices.includes(name));
+    const label =
+      properties.find(({ key }) => key === name)?.label ?? (chooser && choiceLabel(chooser.shape, name));
     return label ? `“${label}”` : written;
   });
 }

@@ -19,7 +19,7 @@ export function AddStep({ insertion }: { insertion: Insertion }) {
   const { after, onEdge } = insertion;
   const choices = inPaletteOrder(state.types, !(after || onEdge || state.scope.length)).map((type) => ({
     key: type.type,
-    icon: <TypeIcon name={type.type} category={type.category} />,
+    icon: <TypeIcon type={type} />,
     title: type.title,
     detail: gistOf(type),
     tag: `Runs on\n${SCOPES[type.scope].toLowerCase()}`,
@@ -33,7 +33,7 @@ export function AddStep({ insertion }: { insertion: Insertion }) {
 
 function choiceOf(node: DefinitionNode, choose: () => void): Choice {
   const type = state.types[typeOf(node)];
-  const icon = <TypeIcon name={typeOf(node)} category={type?.category} />;
+  const icon = <TypeIcon type={type} />;
   return {
     key: node.id,
     icon,

@@ -2,8 +2,9 @@
 import { ChevronDown, ChevronUp } from "lucide-react";
 import type { ReactNode } from "react";
 import { reveal } from "../canvas/view";
-import { labelOf as fieldLabel } from "../forms/words";
-import { graphAt, labelOf, nodesById } from "../model/graph";
+import { EDGE_DATA, nodeDataShape } from "../forms/nodeData";
+import { shapeOf } from "../forms/shape";
+import { graphAt, labelOf, nodesById, typeOf } from "../model/graph";
 import { isError, type PlacedProblem } from "../model/problems";
 import { counted } from "../parts/words";
 import { RunStrip } from "../running/RunStrip";
@@ -23,6 +24,7 @@ function subjectOf({ scope, node, edge }: PlacedProblem) {
   const link = graph?.edges.find((each) => each.id === edge);
   return {
     link,
+    step: graph && node !== null ? nodesById(graph).get(node) : undefined,
     name: link ? `${label(link.source)} → ${label(link.target)}` : node === null ? "Workflow" : label(node),
   };
 }
@@ -40,9 +42,13 @@ function show(problem: PlacedProblem): void {
 }
 
 /** As the form labels it, unless it lies deeper in the config. */
-function FieldName({ path }: { path: string }) {
-  const key = /^(?:config|data)\.(\w+)$/.exec(path)?.[1];
-  return key ? <>› {fieldLabel(key, true)}:</> : <code>{path}</code>;
+function FieldName({ problem }: { problem: PlacedProblem }) {
+  const { link, step } = subjectOf(problem);
+  const type = step && state.types[typeOf(step)];
+  const [, part, key] = /^(config|data)\.(\w+)$/.exec(problem.field ?? "") ?? [];
+  const form = part === "config" ? type && shapeOf(type.schema) : link ? EDGE_DATA : nodeDataShape("", false);
+  const label = form?.properties.find((each) => each.key === key)?.label;
+  return label ? <>› {label}:</> : <code>{problem.field}</code>;
 }
 
 export function ProblemList({ problems }: { problems: PlacedProblem[] }) {
@@ -55,7 +61,7 @@ export function ProblemList({ problems }: { problems: PlacedProblem[] }) {
               {isError(problem) ? "Error" : "Warning"}
             </span>
             <span>
-              <strong>{subjectOf(problem).name}</strong> {problem.field && <FieldName path={problem.field} />}{" "}
+              <strong>{subjectOf(problem).name}</strong> {problem.field && <FieldName problem={problem} />}{" "}
               {problem.message}
             </span>
           </button>

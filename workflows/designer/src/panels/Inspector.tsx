@@ -123,7 +123,7 @@ function StepPanel({ node }: { node: DefinitionNode }) {
   const type = props.types[typeOf(node)];
   return (
     <Frame
-      icon={<TypeIcon name={typeOf(node)} category={type?.category} />}
+      icon={<TypeIcon type={type} />}
       title={labelOf(node)}
       subtitle={`${type?.title ?? typeOf(node)} · ${node.id}`}
       tools={["breakpoint", "disable", "remove"]}

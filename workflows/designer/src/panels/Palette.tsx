@@ -34,7 +34,7 @@ function Entry({ type, isFirst }: { type: NodeTypeInfo; isFirst: boolean }) {
       onClick={() => addStep(type, usualInsertion())}
       onDragStart={(event) => event.dataTransfer.setData(DRAGGED_TYPE, type.type)}
     >
-      <TypeIcon name={type.type} category={type.category} />
+      <TypeIcon type={type} />
       <span className="np-palette-title">{type.title}</span>
       <span className="np-tag">{SCOPES[type.scope]}</span>
     </button>

@@ -1,95 +1,15 @@
-import {
-  AppWindow,
-  Bot,
-  Box,
-  Braces,
-  CalendarClock,
-  Clock,
-  CodeXml,
-  Cog,
-  CornerDownLeft,
-  Database,
-  DatabaseZap,
-  Dices,
-  File,
-  FileArchive,
-  FilePen,
-  Fingerprint,
-  Folder,
-  FolderSearch,
-  Globe,
-  Hourglass,
-  ListTree,
-  Logs,
-  type LucideIcon,
-  Mail,
-  Merge,
-  MessageSquareText,
-  MonitorCog,
-  MousePointerClick,
-  Power,
-  Repeat,
-  ScrollText,
-  Shuffle,
-  Sparkles,
-  Split,
-  SquareTerminal,
-  Timer,
-  Users,
-  Webhook,
-  Workflow,
-  Zap,
-} from "lucide-react";
 import type { NodeTypeInfo } from "../types";
 
-// A type that is not listed gets its category's icon, so a new activity needs no change here.
-const ICONS = new Map<string, LucideIcon>(
-  Object.entries({
-    manualTrigger: MousePointerClick,
-    scheduleTrigger: Clock,
-    webhookTrigger: Webhook,
-    fileWatcherTrigger: FolderSearch,
-    databaseTrigger: DatabaseZap,
-    eventLogTrigger: ScrollText,
-    decision: Split,
-    forEach: Repeat,
-    junction: Merge,
-    returnData: CornerDownLeft,
-    startWorkflow: Workflow,
-    delay: Timer,
-    log: MessageSquareText,
-    fileHash: Fingerprint,
-    fileOperation: File,
-    folderOperation: Folder,
-    generateText: Dices,
-    jsonQuery: Braces,
-    xmlQuery: CodeXml,
-    transform: Shuffle,
-    powerManagement: Power,
-    registryOperation: ListTree,
-    runScript: SquareTerminal,
-    scheduledTask: CalendarClock,
-    serviceManagement: Cog,
-    startProgram: AppWindow,
-    textFileEdit: FilePen,
-    waitForCondition: Hourglass,
-    wmiQuery: MonitorCog,
-    zipOperation: FileArchive,
-    restApi: Globe,
-    sql: Database,
-    emailNotification: Mail,
-    llmQuery: Sparkles,
-    aiAgent: Bot,
-    aiAgentTeam: Users,
-  }),
-);
-const BY_CATEGORY = { trigger: Zap, controlFlow: Split, logic: Logs, action: Box };
+// It holds every icon, so that a new node type or a plug-in can name any without a new bundle.
+const ICONS = new URL("icons.svg", import.meta.url).href;
 
-export function TypeIcon({ name, category }: { name: string; category?: NodeTypeInfo["category"] }) {
-  const Icon = ICONS.get(name) ?? BY_CATEGORY[category ?? "action"];
+/** The type is undefined if this server does not have it. */
+export function TypeIcon({ type }: { type: NodeTypeInfo | undefined }) {
   return (
-    <span className="np-type-icon" data-category={category}>
-      <Icon />
+    <span className="np-type-icon" data-category={type?.category}>
+      <svg viewBox="0 0 24 24" aria-hidden="true">
+        <use href={`${ICONS}#${type?.icon ?? "box"}`} />
+      </svg>
     </span>
   );
 }

@@ -70,23 +70,6 @@ export function momentInZone(time: string, timeZone: string): string {
   return `${weekday} ${digits} ${zone}`;
 }
 
-const ORIGINS: Record<string, string> = {
-  manual: "by hand",
-  api: "API",
-  forEach: "loop",
-  startWorkflow: "called",
-  scheduleTrigger: "schedule",
-  fileWatcherTrigger: "file watcher",
-  databaseTrigger: "database",
-  eventLogTrigger: "event log",
-};
-
-/** What started a run. An id may follow a colon. */
-export function origin(triggeredBy: string): string {
-  const [kind = ""] = triggeredBy.split(":");
-  return ORIGINS[kind] ?? kind;
-}
-
 export const SCOPES = { local: "Server", remote: "Machine", hybrid: "Either" };
 export const SCOPE_MEANINGS = {
   local: "Runs on the server",

@@ -2,13 +2,26 @@ import { useEffect, useState } from "react";
 import { Pager } from "../parts/Pager";
 import { RunBadge } from "../parts/Status";
 import { useAnswer, useTicks } from "../parts/useAnswer";
-import { moment, origin, timeTaken } from "../parts/words";
+import { moment, timeTaken } from "../parts/words";
 import { openRun } from "../state/runs";
 import { page, type RunRow } from "../state/server";
 import { state, useDesigner } from "../state/store";
 
 const PAGE_SIZE = 30;
 const POLL_MILLISECONDS = 4000;
+
+const ORIGINS: Record<string, string> = {
+  manual: "by hand",
+  api: "API",
+  forEach: "loop",
+  startWorkflow: "called",
+};
+
+/** What started a run. An id may follow a colon. */
+function origin(triggeredBy: string): string {
+  const [kind = ""] = triggeredBy.split(":");
+  return ORIGINS[kind] ?? state.types[kind]?.title.replace(/ trigger$/, "").toLowerCase() ?? kind;
+}
 
 export function useRuns(number: number, status: string, revision?: unknown) {
   const query = `workflowId=${page.workflowId}&includePayloads=false&pageSize=${PAGE_SIZE}&page=${number}&status=${status}`;

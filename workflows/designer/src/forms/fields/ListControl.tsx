@@ -5,8 +5,8 @@ import { type ControlProps, useForm } from "../context";
 import { asList, asObject, asText, isBlank, isObject, sameText } from "../json";
 import { Problems } from "../Problems";
 import { AddButton, Fold, IconButton } from "../parts";
-import { ANYTHING, fits, type Shape } from "../shape";
-import { capitalized, choiceLabel, singular } from "../words";
+import { ANYTHING, choiceLabel, fits, type Shape } from "../shape";
+import { capitalized, singular } from "../words";
 import { Field } from "./Field";
 import { ObjectControl } from "./ObjectControl";
 import { useRowFocus, useRowKeys } from "./rows";
@@ -45,7 +45,7 @@ function Ticks(props: ControlProps & { choices: Json[] }) {
                 disabled={readOnly}
                 onChange={() => store(props, isTicked ? others : [...items, choice], props.path)}
               />
-              {props.shape.widget === "dataKeys" ? asText(choice) : choiceLabel(asText(choice))}
+              {choiceLabel(props.shape.item ?? props.shape, choice)}
             </label>
           );
         })}

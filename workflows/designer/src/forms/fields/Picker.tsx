@@ -5,7 +5,8 @@ import { useDraft } from "../inputs/draft";
 import type { Option } from "../inputs/OptionList";
 import { TextInput } from "../inputs/TextInput";
 import { asText, hasTemplate, sameText } from "../json";
-import { singular, spelledOut } from "../words";
+import { choiceLabel } from "../shape";
+import { singular } from "../words";
 import { textProps } from "./scalars";
 
 const UNRESOLVED = "00000000-0000-0000-0000-000000000000";
@@ -22,7 +23,7 @@ export function Picker(props: ControlProps) {
   const { data, error, refresh } = useChoices(shape.pick);
   const [draft, setDraft] = useDraft<string>(value);
   const options = data ?? [];
-  const noun = singular(spelledOut(shape.pick));
+  const noun = singular(choiceLabel(shape, shape.pick));
   const written = asText(value).trim();
   const chosen = options.find((option) => sameText(option.value, written));
   const isUnresolved = written === UNRESOLVED;

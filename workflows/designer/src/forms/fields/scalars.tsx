@@ -8,7 +8,7 @@ import { CodeEditor } from "../inputs/CodeEditor";
 import { TextInput, type TextInputProps } from "../inputs/TextInput";
 import { asBoolean, asText, isBlank, sameText, type Value } from "../json";
 import { IconButton } from "../parts";
-import { choiceLabel } from "../words";
+import { choiceLabel } from "../shape";
 
 /** Only where the text comes back as typed: "007" stays text, which the server reads as a number too. */
 function typed(text: string): Value {
@@ -110,9 +110,9 @@ export function ChoiceControl({ shape, value, path, labelling, required, bare, o
       {(chosen === undefined || mayBeEmpty) && !shape.choices.includes("") && (
         <option value="">{mayBeEmpty ? "Not set" : "Choose…"}</option>
       )}
-      {shape.choices.map(asText).map((choice) => (
-        <option key={choice} value={choice}>
-          {(shape.widget === "inputDefault" ? choice : choiceLabel(choice)) || "Not set"}
+      {shape.choices.map((choice) => (
+        <option key={asText(choice)} value={asText(choice)}>
+          {(shape.widget === "inputDefault" ? asText(choice) : choiceLabel(shape, choice)) || "Not set"}
         </option>
       ))}
     </select>
