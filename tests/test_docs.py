@@ -1,4 +1,10 @@
+import json
+import os
 import re
+import subprocess
+import sys
+import tomllib
+from itertools import pairwise
 from pathlib import Path
 
 from nodepilot.settings.reference import settings_page
@@ -7,7 +13,7 @@ from workflows.definition.catalog import catalog
 from workflows.definition.reference import reference_page
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*/*.md"))]
 
 
 def test_the_reference_page_is_current():
@@ -59,3 +65,35 @@ def test_every_variable_that_the_manual_or_the_source_names_is_declared():
     between_processes = {"CLUSTER_INSTANCE", "THROWAWAY_HOME"}
 
     assert named - between_processes == {each.name for section in SECTIONS for each in section.variables}
+
+
+def test_the_plug_in_example_runs_as_the_page_gives_it(tmp_path):
+    section = (ROOT / "CONTRIBUTING.md").read_text("utf-8").split("## Adding a node type")[1]
+    module, project = (
+        re.search(f"```{kind}\n(.*?)```", section, re.DOTALL)[1] for kind in ("python", "toml")
+    )
+    ((group, points),) = tomllib.loads(project)["project"]["entry-points"].items()
+    (tmp_path / "shout.py").write_text(module)
+    (tmp_path / "shout-1.dist-info").mkdir()
+    (tmp_path / "shout-1.dist-info/METADATA").write_text("Name: shout\nVersion: 1\n")
+    (tmp_path / "shout-1.dist-info/entry_points.txt").write_text(f"[{group}]\nshout = {points['shout']}\n")
+    steps = {
+        "manualTrigger": {},
+        "shout": {"text": "hello, {{manual.name}}"},
+        "returnData": {"data": {"text": "{{shout.output}}", "length": "{{shout.param.length}}"}},
+    }
+    definition = {
+        "nodes": [{"id": name, "data": {"activityType": name, "config": steps[name]}} for name in steps],
+        "edges": [{"id": source, "source": source, "target": target} for source, target in pairwise(steps)],
+    }
+    (tmp_path / "workflow.json").write_text(json.dumps(definition))
+
+    done = subprocess.run(
+        [sys.executable, ROOT / "manage.py", "run", tmp_path / "workflow.json", "-p", "name=Ada", "--json"],
+        env=os.environ | {"PYTHONPATH": str(tmp_path), "DJANGO_SETTINGS_MODULE": "nodepilot.settings"},
+        capture_output=True,
+        text=True,
+    )
+
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert json.loads(done.stdout)["result"] == {"text": "HELLO, ADA", "length": "10"}
