@@ -3,6 +3,7 @@ from importlib.metadata import entry_points
 from django.apps import AppConfig
 
 from nodepilot.core.discovery import import_modules_of
+from workflows import hooks as workflow_hooks
 
 
 def _mask_earlier_runs(name: str, values: set[str], **_: object) -> None:
@@ -22,6 +23,7 @@ class ExecutionsConfig(AppConfig):
         chores.on_heartbeat.add("executions.alerts.evaluation.evaluate")
         chores.on_heartbeat.add("executions.alerts.sending.start_senders")
         chores.on_heartbeat.add("executions.masking.sweeps.carry_on")
+        workflow_hooks.run_figures = "executions.api.recent_runs.RunFiguresSerializer"
         became_secret.connect(_mask_earlier_runs)
         chores.with_housekeeping.add("executions.alerts.retention.forget_old_incidents")
 

@@ -13,7 +13,6 @@ from workflows.definition.graph import Node
 from workflows.definition.parameters import InvalidInputs, Parameter, checked_inputs, declared_parameters
 from workflows.definition.problems import shorten
 from workflows.definition.reading import MOST_DEPTH, is_too_deep
-from workflows.definition.secret_names import is_secret_name
 from workflows.definition.values import Json, to_text
 from workflows.models import WorkflowVersion
 
@@ -45,11 +44,6 @@ def declared_by(version_id: UUID) -> Declared:
     graph = WorkflowVersion.objects.only("definition_json").get(pk=version_id).graph
     roots = (graph.nodes[index] for index in graph.roots)
     return Declared(declared_parameters(graph), [node for node in roots if node.type in catalog])
-
-
-def is_secret_input(parameter: Parameter) -> bool:
-    """Forms show neither its value nor its default."""
-    return parameter.type == "secret" or (parameter.type == "string" and is_secret_name(parameter.name))
 
 
 def check_names_and_size(inputs: Mapping[str, Json]) -> None:

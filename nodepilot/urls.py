@@ -3,7 +3,7 @@ from django.urls import include, path, register_converter
 from django.views.generic import RedirectView
 
 from nodepilot.core.api import health, reference
-from nodepilot.core.api.converters import GuidConverter
+from nodepilot.core.api.views import GuidConverter
 
 register_converter(GuidConverter, "guid")
 
@@ -23,8 +23,6 @@ urlpatterns = [
     path("api/", include("workflows.resources.api.urls")),
     path("api/", include("workflows.designer.api.urls")),
     path("api/", include("workflows.designer.api.forms.urls")),
-    path("api/", include("executions.agents.api.urls")),
-    path("api/", include("executions.alerts.api.urls")),
     path("api/schema", reference.Schema.as_view(), name="api-schema"),
     path("api/docs", reference.Reference.as_view(), name="api-reference"),
     path("", include("nodepilot.operations.metrics.urls")),

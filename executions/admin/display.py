@@ -11,7 +11,6 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from executions.models import Execution, Step
-from executions.models.runs import WHOLE_RUN
 from executions.states import UNDER_WAY, RunOutcome, Status
 from nodepilot.core.admin.display import Tone, badge, moment, span
 from workflows.definition.labels import trigger_label
@@ -54,10 +53,10 @@ def without_payloads(runs: QuerySet[Execution], *more_fields: str) -> QuerySet[E
     return runs.select_related("workflow", "started_by").only(*ROW_FIELDS, *more_fields)
 
 
-def newest_of(runs: QuerySet[Execution], workflow_id: UUID | OuterRef) -> QuerySet[Execution]:
-    # Given `=`, PostgreSQL may walk all runs by time to find those of a quiet workflow.
+def newest_of(workflow_id: UUID | OuterRef) -> QuerySet[Execution]:
+    # Given `=`, PostgreSQL may walk all runs by time, to the very end for a quiet workflow.
     # A range of one id, sorted by workflow first, leaves it only the indexes by workflow.
-    of_workflow = runs.filter(WHOLE_RUN, workflow__gte=workflow_id, workflow__lte=workflow_id)
+    of_workflow = Execution.objects.whole().filter(workflow__gte=workflow_id, workflow__lte=workflow_id)
     return of_workflow.order_by("workflow_id", "-created_at")
 
 

@@ -95,7 +95,7 @@ class WorkflowFilter(RunFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
         workflows = rights_of(request).workflows()
-        runs = newest_of(Execution.objects.all(), OuterRef("pk"))
+        runs = newest_of(OuterRef("pk"))
         ran = workflows.alias(last_run=Subquery(runs.values("created_at")[:1])).filter(last_run__isnull=False)
         names = dict(ran.order_by("-last_run").values_list("pk", "name")[:_MOST_WORKFLOW_CHOICES])
         if chosen := _id_range(self.value() or ""):

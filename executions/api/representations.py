@@ -142,11 +142,6 @@ class ExecutionPageSerializer(PageSerializer):
     items = ExecutionSerializer(many=True)
 
 
-class CancelledRunsSerializer(serializers.Serializer[None]):
-    total = serializers.IntegerField()
-    signalled = serializers.IntegerField()
-
-
 class StepSerializer(serializers.Serializer[Step]):
     id = serializers.UUIDField()
     stepId = serializers.CharField(source="node_id")

@@ -1,19 +1,20 @@
-from django.urls import path
-
-from executions.api import views
-from executions.debugging import api as debugging
-from executions.rehearsals import api as rehearsals
+from executions.agents.api import AgentRuns
+from executions.alerts.api.history import Deliveries, Incidents
+from executions.alerts.api.rules import Rules
+from executions.api.views import Executions
+from executions.api.workflows import WorkflowsWithRuns
+from executions.debugging.api import DebugRuns, StepTests
+from executions.designer.api.progress import Progress
+from executions.designer.api.steps import Steps
+from executions.designer.api.variables import Variables
+from executions.rehearsals.api import Rehearsals
+from nodepilot.core.api.views import routes
 
 urlpatterns = [
-    path("workflows/<guid:id>/execute", views.Execute.as_view()),
-    path("workflows/<guid:id>/cancel-all", views.CancelAll.as_view()),
-    path("executions", views.ExecutionPage.as_view()),
-    path("executions/<guid:id>", views.ExecutionDetail.as_view(), name="api-execution"),
-    path("executions/<guid:id>/steps", views.Steps.as_view()),
-    path("executions/<guid:id>/cancel", views.Cancel.as_view()),
-    path("executions/<guid:id>/retry", views.Retry.as_view()),
-    path("executions/<guid:id>/resume", debugging.Resume.as_view()),
-    path("executions/<guid:id>/paused-steps", debugging.PausedSteps.as_view()),
-    path("workflows/<guid:id>/steps/<path:step>/test", debugging.StepTest.as_view()),
-    path("workflows/<guid:id>/rehearse", rehearsals.Rehearse.as_view()),
+    *routes({"workflows": WorkflowsWithRuns, "executions": Executions, "agents/runs": AgentRuns}),
+    *routes({"workflows": StepTests, "executions": DebugRuns}),
+    *routes({"workflows": Rehearsals}),
+    *routes({"workflows": Variables, "designer/runs": Progress}),
+    *routes({"designer/runs": Steps}),
+    *routes({"alerts/rules": Rules, "alerts/incidents": Incidents, "alerts/deliveries": Deliveries}),
 ]

@@ -5,11 +5,9 @@ import uuid
 from typing import get_args
 
 from django.conf import settings
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from executions.api.inputs import NamedValues
 from executions.api.representations import as_texts, whole_params
@@ -19,9 +17,9 @@ from executions.debugging.state import ResumeMode
 from executions.models import Execution
 from executions.states import Status
 from executions.verbs import cancel
-from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Choice, Guid
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
+from nodepilot.core.api.views import ViewSet, route
 from workflows.api.access import rights_of, workflow_for
 from workflows.definition.values import parse
 from workflows.rights import Level
@@ -58,33 +56,31 @@ class StepTestSerializer(serializers.Serializer[None]):
     executionId = serializers.UUIDField()
 
 
-class Resume(APIView):
-    @extend_schema(summary="Let a paused step go on", request=ResumeBody, responses={204: None})
-    def post(self, request: Request, id: uuid.UUID) -> Response:
+class DebugRuns(ViewSet[Execution]):
+    @route("POST {id}/resume", "Let a paused step go on", body=ResumeBody)
+    def resume(self, request: Request, id: uuid.UUID) -> None:
         run = visible_run(request, id)
         rights_of(request).require(Level.EDIT, run.workflow, "resume this run")
         body = ResumeBody.from_body(request, LARGE_BODY_BYTES)
-        verbs.resume(caller(request), run, body["stepId"], body["mode"], body["overrides"] or {})
-        return Response(status=204)
+        verbs.resume(self.user, run, body["stepId"], body["mode"], body["overrides"] or {})
 
-
-class PausedSteps(APIView):
-    @extend_schema(
-        summary="List a run's paused steps",
-        responses=serializers.ListSerializer(child=serializers.CharField()),
+    @route(
+        "GET {id}/paused-steps",
+        "List a run's paused steps",
+        serializers.ListSerializer(child=serializers.CharField()),
     )
-    def get(self, request: Request, id: uuid.UUID) -> Response:
+    def paused_steps(self, request: Request, id: uuid.UUID) -> Response:
         paused = visible_run(request, id).steps.filter(status=Status.PAUSED)
         return Response(list(paused.values_list("node_id", flat=True)))
 
 
-class StepTest(APIView):
-    @extend_schema(summary="Really run one step", request=StepTestBody, responses=StepTestSerializer)
-    def post(self, request: Request, id: uuid.UUID, step: str) -> Response:
+class StepTests(ViewSet[Execution]):
+    @route("POST {id}/steps/<path:step>/test", "Really run one step", StepTestSerializer, body=StepTestBody)
+    def test(self, request: Request, id: uuid.UUID, step: str) -> Response:
         workflow = workflow_for(request, id, Level.EDIT, "test a step of this workflow")
         body = StepTestBody.from_body(request, LARGE_BODY_BYTES)
         run = verbs.try_step(
-            caller(request),
+            self.user,
             workflow,
             step,
             loops=body["scope"],
@@ -94,7 +90,7 @@ class StepTest(APIView):
         )
         unfinished = _wait_for(run)
         if run.status == Status.PENDING:
-            cancel(caller(request), run)
+            cancel(self.user, run)
         row = run.steps.filter(node_id=step).first()
         is_success = row is not None and row.status == Status.SUCCEEDED
         error = unfinished or (row and (row.error or row.reason)) or run.error_message

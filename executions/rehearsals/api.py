@@ -2,19 +2,18 @@
 
 import uuid
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from executions.api.inputs import NamedValues
 from executions.rehearsals import verbs
 from executions.rehearsals.scenario import read_scenarios
-from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
+from nodepilot.core.api.views import ViewSet, route
 from workflows.api.access import workflow_for
 from workflows.definition.values import compact
+from workflows.models import Workflow
 from workflows.rights import Level
 
 
@@ -56,12 +55,10 @@ class RehearsalsSerializer(serializers.Serializer[None]):
     scenarios = RehearsalSerializer(many=True)
 
 
-class Rehearse(APIView):
-    @extend_schema(
-        summary="Rehearse the latest version", request=RehearseBody, responses=RehearsalsSerializer
-    )
-    def post(self, request: Request, id: uuid.UUID) -> Response:
+class Rehearsals(ViewSet[Workflow]):
+    @route("POST {id}/rehearse", "Rehearse the latest version", RehearsalsSerializer, body=RehearseBody)
+    def rehearse(self, request: Request, id: uuid.UUID) -> Response:
         workflow = workflow_for(request, id, Level.EDIT, "rehearse this workflow")
         given = RehearseBody.from_body(request, LARGE_BODY_BYTES)["scenarios"]
         scenarios = None if given is None else read_scenarios(compact(given))
-        return Response(verbs.rehearse_latest(caller(request), workflow, scenarios).as_json())
+        return Response(verbs.rehearse_latest(self.user, workflow, scenarios).as_json())

@@ -15,7 +15,7 @@ from executions.api.inputs import NamedValues
 from executions.api.representations import ExecutionSerializer, show_execution, show_new_execution
 from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import Input
-from nodepilot.core.api.retry_later import retry_later
+from nodepilot.core.api.problems import retry_later
 from nodepilot.core.errors import Refusal
 from triggers.external.keys import find_key
 from triggers.external.starting import UnknownKey, start_with_key
@@ -82,7 +82,7 @@ class Trigger(APIView):
         assert isinstance(request.auth, TriggerKey)
         idempotency_key = request.headers.get("Idempotency-Key", "").strip()
         started = start_with_key(request.auth, workflow, _read_parameters(request), idempotency_key)
-        headers = {"Location": reverse("api-execution", args=[started.run.pk])}
+        headers = {"Location": reverse("executions-detail", args=[started.run.pk])}
         if started.is_replay:
             return Response(
                 show_execution(Rights(request.auth.maker), started.run.pk),

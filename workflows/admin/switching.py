@@ -10,7 +10,6 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
-from executions import verbs as run_verbs
 from nodepilot.core.admin.pages import View, actor_of, refusal_as_message
 from nodepilot.core.errors import Refusal
 from nodepilot.core.models import User
@@ -26,7 +25,7 @@ _Act = Callable[[HttpRequest, Workflow], str]
 """Returns what to tell the user."""
 
 
-def _button(level: Level, doing: str) -> Callable[[_Act], View]:
+def button(level: Level, doing: str) -> Callable[[_Act], View]:
     def decorate(act: _Act) -> View:
         @require_POST
         @wraps(act)
@@ -41,41 +40,35 @@ def _button(level: Level, doing: str) -> Callable[[_Act], View]:
     return decorate
 
 
-@_button(Level.EDIT, "publish this workflow")
+@button(Level.EDIT, "publish this workflow")
 def publish(request: HttpRequest, workflow: Workflow) -> str:
     shown = shown_version(request)
     publish_latest(actor_of(request), workflow, based_on=shown)
     return f"Version {shown} is published and ready to run."
 
 
-@_button(Level.EDIT, "enable this workflow")
+@button(Level.EDIT, "enable this workflow")
 def enable(request: HttpRequest, workflow: Workflow) -> str:
     switch_on(actor_of(request), workflow)
     return "The workflow is enabled and ready to run."
 
 
-@_button(Level.EDIT, "disable this workflow")
+@button(Level.EDIT, "disable this workflow")
 def disable(request: HttpRequest, workflow: Workflow) -> str:
     publishing.disable(actor_of(request), workflow)
     return "The workflow is disabled. Runs that have started carry on."
 
 
-@_button(Level.EDIT, "edit this workflow")
+@button(Level.EDIT, "edit this workflow")
 def unlock(request: HttpRequest, workflow: Workflow) -> str:
     locking.unlock(actor_of(request), workflow)
     return "The workflow is unlocked, so others can edit it."
 
 
-@_button(Level.MANAGE, "break another user's lock")
+@button(Level.MANAGE, "break another user's lock")
 def break_lock(request: HttpRequest, workflow: Workflow) -> str:
     locking.unlock(actor_of(request), workflow, force=True)
     return "The lock is broken. Saved drafts are kept."
-
-
-@_button(Level.RUN, "cancel this workflow's runs")
-def cancel_all(request: HttpRequest, workflow: Workflow) -> str:
-    count = run_verbs.cancel_all(actor_of(request), workflow)
-    return f"Cancelled {count} run{pluralize(count)}." if count else "All its runs had ended already."
 
 
 def switch_each(

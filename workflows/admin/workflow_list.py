@@ -1,21 +1,20 @@
 """The list of workflows, and the addresses of the pages behind it."""
 
+from functools import partial
 from typing import Any
 from uuid import UUID
 
 from django.contrib import admin
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.contrib.admin.views.main import ChangeList
-from django.db.models import F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import F, Q, QuerySet
 from django.db.models.functions import Coalesce, Lower
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from executions.admin.display import newest_of, run_url, status_badge
-from executions.models import Execution
-from nodepilot.core.admin.display import NOTHING, moment, name_with_aside
-from workflows.admin import editor, extra_pages, run_form, switching, versions, workflow_page
+from nodepilot.core.admin.display import NOTHING, name_with_aside
+from workflows.admin import editor, extra_pages, switching, versions, workflow_page
 from workflows.admin.access import RightsAdmin, rights_of, visible_workflow
 from workflows.admin.folder_paths import folder_url, in_tree_order, shown_path, visible_lineage
 from workflows.admin.grants import grant_view
@@ -114,8 +113,10 @@ def _run_button(workflow: Workflow) -> str:
     return format_html('<a class="btn primary" href="{}" aria-label="Run {}">Run</a>', url, workflow.name)
 
 
-@admin.register(Workflow)
 class WorkflowAdmin(RightsAdmin[Workflow]):
+    """`executions` registers a subclass, which adds the pages, the column and the figures about runs."""
+
+    run_columns: tuple[str, ...] = ()
     change_list_template = "admin/workflows/workflow/list.html"
     list_display_links = None
     list_filter = (FolderFilter, StateFilter, TriggerFilter)
@@ -129,10 +130,7 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
             self.route("import/", importing.upload, "import"),
             self.route("import/result/", importing.show_result, "imported"),
             self.route("import/enable/", importing.enable_imported, "enable_imported"),
-            *self.object_routes(workflow_page.show),
-            self.route("<uuid:pk>/run/", run_form.run, "run"),
-            self.route("<uuid:pk>/run-draft/", run_form.run_draft, "run_draft"),
-            self.route("<uuid:pk>/cancel-all/", switching.cancel_all, "cancel_all"),
+            *self.object_routes(partial(workflow_page.show, more=self.page_context)),
             self.route("<uuid:pk>/history/", versions.show_history, "history"),
             self.route("<uuid:pk>/history/<int:number>/", versions.show_changes, "version"),
             self.route("<uuid:pk>/history/<int:number>/roll-back/", versions.roll_back, "roll_back"),
@@ -146,9 +144,12 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
             self.route("<uuid:pk>/move/", workflow_page.move, "move"),
             self.route("<uuid:pk>/duplicate/", workflow_page.duplicate, "duplicate"),
             self.route("<uuid:pk>/grant/", grant_view(visible_workflow), "grant"),
-            self.route("<uuid:pk>/delete/", workflow_page.delete, "delete"),
             *(self.route(*page) for page in extra_pages.registered),
         ]
+
+    def page_context(self, workflow: Workflow) -> dict[str, Any]:
+        """What a subclass adds to the page of one workflow."""
+        return {}
 
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
@@ -171,20 +172,9 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
         return rights_of(request).holds_anywhere(Level.EDIT)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Workflow]:
-        runs = newest_of(Execution.objects.all(), OuterRef("pk"))
-        last_run = {
-            f"last_run_{field}": Subquery(runs.values(field)[:1])
-            for field in ("id", "status", "outcome", "created_at")
-        }
-        return (
-            rights_of(request)
-            .workflows()
-            .select_related("checked_out_by")
-            .annotate(
-                trigger_types=Coalesce("published_version__trigger_types", "latest_version__trigger_types")
-            )
-            .annotate(**last_run)
-        )
+        trigger_types = Coalesce("published_version__trigger_types", "latest_version__trigger_types")
+        workflows = rights_of(request).workflows().select_related("checked_out_by")
+        return workflows.annotate(trigger_types=trigger_types)
 
     def get_list_display(self, request: HttpRequest) -> Any:
         rights = rights_of(request)
@@ -203,7 +193,7 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
             *([folder] if rights.sees_folders else []),
             "state",
             "triggers",
-            "last_run",
+            *self.run_columns,
             "canvas",
             *([run_button] if rights.holds_anywhere(Level.RUN) else []),
         )
@@ -224,17 +214,6 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
     @admin.display
     def triggers(self, workflow: Any) -> str:
         return ", ".join(map(trigger_label, workflow.trigger_types)) or NOTHING
-
-    @admin.display(ordering=F("last_run_created_at").desc(nulls_last=True))
-    def last_run(self, workflow: Any) -> str:
-        if workflow.last_run_id is None:
-            return NOTHING
-        return format_html(
-            '<a href="{}">{}<span class="aside">{}</span></a>',
-            run_url(workflow.last_run_id),
-            status_badge(workflow.last_run_status, workflow.last_run_outcome),
-            moment(workflow.last_run_created_at),
-        )
 
     @admin.action(description="Enable selected workflows", permissions=["change"])
     def enable(self, request: HttpRequest, workflows: QuerySet[Workflow]) -> None:

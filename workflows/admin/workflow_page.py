@@ -1,5 +1,7 @@
-"""The page of one workflow, and the pages that move, copy and delete it."""
+"""The page of one workflow, and the pages that move and copy it."""
 
+from collections.abc import Callable
+from typing import Any
 from uuid import UUID
 
 from django import forms
@@ -8,10 +10,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
-from executions.admin.display import RunRow, newest_of, without_payloads
-from executions.cluster.health import missing_worker_warning
-from executions.models import Execution
-from executions.verbs import delete_workflow, obstacle_to_deleting
 from nodepilot.core.admin.display import moment
 from nodepilot.core.admin.pages import (
     actor_of,
@@ -19,26 +17,23 @@ from nodepilot.core.admin.pages import (
     refusal_as_form_error,
     refusal_as_message,
     render_page,
-    way_back,
 )
 from nodepilot.core.errors import Forbidden
-from workflows.admin.access import PageRights, rights_of, visible_workflow
+from workflows.admin.access import rights_of, visible_workflow
 from workflows.admin.folder_paths import FolderField, shown_path
 from workflows.admin.grants import grants_section
 from workflows.admin.outline import outline, unready_callees
 from workflows.admin.problems import Places, listed
 from workflows.admin.state import is_free_for, state_badges, workflow_url
-from workflows.models import WorkflowVersion
+from workflows.models import Workflow, WorkflowVersion
 from workflows.published import problems_of
 from workflows.rights import Level
 from workflows.verbs import folders, history
 from workflows.verbs.editing import check
 
-_RECENT_RUNS = 5
-
 
 @require_safe
-def show(request: HttpRequest, pk: UUID) -> HttpResponse:
+def show(request: HttpRequest, pk: UUID, more: Callable[[Workflow], dict[str, Any]]) -> HttpResponse:
     actor, workflow = actor_of(request), visible_workflow(request, pk)
     rights = rights_of(request)
     level = rights.level(workflow)
@@ -48,7 +43,6 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     places = Places(latest.definition, workflow_url(workflow, "designer"))
     live = workflow.published_version
     live_problems = problems_of([live.pk]).get(live.pk) if live else None
-    runs = without_payloads(newest_of(Execution.objects.all(), workflow.pk))
     return render_page(
         request,
         "admin/workflows/workflow/page.html",
@@ -63,8 +57,6 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
         may_duplicate=rights.level_at(workflow.folder_id) >= Level.EDIT,
         may_move=level is Level.MANAGE and rights.folders(Level.EDIT).exclude(pk=workflow.folder_id).exists(),
         is_free=is_free_for(actor, workflow),
-        live_count=Execution.objects.live().filter(workflow=workflow).count(),
-        missing_worker=workflow.is_enabled and missing_worker_warning(workflow.cluster),
         grants=grants_section(request, workflow),
         has_draft=workflow.published_version_id != latest.pk,
         holds_lock=workflow.checked_out_by_id == actor.pk,
@@ -78,7 +70,7 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
         live_problems=_lines(live) if live and live_problems and may_edit and live != latest else [],
         callees=unready_callees(latest.graph, rights) if may_edit else [],
         steps=outline(latest.graph, with_config=may_edit),
-        runs=[RunRow(run) for run in runs[:_RECENT_RUNS]],
+        **more(workflow),
     )
 
 
@@ -114,26 +106,4 @@ def duplicate(request: HttpRequest, pk: UUID) -> HttpResponse:
     with refusal_as_message(request):
         workflow = history.duplicate(actor_of(request), workflow)
         messages.success(request, "This is the copy. It does not run until you publish it.")
-    return redirect(workflow_url(workflow))
-
-
-def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor, workflow = actor_of(request), visible_workflow(request, pk, Level.MANAGE, "delete this workflow")
-    if request.method != "POST":
-        return render_page(
-            request,
-            "admin/workflows/workflow/delete.html",
-            f"Delete '{workflow.name}'?",
-            workflow=workflow,
-            back=way_back(workflow),
-            obstacle=obstacle_to_deleting(actor, workflow),
-            version_count=workflow.versions.count(),
-            run_count=Execution.objects.filter(workflow=workflow).count(),
-        )
-    with refusal_as_message(request):
-        delete_workflow(actor, workflow)
-        messages.success(request, f"Deleted '{workflow.name}'.")
-        # The user's only grant may have gone with it.
-        sees_others = PageRights(actor).holds_anywhere(Level.VIEW)
-        return redirect("admin:workflows_workflow_changelist" if sees_others else "admin:index")
     return redirect(workflow_url(workflow))

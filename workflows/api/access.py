@@ -1,17 +1,19 @@
 """Finds what a request names, as far as the caller may see it. The verbs have the last word on writes."""
 
 import uuid
+from functools import cached_property
+from typing import Any
 
 from django.db.models import QuerySet
 from rest_framework.request import Request
 
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import invalid
+from nodepilot.core.api.views import M, ViewSet, one_of
 from nodepilot.core.errors import Forbidden, NotFound
 from workflows.models import Folder, Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.models.workflow import WorkflowQuerySet
-from workflows.resources.api.views import one_of
 from workflows.rights import Level, Rights, U
 
 
@@ -19,6 +21,17 @@ def rights_of(request: Request) -> Rights:
     """Read once for each request."""
     rights: Rights = request.META.setdefault("nodepilot.rights", Rights(caller(request)))
     return rights
+
+
+class RightsViewSet(ViewSet[M]):
+    """Its serializers find the caller's rights in their context."""
+
+    @cached_property
+    def rights(self) -> Rights:
+        return rights_of(self.request)
+
+    def get_serializer_context(self) -> dict[str, Any]:
+        return {"rights": self.rights}
 
 
 def may_read_configs(rights: Rights, workflow: Workflow) -> bool:
@@ -31,11 +44,7 @@ def visible_workflows(request: Request) -> WorkflowQuerySet:
 
 
 def visible_workflow(request: Request, workflow_id: uuid.UUID) -> Workflow:
-    """One that the caller may not see does not exist for them."""
-    workflow = visible_workflows(request).filter(pk=workflow_id).first()
-    if workflow is None:
-        raise NotFound(f"There is no workflow {workflow_id}.")
-    return workflow
+    return one_of(visible_workflows(request), workflow_id)
 
 
 def workflow_for(request: Request, workflow_id: uuid.UUID, level: Level, doing: str) -> Workflow:
@@ -46,10 +55,7 @@ def workflow_for(request: Request, workflow_id: uuid.UUID, level: Level, doing: 
 
 
 def visible_folder(request: Request, folder_id: uuid.UUID) -> Folder:
-    folder = rights_of(request).folders().filter(pk=folder_id).first()
-    if folder is None:
-        raise NotFound(f"There is no folder {folder_id}.")
-    return folder
+    return one_of(rights_of(request).folders(), folder_id)
 
 
 def require_edits_some_folder(request: Request, doing: str) -> None:

@@ -4,19 +4,17 @@ import uuid
 from collections.abc import Sequence
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from executions.activities.flow.start_workflow import StartWorkflow
-from executions.inputs import is_secret_input
 from nodepilot.core.api.fields import AnyJson, Choice
+from nodepilot.core.api.views import ViewSet, route
 from nodepilot.core.redaction import MASK
 from workflows.api.access import rights_of, visible_workflow, visible_workflows
+from workflows.definition.catalog import catalog
 from workflows.definition.graph import Node
-from workflows.definition.parameters import Parameter, parameters_of
+from workflows.definition.parameters import Parameter, is_secret_input, parameters_of
 from workflows.definition.values import to_text
 from workflows.models import Workflow
 from workflows.rights import Level
@@ -57,15 +55,17 @@ class ContractSerializer(serializers.Serializer[None]):
     outputs = ContractOutputSerializer(many=True)
 
 
-class Contract(APIView):
-    @extend_schema(summary="Read a workflow's inputs and outputs", responses=ContractSerializer)
-    def get(self, request: Request, id: uuid.UUID) -> Response:
+class Contracts(ViewSet[Workflow]):
+    @route("GET {id}/contract", "Read a workflow's inputs and outputs", ContractSerializer)
+    def by_id(self, request: Request, id: uuid.UUID) -> Response:
         return _answer(request, visible_workflow(request, id))
 
-
-class ContractByName(APIView):
-    @extend_schema(summary="Read a workflow's inputs and outputs by its name", responses=ContractSerializer)
-    def get(self, request: Request, name: str) -> Response:
+    @route(
+        "GET by-name/<path:name>/contract",
+        "Read a workflow's inputs and outputs by its name",
+        ContractSerializer,
+    )
+    def by_name(self, request: Request, name: str) -> Response:
         return _answer(request, visible_workflows(request).find(name))
 
 
@@ -117,7 +117,7 @@ def _default(parameter: Parameter, may_see: bool) -> str | None:
 
 
 def _outputs(returns: Sequence[Node]) -> list[dict[str, str]]:
-    sources = dict.fromkeys(StartWorkflow.outputs, "system")
+    sources = dict.fromkeys(catalog["startWorkflow"].outputs, "system")
     for node in returns:
         data = node.config.get("data")
         for name in data if isinstance(data, dict) else ():

@@ -1,23 +1,20 @@
 """The routes below /api/folders."""
 
 import uuid
-from typing import Any
 
-from django.urls import reverse
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Guid, Text
 from nodepilot.core.api.inputs import Input, renaming_fields
+from nodepilot.core.api.serializers import ModelSerializer
+from nodepilot.core.api.views import describe
 from workflows.api.access import (
+    RightsViewSet,
     folder_path,
     folder_to_add_to,
     require_edits_some_folder,
-    rights_of,
     visible_folder,
 )
 from workflows.api.representations import CapabilitiesSerializer
@@ -33,65 +30,59 @@ class FolderBody(Input):
     )
 
 
-class FolderSerializer(serializers.Serializer[Any]):
-    id = serializers.UUIDField()
-    name = serializers.CharField()
-    parentId = serializers.UUIDField(allow_null=True, help_text="Null if there is none that you may see.")
-    path = serializers.CharField()
-    capabilities = CapabilitiesSerializer()
+class FolderSerializer(ModelSerializer[Folder]):
+    parentId = serializers.SerializerMethodField(help_text="Null if there is none that you may see.")
+    path = serializers.SerializerMethodField()
+    capabilities = CapabilitiesSerializer(source="*")
+
+    class Meta:
+        model = Folder
+        fields = ["id", "name"]
+
+    def get_parentId(self, folder: Folder) -> uuid.UUID | None:
+        sees_parent = folder.parent_id and self.context["rights"].level_at(folder.parent_id) >= Level.VIEW
+        return folder.parent_id if sees_parent else None
+
+    def get_path(self, folder: Folder) -> str:
+        return folder_path(self.context["rights"], folder.pk)
 
 
-class Folders(APIView):
-    @extend_schema(summary="List folders, by path", responses=FolderSerializer(many=True))
-    def get(self, request: Request) -> Response:
-        rights = rights_of(request)
-        shown = [_show(rights, folder) for folder in rights.folders()]
+class Folders(RightsViewSet[Folder]):
+    serializer_class = FolderSerializer
+
+    @describe("List folders, by path", FolderSerializer(many=True))
+    def list(self, request: Request) -> Response:
+        shown = self.show(self.rights.folders(), many=True).data
         return Response(sorted(shown, key=lambda folder: folder["path"].casefold().split("/")))
 
-    @extend_schema(summary="Create a folder", request=FolderBody, responses={201: FolderSerializer})
-    def post(self, request: Request) -> Response:
+    @describe("Create a folder", FolderSerializer, body=FolderBody, status=201)
+    def create(self, request: Request) -> Response:
         require_edits_some_folder(request, "add folders")
         body = FolderBody.from_body(request)
         folder = Folder(name=body["name"], parent=folder_to_add_to(request, body["parentId"], "parentId"))
-        _save(request, folder)
-        location = {"Location": reverse("api-folder", args=[folder.pk])}
+        self._save(folder)
         # The request's own rights were read before this folder existed.
-        return Response(_show(Rights(caller(request)), folder), status=201, headers=location)
+        self.rights = Rights(self.user)
+        return self.created(folder)
 
+    @describe("Read a folder", FolderSerializer)
+    def retrieve(self, request: Request, id: uuid.UUID) -> Response:
+        return self.show(visible_folder(request, id))
 
-class FolderDetail(APIView):
-    @extend_schema(summary="Read a folder", responses=FolderSerializer)
-    def get(self, request: Request, id: uuid.UUID) -> Response:
-        return Response(_show(rights_of(request), visible_folder(request, id)))
-
-    @extend_schema(summary="Rename or move a folder", request=FolderBody, responses={204: None})
-    def put(self, request: Request, id: uuid.UUID) -> Response:
+    @describe("Rename or move a folder", body=FolderBody)
+    def update(self, request: Request, id: uuid.UUID) -> None:
         folder = visible_folder(request, id)
-        rights_of(request).require(Level.MANAGE, folder, "rename or move this folder")
+        self.rights.require(Level.MANAGE, folder, "rename or move this folder")
         body = FolderBody.from_body(request)
         folder.name = body["name"]
         if body["parentId"] not in (None, folder.parent_id):
             folder.parent = folder_to_add_to(request, body["parentId"], "parentId")
-        _save(request, folder)
-        return Response(status=204)
+        self._save(folder)
 
-    @extend_schema(summary="Delete an empty folder", responses={204: None})
-    def delete(self, request: Request, id: uuid.UUID) -> Response:
-        delete_folder(caller(request), visible_folder(request, id))
-        return Response(status=204)
+    @describe("Delete an empty folder")
+    def destroy(self, request: Request, id: uuid.UUID) -> None:
+        delete_folder(self.user, visible_folder(request, id))
 
-
-def _save(request: Request, folder: Folder) -> None:
-    with renaming_fields({"parent": "parentId"}):
-        save_folder(caller(request), folder)
-
-
-def _show(rights: Rights, folder: Folder) -> dict[str, Any]:
-    sees_parent = folder.parent_id and rights.level_at(folder.parent_id) >= Level.VIEW
-    return {
-        "id": folder.pk,
-        "name": folder.name,
-        "parentId": folder.parent_id if sees_parent else None,
-        "path": folder_path(rights, folder.pk),
-        "capabilities": CapabilitiesSerializer().to_representation(rights.level(folder)),
-    }
+    def _save(self, folder: Folder) -> None:
+        with renaming_fields({"parent": "parentId"}):
+            save_folder(self.user, folder)

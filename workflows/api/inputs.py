@@ -29,12 +29,7 @@ class FolderQuery(Input):
 
 
 class WorkflowPageQuery(PageQuery, FolderQuery):
-    pageSize = serializers.IntegerField(min_value=1, default=50)
     sortBy = Choice(SORT_KEYS, default="updated")
-
-
-class ImportQuery(FolderQuery):
-    name = Text(default="Imported workflow")
 
 
 class VersionBody(Input):

@@ -2,14 +2,13 @@
 
 import uuid
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from nodepilot.core.api.authentication import caller
-from nodepilot.core.api.fields import TextOrNull, Time
+from nodepilot.core.api.fields import TextOrNull
+from nodepilot.core.api.serializers import ModelSerializer
+from nodepilot.core.api.views import ViewSet, route
 from nodepilot.core.errors import NotFound
 from workflows.api.access import may_read_configs, rights_of, visible_workflow, workflow_for
 from workflows.api.inputs import RollbackBody
@@ -22,14 +21,16 @@ from workflows.rights import Level
 from workflows.verbs.history import roll_back
 
 
-class VersionRowSerializer(serializers.Serializer[WorkflowVersion]):
+class VersionRowSerializer(ModelSerializer[WorkflowVersion]):
     version = serializers.IntegerField(source="number")
-    name = serializers.CharField()
-    createdAt = Time(source="created_at")
     createdBy = TextOrNull(source="created_by.username")
     changeNote = TextOrNull(source="note")
     isCurrent = serializers.SerializerMethodField(help_text="It is the latest version.")
     isPublished = serializers.SerializerMethodField(help_text="It is the version that runs.")
+
+    class Meta:
+        model = WorkflowVersion
+        fields = ["version", "name", "createdAt"]
 
     def get_isCurrent(self, version: WorkflowVersion) -> bool:
         return version.pk == version.workflow.latest_version_id
@@ -48,19 +49,16 @@ class VersionSerializer(VersionRowSerializer):
         )
 
 
-class Versions(APIView):
-    @extend_schema(summary="List versions, the latest first", responses=VersionRowSerializer(many=True))
-    def get(self, request: Request, id: uuid.UUID) -> Response:
+class Versions(ViewSet[WorkflowVersion]):
+    @route("GET {id}/versions", "List versions, the latest first", VersionRowSerializer(many=True))
+    def versions(self, request: Request, id: uuid.UUID) -> Response:
         versions = visible_workflow(request, id).versions.select_related("created_by")
-        shown = VersionRowSerializer()
         rows = list(versions.defer("definition_json", "description").order_by("-number"))
         mask_notes(rows)
-        return Response([shown.to_representation(version) for version in rows])
+        return Response(VersionRowSerializer(rows, many=True).data)
 
-
-class VersionDetail(APIView):
-    @extend_schema(summary="Read a version", responses=VersionSerializer)
-    def get(self, request: Request, id: uuid.UUID, number: int) -> Response:
+    @route("GET {id}/versions/<int:number>", "Read a version", VersionSerializer)
+    def read(self, request: Request, id: uuid.UUID, number: int) -> Response:
         workflow = visible_workflow(request, id)
         version = workflow.versions.select_related("created_by").filter(number=number).first()
         if version is None:
@@ -70,13 +68,14 @@ class VersionDetail(APIView):
         context = {"with_configs": may_read_configs(rights_of(request), workflow), "masker": masker}
         return Response(VersionSerializer(version, context=context).data)
 
-
-class Rollback(APIView):
-    @extend_schema(
-        summary="Save an earlier version as the latest", request=RollbackBody, responses=WorkflowSerializer
+    @route(
+        "POST {id}/rollback/<int:number>",
+        "Save an earlier version as the latest",
+        WorkflowSerializer,
+        body=RollbackBody,
     )
-    def post(self, request: Request, id: uuid.UUID, number: int) -> Response:
+    def rollback(self, request: Request, id: uuid.UUID, number: int) -> Response:
         workflow = workflow_for(request, id, Level.EDIT, "edit this workflow")
         body = RollbackBody.from_body(request)
-        roll_back(caller(request), workflow, number, body["reason"] or "", based_on=body["version"])
+        roll_back(self.user, workflow, number, body["reason"] or "", based_on=body["version"])
         return answer_with(request, workflow)

@@ -12,6 +12,7 @@ from workflows.definition.config import Settings, without_blanks
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import When, Widget
 from workflows.definition.problems import shorten
+from workflows.definition.secret_names import is_secret_name
 from workflows.definition.values import MISSING, Json, parse_or_missing, to_text
 
 InputType = Literal["string", "number", "boolean", "select", "secret", "json"]
@@ -180,6 +181,11 @@ def in_types(values: Mapping[str, Json], kinds: Mapping[str, str]) -> dict[str, 
         name: from_text(value, kinds.get(name) or folded.get(name.casefold()))
         for name, value in values.items()
     }
+
+
+def is_secret_input(parameter: Parameter) -> bool:
+    """Forms show neither its value nor its default."""
+    return parameter.type == "secret" or (parameter.type == "string" and is_secret_name(parameter.name))
 
 
 def parameters_of(node: Node) -> list[Parameter]:

@@ -1,24 +1,24 @@
 """The routes below /api/alerts/rules."""
 
 import uuid
-from typing import Any
+from functools import cached_property
 
-from django.urls import reverse
-from drf_spectacular.utils import extend_schema
+from django.db.models import QuerySet
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
 from executions.alerts import verbs
 from executions.alerts.access import Authors, manages_any, visible_rules
 from executions.alerts.api.history import AlertDeliverySerializer
 from executions.models.alerts import MOST_RUNS_IN_A_ROW, MOST_SECONDS, AlertRule
 from nodepilot.core.api.authentication import caller
-from nodepilot.core.api.fields import Choice, Guid, Text, TextOrNull, Time
+from nodepilot.core.api.fields import Choice, Guid, Text, TextOrNull
 from nodepilot.core.api.inputs import Input, invalid, renaming_fields
-from nodepilot.core.errors import Forbidden, NotFound
-from workflows.api.access import rights_of
+from nodepilot.core.api.serializers import ModelSerializer
+from nodepilot.core.api.views import describe, route
+from nodepilot.core.errors import Forbidden
+from workflows.api.access import RightsViewSet, rights_of
 
 _KEYS = {"webhook_url": "webhookUrl", "webhook_secret": "webhookSecret"}
 
@@ -40,82 +40,60 @@ class AlertRuleBody(Input):
     notifyWorkflowId = Guid(allow_null=True, default=None)
 
 
-class AlertRuleSerializer(serializers.Serializer[AlertRule]):
-    id = serializers.UUIDField()
-    name = serializers.CharField()
-    workflowId = serializers.UUIDField(source="workflow_id", allow_null=True)
-    folderId = serializers.UUIDField(source="folder_id", allow_null=True)
-    isEnabled = serializers.BooleanField(source="is_enabled")
-    condition = Choice(AlertRule.Condition.values)
-    runs = serializers.IntegerField()
-    seconds = serializers.IntegerField()
-    partialIsBad = serializers.BooleanField(source="partial_is_bad")
+class AlertRuleSerializer(ModelSerializer[AlertRule]):
     emails = serializers.ListField(child=serializers.CharField())
-    webhookHost = TextOrNull(source="webhook_host")
-    notifyWorkflowId = serializers.UUIDField(source="notify_workflow_id", allow_null=True)
     suspendedBecause = serializers.SerializerMethodField()
-    updatedAt = Time(source="updated_at")
     updatedBy = TextOrNull(source="author_name")
 
+    class Meta:
+        model = AlertRule
+        fields = [
+            *("id", "name", "workflowId", "folderId", "isEnabled", "condition", "runs", "seconds"),
+            *("partialIsBad", "webhookHost", "notifyWorkflowId", "updatedAt"),
+        ]
+
+    @cached_property
+    def _authors(self) -> Authors:
+        return Authors()
+
     def get_suspendedBecause(self, rule: AlertRule) -> str | None:
-        authors: Authors = self.context["authors"]
-        return authors.objection(rule) or None
+        return self._authors.objection(rule) or None
 
 
-class Rules(APIView):
-    @extend_schema(summary="List alert rules", responses=AlertRuleSerializer(many=True))
-    def get(self, request: Request) -> Response:
-        shown = AlertRuleSerializer(context={"authors": Authors()})
-        rules = visible_rules(rights_of(request)).select_related("author", "workflow", "folder")
-        return Response([shown.to_representation(rule) for rule in rules])
+class Rules(RightsViewSet[AlertRule]):
+    serializer_class = AlertRuleSerializer
 
-    @extend_schema(
-        summary="Create an alert rule", request=AlertRuleBody, responses={201: AlertRuleSerializer}
-    )
-    def post(self, request: Request) -> Response:
-        if not manages_any(rights_of(request)):
+    def get_queryset(self) -> QuerySet[AlertRule]:
+        return visible_rules(self.rights)
+
+    @describe("List alert rules", AlertRuleSerializer(many=True))
+    def list(self, request: Request) -> Response:
+        return self.show(self.get_queryset().select_related("author", "workflow", "folder"), many=True)
+
+    @describe("Create an alert rule", AlertRuleSerializer, body=AlertRuleBody, status=201)
+    def create(self, request: Request) -> Response:
+        if not manages_any(self.rights):
             raise Forbidden("Only someone who manages a workflow or folder can set up alerts for it.")
         rule = AlertRule()
         _save(request, rule)
-        return Response(
-            _show(rule), status=201, headers={"Location": reverse("api-alert-rule", args=[rule.pk])}
-        )
+        return self.created(rule)
 
+    @describe("Read an alert rule", AlertRuleSerializer)
+    def retrieve(self, request: Request, id: uuid.UUID) -> Response:
+        return self.show(self.get_object())
 
-class RuleDetail(APIView):
-    @extend_schema(summary="Read an alert rule", responses=AlertRuleSerializer)
-    def get(self, request: Request, id: uuid.UUID) -> Response:
-        return Response(_show(_visible_rule(request, id)))
+    @describe("Change an alert rule", body=AlertRuleBody)
+    def update(self, request: Request, id: uuid.UUID) -> None:
+        _save(request, self.get_object())
 
-    @extend_schema(summary="Change an alert rule", request=AlertRuleBody, responses={204: None})
-    def put(self, request: Request, id: uuid.UUID) -> Response:
-        _save(request, _visible_rule(request, id))
-        return Response(status=204)
+    @describe("Delete an alert rule")
+    def destroy(self, request: Request, id: uuid.UUID) -> None:
+        verbs.delete_rule(self.user, self.get_object())
 
-    @extend_schema(summary="Delete an alert rule", responses={204: None})
-    def delete(self, request: Request, id: uuid.UUID) -> Response:
-        verbs.delete_rule(caller(request), _visible_rule(request, id))
-        return Response(status=204)
-
-
-class SendTest(APIView):
-    @extend_schema(
-        summary="Send a test message", request=None, responses={202: AlertDeliverySerializer(many=True)}
-    )
-    def post(self, request: Request, id: uuid.UUID) -> Response:
-        deliveries = verbs.send_test(caller(request), _visible_rule(request, id))
-        return Response([AlertDeliverySerializer(each).data for each in deliveries], status=202)
-
-
-def _show(rule: AlertRule) -> Any:
-    return AlertRuleSerializer(rule, context={"authors": Authors()}).data
-
-
-def _visible_rule(request: Request, pk: uuid.UUID) -> AlertRule:
-    rule = visible_rules(rights_of(request)).filter(pk=pk).first()
-    if rule is None:
-        raise NotFound(f"There is no alert rule {pk}.")
-    return rule
+    @route("POST {id}/test", "Send a test message", AlertDeliverySerializer(many=True), status=202)
+    def test(self, request: Request, id: uuid.UUID) -> Response:
+        deliveries = verbs.send_test(self.user, self.get_object())
+        return Response(AlertDeliverySerializer(deliveries, many=True).data, status=202)
 
 
 def _save(request: Request, rule: AlertRule) -> None:

@@ -16,11 +16,12 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from nodepilot.core import api_tokens
-from nodepilot.core.api.authentication import INVALID_TOKEN, caller
+from nodepilot.core.api.authentication import INVALID_TOKEN
 from nodepilot.core.api.fields import Null, Text, Time, iso_utc
 from nodepilot.core.api.inputs import Input
-from nodepilot.core.api.retry_later import retry_later
+from nodepilot.core.api.problems import retry_later
 from nodepilot.core.api.tokens import issue_token, replace_token, revoke_token
+from nodepilot.core.api.views import ViewSet, route
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import ApiToken, User
@@ -98,40 +99,33 @@ class Login(APIView):
         return Response(_identity(user))
 
 
-class Refresh(APIView):
-    """Replaces the token or the cookie. The session ends when it would have."""
-
-    @extend_schema(summary="Replace the token or cookie", request=None, responses=SessionSerializer)
-    def post(self, request: Request) -> Response:
+class Sessions(ViewSet[User]):
+    @route("POST refresh", "Replace the token or cookie", SessionSerializer)
+    def refresh(self, request: Request) -> Response:
+        """Replaces the token or the cookie. The session ends when it would have."""
         if isinstance(request.auth, ApiToken):
             raise Refusal("A named token cannot be refreshed. It works until it expires or is revoked.")
         if request.auth is None:
             _replace_cookie(request)
-            return Response(_identity(caller(request)))
+            return Response(_identity(self.user))
         stored: Any = request.auth
         token = replace_token(stored)
         if token is None:
             raise Unauthorized(INVALID_TOKEN)
-        return Response(_identity(caller(request)) | _grant(token, stored.expiry))
+        return Response(_identity(self.user) | _grant(token, stored.expiry))
 
-
-class Logout(APIView):
-    @extend_schema(summary="Revoke the token or cookie that is sent", request=None, responses={204: None})
-    def post(self, request: Request) -> Response:
+    @route("POST logout", "Revoke the token or cookie that is sent")
+    def logout(self, request: Request) -> None:
         if request.auth is None:
             auth.logout(request._request)
         elif isinstance(request.auth, ApiToken):
-            api_tokens.revoke_token(caller(request), request.auth)
+            api_tokens.revoke_token(self.user, request.auth)
         else:
             revoke_token(request.auth)
-        return Response(status=204)
 
-
-class Me(APIView):
-    @extend_schema(summary="Who is calling", responses=MeSerializer)
-    def get(self, request: Request) -> Response:
-        user = caller(request)
-        return Response({"id": user.pk, "username": user.username, "role": role_of(user)})
+    @route("GET me", "Who is calling", MeSerializer)
+    def me(self, request: Request) -> Response:
+        return Response({"id": self.user.pk, "username": self.user.username, "role": role_of(self.user)})
 
 
 class Methods(APIView):
@@ -140,17 +134,8 @@ class Methods(APIView):
 
     @extend_schema(summary="The ways to sign in", responses=MethodsSerializer)
     def get(self, request: Request) -> Response:
-        return Response(
-            {
-                "local": True,
-                "ldap": False,
-                "windows": False,
-                "windowsEndpoint": None,
-                "oidc": False,
-                "oidcEndpoint": None,
-                "oidcDisplayName": None,
-            }
-        )
+        methods: Any = {"local": True, "ldap": False, "windows": False, "oidc": False}
+        return Response(MethodsSerializer(methods).data)
 
 
 def _replace_cookie(request: Request) -> None:

@@ -16,9 +16,8 @@ SortKey = F | Expression
 
 
 class PageQuery(Input):
-    """Each list adds its own `pageSize` and `sortBy`."""
-
     page = serializers.IntegerField(min_value=1, max_value=2**31 - 1, default=1)
+    pageSize = serializers.IntegerField(min_value=1, default=50)
     search = SearchText(default="")
     sortDir = Choice(["asc", "desc"], default="desc")
 

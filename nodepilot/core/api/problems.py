@@ -39,6 +39,12 @@ def problem(
     return response
 
 
+def retry_later(request: HttpRequest, why: str, seconds: int) -> HttpResponse:
+    response = problem(request, 429, f"{why} Try again in {seconds} s.")
+    response["Retry-After"] = str(seconds)
+    return response
+
+
 def trace_id(request: HttpRequest) -> str:
     """Ties an answer to its line in the server's log."""
     return str(request.META.setdefault("nodepilot.trace_id", uuid.uuid4().hex))

@@ -5,9 +5,6 @@ from nodepilot.core.api.views import routes
 
 urlpatterns = [
     path("auth/login", auth.Login.as_view()),
-    path("auth/refresh", auth.Refresh.as_view()),
-    path("auth/logout", auth.Logout.as_view()),
-    path("auth/me", auth.Me.as_view()),
     path("auth/methods", auth.Methods.as_view()),
-    *routes({"tokens": token_views.Tokens}),
+    *routes({"auth": auth.Sessions, "tokens": token_views.Tokens}),
 ]

@@ -1,11 +1,12 @@
 """DRF's viewsets and router, with the API's conventions. Views read bodies through `inputs.Input`."""
 
 import uuid
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar, cast
 
-from django.db.models import Model, QuerySet
+from django.db.models import F, Model, QuerySet
 from django.urls import URLPattern, URLResolver, reverse
+from django.urls.converters import UUIDConverter
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -15,11 +16,18 @@ from rest_framework.viewsets import GenericViewSet
 
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.pages import page_of
 from nodepilot.core.errors import NotFound
 from nodepilot.core.models import User
 
 M = TypeVar("M", bound=Model)
 Handler = TypeVar("Handler", bound=Callable[..., Any])
+
+
+class GuidConverter(UUIDConverter):
+    """Windows tools often write ids in capitals."""
+
+    regex = UUIDConverter.regex.replace("a-f", "a-fA-F")
 
 
 class ViewSet(GenericViewSet[M]):
@@ -37,6 +45,13 @@ class ViewSet(GenericViewSet[M]):
 
     def show(self, shown: Any, *, many: bool = False) -> Response:
         return Response(self.get_serializer(shown, many=many).data)
+
+    def page(self, rows: QuerySet[M], query: Mapping[str, Any], sort_by: str) -> Response:
+        def show(ids: Sequence[uuid.UUID]) -> Any:
+            found = rows.in_bulk(ids)
+            return self.show([found[pk] for pk in ids if pk in found], many=True).data
+
+        return Response(page_of(rows, query, F(sort_by), show))
 
     def created(self, made: M) -> Response:
         location = reverse(f"{self.basename}-detail", args=[made.pk])

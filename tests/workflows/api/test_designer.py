@@ -7,6 +7,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
+from executions.designer.api.steps import PAGE_CHARACTERS, PAGE_CHILDREN
 from executions.engine.step_state import shown
 from executions.masking.sealing import seal_with
 from executions.models import Step
@@ -15,7 +16,6 @@ from tests.support.admin import make_run, make_step, make_workflow
 from tests.support.api import Api, problem
 from tests.support.definitions import chain, node
 from tests.support.engine import run as run_to_end
-from workflows.designer.api.steps import PAGE_CHARACTERS, PAGE_CHILDREN
 from workflows.models import Workflow
 
 pytestmark = pytest.mark.django_db

@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from executions.designer.api import variables
 from executions.masking.sealing import seal_with
 from tests.support.api import (
     problem,
@@ -16,7 +17,6 @@ from tests.support.api import (
 from tests.support.engine import set_global
 from workflows.definition.catalog import catalog
 from workflows.definition.values import compact
-from workflows.designer.api.forms import variables
 from workflows.models import GlobalVariable
 from workflows.models.calendar import Calendar
 from workflows.models.connection import Connection

@@ -4,20 +4,19 @@ import uuid
 from dataclasses import asdict
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from executions.inputs import is_secret_input
-from nodepilot.core.api.fields import Text
+from nodepilot.core.api.fields import Choice, Text
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
+from nodepilot.core.api.views import ViewSet, describe, route
 from nodepilot.core.errors import NotFound
 from workflows.api.access import rights_of, visible_workflow, workflow_for
 from workflows.api.representations import WorkflowRowSerializer, show_workflow_rows
-from workflows.definition.parameters import Parameter, declared_parameters
-from workflows.designer.api import shapes
+from workflows.definition import problems
+from workflows.definition.parameters import Parameter, declared_parameters, is_secret_input
+from workflows.models import Workflow
 from workflows.rights import Level
 from workflows.run_texts import trigger_text
 from workflows.verbs.editing import check, parse_definition
@@ -33,38 +32,49 @@ class _VersionQuery(Input):
     draft = serializers.BooleanField(default=False)
 
 
-class Summary(APIView):
-    """The workflow without its definition, to notice when someone else locks, saves or publishes it."""
+class FindingSerializer(serializers.Serializer[None]):
+    level = Choice(problems.Level)
+    code = serializers.CharField()
+    message = serializers.CharField()
+    node = serializers.CharField(allow_null=True)
+    edge = serializers.CharField(allow_null=True)
+    field = serializers.CharField(allow_null=True)
 
-    @extend_schema(summary="Read a workflow without its definition", responses=WorkflowRowSerializer)
-    def get(self, request: Request, id: uuid.UUID) -> Response:
+
+class RunParameterSerializer(serializers.Serializer[None]):
+    name = serializers.CharField()
+    type = serializers.CharField(help_text="As declared, or `secret` if its name says so.")
+    description = serializers.CharField()
+    required = serializers.BooleanField()  # type: ignore[assignment]
+    default = serializers.JSONField(allow_null=True, help_text="Null for none, and for a secret's.")
+    options = serializers.ListField()
+
+
+class RunFormSerializer(serializers.Serializer[None]):
+    title = serializers.CharField()
+    description = serializers.CharField()
+    parameters = RunParameterSerializer(many=True)
+
+
+class OpenWorkflows(ViewSet[Workflow]):
+    @describe("Read a workflow without its definition", WorkflowRowSerializer)
+    def retrieve(self, request: Request, id: uuid.UUID) -> Response:
+        """The workflow without its definition, to notice when someone else locks, saves or publishes it."""
         for row in show_workflow_rows(rights_of(request), [visible_workflow(request, id).pk]):
             return Response(row)
         raise NotFound("This workflow has been deleted.")
 
-
-class Validate(APIView):
-    """Stores nothing, and so needs no lock."""
-
-    @extend_schema(
-        summary="Validate a definition", request=DefinitionBody, responses=shapes.FindingSerializer(many=True)
-    )
-    def post(self, request: Request, id: uuid.UUID) -> Response:
+    @route("POST {id}/validate", "Validate a definition", FindingSerializer(many=True), body=DefinitionBody)
+    def validate(self, request: Request, id: uuid.UUID) -> Response:
+        """Stores nothing, and so needs no lock."""
         workflow_for(request, id, Level.EDIT, "edit this workflow")
         text = DefinitionBody.from_body(request, LARGE_BODY_BYTES)["definitionJson"]
         report = check(parse_definition(text))
         return Response([asdict(problem) for problem in (report.errors + report.warnings)[:MOST_PROBLEMS]])
 
-
-class Parameters(APIView):
-    """What to ask for before a run of the published version, or of the draft."""
-
-    @extend_schema(
-        summary="List what a run asks for",
-        parameters=[_VersionQuery],
-        responses=shapes.RunFormSerializer,
-    )
-    def get(self, request: Request, id: uuid.UUID) -> Response:
+    @route("GET {id}/parameters", "List what a run asks for", RunFormSerializer, query=_VersionQuery)
+    def parameters(self, request: Request, id: uuid.UUID) -> Response:
+        """What to ask for before a run of the published version, or of the draft."""
         is_draft = _VersionQuery.from_query(request)["draft"]
         workflow = workflow_for(request, id, Level.EDIT if is_draft else Level.RUN, "run this workflow")
         version = workflow.latest if is_draft else workflow.published_version

@@ -4,9 +4,9 @@ from rest_framework import serializers
 
 from nodepilot.core.api.fields import AnyJson, Choice, Guid, Text, TextOrNull, Time
 from nodepilot.core.api.inputs import Input
-from nodepilot.core.api.pages import PageQuery, PageSerializer
-from workflows.api.inputs import FolderQuery, ImportQuery
-from workflows.api.representations import ImportResultSerializer
+from nodepilot.core.api.pages import PageSerializer
+from workflows.api.inputs import FolderQuery
+from workflows.api.representations import WorkflowNameSerializer
 from workflows.definition.slots import BY_ID
 from workflows.models.import_report import ImportReport
 from workflows.portability.record import GlobalState, State
@@ -30,12 +30,8 @@ class ScorchImportQuery(FolderQuery):
     dryRun = serializers.BooleanField(default=False, help_text="Only say what would happen.")
 
 
-class PreviewableImportQuery(ImportQuery, ScorchImportQuery):
-    pass
-
-
-class ReportPageQuery(PageQuery):
-    pageSize = serializers.IntegerField(min_value=1, default=50)
+class ImportQuery(ScorchImportQuery):
+    name = Text(default="Imported workflow")
 
 
 class TargetBody(Input):
@@ -148,7 +144,15 @@ class ImportReportSerializer(serializers.Serializer[None]):
     globals = ImportedGlobalSerializer(many=True)
 
 
-class ReportedImportSerializer(ImportResultSerializer):
+class ImportedWorkflowSerializer(WorkflowNameSerializer):
+    originalName = TextOrNull(help_text="Only if that name was taken.")
+
+
+class ReportedImportSerializer(serializers.Serializer[None]):
+    created = serializers.IntegerField()
+    workflows = ImportedWorkflowSerializer(many=True)
+    errors = _texts()  # type: ignore[assignment]
+    warnings = _texts()
     report = ImportReportSerializer()
 
 

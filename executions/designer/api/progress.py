@@ -5,22 +5,20 @@ from typing import Any
 
 from django.db.models.functions import Left
 from django.utils import timezone
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from executions.api.representations import show_executions
+from executions.api.representations import ExecutionSerializer, show_executions
 from executions.cluster.health import live_clusters
-from executions.models import Execution, ExecutionQuerySet, Step
+from executions.models import Execution, Step
 from executions.states import Status
-from nodepilot.core.api.fields import iso_utc
+from nodepilot.core.api.fields import Choice, Time, iso_utc
 from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.views import ViewSet, describe, one_of
 from nodepilot.core.errors import NotFound
 from workflows.api.access import rights_of
 from workflows.definition.structure import MOST_NODES
-from workflows.designer.api import shapes
 
 _MOST_REASON_CHARACTERS = 200
 _COLUMNS = ("position", "node_id", "status", "started_at", "completed_at", "attempt_count", "is_partial")
@@ -36,15 +34,37 @@ class _ProgressQuery(Input):
     )
 
 
-class Progress(APIView):
-    @extend_schema(summary="Poll a run", parameters=[_ProgressQuery], responses=shapes.ProgressSerializer)
-    def get(self, request: Request, id: uuid.UUID) -> Response:
+class WatchedRunSerializer(ExecutionSerializer):
+    lacksWorker = serializers.BooleanField()
+    parentWorkflowId = serializers.UUIDField(allow_null=True)
+    pausedChildId = serializers.UUIDField(allow_null=True)
+
+
+class StepProgressSerializer(serializers.Serializer[object]):
+    position = serializers.IntegerField()
+    nodeId = serializers.CharField(source="node_id")
+    status = Choice(Status)
+    reason = serializers.CharField(source="reason_beginning")
+    startedAt = Time(source="started_at", allow_null=True)
+    completedAt = Time(source="completed_at", allow_null=True)
+    attempts = serializers.IntegerField(source="attempt_count")
+    isPartial = serializers.BooleanField(source="is_partial")
+
+
+class ProgressSerializer(serializers.Serializer[None]):
+    run = WatchedRunSerializer()
+    steps = StepProgressSerializer(many=True)
+    now = Time()
+
+
+class Progress(ViewSet[Execution]):
+    @describe("Poll a run", ProgressSerializer, query=_ProgressQuery)
+    def retrieve(self, request: Request, id: uuid.UUID) -> Response:
         run = visible_run(request, id)
         settled = int(_ProgressQuery.from_query(request)["settled"], 16)
         # The run is read before its steps, so that one that has ended never shows steps that have not.
         for shown in show_executions(rights_of(request), [run.pk], with_payloads=False):
             more = {
-                "mode": run.mode,
                 "lacksWorker": run.is_live and not live_clusters().filter(name=run.cluster).exists(),
                 "parentWorkflowId": _parent_workflow(shown["parentExecutionId"]),
                 "pausedChildId": _paused_child(run),
@@ -54,23 +74,15 @@ class Progress(APIView):
         raise NotFound(f"There is no run {id}.")
 
 
-def visible_runs(request: Request) -> ExecutionQuerySet:
-    return Execution.objects.visible_with(rights_of(request))
-
-
 def visible_run(request: Request, run_id: uuid.UUID) -> Execution:
-    runs = visible_runs(request).select_related("workflow")
-    if run := runs.only("status", "mode", "cluster", "workflow__folder_id").filter(pk=run_id).first():
-        return run
-    raise NotFound(f"There is no run {run_id}.")
+    runs = Execution.objects.visible_with(rights_of(request)).select_related("workflow")
+    return one_of(runs.only("status", "mode", "cluster", "workflow__folder_id"), run_id)
 
 
 def _parent_workflow(parent_id: str | None) -> uuid.UUID | None:
-    return (
-        Execution.objects.filter(pk=parent_id).values_list("workflow", flat=True).first()
-        if parent_id
-        else None
-    )
+    if parent_id is None:
+        return None
+    return Execution.objects.filter(pk=parent_id).values_list("workflow", flat=True).first()
 
 
 def _paused_child(run: Execution) -> uuid.UUID | None:
@@ -86,4 +98,4 @@ def _unsettled_steps(run: Execution, settled: int) -> list[dict[str, Any]]:
     positions = [each for each in steps.values_list("position", flat=True) if not settled >> each & 1]
     reason = Left("reason", _MOST_REASON_CHARACTERS)
     rows = steps.filter(position__in=positions).values(*_COLUMNS, reason_beginning=reason)
-    return list(map(shapes.StepProgressSerializer().to_representation, rows))
+    return list(map(StepProgressSerializer().to_representation, rows))

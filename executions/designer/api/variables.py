@@ -13,18 +13,18 @@ from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
+from executions.designer.api.steps import masked_result
 from executions.links import page_url
 from executions.models import Execution, Step
 from executions.states import LIVE, WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice, iso_utc
+from nodepilot.core.api.views import ViewSet, route
 from nodepilot.core.redaction import Redactor
 from workflows.api.access import rights_of, workflow_for
 from workflows.definition.problems import shorten
 from workflows.definition.templates import Path, path_text
 from workflows.definition.values import MISSING, Json, compact, parse, parse_or_missing, to_text
-from workflows.designer.api.results import masked_result
 from workflows.models import GlobalVariable, Workflow
 from workflows.resources.globals.values import current_redactor
 from workflows.rights import Level
@@ -35,6 +35,7 @@ LARGEST_RESULT = 1024 * 1024
 """A result of more characters, encrypted, is not opened to list its `json` paths."""
 
 _TYPES = {str: "string", bool: "boolean", list: "list", dict: "object", NoneType: "null"}
+_SCOPE = OpenApiParameter("scope", many=True, description="Loop ids, outermost first: adds their bodies.")
 
 Shown = dict[str, str]
 
@@ -69,15 +70,14 @@ class KnownValuesSerializer(serializers.Serializer[None]):
     steps = KnownStepSerializer(many=True)
 
 
-class Variables(APIView):
-    @extend_schema(
-        summary="Read the globals, and the values of a workflow's last run",
-        parameters=[
-            OpenApiParameter("scope", many=True, description="Loop ids, outermost first: adds their bodies.")
-        ],
-        responses=KnownValuesSerializer,
+class Variables(ViewSet[Workflow]):
+    @extend_schema(parameters=[_SCOPE])
+    @route(
+        "GET {id}/variables",
+        "Read the globals, and the values of a workflow's last run",
+        KnownValuesSerializer,
     )
-    def get(self, request: Request, id: uuid.UUID) -> Response:
+    def variables(self, request: Request, id: uuid.UUID) -> Response:
         workflow = workflow_for(request, id, Level.EDIT, "edit this workflow")
         rights, redactor = rights_of(request), current_redactor()
         runs = list(_last_runs(workflow, request.query_params.getlist("scope")))

@@ -1,14 +1,20 @@
 """Figures about each workflow's latest runs, in two queries that never touch an older run."""
 
 import uuid
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db.models import Case, F, OuterRef, Subquery, When
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
 
+from executions.admin.display import newest_of
+from executions.api.representations import started_at
 from executions.models import Execution
 from executions.states import Status
+from nodepilot.core.api.fields import Milliseconds, Time, iso_utc
+from nodepilot.core.api.serializers import ModelSerializer
 from workflows.models import Workflow
 
 RECENT_RUNS = 20
@@ -22,21 +28,40 @@ class RecentRuns:
     mean_duration: timedelta | None = None
 
 
+class LastExecutionSerializer(ModelSerializer[Execution]):
+    startedAt = serializers.SerializerMethodField()
+    durationMs = Milliseconds(source="duration", allow_null=True)
+
+    class Meta:
+        model = Execution
+        fields = ["id", "status", "completedAt"]
+
+    @extend_schema_field(Time)
+    def get_startedAt(self, run: Execution) -> str:
+        return iso_utc(started_at(run))
+
+
+class RunFiguresSerializer(serializers.Serializer[Workflow]):
+    lastExecution = LastExecutionSerializer(source="recent_runs.last", allow_null=True)
+    successCount = serializers.IntegerField(source="recent_runs.succeeded")
+    totalCount = serializers.IntegerField(source="recent_runs.total")
+    avgDurationMs = Milliseconds(source="recent_runs.mean_duration", allow_null=True)
+
+    def load(self, workflows: Mapping[uuid.UUID, Workflow]) -> None:
+        found = _recent_runs(list(workflows))
+        for pk, workflow in workflows.items():
+            vars(workflow)["recent_runs"] = found.get(pk, RecentRuns())
+
+
 class _Aggregated(Subquery):
     """An aggregate of the column `figure` over a sliced subquery, which the ORM cannot express."""
 
     template = "(SELECT %(function)s(figure) FROM (%(subquery)s) recent)"
 
 
-def recent_runs(workflow_ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, RecentRuns]:
+def _recent_runs(workflow_ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, RecentRuns]:
     # A window function would read every run. Each of these subqueries reads the start of one index range.
-    # Given `=`, PostgreSQL may walk all runs by time instead, to the very end for a quiet workflow.
-    # A range of one id, sorted by workflow first, leaves it only the indexes by workflow.
-    runs = (
-        Execution.objects.whole()
-        .filter(workflow__gte=OuterRef("pk"), workflow__lte=OuterRef("pk"))
-        .order_by("workflow_id", "-created_at")
-    )
+    runs = newest_of(OuterRef("pk"))
     one_if_succeeded = Case(When(status=Status.SUCCEEDED, then=1), default=0)
     successes = runs.values(figure=one_if_succeeded)[:RECENT_RUNS]
     durations = runs.values(figure=F("completed_at") - F("admitted_at"))[:RECENT_RUNS]

@@ -2,18 +2,19 @@
 
 import uuid
 
-from drf_spectacular.utils import extend_schema, extend_schema_field
+from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from executions.models import Execution
+from executions.api.views import visible_run
 from executions.models.agents import AgentEvent, AgentRun
 from nodepilot.core.api.fields import Guid, TextOrNull, Time, iso_utc
 from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.serializers import ModelSerializer
+from nodepilot.core.api.views import describe, route
 from nodepilot.core.errors import NotFound
-from workflows.api.access import rights_of
+from workflows.api.access import RightsViewSet
 from workflows.rights import Level
 
 MOST_EVENTS = 500
@@ -32,22 +33,18 @@ class AgentEventQuery(Input):
     )
 
 
-class AgentRunSerializer(serializers.Serializer[AgentRun]):
-    id = serializers.UUIDField()
+class AgentRunSerializer(ModelSerializer[AgentRun]):
     workflowExecutionId = serializers.UUIDField(source="execution_id")
     stepId = serializers.CharField(source="node_id")
     status = serializers.CharField(source="shown_status", help_text=", ".join(AgentRun.Status.values))
-    startedAt = Time(source="started_at")
     completedAt = serializers.SerializerMethodField(allow_null=True)
-    result = TextOrNull()
-    error = TextOrNull()
-    modelCalls = serializers.IntegerField(source="model_calls")
-    toolCalls = serializers.IntegerField(source="tool_calls")
-    delegations = serializers.IntegerField()
-    inputTokens = serializers.IntegerField(source="input_tokens", allow_null=True)
-    outputTokens = serializers.IntegerField(source="output_tokens", allow_null=True)
-    outcome = serializers.CharField()
-    outcomeReason = TextOrNull(source="outcome_reason")
+
+    class Meta:
+        model = AgentRun
+        fields = [
+            *("id", "startedAt", "result", "error", "outcome", "outcomeReason"),
+            *("modelCalls", "toolCalls", "delegations", "inputTokens", "outputTokens"),
+        ]
 
     @extend_schema_field(Time)
     def get_completedAt(self, run: AgentRun) -> str | None:
@@ -67,34 +64,20 @@ class AgentEventSerializer(serializers.Serializer[AgentEvent]):
         return "" if event.is_for_editors and not self.context["may_edit"] else event.content
 
 
-class AgentRuns(APIView):
-    @extend_schema(
-        summary="List a run's agent journals",
-        parameters=[AgentRunQuery],
-        responses=AgentRunSerializer(many=True),
-    )
-    def get(self, request: Request) -> Response:
-        execution_id = AgentRunQuery.from_query(request)["executionId"]
-        visible = Execution.objects.filter(rights_of(request).workflow_filter(through="workflow__"))
-        if not visible.filter(pk=execution_id).exists():
-            raise NotFound(f"There is no run {execution_id}.")
-        runs = AgentRun.objects.filter(execution=execution_id).with_shown_status()
-        return Response([AgentRunSerializer(run).data for run in runs])
+class AgentRuns(RightsViewSet[AgentRun]):
+    serializer_class = AgentRunSerializer
 
+    @describe("List a run's agent journals", AgentRunSerializer(many=True), query=AgentRunQuery)
+    def list(self, request: Request) -> Response:
+        run = visible_run(request, AgentRunQuery.from_query(request)["executionId"])
+        return self.show(AgentRun.objects.filter(execution=run).with_shown_status(), many=True)
 
-class AgentEvents(APIView):
-    @extend_schema(
-        summary="Read an agent journal",
-        parameters=[AgentEventQuery],
-        responses=AgentEventSerializer(many=True),
-    )
-    def get(self, request: Request, id: uuid.UUID) -> Response:
-        rights = rights_of(request)
-        if (workflow := rights.workflows().filter(executions__agent_runs=id).first()) is None:
+    @route("GET {id}/events", "Read an agent journal", AgentEventSerializer(many=True), query=AgentEventQuery)
+    def events(self, request: Request, id: uuid.UUID) -> Response:
+        if (workflow := self.rights.workflows().filter(executions__agent_runs=id).first()) is None:
             raise NotFound(f"There is no agent run {id}.")
         query = AgentEventQuery.from_query(request)
         events = AgentEvent.objects.filter(run=id, sequence__gt=query["after"])
-        shown = AgentEventSerializer(context={"may_edit": rights.level(workflow) >= Level.EDIT})
-        return Response(
-            [shown.to_representation(each) for each in events[: min(query["pageSize"], MOST_EVENTS)]]
-        )
+        context = {"may_edit": self.rights.level(workflow) >= Level.EDIT}
+        page = events[: min(query["pageSize"], MOST_EVENTS)]
+        return Response(AgentEventSerializer(page, many=True, context=context).data)

@@ -11,7 +11,6 @@ from django.shortcuts import redirect
 from django.views.decorators.debug import sensitive_post_parameters
 
 from executions.admin.display import run_url
-from executions.inputs import is_secret_input
 from executions.verbs import start
 from nodepilot.core.admin.fields import LinesField, ask_again
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
@@ -20,7 +19,13 @@ from workflows.admin.access import rights_of, visible_workflow
 from workflows.admin.outline import unready_callees
 from workflows.admin.state import workflow_url
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS
-from workflows.definition.parameters import InvalidInputs, Parameter, checked_inputs, declared_parameters
+from workflows.definition.parameters import (
+    InvalidInputs,
+    Parameter,
+    checked_inputs,
+    declared_parameters,
+    is_secret_input,
+)
 from workflows.definition.problems import shorten
 from workflows.definition.values import indented, to_text
 from workflows.models import Workflow, WorkflowVersion

@@ -5,25 +5,25 @@ from typing import Any
 
 from django.db.models import Case, Q, QuerySet, When
 from django.db.models.functions import Length, Substr
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from executions.engine.step_state import MOST_SHOWN_CHARACTERS
+from executions.api.representations import FailedAttemptSerializer
+from executions.designer.api.progress import visible_run
+from executions.engine.step_state import MOST_SHOWN_CHARACTERS, readable_result
 from executions.models import Execution, Step
 from executions.states import WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice
 from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.views import ViewSet, route
+from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.errors import Forbidden, NotFound
 from nodepilot.core.fields import storable
+from nodepilot.core.redaction import Redactor
 from workflows.api.access import may_read_configs, rights_of
 from workflows.definition.structure import MOST_NODES
-from workflows.definition.values import Json, indented, parse
-from workflows.designer.api import shapes
-from workflows.designer.api.progress import visible_run, visible_runs
-from workflows.designer.api.results import masked_result
+from workflows.definition.values import MISSING, Json, indented, parse
 from workflows.resources.globals.values import current_redactor
 
 PAGE_CHARACTERS = 20_000
@@ -52,9 +52,38 @@ class _StepTextQuery(_PageQuery):
     name = Choice(_STEP_TEXT_NAMES, default="output")
 
 
-class StepDetails(APIView):
-    @extend_schema(summary="Read a step", responses=shapes.StepDetailsSerializer)
-    def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
+class TextPageSerializer(serializers.Serializer[None]):
+    text = serializers.CharField()
+    pages = serializers.IntegerField()
+
+
+class StepDetailsSerializer(serializers.Serializer[None]):
+    target = serializers.CharField()
+    reason = serializers.CharField()
+    failedAttempts = FailedAttemptSerializer(many=True)
+    errorLine = serializers.IntegerField(allow_null=True)
+    warnings = serializers.ListField(child=serializers.CharField())
+    withheld = serializers.DictField(child=serializers.CharField(), help_text="Why a param cannot be read.")
+    texts = serializers.DictField(child=TextPageSerializer(), help_text="The first page of each.")
+    variables = serializers.DictField(allow_null=True)
+
+
+class ChildRunSerializer(serializers.Serializer[object]):
+    id = serializers.UUIDField()
+    workflowId = serializers.UUIDField(source="workflow")
+    workflowName = serializers.CharField(source="workflow__name")
+    itemIndex = serializers.IntegerField(source="item_index", allow_null=True)
+    status = Choice(Status)
+
+
+class ChildRunPageSerializer(serializers.Serializer[None]):
+    items = ChildRunSerializer(many=True)
+    pages = serializers.IntegerField()
+
+
+class Steps(ViewSet[Execution]):
+    @route("GET {id}/steps/<int:position>", "Read a step", StepDetailsSerializer)
+    def details(self, request: Request, id: uuid.UUID, position: int) -> Response:
         run = visible_run(request, id)
         row = _step_row(run, position)
         step = row.values("target", "reason", "failed_attempts_json", "warnings_json", "error_line").get()
@@ -75,47 +104,52 @@ class StepDetails(APIView):
             }
         )
 
-
-class StepText(APIView):
-    @extend_schema(
-        summary="Read a page of a step's text",
-        parameters=[_StepTextQuery],
-        responses=shapes.TextPageSerializer,
+    @route(
+        "GET {id}/steps/<int:position>/text",
+        "Read a page of a step's text",
+        TextPageSerializer,
+        query=_StepTextQuery,
     )
-    def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
+    def step_text(self, request: Request, id: uuid.UUID, position: int) -> Response:
         run, query = visible_run(request, id), _StepTextQuery.from_query(request)
         if query["name"] not in _readable_texts(request, run):
             raise Forbidden("Only those who may edit the workflow see a step's input.")
         row = _step_row(run, position)
         return Response(_step_text(row, _whole_result(row), query["name"], query["page"]))
 
-
-class RunText(APIView):
-    @extend_schema(
-        summary="Read a page of a run's text", parameters=[_RunTextQuery], responses=shapes.TextPageSerializer
-    )
-    def get(self, request: Request, id: uuid.UUID) -> Response:
+    @route("GET {id}/text", "Read a page of a run's text", TextPageSerializer, query=_RunTextQuery)
+    def run_text(self, request: Request, id: uuid.UUID) -> Response:
         run, query = visible_run(request, id), _RunTextQuery.from_query(request)
         row = Execution.objects.filter(pk=run.pk)
         return Response(_text_page(row, _RUN_TEXTS[query["name"]], query["page"]))
 
-
-class Children(APIView):
-    """The runs that a step started, the failed ones first."""
-
-    @extend_schema(
-        summary="List a step's child runs", parameters=[_PageQuery], responses=shapes.ChildRunPageSerializer
+    @route(
+        "GET {id}/steps/<int:position>/children",
+        "List a step's child runs",
+        ChildRunPageSerializer,
+        query=_PageQuery,
     )
-    def get(self, request: Request, id: uuid.UUID, position: int) -> Response:
+    def children(self, request: Request, id: uuid.UUID, position: int) -> Response:
+        """The runs that a step started, the failed ones first."""
         run, page = visible_run(request, id), _PageQuery.from_query(request)["page"]
-        children = visible_runs(request).filter(parent=run, parent_position=position)
+        visible = Execution.objects.visible_with(rights_of(request))
+        children = visible.filter(parent=run, parent_position=position)
         failed_first = Case(When(status=Status.FAILED, then=0), default=1)
         rows = children.order_by(failed_first, "item_index", "created_at").values(
             "id", "workflow", "workflow__name", "item_index", "status"
         )
         shown = rows[(page - 1) * PAGE_CHILDREN : page * PAGE_CHILDREN]
-        items = list(map(shapes.ChildRunSerializer().to_representation, shown))
+        items = list(map(ChildRunSerializer().to_representation, shown))
         return Response({"items": items, "pages": _pages(children.count(), PAGE_CHILDREN)})
+
+
+def masked_result(sealed: str, redactor: Redactor, *keys: str) -> dict[str, Json]:
+    """Those of the keys that an encrypted result has. The secrets that a result holds are sealed with it."""
+    try:
+        result = vars(readable_result(Step(sealed_result=sealed), redactor)) if sealed else {}
+    except Undecryptable:
+        return {}
+    return {key: result[key] for key in keys if result.get(key, MISSING) is not MISSING}
 
 
 def _readable_texts(request: Request, run: Execution) -> list[str]:

@@ -1,0 +1,1 @@
+"""What the designer reads of runs."""
