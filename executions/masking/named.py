@@ -13,7 +13,11 @@ from workflows.definition.values import Json, parse_or_missing
 _JSON_PAIR = re.compile(r'"([^"\\]{1,200})"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"')
 _QUOTED_JSON_PAIR = re.compile(r'\\"([^"\\]{1,200})\\"\s*:\s*\\"((?:[^"\\]|\\\\\\.|\\?\\[^"\\])*)\\"')
 _FORM_PAIR = re.compile(r"(?:\A|[&?])([^=&?]{1,200})=([^&#]+)")
-_SPACE = re.compile(r"\s")
+# A line that is one word, such as the body below an answer's status line, or a URL's query anywhere.
+_FORM = re.compile(r"""^[^\s"]++(?=\r?$)|\?[^\s"'<>\\{]+""", re.MULTILINE)
+# How PowerShell writes an object as text: @{Name=Ada; Password=secret}
+_OBJECT = re.compile(r"^@\{.*(?=\}\r?$)", re.MULTILINE)
+_OBJECT_PAIR = re.compile(r"(?:@\{|; )(\w{1,200})=(.*?)(?=; \w{1,200}=|\Z)")
 
 
 class FieldRedactor(Redactor):
@@ -63,7 +67,7 @@ def _is_named(key: str, value: Json) -> bool:
 
 
 def _pairs_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
-    """The place and the decoded text of each such value in JSON, JSON inside JSON, a form or a URL."""
+    """Each such value's place and decoded text in JSON, JSON inside JSON, a form, a URL or an object."""
     if not may_name_a_secret(text):
         return
     for pattern, levels in ((_JSON_PAIR, 1), (_QUOTED_JSON_PAIR, 2)):
@@ -72,7 +76,11 @@ def _pairs_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
                 for _ in range(levels):
                     value = read if isinstance(read := parse_or_missing(f'"{value}"'), str) else value
                 yield pair.span(2), value
-    if '"' not in text and not _SPACE.search(text):
-        for pair in _FORM_PAIR.finditer(text):
-            if _is_named(unquote_plus(pair[1]), pair[2]):
-                yield pair.span(2), unquote_plus(pair[2])
+    if "=" not in text:
+        return
+    for whole, pairs, decode in ((_FORM, _FORM_PAIR, unquote_plus), (_OBJECT, _OBJECT_PAIR, str)):
+        for found in whole.finditer(text):
+            for pair in pairs.finditer(found[0]):
+                # The text of a boolean, as in CannotChangePassword=False.
+                if _is_named(decode(pair[1]), pair[2]) and pair[2] not in ("True", "False"):
+                    yield (found.start() + pair.start(2), found.start() + pair.end(2)), decode(pair[2])

@@ -16,7 +16,7 @@ from executions.models.alerts import AlertDelivery, AlertIncident
 from executions.states import Status
 from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.redaction import Redactor
-from workflows.definition.values import MISSING, compact, parse
+from workflows.definition.values import MISSING, compact, parse, parse_or_missing
 
 _RESULT = ("output", "error", "params_json", "sealed_result")
 _STEP_TEXTS = ("reason", "target", "trace", "input_json", "variables_json", "warnings_json")
@@ -29,13 +29,13 @@ def mask_runs(run_ids: Collection[UUID], redactor: Redactor) -> None:
     for row in _rows(runs, "error_message", "inputs_json", "sealed_inputs", "return_json", "sealed_return"):
         changes = _masked(row, ("error_message",), redactor)
         for plain, sealed in (("inputs_json", "sealed_inputs"), ("return_json", "sealed_return")):
-            if redactor.spans(row[plain]):
+            if _holds_secret(row[plain], redactor):
                 changes[plain], changes[sealed] = protect_again(row[plain], row[sealed], redactor)
         _update(runs, row, changes)
     steps = Step.objects.filter(execution__in=run_ids)
     for row in _rows(steps, "status", "failed_attempts_json", *_RESULT, *_STEP_TEXTS):
         changes = _masked(row, _STEP_TEXTS, redactor) | _masked_result(row, redactor)
-        if redactor.spans(row["failed_attempts_json"]):
+        if _holds_secret(row["failed_attempts_json"], redactor):
             changes["failed_attempts_json"] = attempts_json(parse(row["failed_attempts_json"]), redactor)
         _update(steps, row, changes)
     agents = AgentRun.objects.filter(execution__in=run_ids)
@@ -53,7 +53,7 @@ def mask_what_outlives_runs(redactor: Redactor) -> None:
 
 def _masked_result(row: dict[str, Any], redactor: Redactor) -> dict[str, str]:
     """From the whole result, since a secret may lie in what is not shown, or across the cut."""
-    if row["sealed_result"] or any(redactor.spans(row[name]) for name in _RESULT):
+    if row["sealed_result"] or any(_holds_secret(row[name], redactor) for name in _RESULT):
         step = Step(status=row["status"], **{name: row[name] for name in _RESULT})
         known: set[str] = set()
         found: set[str] = set()
@@ -85,8 +85,16 @@ def _masked(row: dict[str, Any], columns: tuple[str, ...], redactor: Redactor) -
     return {
         name: compact(redactor.mask_json(parse(text))) if name.endswith("_json") else redactor.mask(text)
         for name in columns
-        if redactor.spans(text := row[name])
+        if _holds_secret(text := row[name], redactor)
     }
+
+
+def _holds_secret(text: str, redactor: Redactor) -> bool:
+    if redactor.spans(text):
+        return True
+    # A JSON column escapes a text once more, which can be deeper than any spelling goes.
+    value = parse_or_missing(text) if "\\\\" in text else MISSING
+    return value is not MISSING and redactor.mask_json(value) != value
 
 
 def _update(table: QuerySet[Any], row: dict[str, Any], changes: dict[str, str]) -> None:

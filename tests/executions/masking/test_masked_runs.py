@@ -250,6 +250,18 @@ def test_a_global_that_becomes_secret_leaves_earlier_runs_which_still_go_on(monk
     assert (len(steps.texts("read")), leaks(TOKEN)) == (2, [])
 
 
+def test_a_global_that_becomes_secret_leaves_json_that_was_quoted_again_and_again():
+    value = f'{TOKEN}"x'
+    set_global("code", value)
+    echoed = json.dumps({"error": json.dumps({"sent": value})})
+    run(chain(act("use", fail="{{manual.given}}")), {"given": echoed}, types=[Scripted()])
+
+    set_global("code", None, secret=True)
+    wait_until(lambda: sweeps.carry_on() or not Sweep.objects.exists())
+
+    assert leaks(TOKEN) == []
+
+
 def test_a_global_that_becomes_secret_leaves_a_run_that_is_under_way_and_its_journal():
     set_global("code", TOKEN)
     switched = threading.Event()
