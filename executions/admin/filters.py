@@ -5,8 +5,6 @@ from datetime import datetime, timedelta
 from typing import Any
 from uuid import UUID
 
-from django.contrib import admin
-from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils import timezone
@@ -14,6 +12,7 @@ from django.utils import timezone
 from executions.admin.display import newest_of
 from executions.models import Execution
 from executions.states import LIVE, RunOutcome, Status
+from nodepilot.core.admin.pages import ConditionFilter
 from nodepilot.core.models import User
 from workflows.admin.access import rights_of
 from workflows.definition.problems import shorten
@@ -23,24 +22,7 @@ _MOST_WORKFLOW_CHOICES = 10
 Choices = list[tuple[str, str]]
 
 
-class RunFilter(admin.SimpleListFilter):
-    options: dict[str, tuple[str, Q]] = {}
-    """The label and the condition for each value."""
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
-        return [(value, label) for value, (label, _) in self.options.items()]
-
-    def condition(self, value: str) -> Q:
-        return self.options[value][1]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Execution]) -> QuerySet[Execution]:
-        try:
-            return queryset.filter(self.condition(value)) if (value := self.value()) else queryset
-        except (KeyError, ValueError) as error:
-            raise IncorrectLookupParameters(error) from None
-
-
-class StatusFilter(RunFilter):
+class StatusFilter(ConditionFilter):
     title = parameter_name = "status"
     options = {status.value: (status.value, Q(status=status)) for status in Status}
 
@@ -52,7 +34,7 @@ class StatusFilter(RunFilter):
         return ~Q(status__in=[status for status in Status if status != Status.SUCCEEDED])
 
 
-class OutcomeFilter(RunFilter):
+class OutcomeFilter(ConditionFilter):
     title = parameter_name = "outcome"
     # A run that is being stopped has its outcome already, but does not show it yet.
     options = {
@@ -66,12 +48,12 @@ class OutcomeFilter(RunFilter):
     }
 
 
-class LevelFilter(RunFilter):
+class LevelFilter(ConditionFilter):
     title = parameter_name = "level"
     options = {"top": ("Top-level runs", Q(depth=0)), "child": ("Child runs", Q(depth__gt=0))}
 
 
-class DateFilter(RunFilter):
+class DateFilter(ConditionFilter):
     title = "date"
     parameter_name = "started"
     _periods = {
@@ -88,7 +70,7 @@ class DateFilter(RunFilter):
         return Q(created_at__gte=timezone.now() - self._periods[value][1])
 
 
-class WorkflowFilter(RunFilter):
+class WorkflowFilter(ConditionFilter):
     """Offers the workflows that ran last. The search and each workflow's page reach the others."""
 
     title = parameter_name = "workflow"
@@ -102,15 +84,11 @@ class WorkflowFilter(RunFilter):
             names.update(workflows.filter(pk=chosen[0]).values_list("pk", "name"))
         return sorted(((str(pk), shorten(name, 60)) for pk, name in names.items()), key=lambda pair: pair[1])
 
-    def has_output(self) -> bool:
-        # Django drops a filter without choices, and would then list every run.
-        return bool(self.lookup_choices or self.value())
-
     def condition(self, value: str) -> Q:
         return Q(workflow=UUID(value))
 
 
-class ParentFilter(RunFilter):
+class ParentFilter(ConditionFilter):
     """Appears only when a run's page links to its children."""
 
     title = "parent run"

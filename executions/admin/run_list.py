@@ -1,5 +1,8 @@
 """The list of runs, and the addresses of the pages behind it."""
 
+from collections.abc import Callable
+from typing import Any
+
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
@@ -15,10 +18,20 @@ from nodepilot.core.admin.paging import BoundedPaginator
 from workflows.admin.access import RightsAdmin
 
 
+def _column(name: str, heading: str) -> Callable[[Any, Execution], str]:
+    """Shows that property of a RunRow."""
+    return admin.display(description=heading)(lambda _, run: getattr(RunRow(run), name))
+
+
 @admin.register(Execution)
 class ExecutionAdmin(RightsAdmin[Execution], ReadOnlyAdmin[Execution]):
     change_list_template = "admin/executions/execution/list.html"
     list_display = ("run", "workflow_name", "state", "started", "duration", "origin")
+    run = _column("link", "run")
+    state = _column("badge", "status")
+    started = _column("started", "started")
+    duration = _column("duration", "duration")
+    origin = _column("origin", "how it started")
     list_filter = (
         filters.ParentFilter,
         filters.StatusFilter,
@@ -55,27 +68,7 @@ class ExecutionAdmin(RightsAdmin[Execution], ReadOnlyAdmin[Execution]):
     ) -> tuple[QuerySet[Execution], bool]:
         return filters.search(queryset, search_term), False
 
-    @admin.display
-    def run(self, run: Execution) -> str:
-        return RunRow(run).link
-
     @admin.display(description="workflow")
     def workflow_name(self, run: Execution) -> str:
         url = reverse("admin:workflows_workflow_change", args=[run.workflow_id])
         return format_html('<a class="plain" href="{}">{}</a>', url, run.workflow.name)
-
-    @admin.display(description="status")
-    def state(self, run: Execution) -> str:
-        return RunRow(run).badge
-
-    @admin.display
-    def started(self, run: Execution) -> str:
-        return RunRow(run).started
-
-    @admin.display
-    def duration(self, run: Execution) -> str:
-        return RunRow(run).duration
-
-    @admin.display(description="how it started")
-    def origin(self, run: Execution) -> str:
-        return RunRow(run).origin

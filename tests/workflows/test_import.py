@@ -132,7 +132,8 @@ def test_every_sample_workflow_arrives_whole_apart_from_the_ids_that_the_report_
 
         result = import_workflows(None, found)
 
-        assert (len(result.imported), result.dropped) == (len(found), []), path
+        dropped = [why for entry in result.report.record.entries for why in entry.dropped]
+        assert (len(result.imported), dropped) == (len(found), []), path
         for each in result.imported:
             expected = json.dumps(each.item.raw["definition"])
             for dependency in result.report.record.dependencies:

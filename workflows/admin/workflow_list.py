@@ -14,6 +14,7 @@ from django.urls import URLPattern
 from django.utils.html import format_html
 
 from nodepilot.core.admin.display import NOTHING, name_with_aside
+from nodepilot.core.admin.pages import ConditionFilter
 from workflows.admin import editor, extra_pages, switching, versions, workflow_page
 from workflows.admin.access import RightsAdmin, rights_of, visible_workflow
 from workflows.admin.folder_paths import folder_url, in_tree_order, shown_path, visible_lineage
@@ -30,10 +31,10 @@ from workflows.rights import Level
 from workflows.verbs import publishing
 
 
-class StateFilter(admin.SimpleListFilter):
+class StateFilter(ConditionFilter):
     title = parameter_name = "state"
     _published = Q(published_version__isnull=False)
-    _options = {
+    options = {
         "enabled": ("Enabled", Q(is_enabled=True)),
         "disabled": ("Disabled", _published & Q(is_enabled=False)),
         "unpublished": ("Not published", ~_published),
@@ -42,22 +43,15 @@ class StateFilter(admin.SimpleListFilter):
         "problems": ("Published with problems", _published),
     }
 
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(value, label) for value, (label, _) in self._options.items()]
-
     def queryset(self, request: HttpRequest, queryset: QuerySet[Workflow]) -> QuerySet[Workflow]:
-        if not (value := self.value()):
-            return queryset
-        if value not in self._options:
-            raise IncorrectLookupParameters
-        queryset = queryset.filter(self._options[value][1])
-        if value == "problems":
+        queryset = super().queryset(request, queryset)
+        if self.value() == "problems":
             versions = queryset.values_list("published_version", flat=True)
             return queryset.filter(published_version__in=problems_of(versions))
         return queryset
 
 
-class FolderFilter(admin.SimpleListFilter):
+class FolderFilter(ConditionFilter):
     """Offers the top folders, and opens up along the chosen one. A folder includes those below it."""
 
     title = parameter_name = "folder"
@@ -70,10 +64,6 @@ class FolderFilter(admin.SimpleListFilter):
             for folder in in_tree_order(rights)
             if folder.parent_id and (folder.parent_id in opened or not rights.level_at(folder.parent_id))
         ]
-
-    def has_output(self) -> bool:
-        # Django drops a filter without choices, and would then list every workflow.
-        return bool(self.lookup_choices or self.value())
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Workflow]) -> QuerySet[Workflow]:
         if not self.value():
@@ -90,20 +80,18 @@ class FolderFilter(admin.SimpleListFilter):
             return None
 
 
-class TriggerFilter(admin.SimpleListFilter):
+class TriggerFilter(ConditionFilter):
     title = parameter_name = "trigger"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
         names = sorted(name for name, node_type in catalog.items() if node_type.category == "trigger")
         return [(name, trigger_label(name)) for name in names]
 
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Workflow]:
-        if not (value := self.value()):
-            return queryset
+    def condition(self, value: str) -> Q:
         if value not in catalog:
             raise IncorrectLookupParameters
         # As text, since SQLite cannot look inside a JSON array.
-        return queryset.filter(trigger_types__icontains=f'"{value}"')
+        return Q(trigger_types__icontains=f'"{value}"')
 
 
 def _run_button(workflow: Workflow) -> str:

@@ -4,13 +4,13 @@ import inspect
 from functools import cache
 from typing import Any
 
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from nodepilot.core.api.fields import Choice
+from nodepilot.core.api.views import describe
 from workflows.definition.catalog import NodeType, catalog
 from workflows.definition.labels import config_schema
 
@@ -40,7 +40,7 @@ class NodeTypeSerializer(serializers.Serializer[None]):
 
 
 class ActivityCatalog(APIView):
-    @extend_schema(summary="List the node types", responses=NodeTypeSerializer(many=True))
+    @describe("List the node types", NodeTypeSerializer(many=True))
     def get(self, request: Request) -> Response:
         return Response([_show(catalog[name]) for name in sorted(catalog)])
 

@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from django.contrib.auth.models import Group
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -14,6 +13,7 @@ from rest_framework.views import APIView
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Choice, Text
 from nodepilot.core.api.inputs import Input, invalid
+from nodepilot.core.api.views import describe
 from nodepilot.core.errors import Forbidden, Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
@@ -43,7 +43,7 @@ class GrantSerializer(serializers.Serializer[None]):
 class Grants(APIView):
     model: type[Any] = Workflow
 
-    @extend_schema(summary="List the grants on this object itself", responses=GrantSerializer(many=True))
+    @describe("List the grants on this object itself", GrantSerializer(many=True))
     def get(self, request: Request, id: uuid.UUID) -> Response:
         return Response(
             [
@@ -56,7 +56,7 @@ class Grants(APIView):
             ]
         )
 
-    @extend_schema(summary="Set one holder's grant", request=GrantBody, responses={204: None})
+    @describe("Set one holder's grant", body=GrantBody)
     def put(self, request: Request, id: uuid.UUID) -> Response:
         subject = self._subject(request, id)
         # Before the holder is looked up, or anyone could probe for account names.

@@ -18,6 +18,7 @@ from workflows.definition.values import Json, to_text
 from workflows.models import Folder, Workflow
 from workflows.models.import_report import ImportReport
 from workflows.models.workflow import MOST_NAME_CHARACTERS
+from workflows.portability.assessment import Assessment, Assessor
 from workflows.portability.binding import Binder
 from workflows.portability.bundle import Bundle, Item
 from workflows.portability.folders import Folders
@@ -26,7 +27,6 @@ from workflows.portability.record import Entry, Record
 from workflows.portability.reporting import Report
 from workflows.portability.resources import Inventory
 from workflows.portability.result import Imported, ImportResult
-from workflows.portability.standing import Examiner, Standing
 from workflows.portability.variables import Variables
 from workflows.rights import Rights
 from workflows.verbs.editing import Draft, create, limit_concurrency, require_may_add, require_valid_limit
@@ -67,14 +67,14 @@ def import_bundle(
             )
             _store(actor, report.stored, report.record)
         plan.variables.create()
-        for standing, draft, limit, path in plan.arrivals:
+        for assessment, draft, limit, path in plan.arrivals:
             home = folders.make(path) if path else folder
             # One transaction each, so that a large import never holds SQLite's write lock for long.
             with transaction.atomic():
-                new_id = uuid.UUID(standing.entry.workflow_id)
-                standing.workflow = create(actor, draft, locked=False, folder=home, workflow_id=new_id)
+                new_id = uuid.UUID(assessment.entry.workflow_id)
+                assessment.workflow = create(actor, draft, locked=False, folder=home, workflow_id=new_id)
                 if limit != (None, None):
-                    limit_concurrency(actor, standing.workflow, *limit)
+                    limit_concurrency(actor, assessment.workflow, *limit)
     return ImportResult(bundle.items, report)
 
 
@@ -82,9 +82,9 @@ class _Plan:
     """All that an import decides. It only reads, so that a preview shows just what the import will do."""
 
     def __init__(self, rights: Rights, bundle: Bundle, choices: Mapping[int, str], folders: Folders) -> None:
-        self.arrivals: list[tuple[Standing, Draft, tuple[Json, Json], tuple[str, ...]]] = []
+        self.arrivals: list[tuple[Assessment, Draft, tuple[Json, Json], tuple[str, ...]]] = []
         self.variables, self._folders = Variables(rights, bundle.globals), folders
-        self._examiner, inventory = Examiner(rights, self.variables.new_names), Inventory(rights)
+        self._assessor, inventory = Assessor(rights, self.variables.new_names), Inventory(rights)
         drafts = {item: _draft_or_reason(item) for item in bundle.items}
         self._new_ids = {
             item: str(uuid.uuid4()) if isinstance(draft, Draft) else None for item, draft in drafts.items()
@@ -94,23 +94,23 @@ class _Plan:
         self._renamed = {
             item.name.casefold(): name for item, name in self._names.items() if name != item.name
         }
-        standings = [self._standing(at, item, draft) for at, (item, draft) in enumerate(drafts.items())]
-        entries = [each.entry for each in standings]
+        assessments = [self._assessment(at, item, draft) for at, (item, draft) in enumerate(drafts.items())]
+        entries = [each.entry for each in assessments]
         record = Record(entries, self._binder.dependencies, list(bundle.notes), self.variables.entries)
-        self.report = Report(record, dict(enumerate(standings)), inventory)
+        self.report = Report(record, dict(enumerate(assessments)), inventory)
 
-    def _standing(self, at: int, item: Item, draft: Draft | str) -> Standing:
+    def _assessment(self, at: int, item: Item, draft: Draft | str) -> Assessment:
         if isinstance(draft, Draft):
             try:
                 return self._arrival(at, item, draft)
             except Refusal as refusal:
                 draft = str(refusal)
-        shown = self._examiner.shown(item.name, draft)
-        return Standing(Entry(shown(item.place), shown(shorten(item.name)), skipped=shown(draft)))
+        shown = self._assessor.shown(item.name, draft)
+        return Assessment(Entry(shown(item.place), shown(shorten(item.name)), skipped=shown(draft)))
 
-    def _arrival(self, at: int, item: Item, draft: Draft) -> Standing:
+    def _arrival(self, at: int, item: Item, draft: Draft) -> Assessment:
         definition, name = deepcopy(draft.definition), self._names[item]
-        shown = self._examiner.shown(definition, item.name, item.unknown_keys)
+        shown = self._assessor.shown(definition, item.name, item.unknown_keys)
         self._binder.bind(at, item, definition, shown)
         self.variables.mark_readers(definition)
         draft = replace(draft, name=name, definition=definition)
@@ -131,9 +131,9 @@ class _Plan:
             entry.dropped.append(f"The concurrency limit was left out: {error}")
             limit = None, None
         workflow = Workflow(id=uuid.UUID(entry.workflow_id), name=shown(name))
-        standing = self._examiner.examine(entry, workflow, definition, shown)
-        self.arrivals.append((standing, draft, limit, path))
-        return standing
+        assessment = self._assessor.assess(entry, workflow, definition, shown)
+        self.arrivals.append((assessment, draft, limit, path))
+        return assessment
 
     def _calls_left_behind(self, definition: Json, shown: Callable[[str], str]) -> Iterator[str]:
         for slot in slots_in(definition) if self._renamed else ():

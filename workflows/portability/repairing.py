@@ -1,7 +1,7 @@
-"""The repair verb: one choice in a report reaches every node that uses the dependency."""
+"""The verbs that change workflows from their import report: choosing targets, and accepting findings."""
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -9,16 +9,17 @@ from django.db import transaction
 
 from nodepilot.core.errors import Conflict, NotFound, Refusal
 from nodepilot.core.models import User
+from workflows.definition.findings import findings_in
 from workflows.definition.leftovers import PLACEHOLDER
 from workflows.definition.slots import Path, as_guid, written
 from workflows.definition.values import Json
 from workflows.models import Workflow
 from workflows.models.import_report import ImportReport
+from workflows.portability.assessment import slots_by_fingerprint
 from workflows.portability.binding import rebind
 from workflows.portability.record import REMOVE, Dependency, Record, State, Use
 from workflows.portability.reporting import visible_reports
 from workflows.portability.resources import Inventory
-from workflows.portability.standing import slots_by_fingerprint
 from workflows.rights import Level, Rights
 from workflows.verbs.editing import revise
 
@@ -33,10 +34,11 @@ class Repair:
 def repair(actor: User | None, stored: ImportReport, choices: Mapping[int, str]) -> Repair:
     """`choices` has a target's id, or REMOVE, by dependency number. Each workflow gets one new version.
 
-    A node that someone has given another value since is left alone.
+    One choice reaches every node that uses the dependency. A node that someone has given another value
+    since is left alone.
     """
     rights = Rights(actor)
-    record, inventory = record_of(rights, stored), Inventory(rights)
+    record, inventory = _record_of(rights, stored), Inventory(rights)
     targets = {number: _target(record, number, choice, inventory) for number, choice in choices.items()}
     wanted: dict[str, list[tuple[Use, str]]] = defaultdict(list)
     for number, target in targets.items():
@@ -44,18 +46,38 @@ def repair(actor: User | None, stored: ImportReport, choices: Mapping[int, str])
             wanted[record.entries[use.entry].workflow_id].append((use, target))
 
     changes = {workflow_id: partial(_apply, uses) for workflow_id, uses in wanted.items()}
-    result = revise_each(rights, changes, "Repaired", "No node is left that this would change.")
+    result = _revise_each(rights, changes, "Repaired", "No node is left that this would change.")
     _remember(stored, targets, result.changed, f"by {actor.username}" if actor else "on the command line")
     return result
 
 
-def record_of(rights: Rights, stored: ImportReport) -> Record:
+def accept(actor: User | None, stored: ImportReport, finding_ids: Iterable[str]) -> Repair:
+    """They no longer block publishing. Each workflow gets one new version, which says who accepted what."""
+    rights = Rights(actor)
+    own = {entry.workflow_id for entry in _record_of(rights, stored).entries if entry.workflow_id}
+    keys: dict[str, set[str]] = defaultdict(set)
+    for finding_id in finding_ids:
+        workflow_id, _, key = finding_id.partition(".")
+        keys[workflow_id].add(key)
+    who = actor.username if actor else "the command line"
+    changes = {workflow_id: partial(_mark, keys[workflow_id], who) for workflow_id in own & keys.keys()}
+    return _revise_each(rights, changes, "Accepted", "None of these findings is open.")
+
+
+def _mark(keys: set[str], who: str, definition: Json) -> bool:
+    chosen = [each for each in findings_in(definition) if each.key in keys and not each.accepted]
+    for finding in chosen:
+        finding.raw["accepted"] = who
+    return bool(chosen)
+
+
+def _record_of(rights: Rights, stored: ImportReport) -> Record:
     if not visible_reports(rights).filter(pk=stored.pk, is_preview=False).exists():
         raise NotFound("There is no such import report.")
     return Record.from_text(stored.content)
 
 
-def revise_each(
+def _revise_each(
     rights: Rights, changes: Mapping[str, Callable[[Json], bool]], done: str, if_none: str
 ) -> Repair:
     """`changes` are by workflow id. Refuses if no workflow was changed."""

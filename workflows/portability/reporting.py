@@ -1,7 +1,7 @@
 """An import's report as one user sees it now. The page, the API and the command all show this."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -10,10 +10,9 @@ from django.db.models import Q, QuerySet
 from workflows.definition.leftovers import EXPORT_MASK, PLACEHOLDER
 from workflows.definition.values import Json
 from workflows.models.import_report import ImportReport
-from workflows.portability.overview import Overview
+from workflows.portability.assessment import Assessment, Assessor
 from workflows.portability.record import Dependency, Record, State, Use
 from workflows.portability.resources import Inventory, Resource
-from workflows.portability.standing import Examiner, Standing
 from workflows.rights import Level, Rights
 
 _MOST_CANDIDATES = 20
@@ -28,7 +27,7 @@ _CUSTOM_NODES = "Custom activities are kept as they are, but cannot run yet. Rep
 @dataclass(frozen=True)
 class ShownUse:
     use: Use
-    standing: Standing
+    assessment: Assessment
     is_open: bool
 
 
@@ -46,10 +45,67 @@ class ShownDependency:
         return self.state in (State.MISSING, State.AMBIGUOUS)
 
 
+@dataclass(frozen=True)
+class MissingType:
+    name: str
+    activities: int
+    workflows: int
+    callers: int
+    """Other workflows that call those, directly or not."""
+
+
+class Overview:
+    """What whoever leads a migration asks first: what holds up the most workflows."""
+
+    def __init__(self, record: Record, assessments: Mapping[int, Assessment]) -> None:
+        self._assessments = assessments
+        positions = {each.entry.workflow_id: at for at, each in assessments.items() if each.workflow}
+        self._callers: dict[int, set[int]] = defaultdict(set)
+        for use in (use for each in record.dependencies for use in each.uses):
+            if use.bound_to in positions and use.entry in assessments:
+                self._callers[positions[use.bound_to]].add(use.entry)
+
+    @property
+    def need_work(self) -> list[Assessment]:
+        """Those closest to done come first."""
+        return sorted(
+            (each for each in self._assessments.values() if each.blockers),
+            key=lambda each: len(each.blockers),
+        )
+
+    @property
+    def waiting(self) -> list[Assessment]:
+        """Ready themselves, but they call one that is not."""
+        blocked = [at for at, each in self._assessments.items() if each.blockers]
+        return [self._assessments[at] for at in sorted(self._callers_of(blocked))]
+
+    @property
+    def missing_types(self) -> list[MissingType]:
+        """The one that blocks the most comes first."""
+        places: dict[str, Counter[int]] = defaultdict(Counter)
+        for at, assessment in self._assessments.items():
+            for finding in assessment.open_findings:
+                if finding.code == "placeholder":
+                    places[finding.subject][at] += 1
+        types = [
+            MissingType(name, counts.total(), len(counts), len(self._callers_of(counts)))
+            for name, counts in places.items()
+        ]
+        return sorted(types, key=lambda each: (-each.workflows - each.callers, -each.activities, each.name))
+
+    def _callers_of(self, called: Iterable[int]) -> set[int]:
+        reached = list(called)
+        seen, own = set(reached), set(reached)
+        for at in reached:
+            reached += self._callers[at] - seen
+            seen |= self._callers[at]
+        return seen - own
+
+
 @dataclass
 class Report:
     record: Record
-    standings: Mapping[int, Standing]
+    assessments: Mapping[int, Assessment]
     """By position in the record. Without workflows that are deleted, or that the reader may not edit."""
     inventory: Inventory
     stored: ImportReport | None = None
@@ -60,23 +116,23 @@ class Report:
 
     @cached_property
     def overview(self) -> Overview:
-        return Overview(self.record, self.standings)
+        return Overview(self.record, self.assessments)
 
     @cached_property
     def summary(self) -> dict[str, int]:
-        states = Counter(standing.state for standing in self.standings.values())
+        states = Counter(assessment.state for assessment in self.assessments.values())
         return {
             **{state: states[state] for state in ("ready", "blocked", "skipped")},
-            "hidden": len(self.record.entries) - len(self.standings),
+            "hidden": len(self.record.entries) - len(self.assessments),
             "openDependencies": sum(each.is_open for each in self.dependencies),
-            "masked": sum(len(standing.masks) for standing in self.standings.values()),
+            "masked": sum(len(assessment.masks) for assessment in self.assessments.values()),
         }
 
     @cached_property
     def notes(self) -> list[str]:
-        standings = self.standings.values()
-        has_whole_masks = any("lines" not in mask for standing in standings for mask in standing.masks)
-        has_custom_nodes = any(standing.custom_nodes for standing in standings)
+        assessments = self.assessments.values()
+        has_whole_masks = any("lines" not in mask for assessment in assessments for mask in assessment.masks)
+        has_custom_nodes = any(assessment.custom_nodes for assessment in assessments)
         return [*self.record.notes, *[_WHOLE_MASKS] * has_whole_masks, *[_CUSTOM_NODES] * has_custom_nodes]
 
     def as_json(self) -> dict[str, Json]:
@@ -85,7 +141,7 @@ class Report:
             "summary": self.summary,
             "missingTypes": list(map(vars, self.overview.missing_types)),
             "notes": self.notes,
-            "workflows": list(map(_workflow_json, self.standings.values())),
+            "workflows": list(map(_workflow_json, self.assessments.values())),
             "dependencies": list(map(_dependency_json, self.dependencies)),
             "globals": [
                 {"name": each.name, "originalName": each.written, "state": each.state.value}
@@ -95,9 +151,9 @@ class Report:
 
     def _shown(self, dependency: Dependency) -> ShownDependency:
         uses = [
-            ShownUse(use, standing, standing.is_open(use))
+            ShownUse(use, assessment, assessment.is_open(use))
             for use in dependency.uses
-            if (standing := self.standings.get(use.entry))
+            if (assessment := self.assessments.get(use.entry))
         ]
         state, reason, wanted = dependency.state, dependency.reason, dependency.wanted
         is_open, was_open = any(each.is_open for each in uses), dependency.target == PLACEHOLDER
@@ -122,33 +178,33 @@ def visible_reports(rights: Rights) -> QuerySet[ImportReport]:
 
 def read_report(rights: Rights, stored: ImportReport) -> Report:
     record = Record.from_text(stored.content)
-    return Report(record, dict(sorted(_standings(rights, record))), Inventory(rights), stored)
+    return Report(record, dict(sorted(_assessments(rights, record))), Inventory(rights), stored)
 
 
-def _standings(rights: Rights, record: Record) -> Iterator[tuple[int, Standing]]:
-    yield from ((at, Standing(entry)) for at, entry in enumerate(record.entries) if entry.skipped)
+def _assessments(rights: Rights, record: Record) -> Iterator[tuple[int, Assessment]]:
+    yield from ((at, Assessment(entry)) for at, entry in enumerate(record.entries) if entry.skipped)
     positions = {entry.workflow_id: at for at, entry in enumerate(record.entries) if not entry.skipped}
-    examiner = Examiner(rights)
+    assessor = Assessor(rights)
     # Problems quote the config, and the right to edit may have been taken away since.
     editable = rights.workflows(Level.EDIT).filter(pk__in=list(positions))
     for workflow in editable.select_related("latest_version", "checked_out_by"):
         at, definition = positions[str(workflow.pk)], workflow.latest.definition
-        yield at, examiner.examine(record.entries[at], workflow, definition, examiner.shown(definition))
+        yield at, assessor.assess(record.entries[at], workflow, definition, assessor.shown(definition))
 
 
-def _workflow_json(standing: Standing) -> dict[str, Json]:
-    entry, workflow = standing.entry, standing.workflow
+def _workflow_json(assessment: Assessment) -> dict[str, Json]:
+    entry, workflow = assessment.entry, assessment.workflow
     return {
         "id": entry.workflow_id or None,
         "name": workflow.name if workflow else entry.name,
         "originalName": entry.name if entry.is_renamed else None,
-        "state": standing.state,
-        "errors": [entry.skipped] if entry.skipped else list(map(str, standing.blockers)),
-        "warnings": entry.dropped + standing.warnings,
-        "masked": standing.masks,
-        "customNodes": standing.custom_nodes,
+        "state": assessment.state,
+        "errors": [entry.skipped] if entry.skipped else list(map(str, assessment.blockers)),
+        "warnings": entry.dropped + assessment.warnings,
+        "masked": assessment.masks,
+        "customNodes": assessment.custom_nodes,
         "folder": entry.folder or None,
-        "findings": list(map(vars, standing.findings)),
+        "findings": list(map(vars, assessment.findings)),
     }
 
 
@@ -162,7 +218,7 @@ def _dependency_json(shown: ShownDependency) -> dict[str, Json]:
         "candidates": list(map(_resource_json, shown.candidates)),
         "uses": [
             {
-                "workflowId": each.standing.entry.workflow_id,
+                "workflowId": each.assessment.entry.workflow_id,
                 "node": each.use.place.node,
                 "label": each.use.place.label,
                 "field": each.use.place.field,

@@ -9,9 +9,9 @@ from workflows.definition.leftovers import PLACEHOLDER, UNRESOLVED
 from workflows.definition.problems import Problem, summarize
 from workflows.definition.values import Json
 from workflows.models import Workflow
+from workflows.portability.assessment import Assessment
 from workflows.portability.bundle import Item
 from workflows.portability.reporting import Report
-from workflows.portability.standing import Standing
 
 _MOST_MASKS_NAMED = 200
 _LISTED_ELSEWHERE = ("masked-value", UNRESOLVED, OPEN_FINDING, NEEDS_GLOBAL)
@@ -40,18 +40,13 @@ class ImportResult:
     def imported(self) -> list[Imported]:
         return [
             Imported(item, each.workflow, each.blockers, each.problems)
-            for item, each in self._standings
+            for item, each in self._assessments
             if each.workflow
         ]
 
     @property
     def skipped(self) -> list[tuple[Item, str]]:
-        return [(item, each.entry.skipped) for item, each in self._standings if each.entry.skipped]
-
-    @property
-    def dropped(self) -> list[tuple[Item, str]]:
-        """Settings of imported workflows that were left out."""
-        return [(item, why) for item, each in self._standings for why in each.entry.dropped]
+        return [(item, each.entry.skipped) for item, each in self._assessments if each.entry.skipped]
 
     @property
     def errors(self) -> list[str]:
@@ -61,9 +56,9 @@ class ImportResult:
             for use in each.uses if each.target == PLACEHOLDER else ():
                 unresolved[use.entry].append(f"{what} at {use.place.path}: {each.reason}.")
         return [
-            f"{standing.entry.place}: {message}"
-            for at, standing in self.report.standings.items()
-            for message in (*unresolved[at], *_errors_of(standing))
+            f"{assessment.entry.place}: {message}"
+            for at, assessment in self.report.assessments.items()
+            for message in (*unresolved[at], *_errors_of(assessment))
         ]
 
     def as_json(self) -> dict[str, Json]:
@@ -75,21 +70,21 @@ class ImportResult:
             ],
             "errors": self.errors,
             "warnings": [
-                f"{each.entry.place}: {text}" for _, each in self._standings for text in each.warnings
+                f"{each.entry.place}: {text}" for _, each in self._assessments for text in each.warnings
             ],
             "report": self.report.as_json(),
         }
 
     @property
-    def _standings(self) -> Iterator[tuple[Item, Standing]]:
-        return zip(self.items, self.report.standings.values(), strict=True)
+    def _assessments(self) -> Iterator[tuple[Item, Assessment]]:
+        return zip(self.items, self.report.assessments.values(), strict=True)
 
 
-def _errors_of(standing: Standing) -> Iterator[str]:
-    entry = standing.entry
+def _errors_of(assessment: Assessment) -> Iterator[str]:
+    entry = assessment.entry
     yield from [entry.skipped] if entry.skipped else entry.dropped
-    if masked := [each for each in standing.blockers if each.code == "masked-value"]:
+    if masked := [each for each in assessment.blockers if each.code == "masked-value"]:
         yield f"Imported with masks, which block publishing: {summarize(masked, _MOST_MASKS_NAMED)}"
-    yield from (f"'{each.label}': {each.message}." for each in standing.open_findings)
-    if others := [each for each in standing.blockers if each.code not in _LISTED_ELSEWHERE]:
+    yield from (f"'{each.label}': {each.message}." for each in assessment.open_findings)
+    if others := [each for each in assessment.blockers if each.code not in _LISTED_ELSEWHERE]:
         yield f"Imported, but it cannot be published yet: {summarize(others)}"

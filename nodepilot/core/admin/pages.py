@@ -7,8 +7,9 @@ from typing import Any, TypeVar
 from uuid import UUID
 
 from django.contrib import admin, messages
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import PermissionDenied
-from django.db.models import Model
+from django.db.models import Model, Q, QuerySet
 from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse
 from django.shortcuts import redirect
@@ -75,6 +76,29 @@ def refusal_as_form_error(form: BaseForm, *, even_forbidden: bool = False) -> It
             form.add_error(name, capfirst(str(refusal).removeprefix(f"{name}: ")))
         else:
             form.add_error(None, str(refusal))
+
+
+class ConditionFilter(admin.SimpleListFilter):
+    """A list filter whose values stand for conditions. Any other value is an error."""
+
+    options: dict[str, tuple[str, Q]] = {}
+    """The label and the condition for each value."""
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(value, label) for value, (label, _) in self.options.items()]
+
+    def has_output(self) -> bool:
+        # Django drops a filter without choices, and would then list every row.
+        return bool(self.lookup_choices or self.value())
+
+    def condition(self, value: str) -> Q:
+        return self.options[value][1]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        try:
+            return queryset.filter(self.condition(value)) if (value := self.value()) else queryset
+        except (KeyError, ValueError) as error:
+            raise IncorrectLookupParameters(error) from None
 
 
 class ListAdmin(admin.ModelAdmin[M]):

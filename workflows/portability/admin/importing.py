@@ -1,4 +1,4 @@
-"""The import form. The preview and the report that follow it are in import_reports.py."""
+"""The import form. The preview and the report that follow it are in reports.py."""
 
 from uuid import UUID
 
@@ -50,11 +50,8 @@ def upload(request: HttpRequest) -> HttpResponse:
     form.fields["folder"] = FolderField(rights, required=False, initial=request.GET.get("folder"))
     if form.is_valid():
         with refusal_as_form_error(form, even_forbidden=True):
-            actor, bundle, folder = (
-                actor_of(request),
-                form.cleaned_data["uploads"],
-                form.cleaned_data["folder"],
-            )
+            actor, entered = actor_of(request), form.cleaned_data
+            bundle, folder = entered["uploads"], entered["folder"]
             # The form always asks for a preview. A script that posts to it has nobody to look at one.
             if "preview" in request.POST:
                 return redirect(report_url(start_preview(actor, bundle, folder)))

@@ -15,7 +15,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_http_methods, require_POST
 
 from nodepilot.core.admin.display import NOTHING, badge, moment
-from nodepilot.core.admin.pages import actor_of, refusal_as_message, render_page
+from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, refusal_as_message, render_page
 from nodepilot.core.errors import Refusal
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.admin.folder_paths import shown_path
@@ -26,13 +26,12 @@ from workflows.definition.leftovers import UNRESOLVED
 from workflows.definition.problems import Level, Problem
 from workflows.models import GlobalVariable, Workflow
 from workflows.models.import_report import ImportReport
-from workflows.portability.accepting import accept
 from workflows.portability.admin.choices import DependencyRow, dependency_rows, posted_choices
+from workflows.portability.assessment import Assessment
 from workflows.portability.previewing import delete_report, import_preview, may_delete
 from workflows.portability.record import GlobalEntry
-from workflows.portability.repairing import repair
+from workflows.portability.repairing import accept, repair
 from workflows.portability.reporting import Report, read_report, visible_reports
-from workflows.portability.standing import Standing
 
 _MOST_PROBLEMS_EACH = 10
 _MOST_REFUSALS_SHOWN = 10
@@ -105,8 +104,8 @@ def _accept(request: HttpRequest, stored: ImportReport) -> None:
 def _page(
     request: HttpRequest, stored: ImportReport, report: Report, choices: Mapping[int, str]
 ) -> HttpResponse:
-    rights, standings = rights_of(request), list(report.standings.values())
-    arrived = sorted((each for each in standings if each.workflow), key=lambda each: not each.blockers)
+    rights, assessments = rights_of(request), list(report.assessments.values())
+    arrived = sorted((each for each in assessments if each.workflow), key=lambda each: not each.blockers)
     dependencies = dependency_rows(report, choices)
     places = {each.entry.workflow_id: _places(each, stored) for each in arrived}
     return render_page(
@@ -119,13 +118,13 @@ def _page(
         folder_path=shown_path(rights, stored.folder_id),
         may_delete=may_delete(rights, stored),
         may_add=rights.may_add,
-        need_work=report.overview.need_work if any(each.findings for each in standings) else [],
+        need_work=report.overview.need_work if any(each.findings for each in assessments) else [],
         waiting=report.overview.waiting,
         missing_types=report.overview.missing_types,
         globals=_global_rows(rights, report),
         dependencies=[(row, _uses(row, places)) for row in dependencies],
         has_menus=any(row.others is not None for row in dependencies),
-        skipped=[each.entry for each in standings if each.entry.skipped],
+        skipped=[each.entry for each in assessments if each.entry.skipped],
         rows=[_workflow_row(each, stored, places[each.entry.workflow_id]) for each in arrived],
         ready=[
             each.workflow
@@ -137,24 +136,27 @@ def _page(
 
 def _global_rows(rights: PageRights, report: Report) -> list[tuple[GlobalEntry, UUID | None]]:
     """Each with its id here, if the reader may change it."""
-    is_linked = report.record.globals and rights.has("change_globalvariable")
-    ids = (
-        {name.lower(): pk for name, pk in GlobalVariable.objects.values_list("name", "pk")}
-        if is_linked
-        else {}
-    )
+    ids = {}
+    if report.record.globals and rights.has("change_globalvariable"):
+        ids = {name.lower(): pk for name, pk in GlobalVariable.objects.values_list("name", "pk")}
     return [(entry, ids.get(entry.name.lower())) for entry in report.record.globals]
 
 
-def _places(standing: Standing, stored: ImportReport) -> Places:
-    url = workflow_url(standing.workflow, "designer") if standing.workflow and not stored.is_preview else ""
-    return Places(standing.definition, url, standing.shown)
+def _places(assessment: Assessment, stored: ImportReport) -> Places:
+    url = (
+        workflow_url(assessment.workflow, "designer") if assessment.workflow and not stored.is_preview else ""
+    )
+    return Places(assessment.definition, url, assessment.shown)
 
 
 def _uses(row: DependencyRow, places: Mapping[str, Places]) -> list[tuple[Workflow | None, str, str]]:
     """Each is a workflow, and the labels of a step and of its field."""
     return [
-        (each.standing.workflow, at.label, places[each.standing.entry.workflow_id].field(at.node, at.field))
+        (
+            each.assessment.workflow,
+            at.label,
+            places[each.assessment.entry.workflow_id].field(at.node, at.field),
+        )
         for each in row.shown.uses
         for at in [each.use.place]
     ]
@@ -166,35 +168,34 @@ def _mask_as_problem(mask: Mapping[str, Any]) -> Problem:
     return Problem(Level.ERROR, "masked-value", which, mask.get("node"), mask.get("edge"), mask.get("field"))
 
 
-def _workflow_row(standing: Standing, stored: ImportReport, places: Places) -> dict[str, Any]:
+def _workflow_row(assessment: Assessment, stored: ImportReport, places: Places) -> dict[str, Any]:
     # Masks and findings have lists of their own, and placeholders a table. None may crowd out the rest.
     others = [
         replace(each, message=each.message.replace("in its report", "under Dependencies above"))
-        for each in standing.blockers
+        for each in assessment.blockers
         if each.code not in ("masked-value", OPEN_FINDING, NEEDS_GLOBAL)
     ]
     others.sort(key=lambda each: each.code == UNRESOLVED)
-    readiness = badge("Needs work", "bad") if standing.blockers else badge("Ready", "good")
+    readiness = badge("Needs work", "bad") if assessment.blockers else badge("Ready", "good")
     return {
-        "standing": standing,
+        "assessment": assessment,
         "readiness": readiness,
-        "badges": state_badges(standing.workflow) if standing.workflow and not stored.is_preview else "",
+        "badges": state_badges(assessment.workflow) if assessment.workflow and not stored.is_preview else "",
         "errors": listed(others, _MOST_PROBLEMS_EACH, places.line),
         "error_count": len(others),
-        "masks": [places.line(_mask_as_problem(mask)) for mask in standing.masks],
+        "masks": [places.line(_mask_as_problem(mask)) for mask in assessment.masks],
         "warnings": [
-            *standing.entry.dropped,
-            *standing.entry.warnings,
-            *listed(standing.problems, _MOST_PROBLEMS_EACH, places.line),
+            *assessment.entry.dropped,
+            *assessment.entry.warnings,
+            *listed(assessment.problems, _MOST_PROBLEMS_EACH, places.line),
         ],
     }
 
 
 @admin.register(ImportReport)
-class ImportReportAdmin(RightsAdmin[ImportReport]):
+class ImportReportAdmin(RightsAdmin[ImportReport], ReadOnlyAdmin[ImportReport]):
     change_list_template = "admin/workflows/importreport/list.html"
     list_display = ("title", "workflows", "made", "maker")
-    list_display_links = None
     search_fields = ("source",)
     actions = None
 
@@ -203,11 +204,6 @@ class ImportReportAdmin(RightsAdmin[ImportReport]):
 
     def is_open_to(self, rights: PageRights) -> bool:
         return rights.may_add
-
-    def has_add_permission(self, request: HttpRequest, obj: ImportReport | None = None) -> bool:
-        return False
-
-    has_change_permission = has_delete_permission = has_add_permission
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ImportReport]:
         return visible_reports(rights_of(request))

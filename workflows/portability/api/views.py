@@ -23,7 +23,6 @@ from workflows.api.access import (
 from workflows.definition.slots import as_guid
 from workflows.models import Workflow
 from workflows.models.import_report import ImportReport
-from workflows.portability.accepting import accept
 from workflows.portability.api import shapes
 from workflows.portability.bundle import MOST_FILE_BYTES, Bundle, read_bundle
 from workflows.portability.exporting import export_workflows
@@ -31,7 +30,7 @@ from workflows.portability.formats import read_scorch
 from workflows.portability.importing import import_bundle
 from workflows.portability.previewing import delete_report
 from workflows.portability.record import REMOVE
-from workflows.portability.repairing import Repair, repair
+from workflows.portability.repairing import Repair, accept, repair
 from workflows.portability.reporting import read_report, visible_reports
 from workflows.portability.scorch.elements import MOST_EXPORT_BYTES
 

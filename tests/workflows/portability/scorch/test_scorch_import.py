@@ -92,7 +92,7 @@ def test_an_existing_global_is_never_changed_and_another_value_blocks_its_reader
 
     assert set(GlobalVariable.objects.values_list("stored_value", flat=True)) == {"ours"}
     assert [each.state for each in report.record.globals] == ["same", "differs", "kept"]
-    assert [each.state for each in report.standings.values()] == ["ready", "blocked", "ready"]
+    assert [each.state for each in report.assessments.values()] == ["ready", "blocked", "ready"]
 
 
 @pytest.mark.parametrize(

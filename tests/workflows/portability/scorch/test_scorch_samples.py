@@ -83,7 +83,7 @@ def test_a_parent_and_its_child_take_both_branches(transactional_db):
 def test_the_other_sample_reports_its_dangling_link_and_its_unmappable_activity():
     report = bring_in(REALISTIC.read_bytes()).report
 
-    intake, log_error = report.standings.values()
+    intake, log_error = report.assessments.values()
     found = {(each.code, each.label) for each in intake.findings}
     assert {("dangling-link", "Query Manifest Status"), ("placeholder", "Read First Line")} <= found
     assert (intake.state, log_error.state) == ("blocked", "ready")

@@ -1,4 +1,4 @@
-"""How one imported workflow stands now: what blocks it, what is masked, and what it names in vain."""
+"""Assesses an imported workflow as it is now: what blocks it, what is masked, and which names are unknown."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
@@ -7,7 +7,7 @@ from functools import cache, cached_property
 
 from nodepilot.core.fields import storable
 from nodepilot.core.redaction import Redactor
-from workflows.definition.findings import NEEDS_GLOBAL, findings_in
+from workflows.definition.findings import NEEDS_GLOBAL, Finding, findings_in
 from workflows.definition.leftovers import CUSTOM_PREFIX, PLACEHOLDER
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.slots import BY_NAME, Slot, nodes_in, slots_in
@@ -39,8 +39,8 @@ class ShownFinding:
 
 
 @dataclass
-class Standing:
-    """Its texts are masked. A skipped entry has no workflow, and in a preview the workflow is not stored."""
+class Assessment:
+    """One workflow's part of a report, masked. A skipped entry has no workflow; a preview's is not stored."""
 
     entry: Entry
     workflow: Workflow | None = None
@@ -75,6 +75,11 @@ class Standing:
         return PLACEHOLDER in held and (use.bound_to == PLACEHOLDER or use.bound_to not in (REMOVE, *held))
 
 
+def _shown_finding(workflow: Workflow, found: Finding, shown: Callable[[str], str]) -> ShownFinding:
+    texts = (found.code, found.node, found.edge, found.label, found.message, found.subject, found.accepted)
+    return ShownFinding(f"{workflow.pk}.{found.key}", *map(shown, texts))
+
+
 def slots_by_fingerprint(definition: Json) -> Mapping[str, list[Slot]]:
     found = defaultdict(list)
     for slot in slots_in(definition):
@@ -83,7 +88,7 @@ def slots_by_fingerprint(definition: Json) -> Mapping[str, list[Slot]]:
     return found
 
 
-class Examiner:
+class Assessor:
     """Reads what this installation has once, for any number of workflows."""
 
     def __init__(self, rights: Rights, coming_globals: Iterable[str] = ()) -> None:
@@ -98,15 +103,15 @@ class Examiner:
         masker = Masker(self._known, *contents)
         return lambda text: storable(shorten(masker.text(text), _LONGEST_TEXT))
 
-    def examine(
+    def assess(
         self, entry: Entry, workflow: Workflow, definition: Json, shown: Callable[[str], str]
-    ) -> Standing:
+    ) -> Assessment:
         def masked(problem: Problem) -> Problem:
             places = (text and shown(text) for text in (problem.node, problem.edge, problem.field))
             return Problem(problem.level, problem.code, shown(problem.message), *places)
 
         report = without_filled(validate(definition, global_names=self._global_names), self._filled)
-        return Standing(
+        return Assessment(
             entry,
             workflow,
             definition=definition,
@@ -127,21 +132,7 @@ class Examiner:
                 for key, slots in slots_by_fingerprint(definition).items()
             },
             findings=[
-                ShownFinding(
-                    f"{workflow.pk}.{each.key}",
-                    *map(
-                        shown,
-                        (
-                            each.code,
-                            each.node,
-                            each.edge,
-                            each.label,
-                            each.message,
-                            each.subject,
-                            each.accepted,
-                        ),
-                    ),
-                )
+                _shown_finding(workflow, each, shown)
                 for each in findings_in(definition)
                 if not (each.code == NEEDS_GLOBAL and each.subject.lower() in self._filled)
             ],
