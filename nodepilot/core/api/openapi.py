@@ -32,7 +32,7 @@ class RouteSchema(AutoSchema):
         words = re.findall(r"[a-z]+", self.path.removeprefix("/api").replace("{", "by-").lower())
         return "_".join([self.method.lower(), *words])
 
-    def get_description(self) -> str:
+    def get_description(self) -> str:  # type: ignore[override]
         """A viewset's docstring is about all its routes, so only the handler's own describes one."""
         if action := getattr(self.view, "action", None):
             return inspect.cleandoc(getattr(self.view, action).__doc__ or "")

@@ -75,7 +75,8 @@ def describe(
 ) -> Callable[[Handler], Handler]:
     """A handler's entry in the OpenAPI document. `answer` is a serializer, or None for a 204."""
     responses = {204: None} if answer is None else {status: answer}
-    return extend_schema(summary=summary, request=body, parameters=query and [query], responses=responses)
+    parameters = [query] if query else []
+    return extend_schema(summary=summary, request=body, parameters=parameters, responses=responses)
 
 
 def route(line: str, summary: str, answer: Any = None, **schema: Any) -> Callable[[Handler], Handler]:
@@ -85,7 +86,7 @@ def route(line: str, summary: str, answer: Any = None, **schema: Any) -> Callabl
     """
     method, path = line.split()
     routed = action(cast(Any, [method]), detail=path.startswith("{id}/"), url_path=path.removeprefix("{id}/"))
-    return lambda handler: describe(summary, answer, **schema)(cast(Handler, routed(handler)))
+    return lambda handler: describe(summary, answer, **schema)(cast(Any, routed(handler)))
 
 
 def routes(viewsets: Mapping[str, type[ViewSet[Any]]]) -> list[URLPattern | URLResolver]:

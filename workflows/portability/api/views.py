@@ -3,7 +3,6 @@
 import io
 import tempfile
 import uuid
-from typing import Any, cast
 
 from django.db.models import QuerySet
 from django.http import HttpResponse
@@ -115,7 +114,7 @@ class Reports(RightsViewSet[ImportReport]):
         target = str(shapes.TargetBody.from_body(request)["targetId"])
         return self._changed(stored, repair(self.user, stored, {number: target}))
 
-    @cast(Any, choose_target).mapping.delete
+    @choose_target.mapping.delete  # type: ignore[attr-defined, untyped-decorator]
     @describe("Take a skill out of every agent that uses it", shapes.RepairSerializer)
     def remove_skill(self, request: Request, id: uuid.UUID, number: int) -> Response:
         stored = self.get_object()
