@@ -9,7 +9,7 @@ from executions.activities.contract import Activity, Done, Failed, Failure, Outc
 from executions.activities.windows.script.checks import problems_in
 from executions.activities.windows.script.readers import reads_of
 from executions.activities.windows.script.source import blanked, read_source
-from executions.activities.windows.script.variables import EarlierStep, Unreadable, injected
+from executions.activities.windows.script.variables import EarlierStep, Unreadable, declared_inputs, injected
 from executions.connectors.powershell.captured import Capture
 from executions.connectors.powershell.errors import RequestTooLarge
 from executions.connectors.powershell.host import NO_CAPS, Caps
@@ -176,7 +176,10 @@ def _request_for(config: RunScript.Config, step: StepContext, capture: Capture) 
     ]
     placeholders.sort(key=lambda each: each.start)
     params, variables = injected(script, step.inputs, step.globals, earlier, step.globals_at_publishing)
-    return Request(script, step.result_limit, placeholders, params, variables, config.transcript, capture)
+    inputs = declared_inputs(script, step.inputs)
+    return Request(
+        script, step.result_limit, placeholders, params, variables, config.transcript, capture, inputs
+    )
 
 
 def _outcome_of(reply: Reply, config: RunScript.Config) -> Done | Failed:

@@ -41,6 +41,17 @@ def obstacle_in(value: Json, level: int = 0) -> str:
     return ""
 
 
+def lists_in(value: Json, path: tuple[str | int, ...] = (), is_data: bool = False) -> Iterator[Json]:
+    """The path to each list that is Data or lies in it, the inner ones first."""
+    if isinstance(value, Data):
+        value, is_data = value.value, True
+    if isinstance(value, dict | list):
+        for key, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from lists_in(item, (*path, key), is_data)
+        if is_data and isinstance(value, list):
+            yield list(path)
+
+
 def serialize(value: Json) -> str:
     body = "".join(_write(value, "", is_data=False))
     return f'<Objs Version="1.1.0.1" xmlns="http://schemas.microsoft.com/powershell/2004/04">{body}</Objs>'

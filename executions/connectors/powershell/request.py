@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 
 from executions.connectors.powershell.captured import Capture
-from executions.connectors.powershell.clixml import Data, obstacle_in, serialize
+from executions.connectors.powershell.clixml import Data, lists_in, obstacle_in, serialize
 from executions.connectors.powershell.errors import RequestTooLarge
 from workflows.definition.problems import shorten
 from workflows.definition.templates import Placeholder
@@ -16,8 +16,8 @@ SCRIPTS = Path(__file__).with_name("scripts")
 MOST_VALUE_CHARACTERS = 64 * 1024 * 1024
 MOST_TRANSCRIPT_CHARACTERS = 1024 * 1024
 OPTIONAL_PARTS = (
-    *("capture", "comparisons", "editing", "exit_frame", "json"),
-    *("placeholders", "programs", "secrets", "transcript", "variables"),
+    *("arrays", "capture", "comparisons", "editing", "exit_frame", "json"),
+    *("placeholders", "programs", "secrets", "should_exit", "transcript", "variables"),
 )
 """The wrapper's files that only some requests need."""
 
@@ -53,16 +53,18 @@ class Request:
         variables: Sequence[str] = (),
         transcript: bool = False,
         capture: Capture | None = _EVERYTHING,
+        inputs: Mapping[str, Json] | None = None,
     ) -> None:
         """`params` is the script's `$Params`, and `variables` those of its keys that are variables too.
 
+        `inputs` are for its `param` block.
         Without `capture`, only output, errors and the last exit code come back.
         """
-        params = params or {}
+        params, inputs = params or {}, inputs or {}
         code, slots, values = _lift_values(script, placeholders)
         if (
             sum(len(value.get("Text", "")) for value in values)
-            + sum(len(to_text(each)) for each in params.values())
+            + sum(len(to_text(each)) for each in (*params.values(), *inputs.values()))
             > MOST_VALUE_CHARACTERS
         ):
             raise RequestTooLarge(
@@ -79,12 +81,19 @@ class Request:
             document |= {"Slots": slots, "SlotValues": values}
         if variables:
             document["Variables"] = list(variables)
+        if inputs:
+            document["Inputs"] = {name: Data(value) for name, value in inputs.items()}
         if transcript and (room := min(MOST_TRANSCRIPT_CHARACTERS, result_limit // 8)):
             document["TranscriptLimit"] = room
         if capture:
             document["Capture"] = capture.limits(result_limit)
-            if passed := _compared_as_text(slots, values, params, variables):
+            passed = _compared_as_text(slots, values, params, variables)
+            if passed := passed + [name for name, value in inputs.items() if _misleads(value)]:
                 document["Passed"] = passed
+            if lists := list(lists_in(document)):
+                document["Lists"] = lists
+            if "setshouldexit" in code.lower():
+                document["SetsExit"] = True
             if capture.secrets:
                 document["SecretNames"] = sorted(capture.secrets)
         serialized = serialize(document)
@@ -92,13 +101,15 @@ class Request:
         """One line of Base64, without its line break."""
         needs = {
             **dict.fromkeys(("capture", "json", "programs"), capture is not None),
+            "arrays": "Lists" in document,
             "comparisons": "Passed" in document,
-            "editing": not document.keys().isdisjoint(("Slots", "Passed", "SecretNames")),
+            "editing": not document.keys().isdisjoint(("Slots", "Passed", "SecretNames", "SetsExit")),
             "secrets": "SecretNames" in document,
             "exit_frame": _ENDS_PROCESS.search(serialized) is not None,
             "placeholders": "Slots" in document,
+            "should_exit": "SetsExit" in document,
             "transcript": "TranscriptLimit" in document,
-            "variables": "Variables" in document,
+            "variables": "Variables" in document or "Inputs" in document,
         }
         self.parts = tuple(name for name in OPTIONAL_PARTS if needs[name])
         """Those of OPTIONAL_PARTS that it needs."""

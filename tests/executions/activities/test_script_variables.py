@@ -2,7 +2,7 @@ import re
 
 import pytest
 
-from executions.activities.windows.script.variables import EarlierStep, Unreadable, injected
+from executions.activities.windows.script.variables import EarlierStep, Unreadable, declared_inputs, injected
 from workflows.definition.values import StepResult
 
 
@@ -26,6 +26,8 @@ def test_a_name_with_two_sources_is_bound_to_neither():
     [
         ("$name", "$name, but that name is ambiguous. Write {{manual.Name}} or {{s.param.name}}"),
         ("$Params['name']", "ambiguous"),
+        ("$name = $name -eq 'true'", "ambiguous"),
+        ("if (-not $name) { $name = 'x' }", "ambiguous"),
         ("$password", "no short name. Write {{manual.password}}"),
         ("$site", "the global of that name is gone"),
         ("$huge", f"the number {2**100}"),
@@ -40,6 +42,15 @@ def test_reading_a_name_that_cannot_be_given_fails(script, message):
     with pytest.raises(Unreadable, match=re.escape(message)):
         injected(script, *given, lambda: ["site"])
     assert injected(f"$unknown # {script}", *given, lambda: ["site"]) == ({}, [])
+
+
+def test_only_the_param_block_that_begins_a_script_takes_inputs():
+    inputs = {"dryRun": True, "blank": None, "other": 1}
+
+    assert declared_inputs("[CmdletBinding()]\nParam([switch]$DryRun, $Blank = 2)", inputs) == {
+        "dryRun": True
+    }
+    assert declared_inputs("function f($other) { }; & { param($dryRun) }", inputs) == {}
 
 
 def test_triggers_and_junctions_are_no_second_source():

@@ -28,6 +28,7 @@ _TOKENS = {
 _NAME = re.compile(r"(?:\$\{?|(?<=\s)@)(?:(?:global|script|local|private|using):)?(\w++)(?!:\w)")
 _ONE = r"(?:\[[\w.\[\]]{1,200}\]\s*)?\$\{?[\w:]++\}?"
 _TARGETS = re.compile(rf"({_ONE}(?>\s*,\s*{_ONE})*+)\s*(=|[-+*/%]=|\?\?=|\+\+|--|in\b)?")
+_RIGHT_SIDE = re.compile(r"[^\n;{}]{0,200}")
 _CHANGED = re.compile(r"(?:\[ref\]|\+\+|--)\s*(\$[\w:]+)")
 _PARAMETERS = re.compile(r"(?<![\w$-])(?:param|(?:function|filter|workflow)\s+[\w:.-]+)\s*(?=\()")
 _PARAMETER = re.compile(r"(?<=[(,\]])\s*\$\{?(\w+)")
@@ -58,6 +59,10 @@ class Source:
     """In any scope and in any way, also as a parameter."""
     published: frozenset[str]
     """Those that it assigns outside its functions."""
+    read_first: frozenset[str]
+    """Those of them that it reads before that, as in `$dryRun = $dryRun -eq 'true'`."""
+    parameters: frozenset[str]
+    """Those in the `param` block with which it begins."""
 
     @property
     def short_names(self) -> frozenset[str]:
@@ -85,6 +90,8 @@ def read_source(script: str) -> Source:
         frozenset(_NAME.findall(code)),
         frozenset({*_targets_in(code), *parameters, *by_name} - {""}),
         frozenset(_targets_in(top_level)),
+        frozenset(_read_first(top_level) - parameters - by_name),
+        frozenset(_own_parameters(code)),
     )
 
 
@@ -118,6 +125,22 @@ def _code_of(script: str) -> tuple[str, list[tuple[int, int]]]:
 def _targets_in(code: str) -> Iterator[str]:
     for variables in (*(names for names, how in _TARGETS.findall(code) if how), *_CHANGED.findall(code)):
         yield from _NAME.findall(variables)
+
+
+def _read_first(code: str) -> set[str]:
+    is_read: dict[str, bool] = {}
+    for found in _TARGETS.finditer(code):
+        right = _RIGHT_SIDE.match(code, found.end()) if found[2] == "=" else None
+        for name in _NAME.findall(found[1]):
+            if name not in is_read:
+                is_read[name] = not found[2] or bool(right and name in _NAME.findall(right[0]))
+    return {name for name in _targets_in(code) if is_read.get(name) and not _AUTOMATIC.fullmatch(name)}
+
+
+def _own_parameters(code: str) -> list[str]:
+    start, end = next(_blocks_after(_PARAMETERS, code, "()"), (0, 0))
+    is_own = code[:start].rstrip().endswith("param") and "{" not in code[:start]
+    return _PARAMETER.findall(code, start, end) if is_own else []
 
 
 def _blocks_after(opening: re.Pattern[str], code: str, brackets: str) -> Iterator[tuple[int, int]]:

@@ -87,7 +87,7 @@ def injected(
     full = _full_names(steps) if "params" in words else {}
 
     keys = () if "params" in source.assigned else _READ_KEY.findall(text)
-    needed = {f"${name}": name for name in sorted(source.short_names)}
+    needed = {f"${name}": name for name in sorted(source.short_names | source.read_first)}
     needed |= {f"$Params['{key}']": key for key in keys}
     is_supplied = all(name in offers or name in full for name in needed.values())
     gone = () if is_supplied else former_globals()
@@ -102,6 +102,16 @@ def injected(
     # What cannot be passed as it is, and is only looked up at run time, keeps every digit as text.
     params = {each.name: to_text(each.value) if each.problem else each.value for each in (*short, *named)}
     return params, [each.name for each in short]
+
+
+def declared_inputs(script: str, inputs: Mapping[str, Json]) -> dict[str, Json]:
+    """The inputs that the script's `param` block names. Null leaves it its default. Raises Unreadable."""
+    names = read_source(script).parameters
+    found = {name: value for name, value in inputs.items() if name.lower() in names and value is not None}
+    for name, value in found.items():
+        if problem := _Offer(name, f"manual.{name}", value).problem:
+            raise Unreadable(f"The script declares ${shorten(name)}, but {problem}.")
+    return found
 
 
 def _reads_any_key(text: str) -> bool:

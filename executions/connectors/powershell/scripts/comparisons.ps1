@@ -21,7 +21,14 @@ function Get-CompareCode($Operator, $IsLeftPassed, $IsRightPassed) {
     $CompareBlock.Replace('BODY', "`$result = $missed; $each { `$result = $found; break } }; `$result")
 }
 
-# What $_ stands for here: the start of the pipeline around it, or the subject of the switch or method.
+$HandingMethods = '^(Where|ForEach|GetEnumerator|Clone|ToArray|Dequeue|Pop|Peek|Invoke)$'
+
+function Get-PipedSource($Command) {
+    $elements = $Command.get_Parent().PipelineElements
+    if ($elements.Count -gt 1 -and $elements[0] -ne $Command) { $elements[$elements.IndexOf($Command) - 1] }
+}
+
+# What $_ stands for here: what is piped to the command around it, or the subject of the switch or method.
 function Get-ItemSource($Variable) {
     for ($node = $Variable; $node; $node = $node.get_Parent()) {
         $owner = $node.get_Parent()
@@ -29,7 +36,7 @@ function Get-ItemSource($Variable) {
         if ($node -isnot [Management.Automation.Language.ScriptBlockExpressionAst]) { continue }
         if ($owner -is [Management.Automation.Language.InvokeMemberExpressionAst]) { return $owner.Expression }
         $elements = $owner.get_Parent().PipelineElements
-        if ($elements.Count -gt 1 -and $elements[0] -ne $owner) { return $elements[0] }
+        if ($elements.Count -gt 1 -and $elements[0] -ne $owner) { return $elements[0], (Get-PipedSource $owner) }
     }
 }
 
@@ -53,11 +60,18 @@ function Test-Passed($Node, $Names) {
         'Hashtable' { foreach ($pair in $Node.KeyValuePairs) { $pair.Item2 } }
         'IfStatement' { foreach ($clause in $Node.Clauses) { $clause.Item2 }; $Node.ElseClause }
         'TernaryExpression' { $Node.IfTrue; $Node.IfFalse }
-        'Command' { return $Names.Contains("function:$($Node.GetCommandName())") }
-        'Pipeline' {
-            $first, $rest = $Node.PipelineElements
-            $changing = foreach ($command in $rest) { if ($command.GetCommandName() -notmatch '^((Where|Select|Sort)(-Object)?|\?)$') { $command } }
-            if (-not $changing) { $first }
+        'ForEachStatement' { $Node.Body }
+        'SwitchStatement' { foreach ($clause in $Node.Clauses) { $clause.Item2 }; $Node.Default }
+        'TryStatement' { $Node.Body }
+        'ScriptBlockExpression' { $Node.ScriptBlock.EndBlock; $Node.ScriptBlock.ProcessBlock }
+        'BinaryExpression' { if ("$($Node.Operator)" -in 'Plus', 'QuestionQuestion') { $Node.Left; $Node.Right } }
+        'InvokeMemberExpression' { if ($Node.Member.Value -match $HandingMethods) { $Node.Expression } }
+        'Pipeline' { $Node.PipelineElements[-1] }
+        'Command' {
+            $name = $Node.GetCommandName()
+            if ($Names.Contains("function:$name")) { return $true }
+            if ($name -match '^((Where|Select|Sort|Group)(-Object)?|\?)$') { Get-PipedSource $Node }
+            elseif (-not $name -or $name -match '^(ForEach(-Object)?|%|New-Object|Write-Output|echo)$') { $Node.CommandElements }
         }
     }
     foreach ($source in $sources) { if (Test-Passed $source $Names) { return $true } }
@@ -71,10 +85,12 @@ function Get-BlockParameter($Block) {
 # Each argument of a call with the parameters that it may reach, in a function of the script or a block in the call.
 function Get-CallFlow($Command, $Functions) {
     $function = $Functions["$($Command.GetCommandName())"]
-    $blocks = if ($function) { $function.Body } else { $Command.CommandElements.ScriptBlock }
+    $blocks = if ($function) { $function.Body }
+    else { foreach ($element in $Command.CommandElements) { $element.ScriptBlock; $Functions['$' + (Get-VariableName $element)] } }
     $parameters = @(foreach ($block in $blocks) { if ($block) { Get-BlockParameter $block } })
     if (-not $blocks) { return }
     $names = @(foreach ($parameter in $parameters) { Get-VariableName $parameter.Name })
+    if ($function) { @{ From = Get-PipedSource $Command; To = $names + 'input' } }
     $named = @($Command.CommandElements.ParameterName)
     $positional = @(foreach ($name in $names) { if ($named -notcontains $name) { $name } }) + 'args'
     $at = 0
@@ -111,13 +127,47 @@ function Get-Flow($Ast) {
         }
     }
     foreach ($node in Find-Node $Ast ([Management.Automation.Language.StatementAst])) {
-        if ($node -is [Management.Automation.Language.AssignmentStatementAst]) { @{ From = $node.Right; To = Get-AssignedName $node.Left } }
+        if ($node -is [Management.Automation.Language.AssignmentStatementAst]) {
+            @{ From = $node.Right; To = Get-AssignedName $node.Left }
+            if ($node.Right.Expression.ScriptBlock) { $functions['$' + (Get-VariableName $node.Left)] = $node.Right.Expression.ScriptBlock }
+        }
         elseif ($node -is [Management.Automation.Language.ForEachStatementAst]) { @{ From = $node.Condition; To = Get-VariableName $node.Variable } }
         elseif ($node -is [Management.Automation.Language.CommandAst]) { Get-CallFlow $node $functions }
+    }
+    foreach ($node in Find-Node $Ast ([Management.Automation.Language.InvokeMemberExpressionAst])) {
+        $reached = if ($node.Member.Value -match '^(Add|AddRange|Insert|Enqueue|Push)$') { Get-AssignedName $node.Expression }
+        elseif ($block = $functions['$' + (Get-VariableName $node.Expression)]) {
+            foreach ($parameter in Get-BlockParameter $block) { Get-VariableName $parameter.Name }
+        }
+        if ($reached) { foreach ($argument in $node.Arguments) { @{ From = $argument; To = $reached } } }
     }
     foreach ($node in Find-Node $Ast ([Management.Automation.Language.ParameterAst])) {
         @{ From = $node.DefaultValue; To = Get-VariableName $node.Name }
     }
+}
+
+$Operators = '^[ic]?(eq|ne|(not)?(in|contains))$'
+
+# An argument as an expression. There, a bare word would be a command.
+function Get-ArgumentCode($Node) {
+    if ($Node -is [Management.Automation.Language.ArrayLiteralAst]) {
+        return '(' + (@(foreach ($each in $Node.Elements) { Get-ArgumentCode $each }) -join ',') + ')'
+    }
+    if ("$($Node.StringConstantType)" -ne 'BareWord') { return $Node.Extent.Text }
+    if ($Node -is [Management.Automation.Language.ExpandableStringExpressionAst]) { return '"' + $Node.Extent.Text + '"' }
+    "'" + [Management.Automation.Language.CodeGeneration]::EscapeSingleQuotedStringContent($Node.Value) + "'"
+}
+
+# The parts of `Where-Object Name -eq Value`, which compares without an expression.
+function Get-ShortFilter($Command) {
+    if ($Command.GetCommandName() -notmatch '^(Where(-Object)?|\?)$') { return }
+    $null, $elements = $Command.CommandElements
+    $operator = @($elements.ParameterName) -match $Operators
+    $others = @($elements.ParameterName) -match '.' -notmatch "$Operators|^(Prop|Val)"
+    $operands = @(foreach ($element in $elements) { if (-not $element.ParameterName) { $element } })
+    if ($operator.Count -ne 1 -or $others -or $operands.Count -ne 2) { return }
+    if (@($elements)[0].ParameterName -like 'Val*') { [array]::Reverse($operands) }
+    @{ Command = $Command; Operator = $operator[0] -replace '^(?!c(?!ont)|i(?!n$))', 'i'; Property = $operands[0]; Value = $operands[1] }
 }
 
 # $Passed names the variables that start with a boolean, a null or a zero in them.
@@ -126,7 +176,10 @@ function Edit-Comparison($Script, $Passed) {
     $comparisons = foreach ($node in Find-Node $parsed['Ast'] ([Management.Automation.Language.BinaryExpressionAst])) {
         if ($node.ErrorPosition.Text -match '^.[ic]?(eq|ne|(not)?(in|contains))$') { $node }
     }
-    if (-not $comparisons) { return $Script }
+    $filters = if ($Script -match 'where|\?') {
+        foreach ($node in Find-Node $parsed['Ast'] ([Management.Automation.Language.CommandAst])) { Get-ShortFilter $node }
+    }
+    if (-not ($comparisons -or $filters)) { return $Script }
 
     $names = [Collections.Generic.HashSet[string]]::new([string[]]$Passed, [StringComparer]::OrdinalIgnoreCase)
     $flows = @(Get-Flow $parsed['Ast'])
@@ -138,6 +191,18 @@ function Edit-Comparison($Script, $Passed) {
     } while ($names.Count -gt $known)
 
     $edits = [Collections.Generic.SortedDictionary[int, object]]::new()
+    foreach ($filter in $filters) {
+        $command = $filter['Command']
+        $isLeftPassed = Test-Passed (Get-PipedSource $command) $names
+        $isRightPassed = Test-Passed $filter['Value'] $names
+        if (-not ($isLeftPassed -or $isRightPassed)) { continue }
+        $start, $end = $command.CommandElements[0].Extent.EndOffset, $command.Extent.EndOffset
+        $code = (Get-CompareCode $filter['Operator'] $isLeftPassed $isRightPassed) +
+        '$_.(' + (Get-ArgumentCode $filter['Property']) + '), ' + (Get-ArgumentCode $filter['Value']) + ', $true)'
+        $breaks = $command.Extent.Text.Split("`n").Count - $code.Split("`n").Count
+        $edits[$start] = ($end - $start), (' { ' + $code + "`n" * $breaks + ' }')
+        $comparisons = foreach ($node in $comparisons) { if ($node.Extent.StartOffset -lt $start -or $node.Extent.StartOffset -ge $end) { $node } }
+    }
     foreach ($node in $comparisons) {
         $isLeftPassed = Test-Passed $node.Left $names
         $isRightPassed = Test-Passed $node.Right $names

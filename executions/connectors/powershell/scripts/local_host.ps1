@@ -3,8 +3,8 @@
 param([string]$Tag, [string]$RequestPipe, [string]$ReplyPipe)
 
 $ErrorActionPreference = 'Stop'
-$parts = 'backlog', 'capture', 'comparisons', 'editing', 'exit_frame', 'json', 'placeholders', 'programs', 'secrets',
-    'transcript', 'variables', 'wrapper'
+$parts = 'arrays', 'backlog', 'capture', 'comparisons', 'editing', 'exit_frame', 'json', 'placeholders', 'programs',
+    'secrets', 'should_exit', 'transcript', 'variables', 'wrapper'
 foreach ($part in $parts) { . "$PSScriptRoot/$part.ps1" }
 $StepSessionState.ThreadOptions = 'ReuseThread'
 $StepSessionState.Commands.Add([Management.Automation.Runspaces.SessionStateFunctionEntry]::new(

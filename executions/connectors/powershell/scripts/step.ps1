@@ -10,11 +10,24 @@ function __npCollect {
         $news = $__np['News']
         $traces = $__np['Traces']
         $keepsItems = $__np['Items'] -is [object]
+        $layout = $null
     }
     process {
         if ($keepsItems) { & $__np['KeepItem'] $_ }
         if ($_ -is [object]) {
             $text = [string]$_
+            # Format-Table and its kin give instructions for a layout, which mean something only together.
+            if ($text -like 'Microsoft.PowerShell.Commands.Internal.Format.*Data' -and $_ -isnot [string]) {
+                if ($text -like '*.FormatStartData') { $layout = [System.Collections.Generic.List[object]]::new() }
+                $parts = $_
+                if ($layout -is [object]) {
+                    $layout.Add($_)
+                    if ($text -notlike '*.FormatEndData') { return }
+                    $parts, $layout = $layout, $null
+                }
+                $lines = $parts | Out-String -Stream -Width 4096
+                $text = ($lines -replace ' +$' -join "`n").Trim("`n")
+            }
             $room = $room - $text.Length - 1
             if (-2 -ge $room) { & $__np['Halt'] }
             $output.Add($text)
@@ -73,7 +86,9 @@ if ($__np['Captures']) {
     [ValidateScript({ & $__np['NoteExitCode'] $_; $true })][int]$global:LASTEXITCODE = 0
 }
 # A nested pipeline turns `exit N` into $LASTEXITCODE. An outermost one would lose the number.
-$__np['Shell'] = [powershell]::Create('CurrentRunspace').AddScript($__np['Script'], $false).AddCommand('__npCollect', $true)
+$__np['Shell'] = [powershell]::Create('CurrentRunspace').AddScript($__np['Script'], $false)
+if ($__np['Arguments'] -is [object]) { $null = $__np['Shell'].AddParameters($__np['Arguments']) }
+$null = $__np['Shell'].AddCommand('__npCollect', $true)
 $__np['Shell'].Streams.Error.add_DataAdded({ foreach ($record in $args[0].ReadAll()) { & $__np['Report'] $record } })
 try { $null = $__np['Shell'].Invoke() }
 catch {

@@ -17,3 +17,13 @@ function Set-InjectedVariable($Runspace, $Step, $Names, $Ast) {
         }
     }
 }
+
+# The inputs for the script's own param block, which would otherwise hide them. A default that reads a value stays.
+function Get-ScriptArgument($Inputs, $Ast) {
+    $arguments = @{}
+    foreach ($parameter in $Ast.ParamBlock.Parameters) {
+        $name = $parameter.Name.VariablePath.UserPath
+        if ($Inputs.ContainsKey($name) -and "$($parameter.DefaultValue)" -notmatch '__np|\$Params') { $arguments[$name] = $Inputs[$name] }
+    }
+    $arguments
+}

@@ -84,7 +84,7 @@ function Set-StepConstant($Runspace, $Name, $Value) {
 # The parameters after $Channel are the request's keys. It leaves out those that a script has no use for.
 function Invoke-Step(
     $Runspace, $Channel, $Script, $Params, $Limit, $TranscriptLimit, $Variables, $Slots, $SlotValues, $LastSlot,
-    $Capture, $Passed, $SecretNames
+    $Capture, $Passed, $SecretNames, $Inputs, $Lists, $SetsExit
 ) {
     if ($Slots -is [object]) {
         $bound = Resolve-Placeholder $Script $Slots $SlotValues
@@ -104,6 +104,7 @@ function Invoke-Step(
     }
     if ($Passed -is [object]) { $Script = Edit-Comparison $Script $Passed }
     if ($SecretNames -is [object]) { $Script = Edit-SecretAssignment $Script $SecretNames }
+    if ($SetsExit -is [object]) { $Script = Edit-ShouldExit $Script }
 
     $step = @{
         Script       = $Script
@@ -131,6 +132,8 @@ function Invoke-Step(
         Initialize-ProgramWatch $step
     }
     if ($SecretNames -is [object]) { Initialize-SecretWatch $Runspace $step $SecretNames }
+    if ($Inputs -is [object]) { $step['Arguments'] = Get-ScriptArgument $Inputs $block.Ast }
+    if ($SetsExit -is [object]) { $step['ShouldExit'] = [System.Collections.Generic.Stack[int]]::new([int[]]0) }
     Set-StepConstant $Runspace '__np' $step
     if ($Slots -is [object]) {
         foreach ($name in $bound['Variables'].Keys) { Set-StepConstant $Runspace $name $bound['Variables'][$name] }
@@ -150,6 +153,9 @@ function Invoke-Step(
             $step['Failed'] = $true
         }
         Send-Progress $Channel $step
+        if ($SetsExit -is [object] -and $step['ShouldExit'].Peek()) {
+            $step['ExitCode'], $step['ProgramCode'] = $step['ShouldExit'].Peek(), $null
+        }
         if ($SecretNames -is [object]) { Send-Secret $Channel $step }
         if ($step['Captures']) {
             if ($step['Finished']) { Send-Capture $Channel $step }
@@ -166,5 +172,6 @@ function Invoke-Step(
 function Invoke-StepRequest($Encoded, $Runspace, $Channel) {
     $request = [System.Management.Automation.PSSerializer]::Deserialize(
         [System.Text.Encoding]::UTF8.GetString([System.Convert]::FromBase64String(-join $Encoded)))
+    if ($request['Lists'] -is [object]) { Convert-List $request }
     Invoke-Step $Runspace $Channel @request
 }

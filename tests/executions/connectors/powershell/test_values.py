@@ -167,6 +167,17 @@ COMPARISONS = {
     "$(Test-Off 1 @)": "F",
     "$(Test-Off -Flag @)": "F",
     "$(& { param($given) $given -eq 'false' } @)": "F",
+    "$($block = { param($held) $held -eq 'false' }; & $block @)": "F",
+    "$(function Test-Piped { param([Parameter(ValueFromPipeline)]$P) $P -eq 'false' }; @ | Test-Piped)": "F",
+    "$($list = [Collections.ArrayList]::new(); $null = $list.Add(@); $list[0] -ne '')": "TF",
+    "(New-Object psobject -Property @{ key = @ }).key -eq 'false'": "F",
+    "(1 | ForEach-Object { @{ key = @ } }).key -ne ''": "TF",
+    "@{ key = @ }.GetEnumerator() | Where-Object { $_.Value -eq 'false' }": "F",
+    "@{ key = @ } | Where-Object key -eq 'false'": "F",
+    "@{ key = @ } | ? -Property key -NE `\n -Value ''": "TF",
+    "@{ key = @ } | where key -in false, ''": "FN",
+    "@{ key = @ } | ? key -cnotin 'true'": "FN",
+    "(@{ key = '', 'true' } | ? key -contains @) -ne $null": "TN",
 }
 
 
@@ -198,6 +209,44 @@ def test_the_scripts_own_values_and_lists_keep_powershells_rules(run):
 
     assert reply.output.split() == ["True", "True", "0+2", "0", "False", "True", "False"]
     assert reply.line == 4
+
+
+def test_lists_arrive_as_arrays(run):
+    row = {"Count": [[], ["abc"]], "odd": {"": ["abc"]}}
+
+    reply = run(
+        "$names.Length; [string]::Join(',', {{names}}); '{0}-{1}' -f $names\n"
+        "$row = {{row}}; $row.Count[0].Length; $row.Count[1].Length; $row.odd[''].Length",
+        {"names": ["ab", "cde"], "row": row},
+        params={"names": ["ab", "cde"]},
+        variables=["names"],
+    )
+
+    assert (reply.output.split(), reply.error) == (["2", "ab,cde", "ab-cde", "0", "1", "1"], "")
+
+
+def test_the_scripts_param_block_gets_the_inputs_that_it_names(run):
+    reply = run(
+        "[CmdletBinding()] param([switch]$DryRun, [Parameter(Mandatory)][int]$N, $Other = 'own', $On,\n"
+        '$Site = "at-{{site}}")\n"$DryRun $N $Other $Site $($On -eq \'false\')"',
+        {"site": "Graz"},
+        inputs={"dryrun": True, "n": 9, "site": "Graz", "on": True},
+    )
+
+    assert (reply.output, reply.error) == ("True 9 own at-Graz False", "")
+
+
+def test_the_code_given_to_set_should_exit_is_the_scripts_own(run):
+    reply = run("sh -c 'exit 3'; $Host.SetShouldExit($LASTEXITCODE); '$Host.SetShouldExit(1)'")
+
+    assert (reply.output, reply.exit_code, reply.is_programs_code) == ("$Host.SetShouldExit(1)", 3, False)
+    assert run("$host.SetShouldExit(4); exit").exit_code == 4
+
+
+def test_a_formatted_table_is_its_text(run):
+    reply = run("1; [pscustomobject]@{ Name = 'a'; Free = 20 } | Format-Table; 'b' | Format-List; 2")
+
+    assert (reply.output, reply.error) == ("1\nName Free\n---- ----\na      20\nb\n2", "")
 
 
 def test_a_comparison_leaves_the_last_commands_success_alone(run):
