@@ -13,7 +13,8 @@ _NAME = re.compile(r"[a-z0-9_*-]{1,63}(\.[a-z0-9_*-]{1,63})*")
 
 
 def patterns_in(text: str) -> list[str]:
-    return [each.removesuffix(".") for each in re.findall(r"[^\s,;]+", text.lower())]
+    """A final dot is dropped, but not that of `*.`, which lacks its domain and must not become `*`."""
+    return [re.sub(r"(?<!\*)\.\Z", "", each) for each in re.findall(r"[^\s,;]+", text.lower())]
 
 
 def validate_patterns(text: str) -> None:

@@ -1,5 +1,7 @@
 """A credential goes to a host from a run's data only if that is registered or matches a pattern."""
 
+import re
+
 import pytest
 from django.core.exceptions import ValidationError
 
@@ -26,9 +28,11 @@ def test_patterns(pattern, fitting, others):
     assert [host for host in f"{fitting} {others}".split() if matches(pattern, host)] == fitting.split()
 
 
-@pytest.mark.parametrize("pattern", ["https://a.example", "a.example:443", "a.example/x", "10.0.0.*", "a..b"])
+@pytest.mark.parametrize(
+    "pattern", ["https://a.example", "a.example:443", "a.example/x", "10.0.0.*", "a..b", "*."]
+)
 def test_what_is_no_pattern_is_refused_by_name(pattern):
-    with pytest.raises(ValidationError, match=pattern):
+    with pytest.raises(ValidationError, match=re.escape(pattern)):
         validate_patterns(f"ok.example, {pattern}")
 
 
