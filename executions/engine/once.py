@@ -14,7 +14,7 @@ from executions.once import keys
 from workflows.definition.config import Once
 from workflows.definition.parameters import in_types
 from workflows.definition.problems import shorten
-from workflows.definition.values import compact
+from workflows.definition.values import compact, to_text
 
 if TYPE_CHECKING:
     from executions.engine.entry import Entry
@@ -33,6 +33,11 @@ class Busy:
 
 def check_key(entry: "Entry", run: "Run", once: Once) -> Done | Failed | Skipped | Busy | None:
     """None means that the step holds the key and is to have its effect now."""
+    written = entry.node.config["once"]
+    for part in entry.placeholders(to_text(written["key"])) if isinstance(written, dict) else ():
+        if not part.text.strip() and "??" not in part.written:
+            message = f'{part.written} is empty, so effects would share a key. Add ?? "" to allow that.'
+            return Failed(f"config.once.key: {message}", Failure.PERMANENT)
     place = compact([*run.execution.loops, entry.node.id, once.key])
     claim = keys.Claim(
         run.execution,

@@ -81,6 +81,16 @@ def test_a_later_step_with_the_same_key_gets_the_recorded_result_even_after_the_
     assert (other.returned, len(scripted.calls)) == ({"got": 8}, 2)
 
 
+def test_a_key_with_an_empty_value_fails_unless_that_is_allowed():
+    scripted = Scripted()
+    steps = act("a", once={"key": 'k-{{manual.id ?? ""}}'}), act("b", once={"key": "k-{{manual.id}}"})
+
+    finished = run(chain(*steps), {"id": None}, types=[scripted])
+
+    assert finished["b"].error.startswith("config.once.key: {{manual.id}} is empty")
+    assert (finished["a"].status, len(scripted.calls)) == ("Succeeded", 1)
+
+
 def test_keys_belong_to_one_node_of_one_workflow():
     scripted, once = Scripted(), {"key": "same"}
     for _ in range(2):

@@ -66,7 +66,7 @@ class Pages:
         if config.pagination == "link":
             self.next_url = _linked_url(reply, document, config)
         elif config.pagination == "offset":
-            self.next_url = self._offset_url(first.url, document, config) if items else ""
+            self.next_url = self._offset_url(first.url, document, items, config)
         else:
             cursor = _at(document, config.cursor_path)
             is_last = cursor is False or cursor in (MISSING, None, "")
@@ -76,8 +76,10 @@ class Pages:
         if self.next_url and self.count >= config.max_pages:
             raise _broken(f"There are more than {config.max_pages:,} pages (maxPages).")
 
-    def _offset_url(self, url: str, document: Json, config: RestConfig) -> str:
+    def _offset_url(self, url: str, document: Json, items: list[Json], config: RestConfig) -> str:
         """A short page proves nothing, since servers cap the size that is asked for."""
+        if not items and (not config.total_path or _at(document, config.total_path) in (MISSING, None)):
+            return ""
         start = parse_qs(urlsplit(url).query).get(config.offset_parameter, ["0"])[0]
         offset = _whole_number(start, f"The parameter '{config.offset_parameter}'") + len(self.items)
         if config.total_path:
@@ -85,8 +87,13 @@ class Pages:
                 _at(document, config.total_path), f"'{config.total_path}' of page {self.count}"
             )
             # Some servers give a negative total when they have not counted.
-            if 0 <= total <= offset:
+            if 0 <= total <= offset or (total < 0 and not items):
                 return ""
+            if not items:
+                raise _broken(
+                    f"Page {self.count} is empty after {offset:,} items, but the total is {total:,}. "
+                    "Leave totalPath out if that is only an estimate."
+                )
         return with_query(url, {config.offset_parameter: offset})
 
 

@@ -230,11 +230,14 @@ def test_a_list_is_whole_or_the_step_fails(server):
                 "pagination": "offset",
                 "acceptStatus": 404,
             },
+            short={"url": server.on("/short", {"i": [1], "n": 3}, {"i": [], "n": 3})}
+            | {"pagination": "offset", "itemsPath": "i", "totalPath": "n"},
             odd={"url": server.on("/odd", {"error": 1}), "pagination": "link", "itemsPath": "items"},
             away={"url": server.on("/away", away), "pagination": "link", "headers": {"X-Key": "k"}},
         )
 
     assert "more than 3 pages" in finished["endless"].error
+    assert "Page 2 is empty after 1 items, but the total is 3" in finished["short"].error
     assert "Page 2 repeats" in finished["stuck"].error
     assert "answered HTTP 404 NotFound for page 2" in finished["broken"].error
     assert finished["odd"].error == f"GET {server.url('/odd')}: Page 1 has no list at 'items'."
