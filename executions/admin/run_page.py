@@ -15,7 +15,7 @@ from django.views.decorators.http import require_POST, require_safe
 from executions import verbs
 from executions.admin.display import RunRow, retried_id, run_url, status_badge, without_payloads
 from executions.admin.excerpts import Excerpt, beginnings
-from executions.admin.steps import StepRow, step_rows, with_bystanders
+from executions.admin.steps import StepRow, mark_other_triggers, step_rows
 from executions.agents import admin as journals
 from executions.cluster.health import SILENT_SECONDS_UNTIL_DEAD, live_clusters
 from executions.models import Execution, Step
@@ -188,7 +188,7 @@ def _steps_of(run: Execution, *, with_input: bool) -> list[StepRow]:
         latest = journals.latest_by_position(run)
         for row in agents:
             row.journals.extend(latest.get(row.step.position, ()))
-    return with_bystanders(rows, run.trigger_node)
+    return mark_other_triggers(rows, run.trigger_node)
 
 
 def _describe_children(children: QuerySet[Execution], steps: list[StepRow]) -> dict[str, Any]:

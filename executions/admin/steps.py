@@ -51,7 +51,7 @@ class StepRow:
     """By heading."""
     journals: list[JournalView] = field(default_factory=list)
     with_input: bool = False
-    is_bystander: bool = False
+    is_other_trigger: bool = False
     """A trigger that ran along, though another one started the run."""
 
     @property
@@ -72,7 +72,7 @@ class StepRow:
     def gist(self) -> str:
         """One line that saves opening the step."""
         said = [self.texts[heading].text for heading in ("Error", "Output") if heading in self.texts]
-        aside = "Another trigger started this run." if self.is_bystander else ""
+        aside = "Another trigger started this run." if self.is_other_trigger else ""
         first = next((text for text in (self.step.reason, aside, *said) if text not in ("", "{}")), "")
         if self.warnings and not (self.has_failed or self.step.reason):
             first = f"Warning: {self.warnings[0]}"
@@ -107,7 +107,7 @@ class StepRow:
         ]
 
 
-def with_bystanders(rows: list[StepRow], trigger_node: str) -> list[StepRow]:
+def mark_other_triggers(rows: list[StepRow], trigger_node: str) -> list[StepRow]:
     """A run that names no trigger was started by its manual one, if it has any."""
     triggers = {
         row.step for row in rows if row.step.type in catalog and catalog[row.step.type].category == "trigger"
@@ -118,7 +118,7 @@ def with_bystanders(rows: list[StepRow], trigger_node: str) -> list[StepRow]:
         if (step.node_id == trigger_node if trigger_node else step.type == "manualTrigger")
     }
     others = {step for step in triggers - fired if fired and step.status == Status.SUCCEEDED}
-    return [replace(row, is_bystander=True) if row.step in others else row for row in rows]
+    return [replace(row, is_other_trigger=True) if row.step in others else row for row in rows]
 
 
 def step_rows(steps: QuerySet[Step], most: int, *, with_input: bool) -> list[StepRow]:

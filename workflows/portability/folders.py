@@ -13,7 +13,7 @@ from workflows.verbs.folders import save_folder
 _LONGEST_NAME = 200
 
 
-class Folders:
+class FolderImporter:
     """Below the folder that is imported into. Whoever may add to that one may add to these."""
 
     def __init__(self, actor: User | None, tree: FolderTree, top_id: UUID) -> None:

@@ -21,13 +21,13 @@ from workflows.models.workflow import MOST_NAME_CHARACTERS
 from workflows.portability.assessment import Assessment, Assessor
 from workflows.portability.binding import Binder
 from workflows.portability.bundle import Bundle, Item
-from workflows.portability.folders import Folders
+from workflows.portability.folders import FolderImporter
 from workflows.portability.places import place_of
 from workflows.portability.record import Entry, Record
 from workflows.portability.reporting import Report
 from workflows.portability.resources import Inventory
 from workflows.portability.result import Imported, ImportResult
-from workflows.portability.variables import Variables
+from workflows.portability.variables import GlobalImporter
 from workflows.rights import Rights
 from workflows.verbs.editing import Draft, create, limit_concurrency, require_may_add, require_valid_limit
 
@@ -56,7 +56,7 @@ def import_bundle(
     """
     folder_id = require_may_add(actor, folder)
     rights = Rights(actor)
-    folders = Folders(actor, rights.tree, folder_id)
+    folders = FolderImporter(actor, rights.tree, folder_id)
     plan = _Plan(rights, bundle, choices or {}, folders)
     report = plan.report
     if not dry_run:
@@ -81,9 +81,11 @@ def import_bundle(
 class _Plan:
     """All that an import decides. It only reads, so that a preview shows just what the import will do."""
 
-    def __init__(self, rights: Rights, bundle: Bundle, choices: Mapping[int, str], folders: Folders) -> None:
+    def __init__(
+        self, rights: Rights, bundle: Bundle, choices: Mapping[int, str], folders: FolderImporter
+    ) -> None:
         self.arrivals: list[tuple[Assessment, Draft, tuple[Json, Json], tuple[str, ...]]] = []
-        self.variables, self._folders = Variables(rights, bundle.globals), folders
+        self.variables, self._folders = GlobalImporter(rights, bundle.globals), folders
         self._assessor, inventory = Assessor(rights, self.variables.new_names), Inventory(rights)
         drafts = {item: _draft_or_reason(item) for item in bundle.items}
         self._new_ids = {

@@ -26,7 +26,7 @@ _FINDINGS = {
 }
 
 
-class Variables:
+class GlobalImporter:
     def __init__(self, rights: Rights, wanted: Sequence[Global]) -> None:
         self._rights, self._wanted = rights, wanted
         existing = {each.name.casefold(): each for each in GlobalVariable.objects.all()} if wanted else {}
