@@ -3,7 +3,8 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, ClassVar
 
-from executions.activities.contract import Activity, Failed, Failure, Outcome, StepContext, StepError
+from executions.activities.contract import Activity, Failed, Failure, Outcome, StepContext
+from executions.activities.failures import PermanentError
 from workflows.definition.escaping.arguments import lone_values
 from workflows.definition.escaping.paths import in_path, names_nothing
 from workflows.definition.graph import Graph, Node
@@ -56,7 +57,7 @@ def require_value(step: StepContext, key: str) -> None:
     value = whole_template(step, key)
     if value and not value.text.strip() and "??" not in value.written:
         message = f'config.{key}: {value.written} is empty. Add ?? "" if the step is to go on without it.'
-        raise StepError(message, Failure.PERMANENT)
+        raise PermanentError(message)
 
 
 def require_no_empty_template(step: StepContext, key: str) -> None:
@@ -65,7 +66,7 @@ def require_no_empty_template(step: StepContext, key: str) -> None:
     for value in step.placeholders(written) if has_template(written) else ():
         if names_nothing(value.text):
             message = f"config.{key}: {value.written} names nothing, so the step is refused."
-            raise StepError(message, Failure.PERMANENT)
+            raise PermanentError(message)
 
 
 def written_pieces(node: Node, key: str, graph: Graph) -> list[str | Placeholder]:

@@ -18,13 +18,14 @@ from executions.agents import prompts
 from executions.agents.budget import Budget
 from executions.agents.definitions import AgentDefinition
 from executions.agents.journal import Journal, Kind
-from executions.agents.llm import Endpoint, ask
+from executions.agents.llm import ask
 from executions.agents.result_schema import parse_json
 from executions.agents.state import Call, Conversation, State
-from executions.agents.timing import TimeIsUp, within
 from executions.agents.tools.contract import MOST_OUTPUT_CHARACTERS, Refused, ToolFailed
 from executions.agents.tools.excerpts import masked_beginning
 from executions.agents.tools.toolbox import Toolbox
+from executions.connectors.ai.endpoints import ModelEndpoint
+from executions.connectors.stopping import TimeIsUp, within
 from executions.wording import seconds_text
 from nodepilot.core.fields import storable
 from workflows.definition.problems import shorten
@@ -43,7 +44,7 @@ class Session:
     state: State
     journal: Journal
     budget: Budget
-    endpoint: Endpoint
+    endpoint: ModelEndpoint
     new_children: list[ChildCall] = field(default_factory=list)
     _lock: threading.Lock = field(default_factory=threading.Lock)
 
@@ -118,7 +119,8 @@ class Agent:
         reply = ask(
             self._endpoint,
             self._conversation.messages,
-            self._session.step,
+            self._session.step.mask,
+            self._session.step.stop,
             tools=tools,
             json_mode=json_mode,
             on_retry=lambda why: self.note(Kind.NOTICE, f"{why} Trying once more."),

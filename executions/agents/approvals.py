@@ -5,7 +5,8 @@ from datetime import datetime
 from django.db import transaction
 
 from executions.activities.contract import StepError
-from executions.agents.mcp import McpTool, discover
+from executions.agents.mcp import discover
+from executions.connectors.ai.endpoints import McpTool
 from nodepilot.core import audit
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User

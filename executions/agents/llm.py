@@ -1,23 +1,14 @@
-"""The language model that the AI steps talk to.
+"""The language model that the AI steps talk to: which one is active, and how a step asks it."""
 
-    load_libraries(step)
-    endpoint = active_endpoint(step)  # dataclasses.replace(endpoint, model=...) for another model
-    response = ask(endpoint, messages, step, tools=[ToolDefinition(...)])
-
-`ask` blocks and may be called from several threads at once. To drive a `pydantic_ai.Agent` instead, use
-`model_client.open_model` inside `blocking.run_until_stopped`. Either way, secrets are masked in all that
-is sent, a transient error is retried once, and every failure is a StepError in the operator's words.
-"""
-
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 
-from executions.activities.contract import Failure, StepContext, StepError
-from executions.agents.blocking import run_until_stopped
-from executions.agents.extra import ai_extra
+from executions.activities.contract import StepContext
+from executions.activities.failures import PermanentError, failing_step
+from executions.connectors.ai.endpoints import ModelEndpoint
 from executions.connectors.stopping import StopToken
 from nodepilot.core.crypto import Undecryptable, unseal
 from workflows.models.model_profile import DEFAULT_TIMEOUT_SECONDS, ModelProfile
@@ -31,25 +22,16 @@ _SHORTEST_REAL_KEY = 8
 _is_loaded = False
 
 
-@dataclass(frozen=True)
-class Endpoint:
-    base_url: str
-    model: str
-    api_key: str = field(default="", repr=False)
-    max_tokens: int | None = None
-    temperature: float | None = None
-    timeout_seconds: float = DEFAULT_TIMEOUT_SECONDS
-    """For one request; a retry gets as long again."""
-    addresses: Sequence[str] = ()
-    """Connect only to these, which the address policy has checked. Empty for what an admin has set up."""
-
-
-class Caller(Protocol):
-    """The part of a step's context that a request needs."""
-
-    stop: StopToken
-
-    def mask(self, text: str) -> str: ...
+@contextmanager
+def ai_extra() -> Iterator[None]:
+    """Wraps imports that need the `ai` extra, and fails the step in plain words if it is missing."""
+    try:
+        yield
+    except ImportError as error:
+        raise PermanentError(
+            "The AI libraries are not installed on this host. Install NodePilot with its `ai` extra "
+            f"(pip install 'nodepilot[ai]'). {error}"
+        ) from None
 
 
 def load_libraries(step: StepContext) -> None:
@@ -61,17 +43,16 @@ def load_libraries(step: StepContext) -> None:
         _is_loaded = True
 
 
-def active_endpoint(step: StepContext) -> Endpoint:
+def active_endpoint(step: StepContext) -> ModelEndpoint:
     """The active profile, or else the one in the environment. Fails the step if AI is off."""
     profile = step.query(ModelProfile.objects.filter(is_active=True).first)
     if profile and not profile.is_enabled:
-        raise StepError(f"AI is switched off in the model profile '{profile}'.", Failure.PERMANENT)
+        raise PermanentError(f"AI is switched off in the model profile '{profile}'.")
     endpoint = endpoint_of(profile) if profile else environment_endpoint()
     if endpoint is None:
-        raise StepError(
+        raise PermanentError(
             "AI is off: no model profile is active. An admin can add one under 'Model profiles', "
-            "or set NODEPILOT_LLM_BASE_URL and NODEPILOT_LLM_MODEL.",
-            Failure.PERMANENT,
+            "or set NODEPILOT_LLM_BASE_URL and NODEPILOT_LLM_MODEL."
         )
     hide_key(step, endpoint.api_key)
     return endpoint
@@ -82,23 +63,29 @@ def hide_key(step: StepContext, key: str) -> None:
         step.hide(key)
 
 
-def endpoint_of(profile: ModelProfile) -> Endpoint:
+def endpoint_of(profile: ModelProfile) -> ModelEndpoint:
     try:
         key = unseal(profile.sealed_api_key) if profile.sealed_api_key else ""
     except Undecryptable as error:
-        raise StepError(
-            f"The key of the model profile '{profile}' cannot be read. {error}", Failure.PERMANENT
-        ) from None
-    return Endpoint(
-        profile.base_url, profile.model, key, profile.max_tokens, profile.temperature, profile.timeout_seconds
+        raise PermanentError(f"The key of the model profile '{profile}' cannot be read. {error}") from None
+    return ModelEndpoint(
+        profile.base_url,
+        profile.model,
+        key,
+        profile.max_tokens,
+        profile.temperature,
+        timeout_seconds=profile.timeout_seconds,
     )
 
 
-def environment_endpoint() -> Endpoint | None:
+def environment_endpoint() -> ModelEndpoint | None:
     if not (settings.NODEPILOT_LLM_BASE_URL and settings.NODEPILOT_LLM_MODEL):
         return None
-    return Endpoint(
-        settings.NODEPILOT_LLM_BASE_URL, settings.NODEPILOT_LLM_MODEL, settings.NODEPILOT_LLM_API_KEY
+    return ModelEndpoint(
+        settings.NODEPILOT_LLM_BASE_URL,
+        settings.NODEPILOT_LLM_MODEL,
+        settings.NODEPILOT_LLM_API_KEY,
+        timeout_seconds=DEFAULT_TIMEOUT_SECONDS,
     )
 
 
@@ -110,22 +97,23 @@ def why_cut_off(response: "ModelResponse") -> str:
 
 
 def ask(
-    endpoint: Endpoint,
+    endpoint: ModelEndpoint,
     messages: Sequence["ModelMessage"],
-    caller: Caller,
+    mask: Callable[[str], str],
+    stop: StopToken,
     *,
     tools: Sequence["ToolDefinition"] = (),
     json_mode: bool = False,
     on_retry: Callable[[str], object] = lambda why: None,
 ) -> "ModelResponse":
-    """One model call. Raises StepError, or Stopped once `caller.stop` is requested.
+    """One model call, which blocks. Raises StepError or Stopped. Several threads may ask at once.
 
-    The response has `.text`, `.tool_calls` and `.usage`, whose counts are 0 if the endpoint gave none.
-    `json_mode` asks for a JSON object, and checks nothing. `on_retry` hears why a request is repeated.
+    Secrets are masked in all that is sent. A transient error is retried once, and `on_retry` hears why.
+    `json_mode` asks for a JSON object, and checks nothing. The counts in `.usage` are 0 if none were given.
     """
     with ai_extra():
         from executions.connectors.ai.model_client import request
+        from executions.connectors.ai.model_transport import ModelTransport
 
-    return run_until_stopped(
-        lambda: request(endpoint, messages, caller.mask, tools, json_mode, on_retry), caller.stop
-    )
+    with failing_step():
+        return request(endpoint, messages, tools, json_mode, ModelTransport(endpoint, mask, stop, on_retry))

@@ -10,86 +10,64 @@ step, or catch them and tell the model.
 
 import uuid
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from executions.activities.contract import Failure, StepContext, StepError
-from executions.agents.blocking import run_until_stopped
-from executions.agents.extra import ai_extra
+from executions.activities.failures import PermanentError, failing_step
+from executions.agents.llm import ai_extra
+from executions.agents.tools.contract import Refused
+from executions.connectors.ai.endpoints import McpEndpoint, McpTool, ToolResult
 from executions.connectors.stopping import StopToken
 from nodepilot.core.crypto import Undecryptable, unseal
 from workflows.definition.problems import shorten
-from workflows.models.mcp_server import McpServer, ToolApproval
+from workflows.models.mcp_server import McpServer, ToolApproval, Transport
 
 DISCOVERY_SECONDS = 60
 CALL_SECONDS = 120
 
 
-class ToolRefused(StepError):
+class ToolRefused(PermanentError, Refused):
     """Our checks stopped the call. The tool did not run."""
-
-    def __init__(self, message: str) -> None:
-        super().__init__(message, Failure.PERMANENT)
 
 
 class McpFailure(StepError):
     """The server did not start, did not answer in time or broke the protocol."""
 
 
-@dataclass(frozen=True)
-class McpTool:
-    name: str
-    description: str
-    schema: Mapping[str, Any] = field(repr=False)
-    """The JSON Schema of its arguments."""
-    read_only: bool
-    """It declares itself read-only, and not destructive."""
-    contract_sha256: str
-    """Covers its name, title, description, both schemas and its annotations."""
-
-
-@dataclass(frozen=True)
-class ToolResult:
-    text: str
-    """Whole, with secrets masked."""
-    is_error: bool
-    """The tool ran and reported a failure."""
-
-
 def discover(server: McpServer, stop: StopToken | None = None) -> list[McpTool]:
     """Every tool that the server offers now, approved or not."""
     _require_enabled(server)
-    secrets = _secrets_of(server)
-    with ai_extra():
+    with ai_extra(), failing_step(McpFailure):
         from executions.connectors.ai import mcp_client
 
-    return run_until_stopped(
-        lambda: mcp_client.list_tools(server, secrets, DISCOVERY_SECONDS), stop or StopToken()
-    )
+        return mcp_client.list_tools(_endpoint_of(server), DISCOVERY_SECONDS, stop or StopToken())
 
 
 def approved_tool(step: StepContext, server_id: str, name: str) -> McpTool:
     """The tool as the server describes it now, if it passes the checks of `call_tool`."""
-    approval = _standing_approval(step, server_id, name)
-    return _require_as_approved(approval, discover(approval.server, step.stop))
+    approval = _valid_approval(step, server_id, name)
+    tools = discover(approval.server, step.stop)
+    if objection := _objection(approval, tools):
+        raise ToolRefused(objection)
+    return next(tool for tool in tools if tool.name == name)
 
 
 def call_tool(
     step: StepContext, server_id: str, name: str, arguments: Mapping[str, Any], seconds: float = CALL_SECONDS
 ) -> ToolResult:
     """Only if the server is enabled and unchanged, and the tool is approved, unchanged and read-only."""
-    approval = _standing_approval(step, server_id, name)
-    secrets, arguments = _secrets_of(approval.server), _sendable(dict(arguments))
-    with ai_extra():
+    approval = _valid_approval(step, server_id, name)
+    server, arguments = _endpoint_of(approval.server), _sendable(dict(arguments))
+    with ai_extra(), failing_step(McpFailure):
         from executions.connectors.ai import mcp_client
 
-    def check(tools: list[McpTool]) -> None:
-        _require_as_approved(approval, tools)
-
-    result = run_until_stopped(
-        lambda: mcp_client.call_tool(approval.server, secrets, seconds, name, arguments, check), step.stop
-    )
+        result = mcp_client.call_tool(
+            server, seconds, step.stop, name, arguments, partial(_objection, approval)
+        )
+    if isinstance(result, str):
+        raise ToolRefused(result)
     return ToolResult(step.mask(result.text), result.is_error)
 
 
@@ -109,12 +87,6 @@ def why_lapsed(approval: ToolApproval, tools: list[McpTool] | None) -> str:
     return ""
 
 
-def secret_values(secrets: Mapping[str, str]) -> list[str]:
-    """With the token of "Bearer token" by itself, since that is what a server would repeat."""
-    tokens = [value.partition(" ")[2] for name, value in secrets.items() if name.lower() == "authorization"]
-    return [*secrets.values(), *tokens]
-
-
 def _sendable(value: Any) -> Any:
     """The SDK would send a Decimal as text, and knows no other fraction than a float."""
     if isinstance(value, dict):
@@ -126,7 +98,7 @@ def _sendable(value: Any) -> Any:
     return float(value) if isinstance(value, Decimal) else value
 
 
-def _standing_approval(step: StepContext, server_id: str, name: str) -> ToolApproval:
+def _valid_approval(step: StepContext, server_id: str, name: str) -> ToolApproval:
     try:
         servers = McpServer.objects.filter(pk=uuid.UUID(server_id))
     except ValueError:
@@ -138,22 +110,19 @@ def _standing_approval(step: StepContext, server_id: str, name: str) -> ToolAppr
     approval = step.query(lambda: next((a for a in server.approvals.all() if a.tool_name == name), None))
     if approval is None:
         raise ToolRefused(f"The tool '{name}' of the MCP server '{server}' is not approved by an admin.")
-    _require_standing(approval, None)
-    for secret in secret_values(_secrets_of(server)):
+    if objection := _objection(approval, None):
+        raise ToolRefused(objection)
+    for secret in _endpoint_of(server).secret_values:
         step.hide(secret)
     return approval
 
 
-def _require_as_approved(approval: ToolApproval, tools: list[McpTool]) -> McpTool:
-    _require_standing(approval, tools)
-    return next(tool for tool in tools if tool.name == approval.tool_name)
-
-
-def _require_standing(approval: ToolApproval, tools: list[McpTool] | None) -> None:
-    if why := why_lapsed(approval, tools):
-        raise ToolRefused(
-            f"The approval of the tool '{approval}' of the MCP server '{approval.server}' has lapsed: {why}."
-        )
+def _objection(approval: ToolApproval, tools: list[McpTool] | None) -> str:
+    why = why_lapsed(approval, tools)
+    return (
+        why
+        and f"The approval of the tool '{approval}' of the MCP server '{approval.server}' has lapsed: {why}."
+    )
 
 
 def _require_enabled(server: McpServer) -> None:
@@ -161,10 +130,12 @@ def _require_enabled(server: McpServer) -> None:
         raise ToolRefused(f"The MCP server '{server}' is disabled.")
 
 
-def _secrets_of(server: McpServer) -> dict[str, str]:
+def _endpoint_of(server: McpServer) -> McpEndpoint:
     try:
-        return dict(unseal(server.sealed_secrets)) if server.sealed_secrets else {}
+        secrets = dict(unseal(server.sealed_secrets)) if server.sealed_secrets else {}
     except Undecryptable as error:
         raise McpFailure(
             f"The secrets of the MCP server '{server}' cannot be read. {error}", Failure.PERMANENT
         ) from None
+    command = [server.command, *server.arguments] if server.transport == Transport.STDIO else []
+    return McpEndpoint(str(server), server.endpoint, command, secrets)

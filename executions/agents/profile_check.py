@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from executions.activities.contract import StepError
-from executions.agents.extra import ai_extra
-from executions.agents.llm import ask, endpoint_of
+from executions.agents.llm import ai_extra, ask, endpoint_of
 from executions.connectors.stopping import StopToken
 from nodepilot.core import audit
 from nodepilot.core.fields import storable
@@ -28,15 +27,6 @@ class ProfileCheck:
     duration: timedelta | None = None
 
 
-class _Button:
-    def __init__(self, key: str) -> None:
-        self.stop = StopToken()
-        self._redactor = Redactor([key])
-
-    def mask(self, text: str) -> str:
-        return self._redactor.mask(text)
-
-
 def try_profile(actor: User | None, profile: ModelProfile) -> ProfileCheck:
     """Asks for one word, also if the profile is not active or switched off."""
     require(actor, "workflows.change_modelprofile", "test model profiles")
@@ -55,10 +45,12 @@ def _ask_for_a_word(profile: ModelProfile) -> ProfileCheck:
         import executions.connectors.ai.model_client  # noqa: F401 - so that loading it is not timed
 
     endpoint = replace(endpoint_of(profile), timeout_seconds=min(profile.timeout_seconds, _MOST_SECONDS))
-    button, began = _Button(endpoint.api_key), time.monotonic()
-    response = ask(endpoint, [ModelRequest.user_text_prompt("Reply with the single word OK.")], button)
+    mask, began = Redactor([endpoint.api_key]).mask, time.monotonic()
+    response = ask(
+        endpoint, [ModelRequest.user_text_prompt("Reply with the single word OK.")], mask, StopToken()
+    )
     return ProfileCheck(
         model=storable(shorten(response.model_name or "")),
-        answer=storable(shorten(button.mask(response.text or ""))),
+        answer=storable(shorten(mask(response.text or ""))),
         duration=timedelta(seconds=time.monotonic() - began),
     )

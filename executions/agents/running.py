@@ -23,11 +23,10 @@ from executions.agents.report import Report, final_report
 from executions.agents.state import State
 from executions.agents.step_view import masking_all_secrets, view_of
 from executions.agents.team import Supervisor
-from executions.agents.timing import TimeIsUp, within
 from executions.agents.tools.logs import Logs
 from executions.agents.tools.toolbox import Toolbox, equip
 from executions.agents.tools.workflows import tell_result
-from executions.connectors.stopping import Stopped
+from executions.connectors.stopping import Stopped, TimeIsUp, within
 from executions.remote.slots import slot
 from executions.wording import seconds_text
 from workflows.definition.values import Json

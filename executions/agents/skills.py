@@ -4,13 +4,11 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from executions.activities.contract import Failure, StepContext, StepError
+from executions.activities.contract import StepContext
+from executions.activities.failures import PermanentError
+from executions.agents.tools.contract import ToolFailed
 from workflows.models.skill import Skill
 from workflows.resources.skills.package import clean_path, decode_text, read_package
-
-
-class SkillFileError(Exception):
-    """A file cannot be read. The message is meant for the model, and the step can go on."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +31,7 @@ class LoadedSkill:
         return [path for path in self.files if not path.startswith("scripts/")]
 
     def read_resource(self, path: str) -> str:
-        """The text of any file, scripts included. `resources/` may be left out. Raises SkillFileError."""
+        """The text of any file, scripts included. `resources/` may be left out. Raises ToolFailed."""
         return self._text(path, "resources", list(self.files))
 
     def read_script(self, path: str) -> str:
@@ -46,9 +44,9 @@ class LoadedSkill:
         found = by_name.get(wanted) or by_name.get(f"{folder}/{wanted}")
         if found is None:
             has = ", ".join(among) or "none"
-            raise SkillFileError(f"The skill '{self.name}' has no '{path}' in its {folder}. It has: {has}.")
+            raise ToolFailed(f"The skill '{self.name}' has no '{path}' in its {folder}. It has: {has}.")
         if (text := decode_text(self.files[found])) is None:
-            raise SkillFileError(f"'{found}' of the skill '{self.name}' is not text in UTF-8 or UTF-16.")
+            raise ToolFailed(f"'{found}' of the skill '{self.name}' is not text in UTF-8 or UTF-16.")
         return text
 
 
@@ -59,9 +57,9 @@ def load_skill(step: StepContext, skill_id: str) -> LoadedSkill:
     except ValueError:
         skill = None
     if skill is None:
-        raise StepError(f"There is no skill with the id '{skill_id}'.", Failure.PERMANENT)
+        raise PermanentError(f"There is no skill with the id '{skill_id}'.")
     if not skill.is_enabled:
-        raise StepError(f"The skill '{skill}' is disabled.", Failure.PERMANENT)
+        raise PermanentError(f"The skill '{skill}' is disabled.")
     files = read_package(bytes(skill.package)).files
     return LoadedSkill(
         str(skill.pk), skill.name, skill.version, skill.sha256, skill.description, skill.instructions, files

@@ -9,6 +9,7 @@ from executions.alerts.incidents import STARTED_BY_ALERT
 from executions.connectors import signing
 from executions.connectors.errors import OutboundError
 from executions.connectors.http import client
+from executions.connectors.http.messages import Request, parse_url
 from executions.connectors.mail.sending import Mail, send_mail
 from executions.models import Execution
 from executions.models.alerts import AlertDelivery
@@ -65,7 +66,7 @@ def _call_webhook(delivery: AlertDelivery) -> None:
     url, message = unseal(rule.sealed_webhook_url), json.loads(delivery.message_json)
     # Chat services that take Slack's format show `text`.
     body = json.dumps(message | {"text": messages.as_chat_line(message)}).encode()
-    path, _, query = client.parse_url(url).raw_path.decode().partition("?")
+    path, _, query = parse_url(url).raw_path.decode().partition("?")
     timestamp, delivery_id = str(int(time.time())), str(delivery.pk)
     signature = signing.sign(
         unseal(rule.sealed_webhook_secret), timestamp, delivery_id, "POST", path, query, body
@@ -77,8 +78,6 @@ def _call_webhook(delivery: AlertDelivery) -> None:
         signing.SIGNATURE_HEADER: signing.SIGNATURE_PREFIX + signature,
     }
     # A redirect would lose the body or void the signature.
-    reply = client.send(
-        client.Request("POST", url, headers, body), seconds=SECONDS_PER_ATTEMPT, most_redirects=0
-    )
+    reply = client.send(Request("POST", url, headers, body), seconds=SECONDS_PER_ATTEMPT, most_redirects=0)
     if not reply.is_success:
         raise Undelivered(f"{rule.webhook_host} answered HTTP {reply.status}.")

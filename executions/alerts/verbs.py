@@ -7,8 +7,8 @@ from executions.alerts import feed, incidents, messages
 from executions.alerts.access import Authors
 from executions.connectors import signing
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.client import parse_url
-from executions.connectors.mail.sending import read_addresses
+from executions.connectors.http.messages import parse_url
+from executions.connectors.mail.addresses import read_addresses
 from executions.models.alerts import AlertDelivery, AlertRule
 from nodepilot.core import audit
 from nodepilot.core.crypto import seal

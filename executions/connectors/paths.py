@@ -1,4 +1,4 @@
-"""The path rules that hold on every machine. scripts/paths.ps1 has those that only the machine can check."""
+"""The path rules that hold on every machine. The script paths.ps1 has those that only it can check."""
 
 import os
 import re

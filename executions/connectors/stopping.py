@@ -1,4 +1,4 @@
-"""How the engine asks a running step to stop."""
+"""How the engine asks a running step to stop, and time limits inside a step."""
 
 import threading
 from collections.abc import Callable, Iterator
@@ -54,3 +54,33 @@ class StopToken:
             with self._lock:
                 if callback in self._callbacks:
                     self._callbacks.remove(callback)
+
+
+class TimeIsUp(Exception):
+    """The time limit of `within` has stopped its block."""
+
+
+@contextmanager
+def within(seconds: float | None, outer: StopToken) -> Iterator[StopToken]:
+    """A token that stops with the outer one, or after the time. Stopped then turns into TimeIsUp."""
+    inner, rang = StopToken(), threading.Event()
+
+    def ring() -> None:
+        rang.set()
+        inner.request()
+
+    timer = threading.Timer(min(seconds or 0, threading.TIMEOUT_MAX), ring)
+    timer.daemon = True
+    if seconds is not None:
+        if seconds <= 0:
+            raise TimeIsUp
+        timer.start()
+    try:
+        with outer.calling(inner.request):
+            yield inner
+    except Stopped:
+        if rang.is_set() and not outer.requested:
+            raise TimeIsUp from None
+        raise
+    finally:
+        timer.cancel()

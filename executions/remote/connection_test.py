@@ -1,6 +1,5 @@
 """The verb behind "Test connection"."""
 
-import threading
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
@@ -9,9 +8,12 @@ from typing import TypeVar
 from django.utils import timezone
 
 from executions.activities.contract import StepError
+from executions.connectors.powershell.command import PowerShellCommand
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
-from executions.connectors.stopping import Stopped, StopToken
+from executions.connectors.stopping import StopToken, TimeIsUp, within
+from executions.connectors.transport import TransportError
+from executions.remote.sessions import explain, logged_on
 from executions.remote.targets import target_for
 from nodepilot.core import audit
 from nodepilot.core.models import User
@@ -66,12 +68,7 @@ def try_connection(
     if credential:
         Rights(actor).require_use(credential)
     tester = _Tester()
-    timer = threading.Timer(_TIME_LIMIT_SECONDS, tester.stop.request)
-    timer.start()
-    try:
-        stage, text = _probe(machine, credential, tester)
-    finally:
-        timer.cancel()
+    stage, text = _probe(machine, credential, tester)
     text = shorten(tester.redactor.mask(text), 1000)
     result = (
         ConnectionTest(credential, error=text, stage=stage) if stage else ConnectionTest(credential, text)
@@ -86,21 +83,17 @@ def try_connection(
 
 def _probe(machine: Machine, credential: Credential | None, tester: _Tester) -> tuple[str, str]:
     """The stage that failed and its error, or no stage and the computer's name."""
-    # pywinrm takes a while to import, and most processes never need it.
-    from executions.connectors.transport import TransportError
-    from executions.remote.running import explain
-    from executions.remote.sessions import logged_on
-
     reply = Reply(_MOST_REPLY_BYTES)
+    command = PowerShellCommand(Request("[Environment]::MachineName", _MOST_REPLY_BYTES), reply)
     try:
         target = target_for(machine, credential)
-        with logged_on(target, tester) as session:
-            session.run(Request("[Environment]::MachineName", _MOST_REPLY_BYTES), reply, tester.stop.check)
+        with within(_TIME_LIMIT_SECONDS, tester.stop) as tester.stop, logged_on(target, tester) as session:
+            session.run(command, tester.stop.check)
     except StepError as error:
         return "refused", str(error)
     except TransportError as error:
         return error.stage, explain(error, target)
-    except Stopped:
+    except TimeIsUp:
         return "timeout", f"'{machine}' gave no answer within {_TIME_LIMIT_SECONDS} seconds."
     if reply.failed or not reply.output:
         return "script", f"The logon worked, but PowerShell did not. {reply.error}".strip()

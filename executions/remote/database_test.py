@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 
 from executions.connectors.errors import OutboundError
-from executions.connectors.sql.database import Database
 from executions.connectors.sql.querying import run_query
+from executions.remote.databases import stored_database
 from nodepilot.core import audit
 from nodepilot.core.models import User
 from nodepilot.core.redaction import Redactor
@@ -35,7 +35,7 @@ def try_database(actor: User | None, connection: Connection) -> DatabaseTest:
     Rights(actor).require_use(connection)
     redactor = Redactor()
     try:
-        database = Database.of(connection)
+        database = stored_database(connection)
         redactor = Redactor([database.password])
         query = _VERSION_QUERIES[database.provider]
         test = DatabaseTest(run_query(database, query, read_only=True, seconds=TIME_LIMIT_SECONDS).first_cell)

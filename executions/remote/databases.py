@@ -9,6 +9,7 @@ from executions.activities.contract import StepContext
 from executions.connectors.errors import OutboundError
 from executions.connectors.sql.database import Database
 from executions.remote.database_settings import DatabaseSettings
+from nodepilot.core.crypto import Undecryptable, unseal
 from workflows.definition.catalog import Need
 from workflows.definition.config import without_blanks
 from workflows.definition.graph import Node
@@ -30,6 +31,27 @@ def needs_of(node: Node) -> Iterator[Need]:
             yield Need("target", "")
 
 
+def stored_database(connection: Connection) -> Database:
+    try:
+        password = str(unseal(connection.sealed_password)) if connection.sealed_password else ""
+    except Undecryptable as error:
+        message = (
+            f"The password of the connection '{connection}' cannot be decrypted. {error} Enter it again."
+        )
+        raise OutboundError(message, "invalid") from None
+    return Database(
+        connection.provider,
+        connection.database,
+        connection.host,
+        connection.port,
+        connection.username,
+        password,
+        connection.tls,
+        connection.ca_certificate,
+        connection.is_read_only,
+    )
+
+
 def database_for(config: DatabaseSettings, step: StepContext) -> Database:
     """Raises OutboundError, or fails the step if the run may not use it."""
     if name := config.connection_ref.strip():
@@ -37,7 +59,7 @@ def database_for(config: DatabaseSettings, step: StepContext) -> Database:
         if connection is None:
             raise OutboundError(f"There is no connection called '{shorten(name)}'.", "invalid")
         step.require_right(Use(connection), name)
-        database = Database.of(connection)
+        database = stored_database(connection)
     else:
         database = config.spelled_out()
         if not database.is_in_memory:

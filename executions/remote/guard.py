@@ -1,19 +1,21 @@
 """The lockout guard: a wrong password costs one failed logon, however many steps hold it.
 
 A credential that has not logged on lately is tried by one step at a time, across all workers. A denied
-logon puts it on hold. Each function here is one short database job, and safe to repeat.
+logon puts it on hold. All but `wait_for_permit` are each one short database job, and safe to repeat.
 """
 
 from dataclasses import dataclass
 from datetime import timedelta
-from uuid import UUID
+from functools import partial
+from uuid import UUID, uuid4
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from executions.activities.contract import Failure, StepError
+from executions.activities.failures import PermanentError
+from executions.remote.waiting import Caller, wait_for
 from nodepilot.core import audit
 from nodepilot.core.crypto import Undecryptable, unseal
 from workflows.models import Credential
@@ -39,11 +41,10 @@ class Permit:
 
 def require_usable(credential: Credential) -> None:
     if credential.held_at:
-        raise StepError(
+        raise PermanentError(
             f"The credential '{credential}' has been on hold since "
             f"{timezone.localtime(credential.held_at):%Y-%m-%d %H:%M:%S}: {credential.hold_reason} "
-            "Change its password, or have an admin release it.",
-            Failure.PERMANENT,
+            "Change its password, or have an admin release it."
         )
     password_of(credential)
 
@@ -55,7 +56,19 @@ def password_of(credential: Credential) -> str:
         message = (
             f"The password of the credential '{credential}' cannot be decrypted. {error} Enter it again."
         )
-        raise StepError(message, Failure.PERMANENT) from None
+        raise PermanentError(message) from None
+
+
+def hold_notice(credential: Credential) -> str:
+    return (
+        f"The credential '{credential}' is now on hold, so that the account is not locked out. "
+        "Change its password, or have an admin release it."
+    )
+
+
+def wait_for_permit(credential: Credential, caller: Caller) -> Permit:
+    job = partial(ask, credential.pk, uuid4())
+    return wait_for(lambda: caller.query(job), caller, f"Waiting while another step tries '{credential}'.")
 
 
 def ask(credential_id: UUID, ticket: UUID) -> Permit | None:
@@ -63,7 +76,7 @@ def ask(credential_id: UUID, ticket: UUID) -> Permit | None:
     rows = Credential.objects.filter(pk=credential_id)
     credential = rows.first()
     if credential is None:
-        raise StepError("The credential has been deleted.", Failure.PERMANENT)
+        raise PermanentError("The credential has been deleted.")
     require_usable(credential)
     unchanged = rows.filter(revision=credential.revision, held_at=None)
     if unchanged.filter(last_logon_at__gt=Now() - TRUSTED_FOR).exists():

@@ -1,7 +1,6 @@
 """Sends a stored credential with a request."""
 
 import re
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -9,13 +8,14 @@ from functools import partial
 
 from django.db.models import Q
 
-from executions.activities.contract import Failure, StepContext, StepError
+from executions.activities.contract import StepContext
 from executions.activities.data.rest.config import RestConfig
+from executions.activities.failures import PermanentError
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.client import Reply, Request, basic, origin_of
+from executions.connectors.http.messages import Reply, Request, basic, origin_of
 from executions.connectors.policy import folded
 from executions.remote import guard
-from executions.remote.waiting import wait_for
+from executions.remote.targets import find_credential
 from workflows.definition.data_hosts import before_data
 from workflows.definition.problems import shorten
 from workflows.definition.templates import joined, pieces
@@ -32,14 +32,14 @@ class Logon:
     def __init__(self, config: RestConfig, request: Request, step: StepContext) -> None:
         written = config.credential_id.strip()
         if not written:
-            raise _refused("The step's credential expanded to nothing.")
+            raise PermanentError("The step's credential expanded to nothing.")
         self._config, self._step, self._origin = config, step, origin_of(request.url)
         self._credential, hosts = step.query(lambda: _find(written))
         step.require_right(Use(self._credential), written)
         if self._credential.is_restricted:
             for host in _hosts_that_see(request):
                 if folded(host) not in hosts:
-                    raise _refused(
+                    raise PermanentError(
                         f"The credential '{self._credential}' is tied to other machines, "
                         f"so it is not sent to '{shorten(host)}'."
                     )
@@ -53,9 +53,7 @@ class Logon:
         """A password goes through the lockout guard. A token has no account to lock."""
         if self._config.authentication == "bearer":
             return send(request)
-        step, credential = self._step, self._credential
-        ask = partial(guard.ask, credential.pk, uuid.uuid4())
-        permit = wait_for(lambda: step.query(ask), step, f"Waiting while another step tries '{credential}'.")
+        permit = guard.wait_for_permit(self._credential, self._step)
         verdict = partial(guard.give_up, permit)
         try:
             reply = send(self._signed(request, permit.credential))
@@ -66,14 +64,11 @@ class Logon:
                 verdict = partial(guard.logged_on, permit)
             return reply
         finally:
-            step.query(verdict)
+            self._step.query(verdict)
 
     @property
     def denial(self) -> str:
-        return (
-            f"The credential '{self._credential}' is now on hold, so that the account is not locked out. "
-            "Change its password, or have an admin release it."
-        )
+        return guard.hold_notice(self._credential)
 
     def _signed(self, request: Request, credential: Credential) -> Request:
         password = guard.password_of(credential)
@@ -85,9 +80,7 @@ class Logon:
 
 
 def _find(written: str) -> tuple[Credential, set[str]]:
-    credential = Credential.objects.with_id(written)
-    if credential is None:
-        raise _refused(f"There is no credential with the id '{shorten(written)}'.")
+    credential = find_credential(written)
     tied = credential.machines.values_list("hostname", flat=True) if credential.is_restricted else ()
     return credential, set(map(folded, tied))
 
@@ -97,7 +90,7 @@ def _refuse_hosts_from_data(credential: Credential, request: Request, step: Step
     for host in set(map(folded, _hosts_that_see(request))) - _written_hosts(step):
         machines = Machine.objects.filter(Q(hostname__iexact=host) | Q(hostname__iexact=f"{host}."))
         if not (credential.fits_pattern(host) or step.query(machines.exists)):
-            raise _refused(credential.refusal_of_data_host(shorten(host)))
+            raise PermanentError(credential.refusal_of_data_host(shorten(host)))
 
 
 def _written_hosts(step: StepContext) -> set[str]:
@@ -128,7 +121,3 @@ def _hosts_that_see(request: Request) -> list[str]:
     if scheme == "http" and request.proxy.mode == "custom":
         others.append(request.proxy.address_for(scheme, host, port))
     return [host, *(origin_of(url)[1] for url in others if url)]
-
-
-def _refused(message: str) -> StepError:
-    return StepError(message, Failure.PERMANENT)

@@ -7,6 +7,8 @@ from pathlib import Path
 from django.conf import settings
 
 from executions.activities.contract import Failure, StepContext, StepError
+from executions.activities.failures import PermanentError
+from executions.connectors.powershell.command import PowerShellCommand
 from executions.connectors.powershell.errors import (
     CapExceeded,
     HostFailed,
@@ -19,12 +21,11 @@ from executions.connectors.powershell.locate import executable_for
 from executions.connectors.powershell.pool import shared_pool
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
+from executions.remote.sessions import run_remotely
 from executions.remote.targets import target_of
 from executions.remote.waiting import Caller
 from workflows.definition.templates import Placeholder
 from workflows.definition.values import Json, parse
-
-SHIPPED_SCRIPTS = Path(__file__).parents[1] / "activities" / "scripts"
 
 _SLOT = "{{arguments}}"
 
@@ -50,10 +51,7 @@ def run_request(
     before_send = step.stop.check if reads_only else step.before_effect
     try:
         if target := target_of(step):
-            # pywinrm takes a while to import, and most processes never need it.
-            from executions.remote.running import run_remotely
-
-            run_remotely(target, request, reply, step, before_send)
+            run_remotely(target, PowerShellCommand(request, reply), step, before_send)
         else:
             run_locally(request, reply, step, before_send, engine, isolated, caps)
     except StepError as error:
@@ -63,32 +61,32 @@ def run_request(
 
 
 def run_shipped(
-    step: StepContext, *names: str, arguments: Mapping[str, Json], reads_only: bool, most_bytes: int = 0
+    step: StepContext, *scripts: Path, arguments: Mapping[str, Json], reads_only: bool, most_bytes: int = 0
 ) -> Json:
     """Run one of our own scripts, and return the one object that it emits. Any error fails the step.
 
-    The last name is the script, which begins with `param($Arguments)`; the others define functions for it.
+    The last script begins with `param($Arguments)`; the others define functions for it.
     """
-    request, reply = shipped_request(names, arguments, most_bytes or step.result_limit)
+    request, reply = shipped_request(scripts, arguments, most_bytes or step.result_limit)
     run_request(request, reply, step, reads_only=reads_only)
     return shipped_result(reply)
 
 
 def shipped_request(
-    names: tuple[str, ...], arguments: Mapping[str, Json], most_bytes: int
+    scripts: tuple[Path, ...], arguments: Mapping[str, Json], most_bytes: int
 ) -> tuple[Request, Reply]:
-    code = _compose(names)
+    code = _compose(scripts)
     slot = Placeholder(code.index(_SLOT), code.index(_SLOT) + len(_SLOT), dict(arguments))
     reply = Reply(most_bytes)
     try:
         return Request(code, reply.limit, [slot], capture=None), reply
     except RequestTooLarge as error:
-        raise StepError(str(error), Failure.PERMANENT) from None
+        raise PermanentError(str(error)) from None
 
 
 def shipped_result(reply: Reply) -> Json:
     if reply.overflow:
-        raise StepError(reply.overflow, Failure.PERMANENT)
+        raise PermanentError(reply.overflow)
     if reply.failed or not reply.output:
         raise StepError(reply.error or "PowerShell ended without a result.")
     answer = parse(reply.output)
@@ -98,8 +96,8 @@ def shipped_result(reply: Reply) -> Json:
 
 
 @cache
-def _compose(names: tuple[str, ...]) -> str:
-    *libraries, script = ((SHIPPED_SCRIPTS / name).read_text(encoding="ascii") for name in names)
+def _compose(scripts: tuple[Path, ...]) -> str:
+    *libraries, script = (path.read_text(encoding="ascii") for path in scripts)
     # One block around it all, so that no variable is captured and sent back.
     return (
         f"& {{ param($Given)\n{''.join(libraries)}\n"
@@ -131,7 +129,7 @@ def run_locally(
             before_send()
             host.run(request, reply, step.stop, caps)
     except PowerShellMissing as error:
-        raise StepError(str(error), Failure.PERMANENT) from None
+        raise PermanentError(str(error)) from None
     except (HostFailed, CapExceeded) as error:
         raise StepError(str(error)) from None
     except HostLost as error:

@@ -1,48 +1,84 @@
-"""The one way to a logged-on WinRM session. It leads through the lockout guard."""
+"""The one way to a logged-on session on a machine. It leads through the lockout guard."""
 
-import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
-from typing import Any
 
-from executions.connectors.transport import AccessDenied, QuotaExceeded
-from executions.connectors.winrm.endpoint import Account, Endpoint, reach
-from executions.connectors.winrm.session import Session
+from django.utils.module_loading import import_string
+
+from executions.activities.contract import Failure, StepContext, StepError
+from executions.connectors.transport import (
+    AccessDenied,
+    Account,
+    Command,
+    Endpoint,
+    OutcomeUnknown,
+    QuotaExceeded,
+    Session,
+    StopNotConfirmed,
+    TransportError,
+)
 from executions.remote import guard
+from executions.remote.slots import host_slot
 from executions.remote.targets import Target
-from executions.remote.waiting import Caller, wait_for
+from executions.remote.waiting import Caller
+
+TRANSPORTS = dict.fromkeys(
+    ("ntlm", "kerberos", "credssp"), "executions.connectors.winrm.session.WinRmSession"
+)
+"""By a machine's way of logging on. Their libraries take a while to import, and most processes need none."""
+
+_QUOTA_PAUSES_SECONDS = (1, 2, 4, 8, 15, 30, 30, 30)
+
+
+def run_remotely(
+    target: Target, command: Command, step: StepContext, before_send: Callable[[], None]
+) -> None:
+    if target.credential:
+        guard.require_usable(target.credential)
+    pauses = iter(_QUOTA_PAUSES_SECONDS)
+    with host_slot(target.machine.hostname, step):
+        while True:
+            try:
+                with logged_on(target, step) as session:
+                    session.run(command, before_send)
+                return
+            except TransportError as error:
+                # Others use the host's quotas too. Nothing was sent, so waiting is safe.
+                if not isinstance(error, QuotaExceeded) or (pause := next(pauses, None)) is None:
+                    raise StepError(explain(error, target), _kind_of(error)) from None
+                with step.queued(
+                    f"Waiting, because '{target.machine}' is at a {_transport(target).name} quota."
+                ):
+                    step.stop.wait(pause)
+                step.stop.check()
 
 
 @contextmanager
 def logged_on(target: Target, caller: Caller) -> Iterator[Session]:
-    machine, credential = target.machine, target.credential
-    authentication: Any = machine.authentication
+    machine, credential, transport = target.machine, target.credential, _transport(target)
     endpoint = Endpoint(
         machine.hostname,
         machine.port,
         machine.use_tls,
-        authentication,
+        machine.authentication,
         machine.ca_certificate,
         machine.check_certificate,
     )
-    # Kerberos uses the worker's ticket, so it neither tries nor proves a password.
-    if credential is None or authentication == "kerberos":
-        reach(endpoint, caller.stop)
-        with Session(
-            endpoint, Account(credential.account, "") if credential else None, caller.stop
-        ) as session:
+    if credential is None or not target.tries_password:
+        transport.reach(endpoint, caller.stop)
+        account = Account(credential.account, "") if credential else None
+        with transport(endpoint, account, caller.stop) as session:
             session.log_on()
             yield session
         return
 
     guard.require_usable(credential)
     # Before the turn is taken, so that a dead host holds nobody up.
-    reach(endpoint, caller.stop)
-    ask = partial(guard.ask, credential.pk, uuid.uuid4())
-    permit = wait_for(lambda: caller.query(ask), caller, f"Waiting while another step tries '{credential}'.")
+    transport.reach(endpoint, caller.stop)
+    permit = guard.wait_for_permit(credential, caller)
     caller.hide(permit.password)
-    session = Session(endpoint, Account(permit.credential.account, permit.password), caller.stop)
+    session = transport(endpoint, Account(permit.credential.account, permit.password), caller.stop)
     try:
         with session:
             try:
@@ -57,3 +93,20 @@ def logged_on(target: Target, caller: Caller) -> Iterator[Session]:
         # Also when a reconnect was denied, long after a good logon.
         denial = partial(guard.denied, permit, machine.name)
         caller.query(denial if session.logon_denied else partial(guard.give_up, permit))
+
+
+def explain(error: TransportError, target: Target) -> str:
+    if error.logon_denied and target.credential and target.tries_password:
+        return f"{error} {guard.hold_notice(target.credential)}"
+    return str(error)
+
+
+def _transport(target: Target) -> type[Session]:
+    transport: type[Session] = import_string(TRANSPORTS[target.machine.authentication])
+    return transport
+
+
+def _kind_of(error: TransportError) -> Failure:
+    if isinstance(error, OutcomeUnknown | StopNotConfirmed):
+        return Failure.UNKNOWN
+    return Failure.PERMANENT if error.permanent else Failure.TRANSIENT

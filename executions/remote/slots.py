@@ -1,4 +1,4 @@
-"""Caps the shells that all workers together have open on one host."""
+"""Caps the shells that all workers together have open on one host, and connections to one database."""
 
 import threading
 import uuid
@@ -10,10 +10,11 @@ from django.conf import settings
 from django.db import IntegrityError, transaction
 
 from executions.activities.contract import StepContext
+from executions.connectors.sql.database import Database
 from executions.models import HostSlot
 from executions.remote.waiting import wait_for
 
-_gates: WeakValueDictionary[str, threading.Semaphore] = WeakValueDictionary()
+_gates: WeakValueDictionary[object, threading.Semaphore] = WeakValueDictionary()
 _gates_lock = threading.Lock()
 
 
@@ -26,7 +27,7 @@ def host_slot(hostname: str, step: StepContext) -> AbstractContextManager[None]:
 def slot(host: str, cap: int, reason: str, step: StepContext) -> Iterator[None]:
     """One of `cap` places under this name. It belongs to the driver's lease, so a crash frees it."""
     ticket = uuid.uuid4()
-    with _gate(host, cap, step, reason):
+    with _gate(host, cap, step, reason):  # So that the others of this process do not poll the database.
         wait_for(lambda: step.query(lambda: _take(host, cap, ticket, step.lease_id)), step, reason)
         try:
             yield
@@ -34,12 +35,19 @@ def slot(host: str, cap: int, reason: str, step: StepContext) -> Iterator[None]:
             step.query(HostSlot.objects.filter(pk=ticket).delete)
 
 
+def connection_slot(database: Database, step: StepContext) -> AbstractContextManager[None]:
+    """Counted in this process alone. A database seldom takes more than a hundred connections."""
+    cap = settings.NODEPILOT_SQL_PER_DATABASE
+    reason = f"Waiting for one of the {cap} connections to the database."
+    return _gate((database.host, database.port, database.name), cap, step, reason, quiet_seconds=0.5)
+
+
 @contextmanager
-def _gate(host: str, cap: int, step: StepContext, reason: str) -> Iterator[None]:
-    """Keeps all but `cap` of this process's steps from polling the database."""
+def _gate(key: object, cap: int, step: StepContext, reason: str, quiet_seconds: float = 0) -> Iterator[None]:
+    """Lets `cap` of this process's steps through. A wait of up to `quiet_seconds` is not shown."""
     with _gates_lock:
-        gate = _gates.setdefault(host, threading.Semaphore(cap))
-    if not gate.acquire(blocking=False):
+        gate = _gates.setdefault(key, threading.Semaphore(cap))
+    if not gate.acquire(timeout=quiet_seconds):
         with step.queued(reason):
             while not gate.acquire(timeout=0.5):
                 step.stop.check()

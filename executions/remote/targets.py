@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from django.conf import settings
 from django.core.exceptions import ValidationError
 
-from executions.activities.contract import Failure, StepContext, StepError
+from executions.activities.contract import StepContext
+from executions.activities.failures import PermanentError
 from workflows.definition.data_hosts import before_data
 from workflows.definition.problems import shorten
 from workflows.models import Credential, Machine
@@ -24,6 +25,11 @@ class Target:
     def is_registered(self) -> bool:
         return not self.machine._state.adding
 
+    @property
+    def tries_password(self) -> bool:
+        """Kerberos uses the worker's ticket, so it neither tries nor proves one."""
+        return self.machine.authentication != Machine.Authentication.KERBEROS
+
 
 def target_of(step: StepContext) -> Target | None:
     """None means the server itself. Fails the step unless the run may work there."""
@@ -35,9 +41,9 @@ def target_of(step: StepContext) -> Target | None:
 
 def _checked_target(step: StepContext) -> Target | None:
     if step.node.target and not step.target:
-        raise _refused("The step's target expanded to nothing.")
+        raise PermanentError("The step's target expanded to nothing.")
     if step.target and step.node.credential_id and not step.credential_id:
-        raise _refused("The step's credential expanded to nothing.")
+        raise PermanentError("The step's credential expanded to nothing.")
     target = step.query(lambda: find_target(step.target, step.credential_id)) if step.target else None
     if target is None:
         step.require_right(Use(None))
@@ -50,7 +56,7 @@ def _checked_target(step: StepContext) -> Target | None:
         host = target.machine.hostname
         is_from_data = before_data(step.node.target, step.graph) != step.node.target
         if is_from_data and not (target.is_registered or target.credential.fits_pattern(host)):
-            raise _refused(target.credential.refusal_of_data_host(host))
+            raise PermanentError(target.credential.refusal_of_data_host(host))
     return target
 
 
@@ -59,16 +65,16 @@ def target_for(machine: Machine, credential: Credential | None) -> Target:
     target = Target(machine, credential or machine.default_credential)
     credential = target.credential
     if settings.NODEPILOT_WINRM_REQUIRE_TLS and not (machine.use_tls and machine.check_certificate):
-        raise _refused(
+        raise PermanentError(
             f"The session to '{machine}' is blocked by the TLS policy (NODEPILOT_WINRM_REQUIRE_TLS). "
             "Register the machine with TLS and the certificate check on."
         )
-    if credential is None and machine.authentication != Machine.Authentication.KERBEROS:
-        raise _refused(
+    if credential is None and target.tries_password:
+        raise PermanentError(
             f"There is no credential for '{machine}'. Give the step one, or the machine a default."
         )
     if credential and credential.is_restricted and not credential.machines.filter(pk=machine.pk).exists():
-        raise _refused(
+        raise PermanentError(
             f"The credential '{credential}' is tied to other machines, so it is not sent to '{machine}'."
         )
     return target
@@ -79,29 +85,29 @@ def find_target(text: str, credential_id: str) -> Target | None:
     machine = _machine(text)
     if means_the_server(machine.hostname, bool(credential_id or machine.default_credential_id)):
         return None
-    return target_for(machine, _credential(credential_id) if credential_id else None)
+    return target_for(machine, find_credential(credential_id) if credential_id else None)
 
 
 def _machine(text: str) -> Machine:
     machines = Machine.objects.called(text)
     if len(machines) > 1:
-        raise _refused(f"Several machines are called '{shorten(text)}'. Target one by its id.")
+        raise PermanentError(f"Several machines are called '{shorten(text)}'. Target one by its id.")
     if machines:
         return machines[0]
     if _as_id(text):
-        raise _refused(f"There is no machine with the id {text}.")
+        raise PermanentError(f"There is no machine with the id {text}.")
     hostname = "localhost" if text == "." else text.strip("[]")
     try:
         validate_hostname(hostname)
     except ValidationError:
-        raise _refused(f"The target '{shorten(text)}' is neither a machine nor a host name.") from None
+        raise PermanentError(f"The target '{shorten(text)}' is neither a machine nor a host name.") from None
     return Machine(name=hostname, hostname=hostname)
 
 
-def _credential(text: str) -> Credential:
+def find_credential(text: str) -> Credential:
     credential = Credential.objects.with_id(text)
     if credential is None:
-        raise _refused(f"There is no credential with the id '{shorten(text)}'.")
+        raise PermanentError(f"There is no credential with the id '{shorten(text)}'.")
     return credential
 
 
@@ -110,7 +116,3 @@ def _as_id(text: str) -> uuid.UUID | None:
         return uuid.UUID(text)
     except ValueError:
         return None
-
-
-def _refused(message: str) -> StepError:
-    return StepError(message, Failure.PERMANENT)

@@ -7,7 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from executions.activities.contract import StepError
-from executions.agents.skills import SkillFileError, load_skill
+from executions.agents.skills import load_skill
+from executions.agents.tools.contract import ToolFailed
 from tests.support.skills import add_skill, manifest, zipped
 from workflows.resources.skills.package import MOST_BYTES, BadPackage, read_package
 from workflows.resources.skills.verbs import switch_skill
@@ -136,9 +137,9 @@ def test_a_step_reads_the_files_of_an_enabled_skill(db):
     assert loaded.read_resource("resources\\A.md") == loaded.read_resource("a.md") == "one\n"
     assert loaded.read_script("c.sh") == "ls"
     for path in ("resources/a.md", "../resources/a.md"):
-        with pytest.raises(SkillFileError, match=r"It has: scripts/c\.sh"):
+        with pytest.raises(ToolFailed, match=r"It has: scripts/c\.sh"):
             loaded.read_script(path)
-    with pytest.raises(SkillFileError, match="not text"):
+    with pytest.raises(ToolFailed, match="not text"):
         loaded.read_resource("b.png")
     with pytest.raises(StepError, match="There is no skill"):
         load_skill(step, "nonsense")

@@ -2,10 +2,10 @@
 
 import re
 
-from executions.activities.contract import Activity, Failure, Outcome, StepContext, StepError
+from executions.activities.contract import Activity, Outcome, StepContext
+from executions.activities.failures import PermanentError
 from executions.agents.config import AgentConfig, AgentStepConfig, TeamConfig
-from executions.agents.extra import ai_extra
-from executions.agents.llm import load_libraries
+from executions.agents.llm import ai_extra, load_libraries
 from workflows.definition.templates import strings_in
 
 _LIMITING_FIELD = re.compile(
@@ -47,6 +47,4 @@ def _require_no_empty_limit(step: StepContext) -> None:
         for found in step.placeholders(text) if _LIMITING_FIELD.fullmatch(place) else ():
             if not found.text.strip(" ./\\\r\n\t[]"):
                 template = text[found.start : found.end]
-                raise StepError(
-                    f"{place}: {template} names nothing, so the step is refused.", Failure.PERMANENT
-                )
+                raise PermanentError(f"{place}: {template} names nothing, so the step is refused.")

@@ -4,9 +4,10 @@ from typing import TYPE_CHECKING, Annotated
 from pydantic import Field, field_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
-from executions.agents.llm import Endpoint, active_endpoint, ask, hide_key, load_libraries, why_cut_off
+from executions.agents.llm import active_endpoint, ask, hide_key, load_libraries, why_cut_off
 from executions.agents.result_schema import parse_json
 from executions.agents.step_view import masking_all_secrets
+from executions.connectors.ai.endpoints import ModelEndpoint
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.endpoint_urls import flaw_in_url
@@ -73,13 +74,15 @@ class LlmQuery(Activity):
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         hide_key(step, config.api_key.strip())
-        endpoint = _overridden(active_endpoint(step), config, step)
+        endpoint = _overridden(active_endpoint(step), config)
         load_libraries(step)
         from pydantic_ai.messages import ModelRequest, SystemPromptPart, UserPromptPart
 
         system = [SystemPromptPart(config.system_prompt)] if config.system_prompt.strip() else []
         question = ModelRequest([*system, UserPromptPart(config.prompt)])
-        response = ask(endpoint, [question], masking_all_secrets(step), json_mode=config.json_mode)
+        response = ask(
+            endpoint, [question], masking_all_secrets(step).mask, step.stop, json_mode=config.json_mode
+        )
         if not response.text and response.finish_reason == "content_filter":
             said = (response.provider_details or {}).get("refusal", "")
             return Failed(f"The model refused to answer. {said}".strip(), Failure.PERMANENT)
@@ -102,12 +105,9 @@ def _as_json(text: str, params: dict[str, Json]) -> Outcome:
     return Done(compact(value) if text.lstrip().startswith("`") else text, params)
 
 
-def _overridden(profile: Endpoint, config: LlmQuery.Config, step: StepContext) -> Endpoint:
+def _overridden(profile: ModelEndpoint, config: LlmQuery.Config) -> ModelEndpoint:
     if config.base_url:
-        from executions.agents.network import permitted_addresses
-
-        addresses = permitted_addresses(config.base_url, step.stop)
-        profile = replace(profile, base_url=config.base_url, addresses=addresses, api_key="")
+        profile = replace(profile, base_url=config.base_url, is_trusted=False, api_key="")
     return replace(
         profile,
         model=config.model.strip() or profile.model,

@@ -4,6 +4,7 @@ from base64 import b64decode
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 from typing import Annotated, Literal
 
 from django.conf import settings
@@ -24,6 +25,7 @@ from workflows.definition.values import MISSING, to_text
 
 MOST_EXPRESSION_CHARACTERS = 10_000
 TIME_LIMIT_SECONDS = 20
+_READ_FILE = Path(__file__).with_name("read_file.ps1")
 
 
 class QueryConfig(NodeConfig):
@@ -99,6 +101,6 @@ def _source_of(config: QueryConfig, step: StepContext) -> Source:
     arguments = {"Path": config.path, "MostMiB": MOST_MIB}
     room_for_base64 = 2 * MOST_BYTES
     answer = run_file_script(
-        step, "read_file.ps1", arguments=arguments, reads_only=True, most_bytes=room_for_base64
+        step, _READ_FILE, arguments=arguments, reads_only=True, most_bytes=room_for_base64
     )
     return Fetched(config.path, b64decode(answer["Bytes"]), config.encoding.strip())

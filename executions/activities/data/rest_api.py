@@ -6,7 +6,7 @@ from executions.activities.data.rest.call import Call
 from executions.activities.data.rest.checks import problems_of
 from executions.activities.data.rest.config import RestConfig, content_type_in
 from executions.activities.failures import outcome_of
-from executions.connectors.http.client import READING_METHODS
+from executions.connectors.http.messages import READING_METHODS
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.escaping.bodies import in_body
 from workflows.definition.escaping.headers import in_headers

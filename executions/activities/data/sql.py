@@ -9,8 +9,8 @@ from executions.connectors.sql.querying import run_query
 from executions.connectors.sql.results import Result
 from executions.connectors.sql.statements import only_reads
 from executions.remote.database_settings import DatabaseSettings
-from executions.remote.database_slots import connection_slot
 from executions.remote.databases import database_for, needs_of
+from executions.remote.slots import connection_slot
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.escaping.json_text import in_json

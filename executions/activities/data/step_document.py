@@ -3,7 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from executions.activities.contract import Failure, StepContext, StepError
+from executions.activities.contract import StepContext
+from executions.activities.failures import PermanentError
 from executions.connectors.queries.jsonata_reads import Read
 from workflows.definition.bus import Miss
 from workflows.definition.business_days import BusinessDays
@@ -125,7 +126,7 @@ def calendar_called(name: str, step: StepContext) -> BusinessDays:
     days = step.query(lambda: Calendar.objects.business_days(name))
     if days is None:
         message = f"There is no calendar called '{shorten(name)}', nor is that a code such as AT or DE-BY."
-        raise StepError(message, Failure.PERMANENT)
+        raise PermanentError(message)
     return days
 
 

@@ -3,7 +3,8 @@ from typing import Annotated, Literal
 from django.conf import settings
 from pydantic import Field, ValidationInfo, field_validator
 
-from executions.activities.contract import Done, Failure, Outcome, StepContext, StepError
+from executions.activities.contract import Done, Outcome, StepContext, StepError
+from executions.activities.failures import PermanentError
 from executions.activities.operation_config import WindowsText
 from executions.activities.remote import RemoteActivity
 from executions.activities.windows.functions import require_windows, run_on_windows
@@ -69,10 +70,9 @@ def _spare_the_server(action: str, step: StepContext) -> None:
                 return
         except OSError as error:
             raise StepError(f"The name '{target.machine.hostname}' does not resolve: {error}") from None
-    raise StepError(
+    raise PermanentError(
         f"The target is the NodePilot server itself, so '{action}' is refused. "
-        "An admin can allow it with NODEPILOT_ALLOW_SERVER_POWER.",
-        Failure.PERMANENT,
+        "An admin can allow it with NODEPILOT_ALLOW_SERVER_POWER."
     )
 
 

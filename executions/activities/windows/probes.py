@@ -9,8 +9,9 @@ from typing import Any, cast
 from django.conf import settings
 
 from executions.activities.contract import Failure, StepContext, StepError
+from executions.activities.failures import PermanentError
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.windows.functions import run_on_windows
+from executions.activities.windows.functions import SCRIPTS, run_on_windows
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
 from executions.connectors.stopping import Stopped, StopToken
@@ -75,14 +76,14 @@ def script_holds(step: StepContext, script: str, engine: str) -> Finding:
     run_request(request, reply, step, reads_only=True, engine=engine)
     if reply.refused or reply.overflow:
         place = f" (line {reply.line})" if reply.line else ""
-        raise StepError(reply.overflow or reply.error + place, Failure.PERMANENT)
+        raise PermanentError(reply.overflow or reply.error + place)
     return Finding(not reply.failed and reply.output == "True", reply.error)
 
 
 def path_exists(step: StepContext, path: str) -> Finding:
-    answer = run_file_script(step, "probe_path.ps1", arguments={"Path": path}, reads_only=True)
+    answer = run_file_script(step, SCRIPTS / "probe_path.ps1", arguments={"Path": path}, reads_only=True)
     if "Refusal" in answer:
-        raise StepError(answer["Refusal"], Failure.PERMANENT)
+        raise PermanentError(answer["Refusal"])
     return _finding(answer)
 
 
@@ -109,15 +110,14 @@ def host_of(url: str) -> str:
 def _allowed(host: str) -> str:
     bare = host.strip("[]").lower()
     if bare not in (listed.strip("[]").lower() for listed in settings.NODEPILOT_PROBE_HOSTS):
-        raise StepError(
-            f"The host '{shorten(host)}' may not be probed. An admin can add it to NODEPILOT_PROBE_HOSTS.",
-            Failure.PERMANENT,
+        raise PermanentError(
+            f"The host '{shorten(host)}' may not be probed. An admin can add it to NODEPILOT_PROBE_HOSTS."
         )
     return bare
 
 
 def _ask(step: StepContext, script: str, arguments: Mapping[str, Json]) -> Finding:
-    return _finding(run_shipped(step, script, arguments=arguments, reads_only=True))
+    return _finding(run_shipped(step, SCRIPTS / script, arguments=arguments, reads_only=True))
 
 
 def _finding(answer: Json) -> Finding:

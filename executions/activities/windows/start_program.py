@@ -14,6 +14,7 @@ from executions.activities.remote import (
     lone_argument_problems,
     require_value,
 )
+from executions.activities.windows.functions import SCRIPTS
 from executions.connectors.paths import PlainPath, plain_path
 from executions.wording import seconds_text
 from workflows.definition.catalog import catalog
@@ -147,8 +148,8 @@ class StartProgram(RemoteActivity):
         }
         answer = run_file_script(
             step,
-            "programs.ps1",
-            "program_run.ps1" if config.wait_for_exit else "program_detach.ps1",
+            SCRIPTS / "programs.ps1",
+            SCRIPTS / ("program_run.ps1" if config.wait_for_exit else "program_detach.ps1"),
             arguments=arguments,
             reads_only=False,
             most_bytes=3 * most_bytes + 1000,  # Two streams in Base64.

@@ -10,12 +10,12 @@ from executions.activities.contract import (
     Activity,
     Done,
     Failed,
-    Failure,
     Outcome,
     StepContext,
     StepError,
     Wait,
 )
+from executions.activities.failures import PermanentError
 from executions.activities.operation_config import OperationConfig, WindowsText
 from executions.activities.remote import choice_in
 from executions.activities.windows import probes
@@ -168,5 +168,5 @@ def _probe(config: WaitForCondition.Config, seconds: float, step: StepContext) -
         case "httpOk":
             return probes.http_is_ok(step, config.url, seconds)
     if step.placeholders(config.script):
-        raise StepError("A condition's script cannot hold templates.", Failure.PERMANENT)
+        raise PermanentError("A condition's script cannot hold templates.")
     return probes.script_holds(step, config.script, config.engine)

@@ -9,15 +9,8 @@ from executions.agents.tools.contract import MARGIN
 Mask = Callable[[str], str]
 
 _MOST_LINE_SIDE_BYTES = 300
-
-
-def _as_cp1252(error: UnicodeError) -> tuple[str, int]:
-    """What is not UTF-8 in a log from Windows is most often in its western code page."""
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("nodepilot-cp1252", _as_cp1252)
+# What is not UTF-8 in a log from Windows is most often in its western code page.
+_ESCAPED_AS_CP1252 = {0xDC00 + byte: bytes([byte]).decode("cp1252", "replace") for byte in range(0x80, 0x100)}
 
 
 def masked_between(before: str, text: str, after: str, mask: Mask) -> str:
@@ -82,8 +75,9 @@ class Window:
         return first, self.text(first, self.start + (high if following < 0 else following), mask).rstrip("\r")
 
     def _decode(self, first: int, last: int) -> str:
-        errors = "nodepilot-cp1252" if self.encoding == "utf-8" else "replace"
-        return self.content[first - self.start : last - self.start].decode(self.encoding, errors)
+        content = self.content[first - self.start : last - self.start]
+        errors = "surrogateescape" if self.encoding == "utf-8" else "replace"
+        return content.decode(self.encoding, errors).translate(_ESCAPED_AS_CP1252)
 
 
 def list_lines(lines: list[tuple[int, str]], most: int) -> str:

@@ -4,11 +4,12 @@ import re
 from collections.abc import Collection
 from itertools import count
 
-from executions.activities.contract import Failure, StepContext, StepError
+from executions.activities.contract import StepContext
+from executions.activities.failures import PermanentError
 from executions.agents.definitions import ToolSetting
-from executions.agents.mcp import McpFailure, ToolRefused, approved_tool, call_tool
+from executions.agents.mcp import McpFailure, approved_tool, call_tool
 from executions.agents.step_view import view_of
-from executions.agents.tools.contract import Refused, Tool, ToolFailed
+from executions.agents.tools.contract import Tool, ToolFailed
 from executions.connectors.stopping import StopToken
 from workflows.definition.values import Json
 from workflows.models.mcp_server import McpServer
@@ -32,17 +33,12 @@ def mcp_tool(name: str, setting: ToolSetting, step: StepContext) -> Tool:
             if server
             else f"There is no MCP server with the id {server_id}."
         )
-        raise StepError(problem, Failure.PERMANENT)
-    try:
-        offered = approved_tool(step, server_id, remote_name)
-    except ToolRefused as refusal:
-        raise Refused(str(refusal)) from None
+        raise PermanentError(problem)
+    offered = approved_tool(step, server_id, remote_name)
 
     def call(arguments: dict[str, Json], stop: StopToken) -> str:
         try:
             result = call_tool(view_of(step, stop), server_id, remote_name, arguments)
-        except ToolRefused as refusal:
-            raise Refused(str(refusal)) from None
         except McpFailure as failure:
             raise ToolFailed(str(failure)) from None
         if result.is_error:

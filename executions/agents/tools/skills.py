@@ -6,13 +6,12 @@ from pathlib import PurePosixPath
 
 from pydantic import Field
 
-from executions.agents.skills import LoadedSkill, SkillFileError
+from executions.agents.skills import LoadedSkill
 from executions.agents.tools.contract import (
     MOST_OUTPUT_CHARACTERS,
     Arguments,
     Refused,
     Tool,
-    ToolFailed,
     make_tool,
 )
 from executions.agents.tools.excerpts import Mask
@@ -80,10 +79,7 @@ class Skills:
         )
 
     def _read(self, given: Reading, stop: StopToken) -> str:
-        try:
-            text = self.mask(self._find(given.name).read_resource(given.path))
-        except SkillFileError as error:
-            raise ToolFailed(str(error)) from None
+        text = self.mask(self._find(given.name).read_resource(given.path))
         end = given.offset + _PAGE
         return text[given.offset : end] + (f"\n…(more from offset {end})" if end < len(text) else "")
 
@@ -93,7 +89,4 @@ class Skills:
             raise Refused("only .ps1 and .sh scripts can be run.")
         if shell not in self.shells:
             raise Refused(f"this script needs the tool '{shell}', which you do not have.")
-        try:
-            return self.shells[shell].run(skill.read_script(given.path), stop)
-        except SkillFileError as error:
-            raise ToolFailed(str(error)) from None
+        return self.shells[shell].run(skill.read_script(given.path), stop)

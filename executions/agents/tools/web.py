@@ -4,7 +4,8 @@ from pydantic import Field
 
 from executions.agents.tools.contract import Arguments, Refused, Tool, ToolFailed, make_tool
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.client import READING_METHODS, Request, parse_url, send
+from executions.connectors.http.client import send
+from executions.connectors.http.messages import READING_METHODS, Request, parse_url
 from executions.connectors.stopping import StopToken
 from workflows.definition.problems import shorten
 from workflows.definition.text import NotText

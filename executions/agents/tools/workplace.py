@@ -3,11 +3,13 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
 
-from executions.activities.contract import Failure, StepContext, StepError
+from executions.activities.contract import StepContext, StepError
+from executions.activities.failures import PermanentError
 from executions.activities.files.file_scripts import run_file_script
 from executions.agents.definitions import AgentDefinition, Member, is_absolute
 from executions.agents.step_view import view_of
@@ -39,7 +41,7 @@ class Workplace:
             )
         else:
             return
-        raise StepError(problem, Failure.PERMANENT)
+        raise PermanentError(problem)
 
     def path(self, given: str) -> str:
         """What can be said of a path without the machine. The machine has the last word."""
@@ -62,8 +64,7 @@ class Workplace:
         try:
             return run_file_script(
                 self._context(stop),
-                "agent_paths.ps1",
-                script,
+                *(Path(__file__).with_name(name) for name in ("agent_paths.ps1", script)),
                 arguments={**arguments, "Allowed": list(allowed), "Protected": _protected_paths()},
                 reads_only=True,
                 most_bytes=_MOST_REPLY_BYTES,

@@ -1,7 +1,9 @@
-"""Speaks MCP through the official SDK. Import it inside `extra.ai_extra()`, and only when it is needed."""
+"""Speaks MCP through the official SDK. Each call connects afresh, and raises OutboundError or Stopped."""
 
+import asyncio
 import hashlib
 import json
+import logging
 import os
 import sys
 import tempfile
@@ -18,13 +20,12 @@ from mcp import Client
 from mcp.client.stdio import StdioServerParameters, stdio_client
 from mcp.client.streamable_http import streamable_http_client
 
-from executions.activities.contract import StepError
-from executions.agents.extra import silence
-from executions.agents.mcp import McpFailure, McpTool, ToolResult, secret_values
-from executions.agents.network import direct_transport
+from executions.connectors.ai.endpoints import McpEndpoint, McpTool, ToolResult
+from executions.connectors.errors import OutboundError
+from executions.connectors.sockets import tls_context
+from executions.connectors.stopping import Stopped, StopToken
 from nodepilot.core.redaction import Redactor
 from workflows.definition.problems import shorten
-from workflows.models.mcp_server import McpServer, Transport
 
 T = TypeVar("T")
 
@@ -35,7 +36,9 @@ _GUARD = str(Path(__file__).with_name("mcp_guard.py"))
 _CONTRACT = {"name", "title", "description", "input_schema", "output_schema", "annotations"}
 _STDERR_TAIL_BYTES = 65_536
 
-silence("mcp", "client")
+# These log what they send and receive, unmasked. We report their failures ourselves.
+for _name in ("mcp", "client"):
+    logging.getLogger(_name).setLevel(logging.CRITICAL + 1)
 
 
 @dataclass
@@ -71,33 +74,37 @@ class _Counted(httpx2.AsyncByteStream):
         await self.stream.aclose()
 
 
-async def list_tools(server: McpServer, secrets: Mapping[str, str], seconds: float) -> list[McpTool]:
-    return await _in_session(server, secrets, seconds, lambda client: _tools(client, secrets))
+def list_tools(server: McpEndpoint, seconds: float, stop: StopToken) -> list[McpTool]:
+    return _run(server, seconds, stop, lambda client: _tools(client, server))
 
 
-async def call_tool(
-    server: McpServer,
-    secrets: Mapping[str, str],
+def call_tool(
+    server: McpEndpoint,
     seconds: float,
+    stop: StopToken,
     name: str,
     arguments: Mapping[str, Any],
-    check: Callable[[list[McpTool]], None],
-) -> ToolResult:
-    """`check` sees the tools of the very session that the call would go to, and raises to prevent it."""
+    objection: Callable[[list[McpTool]], str],
+) -> ToolResult | str:
+    """`objection` sees the tools of the very session that the call would go to.
 
-    async def call(client: Client) -> ToolResult:
-        check(await _tools(client, secrets))
+    If it has one, that is returned and the tool is not called.
+    """
+
+    async def call(client: Client) -> ToolResult | str:
+        if why := objection(await _tools(client, server)):
+            return why
         result = await client.call_tool(name, dict(arguments))
         text = "\n".join(map(_text_of, result.content))
         if not text and result.structured_content is not None:
             text = json.dumps(result.structured_content, ensure_ascii=False)
         return ToolResult(text, result.is_error)
 
-    return await _in_session(server, secrets, seconds, call)
+    return _run(server, seconds, stop, call)
 
 
-async def _tools(client: Client, secrets: Mapping[str, str]) -> list[McpTool]:
-    redactor = Redactor(secret_values(secrets))
+async def _tools(client: Client, server: McpEndpoint) -> list[McpTool]:
+    redactor = Redactor(server.secret_values)
     tools: list[McpTool] = []
     cursor = None
     while True:
@@ -132,22 +139,32 @@ def _text_of(block: mcp_types.ContentBlock) -> str:
     return f"[{block.type} content, left out]"
 
 
-async def _in_session(
-    server: McpServer, secrets: Mapping[str, str], seconds: float, work: Callable[[Client], Awaitable[T]]
-) -> T:
+def _run(server: McpEndpoint, seconds: float, stop: StopToken, work: Callable[[Client], Awaitable[T]]) -> T:
+    async def cancellable() -> T:
+        loop = asyncio.get_running_loop()
+        # A cancel scope, since Task.cancel() would also cut short the clean-up that ends the server.
+        with anyio.CancelScope() as scope, stop.calling(lambda: loop.call_soon_threadsafe(scope.cancel)):
+            return await _in_session(server, seconds, work)
+        raise Stopped
+
+    stop.check()
+    return asyncio.run(cancellable())
+
+
+async def _in_session(server: McpEndpoint, seconds: float, work: Callable[[Client], Awaitable[T]]) -> T:
     traffic = _Traffic()
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="replace") as stderr:
         try:
             with anyio.fail_after(seconds):
-                async with _connected(server, secrets, stderr, traffic) as client:
+                async with _connected(server, stderr, traffic) as client:
                     return await work(client)
         except Exception as error:
             cause: BaseException = error
             while isinstance(cause, BaseExceptionGroup):
                 cause = cause.exceptions[0]
-            if isinstance(cause, StepError):
+            if isinstance(cause, OutboundError):
                 raise cause from None
-            redactor = Redactor(secret_values(secrets))
+            redactor = Redactor(server.secret_values)
             if traffic.size > MOST_BYTES:
                 what = f"sent more than the limit of {MOST_BYTES / 2**20:g} MiB"
             elif isinstance(cause, TimeoutError):
@@ -159,44 +176,42 @@ async def _in_session(
                     f"failed: {shorten(redactor.mask(str(cause)), 300).rstrip('.') or type(cause).__name__}"
                 )
             printed = " ".join(redactor.mask(_tail(stderr)).split())[-400:]
-            raise McpFailure(
-                f"The MCP server '{server}' {what}." + (f" It printed: {printed}" if printed else "")
-            ) from None
+            message = f"The MCP server '{server.name}' {what}." + (
+                f" It printed: {printed}" if printed else ""
+            )
+            raise OutboundError(message, "lost") from None
 
 
 @asynccontextmanager
-async def _connected(
-    server: McpServer, secrets: Mapping[str, str], stderr: TextIO, traffic: _Traffic
-) -> AsyncIterator[Client]:
+async def _connected(server: McpEndpoint, stderr: TextIO, traffic: _Traffic) -> AsyncIterator[Client]:
     async with AsyncExitStack() as stack:
-        if server.transport == Transport.STDIO:
-            transport = stdio_client(_program(server, secrets), stderr)
+        if server.command:
+            transport = stdio_client(_program(server), stderr)
         else:
+            # With a transport of its own, the client ignores proxies in the environment.
             http = httpx2.AsyncClient(
-                transport=direct_transport(),
-                headers={**secrets, "Accept-Encoding": "identity"},
+                transport=httpx2.AsyncHTTPTransport(verify=tls_context()),
+                headers={**server.secrets, "Accept-Encoding": "identity"},
                 timeout=None,
                 event_hooks={"response": [traffic.note]},
             )
-            transport = streamable_http_client(
-                server.endpoint, http_client=await stack.enter_async_context(http)
-            )
+            transport = streamable_http_client(server.url, http_client=await stack.enter_async_context(http))
         # Checking a result against its schema could fetch whatever the schema refers to.
         yield await stack.enter_async_context(Client(transport, cache=None, validate_tool_results=False))
 
 
-def _program(server: McpServer, secrets: Mapping[str, str]) -> StdioServerParameters:
+def _program(server: McpEndpoint) -> StdioServerParameters:
     """The SDK adds a few variables such as PATH and HOME. On Windows it also holds the tree in a job."""
-    if not os.path.isfile(server.command):
-        raise FileNotFoundError(f"there is no program {server.command} on this host")
+    if not os.path.isfile(program := server.command[0]):
+        raise FileNotFoundError(f"there is no program {program} on this host")
     guard = (
         []
         if sys.platform == "win32"
         else [sys.executable, "-I", "-S", _GUARD, str(os.getpid()), str(MOST_BYTES)]
     )
-    words: list[str] = [*guard, server.command, *server.arguments]
+    words: list[str] = [*guard, *server.command]
     return StdioServerParameters(
-        command=words[0], args=words[1:], env=dict(secrets), cwd=Path(server.command).parent
+        command=words[0], args=words[1:], env=dict(server.secrets), cwd=Path(program).parent
     )
 
 

@@ -2,21 +2,29 @@
 
 import json
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
-import anyio
 import httpx2
 
-from executions.activities.contract import Failure, StepError
-from executions.agents.llm import Endpoint
-from executions.agents.network import direct_transport, model_url
+from executions.connectors.ai.endpoints import ModelEndpoint
+from executions.connectors.deadline import Deadline
+from executions.connectors.errors import OutboundError
+from executions.connectors.http.client import send
+from executions.connectors.http.messages import Reply, Request
+from executions.connectors.http.proxies import Proxy
+from executions.connectors.sockets import ConnectError
+from executions.connectors.stopping import StopToken
 from nodepilot.core.redaction import Redactor
+from workflows.definition.endpoint_urls import flaw_in_url
+from workflows.definition.media_types import MediaType
 from workflows.definition.problems import shorten
 from workflows.definition.text import NotText, decode
 
 MOST_REPLY_BYTES = 16 * 1024 * 1024
 RETRY_PAUSE_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 30
+_JSON = "application/json"
 _TRANSIENT = {408, 429, 500, 502, 503, 504}
 _ADVICE = {
     401: "Check the API key.",
@@ -36,44 +44,44 @@ class _Transient(Exception):
 
 
 class ModelTransport(httpx2.AsyncBaseTransport):
-    """Sends chat completions to the endpoint alone: no proxy, no redirect, and only our own headers."""
+    """Sends chat completions to the endpoint alone: no proxy, no redirect, and only our own headers.
+
+    It blocks, so it needs an event loop to itself.
+    """
 
     def __init__(
-        self, endpoint: Endpoint, mask: Callable[[str], str], on_retry: Callable[[str], object]
+        self,
+        endpoint: ModelEndpoint,
+        mask: Callable[[str], str],
+        stop: StopToken,
+        on_retry: Callable[[str], object],
     ) -> None:
-        self._endpoint, self._mask, self._on_retry = endpoint, mask, on_retry
-        self._url = model_url(endpoint.base_url)
-        self._name = f"The model endpoint {self._url.netloc.decode()}"
-        self._headers = {
-            "Host": self._url.netloc.decode(),
-            "Accept": "application/json",
-            "Accept-Encoding": "identity",
-            "Content-Type": "application/json",
-            "User-Agent": "NodePilot",
-        }
+        self._endpoint, self._mask, self._stop, self._on_retry = endpoint, mask, stop, on_retry
+        if flaw := flaw_in_url(endpoint.base_url):
+            raise OutboundError(f"The model's base URL {flaw}", "invalid")
+        url = httpx2.URL(endpoint.base_url)
+        # People often paste the whole address.
+        url = url.copy_with(path=url.path.rstrip("/").removesuffix("/chat/completions") + "/chat/completions")
+        self._name = f"The model endpoint {url.netloc.decode()}"
+        headers = {"Accept": _JSON, "Accept-Encoding": "identity", "Content-Type": _JSON}
         if key := endpoint.api_key.strip():
             if not (key.isascii() and key.isprintable()):
-                raise StepError("The API key holds a character that a header cannot.", Failure.PERMANENT)
-            self._headers["Authorization"] = f"Bearer {key}"
-        self._network = direct_transport()
-
-    async def aclose(self) -> None:
-        await self._network.aclose()
+                raise OutboundError("The API key holds a character that a header cannot.", "invalid")
+            headers["Authorization"] = f"Bearer {key}"
+        self._request = Request("POST", str(url), headers, None, Proxy("direct"), endpoint.is_trusted)
 
     async def handle_async_request(self, request: httpx2.Request) -> httpx2.Response:
         body = self._masked(json.loads(await request.aread()))
         try:
-            reply = await self._attempt(body)
+            reply = self._attempt(body)
         except _Transient as first:
             self._on_retry(str(first))
-            await anyio.sleep(first.pause)
+            self._stop.wait(first.pause)
             try:
-                reply = await self._attempt(body)
+                reply = self._attempt(body)
             except _Transient as second:
-                raise StepError(f"{second} It was tried twice.") from None
-        return httpx2.Response(
-            200, headers={"Content-Type": "application/json"}, content=json.dumps(reply).encode()
-        )
+                raise OutboundError(f"{second} It was tried twice.", "rejected") from None
+        return httpx2.Response(200, headers={"Content-Type": _JSON}, content=json.dumps(reply).encode())
 
     def _masked(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):
@@ -82,68 +90,47 @@ class ModelTransport(httpx2.AsyncBaseTransport):
             return [self._masked(item, key) for item in value]
         return self._mask(value) if isinstance(value, str) and key in _PROSE_KEYS else value
 
-    async def _attempt(self, body: dict[str, Any]) -> dict[str, Any]:
-        seconds = self._endpoint.timeout_seconds
+    def _attempt(self, body: dict[str, Any]) -> dict[str, Any]:
+        reply = self._post(body)
+        status, text = reply.status, ""
         try:
-            with anyio.fail_after(seconds):
-                response, text = await self._post(body)
-        except TimeoutError:
-            raise _Transient(f"{self._name} did not answer within {seconds:g} s.") from None
-        except httpx2.ConnectError as error:
-            raise StepError(f"{self._name} cannot be reached: {error}") from None
-        except httpx2.RequestError as error:
-            raise _Transient(f"{self._name} broke the connection off ({type(error).__name__}).") from None
-        status = response.status_code
+            text = decode(reply.body, MediaType.of(reply.headers.get("content-type", "")).charset)
+        except NotText as error:
+            if status == 200:
+                raise OutboundError(f"The model's reply {error}.", "rejected") from None
         if status == 200:
             return self._completion(text)
         if status == 400 and "max_tokens" in body and "max_completion_tokens" in text:
             # OpenAI's newer models take only this name, and many other servers only the old one.
             body["max_completion_tokens"] = body.pop("max_tokens")
-            return await self._attempt(body)
+            return self._attempt(body)
         advice = "Redirects are not followed." if 300 <= status < 400 else _ADVICE.get(status, "")
         message = " ".join(filter(None, [f"{self._name} answered HTTP {status}.", advice, self._quote(text)]))
         if status in _TRANSIENT:
-            raise _Transient(message, response.headers.get("Retry-After", ""))
-        raise StepError(message, Failure.TRANSIENT if status >= 500 else Failure.PERMANENT)
+            raise _Transient(message, reply.headers.get("retry-after", ""))
+        raise OutboundError(message, "rejected" if status >= 500 else "invalid")
 
-    async def _post(self, body: dict[str, Any]) -> tuple[httpx2.Response, str]:
-        response = await self._send(json.dumps(body).encode())
-        content = bytearray()
+    def _post(self, body: dict[str, Any]) -> Reply:
+        self._stop.check()
+        request, seconds = (
+            replace(self._request, body=json.dumps(body).encode()),
+            self._endpoint.timeout_seconds,
+        )
+        deadline = Deadline(seconds)
         try:
-            # Raw, since we ask for no compression, and unpacking could get past the limit.
-            async for piece in response.aiter_raw():
-                content += piece
-                if len(content) > MOST_REPLY_BYTES:
-                    raise StepError("The model's reply is over the limit of 16 MiB.", Failure.PERMANENT)
-        finally:
-            with anyio.CancelScope(shield=True):
-                await response.aclose()
-        try:
-            return response, decode(bytes(content), response.charset_encoding)
-        except NotText as error:
-            if response.status_code == 200:
-                raise StepError(f"The model's reply {error}.") from None
-            return response, ""
-
-    async def _send(self, content: bytes) -> httpx2.Response:
-        async def to(host: str) -> httpx2.Response:
-            return await self._network.handle_async_request(
-                httpx2.Request(
-                    "POST",
-                    self._url.copy_with(host=host),
-                    headers=self._headers,
-                    content=content,
-                    extensions={"sni_hostname": self._url.raw_host.decode()},
-                )
+            return send(
+                request, seconds=seconds, stop=self._stop, most_bytes=MOST_REPLY_BYTES, most_redirects=0
             )
-
-        *others, last = self._endpoint.addresses or [self._url.host]
-        for address in others:
-            try:
-                return await to(address)
-            except httpx2.ConnectError:
-                continue
-        return await to(last)
+        except OutboundError as error:
+            if error.cause == "invalid" and error.was_sent:
+                raise OutboundError("The model's reply is over the limit of 16 MiB.", "invalid") from None
+            if error.cause != "invalid" and deadline.is_over:
+                raise _Transient(f"{self._name} did not answer within {seconds:g} s.") from None
+            if isinstance(error, ConnectError):
+                raise OutboundError(f"{self._name} cannot be reached: {error}", "unreachable") from None
+            if error.cause == "lost":
+                raise _Transient(f"{self._name} broke the connection off. {error}") from None
+            raise
 
     def _completion(self, text: str) -> dict[str, Any]:
         """The reply, with the bookkeeping filled in that small servers leave out and the SDK insists on."""
@@ -152,7 +139,9 @@ class ModelTransport(httpx2.AsyncBaseTransport):
         first = choices[0] if isinstance(choices, list) and choices else None
         if not (isinstance(first, dict) and isinstance(first.get("message"), dict)):
             flaw = "it is not JSON" if reply is None else "it holds no message"
-            raise StepError(f"The model's reply is malformed: {flaw}. {self._quote(text)}".strip())
+            raise OutboundError(
+                f"The model's reply is malformed: {flaw}. {self._quote(text)}".strip(), "rejected"
+            )
         usage = reply.get("usage")
         counts = ("prompt_tokens", "completion_tokens", "total_tokens")
         return {

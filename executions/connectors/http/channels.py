@@ -16,9 +16,9 @@ import httpcore2
 import httpx2
 
 from executions.connectors import policy
-from executions.connectors.deadline import Patience
+from executions.connectors.deadline import Deadline
 from executions.connectors.errors import OutboundError
-from executions.connectors.wire import Wire, describe, resolve, tls_context
+from executions.connectors.sockets import CancellableSocket, describe, resolve, tls_context
 
 MOST_IDLE = 100
 IDLE_SECONDS = 30.0
@@ -30,77 +30,64 @@ class Route:
     host: str
     port: int
     proxy: str = field(repr=False)
-    is_proxy_trusted: bool
-    """The system's proxy was set by an administrator, and is often on loopback."""
+    is_trusted: bool
+    """An administrator set the host that is connected to, such as the system's proxy. It may be loopback."""
     ca_file: str
 
 
 class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
-    """At most one connection. It stands in for httpcore's network layer, to pin addresses and to be cut."""
+    """At most one connection. It stands in for httpcore's network layer, to pin addresses and to cancel."""
 
     def __init__(self, route: Route) -> None:
         self.route = route
-        self.patience = Patience(0)
+        self.deadline = Deadline(0)
         self.idle_since = 0.0
         self.has_heard = False
         """Some byte of the current call's answer has arrived."""
-        self._wire: Wire | None = None
+        self.socket = CancellableSocket()
         proxy = _read_proxy(route.proxy) if route.proxy else None
         context = tls_context() if route.scheme == "https" or proxy else None
         self.pool = httpcore2.ConnectionPool(context, proxy, max_connections=1, network_backend=self)
 
     @property
     def is_open(self) -> bool:
-        return self._wire is not None
+        return self.socket.address is not None
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.NetworkStream:
-        addresses = resolve(host, self.patience)
-        if not self.route.is_proxy_trusted:
+        addresses = resolve(host, self.deadline)
+        if not self.route.is_trusted:
             addresses = policy.permitted(host, port, addresses)
-        self._wire = Wire(host, port, addresses, self.patience)
+        self.socket.connect(host, port, addresses, self.deadline)
         return self
 
     def check_address(self) -> None:
         """For a connection that is used again."""
-        if self._wire and not self.route.proxy:
-            policy.permitted(self.route.host, self.route.port, [self._wire.address])
+        if self.socket.address and not (self.route.proxy or self.route.is_trusted):
+            policy.permitted(self.route.host, self.route.port, [self.socket.address])
 
     def start_tls(
         self, ssl_context: ssl.SSLContext, server_hostname: str | None = None, timeout: float | None = None
     ) -> httpcore2.NetworkStream:
-        self._ready().secure(server_hostname or self.route.host, self.patience)
+        self.socket.start_tls(ssl_context, server_hostname or self.route.host, self.deadline)
         return self
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        received = self._ready().socket.recv(max_bytes)
+        received = self.socket.ready(self.deadline).recv(max_bytes)
         self.has_heard |= bool(received)
         return received
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         try:
-            self._ready().socket.sendall(buffer)
+            self.socket.ready(self.deadline).sendall(buffer)
         except (ConnectionError, ssl.SSLError) as error:
             # httpcore then looks for an early answer, such as a 413.
             raise httpcore2.WriteError(describe(error)) from None
 
     def get_extra_info(self, info: str) -> Any:
-        return (self._wire is None or self._wire.is_readable()) if info == "is_readable" else None
-
-    def cut(self) -> None:
-        if wire := self._wire:
-            wire.cut()
+        return self.socket.is_readable() if info == "is_readable" else None
 
     def close(self) -> None:
-        if wire := self._wire:
-            self._wire = None
-            wire.socket.close()
-
-    def _ready(self) -> Wire:
-        self.patience.check()
-        if self._wire is None:
-            raise ConnectionError("the connection is closed")
-        self._wire.socket.settimeout(self.patience.seconds_left())
-        return self._wire
+        self.socket.close()
 
 
 _idle: list[Channel] = []
@@ -110,18 +97,18 @@ if hasattr(os, "register_at_fork"):
 
 
 @contextmanager
-def channel_for(route: Route, patience: Patience, idle_seconds: float) -> Iterator[Channel]:
+def channel_for(route: Route, deadline: Deadline, idle_seconds: float) -> Iterator[Channel]:
     """One that has been idle for at most `idle_seconds`, or a new one."""
     channel = _take(route, idle_seconds) or Channel(route)
-    channel.patience = patience
+    channel.deadline = deadline
     try:
         channel.check_address()
-        with patience.stop.calling(channel.cut):
+        with deadline.stop.calling(channel.socket.cancel):
             yield channel
     except BaseException:
         channel.close()
         raise
-    if channel.is_open and not patience.stop.requested:
+    if channel.is_open and not deadline.stop.requested:
         channel.idle_since = time.monotonic()
         with _lock:
             _idle.append(channel)

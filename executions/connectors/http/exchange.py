@@ -10,11 +10,11 @@ import httpx2
 from django.conf import settings
 
 from executions.connectors import policy
-from executions.connectors.deadline import Patience
+from executions.connectors.deadline import Deadline
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.channels import IDLE_SECONDS, Channel, Route, channel_for
-from executions.connectors.http.client import Reply, Request, origin_of
-from executions.connectors.wire import describe, resolve
+from executions.connectors.http.messages import Reply, Request, origin_of
+from executions.connectors.sockets import describe, resolve
 
 # A server that closes an idle connection just as we write leaves the outcome unknown. None does so this soon.
 _IDLE_SECONDS_BEFORE_A_WRITE = 1.0
@@ -31,16 +31,16 @@ class _Body(httpx2.SyncByteStream):
 
 class Exchange:
     def __init__(
-        self, request: Request, patience: Patience, most_bytes: int, before_sending: Callable[[], None]
+        self, request: Request, deadline: Deadline, most_bytes: int, before_sending: Callable[[], None]
     ) -> None:
         self._request = request
-        self._patience = patience
+        self._deadline = deadline
         self._most_bytes = most_bytes
         self._before_sending = before_sending
         self._was_sent = False
         scheme, self._host, port = origin_of(request.url)
         proxy = request.proxy.address_for(scheme, self._host, port)
-        is_trusted = bool(proxy) and request.proxy.mode == "default"
+        is_trusted = request.proxy.mode == "default" if proxy else request.is_trusted
         self._route = Route(scheme, self._host, port, proxy, is_trusted, settings.NODEPILOT_CA_FILE)
 
     def reply(self) -> Reply:
@@ -57,7 +57,7 @@ class Exchange:
             message = f"{self._host} did not answer in time."
             raise OutboundError(message, "timeout", was_sent=self._was_sent) from None
         except _BROKEN as error:
-            self._patience.stop.check()
+            self._deadline.stop.check()
             message = f"The connection to {self._host} was lost ({describe(error).rstrip('.')})."
             raise OutboundError(message, "lost", was_sent=self._was_sent) from None
 
@@ -65,23 +65,23 @@ class Exchange:
         """The proxy resolves the name itself, so nothing can be pinned, and every address must pass."""
         addresses = [ip_address("127.0.0.1")] if policy.is_this_server(self._host) else []
         with suppress(OutboundError):  # Behind a proxy, outside names often do not resolve.
-            addresses = addresses or resolve(self._host, self._patience)
+            addresses = addresses or resolve(self._host, self._deadline)
         for address in addresses:
             policy.permitted(self._host, self._route.port, [address])
 
     def _on_a_live_connection(self) -> Reply:
         reads = self._request.reads_only
         idle_seconds = IDLE_SECONDS if reads else _IDLE_SECONDS_BEFORE_A_WRITE
-        with channel_for(self._route, self._patience, idle_seconds) as channel:
+        with channel_for(self._route, self._deadline, idle_seconds) as channel:
             was_open = channel.is_open
             try:
                 return self._over(channel)
             except _BROKEN:
-                if not (reads and was_open) or channel.has_heard or self._patience.has_run_out:
+                if not (reads and was_open) or channel.has_heard or self._deadline.is_over:
                     raise
                 channel.close()
         # The server had closed the kept connection.
-        with channel_for(self._route, self._patience, 0) as channel:
+        with channel_for(self._route, self._deadline, 0) as channel:
             return self._over(channel)
 
     def _over(self, channel: Channel) -> Reply:
@@ -111,7 +111,7 @@ class Exchange:
                     message = f"The answer (HTTP {answer.status}) is over the limit of {limit}."
                     raise OutboundError(message, "invalid", was_sent=True)
         # A body without a length ends when the connection does, so a cut one looks whole.
-        self._patience.stop.check()
+        self._deadline.stop.check()
         return Reply(request, answer.status, dict(response.headers), bytes(body))
 
     def _on(self, event: str, details: dict[str, Any]) -> None:

@@ -9,46 +9,46 @@ from email.message import EmailMessage
 
 from django.conf import settings
 
-from executions.connectors.deadline import Patience
+from executions.connectors.deadline import Deadline
 from executions.connectors.errors import OutboundError
-from executions.connectors.mail.sending import describe_refused
+from executions.connectors.mail.addresses import describe_refused
 from executions.connectors.policy import is_this_server
-from executions.connectors.wire import Wire, describe, resolve
+from executions.connectors.sockets import CancellableSocket, describe, resolve, tls_context
 
 _SECONDS_TO_SAY_GOODBYE = 2
 
 
 class _Client(smtplib.SMTP):
-    """smtplib on a Wire, which has a deadline and can be cut."""
+    """smtplib on a socket that has a deadline and can be cancelled."""
 
-    def __init__(self, wire: Wire, patience: Patience) -> None:
+    def __init__(self, connection: CancellableSocket, deadline: Deadline) -> None:
         # Left to itself it asks DNS for this host's name, with no time limit.
         super().__init__(local_hostname=socket.gethostname())
-        self.wire, self.patience, self.sock = wire, patience, wire.socket
+        self.connection, self.deadline, self.sock = connection, deadline, connection.ready(deadline)
 
     def getreply(self) -> tuple[int, bytes]:
-        self.patience.check()
-        self.wire.socket.settimeout(self.patience.seconds_left())
+        self.connection.ready(self.deadline)
         return super().getreply()
 
     def secure(self, host: str) -> None:
-        self.wire.secure(host, self.patience)
+        self.connection.start_tls(tls_context(), host, self.deadline)
         # Nothing that was heard before TLS counts.
-        self.sock, self.file = self.wire.socket, None
+        self.sock, self.file = self.connection.ready(self.deadline), None
 
 
 def deliver(
     message: EmailMessage,
     sender: str,
     recipients: Sequence[str],
-    patience: Patience,
+    deadline: Deadline,
     before_sending: Callable[[], None],
 ) -> dict[str, str]:
     host, port = settings.NODEPILOT_SMTP_HOST, settings.NODEPILOT_SMTP_PORT
-    wire = Wire(host, port, resolve(host, patience), patience)
+    connection = CancellableSocket()
+    connection.connect(host, port, resolve(host, deadline), deadline)
     was_sent = False
     try:
-        with closing(_Client(wire, patience)) as client, patience.stop.calling(wire.cut):
+        with closing(_Client(connection, deadline)) as client, deadline.stop.calling(connection.cancel):
             _greet(client, host)
             needs_utf8 = not all(address.isascii() for address in (sender, *recipients))
             refused = _address(client, sender, recipients, needs_utf8)
@@ -56,7 +56,7 @@ def deliver(
             before_sending()
             was_sent = True
             _expect(client.data(content), "the message")
-            client.patience = Patience(_SECONDS_TO_SAY_GOODBYE)
+            client.deadline = Deadline(_SECONDS_TO_SAY_GOODBYE)
             with suppress(OSError):
                 client.quit()
             return refused
@@ -64,14 +64,14 @@ def deliver(
         said = _said((error.smtp_code, error.smtp_error))
         raise OutboundError(f"The mail server refused: {said}", "rejected") from None
     except OSError as error:
-        patience.stop.check()
-        if patience.has_run_out:
+        deadline.stop.check()
+        if deadline.is_over:
             message_text = f"The mail server {host} did not answer in time."
             raise OutboundError(message_text, "timeout", was_sent=was_sent) from None
         message_text = f"The connection to the mail server {host} was lost ({describe(error)})."
         raise OutboundError(message_text, "lost", was_sent=was_sent) from None
     finally:
-        wire.socket.close()
+        connection.close()
 
 
 def _greet(client: _Client, host: str) -> None:

@@ -1,1 +1,1 @@
-"""Queries on other databases, inside a step or outside one: `run_query(Database.of(connection), sql)`."""
+"""Queries on other databases, inside a step or outside one: `run_query(database, sql)`."""

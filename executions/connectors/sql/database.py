@@ -1,13 +1,9 @@
 """Where a database is, and how to log on to it."""
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Literal
 
-from executions.connectors.errors import OutboundError
-from nodepilot.core.crypto import Undecryptable, unseal
-
-if TYPE_CHECKING:
-    from workflows.models.connection import Connection
+Mode = Literal["read", "write", "autocommit"]
 
 IN_MEMORY = ":memory:"
 
@@ -27,27 +23,6 @@ class Database:
     is_read_only: bool = False
     may_attach_files: bool = False
     """SQLite's ATTACH and VACUUM INTO reach any file, so they are for those who may run on the server."""
-
-    @classmethod
-    def of(cls, connection: "Connection") -> "Database":
-        try:
-            password = str(unseal(connection.sealed_password)) if connection.sealed_password else ""
-        except Undecryptable as error:
-            message = (
-                f"The password of the connection '{connection}' cannot be decrypted. {error} Enter it again."
-            )
-            raise OutboundError(message, "invalid") from None
-        return cls(
-            connection.provider,
-            connection.database,
-            connection.host,
-            connection.port,
-            connection.username,
-            password,
-            connection.tls,
-            connection.ca_certificate,
-            connection.is_read_only,
-        )
 
     @property
     def is_in_memory(self) -> bool:

@@ -17,13 +17,12 @@ from psycopg.pq.abc import PGresult
 from psycopg.types.json import set_json_loads
 from psycopg.types.string import TextLoader
 
-from executions.connectors.deadline import GLANCE_SECONDS, Patience
+from executions.connectors.deadline import CHECK_SECONDS, Deadline
 from executions.connectors.errors import Cause, OutboundError
+from executions.connectors.sockets import CONNECT_SECONDS, is_ready
 from executions.connectors.sql.binding import Value
-from executions.connectors.sql.database import Database
-from executions.connectors.sql.querying import Mode
+from executions.connectors.sql.database import Database, Mode
 from executions.connectors.sql.results import Collector
-from executions.connectors.wire import CONNECT_SECONDS, is_ready
 from workflows.definition.values import parse
 
 _HAS_ROWS = (pq.ExecStatus.SINGLE_TUPLE, pq.ExecStatus.TUPLES_OK)
@@ -60,9 +59,9 @@ set_json_loads(parse, _ADAPTERS)
 
 
 class PostgresSession:
-    def __init__(self, database: Database, patience: Patience) -> None:
-        self._patience = patience
-        self._connection = patience.wait_for(lambda: _connect(database))
+    def __init__(self, database: Database, deadline: Deadline) -> None:
+        self._deadline = deadline
+        self._connection = deadline.wait_for(lambda: _connect(database))
         self._raw = self._connection.pgconn
 
     @property
@@ -71,7 +70,7 @@ class PostgresSession:
 
     def begin(self, mode: Mode) -> None:
         wanted = dict(_SETTINGS)
-        if seconds := self._patience.seconds_left():
+        if seconds := self._deadline.timeout:
             # The server keeps the time limit too, in case this process dies or freezes.
             wanted["statement_timeout"] = str(min(math.ceil(seconds + 1) * 1000, 2**31 - 1))
         # Behind a pooler such as PgBouncer, a session's settings would reach other clients.
@@ -126,7 +125,7 @@ class PostgresSession:
         while self._raw.flush():
             self._wait(selectors.EVENT_READ | selectors.EVENT_WRITE)
         while True:
-            self._patience.check()
+            self._deadline.check()
             while self._raw.is_busy():
                 self._wait(selectors.EVENT_READ)
             if (result := self._raw.get_result()) is None:
@@ -134,8 +133,8 @@ class PostgresSession:
             yield result
 
     def _wait(self, events: int) -> None:
-        while not is_ready(self._raw.socket, events, GLANCE_SECONDS):
-            self._patience.check()
+        while not is_ready(self._raw.socket, events, CHECK_SECONDS):
+            self._deadline.check()
         self._raw.consume_input()
 
 

@@ -2,20 +2,19 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from typing import Literal, Protocol
+from typing import Protocol
 
-from executions.connectors.deadline import Patience
+from executions.connectors.deadline import Deadline
 from executions.connectors.errors import OutboundError
 from executions.connectors.sql import vocabulary
 from executions.connectors.sql.binding import Value, bind
-from executions.connectors.sql.database import Database
+from executions.connectors.sql.database import Database, Mode
 from executions.connectors.sql.results import Collector, Result
 from executions.connectors.sql.statements import Statement, split
 from executions.connectors.stopping import StopToken
 from workflows.definition.values import Json
 
 MOST_BYTES = 16 * 2**20
-Mode = Literal["read", "write", "autocommit"]
 
 
 class Session(Protocol):
@@ -58,10 +57,10 @@ def run_query(
     autocommits = not read_only and (
         database.provider == "sqlserver" or any(each.needs_autocommit for each in statements)
     )
-    collector, patience = Collector(most_bytes, most_rows if read_only else None), Patience(seconds, stop)
+    collector, deadline = Collector(most_bytes, most_rows if read_only else None), Deadline(seconds, stop)
     was_sent, place = False, ""
     try:
-        with closing(_open(database, patience, read_only)) as session:
+        with closing(_open(database, deadline, read_only)) as session:
             session.begin("autocommit" if autocommits else "read" if read_only else "write")
             if autocommits:
                 before_effect()
@@ -104,16 +103,16 @@ def _checked(sql: str, provider: str, read_only: bool) -> Sequence[Statement]:
     return statements
 
 
-def _open(database: Database, patience: Patience, read_only: bool) -> Session:
+def _open(database: Database, deadline: Deadline, read_only: bool) -> Session:
     # Each driver is loaded when it is first needed.
     if database.provider == "sqlite":
         from executions.connectors.sql.sqlite import SqliteSession
 
-        return SqliteSession(database, patience, read_only)
+        return SqliteSession(database, deadline, read_only)
     if database.provider == "postgres":
         from executions.connectors.sql.postgres import PostgresSession
 
-        return PostgresSession(database, patience)
+        return PostgresSession(database, deadline)
     from executions.connectors.sql.sql_server import SqlServerSession
 
-    return SqlServerSession(database, patience)
+    return SqlServerSession(database, deadline)

@@ -6,13 +6,12 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
-from executions.connectors.deadline import Patience
+from executions.connectors.deadline import Deadline
 from executions.connectors.errors import Cause, OutboundError
+from executions.connectors.sockets import CONNECT_SECONDS
 from executions.connectors.sql.binding import Value
-from executions.connectors.sql.database import Database
-from executions.connectors.sql.querying import Mode
+from executions.connectors.sql.database import Database, Mode
 from executions.connectors.sql.results import Collector
-from executions.connectors.wire import CONNECT_SECONDS
 
 
 def odbc_string(database: Database) -> str:
@@ -32,24 +31,24 @@ def odbc_string(database: Database) -> str:
 
 
 class SqlServerSession:
-    def __init__(self, database: Database, patience: Patience) -> None:
+    def __init__(self, database: Database, deadline: Deadline) -> None:
         try:
             import mssql_python
         except ImportError as error:
             message = f"SQL Server needs its driver: pip install 'nodepilot[sqlserver]' ({error})."
             raise OutboundError(message, "invalid") from None
-        self._patience = patience
+        self._deadline = deadline
         # Its pool would hand one step's open transaction or temporary tables to the next.
         mssql_python.pooling(enabled=False)
         try:
-            self._connection = patience.wait_for(
+            self._connection = deadline.wait_for(
                 lambda: mssql_python.connect(odbc_string(database), autocommit=True, timeout=CONNECT_SECONDS)
             )
         except (mssql_python.Error, RuntimeError, ValueError) as error:
             cause: Cause = "invalid" if "Login failed" in str(error) else "unreachable"
             raise OutboundError(f"SQL Server: {error}", cause) from None
         self._errors = (mssql_python.Error, RuntimeError)
-        self._connection.timeout = math.ceil(patience.seconds_left() or 0)
+        self._connection.timeout = math.ceil(deadline.timeout or 0)
 
     @property
     def is_in_transaction(self) -> bool:
@@ -67,12 +66,12 @@ class SqlServerSession:
         cursor = self._connection.cursor()
         cancelling = threading.Thread(target=_cancel, args=(cursor,), daemon=True)
         try:
-            with self._patience.stop.calling(cancelling.start):
-                self._patience.check()
+            with self._deadline.stop.calling(cancelling.start):
+                self._deadline.check()
                 cursor.execute(sql, list(values), use_prepare=bool(values))
                 return self._read(cursor, collector)
         except self._errors as error:
-            self._patience.check()
+            self._deadline.check()
             is_lost = any(words in str(error) for words in ("Communication link", "TCP Provider"))
             raise OutboundError(f"SQL Server: {error}", "lost" if is_lost else "rejected") from None
         finally:
@@ -91,7 +90,7 @@ class SqlServerSession:
             if cursor.description:
                 collector.begin_set(column[0] for column in cursor.description)
                 while not collector.has_enough and (rows := cursor.fetchmany(100)):
-                    self._patience.check()
+                    self._deadline.check()
                     collector.add(map(tuple, rows))
             else:
                 changed += max(cursor.rowcount, 0)

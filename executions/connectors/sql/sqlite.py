@@ -9,11 +9,10 @@ from pathlib import Path
 
 from django.conf import settings
 
-from executions.connectors.deadline import GLANCE_SECONDS, Patience
+from executions.connectors.deadline import CHECK_SECONDS, Deadline
 from executions.connectors.errors import OutboundError
 from executions.connectors.sql.binding import Value
-from executions.connectors.sql.database import IN_MEMORY, Database
-from executions.connectors.sql.querying import Mode
+from executions.connectors.sql.database import IN_MEMORY, Database, Mode
 from executions.connectors.sql.results import Collector
 
 _MOST_VALUE_BYTES = 128 * 2**20
@@ -28,8 +27,8 @@ _OWN_FILE = "NodePilot's own database cannot be opened by a workflow."
 
 
 class SqliteSession:
-    def __init__(self, database: Database, patience: Patience, read_only: bool) -> None:
-        self._database, self._patience = database, patience
+    def __init__(self, database: Database, deadline: Deadline, read_only: bool) -> None:
+        self._database, self._deadline = database, deadline
         self._objection = ""
         address = IN_MEMORY
         if not database.is_in_memory:
@@ -40,7 +39,7 @@ class SqliteSession:
             address = f"{Path(os.path.realpath(database.name)).as_uri()}?mode={'ro' if read_only else 'rwc'}"
         try:
             # A wait for a lock cannot be interrupted, so each one is short, and `_start` repeats it.
-            self._connection = sqlite3.connect(address, GLANCE_SECONDS, isolation_level=None, uri=True)
+            self._connection = sqlite3.connect(address, CHECK_SECONDS, isolation_level=None, uri=True)
         except sqlite3.Error as error:
             raise OutboundError(f"{database.name} cannot be opened: {error}.", "unreachable") from None
         self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_VALUE_BYTES)
@@ -49,7 +48,7 @@ class SqliteSession:
         if database.is_in_memory:
             self._connection.execute(f"PRAGMA max_page_count = {_MOST_PAGES_IN_MEMORY}")
         self._connection.set_authorizer(self._authorize)
-        self._connection.set_progress_handler(lambda: patience.has_run_out, 100_000)
+        self._connection.set_progress_handler(lambda: deadline.is_over, 100_000)
 
     @property
     def is_in_transaction(self) -> bool:
@@ -66,7 +65,7 @@ class SqliteSession:
             if cursor.description:
                 collector.begin_set(column[0] for column in cursor.description)
             while not collector.has_enough and (row := cursor.fetchone()) is not None:
-                self._patience.check()
+                self._deadline.check()
                 collector.add([row])
         except sqlite3.Error as error:
             raise self._explained(error) from None
@@ -83,16 +82,16 @@ class SqliteSession:
 
     def _start(self, sql: str, values: Sequence[Value] = ()) -> sqlite3.Cursor:
         while True:
-            self._patience.check()
+            self._deadline.check()
             try:
                 return self._connection.execute(sql, values)
             except sqlite3.Error as error:
                 if getattr(error, "sqlite_errorname", "") not in ("SQLITE_BUSY", "SQLITE_BUSY_RECOVERY"):
                     raise self._explained(error) from None
-            self._patience.stop.wait(0.01)
+            self._deadline.stop.wait(0.01)
 
     def _explained(self, error: sqlite3.Error) -> OutboundError:
-        self._patience.check()
+        self._deadline.check()
         if self._objection:
             return OutboundError(self._objection, "invalid")
         if column := _NO_TEXT.match(str(error)):

@@ -1,1 +1,1 @@
-"""Runs PowerShell on Windows machines over WinRM. Nothing here knows of Django."""
+"""The WinRM transport. Its entry is `session.WinRmSession`."""

@@ -1,4 +1,4 @@
-"""Makes `requests` talk over one Line, and nowhere else."""
+"""Makes `requests` talk over one of our sockets, and nowhere else."""
 
 from http import HTTPStatus
 from typing import Any
@@ -8,7 +8,10 @@ from requests.adapters import HTTPAdapter
 from urllib3 import HTTPConnectionPool
 from urllib3.connection import HTTPConnection
 
-from executions.connectors.winrm.line import Line
+from executions.connectors.deadline import Deadline
+from executions.connectors.sockets import CancellableSocket
+from executions.connectors.transport import Endpoint
+from executions.connectors.winrm.listener import connect, host_of
 
 # We ask for envelopes of 150 KB at most.
 _MOST_ANSWER_BYTES = 4 * 1024 * 1024
@@ -18,34 +21,32 @@ class BadAnswer(Exception):
     """An answer that must not be read. The message says what it is."""
 
 
-class LineAdapter(HTTPAdapter):
-    def __init__(self, line: Line) -> None:
+class SocketAdapter(HTTPAdapter):
+    def __init__(self, endpoint: Endpoint) -> None:
         super().__init__()
+        self.socket = CancellableSocket()
+        self.deadline = Deadline(0)
         self.offered_credentials = False
         self.logged_on = False
         """Once set, a lost socket is an error. `requests` would open another and log on unasked."""
         self.expects_encryption = False
         adapter = self
 
-        class LineConnection(HTTPConnection):
+        class SocketConnection(HTTPConnection):
             def connect(self) -> None:
                 if adapter.logged_on:
                     raise ConnectionResetError
-                self.sock = line.open()
+                self.sock = connect(adapter.socket, endpoint, adapter.deadline)
 
-        # The line does TLS itself, so the pool is a plain one for HTTPS too.
-        self._pool = HTTPConnectionPool(line.hostname, line.port)
-        self._pool.ConnectionCls = LineConnection
+        # The socket does TLS itself, so the pool is a plain one for HTTPS too.
+        self._pool = HTTPConnectionPool(host_of(endpoint), endpoint.port)
+        self._pool.ConnectionCls = SocketConnection
 
     def get_connection_with_tls_context(self, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
         return self._pool
 
-    def get_connection(self, *args: Any, **kwargs: Any) -> HTTPConnectionPool:
-        """What `requests` calls before 2.32. Its own pool would go around the line's certificate check."""
-        return self._pool
-
     def cert_verify(self, *args: Any, **kwargs: Any) -> None:
-        """The line has checked the certificate."""
+        """`connect` has checked the certificate."""
 
     def send(self, request: PreparedRequest, *args: Any, **kwargs: Any) -> Response:
         self.offered_credentials |= "Authorization" in request.headers
@@ -57,6 +58,7 @@ class LineAdapter(HTTPAdapter):
 
     def close(self) -> None:
         self._pool.close()
+        self.socket.close()
         super().close()
 
     def _flaw_in(self, response: Response) -> str:

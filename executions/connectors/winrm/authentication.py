@@ -7,8 +7,7 @@ from typing import cast
 from requests.auth import AuthBase
 from requests_ntlm import HttpNtlmAuth
 
-from executions.connectors.transport import TransportError
-from executions.connectors.winrm.endpoint import Account, Endpoint
+from executions.connectors.transport import Account, Endpoint, TransportError
 
 
 def authentication_for(endpoint: Endpoint, account: Account | None) -> AuthBase:

@@ -1,11 +1,9 @@
 """One logon to one machine: WS-Man's shell operations, with our deadlines and our errors."""
 
-import time
 import uuid
 from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from http import HTTPStatus
 from xml.etree import ElementTree
 
@@ -19,17 +17,21 @@ from winrm.exceptions import (
 )
 from winrm.protocol import Protocol
 
-from executions.connectors.stopping import Stopped, StopToken
+from executions.connectors.deadline import Deadline
+from executions.connectors.stopping import Stopped
 from executions.connectors.transport import (
     AccessDenied,
+    Account,
+    Endpoint,
     HostFault,
     LogonDenied,
+    Output,
     QuotaExceeded,
     TransportError,
 )
-from executions.connectors.winrm.adapter import BadAnswer, LineAdapter
+from executions.connectors.winrm.adapter import BadAnswer, SocketAdapter
 from executions.connectors.winrm.authentication import authentication_for
-from executions.connectors.winrm.endpoint import Account, Endpoint, not_offered, not_winrm
+from executions.connectors.winrm.listener import not_offered, not_winrm, url_of
 
 POLL_SECONDS = 2
 """How long the host holds a request for output, and so how long a stop can go unnoticed."""
@@ -43,32 +45,6 @@ _UTF8 = 65001
 _IDLE_TIMEOUT = "PT300S"
 _ACCESS_DENIED = {5, 0x80070005}
 _QUOTAS = set(range(0x803381A5, 0x803381A9))
-
-
-@dataclass(frozen=True)
-class Patience:
-    """How long to wait for the host: until a time on the monotonic clock, or a little after a stop."""
-
-    deadline: float
-    stop: StopToken
-    overtime: float = 0
-    """The most that a request is given on top, if this process is short of CPU."""
-
-    @classmethod
-    def of(cls, seconds: float, stop: StopToken | None = None, overtime: float = 0) -> "Patience":
-        return cls(time.monotonic() + seconds, stop or StopToken(), overtime)
-
-    @property
-    def seconds_left(self) -> float:
-        return self.deadline - time.monotonic()
-
-
-@dataclass(frozen=True)
-class Output:
-    stdout: bytes = b""
-    stderr: bytes = b""
-    exit_code: int | None = None
-    """None until the command has ended and all of its output has been read."""
 
 
 def _output_in(answer: bytes) -> Output:
@@ -94,8 +70,7 @@ class Connection:
         self._endpoint = endpoint
         self._user = account.username if account else "this server's Kerberos ticket"
         self._receive_messages: dict[tuple[str, str, int], str] = {}
-        self._line = endpoint.new_line()
-        self._adapter = LineAdapter(self._line)
+        self._adapter = SocketAdapter(endpoint)
         # pywinrm's own session would read proxies and CAs from the environment. Told to use no proxy,
         # it rewrites os.environ for a moment instead, which is not safe among threads.
         self._http = requests.Session()
@@ -103,7 +78,7 @@ class Connection:
         self._http.auth = authentication_for(endpoint, account)
         for scheme in ("http://", "https://"):
             self._http.mount(scheme, self._adapter)
-        self._protocol = Protocol(endpoint.url, transport=endpoint.auth, username=self._user, password="")
+        self._protocol = Protocol(url_of(endpoint), transport=endpoint.auth, username=self._user, password="")
         self._http.headers.update(self._protocol.transport.default_headers)
         self._protocol.transport.session = self._http
 
@@ -111,49 +86,48 @@ class Connection:
     def logged_on(self) -> bool:
         return self._adapter.logged_on
 
-    def open_shell(self, patience: Patience) -> str:
-        with self._request(patience):
+    def open_shell(self, deadline: Deadline) -> str:
+        with self._request(deadline):
             return self._protocol.open_shell(codepage=_UTF8, idle_timeout=_IDLE_TIMEOUT)
 
-    def start(self, shell: str, command: Sequence[str], patience: Patience) -> str:
-        with self._request(patience):
+    def start(self, shell: str, command: Sequence[str], deadline: Deadline) -> str:
+        with self._request(deadline):
             return self._protocol.run_command(
                 shell, command[0], command[1:], console_mode_stdin=False, skip_cmd_shell=True
             )
 
-    def send(self, shell: str, command: str, chunk: bytes, patience: Patience, *, last: bool) -> None:
-        with self._request(patience):
+    def send(self, shell: str, command: str, chunk: bytes, deadline: Deadline, *, last: bool) -> None:
+        with self._request(deadline):
             self._protocol.send_command_input(shell, command, chunk, end=last)
 
-    def receive(self, shell: str, command: str, patience: Patience, seconds: int = 0) -> Output:
+    def receive(self, shell: str, command: str, deadline: Deadline, seconds: int = 0) -> Output:
         """Waits for output for up to `seconds`, or else POLL_SECONDS."""
-        with self._request(patience):
+        with self._request(deadline):
             self._protocol.operation_timeout_sec = seconds or POLL_SECONDS
             try:
                 return _output_in(self._protocol.send_message(self._receive_message(shell, command)))
             except WinRMOperationTimeoutError:
                 return Output()
 
-    def interrupt(self, shell: str, command: str, patience: Patience) -> None:
+    def interrupt(self, shell: str, command: str, deadline: Deadline) -> None:
         """Ctrl+C, which pywinrm lacks."""
-        with self._request(patience):
+        with self._request(deadline):
             envelope = self._protocol.build_wsman_header(f"{_SHELL}/Signal", f"{_SHELL}/cmd", shell)
             signal = {"@CommandId": command, "rsp:Code": f"{_SHELL}/signal/ctrl_c"}
             envelope["env:Body"] = {"rsp:Signal": signal}
             self._protocol.send_message(xmltodict.unparse({"env:Envelope": envelope}))
 
-    def terminate(self, shell: str, command: str, patience: Patience) -> None:
-        with self._request(patience):
+    def terminate(self, shell: str, command: str, deadline: Deadline) -> None:
+        with self._request(deadline):
             self._protocol.cleanup_command(shell, command)
 
-    def close_shell(self, shell: str, patience: Patience) -> None:
-        with self._request(patience):
+    def close_shell(self, shell: str, deadline: Deadline) -> None:
+        with self._request(deadline):
             self._protocol.close_shell(shell, close_session=False)
 
     def close(self) -> None:
         self.usable = False
         self._http.close()
-        self._line.close()
 
     def _receive_message(self, shell: str, command: str) -> str:
         """Written once and then only numbered: pywinrm's way spends half of each poll on writing XML."""
@@ -166,16 +140,17 @@ class Connection:
         return self._receive_messages[key].replace(_ID, str(uuid.uuid4()), 1)
 
     @contextmanager
-    def _request(self, patience: Patience) -> Iterator[None]:
-        seconds = patience.seconds_left
+    def _request(self, deadline: Deadline) -> Iterator[None]:
+        seconds = deadline.seconds_left
         if not self.usable:
             raise self._lost("it was closed")
         if seconds <= 0:
             raise self._lost("no answer in time")
         self._protocol.operation_timeout_sec = max(1, int(seconds) - 1)
         self._protocol.transport.read_timeout_sec = int(seconds) + 2
+        self._adapter.deadline = deadline
         try:
-            with self._line.limit(seconds, patience.stop, GRACE_SECONDS, patience.overtime):
+            with deadline.enforced(self._adapter.socket.cancel, GRACE_SECONDS):
                 if not (self._endpoint.use_tls or self.logged_on):
                     self._protocol.transport.setup_encryption(self._http)
                     self._adapter.logged_on = self._adapter.expects_encryption = True
@@ -191,7 +166,7 @@ class Connection:
             self.close()
             failure = self._error_for(error)
             if not failure.logon_denied:
-                patience.stop.check()
+                deadline.stop.check()
             raise failure from error
         self._adapter.logged_on = True
 
@@ -227,7 +202,7 @@ class Connection:
                 "logon",
                 permanent=True,
             )
-        if self._line.was_cut or isinstance(error, requests.Timeout):
+        if self._adapter.deadline.is_over or isinstance(error, requests.Timeout):
             return self._lost("no answer in time")
         if isinstance(error, requests.RequestException):
             return self._lost("it was closed")

@@ -14,7 +14,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from executions.agents.approvals import approve_tool, discover_tools, revoke_approval
-from executions.agents.mcp import McpTool, why_lapsed
+from executions.agents.mcp import why_lapsed
+from executions.connectors.ai.endpoints import McpTool
 from nodepilot.core.admin.display import badge, moment
 from nodepilot.core.admin.pages import actor_of, refusal_as_message
 from nodepilot.core.errors import Refusal

@@ -1,10 +1,11 @@
 """The path rules that all file activities share."""
 
 import os
+from pathlib import Path
 
 import pytest
 
-from executions.remote.scripting import SHIPPED_SCRIPTS
+from executions.activities import files
 from tests.support.definitions import chain, node, trigger
 from tests.support.engine import run
 from tests.support.file_steps import errors_on_save, fails, make_tree, posix_only, succeeds, tree_of
@@ -112,7 +113,7 @@ def test_a_named_pipe_is_not_waited_for(tmp_path):
 
 def verdicts(function, paths):
     """Calls a guard of paths.ps1 by itself, so that a broken one can harm nothing."""
-    script = (SHIPPED_SCRIPTS / "paths.ps1").read_text()
+    script = Path(files.__file__).with_name("paths.ps1").read_text()
     script += "foreach ($path in {{manual.paths}} -split ';') { try { "
     script += function + " $path; 'ok' } catch { 'no' } }"
     finished = run(chain(trigger(paths=";".join(paths)), node("step", "runScript", {"script": script})))

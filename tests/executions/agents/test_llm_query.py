@@ -212,7 +212,7 @@ def test_a_bad_answer_ends_in_a_clear_error(server, answer, requests, words):
 
 def test_a_silent_or_absent_endpoint_ends_in_a_clear_error(server, monkeypatch, closed_port):
     server.when("", HANG, repeat=True)
-    silent = llm.Endpoint(server.url, "m", timeout_seconds=0.05)
+    silent = llm.ModelEndpoint(server.url, "m", timeout_seconds=0.05)
     server.activate(base_url=f"http://127.0.0.1:{closed_port}")
     assert "cannot be reached" in query().error
 

@@ -58,7 +58,7 @@ def local_windows(folder, monkeypatch):
     more = {"StandIns": str(STAND_INS), "StandInState": str(state_file)}
 
     def run_with_stand_ins(step, *names, arguments, **options):
-        loader = str(STAND_INS.with_name("load.ps1"))
+        loader = STAND_INS.with_name("load.ps1")
         return run_shipped(step, loader, *names, arguments={**arguments, **more}, **options)
 
     monkeypatch.setattr(functions, "run_shipped", run_with_stand_ins)

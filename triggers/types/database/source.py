@@ -6,6 +6,7 @@ from django.utils import timezone
 
 from executions.connectors.errors import OutboundError
 from executions.connectors.sql.database import Database
+from executions.remote.databases import stored_database
 from nodepilot.core.redaction import Redactor
 from triggers.types.database.node import read_sentinel
 from triggers.watching.source import Event, PollingSource, Published, SourceError
@@ -68,7 +69,7 @@ def _allowed_database(published: Published) -> Database:
         if (connection := Connection.objects.named(name)) is None:
             raise SourceError(f"There is no connection called '{shorten(name)}'.")
         published.authority.require(Use(connection), name)
-        return Database.of(connection)
+        return stored_database(connection)
     database: Database = published.config.spelled_out()
     if not database.is_in_memory:
         published.authority.require(Use(None))

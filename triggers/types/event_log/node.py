@@ -12,7 +12,7 @@ from workflows.definition.config import TriggerConfig
 from workflows.definition.patterns import PatternError, compile_pattern, search
 from workflows.definition.values import Json
 
-SCRIPT = str(Path(__file__).with_name("read_event_log.ps1"))
+SCRIPT = Path(__file__).with_name("read_event_log.ps1")
 _MOST_PROBED = 1000
 
 EntryType = Literal["Error", "Warning", "Information", "SuccessAudit", "FailureAudit"]

@@ -5,18 +5,18 @@ import threading
 import time
 from collections.abc import Callable, Mapping
 from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from pathlib import Path
 from typing import TypeVar
 
 from django.db import Error, connection
 
+from executions.connectors.powershell.command import PowerShellCommand
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
 from executions.connectors.stopping import Stopped, StopToken
-from executions.connectors.transport import TransportError
-from executions.connectors.winrm.session import Session
-from executions.remote.running import explain
+from executions.connectors.transport import Session, TransportError
 from executions.remote.scripting import run_locally, shipped_request, shipped_result
-from executions.remote.sessions import logged_on
+from executions.remote.sessions import explain, logged_on
 from executions.remote.targets import Target, find_target
 from triggers.watching.source import Published, SourceError
 from workflows.definition.values import Json
@@ -44,12 +44,12 @@ class ScriptRunner:
         self._session: Session | None = None
         self._opened_at = self._used_at = -float("inf")
 
-    def run(self, names: tuple[str, ...], arguments: Mapping[str, Json]) -> Json:
+    def run(self, scripts: tuple[Path, ...], arguments: Mapping[str, Json]) -> Json:
         timer = threading.Timer(TIME_LIMIT_SECONDS, lambda: self.stop.request())
         timer.daemon = True
         timer.start()
         try:
-            return shipped_result(self._send(*shipped_request(names, arguments, _MOST_REPLY_BYTES)))
+            return shipped_result(self._send(*shipped_request(scripts, arguments, _MOST_REPLY_BYTES)))
         except Stopped:
             self.close()
             self._stopping.check()
@@ -87,7 +87,7 @@ class ScriptRunner:
         if now - self._opened_at > _SESSION_SECONDS or now - self._used_at > _LONGEST_IDLE_SECONDS:
             self._reopen()
         if self._session:
-            self._session.run(request, reply, self.stop.check)
+            self._session.run(PowerShellCommand(request, reply), self.stop.check)
         else:
             run_locally(request, reply, self, self.stop.check)
         self._used_at = time.monotonic()

@@ -5,6 +5,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from executions.activities.windows.functions import FUNCTIONS
 from triggers.types.event_log.node import SCRIPT
 from triggers.types.event_log.scripts import ScriptRunner
 from triggers.watching.source import Event, PollingSource, Published
@@ -93,7 +94,7 @@ class EventLogSource(PollingSource):
         assert self._runner
         after = {"After": cursor["record"], "AfterTicks": cursor["ticks"]} if cursor else {"After": None}
         arguments = self._config.script_arguments() | after | {"Most": MOST_PER_POLL} | more
-        return self._runner.run(("windows_functions.ps1", SCRIPT), arguments)
+        return self._runner.run((FUNCTIONS, SCRIPT), arguments)
 
 
 def _cursor_at(answer: Json) -> Json:

@@ -10,7 +10,8 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from executions.agents.approvals import approve_tool, discover_tools, revoke_approval
-from executions.agents.mcp import McpTool, why_lapsed
+from executions.agents.mcp import why_lapsed
+from executions.connectors.ai.endpoints import McpTool
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Choice, Text, TextOrNull, Time
 from nodepilot.core.api.inputs import Input

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 
-from executions.connectors.http.client import Reply
+from executions.connectors.http.messages import Reply
 from workflows.definition.reading import is_too_deep
 from workflows.definition.secret_names import SHORTEST_MASKED_EVERYWHERE
 from workflows.definition.text import NotText

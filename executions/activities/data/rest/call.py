@@ -14,7 +14,8 @@ from executions.activities.data.rest.answers import (
 from executions.activities.data.rest.config import RestConfig
 from executions.activities.data.rest.paging import Pages
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.client import Reply, Request, send
+from executions.connectors.http.client import send
+from executions.connectors.http.messages import Reply, Request
 from executions.remote.http_logon import Logon
 from executions.wording import seconds_text
 from workflows.definition.values import Json, compact, to_text

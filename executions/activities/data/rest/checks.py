@@ -6,7 +6,7 @@ from functools import partial
 
 from executions.activities.data.rest.bodies import mismatch
 from executions.activities.data.rest.config import content_type_in
-from executions.connectors.http.client import READING_METHODS
+from executions.connectors.http.messages import READING_METHODS
 from workflows.definition.escaping.bodies import form_of, in_body
 from workflows.definition.escaping.twice import escaped_twice
 from workflows.definition.escaping.urls import in_url

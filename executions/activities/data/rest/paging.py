@@ -9,7 +9,7 @@ from executions.activities.data.rest.answers import Content
 from executions.activities.data.rest.config import RestConfig, with_query
 from executions.activities.data.rest.page_paths import offer_of_more, read_page_path, value_at
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.client import Reply, Request, moved, parse_url
+from executions.connectors.http.messages import Reply, Request, moved, parse_url
 from workflows.definition.problems import shorten
 from workflows.definition.templates import path_text
 from workflows.definition.values import MISSING, Json, compact, to_text

@@ -4,7 +4,8 @@ import threading
 import pytest
 
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.client import Request, send
+from executions.connectors.http.client import send
+from executions.connectors.http.messages import Request
 from executions.connectors.http.proxies import Proxy
 from executions.connectors.stopping import Stopped, StopToken
 from tests.support.http import HANG, HANG_UP, Answer, HttpServer

@@ -10,7 +10,7 @@ from executions.activities.data.rest.bodies import encoded
 from executions.activities.data.rest.config import RestConfig
 from executions.activities.data.rest.paging import Pages
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.client import Reply, Request
+from executions.connectors.http.messages import Reply, Request
 from tests.support.data_steps import problems_of
 from tests.support.definitions import graph, node, trigger
 from tests.support.engine import run, set_global

@@ -4,11 +4,12 @@ from contextlib import ExitStack
 
 import pytest
 
+from executions.connectors.powershell.command import PowerShellCommand
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
 from executions.connectors.stopping import StopToken
-from executions.connectors.winrm.endpoint import Account, Endpoint
-from executions.connectors.winrm.session import Session
+from executions.connectors.transport import Account, Endpoint
+from executions.connectors.winrm.session import WinRmSession
 from tests.support.wsman import WsManServer
 from workflows.definition.templates import Placeholder
 
@@ -30,7 +31,7 @@ class Client:
     def session(self, username=None, password=None, **endpoint):
         server = self.server
         account = Account(username or f"{server.domain}\\{server.username}", password or server.password)
-        return Session(self.endpoint(**endpoint), account, self.stop)
+        return WinRmSession(self.endpoint(**endpoint), account, self.stop)
 
     def run(self, script, values=None, *, limit=2**24, before_send=None, session=None):
         """`{{name}}` in the script stands for `values[name]`."""
@@ -40,7 +41,7 @@ class Client:
         with ExitStack() as stack:
             session = session or stack.enter_context(self.session())
             session.log_on()
-            session.run(request, self.reply, before_send or self._count_send)
+            session.run(PowerShellCommand(request, self.reply), before_send or self._count_send)
         return self.reply
 
     def once_it_says(self, text, action):

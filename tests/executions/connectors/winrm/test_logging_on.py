@@ -7,10 +7,9 @@ from threading import Barrier
 import pytest
 
 from executions.connectors.stopping import Stopped
-from executions.connectors.transport import AccessDenied, LogonDenied, QuotaExceeded, TransportError
+from executions.connectors.transport import AccessDenied, Account, LogonDenied, QuotaExceeded, TransportError
 from executions.connectors.winrm import connection, session
-from executions.connectors.winrm.endpoint import Account
-from executions.connectors.winrm.session import Session
+from executions.connectors.winrm.session import WinRmSession
 from tests.support.wsman import soap
 
 on_both_transports = pytest.mark.parametrize("tls", [False, True], ids=["http", "https"])
@@ -125,7 +124,10 @@ def test_an_answer_in_the_clear_is_not_believed(client, server):
 
 @pytest.mark.parametrize("account", [None, Account("someone", "")])
 def test_ntlm_without_a_password_is_a_setup_error(client, server, account):
-    with Session(client.endpoint(), account, client.stop) as opened, pytest.raises(TransportError) as raised:
+    with (
+        WinRmSession(client.endpoint(), account, client.stop) as opened,
+        pytest.raises(TransportError) as raised,
+    ):
         opened.log_on()
 
     assert (raised.value.stage, raised.value.permanent, server.failed_logons) == ("setup", True, 0)

@@ -7,14 +7,14 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from executions.connectors.stopping import Stopped, StopToken
-from executions.connectors.transport import TransportError
-from executions.connectors.winrm import endpoint
-from executions.connectors.winrm.endpoint import Account, Endpoint, reach
-from executions.connectors.winrm.session import Session
+from executions.connectors.transport import Account, Endpoint, TransportError
+from executions.connectors.winrm import listener
+from executions.connectors.winrm.listener import reach, url_of
+from executions.connectors.winrm.session import WinRmSession
 
 
 def log_on(target, stop):
-    with Session(target, Account("someone", "secret"), stop) as session:
+    with WinRmSession(target, Account("someone", "secret"), stop) as session:
         session.log_on()
 
 
@@ -30,8 +30,8 @@ def failure(attempt, target):
 @pytest.fixture
 def silent():
     """A port that takes connections and never says a word."""
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        yield Endpoint(*listener.getsockname(), use_tls=False)
+    with socket.create_server(("127.0.0.1", 0)) as port:
+        yield Endpoint(*port.getsockname(), use_tls=False)
 
 
 @pytest.fixture
@@ -83,7 +83,7 @@ def test_what_is_no_host_name_is_refused_for_good(monkeypatch, name):
 
 
 def test_a_resolver_that_hangs_is_given_up_on(monkeypatch, stuck_resolver):
-    monkeypatch.setattr(endpoint, "REACH_SECONDS", 0.2)
+    monkeypatch.setattr(listener, "REACH_SECONDS", 0.2)
     stuck_resolver(lambda: None)
 
     assert failure(reach, Endpoint("slow.invalid", 5985, False)).stage == "dns"
@@ -106,8 +106,8 @@ def test_a_closed_port_is_a_port_error(attempt, closed_port):
     assert "refused" in str(error)
 
 
-def test_the_next_address_is_tried_when_one_is_dead(monkeypatch, client, server, closed_port):
-    targets = [("127.0.0.1", closed_port), ("127.0.0.1", server.port)]
+def test_the_next_address_is_tried_when_one_is_dead(monkeypatch, client, server):
+    targets = [("127.0.0.2", 0), ("127.0.0.1", 0)]  # The server listens only on the second.
     addresses = [(socket.AF_INET, socket.SOCK_STREAM, 0, "", target) for target in targets]
     monkeypatch.setattr(socket, "getaddrinfo", lambda *args, **kwargs: addresses)
     with client.session(hostname="two.invalid") as session:
@@ -117,7 +117,7 @@ def test_the_next_address_is_tried_when_one_is_dead(monkeypatch, client, server,
 
 
 def test_an_open_port_that_stays_silent_is_a_port_error(monkeypatch, silent):
-    monkeypatch.setattr(endpoint, "REACH_SECONDS", 0.2)
+    monkeypatch.setattr(listener, "REACH_SECONDS", 0.2)
 
     error = failure(reach, silent)
 
@@ -185,7 +185,7 @@ def test_a_ca_that_is_no_certificate_says_so(serve):
 
 
 def test_tls_to_a_plain_listener_is_a_tls_error(monkeypatch, client):
-    monkeypatch.setattr(endpoint, "REACH_SECONDS", 1)
+    monkeypatch.setattr(listener, "REACH_SECONDS", 1)
 
     assert failure(reach, client.endpoint(use_tls=True)).stage == "tls"
 
@@ -196,7 +196,7 @@ def test_plain_http_to_a_tls_listener_is_a_port_error(serve):
 
 @pytest.mark.parametrize("name", ["::1", "[::1]"])
 def test_an_ipv6_address_is_bracketed_in_the_url(name):
-    assert Endpoint(name, 5986, True).url == "https://[::1]:5986/wsman"
+    assert url_of(Endpoint(name, 5986, True)) == "https://[::1]:5986/wsman"
 
 
 @pytest.mark.parametrize("tls", [False, True])

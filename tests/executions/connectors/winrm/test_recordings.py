@@ -7,9 +7,9 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from executions.connectors.transport import HostFault
-from executions.connectors.winrm.connection import Connection, Output, Patience
-from executions.connectors.winrm.endpoint import Account
+from executions.connectors.deadline import Deadline
+from executions.connectors.transport import Account, HostFault, Output
+from executions.connectors.winrm.connection import Connection
 from tests.support.wsman import soap
 
 FOLDER = Path(__file__).parents[5] / "shared/samples/windows/recordings"
@@ -41,25 +41,25 @@ def replay(monkeypatch, client, server):
             server.intercept(request.action, lambda perform, answer=answer: stand_by(answer))
 
         connection = Connection(client.endpoint(), Account(server.username, server.password))
-        patience, shell, command, outputs = Patience.of(60), "", "", []
+        deadline, shell, command, outputs = Deadline(60), "", "", []
         for request, _ in recorded:
             match request.action:
                 case "Create":
-                    shell = connection.open_shell(patience)
+                    shell = connection.open_shell(deadline)
                 case "Command":
-                    command = connection.start(shell, ["program"], patience)
+                    command = connection.start(shell, ["program"], deadline)
                     assert re.fullmatch(r"[0-9A-F-]{36}", command)
                 case "Send":
-                    connection.send(shell, command, b"input", patience, last=False)
+                    connection.send(shell, command, b"input", deadline, last=False)
                 case "Receive":
                     try:
-                        outputs.append(connection.receive(shell, command, patience))
+                        outputs.append(connection.receive(shell, command, deadline))
                     except HostFault as fault:
                         outputs.append(str(fault))
                 case "Signal":
-                    connection.interrupt(shell, command, patience)
+                    connection.interrupt(shell, command, deadline)
                 case "Delete":
-                    connection.close_shell(shell, patience)
+                    connection.close_shell(shell, deadline)
         connection.close()
         return outputs
 

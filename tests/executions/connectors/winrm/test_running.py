@@ -2,10 +2,10 @@ from base64 import b64decode, b64encode
 
 import pytest
 
+from executions.connectors.powershell import command
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
 from executions.connectors.transport import OutcomeUnknown, QuotaExceeded, TransportError
-from executions.connectors.winrm import payload
 from tests.executions.connectors.powershell.test_placeholders import AWKWARD, CONTEXTS
 from tests.support.wsman import soap
 
@@ -44,7 +44,7 @@ def test_variables_and_a_transcript_work_remotely_too(client):
 
     with client.session() as session:
         session.log_on()
-        session.run(request, reply, lambda: None)
+        session.run(command.PowerShellCommand(request, reply), lambda: None)
 
     assert (reply.output, reply.trace, reply.variables) == ("a", "a\na\nWARNING: w", {"name": "a!"})
 
@@ -67,7 +67,7 @@ def test_neither_the_wire_nor_the_command_line_shows_script_or_values(client, se
     bodies = list(filter(None, server.wire))
     assert len(bodies) >= 12
     assert all(body.startswith(b"--Encrypted Boundary") and b"Envelope" not in body for body in bodies)
-    assert server.command_lines == [" ".join(payload.loader_command())]
+    assert server.command_lines == [" ".join(command.loader_command())]
     assert len(server.command_lines[0]) < 8191
 
 
@@ -117,12 +117,11 @@ def test_a_damaged_payload_never_runs(monkeypatch, client, server, tmp_path, dam
         server.intercept("Send", lambda perform: "<rsp:SendResponse/>", skip=1)
     else:
         # Only a comment changes, so the script would run if nothing checked it.
-        def chunks_for(request, tag):
+        def payload_for(request, tag, whole=command.payload_for):
             changed = b64encode(b64decode(request.encoded).replace(b"# x", b"# y"))
-            whole = b"".join(payload.chunks_for(request, tag)).replace(request.encoded, changed)
-            return [whole[start : start + 90_000] for start in range(0, len(whole), 90_000)]
+            return whole(request, tag).replace(request.encoded, changed)
 
-        monkeypatch.setattr("executions.connectors.winrm.session.chunks_for", chunks_for)
+        monkeypatch.setattr(command, "payload_for", payload_for)
 
     with pytest.raises(TransportError, match="was not run") as raised:
         client.run(f"New-Item '{tmp_path}/ran' # {'x' * 200_000}")
@@ -140,10 +139,10 @@ def test_a_powershell_that_does_not_start_is_a_setup_error(client, server):
 
 
 def test_constrained_language_mode_is_named(monkeypatch, client):
-    *options, loader = payload.loader_command()
+    *options, loader = command.loader_command()
     restrict = "$ExecutionContext.SessionState.LanguageMode = 'ConstrainedLanguage'\n".encode("utf-16-le")
-    command = (*options, b64encode(restrict + b64decode(loader)).decode())
-    monkeypatch.setattr("executions.connectors.winrm.session.loader_command", lambda: command)
+    argv = (*options, b64encode(restrict + b64decode(loader)).decode())
+    monkeypatch.setattr(command, "loader_command", lambda: argv)
 
     with pytest.raises(TransportError, match="Constrained Language Mode") as raised:
         client.run("1")

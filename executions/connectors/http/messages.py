@@ -1,0 +1,124 @@
+"""HTTP requests, replies and their URLs."""
+
+import base64
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
+
+from executions.connectors.errors import OutboundError
+from executions.connectors.http.proxies import Proxy
+from workflows.definition.media_types import MediaType
+from workflows.definition.text import NotText, declared_charset, decode
+
+if TYPE_CHECKING:
+    import httpx2
+
+READING_METHODS = ("GET", "HEAD")
+TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
+
+_FOR_ANY_ORIGIN = ("accept", "content-type", "user-agent")
+_FRAMING = ("content-length", "transfer-encoding")
+_DEFAULT_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip, deflate", "User-Agent": "NodePilot"}
+_CONTROL_CODE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Request:
+    method: str
+    url: str
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    body: bytes | None = field(default=None, repr=False)
+    proxy: Proxy = field(default=Proxy(), repr=False)
+    is_trusted: bool = False
+    """An administrator set the URL, so the address policy does not apply to a direct call."""
+
+    @property
+    def reads_only(self) -> bool:
+        return self.method in READING_METHODS
+
+    def with_defaults(self, headers: Mapping[str, str]) -> "Request":
+        """Adds those of the headers that it does not have, whatever their case."""
+        present = {name.lower() for name in self.headers}
+        added = {name: value for name, value in headers.items() if name.lower() not in present}
+        return replace(self, headers={**self.headers, **added})
+
+    def wire_headers(self) -> list[tuple[bytes, bytes]]:
+        url = parse_url(self.url)
+        login = {"Authorization": basic(url.username, url.password)} if url.userinfo else {}
+        headers = []
+        for name, value in self.with_defaults(_DEFAULT_HEADERS | login).headers.items():
+            if not TOKEN.fullmatch(name):
+                raise OutboundError(f"{name[:60]!r} is not the name of a header.", "invalid")
+            if _CONTROL_CODE.search(value.strip()):
+                raise OutboundError(f"The header {name} holds a line break or a control code.", "invalid")
+            if name.lower() not in _FRAMING:
+                headers.append((name.encode(), value.strip().encode()))
+        return headers
+
+
+@dataclass(frozen=True)
+class Reply:
+    request: Request
+    """The last one, if there were redirects."""
+    status: int
+    headers: Mapping[str, str]
+    """By lower-case name."""
+    body: bytes = field(repr=False)
+
+    @property
+    def is_success(self) -> bool:
+        return 200 <= self.status < 300
+
+    @property
+    def is_write_sent_elsewhere(self) -> bool:
+        """After a 301 or 302, nobody can tell whether the server acted, or wants the write at another URL."""
+        return self.status in (301, 302) and not self.request.reads_only
+
+    def text(self, encoding: str = "") -> str:
+        """In the charset that it declares, else in `encoding`, else in UTF-8. Raises NotText."""
+        declared = MediaType.of(self.headers.get("content-type", ""))
+        # Some servers add their default charset to every type.
+        charset = declared_charset(self.body, None if declared.is_binary else declared.charset)
+        try:
+            text = decode(self.body, charset or encoding)
+        except NotText:
+            if not (charset and encoding):
+                raise
+            text = decode(self.body, encoding)
+        if "\0" in text:
+            raise NotText("is not text (it holds null bytes)")
+        return text
+
+
+def moved(request: Request, location: str) -> Request:
+    """The request for another URL, which may be relative. Another origin gets no body and no secrets."""
+    url = str(parse_url(location, base=request.url))
+    if origin_of(url) == origin_of(request.url):
+        return replace(request, url=url)
+    headers = {name: value for name, value in request.headers.items() if name.lower() in _FOR_ANY_ORIGIN}
+    return replace(request, url=url, headers=headers, body=None, is_trusted=False)
+
+
+def origin_of(url: str) -> tuple[str, str, int]:
+    parsed = parse_url(url)
+    return parsed.scheme, parsed.raw_host.decode(), parsed.port or (443 if parsed.scheme == "https" else 80)
+
+
+def parse_url(text: str, base: str = "") -> "httpx2.URL":
+    import httpx2
+
+    subject = "The URL that the server pointed to" if base else "The URL"
+    try:
+        url = httpx2.URL(base).join(text) if base else httpx2.URL(text)
+    except (httpx2.InvalidURL, ValueError) as error:
+        raise OutboundError(f"{subject} is not valid: {error}", "invalid") from None
+    if url.scheme not in ("http", "https") or not url.raw_host:
+        raise OutboundError(f"{subject} must begin with http:// or https:// and a host.", "invalid")
+    if url.port is not None and not 0 < url.port < 65536:
+        raise OutboundError(f"{subject} has a port outside 1 to 65535.", "invalid")
+    return url
+
+
+def basic(username: str, password: str) -> str:
+    return "Basic " + base64.b64encode(f"{username}:{password}".encode(errors="replace")).decode()
