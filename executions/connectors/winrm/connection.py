@@ -5,6 +5,7 @@ from base64 import b64decode
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
+from typing import Any
 from xml.etree import ElementTree
 
 import requests
@@ -78,7 +79,8 @@ class Connection:
         self._http.auth = authentication_for(endpoint, account)
         for scheme in ("http://", "https://"):
             self._http.mount(scheme, self._adapter)
-        self._protocol = Protocol(url_of(endpoint), transport=endpoint.auth, username=self._user, password="")
+        auth: Any = endpoint.auth
+        self._protocol = Protocol(url_of(endpoint), transport=auth, username=self._user, password="")
         self._http.headers.update(self._protocol.transport.default_headers)
         self._protocol.transport.session = self._http
 
