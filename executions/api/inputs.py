@@ -10,7 +10,7 @@ from rest_framework import serializers
 
 from executions.states import Status
 from nodepilot.core.api.fields import AnyJson, Choice, Guid, Seconds
-from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.inputs import Input, StartInput
 from nodepilot.core.api.pages import PageQuery, SortKey
 
 # The databases disagree about where null sorts, so no key here can be null.
@@ -53,7 +53,7 @@ class RetryBody(Input):
     )
 
 
-class ExecuteBody(Input):
+class ExecuteBody(StartInput):
     parameters = NamedValues(allow_null=True, default=None)
     timeoutSeconds = Seconds(allow_null=True, default=None)
     draft = serializers.BooleanField(allow_null=True, default=False)

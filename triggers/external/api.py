@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 from executions.api.inputs import NamedValues
 from executions.api.representations import ExecutionSerializer, show_execution, show_new_execution
 from nodepilot.core.addresses import client_address
-from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.inputs import StartInput
 from nodepilot.core.api.problems import retry_later
 from nodepilot.core.errors import Refusal
 from triggers.external.keys import find_key
@@ -43,7 +43,7 @@ class KeyScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call
         return {"type": "apiKey", "in": "header", "name": "X-Api-Key"}
 
 
-class TriggerBody(Input):
+class TriggerBody(StartInput):
     parameters = NamedValues(allow_null=True, default=None)
 
 

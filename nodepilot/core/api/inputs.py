@@ -8,7 +8,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 
 from nodepilot.core.errors import Refusal
-from workflows.definition.problems import BrokenDefinition
+from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import MIB, read_json
 
 SMALL_BODY_BYTES = MIB
@@ -43,6 +43,18 @@ class Input(serializers.Serializer[None]):
     @classmethod
     def from_body(cls, request: Request, limit: int = SMALL_BODY_BYTES) -> dict[str, Any]:
         return cls.read(read_object(request, limit))
+
+
+class StartInput(Input):
+    """The body that starts a run. If a misplaced input were ignored, the run would go on with its default."""
+
+    @classmethod
+    def read(cls, given: Mapping[str, Any]) -> dict[str, Any]:
+        known = {name.lower() for name in cls._declared_fields}
+        for key in given:
+            if key.lower() not in known:
+                raise invalid(shorten(key), "This key is not known. A run's inputs go under parameters.")
+        return super().read(given)
 
 
 def invalid(name: str, message: str) -> Refusal:

@@ -64,6 +64,7 @@ def test_the_timeout_is_kept_as_given(api, path, given, stored):
         ({"timeoutSeconds": -1}, "timeoutSeconds"),
         ({"timeoutSeconds": True}, "timeoutSeconds"),
         ({"draft": "maybe"}, "draft"),
+        ({"inputs": {"dryRun": True}}, "inputs: This key is not known"),
     ],
 )
 def test_a_bad_request_starts_nothing(api, path, body, named):

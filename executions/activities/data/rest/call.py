@@ -13,6 +13,7 @@ from executions.activities.data.rest.answers import (
 )
 from executions.activities.data.rest.config import RestConfig
 from executions.activities.data.rest.paging import Pages
+from executions.activities.remote import require_value
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.client import send
 from executions.connectors.http.messages import Reply, Request
@@ -40,6 +41,7 @@ class Call:
         self.subject = f"{config.method} {_AROUND_THE_ADDRESS.sub('', step.mask(config.url))}"
 
     def outcome(self) -> Outcome:
+        require_value(self._step, "method")
         config, pages = self._config, self._pages
         first = self._first_request()
         while True:

@@ -217,6 +217,12 @@ def test_pages_are_joined(server):
     assert (sent_to(server, "/cursor")[-1].query, finished["empty"].json) == ({"cursor": "a b"}, [])
 
 
+def test_a_method_that_expands_to_nothing_is_not_taken_for_get(server):
+    finished = side_by_side("restApi", {"verb": ""}, call={"url": server.url(), "method": "{{manual.verb}}"})
+
+    assert ("{{manual.verb}} is empty" in finished["call"].error, server.requests) == (True, [])
+
+
 def test_a_list_is_whole_or_the_step_fails(server):
     with HttpServer() as other:
         away = Answer(200, [1], {"Link": f"<{other.url()}>; rel=next"})
