@@ -21,6 +21,7 @@ urlpatterns = [
     path("api/", include("triggers.api.urls")),
     path("api/", include("workflows.portability.api.urls")),
     path("api/", include("workflows.resources.api.urls")),
+    path("api/", include("executions.resources.mcp_servers.api")),
     path("api/", include("workflows.designer.api.urls")),
     path("api/", include("workflows.designer.api.forms.urls")),
     path("api/schema", reference.Schema.as_view(), name="api-schema"),

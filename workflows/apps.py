@@ -1,16 +1,21 @@
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate, pre_delete
+from django.utils.module_loading import autodiscover_modules
+
+from nodepilot.core.discovery import import_all_named
 
 
 class WorkflowsConfig(AppConfig):
     name = "workflows"
 
     def ready(self) -> None:
-        from workflows.models import Credential, Folder, GlobalVariable, Machine, Workflow
-        from workflows.models.connection import Connection
+        from workflows.models import Folder, Workflow
         from workflows.models.folder import create_root_folder
+        from workflows.resources.registry import all_kinds
         from workflows.verbs.grants import forget_grants
 
+        import_all_named("kind", "workflows.resources")
+        autodiscover_modules("kind")
         post_migrate.connect(create_root_folder, sender=self)
-        for model in (Connection, Credential, Folder, GlobalVariable, Machine, Workflow):
+        for model in (Folder, Workflow, *(kind.model for kind in all_kinds() if kind.is_grantable)):
             pre_delete.connect(forget_grants, sender=model)

@@ -11,17 +11,16 @@ from itertools import pairwise
 from typing import TypeVar
 from uuid import UUID
 
-from django.db.models import Q, QuerySet
+from django.db.models import Model, Q, QuerySet
 from guardian.models import GroupObjectPermission, UserObjectPermission
 
 from nodepilot.core.errors import Forbidden, NotFound
 from nodepilot.core.models import User
-from workflows.models import Credential, Folder, GlobalVariable, Machine, Workflow
-from workflows.models.connection import Connection
+from workflows.models import Folder, Workflow
 from workflows.models.folder import FolderTree
+from workflows.resources.registry import all_kinds, kind_of
 
-Usable = Machine | Credential | GlobalVariable | Connection
-U = TypeVar("U", Machine, Credential, GlobalVariable, Connection)
+M = TypeVar("M", bound=Model)
 
 
 class Level(IntEnum):
@@ -91,26 +90,49 @@ class Rights:
             everything if level <= self._everywhere else everything.filter(pk__in=self._folders_with[level])
         )
 
-    def may_use(self, subject: Usable) -> bool:
-        if isinstance(subject, GlobalVariable) and not subject.is_secret:
+    def may(self, action: str, model: type[Model]) -> bool:
+        """A permission on all resources of a kind."""
+        meta = model._meta
+        return self.user is None or self.user.has_perm(f"{meta.app_label}.{action}_{meta.model_name}")
+
+    def require_to(self, action: str, model: type[Model]) -> None:
+        if not self.may(action, model):
+            raise Forbidden(f"You are not allowed to {kind_of(model).doing(action)}.")
+
+    def may_use(self, resource: Model) -> bool:
+        """Of a kind without grants, people are offered all that they see and that is enabled."""
+        kind = kind_of(type(resource))
+        if kind.hides_disabled and not resource.serializable_value("is_enabled"):
+            return False
+        if not kind.is_grantable:
+            return self.may("view", kind.model)
+        if kind.is_free(resource) or self.may("use", kind.model):
             return True
-        return self.may_use_id(type(subject), subject.pk)
+        return resource.pk in self._grants[kind.codename("use")]
 
-    def may_use_id(self, model: type[Usable], pk: UUID) -> bool:
-        codename = f"use_{model._meta.model_name}"
-        return self.has(codename) or pk in self._grants[codename]
+    def require_use(self, resource: Model) -> None:
+        if not self.may_use(resource):
+            name = f"'{resource}'" if self.may("view", type(resource)) else "that this needs"
+            raise Forbidden(f"You are not allowed to use the {resource._meta.verbose_name} {name}.")
 
-    def require_use(self, subject: Usable) -> None:
-        if not self.may_use(subject):
-            name = f"'{subject}'" if self.has(f"view_{subject._meta.model_name}") else "that this needs"
-            raise Forbidden(f"You are not allowed to use the {subject._meta.verbose_name} {name}.")
+    def sees_all(self, model: type[Model]) -> bool:
+        return self.may("view", model) or (kind_of(model).is_grantable and self.may("use", model))
 
-    def visible(self, model: type[U]) -> QuerySet[U]:
-        """Whoever may use a thing may see it."""
-        name, everything = model._meta.model_name, model._default_manager.all()
-        if self.has(f"view_{name}") or self.has(f"use_{name}"):
-            return everything
-        return everything.filter(pk__in=self._grants[f"use_{name}"])
+    def visible(self, model: type[M]) -> QuerySet[M]:
+        """Whoever may use a resource may see it."""
+        kind = kind_of(model)
+        if self.sees_all(model):
+            return kind.rows()
+        return kind.rows().filter(pk__in=self._grants[kind.codename("use")] if kind.is_grantable else ())
+
+    def readable(self, model: type[M]) -> QuerySet[M]:
+        """What the kind's own pages and routes show. Without grants, they take the right to view."""
+        kind = kind_of(model)
+        if not kind.is_grantable:
+            self.require_to("view", model)
+        if kind.hides_disabled and not self.may("change", model):
+            return self.visible(model).filter(is_enabled=True)
+        return self.visible(model)
 
     @property
     def may_run_on_server(self) -> bool:
@@ -134,9 +156,10 @@ class Rights:
         if self.user is None or not self.user.is_active:
             return grants
         columns = ("permission__codename", "object_pk")
-        ours = {"content_type__app_label": "workflows"}
-        own = UserObjectPermission.objects.filter(user=self.user, **ours).values_list(*columns)
-        shared = GroupObjectPermission.objects.filter(group__user=self.user, **ours).values_list(*columns)
+        uses = [kind.codename("use") for kind in all_kinds() if kind.is_grantable]
+        ours = Q(content_type__app_label="workflows") | Q(permission__codename__in=uses)
+        own = UserObjectPermission.objects.filter(ours, user=self.user).values_list(*columns)
+        shared = GroupObjectPermission.objects.filter(ours, group__user=self.user).values_list(*columns)
         for codename, object_pk in own.union(shared):
             grants[codename].add(UUID(object_pk))
         for model_name in ("workflow", "folder"):

@@ -11,6 +11,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from uuid import UUID
 
+from django.db.models import Model
+
 from nodepilot.core.errors import Forbidden, NotFound, Refusal
 from nodepilot.core.models import User
 from workflows.definition.catalog import Need, catalog
@@ -19,10 +21,10 @@ from workflows.definition.lookups import lookup_of
 from workflows.definition.problems import shorten
 from workflows.definition.templates import has_template, references, strings_in
 from workflows.definition.values import Json, to_text
-from workflows.models import Credential, GlobalVariable, Machine, Workflow
-from workflows.models.connection import Connection
+from workflows.models import GlobalVariable, Machine, Workflow
 from workflows.models.machine import means_the_server
-from workflows.rights import Level, Rights, Usable
+from workflows.resources.registry import kind_of, named_kinds
+from workflows.rights import Level, Rights
 
 _ANYTHING = "*"
 _SERVER = "server"
@@ -30,9 +32,9 @@ _SERVER = "server"
 
 @dataclass(frozen=True)
 class Use:
-    """None stands for the server itself."""
+    """Of a resource or a workflow. None stands for the server itself."""
 
-    subject: Usable | Workflow | None
+    subject: Model | None
 
     @property
     def key(self) -> str:
@@ -140,7 +142,7 @@ def _written_uses(
         place = f"node '{shorten(node.id)}'"
         for need in _needs(node):
             if need not in looked_up:
-                looked_up[need] = list(_USES_OF[need.kind](need))
+                looked_up[need] = list(_uses_of(need))
             yield from ((place, written, use) for written, use in looked_up[need])
         config = {key: value for key, value in node.config.items() if key != catalog[node.type].body_key}
         yield from _secret_uses([config, node.target, node.credential_id], graph, secrets, place)
@@ -152,8 +154,20 @@ def _needs(node: Node) -> Iterator[Need]:
     node_type = catalog[node.type]
     if node_type.touches_target(node):
         yield Need("target", node.target, node.credential_id)
-    yield Need("workflow", to_text(node.config.get(node_type.workflow_key or "")).strip())
     yield from node_type.needs(node)
+
+
+def _uses_of(need: Need) -> Iterator[tuple[str, Use]]:
+    kind = named_kinds().get(need.kind)
+    if need.kind == "target":
+        yield from _target_uses(need)
+    elif not need.written or has_template(need.written):
+        return
+    elif need.kind == "workflow":
+        with suppress(Refusal):
+            yield need.written, Use(Workflow.objects.find(need.written, as_published=True))
+    elif kind and kind.is_grantable and (resource := kind.find(need.written)):
+        yield need.written, Use(resource)
 
 
 def _target_uses(need: Need) -> Iterator[tuple[str, Use]]:
@@ -161,9 +175,8 @@ def _target_uses(need: Need) -> Iterator[tuple[str, Use]]:
     if not target:
         yield "", Use(None)
         return
-    yield from _credential_uses(Need("credential", credential_id))
-    machines = [] if has_template(target) else Machine.objects.called(target)
-    machine = machines[0] if len(machines) == 1 else None
+    yield from _uses_of(Need("credential", credential_id))
+    machine = None if has_template(target) else kind_of(Machine).find(target)
     default = machine.default_credential if machine and not credential_id else None
     if means_the_server(machine.hostname if machine else target, bool(credential_id or default)):
         yield "", Use(None)
@@ -171,30 +184,6 @@ def _target_uses(need: Need) -> Iterator[tuple[str, Use]]:
         yield target, Use(machine)
         if default:
             yield "", Use(default)
-
-
-def _credential_uses(need: Need) -> Iterator[tuple[str, Use]]:
-    if credential := Credential.objects.with_id(need.written):
-        yield need.written, Use(credential)
-
-
-def _call_uses(need: Need) -> Iterator[tuple[str, Use]]:
-    if need.written and not has_template(need.written):
-        with suppress(Refusal):
-            yield need.written, Use(Workflow.objects.find(need.written, as_published=True))
-
-
-def _connection_uses(need: Need) -> Iterator[tuple[str, Use]]:
-    if connection := Connection.objects.named(need.written):
-        yield need.written, Use(connection)
-
-
-_USES_OF = {
-    "target": _target_uses,
-    "credential": _credential_uses,
-    "workflow": _call_uses,
-    "connection": _connection_uses,
-}
 
 
 def _secret_uses(

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from difflib import get_close_matches
 
 from executions.agents.definitions import MACHINE_TOOLS, Member, ToolSetting
-from workflows.definition.catalog import Need
 from workflows.definition.config import Settings, shapes_of
 from workflows.definition.graph import Node
 from workflows.definition.problems import Level, Problem, shorten
@@ -22,12 +21,6 @@ def uses_machine(agent: Json) -> bool:
     return isinstance(agent, dict) and any(
         _name(tool) in MACHINE_TOOLS for _, tool in objects_in(agent.get("tools"))
     )
-
-
-def listed_workflows(agent: Json) -> Iterator[Need]:
-    for _, tool in objects_in(agent.get("tools") if isinstance(agent, dict) else None):
-        if _name(tool) == "workflow_run" and isinstance(listed := tool.get("workflowIds"), list):
-            yield from (Need("workflow", to_text(each).strip()) for each in listed)
 
 
 def doubts(node: Node, agent: Json, place: str) -> Iterator[Problem]:

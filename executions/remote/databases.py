@@ -19,10 +19,9 @@ from workflows.models.connection import Connection
 from workflows.uses import Use
 
 
-def needs_of(node: Node) -> Iterator[Need]:
+def server_needs(node: Node) -> Iterator[Need]:
     """Any database that is spelled out could be opened with the worker's own account, files or sockets."""
-    if name := to_text(node.config.get("connectionRef")).strip():
-        yield Need("connection", name)
+    if to_text(node.config.get("connectionRef")).strip():
         return
     # What cannot be judged now, because it is templated or refused, is judged in the run.
     with suppress(ValidationError, OutboundError):

@@ -7,26 +7,9 @@ from django.contrib.auth.models import Group, Permission
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import User
 
-_VIEWER = {"view_workflow", "view_clusterheartbeat", "view_machine"}
-_OPERATOR = _VIEWER | {
-    "change_workflow",
-    "run_workflow",
-    "view_globalvariable",
-    "add_machine",
-    "change_machine",
-    "view_credential",
-    "add_credential",
-    "change_credential",
-    "use_machine",
-    "use_credential",
-    "use_globalvariable",
-    "use_connection",
-    "view_calendar",
-    "view_connection",
-    "view_mcpserver",
-    "view_modelprofile",
-    "view_skill",
-}
+# Each kind of resource adds its own permissions.
+_VIEWER = {"view_workflow", "view_clusterheartbeat"}
+_OPERATOR = _VIEWER | {"change_workflow", "run_workflow"}
 _ADMIN = _OPERATOR | {
     "view_auditentry",
     "view_apitoken",
@@ -36,23 +19,7 @@ _ADMIN = _OPERATOR | {
     "manage_workflow",
     "run_on_server",
     "grant_use",
-    "delete_machine",
-    "delete_credential",
-    "release_credential",
-    *(
-        f"{action}_{model}"
-        for action in ("add", "change", "delete", "view")
-        for model in (
-            "calendar",
-            "connection",
-            "globalvariable",
-            "group",
-            "mcpserver",
-            "modelprofile",
-            "skill",
-            "user",
-        )
-    ),
+    *(f"{action}_{model}" for action in ("add", "change", "delete", "view") for model in ("group", "user")),
 }
 ROLES = {"Admin": _ADMIN, "Operator": _OPERATOR, "Viewer": _VIEWER}
 

@@ -11,7 +11,7 @@ from executions.agents.skills import load_skill
 from executions.agents.tools.contract import ToolFailed
 from tests.support.skills import add_skill, manifest, zipped
 from workflows.resources.skills.package import MOST_BYTES, BadPackage, read_package
-from workflows.resources.skills.verbs import switch_skill
+from workflows.resources.verbs import switch_resource
 
 TEXT = manifest(instructions="Größe prüfen.\nThen report.")
 CLEAN = {"SKILL.md": TEXT, "resources/größe.md": "codes", "scripts/list.ps1": "Get-Service"}
@@ -143,6 +143,6 @@ def test_a_step_reads_the_files_of_an_enabled_skill(db):
         loaded.read_resource("b.png")
     with pytest.raises(StepError, match="There is no skill"):
         load_skill(step, "nonsense")
-    switch_skill(None, skill, enabled=False)
+    switch_resource(None, skill, enabled=False)
     with pytest.raises(StepError, match="is disabled"):
         load_skill(step, str(skill.pk))

@@ -4,20 +4,18 @@ from functools import cached_property
 from typing import Any, TypeVar
 from uuid import UUID
 
-from django.db.models import Model, QuerySet
+from django.db.models import Model
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 
 from nodepilot.core.admin.pages import VerbAdmin, actor_of
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import User
-from workflows.models import Credential, Folder, GlobalVariable, Machine, Workflow
-from workflows.models.connection import Connection
+from workflows.models import Folder, Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.rights import Level, Rights
 
 M = TypeVar("M", bound=Model)
-U = TypeVar("U", Machine, Credential, GlobalVariable, Connection)
 
 
 class PageRights(Rights):
@@ -33,9 +31,9 @@ class PageRights(Rights):
             self._held_anywhere[level] = self.folders(level).exists() or self.workflows(level).exists()
         return self._held_anywhere[level]
 
-    def sees_any(self, model: type[U]) -> bool:
+    def sees_any(self, model: type[Model]) -> bool:
         if model not in self._seen:
-            self._seen[model] = self.has(f"view_{model._meta.model_name}") or self.visible(model).exists()
+            self._seen[model] = self.may("view", model) or self.visible(model).exists()
         return self._seen[model]
 
     @cached_property
@@ -75,10 +73,6 @@ def visible_folder(request: HttpRequest, pk: UUID, level: Level = Level.VIEW, do
     return folder
 
 
-def visible_usable(request: HttpRequest, model: type[U], pk: UUID) -> U:
-    return get_object_or_404(rights_of(request).visible(model), pk=pk)
-
-
 class RightsAdmin(VerbAdmin[M]):
     """A section that a single grant opens, where Django would ask for a permission on the whole model."""
 
@@ -91,13 +85,3 @@ class RightsAdmin(VerbAdmin[M]):
 
     def has_module_permission(self, request: HttpRequest) -> bool:
         return self.has_view_permission(request)
-
-
-class UsableAdmin(RightsAdmin[Any]):
-    """For machines, credentials, global variables and connections."""
-
-    def is_open_to(self, rights: PageRights) -> bool:
-        return rights.sees_any(self.model)
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Any]:
-        return rights_of(request).visible(self.model)

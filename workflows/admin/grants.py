@@ -19,7 +19,8 @@ from nodepilot.core.errors import Forbidden, Refusal
 from nodepilot.core.models import User
 from workflows.admin.access import rights_of
 from workflows.admin.folder_paths import folder_url, shown_path
-from workflows.models import Folder, GlobalVariable, Workflow
+from workflows.models import Folder, Workflow
+from workflows.resources.registry import kind_of
 from workflows.rights import Rights
 from workflows.verbs.grants import Grant, Grantable, codenames_by_right, grant, grants_on, may_grant
 
@@ -43,8 +44,8 @@ class GrantRow:
 def grants_section(request: HttpRequest, subject: Grantable) -> dict[str, Any] | None:
     """What admin/parts/grants.html shows. None for those who may not grant."""
     rights = rights_of(request)
-    # Everyone may use a global that is not secret.
-    if not may_grant(rights, subject) or (isinstance(subject, GlobalVariable) and not subject.is_secret):
+    is_free = not isinstance(subject, Workflow | Folder) and kind_of(type(subject)).is_free(subject)
+    if is_free or not may_grant(rights, subject):
         return None
     own = [GrantRow(each) for each in grants_on(rights.user, subject)]
     taken = {row.key for row in own}
@@ -109,4 +110,4 @@ def _holder(key: str) -> User | Group:
 
 
 def _url(subject: Grantable, page: str) -> str:
-    return reverse(f"admin:workflows_{subject._meta.model_name}_{page}", args=[subject.pk])
+    return reverse(f"admin:{subject._meta.app_label}_{subject._meta.model_name}_{page}", args=[subject.pk])

@@ -4,17 +4,16 @@ import uuid
 from functools import cached_property
 from typing import Any
 
-from django.db.models import QuerySet
 from rest_framework.request import Request
 
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import invalid
 from nodepilot.core.api.views import M, ViewSet, one_of
-from nodepilot.core.errors import Forbidden, NotFound
+from nodepilot.core.errors import Forbidden
 from workflows.models import Folder, Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.models.workflow import WorkflowQuerySet
-from workflows.rights import Level, Rights, U
+from workflows.rights import Level, Rights
 
 
 def rights_of(request: Request) -> Rights:
@@ -82,25 +81,3 @@ def folder_path(rights: Rights, folder_id: uuid.UUID) -> str:
     if len(names) < len(below_root):
         names.append("…")
     return "/" + "/".join(reversed(names))
-
-
-def visible_resource(request: Request, model: type[U], pk: uuid.UUID) -> U:
-    """A machine, a credential, a global variable or a connection."""
-    return one_of(rights_of(request).visible(model), pk)
-
-
-def named_resource(request: Request, model: type[U], pk: uuid.UUID, key: str) -> U:
-    """One that the body names under `key`. A 404 would say that the route's own object is missing."""
-    try:
-        return visible_resource(request, model, pk)
-    except NotFound as error:
-        raise invalid(key, str(error)) from None
-
-
-def listed_or_forbidden(request: Request, model: type[U]) -> QuerySet[U]:
-    """The original NodePilot refuses these lists to a Viewer. So do we, unless one item was granted."""
-    rights, name = rights_of(request), model._meta.model_name
-    visible = rights.visible(model)
-    if not (rights.has(f"view_{name}") or rights.has(f"use_{name}") or visible.exists()):
-        raise Forbidden(f"You are not allowed to read {model._meta.verbose_name_plural}.")
-    return visible

@@ -13,11 +13,11 @@ from rest_framework.views import APIView
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.fields import Choice, Text
 from nodepilot.core.api.inputs import Input, invalid
-from nodepilot.core.api.views import describe
+from nodepilot.core.api.views import describe, one_of
 from nodepilot.core.errors import Forbidden, Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
-from workflows.api.access import rights_of, visible_folder, visible_resource, visible_workflow
+from workflows.api.access import rights_of, visible_folder, visible_workflow
 from workflows.definition.problems import shorten
 from workflows.models import Folder, Workflow
 from workflows.rights import GRANTABLE
@@ -71,7 +71,7 @@ class Grants(APIView):
             return visible_workflow(request, pk)
         if self.model is Folder:
             return visible_folder(request, pk)
-        resource: Grantable = visible_resource(request, self.model, pk)
+        resource: Grantable = one_of(rights_of(request).visible(self.model), pk)
         return resource
 
 

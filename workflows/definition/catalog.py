@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from workflows.definition.config import NodeConfig
+from workflows.definition.picks import picked_in
 from workflows.definition.problems import Problem
 from workflows.definition.templates import Escaper, Reference
 from workflows.definition.values import Json
@@ -19,7 +20,8 @@ OutputType = Literal["string", "number", "boolean", "list", "object", "any"]
 class Need:
     """Something that a config names, and that takes a right to use. An empty `target` is the server."""
 
-    kind: Literal["target", "credential", "workflow", "connection"]
+    kind: str
+    """As in a `Pick` hint, or `target`."""
     written: str
     credential_id: str = ""
     """For a target: the credential to log on with."""
@@ -52,7 +54,7 @@ class NodeType:
     """Its params only pass on the run's inputs or the params of earlier steps."""
 
     workflow_key: ClassVar[str | None] = None
-    """The config key that names a workflow to call."""
+    """The `Pick("workflow")` key whose workflow it runs as a child."""
 
     body_key: ClassVar[str | None] = None
     """The config key that may hold a graph of its own."""
@@ -66,8 +68,8 @@ class NodeType:
         return self.scope != "local"
 
     def needs(self, node: "Node") -> Iterable[Need]:
-        """What it uses besides the node's own target and `workflow_key`. The config may be invalid."""
-        return ()
+        """What it uses besides the node's own target: what its `Pick` fields name. They may be invalid."""
+        return (Need(kind, written) for kind, written in picked_in(self.Config, node.config))
 
     def input_defaults(self, node: "Node") -> Mapping[str, Json]:
         """The run inputs that this trigger supplies when the caller leaves them out."""

@@ -7,7 +7,8 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from workflows.definition.slots import nodes_in, value_at
+from workflows.definition.picks import value_at
+from workflows.definition.slots import nodes_in
 from workflows.definition.values import Json, compact, to_text
 
 KEY = "_import"

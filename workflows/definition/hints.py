@@ -32,11 +32,12 @@ class Code(_Hint):
 
 @dataclass(frozen=True)
 class Pick(_Hint):
-    """Names a stored thing, or on a list several. Connections and calendars go by name, the rest by id."""
+    """Names a `workflow`, a `timeZone` or a kind of resource, such as `machine`; on a list, several.
 
-    kind: Literal[
-        "machine", "credential", "workflow", "connection", "calendar", "skill", "mcpServer", "timeZone"
-    ]
+    The picker, the right that publishing takes and the binding on import all derive from it.
+    """
+
+    kind: str
 
     def add_to(self, schema: dict[str, Any]) -> None:
         schema["x-pick"] = self.kind

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 from workflows.definition import findings
 from workflows.definition.graph import Edge, Node
+from workflows.definition.picks import KINDS_BY_ID, Path
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.slots import Path, slots_of, written
+from workflows.definition.slots import slots_of, written
 from workflows.definition.values import Json
 
 EXPORT_MASK = "***"
@@ -16,7 +17,6 @@ CUSTOM_PREFIX = "custom:"
 
 MASKED = "was masked by the export; enter its real value"
 UNRESOLVED = "unresolved_workflow_dependency"
-NOUNS = {"mcpServer": "MCP server"}
 
 
 def in_node(node: Node) -> Iterator[Problem]:
@@ -35,7 +35,7 @@ def in_node(node: Node) -> Iterator[Problem]:
     data = {"targetMachineId": node.target, "credentialId": node.credential_id, "config": config}
     for slot in slots_of(node.type, data):
         if slot.guid == PLACEHOLDER:
-            noun = NOUNS.get(slot.kind, slot.kind)
+            noun = KINDS_BY_ID[slot.kind].noun
             message = f"the import found no {noun} for this; choose one in its report, or in the designer"
             yield problem(UNRESOLVED, message, slot.path)
     for path, text in masks_in(data):

@@ -8,9 +8,12 @@ from nodepilot.core.fields import SafeTextField
 M = TypeVar("M", bound=models.Model)
 
 
-class NamedQuerySet(models.QuerySet[M]):
+def named(rows: models.QuerySet[M], name: str) -> M | None:
     """For models whose names are unique whatever their case."""
+    wanted = Lower(models.Value(name.strip(), SafeTextField()))
+    return cast("M | None", rows.alias(lower_name=Lower("name")).filter(lower_name=wanted).first())
 
+
+class NamedQuerySet(models.QuerySet[M]):
     def named(self, name: str) -> M | None:
-        wanted = Lower(models.Value(name.strip(), SafeTextField()))
-        return cast("M | None", self.alias(lower_name=Lower("name")).filter(lower_name=wanted).first())
+        return named(self, name)

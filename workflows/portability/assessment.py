@@ -3,24 +3,23 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 
 from nodepilot.core.fields import storable
 from nodepilot.core.redaction import Redactor
 from workflows.definition.findings import NEEDS_GLOBAL, Finding, findings_in
 from workflows.definition.leftovers import CUSTOM_PREFIX, PLACEHOLDER
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.slots import BY_NAME, Slot, nodes_in, slots_in
+from workflows.definition.slots import Slot, nodes_in, slots_in
 from workflows.definition.templates import has_template
 from workflows.definition.validation import validate
 from workflows.definition.values import Json, to_text
 from workflows.models import GlobalVariable, Workflow
-from workflows.models.calendar import Calendar
-from workflows.models.connection import Connection
 from workflows.portability.masking import Masker, known_secrets
 from workflows.portability.places import fingerprint, listed_masks, place_of
 from workflows.portability.record import REMOVE, Entry, Use
 from workflows.resources.globals.awaited import filled_globals, without_filled
+from workflows.resources.registry import all_kinds
 from workflows.rights import Rights
 
 _LONGEST_TEXT = 2000
@@ -96,7 +95,6 @@ class Assessor:
         self._known: Redactor = known_secrets()
         self._global_names = [*GlobalVariable.objects.values_list("name", flat=True), *coming_globals]
         self._filled = filled_globals()
-        self._has_calendar = cache(lambda name: Calendar.objects.business_days(name) is not None)
 
     def shown(self, *contents: Json) -> Callable[[str], str]:
         """Makes texts that quote these contents fit for a report."""
@@ -140,16 +138,13 @@ class Assessor:
 
     def _unknown_names(self, definition: Json) -> Iterator[Problem]:
         for slot in slots_in(definition):
-            name = to_text(slot.value).strip() if slot.kind in BY_NAME else ""
-            if not name or has_template(name):
-                continue
-            if not (
-                self._has_calendar(name) if slot.kind == "calendar" else name.lower() in self._connections
-            ):
+            name = to_text(slot.value).strip() if slot.kind in self._name_checks else ""
+            if name and not has_template(name) and not self._name_checks[slot.kind](name):
                 place = place_of(definition, slot.path)
                 message = f"there is no {slot.kind} '{shorten(name)}' here"
                 yield Problem(Level.WARNING, f"unknown-{slot.kind}", message, place.node, field=place.field)
 
     @cached_property
-    def _connections(self) -> set[str]:
-        return {name.lower() for name in self._rights.visible(Connection).values_list("name", flat=True)}
+    def _name_checks(self) -> dict[str, Callable[[str], bool]]:
+        by_name = (kind for kind in all_kinds() if kind.by_name)
+        return {kind.name: kind.name_check(self._rights.visible(kind.model)) for kind in by_name}

@@ -6,22 +6,17 @@ from dataclasses import astuple, replace
 
 from nodepilot.core.fields import storable
 from workflows.definition.leftovers import PLACEHOLDER
+from workflows.definition.picks import Path, value_at
 from workflows.definition.problems import shorten
-from workflows.definition.slots import Path, as_guid, slots_in, value_at
+from workflows.definition.slots import as_guid, slots_in
 from workflows.definition.values import Json, to_text
 from workflows.portability.bundle import Item
 from workflows.portability.places import Place, fingerprint, place_of
 from workflows.portability.record import REMOVE, Dependency, State, Use
 from workflows.portability.resources import Inventory, Resource
+from workflows.resources.registry import named_kinds
 
 _LONGEST_DESCRIPTION = 600
-_MATCHED_BY = {
-    "machine": "name and WinRM target",
-    "credential": "name and account",
-    "skill": "name, version and SHA-256",
-    "mcpServer": "name and transport",
-    "workflow": "name",
-}
 _Outcome = tuple[State, str, str]
 _Declarations = Mapping[tuple[str, str], list[dict[str, Json]]]
 
@@ -97,17 +92,19 @@ class Binder:
             return _missing("dependency metadata is absent or duplicated; it was unresolved when exported")
         if not wanted.name:
             return _missing("dependency metadata is absent or duplicated")
-        shelf = self._inventory[wanted.kind]
-        matches = shelf.matching(wanted)
-        available = [each for each in matches if each.id in shelf.available]
+        kind = named_kinds().get(wanted.kind)
+        matched_by = kind.matched_by if kind else "name"
+        candidates = self._inventory[wanted.kind]
+        matches = candidates.matching(wanted)
+        available = [each for each in matches if each.id in candidates.available]
         if len(available) > 1:
             return State.AMBIGUOUS, "multiple matching resources", PLACEHOLDER
         if available:
-            return State.MATCHED, f"same {_MATCHED_BY[wanted.kind]}", available[0].id
+            return State.MATCHED, f"same {matched_by}", available[0].id
         if matches:
-            is_switched_off = wanted.kind in ("skill", "mcpServer")
+            is_switched_off = kind and kind.hides_disabled
             return _missing(f"no matching resource that {'is enabled' if is_switched_off else 'you may use'}")
-        return _missing(f"no matching resource with this {_MATCHED_BY[wanted.kind]}")
+        return _missing(f"no matching resource with this {matched_by}")
 
 
 def rebind(definition: Json, changes: Iterable[tuple[Path, str]]) -> None:

@@ -12,7 +12,8 @@ from nodepilot.core.fields import secret_fields
 from nodepilot.core.redaction import Redactor
 from workflows.definition.leftovers import EXPORT_MASK, TEXT_MASK
 from workflows.definition.parameters import input_type
-from workflows.definition.slots import SECRET, Path, slots_in, value_at
+from workflows.definition.picks import SECRET, Path, value_at
+from workflows.definition.slots import slots_in
 from workflows.definition.values import Json, compact, to_text
 from workflows.models import WorkflowVersion
 from workflows.portability.secret_text import TEMPLATE, is_literal, is_secret_name, suspicious_spans

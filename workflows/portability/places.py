@@ -5,7 +5,8 @@ import json
 from dataclasses import dataclass
 
 from workflows.definition.leftovers import TEXT_MASK, masks_in
-from workflows.definition.slots import Path, written
+from workflows.definition.picks import Path
+from workflows.definition.slots import written
 from workflows.definition.values import Json, to_text
 
 

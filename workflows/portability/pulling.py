@@ -9,15 +9,9 @@ from workflows.definition.reading import MIB, is_too_deep
 from workflows.definition.values import Json, parse_or_missing, to_text
 from workflows.portability.bundle import MOST_FILE_BYTES, MOST_WORKFLOWS, Bundle, Item
 from workflows.portability.exporting import calls_in, dependencies_of
-from workflows.portability.resources import Resource, credential_identity, machine_identity
+from workflows.portability.resources import Resource, described
 from workflows.portability.source import Denied, Source
-
-_LISTS = {
-    "machine": "/machines",
-    "credential": "/credentials",
-    "skill": "/agents/skills",
-    "mcpServer": "/agents/mcp-servers",
-}
+from workflows.resources.registry import named_kinds
 
 
 def pull(source: Source, wanted: Sequence[str] = (), *, with_called: bool = False) -> Bundle:
@@ -76,21 +70,15 @@ class _Describer:
     def describe(self, kind: str, guid: str) -> dict[str, Json]:
         if kind not in self._rows:
             try:
-                self._rows[kind] = self._source.rows(_LISTS[kind])
+                self._rows[kind] = self._source.rows(f"/{named_kinds()[kind].route}")
             except Denied as refusal:
                 self._rows[kind] = {}
                 self.notes.append(f"{refusal} What it lists has to be chosen by hand.")
         if (row := self._rows[kind].get(guid)) is None:
             return Resource(kind, guid).as_dependency()
-        name, identity = to_text(row.get("name")), to_text(row.get("transport"))
-        if kind == "machine":
-            identity = machine_identity(
-                to_text(row.get("hostname")), row.get("winRmPort"), bool(row.get("useSsl"))
-            )
-        elif kind == "credential":
-            identity = credential_identity(to_text(row.get("domain")), to_text(row.get("username")))
-        package = (to_text(row.get("version")), to_text(row.get("sha256"))) if kind == "skill" else ()
-        return Resource(kind, guid, name, identity, *package).as_dependency()
+        if declared := named_kinds().get(kind):
+            return described(declared, guid, declared.from_listing(row)).as_dependency()
+        return Resource(kind, guid, row["name"]).as_dependency()
 
 
 def _called(names: dict[str, str], text: str) -> list[str]:

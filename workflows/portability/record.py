@@ -6,7 +6,8 @@ from functools import cache
 
 from pydantic import TypeAdapter
 
-from workflows.definition.leftovers import NOUNS, PLACEHOLDER
+from workflows.definition.leftovers import PLACEHOLDER
+from workflows.definition.picks import KINDS_BY_ID
 from workflows.portability.places import Place
 from workflows.portability.resources import Resource
 
@@ -84,7 +85,7 @@ class Dependency:
 
     @property
     def noun(self) -> str:
-        return NOUNS.get(self.wanted.kind, self.wanted.kind)
+        return KINDS_BY_ID[self.wanted.kind].noun
 
     @property
     def is_removable(self) -> bool:

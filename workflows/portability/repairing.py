@@ -11,7 +11,8 @@ from nodepilot.core.errors import Conflict, NotFound, Refusal
 from nodepilot.core.models import User
 from workflows.definition.findings import findings_in
 from workflows.definition.leftovers import PLACEHOLDER
-from workflows.definition.slots import Path, as_guid, written
+from workflows.definition.picks import Path
+from workflows.definition.slots import as_guid, written
 from workflows.definition.values import Json
 from workflows.models import Workflow
 from workflows.models.import_report import ImportReport

@@ -161,11 +161,11 @@ class Report:
             state, reason = State.EDITED, "its nodes have been edited since"
         elif is_open and not was_open:
             state, reason = State.MISSING, "some nodes still hold the placeholder"
-        shelf = self.inventory[wanted.kind]
-        target = shelf.visible.get(dependency.target)
+        candidates = self.inventory[wanted.kind]
+        target = candidates.visible.get(dependency.target)
         if state is State.COPIED:
             target = target or Resource(wanted.kind, dependency.target, wanted.name)
-        candidates = shelf.resembling(wanted)[:_MOST_CANDIDATES] if is_open else []
+        candidates = candidates.resembling(wanted)[:_MOST_CANDIDATES] if is_open else []
         return ShownDependency(dependency, state, reason, target, candidates, uses)
 
 

@@ -4,12 +4,11 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 from workflows.definition.leftovers import PLACEHOLDER
 from workflows.definition.values import Json
-from workflows.models import Credential, Machine
-from workflows.models.mcp_server import McpServer
-from workflows.models.skill import Skill
+from workflows.resources.registry import Kind, named_kinds
 from workflows.rights import Rights
 
 
@@ -36,23 +35,17 @@ class Resource:
         return f"{self.name} ({self.detail})" if self.detail else self.name or self.id
 
     def as_dependency(self) -> dict[str, Json]:
-        described = {
+        traits = {
             "name": self.name,
             "identity": self.identity,
             "version": self.version,
             "sha256": self.sha256,
         }
-        return {"kind": self.kind, "sourceId": self.id} | {
-            key: text for key, text in described.items() if text
-        }
+        return {"kind": self.kind, "sourceId": self.id} | {key: text for key, text in traits.items() if text}
 
 
-def machine_identity(hostname: str, port: object, use_tls: bool) -> str:
-    return f"{hostname}:{port}:{'https' if use_tls else 'http'}"
-
-
-def credential_identity(domain: str, username: str) -> str:
-    return f"{domain}\\{username}"
+def described(kind: Kind[Any], guid: str, row: Any) -> Resource:
+    return Resource(kind.name, guid, row.name, **kind.identify(row))
 
 
 class Inventory:
@@ -60,40 +53,26 @@ class Inventory:
 
     def __init__(self, rights: Rights) -> None:
         self._rights = rights
-        self._shelves: dict[str, Shelf] = {}
+        self._by_kind: dict[str, Candidates] = {}
 
-    def __getitem__(self, kind: str) -> "Shelf":
-        if kind not in self._shelves:
-            self._shelves[kind] = Shelf(self._read(kind))
-        return self._shelves[kind]
+    def __getitem__(self, kind: str) -> "Candidates":
+        if kind not in self._by_kind:
+            self._by_kind[kind] = Candidates(self._read(kind))
+        return self._by_kind[kind]
 
     def _read(self, kind: str) -> Iterable[tuple[Resource, bool]]:
         """Each visible thing, and whether an import may bind to it."""
         rights = self._rights
-        if kind == "machine":
-            for machine in rights.visible(Machine):
-                identity = machine_identity(machine.hostname, machine.port, machine.use_tls)
-                yield Resource(kind, str(machine.pk), machine.name, identity), rights.may_use(machine)
-        elif kind == "credential":
-            for account in rights.visible(Credential):
-                identity = credential_identity(account.domain, account.username)
-                yield Resource(kind, str(account.pk), account.name, identity), rights.may_use(account)
-        elif kind == "skill" and rights.has("view_skill"):
-            for skill in Skill.objects.only("name", "version", "sha256", "is_enabled"):
-                yield (
-                    Resource(kind, str(skill.pk), skill.name, "", skill.version, skill.sha256),
-                    skill.is_enabled,
-                )
-        elif kind == "mcpServer" and rights.has("view_mcpserver"):
-            for server in McpServer.objects.all():
-                yield Resource(kind, str(server.pk), server.name, server.transport), server.is_enabled
-        elif kind == "workflow":
-            for pk, name in rights.workflows().values_list("pk", "name"):
-                yield Resource(kind, str(pk), name), True
+        if kind == "workflow":
+            workflows = rights.workflows().values_list("pk", "name")
+            return ((Resource(kind, str(pk), name), True) for pk, name in workflows)
+        declared = named_kinds()[kind]
+        rows = rights.visible(declared.model)
+        return ((described(declared, str(row.pk), row), rights.may_use(row)) for row in rows)
 
 
-class Shelf:
-    """The things of one kind."""
+class Candidates:
+    """The resources of one kind that an id in an import may mean."""
 
     def __init__(self, found: Iterable[tuple[Resource, bool]]) -> None:
         # A client picks the id of an MCP server, and could pick the placeholder.
@@ -127,8 +106,6 @@ class Shelf:
 
 
 def _traits(resource: Resource) -> list[str]:
-    # A transport says next to nothing about which MCP server is meant.
-    identity = "" if resource.kind == "mcpServer" else resource.identity
-    host_or_user = identity.rsplit(":", 2)[0] if resource.kind == "machine" else identity.rpartition("\\")[2]
-    traits = (resource.id, resource.name, host_or_user, resource.sha256)
+    kind = named_kinds().get(resource.kind)
+    traits = (resource.id, resource.name, kind.likeness(resource.identity) if kind else "", resource.sha256)
     return list(dict.fromkeys(trait.casefold() for trait in traits if trait))

@@ -14,9 +14,10 @@ from nodepilot.core import audit
 from nodepilot.core.errors import Forbidden, field_refusal
 from nodepilot.core.models import User
 from workflows.models import Folder, Workflow
-from workflows.rights import GRANTABLE, Level, Rights, Usable
+from workflows.rights import GRANTABLE, Level, Rights
 
-Grantable = Workflow | Folder | Usable
+Grantable = Model
+"""A workflow, a folder, or a resource of a kind that has grants."""
 
 
 @dataclass(frozen=True)

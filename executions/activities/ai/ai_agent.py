@@ -3,7 +3,7 @@ from collections.abc import Iterable
 from executions.activities.ai.agent_steps import AgentActivity
 from executions.agents import written
 from executions.agents.config import AgentConfig
-from workflows.definition.catalog import Need, catalog
+from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Problem
 
@@ -19,9 +19,6 @@ class AiAgent(AgentActivity):
 
     def touches_target(self, node: Node) -> bool:
         return written.uses_machine(node.config.get("agent"))
-
-    def needs(self, node: Node) -> Iterable[Need]:
-        return written.listed_workflows(node.config.get("agent"))
 
     def check(self, node: Node, graph: Graph) -> Iterable[Problem]:
         return written.doubts(node, node.config.get("agent"), "config.agent")

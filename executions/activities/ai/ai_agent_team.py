@@ -22,7 +22,8 @@ class AiAgentTeam(AgentActivity):
             if written.uses_machine(member):
                 target, credential = (to_text(member.get(key)) for key in ("targetMachineId", "credentialId"))
                 yield Need("target", target.strip(), credential.strip())
-            yield from written.listed_workflows(member)
+        # A member without tools for a machine uses neither its machine nor its credential.
+        yield from (need for need in super().needs(node) if need.kind not in ("machine", "credential"))
 
     def check(self, node: Node, graph: Graph) -> Iterable[Problem]:
         for index, member in written.objects_in(node.config.get("members")):

@@ -7,7 +7,7 @@ from executions.activities.data.rest.checks import problems_of
 from executions.activities.data.rest.config import RestConfig, content_type_in
 from executions.activities.failures import outcome_of
 from executions.connectors.http.messages import READING_METHODS
-from workflows.definition.catalog import Need, catalog
+from workflows.definition.catalog import catalog
 from workflows.definition.escaping.bodies import in_body
 from workflows.definition.escaping.headers import in_headers
 from workflows.definition.escaping.urls import in_url
@@ -15,7 +15,7 @@ from workflows.definition.graph import Graph, Node
 from workflows.definition.media_types import MediaType
 from workflows.definition.problems import Problem
 from workflows.definition.templates import Escaper
-from workflows.definition.values import Json, to_text
+from workflows.definition.values import Json
 
 
 @catalog.register
@@ -36,9 +36,6 @@ class RestApi(Activity):
 
     def reads_only(self, config: RestConfig) -> bool:
         return config.method in READING_METHODS
-
-    def needs(self, node: Node) -> Iterator[Need]:
-        yield Need("credential", to_text(node.config.get("credentialId")).strip())
 
     def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
         declared = MediaType.of(content_type_in(config.get("headers")))

@@ -9,7 +9,7 @@ from executions.connectors.sql.querying import run_query
 from executions.connectors.sql.results import Result
 from executions.connectors.sql.statements import only_reads
 from executions.remote.database_settings import DatabaseSettings
-from executions.remote.databases import database_for, needs_of
+from executions.remote.databases import database_for, server_needs
 from executions.remote.slots import connection_slot
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.config import NodeConfig, Verbatim
@@ -76,7 +76,7 @@ class Sql(Activity):
         return only_reads(config.query) if config.read_only is None else config.read_only
 
     def needs(self, node: Node) -> Iterable[Need]:
-        return needs_of(node)
+        return [*super().needs(node), *server_needs(node)]
 
     def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
         return {"parameters": in_json}

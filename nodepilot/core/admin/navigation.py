@@ -4,18 +4,16 @@ from dataclasses import dataclass
 from typing import Any
 
 # An area opens on the first of its sections that the user may see.
-AREAS = {
-    "Workflows": ("workflows.Workflow", "workflows.Folder", "workflows.ImportReport"),
-    "Runs": ("executions.Execution", "executions.OnceKey", "core.ClusterHeartbeat"),
-    "Triggers": ("triggers.TriggerSource", "triggers.TriggerKey"),
-    "Alerts": ("executions.AlertIncident", "executions.AlertRule", "executions.AlertDelivery"),
-    "Resources": (
-        *("workflows.Machine", "workflows.Credential", "workflows.GlobalVariable"),
-        *("workflows.Connection", "workflows.Calendar"),
-    ),
-    "AI": ("workflows.ModelProfile", "workflows.Skill", "workflows.McpServer"),
-    "Access": ("core.User", "auth.Group", "core.ApiToken", "core.FailedSignIn", "core.AuditEntry"),
-    "Task queue": ("django_q.OrmQ", "django_q.Schedule", "django_q.Failure", "django_q.Success"),
+AREAS: dict[str, list[str]] = {
+    "Workflows": ["workflows.Workflow", "workflows.Folder", "workflows.ImportReport"],
+    "Runs": ["executions.Execution", "executions.OnceKey", "core.ClusterHeartbeat"],
+    "Triggers": ["triggers.TriggerSource", "triggers.TriggerKey"],
+    "Alerts": ["executions.AlertIncident", "executions.AlertRule", "executions.AlertDelivery"],
+    # The kinds of resource add themselves.
+    "Resources": [],
+    "AI": [],
+    "Access": ["core.User", "auth.Group", "core.ApiToken", "core.FailedSignIn", "core.AuditEntry"],
+    "Task queue": ["django_q.OrmQ", "django_q.Schedule", "django_q.Failure", "django_q.Success"],
 }
 _ELSEWHERE = "More"
 _RENAMED = {"AuditEntry": "Audit log"}

@@ -30,7 +30,9 @@ def actor_of(request: HttpRequest) -> User:
     return request.user
 
 
-def render_page(request: HttpRequest, template: str, title: str, **context: Any) -> TemplateResponse:
+def render_page(
+    request: HttpRequest, template: str | list[str], title: str, **context: Any
+) -> TemplateResponse:
     return TemplateResponse(
         request, template, {**admin.site.each_context(request), "title": title, **context}
     )

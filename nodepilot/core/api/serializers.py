@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypeVar
 
 from django.db import models
-from pydantic.alias_generators import to_snake
+from pydantic.alias_generators import to_camel
 from rest_framework import serializers
 from rest_framework.utils.field_mapping import ClassLookupDict
 
@@ -29,7 +29,7 @@ class ModelSerializer(serializers.ModelSerializer[M]):
         return list(dict.fromkeys([*self.Meta.fields, *declared_fields]))
 
     def build_field(self, field_name: str, info: Any, model_class: Any, nested_depth: int) -> Any:
-        source = to_snake(field_name)
+        source = {to_camel(each.attname): each.attname for each in model_class._meta.fields}[field_name]
         options: dict[str, Any] = {} if source == field_name else {"source": source}
         column = model_class._meta.get_field(source)
         if column.choices:

@@ -9,7 +9,7 @@ from executions.connectors.sql.database import Database
 from executions.connectors.sql.querying import run_query
 from executions.connectors.stopping import StopToken
 from executions.remote.database_settings import DatabaseSettings
-from executions.remote.databases import database_for, needs_of
+from executions.remote.databases import database_for, server_needs
 from triggers.types.contract import WatchedTrigger
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.config import TriggerConfig, Verbatim
@@ -78,7 +78,7 @@ class DatabaseTrigger(WatchedTrigger):
             return seconds if seconds > 0 else 30
 
     def needs(self, node: Node) -> Iterable[Need]:
-        return needs_of(node)
+        return [*super().needs(node), *server_needs(node)]
 
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
         if has_template(node.config.get("query")):

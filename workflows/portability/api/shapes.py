@@ -7,7 +7,7 @@ from nodepilot.core.api.inputs import Input
 from nodepilot.core.api.pages import PageSerializer
 from workflows.api.inputs import FolderQuery
 from workflows.api.representations import WorkflowNameSerializer
-from workflows.definition.slots import BY_ID
+from workflows.definition.picks import KINDS_BY_ID
 from workflows.models.import_report import ImportReport
 from workflows.portability.record import GlobalState, State
 
@@ -121,7 +121,7 @@ class DependencyUseSerializer(serializers.Serializer[None]):
 
 class DependencySerializer(serializers.Serializer[None]):
     number = serializers.IntegerField()
-    kind = Choice(BY_ID)
+    kind = Choice(KINDS_BY_ID)
     sourceId = serializers.UUIDField()
     name = Text(required=False)
     identity = Text(required=False)

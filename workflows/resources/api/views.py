@@ -1,23 +1,135 @@
-"""What the routes of calendars, model profiles, skills and MCP servers share."""
+"""The routes that every kind of resource has. No answer holds a secret."""
 
 import uuid
-from typing import TypeVar
+from collections.abc import Mapping
+from typing import Any, TypeVar
 
-from django.db.models import Model, QuerySet
+from django.db.models import CharField, Model, QuerySet, TextField
+from django.utils.module_loading import import_string
+from drf_spectacular.utils import extend_schema_view
+from pydantic.alias_generators import to_camel
 from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
 
-from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.inputs import SMALL_BODY_BYTES, Input, invalid, renaming_fields
+from nodepilot.core.api.views import ViewSet, describe, one_of
 from nodepilot.core.errors import NotFound
+from workflows.api.access import RightsViewSet
+from workflows.resources.api.shapes import body_of, serializer_of
+from workflows.resources.registry import Kind
+from workflows.resources.verbs import delete_resource, require_may_save, save_resource
+from workflows.verbs.saving import editable_fields
 
 M = TypeVar("M", bound=Model)
+Other = TypeVar("Other", bound=Model)
+Body = Mapping[str, Any]
 
 
 class SwitchBody(Input):
     enabled = serializers.BooleanField()
 
 
-def one_of(visible: QuerySet[M], pk: uuid.UUID) -> M:
-    found = visible.filter(pk=pk).first()
-    if found is None:
-        raise NotFound(f"There is no {visible.model._meta.verbose_name} {pk}.")
-    return found
+class ResourceViewSet(RightsViewSet[M]):
+    """Lists and deletes. `viewset_of` supplies the kind, and a body and serializer if it has none."""
+
+    kind: Kind[M]
+    body: type[Input]
+    new_body: type[Input] | None = None
+    """For adding, if that differs."""
+    body_limit = SMALL_BODY_BYTES
+    keys: Mapping[str, str] = {}
+    """The body's key for a column, where that is not its name in camel case."""
+    summaries: Mapping[str, str] = {}
+    """By handler, where the usual one does not fit."""
+
+    def get_queryset(self) -> QuerySet[M]:
+        return self.rights.readable(self.kind.model)
+
+    def list(self, request: Request) -> Response:
+        rows = self.get_queryset()
+        # The original NodePilot refuses these lists to a Viewer. So do we, unless one item was granted.
+        if not (self.rights.sees_all(self.kind.model) or rows):
+            self.rights.require_to("view", self.kind.model)
+        return self.show(rows, many=True)
+
+    def destroy(self, request: Request, id: uuid.UUID) -> None:
+        delete_resource(self.user, self.get_object())
+
+    def write(self, resource: M) -> M:
+        """Sets the columns that the request's body names, and saves."""
+        # The verb checks too, but only after the body has been read and judged.
+        require_may_save(self.user, resource)
+        shape = (resource._state.adding and self.new_body) or self.body
+        body = shape.from_body(self.request, self.body_limit)
+        names = editable_fields(resource)
+        keys = {name: self.keys.get(name) or to_camel(name) for name in (*names, *self.kind.secrets)}
+        for name in names:
+            if keys[name] in body:
+                value, column = body[keys[name]], resource._meta.get_field(name)
+                # Our columns hold empty text where clients send null.
+                is_text = isinstance(column, CharField | TextField)
+                setattr(resource, name, "" if value is None and is_text else value)
+        with renaming_fields({name: key for name, key in keys.items() if key in shape._declared_fields}):
+            self.save(resource, body)
+        return resource
+
+    def save(self, resource: M, body: Body) -> None:
+        """Calls the verb."""
+        save_resource(self.user, resource, **{name: body[to_camel(name)] for name in self.kind.secrets})
+
+    def named_in_body(self, model: type[Other], pk: uuid.UUID, key: str) -> Other:
+        """A 404 would say that the route's own object is missing."""
+        try:
+            return one_of(self.rights.visible(model), pk)
+        except NotFound as error:
+            raise invalid(key, str(error)) from None
+
+
+class WritableViewSet(ResourceViewSet[M]):
+    """Also adds and changes."""
+
+    def create(self, request: Request) -> Response:
+        return Response(self.show(self.write(self.kind.model())).data, status=201)
+
+    def update(self, request: Request, id: uuid.UUID) -> Response | None:
+        self.write(self.get_object())
+        return None
+
+
+class FullViewSet(WritableViewSet[M]):
+    """Also reads a single one."""
+
+    def create(self, request: Request) -> Response:
+        return self.created(self.write(self.kind.model()))
+
+    def retrieve(self, request: Request, id: uuid.UUID) -> Response:
+        return self.show(self.get_object())
+
+
+def viewset_of(kind: Kind[Any]) -> type[ViewSet[Any]]:
+    """The class that the kind names, with an OpenAPI entry for each handler that has none of its own."""
+    declared = import_string(kind.api)
+    shown = declared.serializer_class or serializer_of(kind)
+    body = getattr(declared, "body", None) or body_of(kind)
+    summaries = {
+        "list": f"List {kind.model._meta.verbose_name_plural}",
+        "create": f"Add {kind.a_noun}",
+        "retrieve": f"Read {kind.a_noun}",
+        "update": f"Change {kind.a_noun}",
+        "destroy": f"Delete {kind.a_noun}",
+        **declared.summaries,
+    }
+    shapes: dict[str, dict[str, Any]] = {
+        "list": {"answer": shown(many=True)},
+        "create": {"answer": shown, "body": declared.new_body or body, "status": 201},
+        "retrieve": {"answer": shown},
+        "update": {"body": body},
+    }
+    entries = {
+        name: describe(summary, **shapes.get(name, {}))
+        for name, summary in summaries.items()
+        if hasattr(declared, name) and not hasattr(getattr(declared, name), "kwargs")
+    }
+    viewset = type(declared.__name__, (declared,), {"kind": kind, "serializer_class": shown, "body": body})
+    return extend_schema_view(**entries)(viewset)

@@ -5,33 +5,24 @@ from calendar import Calendar as Months
 from calendar import day_name
 from datetime import date, timedelta
 from typing import Any
-from uuid import UUID
 
 from django import forms
-from django.contrib import admin, messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
-from django.urls import URLPattern, reverse
+from django.contrib import admin
+from django.http import HttpRequest
 from django.utils import timezone
-from django.views.decorators.http import require_safe
 
 from nodepilot.core.admin.display import name_with_aside
 from nodepilot.core.admin.fields import LinesField
-from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, way_back
-from nodepilot.core.roles import require
 from workflows.definition.business_days import YEARS, BusinessDays, countries, subdivisions_of
 from workflows.models.calendar import Calendar
-from workflows.resources.admin import delete_view, render_in_section
+from workflows.resources.admin.forms import ResourceForm
+from workflows.resources.admin.pages import ResourceAdmin
 from workflows.resources.calendars.verbs import (
     MOST_OWN_DATES,
-    delete_calendar,
     read_date,
     save_calendar,
-    visible_calendars,
 )
 
-_PAGE = "admin:workflows_calendar_change"
-_IF_DELETED = "Steps and schedules that name it will fail."
 _LINE = re.compile(r"([\d-]+)(?:\s*\.\.\s*([\d-]+))?(?:[\s,;]+(.*))?")
 
 
@@ -58,7 +49,7 @@ class OwnDatesField(LinesField):
         return dates
 
 
-class CalendarForm(forms.ModelForm[Calendar]):
+class CalendarForm(ResourceForm[Calendar]):
     country = forms.ChoiceField(
         choices=lambda: [("", "None"), *sorted(countries().items(), key=lambda pair: pair[1])],
         required=False,
@@ -84,9 +75,8 @@ class CalendarForm(forms.ModelForm[Calendar]):
         labels = {"subdivision": "State or province"}
         help_texts = {"subdivision": "Its code or name, such as BY or Bayern, if it has holidays of its own."}
 
-
-def _find(request: HttpRequest, pk: UUID) -> Calendar:
-    return get_object_or_404(visible_calendars(actor_of(request)), pk=pk)
+    def submit(self) -> None:
+        save_calendar(self.rights.user, self.instance)
 
 
 def _region(calendar: Calendar) -> str:
@@ -119,56 +109,34 @@ def _month(days: BusinessDays, year: int, month: int) -> dict[str, Any]:
     return {"first": date(year, month, 1), "weeks": weeks}
 
 
-@require_safe
-def show(request: HttpRequest, pk: UUID) -> HttpResponse:
-    calendar, asked = _find(request, pk), request.GET.get("year", "")
-    year = int(asked) if re.fullmatch(r"\d{4}", asked) and int(asked) in YEARS else timezone.localdate().year
-    days = calendar.business_days()
-    context = {
-        "calendar": calendar,
-        "region": _region(calendar),
-        "weekend": _weekend(calendar),
-        "year": year,
-        "other_years": [each for each in (year - 1, year + 1) if each in YEARS],
-        "business_days": days.between(date(year - 1, 12, 31), date(year, 12, 31)),
-        "months": [_month(days, year, month) for month in range(1, 13)],
-        "days_off": [(day, name, day in days.own_dates) for day, name in days.holidays_in(year).items()],
-    }
-    return render_in_section(request, Calendar, "calendar/page", calendar.name, **context)
-
-
-def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
-    calendar, action = (_find(request, pk), "change") if pk else (Calendar(), "add")
-    require(actor_of(request), f"workflows.{action}_calendar", f"{action} calendars")
-    title = f"Edit '{calendar}'" if pk else "Add a calendar"
-    back = way_back(calendar)
-    form = CalendarForm(posted(request), instance=calendar)
-    if form.is_valid():
-        with refusal_as_form_error(form):
-            save_calendar(actor_of(request), calendar)
-            messages.success(request, f"Saved the calendar '{calendar}'.")
-            return redirect(_PAGE, calendar.pk)
-    return render_in_section(request, Calendar, "data/form", title, form=form, back=back)
-
-
-@admin.register(Calendar)
-class CalendarAdmin(VerbAdmin[Calendar]):
-    change_list_template = "admin/workflows/calendar/list.html"
+class CalendarAdmin(ResourceAdmin[Calendar]):
     list_display = ("title", "public_holidays", "weekend", "own_date_count")
     list_display_links = None
     search_fields = ("name", "description")
+    form_class = CalendarForm
+    introduction = (
+        "A calendar says which days are business days: a country's public holidays, plus dates of your own. "
+        "Transforms count due dates with it."
+    )
+    if_deleted = "Steps and schedules that name it will fail."
 
-    def pages(self) -> list[URLPattern]:
-        return [
-            self.route("add/", edit, "add"),
-            *self.object_routes(show),
-            self.route("<uuid:pk>/edit/", edit, "edit"),
-            self.route("<uuid:pk>/delete/", delete_view(_find, delete_calendar, _IF_DELETED), "delete"),
-        ]
+    def page_context(self, request: HttpRequest, resource: Calendar) -> dict[str, Any]:
+        days, asked = resource.business_days(), request.GET.get("year", "")
+        is_known = re.fullmatch(r"\d{4}", asked) and int(asked) in YEARS
+        year = int(asked) if is_known else timezone.localdate().year
+        return {
+            "region": _region(resource),
+            "weekend": _weekend(resource),
+            "year": year,
+            "other_years": [each for each in (year - 1, year + 1) if each in YEARS],
+            "business_days": days.between(date(year - 1, 12, 31), date(year, 12, 31)),
+            "months": [_month(days, year, month) for month in range(1, 13)],
+            "days_off": [(day, name, day in days.own_dates) for day, name in days.holidays_in(year).items()],
+        }
 
     @admin.display(description="name", ordering="name")
     def title(self, calendar: Calendar) -> str:
-        return name_with_aside(reverse(_PAGE, args=[calendar.pk]), calendar, calendar.description)
+        return name_with_aside(self.url("change", calendar.pk), calendar, calendar.description)
 
     @admin.display
     def public_holidays(self, calendar: Calendar) -> str:

@@ -4,33 +4,28 @@ import re
 from datetime import date
 
 from django.db import transaction
-from django.db.models import QuerySet
 
-from nodepilot.core import audit
 from nodepilot.core.errors import field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
 from workflows.definition.business_days import is_region, subdivisions_of
 from workflows.definition.problems import shorten
 from workflows.models.calendar import Calendar
-from workflows.resources.verbs import save_under_its_name
+from workflows.resources.verbs import (
+    record_saving,
+    require_may_save,
+    save_under_its_name,
+)
 from workflows.verbs.saving import require_valid, stored_state
 
 MOST_OWN_DATES = 5000
 MOST_LABEL_CHARACTERS = 200
 
 
-def visible_calendars(actor: User | None) -> QuerySet[Calendar]:
-    require(actor, "workflows.view_calendar", "read calendars")
-    return Calendar.objects.all()
-
-
 @transaction.atomic
 def save_calendar(actor: User | None, calendar: Calendar) -> None:
     """Save the calendar's fields as set on it."""
-    action = "add" if calendar._state.adding else "change"
-    require(actor, f"workflows.{action}_calendar", f"{action} calendars")
+    require_may_save(actor, calendar)
     calendar.name, calendar.country = calendar.name.strip(), calendar.country.strip().upper()
     calendar.weekend_days = _checked_weekend(calendar.weekend_days)
     calendar.own_dates = _checked_dates(calendar.own_dates)
@@ -40,14 +35,7 @@ def save_calendar(actor: User | None, calendar: Calendar) -> None:
     save_under_its_name(calendar)
     count = len(calendar.own_dates)
     detail = f"{calendar.region or 'no country'}, {count} own date{'' if count == 1 else 's'}"
-    audit.record(actor, "calendar.change" if stored else "calendar.create", calendar, detail)
-
-
-@transaction.atomic
-def delete_calendar(actor: User | None, calendar: Calendar) -> None:
-    require(actor, "workflows.delete_calendar", "delete calendars")
-    audit.record(actor, "calendar.delete", calendar)
-    calendar.delete()
+    record_saving(actor, calendar, stored, detail)
 
 
 def _checked_region(country: str, subdivision: str) -> str:

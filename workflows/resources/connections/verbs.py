@@ -5,16 +5,18 @@ from pathlib import PurePosixPath, PureWindowsPath
 from django.core.exceptions import ValidationError
 from django.db import transaction
 
-from nodepilot.core import audit
-from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Forbidden, field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
 from workflows.models.connection import Connection
 from workflows.models.machine import validate_hostname
-from workflows.resources.verbs import save_under_its_name
-from workflows.rights import Rights
+from workflows.resources.verbs import (
+    kept_secret,
+    record_saving,
+    require_may_save,
+    save_under_its_name,
+    sealed_text,
+)
 from workflows.verbs.saving import require_valid, stored_state
 
 MOST_PASSWORD_CHARACTERS = 4096
@@ -24,12 +26,11 @@ _DESTINATION = ("provider", "host", "port", "tls", "ca_certificate")
 @transaction.atomic
 def save_connection(actor: User | None, connection: Connection, password: str | None) -> None:
     """Save the connection's fields as set on it. None keeps the stored password, and "" removes it."""
-    action = "add" if connection._state.adding else "change"
-    require(actor, f"workflows.{action}_connection", f"{action} connections")
+    rights = require_may_save(actor, connection)
     _tidy(connection)
     require_valid(connection)
     _check_place(connection)
-    stored, rights = stored_state(connection), Rights(actor)
+    stored = stored_state(connection)
     if stored:
         rights.require_use(stored)
     is_file = connection.provider == Connection.Provider.SQLITE
@@ -41,14 +42,7 @@ def save_connection(actor: User | None, connection: Connection, password: str | 
         )
     save_under_its_name(connection)
     detail = f"{connection.provider} {connection.place}" + (", new password" if password else "")
-    audit.record(actor, "connection.change" if stored else "connection.create", connection, detail)
-
-
-@transaction.atomic
-def delete_connection(actor: User | None, connection: Connection) -> None:
-    require(actor, "workflows.delete_connection", "delete connections")
-    audit.record(actor, "connection.delete", connection)
-    connection.delete()
+    record_saving(actor, connection, stored, detail)
 
 
 def _tidy(connection: Connection) -> None:
@@ -80,14 +74,7 @@ def _check_place(connection: Connection) -> None:
 
 
 def _password_to_store(connection: Connection, stored: Connection | None, password: str | None) -> str:
-    if password is None:
-        if not (stored and stored.sealed_password):
-            return ""
-        # Otherwise whoever may edit the connection could have the password sent to them.
-        if any(getattr(stored, name) != getattr(connection, name) for name in _DESTINATION):
-            raise field_refusal("password", "enter it again, since the server or its TLS changes.")
-        return stored.sealed_password
-    if len(password) > MOST_PASSWORD_CHARACTERS or storable(password) != password:
-        limit = f"{MOST_PASSWORD_CHARACTERS:,}"
-        raise field_refusal("password", f"must be text of at most {limit} characters.")
-    return seal(password) if password else ""
+    if password is not None:
+        return sealed_text("password", password, MOST_PASSWORD_CHARACTERS)
+    refusal = field_refusal("password", "enter it again, since the server or its TLS changes.")
+    return kept_secret(connection, stored, "sealed_password", _DESTINATION, refusal)

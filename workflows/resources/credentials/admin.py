@@ -1,40 +1,28 @@
 """Credentials. A password goes in and never comes out."""
 
 from typing import Any
-from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.urls import URLPattern, reverse
+from django.http import HttpRequest
+from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
-from django.views.decorators.debug import sensitive_post_parameters
-from django.views.decorators.http import require_POST, require_safe
 
 from nodepilot.core.admin.display import badge, moment
-from nodepilot.core.admin.fields import ask_again
 from nodepilot.core.admin.pages import (
     actor_of,
-    posted,
-    refusal_as_form_error,
-    refusal_as_message,
-    render_page,
-    way_back,
 )
-from nodepilot.core.roles import require
-from workflows.admin.access import UsableAdmin, rights_of, visible_usable
-from workflows.admin.grants import grant_view, grants_section
+from workflows.admin.access import rights_of
 from workflows.models import Credential, Machine
-from workflows.resources.credentials.verbs import delete_credential, release_credential, save_credential
+from workflows.resources.admin.forms import ResourceForm, password_field
+from workflows.resources.admin.pages import ResourceAdmin
+from workflows.resources.credentials.verbs import release_credential, save_credential
 from workflows.rights import Rights
 
-_PAGE = "admin:workflows_credential_change"
 
-
-class CredentialForm(forms.ModelForm[Credential]):
-    password = forms.CharField(strip=False, widget=forms.PasswordInput({"autocomplete": "new-password"}))
+class CredentialForm(ResourceForm[Credential]):
+    password = password_field()
     # Not named `machines`, so that the ties to machines that the user cannot see stay out of the form.
     tied_to = forms.ModelMultipleChoiceField(
         Machine.objects.none(), label="Machines", required=False, widget=forms.CheckboxSelectMultiple
@@ -51,96 +39,22 @@ class CredentialForm(forms.ModelForm[Credential]):
         }
 
     def __init__(self, data: Any, rights: Rights, credential: Credential) -> None:
-        super().__init__(data, instance=credential)
+        super().__init__(data, rights, credential)
         field: Any = self.fields["tied_to"]
         field.queryset = visible = rights.visible(Machine)
         self._unseen_ties: list[Machine] = []
         if not credential._state.adding:
             self.initial["tied_to"] = list(visible.filter(tied_credentials=credential))
             self._unseen_ties = list(credential.machines.exclude(pk__in=visible))
-            self.fields["password"].required = False
-            self.fields["password"].help_text = "The password is never shown. Leave this blank to keep it."
 
-    def machines(self) -> list[Machine]:
-        return [*self.cleaned_data["tied_to"], *self._unseen_ties]
-
-    def ask_for_password_again(self) -> None:
-        ask_again(self, "password", "password")
+    def submit(self) -> None:
+        machines = [*self.cleaned_data["tied_to"], *self._unseen_ties]
+        save_credential(self.rights.user, self.instance, self.secrets()["password"], machines)
 
 
-def _find(request: HttpRequest, pk: UUID) -> Credential:
-    return visible_usable(request, Credential, pk)
-
-
-@require_safe
-def show(request: HttpRequest, pk: UUID) -> HttpResponse:
-    credential, machines = _find(request, pk), rights_of(request).visible(Machine)
-    return render_page(
-        request,
-        "admin/workflows/credential/page.html",
-        credential.name,
-        credential=credential,
-        badges=_state_badges(credential),
-        last_logon=moment(credential.last_logon_at),
-        expires=moment(credential.expires_at),
-        tied_to=machines.filter(tied_credentials=credential),
-        default_for=machines.filter(default_credential=credential),
-        may_delete=rights_of(request).has("delete_credential") and not credential.default_for.exists(),
-        grants=grants_section(request, credential),
-    )
-
-
-@sensitive_post_parameters("password")
-def add(request: HttpRequest) -> HttpResponse:
-    require(actor_of(request), "workflows.add_credential", "add credentials")
-    return _edit(request, Credential(), "Add a credential")
-
-
-@sensitive_post_parameters("password")
-def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
-    credential = _find(request, pk)
-    require(actor_of(request), "workflows.change_credential", "change credentials")
-    return _edit(request, credential, f"Edit '{credential}'")
-
-
-def _edit(request: HttpRequest, credential: Credential, title: str) -> HttpResponse:
-    back = way_back(credential)
-    form = CredentialForm(posted(request), rights_of(request), credential)
-    if form.is_valid():
-        with refusal_as_form_error(form, even_forbidden=True):
-            password = form.cleaned_data["password"] or None
-            save_credential(actor_of(request), credential, password, form.machines())
-            messages.success(request, f"Saved the credential '{credential}'.")
-            return redirect(_PAGE, credential.pk)
-    form.ask_for_password_again()
-    return render_page(request, "admin/workflows/credential/form.html", title, form=form, back=back)
-
-
-@require_POST
-def release(request: HttpRequest, pk: UUID) -> HttpResponse:
-    credential = _find(request, pk)
+def _release(request: HttpRequest, credential: Credential) -> None:
     release_credential(actor_of(request), credential)
     messages.success(request, f"Released '{credential}'. The next step tries it once, alone.")
-    return redirect(_PAGE, pk)
-
-
-def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor, credential = actor_of(request), _find(request, pk)
-    require(actor, "workflows.delete_credential", "delete credentials")
-    if request.method != "POST":
-        return render_page(
-            request,
-            "admin/workflows/credential/delete.html",
-            f"Delete '{credential}'?",
-            back=way_back(credential, "Delete"),
-            machine_count=credential.default_for.count(),
-            machines=rights_of(request).visible(Machine).filter(default_credential=credential),
-        )
-    with refusal_as_message(request):
-        delete_credential(actor, credential)
-        messages.success(request, f"Deleted the credential '{credential}'.")
-        return redirect("admin:workflows_credential_changelist")
-    return redirect(_PAGE, pk)
 
 
 def _state_badges(credential: Credential) -> str:
@@ -153,28 +67,40 @@ def _state_badges(credential: Credential) -> str:
     return format_html_join(" ", "{}", [(each,) for each in badges])
 
 
-@admin.register(Credential)
-class CredentialAdmin(UsableAdmin):
-    change_list_template = "admin/workflows/credential/list.html"
+class CredentialAdmin(ResourceAdmin[Credential]):
     list_display = ("title", "account", "state", "sent_to", "last_logon", "expires")
     list_display_links = None
     search_fields = ("name", "domain", "username")
+    form_class = CredentialForm
+    introduction = (
+        "A credential is the account that steps log on to a machine with. "
+        "Its password is stored encrypted and never shown."
+    )
+    if_deleted = "Steps that use it will fail. The account itself stays as it is."
+    deleted_message = "Deleted the {noun} '{name}'."
 
     def pages(self) -> list[URLPattern]:
-        return [
-            self.route("add/", add, "add"),
-            *self.object_routes(show),
-            self.route("<uuid:pk>/edit/", edit, "edit"),
-            self.route("<uuid:pk>/release/", release, "release"),
-            self.route("<uuid:pk>/delete/", delete, "delete"),
-            self.route("<uuid:pk>/grant/", grant_view(_find), "grant"),
-        ]
+        return [*super().pages(), self.button("release", _release)]
+
+    def page_context(self, request: HttpRequest, resource: Credential) -> dict[str, Any]:
+        machines = rights_of(request).visible(Machine)
+        return {
+            "credential": resource,
+            "badges": _state_badges(resource),
+            "last_logon": moment(resource.last_logon_at),
+            "expires": moment(resource.expires_at),
+            "tied_to": machines.filter(tied_credentials=resource),
+            "default_for": machines.filter(default_credential=resource),
+            "must_stay": resource.default_for.exists(),
+        }
+
+    def delete_context(self, request: HttpRequest, resource: Credential) -> dict[str, Any]:
+        machines = rights_of(request).visible(Machine).filter(default_credential=resource)
+        return {"machine_count": resource.default_for.count(), "machines": machines}
 
     @admin.display(description="name", ordering="name")
     def title(self, credential: Credential) -> str:
-        return format_html(
-            '<a class="name" href="{}">{}</a>', reverse(_PAGE, args=[credential.pk]), credential
-        )
+        return format_html('<a class="name" href="{}">{}</a>', self.url("change", credential.pk), credential)
 
     @admin.display
     def state(self, credential: Credential) -> str:

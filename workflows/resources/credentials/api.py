@@ -5,21 +5,18 @@ from collections.abc import Sequence
 from typing import Any
 
 from django.db.models import Prefetch, prefetch_related_objects
-from django.urls import reverse
-from drf_spectacular.utils import extend_schema
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from nodepilot.core.api.authentication import caller
-from nodepilot.core.api.fields import Guids, Text, TextOrNull, Time
+from nodepilot.core.api.fields import Guids, Text, Time
 from nodepilot.core.api.inputs import Input, invalid
-from nodepilot.core.roles import require
-from workflows.api.access import listed_or_forbidden, rights_of, visible_resource
+from nodepilot.core.api.serializers import ModelSerializer
+from nodepilot.core.api.views import route
 from workflows.host_patterns import patterns_in
 from workflows.models import Credential, Machine
-from workflows.resources.credentials.verbs import delete_credential, release_credential, save_credential
+from workflows.resources.api.views import Body, FullViewSet
+from workflows.resources.credentials.verbs import release_credential, save_credential
 
 
 class CredentialBody(Input):
@@ -38,18 +35,18 @@ class CredentialBody(Input):
         child=Text(), required=False, help_text="The hosts that a run's data may send it to: *.corp.example."
     )
 
+    def validate_hostPatterns(self, patterns: list[str]) -> str:
+        return ", ".join(patterns)
 
-class CredentialSerializer(serializers.Serializer[Credential]):
-    id = serializers.UUIDField()
-    name = serializers.CharField()
-    username = serializers.CharField()
-    domain = TextOrNull()
-    expiresAt = Time(source="expires_at", allow_null=True)
-    isRestricted = serializers.BooleanField(source="is_restricted")
+
+class CredentialSerializer(ModelSerializer[Credential]):
     machineIds = serializers.SerializerMethodField()
     hostPatterns = serializers.SerializerMethodField()
     heldAt = Time(source="held_at", allow_null=True, help_text="Since a denied logon, no step uses it.")
-    holdReason = TextOrNull(source="hold_reason")
+
+    class Meta:
+        model = Credential
+        fields = ["id", "name", "username", "domain", "expiresAt", "isRestricted", "holdReason"]
 
     def get_hostPatterns(self, credential: Credential) -> list[str]:
         return patterns_in(credential.host_patterns)
@@ -58,70 +55,30 @@ class CredentialSerializer(serializers.Serializer[Credential]):
         return [machine.pk for machine in credential.machines.all()]
 
 
-class Credentials(APIView):
-    @extend_schema(summary="List credentials", responses=CredentialSerializer(many=True))
-    def get(self, request: Request) -> Response:
-        return Response(_show(request, list(listed_or_forbidden(request, Credential))))
+class Credentials(FullViewSet[Credential]):
+    serializer_class = CredentialSerializer
+    body = CredentialBody
+    summaries = {"create": "Store a credential"}
 
-    @extend_schema(
-        summary="Store a credential", request=CredentialBody, responses={201: CredentialSerializer}
-    )
-    def post(self, request: Request) -> Response:
-        require(caller(request), "workflows.add_credential", "add credentials")
-        credential = Credential()
-        _save(request, credential)
-        location = {"Location": reverse("api-credential", args=[credential.pk])}
-        return Response(_show(request, [credential])[0], status=201, headers=location)
+    def show(self, shown: Any, *, many: bool = False) -> Response:
+        credentials = list(shown) if many else [shown]
+        prefetch_related_objects(credentials, Prefetch("machines", self.rights.visible(Machine).only("pk")))
+        return super().show(credentials if many else shown, many=many)
 
+    def save(self, resource: Credential, body: Body) -> None:
+        for name in ("name", "username", "domain"):
+            setattr(resource, name, getattr(resource, name).strip())
+        machines = self._machines_to_tie(resource, body["machineIds"]) if "machineIds" in body else None
+        save_credential(self.user, resource, body["password"], machines)
 
-class CredentialDetail(APIView):
-    @extend_schema(summary="Read a credential", responses=CredentialSerializer)
-    def get(self, request: Request, id: uuid.UUID) -> Response:
-        return Response(_show(request, [visible_resource(request, Credential, id)])[0])
+    @route("POST {id}/release", "Release a credential from its hold")
+    def release(self, request: Request, id: uuid.UUID) -> None:
+        release_credential(self.user, self.get_object())
 
-    @extend_schema(summary="Change a credential", request=CredentialBody, responses={204: None})
-    def put(self, request: Request, id: uuid.UUID) -> Response:
-        credential = visible_resource(request, Credential, id)
-        require(caller(request), "workflows.change_credential", "change credentials")
-        _save(request, credential)
-        return Response(status=204)
-
-    @extend_schema(summary="Delete a credential", responses={204: None})
-    def delete(self, request: Request, id: uuid.UUID) -> Response:
-        delete_credential(caller(request), visible_resource(request, Credential, id))
-        return Response(status=204)
-
-
-class Release(APIView):
-    @extend_schema(summary="Release a credential from its hold", request=None, responses={204: None})
-    def post(self, request: Request, id: uuid.UUID) -> Response:
-        release_credential(caller(request), visible_resource(request, Credential, id))
-        return Response(status=204)
-
-
-def _save(request: Request, credential: Credential) -> None:
-    body = CredentialBody.from_body(request)
-    credential.name, credential.username = body["name"].strip(), body["username"].strip()
-    credential.domain, credential.expires_at = (body["domain"] or "").strip(), body["expiresAt"]
-    credential.is_restricted = body.get("isRestricted", credential.is_restricted)
-    if "hostPatterns" in body:
-        credential.host_patterns = ", ".join(body["hostPatterns"])
-    machines = _machines_to_tie(request, credential, body["machineIds"]) if "machineIds" in body else None
-    save_credential(caller(request), credential, body["password"], machines)
-
-
-def _machines_to_tie(request: Request, credential: Credential, ids: set[uuid.UUID]) -> list[Machine]:
-    """The ties that the caller cannot see were not in what they read, so they stay."""
-    visible = rights_of(request).visible(Machine)
-    by_id = visible.in_bulk()
-    if unknown := ids - by_id.keys():
-        raise invalid("machineIds", f"There is no machine {min(unknown)}.")
-    return [*(by_id[pk] for pk in ids), *credential.machines.exclude(pk__in=visible)]
-
-
-def _show(request: Request, credentials: Sequence[Credential]) -> list[dict[str, Any]]:
-    prefetch_related_objects(
-        credentials, Prefetch("machines", rights_of(request).visible(Machine).only("pk"))
-    )
-    shown = CredentialSerializer()
-    return [shown.to_representation(credential) for credential in credentials]
+    def _machines_to_tie(self, credential: Credential, ids: set[uuid.UUID]) -> Sequence[Machine]:
+        """The ties that the caller cannot see were not in what they read, so they stay."""
+        visible = self.rights.visible(Machine)
+        by_id = visible.in_bulk()
+        if unknown := ids - by_id.keys():
+            raise invalid("machineIds", f"There is no machine {min(unknown)}.")
+        return [*(by_id[pk] for pk in ids), *credential.machines.exclude(pk__in=visible)]

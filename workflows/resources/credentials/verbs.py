@@ -7,11 +7,11 @@ from django.db import transaction
 
 from nodepilot.core import audit
 from nodepilot.core.crypto import Undecryptable, seal, unseal
-from nodepilot.core.errors import Conflict, field_refusal
+from nodepilot.core.errors import field_refusal
 from nodepilot.core.models import User
 from nodepilot.core.roles import require
 from workflows.models import Credential, Machine
-from workflows.rights import Rights
+from workflows.resources.verbs import record_saving, require_may_save
 from workflows.verbs.saving import editable_fields, require_valid, stored_state
 
 PASSWORD_LENGTHS = range(8, 1025)
@@ -29,13 +29,12 @@ def save_credential(
 
     Another password or account lifts a hold.
     """
-    action = "add" if credential._state.adding else "change"
-    require(actor, f"workflows.{action}_credential", f"{action} credentials")
+    rights = require_may_save(actor, credential)
     require_valid(credential)
     stored = stored_state(credential)
     if stored:
         # Otherwise its ties to machines could be lifted by someone who is not trusted with it.
-        Rights(actor).require_use(stored)
+        rights.require_use(stored)
     if (password is None and not stored) or (password is not None and len(password) not in PASSWORD_LENGTHS):
         lengths = f"{PASSWORD_LENGTHS[0]} to {PASSWORD_LENGTHS[-1]:,}"
         raise field_refusal("password", f"must have {lengths} characters.")
@@ -52,7 +51,7 @@ def save_credential(
     detail = f"{credential.account}, new password" if "sealed_password" in changes else credential.account
     if credential.host_patterns != (stored.host_patterns if stored else ""):
         detail += f", host patterns: {credential.host_patterns or 'none'}"
-    audit.record(actor, "credential.change" if stored else "credential.create", credential, detail)
+    record_saving(actor, credential, stored, detail)
 
 
 @transaction.atomic
@@ -62,17 +61,6 @@ def release_credential(actor: User | None, credential: Credential) -> None:
     if Credential.objects.filter(pk=credential.pk, held_at__isnull=False).update(**_UNTRIED):
         audit.record(actor, "credential.release", credential)
     credential.refresh_from_db()
-
-
-@transaction.atomic
-def delete_credential(actor: User | None, credential: Credential) -> None:
-    require(actor, "workflows.delete_credential", "delete credentials")
-    if count := credential.default_for.count():
-        raise Conflict(
-            f"'{credential.name}' is the default credential of {count} machine(s). Change those first."
-        )
-    audit.record(actor, "credential.delete", credential)
-    credential.delete()
 
 
 def _has_password(credential: Credential, password: str) -> bool:

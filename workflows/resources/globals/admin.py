@@ -4,26 +4,24 @@ from typing import Any
 from uuid import UUID
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.urls import URLPattern
 from django.views.decorators.debug import sensitive_post_parameters
 
 from nodepilot.core.admin.display import badge, moment
 from nodepilot.core.admin.fields import LinesField, forget_and_ask_again
-from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
-from nodepilot.core.roles import require
-from workflows.admin.access import UsableAdmin, visible_usable
-from workflows.admin.grants import grant_view, grants_section
+from nodepilot.core.admin.pages import View
+from workflows.admin.access import rights_of
+from workflows.admin.grants import grants_section
 from workflows.definition.problems import shorten
 from workflows.models import GlobalVariable
-from workflows.resources.globals.verbs import delete_global, save_global
+from workflows.resources.admin.forms import ResourceForm
+from workflows.resources.admin.pages import ResourceAdmin
+from workflows.resources.globals.verbs import save_global
+from workflows.rights import Rights
 
-_LIST = "admin:workflows_globalvariable_changelist"
 
-
-class GlobalVariableForm(forms.ModelForm[GlobalVariable]):
+class GlobalVariableForm(ResourceForm[GlobalVariable]):
     value = LinesField(required=False, code=True, strip=False)
     description = LinesField(required=False, rows=2)
 
@@ -31,9 +29,9 @@ class GlobalVariableForm(forms.ModelForm[GlobalVariable]):
         model = GlobalVariable
         fields = ("name", "is_secret", "value", "description")
 
-    def __init__(self, data: Any, instance: GlobalVariable) -> None:
+    def __init__(self, data: Any, rights: Rights, instance: GlobalVariable) -> None:
         self._has_secret = instance.is_secret
-        super().__init__(data, instance=instance)
+        super().__init__(data, rights, instance)
         if self._has_secret:
             self.fields["value"].help_text = "The secret is never shown. Leave this blank to keep it."
         else:
@@ -48,71 +46,43 @@ class GlobalVariableForm(forms.ModelForm[GlobalVariable]):
             raise forms.ValidationError("Enter the secret.")
         return None if self._has_secret else ""
 
-    def forget_secret(self) -> None:
+    def submit(self) -> None:
+        save_global(self.rights.user, self.instance, self.cleaned_data["value"])
+
+    def forget_secrets(self) -> None:
         if self.cleaned_data["is_secret"]:
             forget_and_ask_again(self, "value", "secret")
 
 
-def _find(request: HttpRequest, pk: UUID) -> GlobalVariable:
-    return visible_usable(request, GlobalVariable, pk)
+class GlobalVariableAdmin(ResourceAdmin[GlobalVariable]):
+    """A variable's own page is its form, which is disabled for those who may only read it."""
 
-
-@sensitive_post_parameters("value")
-def add(request: HttpRequest) -> HttpResponse:
-    require(actor_of(request), "workflows.add_globalvariable", "add global variables")
-    return _edit(request, GlobalVariable(), "Add a global variable", may_save=True)
-
-
-@sensitive_post_parameters("value")
-def change(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor, variable = actor_of(request), _find(request, pk)
-    may_save = actor.has_perm("workflows.change_globalvariable")
-    if request.method == "POST":
-        require(actor, "workflows.change_globalvariable", "change global variables")
-    return _edit(request, variable, variable.name, may_save=may_save)
-
-
-def _edit(request: HttpRequest, variable: GlobalVariable, title: str, *, may_save: bool) -> HttpResponse:
-    stored_pk = None if variable._state.adding else variable.pk
-    grants = grants_section(request, variable) if stored_pk else None
-    form = GlobalVariableForm(posted(request), variable)
-    if form.is_valid():
-        with refusal_as_form_error(form):
-            save_global(actor_of(request), variable, form.cleaned_data["value"])
-            messages.success(request, f"Saved. Steps read it as {{{{globals.{variable.name}}}}}.")
-            return redirect(_LIST)
-    if form.is_bound:
-        form.forget_secret()
-    template = "admin/workflows/globalvariable/form.html"
-    return render_page(
-        request, template, title, form=form, stored_pk=stored_pk, may_save=may_save, grants=grants
-    )
-
-
-def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor, variable = actor_of(request), _find(request, pk)
-    require(actor, "workflows.delete_globalvariable", "delete global variables")
-    if request.method != "POST":
-        template = "admin/workflows/globalvariable/delete.html"
-        return render_page(request, template, f"Delete '{variable.name}'?", variable=variable)
-    delete_global(actor, variable)
-    messages.success(request, f"Deleted '{variable.name}'.")
-    return redirect(_LIST)
-
-
-@admin.register(GlobalVariable)
-class GlobalVariableAdmin(UsableAdmin):
-    change_list_template = "admin/workflows/globalvariable/list.html"
     list_display = ("name", "value", "purpose", "changed")
     search_fields = ("name", "description")
+    form_class = GlobalVariableForm
+    has_edit_page = False
+    if_deleted = "Steps that read it will fail."
+    saved_message = "Saved. Steps read it as {{{{globals.{name}}}}}."
 
-    def pages(self) -> list[URLPattern]:
-        return [
-            self.route("add/", add, "add"),
-            *self.object_routes(change),
-            self.route("<uuid:pk>/delete/", delete, "delete"),
-            self.route("<uuid:pk>/grant/", grant_view(_find), "grant"),
-        ]
+    def own_page(self) -> View:
+        return sensitive_post_parameters("value")(self.show)
+
+    def show(self, request: HttpRequest, pk: UUID) -> HttpResponse:
+        variable, rights = self.find(request, pk), rights_of(request)
+        if request.method == "POST":
+            rights.require_to("change", GlobalVariable)
+        context = {
+            "stored_pk": pk,
+            "is_locked": not rights.may("change", GlobalVariable),
+            "grants": grants_section(request, variable),
+        }
+        return self.form_page(request, variable, variable.name, **context)
+
+    def url_after_saving(self, resource: GlobalVariable) -> str:
+        return self.url("changelist")
+
+    def delete_context(self, request: HttpRequest, resource: GlobalVariable) -> dict[str, Any]:
+        return {"noun": "variable"}
 
     @admin.display
     def value(self, variable: GlobalVariable) -> str:

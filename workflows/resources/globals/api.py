@@ -2,20 +2,16 @@
 
 import uuid
 
-from drf_spectacular.utils import extend_schema
+from django.db.models import QuerySet
 from rest_framework import serializers
-from rest_framework.request import Request
-from rest_framework.response import Response
-from rest_framework.views import APIView
 
-from nodepilot.core.api.authentication import caller
-from nodepilot.core.api.fields import Guid, Text, TextOrNull, Time
+from nodepilot.core.api.fields import Guid, Text, TextOrNull
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
-from nodepilot.core.roles import require
-from workflows.api.access import listed_or_forbidden, visible_resource
+from nodepilot.core.api.serializers import ModelSerializer
 from workflows.models import GlobalVariable
 from workflows.models.folder import ROOT_FOLDER_ID
-from workflows.resources.globals.verbs import delete_global, save_global
+from workflows.resources.api.views import Body, WritableViewSet
+from workflows.resources.globals.verbs import save_global
 
 
 class GlobalBody(Input):
@@ -31,51 +27,26 @@ class GlobalBody(Input):
         return folder_id
 
 
-class GlobalSerializer(serializers.Serializer[GlobalVariable]):
-    id = serializers.UUIDField()
-    name = serializers.CharField()
+class GlobalSerializer(ModelSerializer[GlobalVariable]):
     value = serializers.CharField(source="shown_value")
-    isSecret = serializers.BooleanField(source="is_secret")
-    description = TextOrNull()
     folderId = serializers.UUIDField(default=ROOT_FOLDER_ID)
-    createdAt = Time(source="created_at")
-    updatedAt = Time(source="updated_at")
     updatedBy = TextOrNull(source="updated_by.username")
 
-
-class Globals(APIView):
-    @extend_schema(summary="List global variables", responses=GlobalSerializer(many=True))
-    def get(self, request: Request) -> Response:
-        variables = listed_or_forbidden(request, GlobalVariable).select_related("updated_by")
-        shown = GlobalSerializer()
-        return Response([shown.to_representation(variable) for variable in variables])
-
-    @extend_schema(summary="Create a global variable", request=GlobalBody, responses={201: GlobalSerializer})
-    def post(self, request: Request) -> Response:
-        # The verb checks too, but only after a large body has been parsed.
-        require(caller(request), "workflows.add_globalvariable", "change global variables")
-        variable = GlobalVariable()
-        _save(request, variable)
-        variable.refresh_from_db()
-        return Response(GlobalSerializer(variable).data, status=201)
+    class Meta:
+        model = GlobalVariable
+        fields = ["id", "name", "isSecret", "description", "createdAt", "updatedAt"]
 
 
-class GlobalDetail(APIView):
-    @extend_schema(summary="Change a global variable", request=GlobalBody, responses={204: None})
-    def put(self, request: Request, id: uuid.UUID) -> Response:
-        variable = visible_resource(request, GlobalVariable, id)
-        require(caller(request), "workflows.change_globalvariable", "change global variables")
-        _save(request, variable)
-        return Response(status=204)
+class Globals(WritableViewSet[GlobalVariable]):
+    serializer_class = GlobalSerializer
+    body = GlobalBody
+    body_limit = LARGE_BODY_BYTES
+    summaries = {"create": "Create a global variable"}
 
-    @extend_schema(summary="Delete a global variable", responses={204: None})
-    def delete(self, request: Request, id: uuid.UUID) -> Response:
-        delete_global(caller(request), visible_resource(request, GlobalVariable, id))
-        return Response(status=204)
+    def get_queryset(self) -> QuerySet[GlobalVariable]:
+        return super().get_queryset().select_related("updated_by")
 
-
-def _save(request: Request, variable: GlobalVariable) -> None:
-    body = GlobalBody.from_body(request, LARGE_BODY_BYTES)
-    variable.name, variable.is_secret = body["name"], body["isSecret"]
-    variable.description = body["description"] or ""
-    save_global(caller(request), variable, body["value"])
+    def save(self, resource: GlobalVariable, body: Body) -> None:
+        save_global(self.user, resource, body["value"])
+        # The answer shows a text as it was stored, with its escapes.
+        resource.refresh_from_db()

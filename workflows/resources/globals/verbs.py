@@ -3,25 +3,26 @@
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
-from nodepilot.core import audit
 from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from nodepilot.core.redaction import MASK
-from nodepilot.core.roles import require
 from workflows.models import GlobalVariable
 from workflows.resources.globals.values import became_secret
+from workflows.resources.verbs import (
+    MOST_SECRET_CHARACTERS,
+    record_saving,
+    require_may_save,
+)
 from workflows.verbs.saving import require_valid, stored_state
 
 MOST_VALUE_CHARACTERS = 1_048_576
-MOST_SECRET_CHARACTERS = 16_384
 
 
 @transaction.atomic
 def save_global(actor: User | None, variable: GlobalVariable, value: str | None) -> None:
     """Save the variable's fields as set on it. A value of None keeps the stored one."""
-    adding = variable._state.adding
-    require(actor, f"workflows.{'add' if adding else 'change'}_globalvariable", "change global variables")
+    require_may_save(actor, variable)
     require_valid(variable)
     stored = stored_state(variable)
     variable.stored_value = _value_to_store(variable, stored, value)
@@ -33,14 +34,7 @@ def save_global(actor: User | None, variable: GlobalVariable, value: str | None)
     if stored and variable.is_secret and not stored.is_secret:
         values = {stored.stored_value, value or ""} - {""}
         became_secret.send(GlobalVariable, name=stored.name, values=values)
-    audit.record(actor, "global.create" if adding else "global.change", variable)
-
-
-@transaction.atomic
-def delete_global(actor: User | None, variable: GlobalVariable) -> None:
-    require(actor, "workflows.delete_globalvariable", "delete global variables")
-    audit.record(actor, "global.delete", variable)
-    variable.delete()
+    record_saving(actor, variable, stored)
 
 
 def _value_to_store(variable: GlobalVariable, stored: GlobalVariable | None, value: str | None) -> str:

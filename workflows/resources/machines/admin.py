@@ -1,34 +1,29 @@
 """The machines that steps run on."""
 
 from typing import Any
-from uuid import UUID
 
 from django import forms
-from django.contrib import admin, messages
+from django.contrib import admin
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.urls import URLPattern, reverse
+from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.html import format_html
-from django.views.decorators.http import require_safe
 
-from executions.resources.admin import machines as connection_test
 from nodepilot.core.admin.display import NOTHING, badge, moment, name_with_aside
 from nodepilot.core.admin.fields import LinesField
-from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page, way_back
-from nodepilot.core.roles import require
-from workflows.admin.access import UsableAdmin, rights_of, visible_usable
-from workflows.admin.grants import grant_view, grants_section
+from workflows.admin.access import rights_of
 from workflows.definition.problems import shorten
 from workflows.models import Credential, Machine
-from workflows.resources.machines.verbs import delete_machine, save_machine
+from workflows.resources.admin.forms import ResourceForm
+from workflows.resources.admin.pages import ResourceAdmin
+from workflows.resources.machines.verbs import save_machine
 from workflows.rights import Rights
 
 _USUAL_PORTS = {False: 5985, True: 5986}
 _HIDDEN_CREDENTIAL = "One that you may not see"
 
 
-class MachineForm(forms.ModelForm[Machine]):
+class MachineForm(ResourceForm[Machine]):
     port = forms.IntegerField(
         required=False, min_value=1, max_value=65535, help_text="Empty for 5985, or 5986 with TLS."
     )
@@ -60,7 +55,7 @@ class MachineForm(forms.ModelForm[Machine]):
         }
 
     def __init__(self, data: Any, rights: Rights, machine: Machine) -> None:
-        super().__init__(data, instance=machine)
+        super().__init__(data, rights, machine)
         # Left empty, the port follows the TLS switch.
         if machine.port == _USUAL_PORTS[machine.use_tls]:
             self.initial["port"] = None
@@ -83,63 +78,13 @@ class MachineForm(forms.ModelForm[Machine]):
             entered["port"] = _USUAL_PORTS[entered["use_tls"]]
         return entered
 
-
-def _find(request: HttpRequest, pk: UUID) -> Machine:
-    return visible_usable(request, Machine, pk)
-
-
-@require_safe
-def show(request: HttpRequest, pk: UUID) -> HttpResponse:
-    rights, machine = rights_of(request), _find(request, pk)
-    credential = rights.visible(Credential).filter(default_for=machine).first()
-    return render_page(
-        request,
-        "admin/workflows/machine/page.html",
-        machine.name,
-        machine=machine,
-        address=_address(machine),
-        transport=_transport_badge(machine),
-        last_test=_test_badge(machine),
-        tested=moment(machine.checked_at),
-        credential=credential,
-        without_credential=_HIDDEN_CREDENTIAL if machine.default_credential_id else "None",
-        test=connection_test.section(request, machine),
-        grants=grants_section(request, machine),
-    )
+    def submit(self) -> None:
+        save_machine(self.rights.user, self.instance)
 
 
-def add(request: HttpRequest) -> HttpResponse:
-    require(actor_of(request), "workflows.add_machine", "add machines")
-    return _edit(request, Machine(), "Add a machine")
-
-
-def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
-    machine = _find(request, pk)
-    require(actor_of(request), "workflows.change_machine", "change machines")
-    return _edit(request, machine, f"Edit '{machine}'")
-
-
-def _edit(request: HttpRequest, machine: Machine, title: str) -> HttpResponse:
-    back = way_back(machine)
-    form = MachineForm(posted(request), rights_of(request), machine)
-    if form.is_valid():
-        # Pointing it elsewhere takes the right to use the credentials that would follow.
-        with refusal_as_form_error(form, even_forbidden=True):
-            save_machine(actor_of(request), machine)
-            messages.success(request, f"Saved the machine '{machine}'.")
-            return redirect("admin:workflows_machine_change", machine.pk)
-    return render_page(request, "admin/workflows/machine/form.html", title, form=form, back=back)
-
-
-def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
-    actor, machine = actor_of(request), _find(request, pk)
-    require(actor, "workflows.delete_machine", "delete machines")
-    if request.method != "POST":
-        template = "admin/workflows/machine/delete.html"
-        return render_page(request, template, f"Delete '{machine}'?", back=way_back(machine, "Delete"))
-    delete_machine(actor, machine)
-    messages.success(request, f"Deleted the machine '{machine}'.")
-    return redirect("admin:workflows_machine_changelist")
+def last_error(rights: Rights, machine: Machine) -> str:
+    """It can name whichever credential was tried, so it is for those who see them all."""
+    return machine.check_error if rights.may("view", Credential) else ""
 
 
 def _address(machine: Machine) -> str:
@@ -159,22 +104,27 @@ def _test_badge(machine: Machine) -> str:
     return badge("Connected", "good") if machine.is_reachable else badge("Failed", "bad")
 
 
-@admin.register(Machine)
-class MachineAdmin(UsableAdmin):
-    change_list_template = "admin/workflows/machine/list.html"
+class MachineAdmin(ResourceAdmin[Machine]):
     list_display_links = None
     search_fields = ("name", "hostname", "tags")
     search_help_text = "By name, host name or tag."
+    form_class = MachineForm
+    introduction = "Steps reach a Windows machine over WinRM, with nothing installed on it."
+    if_deleted = (
+        "Steps that target it by its id will fail, and its name will be taken for a host name. "
+        "Nothing changes on the machine itself."
+    )
+    deleted_message = "Deleted the {noun} '{name}'."
 
-    def pages(self) -> list[URLPattern]:
-        return [
-            self.route("add/", add, "add"),
-            *self.object_routes(show),
-            self.route("<uuid:pk>/edit/", edit, "edit"),
-            self.route("<uuid:pk>/test/", connection_test.run, "test"),
-            self.route("<uuid:pk>/delete/", delete, "delete"),
-            self.route("<uuid:pk>/grant/", grant_view(_find), "grant"),
-        ]
+    def page_context(self, request: HttpRequest, resource: Machine) -> dict[str, Any]:
+        return {
+            "address": _address(resource),
+            "transport": _transport_badge(resource),
+            "last_test": _test_badge(resource),
+            "tested": moment(resource.checked_at),
+            "credential": rights_of(request).visible(Credential).filter(default_for=resource).first(),
+            "without_credential": _HIDDEN_CREDENTIAL if resource.default_credential_id else "None",
+        }
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Machine]:
         return super().get_queryset(request).select_related("default_credential")
@@ -195,15 +145,14 @@ class MachineAdmin(UsableAdmin):
         @admin.display(ordering="checked_at")
         def last_test(machine: Machine) -> str:
             when = moment(machine.checked_at) if machine.checked_at else ""
-            error = shorten(connection_test.last_error(rights, machine), 110)
+            error = shorten(last_error(rights, machine), 110)
             return format_html('{} {}<span class="aside">{}</span>', _test_badge(machine), when, error)
 
         return ("title", "address", "transport", default_credential, last_test)
 
     @admin.display(description="name", ordering="name")
     def title(self, machine: Machine) -> str:
-        url = reverse("admin:workflows_machine_change", args=[machine.pk])
-        return name_with_aside(url, machine, shorten(machine.tags))
+        return name_with_aside(self.url("change", machine.pk), machine, shorten(machine.tags))
 
     @admin.display(ordering="hostname")
     def address(self, machine: Machine) -> str:

@@ -2,11 +2,9 @@
 
 from django.db import transaction
 
-from nodepilot.core import audit
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
 from workflows.models import Machine
-from workflows.rights import Rights
+from workflows.resources.verbs import differs, record_saving, require_may_save
 from workflows.verbs.saving import editable_fields, require_valid, stored_state
 
 _CONNECTION = ("hostname", "port", "use_tls", "check_certificate", "ca_certificate", "authentication")
@@ -15,14 +13,12 @@ _CONNECTION = ("hostname", "port", "use_tls", "check_certificate", "ca_certifica
 @transaction.atomic
 def save_machine(actor: User | None, machine: Machine) -> None:
     """Save the machine's fields as set on it."""
-    action = "add" if machine._state.adding else "change"
-    require(actor, f"workflows.{action}_machine", f"{action} machines")
+    rights = require_may_save(actor, machine)
     machine.name, machine.hostname = machine.name.strip(), machine.hostname.strip().strip("[]")
     require_valid(machine)
     stored = stored_state(machine)
     fields = editable_fields(machine)
-    is_redirected = stored and any(getattr(stored, name) != getattr(machine, name) for name in _CONNECTION)
-    rights = Rights(actor)
+    is_redirected = stored and differs(machine, stored, _CONNECTION)
     if machine.default_credential and (
         is_redirected or getattr(stored, "default_credential", None) != machine.default_credential
     ):
@@ -34,13 +30,4 @@ def save_machine(actor: User | None, machine: Machine) -> None:
         machine.checked_at, machine.check_error = None, ""
         fields += ["checked_at", "check_error"]
     machine.save(update_fields=fields if stored else None)
-    audit.record(
-        actor, "machine.change" if stored else "machine.create", machine, f"{machine.hostname}:{machine.port}"
-    )
-
-
-@transaction.atomic
-def delete_machine(actor: User | None, machine: Machine) -> None:
-    require(actor, "workflows.delete_machine", "delete machines")
-    audit.record(actor, "machine.delete", machine)
-    machine.delete()
+    record_saving(actor, machine, stored, f"{machine.hostname}:{machine.port}")

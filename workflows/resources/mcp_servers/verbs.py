@@ -6,29 +6,21 @@ from datetime import datetime, timedelta
 from pathlib import PurePosixPath, PureWindowsPath
 
 from django.db import IntegrityError, transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
-from nodepilot.core import audit
 from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, Refusal, field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
-from nodepilot.core.roles import require
 from workflows.definition.endpoint_urls import flaw_in_url
 from workflows.models.mcp_server import McpServer, Transport
+from workflows.resources.verbs import kept_secret, record_saving, require_may_save
 from workflows.verbs.saving import require_valid, stored_state
 
 MOST_ARGUMENTS = MOST_SECRETS = 100
 MOST_CHARACTERS = 16_384
+_DESTINATION = ("transport", "command", "arguments", "endpoint")
 _STALE = "Somebody has changed this MCP server since you read it. Read it again, then repeat your change."
-
-
-def visible_servers(actor: User | None) -> QuerySet[McpServer]:
-    """Disabled ones are only for those who could enable them."""
-    require(actor, "workflows.view_mcpserver", "see MCP servers")
-    sees_all = actor is None or actor.has_perm("workflows.change_mcpserver")
-    return McpServer.objects.all() if sees_all else McpServer.objects.filter(is_enabled=True)
 
 
 @transaction.atomic
@@ -39,8 +31,7 @@ def save_server(
 
     `read_at` is the `updated_at` that the change was made from.
     """
-    action = "add" if server._state.adding else "change"
-    require(actor, f"workflows.{action}_mcpserver", f"{action} MCP servers")
+    require_may_save(actor, server)
     stored = stored_state(server)
     if stored and stored.updated_at != read_at:
         raise Conflict(_STALE)
@@ -55,14 +46,7 @@ def save_server(
     notes = [server.transport, "enabled" if server.is_enabled else "disabled"]
     if secrets is not None:
         notes.append("new secrets" if secrets else "no secrets")
-    audit.record(actor, "mcpserver.change" if stored else "mcpserver.create", server, ", ".join(notes))
-
-
-@transaction.atomic
-def delete_server(actor: User | None, server: McpServer) -> None:
-    require(actor, "workflows.delete_mcpserver", "delete MCP servers")
-    audit.record(actor, "mcpserver.delete", server)
-    server.delete()
+    record_saving(actor, server, stored, ", ".join(notes))
 
 
 def _settle_destination(server: McpServer) -> None:
@@ -84,10 +68,8 @@ def _settle_destination(server: McpServer) -> None:
 
 def _secrets_to_store(server: McpServer, stored: McpServer | None, secrets: Mapping[str, str] | None) -> str:
     if secrets is None:
-        # Otherwise whoever may edit the server could have the secrets sent to them.
-        if stored and stored.sealed_secrets and _destination(stored) != _destination(server):
-            raise _bad_secrets("enter them again or remove them, since the destination changes.")
-        return stored.sealed_secrets if stored else ""
+        refusal = _bad_secrets("enter them again or remove them, since the destination changes.")
+        return kept_secret(server, stored, "sealed_secrets", _DESTINATION, refusal)
     if len(secrets) > MOST_SECRETS:
         raise _bad_secrets(f"over the limit of {MOST_SECRETS}.")
     is_http = server.transport == Transport.HTTP
@@ -108,10 +90,6 @@ def _bad_secrets(message: str) -> Refusal:
 
 def _is_passable(text: str) -> bool:
     return len(text) <= MOST_CHARACTERS and storable(text) == text
-
-
-def _destination(server: McpServer) -> tuple[object, ...]:
-    return server.transport, server.command, server.arguments, server.endpoint
 
 
 def _later_than(last: datetime | None) -> datetime:

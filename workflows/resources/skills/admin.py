@@ -1,25 +1,23 @@
 """Skills: upload a package, look into it, and switch it on and off."""
 
+from typing import Any
 from uuid import UUID
 
 from django import forms
 from django.contrib import admin, messages
-from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.shortcuts import redirect
 from django.urls import URLPattern
-from django.views.decorators.http import require_safe
 
 from nodepilot.core.admin.display import enabled_badge, moment
-from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, way_back
-from nodepilot.core.roles import require
+from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, way_back
+from workflows.admin.access import rights_of
 from workflows.definition.problems import shorten
 from workflows.models.skill import Skill
-from workflows.resources.admin import delete_view, render_in_section, switch_view
+from workflows.resources.admin.pages import ResourceAdmin
 from workflows.resources.skills.package import decode_text, read_package, require_small
-from workflows.resources.skills.verbs import delete_skill, switch_skill, upload_skill, visible_skills
+from workflows.resources.skills.verbs import upload_skill
 
-_PAGE = "admin:workflows_skill_change"
 _SHOWN_CHARACTERS = 20_000
 
 
@@ -35,18 +33,6 @@ class UploadForm(forms.Form):
     )
 
 
-def _find(request: HttpRequest, pk: UUID) -> Skill:
-    return get_object_or_404(visible_skills(actor_of(request)), pk=pk)
-
-
-@require_safe
-def show(request: HttpRequest, pk: UUID) -> HttpResponse:
-    skill = _find(request, pk)
-    files = [_shown(path, content) for path, content in read_package(bytes(skill.package)).files.items()]
-    facts = {"state": enabled_badge(skill.is_enabled), "uploaded": moment(skill.created_at)}
-    return render_in_section(request, Skill, "skill/page", str(skill), skill=skill, files=files, **facts)
-
-
 def _shown(path: str, content: bytes) -> dict[str, object]:
     text = decode_text(content)
     return {
@@ -57,37 +43,39 @@ def _shown(path: str, content: bytes) -> dict[str, object]:
     }
 
 
-def add(request: HttpRequest) -> HttpResponse:
-    require(actor_of(request), "workflows.add_skill", "upload skills")
-    form = UploadForm(posted(request), request.FILES or None)
-    if form.is_valid():
-        with refusal_as_form_error(form):
-            require_small((file := form.cleaned_data["package"]).size)
-            skill = upload_skill(actor_of(request), form.cleaned_data["version"], file.read())
-            messages.success(request, f"Uploaded '{skill}'.")
-            return redirect(_PAGE, skill.pk)
-    context = {"form": form, "button": "Upload", "back": way_back(Skill())}
-    return render_in_section(request, Skill, "resource/form", "Upload a skill", **context)
-
-
-@admin.register(Skill)
-class SkillAdmin(VerbAdmin[Skill]):
-    change_list_template = "admin/workflows/skill/list.html"
+class SkillAdmin(ResourceAdmin[Skill]):
     list_display = ("name", "version", "state", "purpose", "uploaded")
     search_fields = ("name", "description")
-
-    def get_queryset(self, request: HttpRequest) -> QuerySet[Skill]:
-        return visible_skills(actor_of(request)).defer("instructions")
+    has_edit_page = False
+    introduction = (
+        "A skill is a ZIP with instructions in SKILL.md, and with files and scripts that an agent may use."
+    )
+    if_deleted = "Agents that use this version will fail. Other versions stay."
 
     def pages(self) -> list[URLPattern]:
-        consequence = "Agents that use this version will fail. Other versions stay."
-        return [
-            self.route("add/", add, "add"),
-            *self.object_routes(show),
-            self.route("<uuid:pk>/enable/", switch_view(_find, switch_skill, enabled=True), "enable"),
-            self.route("<uuid:pk>/disable/", switch_view(_find, switch_skill, enabled=False), "disable"),
-            self.route("<uuid:pk>/delete/", delete_view(_find, delete_skill, consequence), "delete"),
-        ]
+        return [*super().pages(), *self.switches()]
+
+    def page_context(self, request: HttpRequest, resource: Skill) -> dict[str, Any]:
+        files = read_package(bytes(resource.package)).files
+        return {
+            "files": [_shown(path, content) for path, content in files.items()],
+            "state": self.state(resource),
+            "uploaded": self.uploaded(resource),
+        }
+
+    def edit(self, request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
+        """Only ever an upload, since a version never changes."""
+        rights_of(request).require_to("add", Skill)
+        form = UploadForm(posted(request), request.FILES or None)
+        if form.is_valid():
+            with refusal_as_form_error(form):
+                require_small((file := form.cleaned_data["package"]).size)
+                skill = upload_skill(actor_of(request), form.cleaned_data["version"], file.read())
+                messages.success(request, f"Uploaded '{skill}'.")
+                return redirect(self.url("change", skill.pk))
+        return self.render(
+            request, "form", "Upload a skill", form=form, button="Upload", back=way_back(Skill())
+        )
 
     @admin.display
     def state(self, skill: Skill) -> str:

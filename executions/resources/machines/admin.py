@@ -1,19 +1,17 @@
 """The "Test connection" button, and its result in words."""
 
 from typing import Any
-from uuid import UUID
 
-from django.contrib import messages
-from django.http import Http404, HttpRequest, HttpResponse
-from django.shortcuts import redirect
-from django.views.decorators.http import require_POST
+from django.http import Http404, HttpRequest
+from django.urls import URLPattern
 
 from executions.remote.connection_test import try_connection
 from nodepilot.core.admin.display import badge
 from nodepilot.core.admin.pages import actor_of
-from workflows.admin.access import rights_of, visible_usable
+from nodepilot.core.errors import Refusal
+from workflows.admin.access import rights_of
 from workflows.models import Credential, Machine
-from workflows.rights import Rights
+from workflows.resources.machines.admin import MachineAdmin, last_error
 
 # The result is kept in the session, so that reloading its page does not log on again.
 _SESSION_KEY = "last_connection_test"
@@ -53,9 +51,16 @@ _FAILURES = {
 _LOST = ("The connection broke off", "Check the network, and whether this port expects TLS. Then test again.")
 
 
-@require_POST
-def run(request: HttpRequest, pk: UUID) -> HttpResponse:
-    rights, machine = rights_of(request), visible_usable(request, Machine, pk)
+class TestedMachineAdmin(MachineAdmin):
+    def pages(self) -> list[URLPattern]:
+        return [*super().pages(), self.button("test", _test)]
+
+    def page_context(self, request: HttpRequest, resource: Machine) -> dict[str, Any]:
+        return super().page_context(request, resource) | {"test": _section(request, resource)}
+
+
+def _test(request: HttpRequest, machine: Machine) -> None:
+    rights = rights_of(request)
     rights.require_use(machine)
     credential = None
     if chosen := request.POST.get("credential"):
@@ -63,21 +68,19 @@ def run(request: HttpRequest, pk: UUID) -> HttpResponse:
         if credential is None:
             raise Http404
     elif machine.default_credential and not rights.may_use(machine.default_credential):
-        messages.error(request, "You are not allowed to use its default credential. Choose another.")
-        return redirect("admin:workflows_machine_change", pk)
+        raise Refusal("You are not allowed to use its default credential. Choose another.")
     result = try_connection(actor_of(request), machine, credential)
     request.session[_SESSION_KEY] = {
-        "machine": str(pk),
+        "machine": str(machine.pk),
         "credential": chosen,
         "account": result.credential.account if result.credential else "",
         "computer_name": result.computer_name,
         "error": result.error,
         "stage": result.stage,
     }
-    return redirect("admin:workflows_machine_change", pk)
 
 
-def section(request: HttpRequest, machine: Machine) -> dict[str, Any] | None:
+def _section(request: HttpRequest, machine: Machine) -> dict[str, Any] | None:
     """What the machine's page shows. None for those who may not use the machine."""
     rights, default = rights_of(request), machine.default_credential
     if not rights.may_use(machine):
@@ -93,11 +96,6 @@ def section(request: HttpRequest, machine: Machine) -> dict[str, Any] | None:
     is_fresh = request.session.get(_SESSION_KEY, {}).get("machine") == str(machine.pk)
     result = _explained(request.session.pop(_SESSION_KEY), machine) if is_fresh else None
     return {"choices": choices, "result": result, "last_error": last_error(rights, machine)}
-
-
-def last_error(rights: Rights, machine: Machine) -> str:
-    """It can name whichever credential was tried, so it is for those who see them all."""
-    return machine.check_error if rights.has("view_credential") else ""
 
 
 def _explained(result: dict[str, Any], machine: Machine) -> dict[str, Any]:

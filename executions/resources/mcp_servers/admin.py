@@ -3,35 +3,27 @@
 import json
 from dataclasses import asdict
 from datetime import datetime
+from itertools import starmap
 from typing import Any
-from uuid import UUID
 
 from django import forms
 from django.contrib import messages
-from django.http import HttpRequest, HttpResponse
-from django.shortcuts import get_object_or_404, redirect
+from django.http import HttpRequest
+from django.urls import URLPattern
 from django.utils import timezone
-from django.views.decorators.http import require_POST
 
 from executions.agents.approvals import approve_tool, discover_tools, revoke_approval
 from executions.agents.mcp import why_lapsed
 from executions.connectors.ai.endpoints import McpTool
 from nodepilot.core.admin.display import badge, moment
-from nodepilot.core.admin.pages import actor_of, refusal_as_message
+from nodepilot.core.admin.pages import actor_of
 from nodepilot.core.errors import Refusal
 from nodepilot.core.roles import require
 from workflows.models.mcp_server import McpServer, ToolApproval
-from workflows.resources.mcp_servers.verbs import visible_servers
+from workflows.resources.mcp_servers.admin import McpServerAdmin, MomentField
 
-SERVER_PAGE = "admin:workflows_mcpserver_change"
 # The tools are kept in the session, so that showing the page starts no program.
 _SESSION_KEY = "last_mcp_discovery"
-
-
-class MomentField(forms.DateTimeField):
-    """Carries the server's `updated_at` as the page showed it."""
-
-    widget = forms.HiddenInput
 
 
 class ApprovalForm(forms.Form):
@@ -40,48 +32,40 @@ class ApprovalForm(forms.Form):
     read_at = MomentField()
 
 
-def find_server(request: HttpRequest, pk: UUID) -> McpServer:
-    return get_object_or_404(visible_servers(actor_of(request)), pk=pk)
+class ServerWithToolsAdmin(McpServerAdmin):
+    def pages(self) -> list[URLPattern]:
+        buttons = {"discover": _discover, "approve": _approve, "revoke": _revoke}
+        return [*super().pages(), *starmap(self.button, buttons.items())]
+
+    def page_context(self, request: HttpRequest, resource: McpServer) -> dict[str, Any]:
+        return super().page_context(request, resource) | _section(request, resource)
 
 
-@require_POST
-def discover(request: HttpRequest, pk: UUID) -> HttpResponse:
-    server = find_server(request, pk)
+def _discover(request: HttpRequest, server: McpServer) -> None:
     request.session.pop(_SESSION_KEY, None)
-    with refusal_as_message(request):
-        tools = [asdict(tool) for tool in discover_tools(actor_of(request), server)]
-        request.session[_SESSION_KEY] = {
-            "of": _edition(server),
-            "at": timezone.now().isoformat(),
-            "tools": tools,
-        }
-    return redirect(SERVER_PAGE, pk)
+    tools = [asdict(tool) for tool in discover_tools(actor_of(request), server)]
+    request.session[_SESSION_KEY] = {"of": _edition(server), "at": timezone.now().isoformat(), "tools": tools}
 
 
-@require_POST
-def approve(request: HttpRequest, pk: UUID) -> HttpResponse:
+def _approve(request: HttpRequest, server: McpServer) -> None:
     require(actor_of(request), "workflows.change_mcpserver", "approve tools")
-    server, form = find_server(request, pk), ApprovalForm(request.POST)
-    with refusal_as_message(request):
-        if not form.is_valid():
-            raise Refusal("Discover the tools, then choose one to approve.")
-        given = form.cleaned_data
-        approve_tool(actor_of(request), server, given["tool"], given["read_at"], given["contract"])
-        messages.success(request, f"Approved '{given['tool']}'.")
-    return redirect(SERVER_PAGE, pk)
+    form = ApprovalForm(request.POST)
+    if not form.is_valid():
+        raise Refusal("Discover the tools, then choose one to approve.")
+    given = form.cleaned_data
+    approve_tool(actor_of(request), server, given["tool"], given["read_at"], given["contract"])
+    messages.success(request, f"Approved '{given['tool']}'.")
 
 
-@require_POST
-def revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
+def _revoke(request: HttpRequest, server: McpServer) -> None:
     require(actor_of(request), "workflows.change_mcpserver", "revoke approvals")
-    for approval in find_server(request, pk).approvals.all():
+    for approval in server.approvals.all():
         if approval.tool_name == request.POST.get("tool"):
             revoke_approval(actor_of(request), approval)
             messages.success(request, f"Revoked the approval of '{approval}'.")
-    return redirect(SERVER_PAGE, pk)
 
 
-def section(request: HttpRequest, server: McpServer) -> dict[str, Any]:
+def _section(request: HttpRequest, server: McpServer) -> dict[str, Any]:
     """A row for each tool that was discovered or has an approval."""
     last = request.session.get(_SESSION_KEY, {})
     tools = [McpTool(**each) for each in last["tools"]] if last.get("of") == _edition(server) else None

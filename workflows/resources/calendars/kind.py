@@ -1,0 +1,25 @@
+from collections.abc import Callable
+from functools import cache
+
+from django.db.models import QuerySet
+
+from workflows.models.calendar import Calendar
+from workflows.resources.registry import Kind, register
+
+
+@register
+class Calendars(Kind[Calendar]):
+    model = Calendar
+    name = "calendar"
+    by_name = True
+    route = "calendars"
+    position = 50
+    admin = "workflows.resources.calendars.admin.CalendarAdmin"
+    api = "workflows.resources.calendars.api.Calendars"
+
+    def name_check(self, visible: QuerySet[Calendar]) -> Callable[[str], bool]:
+        """Any step may use any calendar, or a country's code."""
+        return cache(lambda name: Calendar.objects.business_days(name) is not None)
+
+    def detail(self, row: Calendar) -> str:
+        return row.description

@@ -1,0 +1,16 @@
+from workflows.models.connection import Connection
+from workflows.resources.registry import Kind, register
+
+
+@register
+class Connections(Kind[Connection]):
+    model = Connection
+    name = "connection"
+    by_name = True
+    route = "connections"
+    position = 40
+    admin = "executions.resources.connections.admin.TestedConnectionAdmin"
+    api = "executions.resources.connections.api.TestedConnections"
+
+    def detail(self, row: Connection) -> str:
+        return row.get_provider_display()

@@ -1,0 +1,15 @@
+from workflows.models import GlobalVariable
+from workflows.resources.registry import Kind, register
+
+
+@register
+class GlobalVariables(Kind[GlobalVariable]):
+    model = GlobalVariable
+    route = "global-variables"
+    audit_name = "global"
+    position = 30
+    admin = "workflows.resources.globals.admin.GlobalVariableAdmin"
+    api = "workflows.resources.globals.api.Globals"
+
+    def is_free(self, row: GlobalVariable) -> bool:
+        return not row.is_secret

@@ -1,0 +1,29 @@
+from collections.abc import Mapping
+
+from workflows.models.mcp_server import McpServer
+from workflows.resources.registry import Kind, register
+
+
+@register
+class McpServers(Kind[McpServer]):
+    model = McpServer
+    name = "mcpServer"
+    hides_disabled = True
+    route = "agents/mcp-servers"
+    a_noun = "an MCP server"
+    wording = {"view": "see MCP servers"}
+    area = "AI"
+    position = 80
+    admin = "executions.resources.mcp_servers.admin.ServerWithToolsAdmin"
+    api = "executions.resources.mcp_servers.api.ServersWithTools"
+    matched_by = "name and transport"
+
+    def detail(self, row: McpServer) -> str:
+        return row.transport
+
+    def identify(self, row: McpServer) -> Mapping[str, str]:
+        return {"identity": row.transport}
+
+    def likeness(self, identity: str) -> str:
+        """A transport says next to nothing about which server is meant."""
+        return ""

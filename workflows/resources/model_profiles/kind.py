@@ -1,0 +1,13 @@
+from workflows.models.model_profile import ModelProfile
+from workflows.resources.registry import Kind, register
+
+
+@register
+class ModelProfiles(Kind[ModelProfile]):
+    model = ModelProfile
+    route = "agents/model-profiles"
+    wording = {"view": "see model profiles"}
+    area = "AI"
+    position = 60
+    admin = "executions.resources.model_profiles.admin.TestedProfileAdmin"
+    api = "executions.resources.model_profiles.api.TestedProfiles"
