@@ -30,7 +30,7 @@ def measure(backup: Path) -> dict[str, float]:
 
     from nodepilot.operations import retention
     from nodepilot.operations.backups.writing import write_backup
-    from nodepilot.operations.metrics.collector import DatabaseCollector
+    from nodepilot.operations.metrics.subjects import DatabaseCollector
 
     settings.NODEPILOT_KEEP_RUNS_DAYS = _DAYS + 1
     found = {

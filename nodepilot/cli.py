@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, load_command_class
 
 from nodepilot.home import throwaway_home
-from nodepilot.server.booting import loading_for_good
+from nodepilot.server.booting import frozen_from_gc
 
 _OUR_COMMANDS = (
     "serve",
@@ -53,7 +53,7 @@ def main() -> None:
             stack.enter_context(throwaway_home())
         try:
             # Django would hide a settings error behind "Unknown command".
-            with loading_for_good():
+            with frozen_from_gc():
                 django.setup()
             _Utility(["nodepilot", *sys.argv[1:]]).execute()
         except ImproperlyConfigured as error:

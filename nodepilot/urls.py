@@ -4,13 +4,14 @@ from django.views.generic import RedirectView
 
 from nodepilot.core.api import health, reference
 from nodepilot.core.api.views import GuidConverter
+from nodepilot.operations.metrics.views import metrics
 
 register_converter(GuidConverter, "guid")
 
 # No model has a page outside the admin, and this view would tell anyone which ids exist.
 _admin_pages = [each for each in admin.site.get_urls() if getattr(each, "name", None) != "view_on_site"]
 
-handler500 = "nodepilot.core.error_pages.server_error"
+handler500 = "nodepilot.core.outages.server_error"
 
 urlpatterns = [
     path("", RedirectView.as_view(pattern_name="admin:index")),
@@ -26,7 +27,7 @@ urlpatterns = [
     path("api/", include("workflows.designer.api.forms.urls")),
     path("api/schema", reference.Schema.as_view(), name="api-schema"),
     path("api/docs", reference.Reference.as_view(), name="api-reference"),
-    path("", include("nodepilot.operations.metrics.urls")),
+    path("metrics", metrics),
     path("healthz/live", health.live),
     path("healthz/ready", health.ready),
 ]

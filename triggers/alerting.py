@@ -16,10 +16,10 @@ class UnhealthyTrigger(Condition):
     name = AlertRule.Condition.UNHEALTHY_TRIGGER
 
     def findings(self, watch: Watch) -> Iterator[Finding]:
-        for source in watch.round.once(_failing):
+        for source in watch.round.cached(_failing):
             if _counts(watch, source, watch.now - (source.failing_since or watch.now), watch.limit):
                 yield _finding(source, "is failing", source.last_error)
-        for source in watch.round.once(_unwatched):
+        for source in watch.round.cached(_unwatched):
             age = watch.round.age_of(f"no watcher in {source.cluster}")
             if _counts(watch, source, age, max(watch.limit, _UNWATCHED_WITHOUT_ALERT)):
                 yield _finding(

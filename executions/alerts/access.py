@@ -25,11 +25,6 @@ def visible_incidents(rights: Rights) -> QuerySet[AlertIncident]:
     )
 
 
-def open_incidents(user: User | None) -> QuerySet[AlertIncident]:
-    """The newest first. Show `summary`; `detail` goes through `shown_detail`."""
-    return visible_incidents(Rights(user)).filter(closed_at=None).select_related("workflow")
-
-
 def shown_detail(rights: Rights, incident: AlertIncident) -> str:
     """An error can quote a config, which only editors may read."""
     return "" if incident.workflow and rights.level(incident.workflow) < Level.EDIT else incident.detail

@@ -6,7 +6,7 @@ from functools import lru_cache
 from uuid import UUID
 
 from executions.alerts.incidents import Finding
-from executions.alerts.watch import Condition, Watch, Watched
+from executions.alerts.watch import Condition, Watch, WatchedWorkflow
 from executions.models.alerts import AlertIncident, AlertRule
 from workflows.models import Credential, Machine, WorkflowVersion
 from workflows.models.folder import ROOT_FOLDER_ID
@@ -21,7 +21,7 @@ class CredentialOnHold(Condition):
     is_per_workflow = False
 
     def findings(self, watch: Watch) -> Iterator[Finding]:
-        for credential, targets in watch.round.once(_held_credentials):
+        for credential, targets in watch.round.cached(_held_credentials):
             users = sorted(
                 f"'{each.name}'" for each in watch.workflows.values() if _uses(each, credential, targets)
             )
@@ -55,7 +55,7 @@ def _held_credentials() -> list[tuple[Credential, set[str]]]:
     return found
 
 
-def _uses(workflow: Watched, credential: Credential, its_targets: set[str]) -> bool:
+def _uses(workflow: WatchedWorkflow, credential: Credential, its_targets: set[str]) -> bool:
     if not (workflow.is_enabled and workflow.published_version_id):
         return False
     ids, targets = _named_in(workflow.published_version_id)

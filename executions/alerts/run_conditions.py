@@ -70,7 +70,7 @@ class NoSuccess(Condition):
     def check(self, watch: Watch) -> None:
         expected = self._expected(watch)
         _forget_all_but(watch, expected)
-        last = watch.round.once(_last_successes)[watch.rule.pk]
+        last = watch.round.cached(_last_successes)[watch.rule.pk]
         _tallies(watch, expected - last.keys())
         for workflow_id in expected & last.keys():
             if watch.now - last[workflow_id] > watch.limit:
@@ -103,7 +103,7 @@ class LongRun(Condition):
                     watch.open(self._finding(watch, run.workflow_id, run.id, "running"))
 
     def findings(self, watch: Watch) -> Iterator[Finding]:
-        for workflow_id, since in watch.round.once(_oldest_live_runs).items():
+        for workflow_id, since in watch.round.cached(_oldest_live_runs).items():
             if workflow_id in watch.workflows and watch.now - since > watch.limit:
                 oldest = _live_runs().filter(workflow=workflow_id).order_by(_SINCE)
                 for run_id, admitted_at in oldest.values_list("pk", "admitted_at")[:1]:
@@ -161,7 +161,7 @@ def _tallies(watch: Watch, workflow_ids: set[UUID]) -> dict[UUID, AlertTally]:
 
 def _forget_all_but(watch: Watch, workflow_ids: Iterable[UUID]) -> None:
     kept = set(workflow_ids)
-    if gone := watch.round.once(_last_successes)[watch.rule.pk].keys() - kept:
+    if gone := watch.round.cached(_last_successes)[watch.rule.pk].keys() - kept:
         watch.rule.tallies.filter(workflow__in=gone).delete()
     for key in [key for key, incident in watch.incidents.items() if incident.workflow_id not in kept]:
         watch.close(key, NO_LONGER_WATCHED)

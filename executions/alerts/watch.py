@@ -19,7 +19,7 @@ T = TypeVar("T")
 NO_LONGER_WATCHED = "The rule no longer watches this workflow, which was moved, disabled or deleted."
 
 
-class Watched(NamedTuple):
+class WatchedWorkflow(NamedTuple):
     name: str
     is_enabled: bool
     published_version_id: UUID | None
@@ -34,8 +34,8 @@ class Round:
     seen: dict[str, float] = field(default_factory=dict)
     _answers: dict[object, Any] = field(default_factory=dict)
 
-    def once(self, read: Callable[[], T]) -> T:
-        """So that a thousand rules do not make a thousand queries while the lock is held."""
+    def cached(self, read: Callable[[], T]) -> T:
+        """Reads once per round, so that a thousand rules do not make a thousand queries under the lock."""
         if read not in self._answers:
             self._answers[read] = read()
         return cast(T, self._answers[read])
@@ -48,9 +48,11 @@ class Round:
 
 @dataclass
 class Watch:
+    """One rule during one evaluation: the workflows that it watches, and its open incidents."""
+
     rule: AlertRule
     rights: Rights
-    """Its author's."""
+    """The rights of the rule's author."""
     round: Round
 
     @property
@@ -62,17 +64,19 @@ class Watch:
         return timedelta(seconds=self.rule.seconds)
 
     @cached_property
-    def workflows(self) -> Mapping[UUID, Watched]:
+    def workflows(self) -> Mapping[UUID, WatchedWorkflow]:
         if workflow := self.rule.workflow:
-            return {workflow.pk: Watched(*(getattr(workflow, name) for name in Watched._fields))}
+            return {
+                workflow.pk: WatchedWorkflow(*(getattr(workflow, name) for name in WatchedWorkflow._fields))
+            }
         folders = self.rights.tree.at_or_below([self.rule.scope.pk])
-        by_folder = self.round.once(_workflows_by_folder)
+        by_folder = self.round.cached(_workflows_by_folder)
         return {pk: each for folder in folders for pk, each in by_folder[folder].items()}
 
     @cached_property
     def incidents(self) -> dict[str, AlertIncident]:
         """The open ones, by key."""
-        return self.round.once(_open_incidents_by_rule)[self.rule.pk]
+        return self.round.cached(_open_incidents_by_rule)[self.rule.pk]
 
     def open(self, finding: Finding) -> None:
         if finding.key not in self.incidents:
@@ -83,10 +87,10 @@ class Watch:
             close_incident(incident, resolution, self.now, run_id)
 
 
-def _workflows_by_folder() -> dict[UUID, dict[UUID, Watched]]:
-    found: dict[UUID, dict[UUID, Watched]] = defaultdict(dict)
-    for folder_id, pk, *rest in Workflow.objects.values_list("folder", "pk", *Watched._fields):
-        found[folder_id][pk] = Watched(*rest)
+def _workflows_by_folder() -> dict[UUID, dict[UUID, WatchedWorkflow]]:
+    found: dict[UUID, dict[UUID, WatchedWorkflow]] = defaultdict(dict)
+    for folder_id, pk, *rest in Workflow.objects.values_list("folder", "pk", *WatchedWorkflow._fields):
+        found[folder_id][pk] = WatchedWorkflow(*rest)
     return found
 
 
@@ -98,6 +102,8 @@ def _open_incidents_by_rule() -> dict[UUID, dict[str, AlertIncident]]:
 
 
 class Condition:
+    """A kind of fault that a rule can look for."""
+
     name: ClassVar[str]
     is_per_workflow: ClassVar[bool] = True
 

@@ -17,7 +17,7 @@ Grant = tuple[str, str, str]
 _GRANT = ("content_type__app_label", "permission__codename", "object_pk")
 
 
-class Reach:
+class Delegation:
     """The permissions, groups and users that lie within one user's own rights."""
 
     def __init__(self, actor: User) -> None:

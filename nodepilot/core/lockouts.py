@@ -15,7 +15,7 @@ from django.db.models import QuerySet
 from django.utils import timezone
 
 from nodepilot.core import audit
-from nodepilot.core.delegation import Reach
+from nodepilot.core.delegation import Delegation
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import FailedSignIn, User
 from nodepilot.core.roles import require
@@ -86,12 +86,12 @@ def lift(actor: User, failure: FailedSignIn) -> None:
     failures = FailedSignIn.objects.filter(ip_address=address)
     if not whole_address:
         failures = failures.filter(username=name)
-    reach = Reach(actor)
+    delegation = Delegation(actor)
     # Otherwise an Admin could guess at a superuser's password without end.
     beyond = [
         user.username
         for user in User.objects.filter(username__in=failures.values("username"))
-        if not reach.covers_user(user)
+        if not delegation.covers_user(user)
     ]
     if name in beyond:
         raise Forbidden("You are not allowed to lift the lockout of a user who has rights that you lack.")

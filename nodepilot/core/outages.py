@@ -1,6 +1,11 @@
 """Tells a database that is away or busy from a request that it will never accept."""
 
+import sys
+
 from django.db import InterfaceError, OperationalError
+from django.http import HttpRequest, HttpResponse
+from django.template.loader import render_to_string
+from django.views import defaults
 
 # PostgreSQL ends a session that idled in a transaction with a code from its "internal error" family.
 _IDLE_IN_TRANSACTION = "25P03"
@@ -30,3 +35,12 @@ def outage_message(error: BaseException) -> str:
     if is_disk_full(error):
         return "The database's disk is full, so nothing was changed. Make room, then try again."
     return "The database is unavailable. Try again in a moment."
+
+
+def server_error(request: HttpRequest) -> HttpResponse:
+    """The page for a request that failed. Django calls it while it handles the exception."""
+    error = sys.exception()
+    if error and is_outage(error):
+        page = render_to_string("503.html", {"message": outage_message(error)})
+        return HttpResponse(page, status=503, headers={"Cache-Control": "no-store"})
+    return defaults.server_error(request)

@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 from typing import Any
 
-from django.db.models import Count, Exists, OuterRef, Q, QuerySet
+from django.db.models import Count, Q, QuerySet
 
 from executions.alerts.access import visible_incidents
 from executions.cluster.health import live_clusters
@@ -12,7 +12,7 @@ from executions.models import OnceKey
 from executions.models.alerts import AlertIncident
 from executions.once import verbs
 from nodepilot.core.admin.display import badge
-from triggers.admin.diagnosis import diagnose
+from triggers.admin.sources import diagnose
 from triggers.models.sources import Health, TriggerSource
 from workflows.rights import Rights
 
@@ -20,14 +20,14 @@ MOST_LISTED = 5
 
 
 @dataclass(frozen=True)
-class Some:
+class Excerpt:
     """The first few of a list, and its length."""
 
     first: list[Any]
     total: int
 
     @classmethod
-    def of(cls, rows: QuerySet[Any]) -> "Some":
+    def of(cls, rows: QuerySet[Any]) -> "Excerpt":
         return cls(list(rows[:MOST_LISTED]), rows.count())
 
     @property
@@ -63,7 +63,7 @@ class Triggers:
     active: int
     failing: int
     unwatched: int
-    troubled: Some
+    troubled: Excerpt
     """Each is a source and its badge."""
     next_firings: list[TriggerSource]
 
@@ -81,31 +81,28 @@ def workers(rights: Rights, live_runs: Counter[str]) -> Workers:
 
 
 def triggers(rights: Rights) -> Triggers:
-    visible = TriggerSource.objects.active().filter(rights.workflow_filter(through="workflow__"))
-    sources = visible.annotate(
-        is_unwatched=Exists(TriggerSource.objects.unwatched().filter(pk=OuterRef("pk")))
-    )
+    sources: QuerySet[Any] = TriggerSource.objects.for_lists().active()
+    sources = sources.filter(rights.workflow_filter(through="workflow__"))
     unwatched, failing = Q(is_unwatched=True), Q(is_unwatched=False, health=Health.FAILING)
     counts = sources.aggregate(
         active=Count("pk"), failing=Count("pk", filter=failing), unwatched=Count("pk", filter=unwatched)
     )
-    shown = sources.select_related("workflow").defer("cursor_json", "workflow__description")
-    worst = shown.filter(failing | unwatched).order_by("is_unwatched", "workflow__name")[:MOST_LISTED]
+    worst = sources.filter(failing | unwatched).order_by("is_unwatched", "workflow__name")[:MOST_LISTED]
     troubled = [(source, badge(*diagnose(source)[:2])) for source in worst]
-    coming = shown.filter(is_unwatched=False, next_fire_at__isnull=False).order_by("next_fire_at")
+    coming = sources.filter(is_unwatched=False, next_fire_at__isnull=False).order_by("next_fire_at")
     return Triggers(
         **counts,
-        troubled=Some(troubled, counts["failing"] + counts["unwatched"]),
+        troubled=Excerpt(troubled, counts["failing"] + counts["unwatched"]),
         next_firings=list(coming[:MOST_LISTED]),
     )
 
 
-def incidents(rights: Rights) -> Some:
+def incidents(rights: Rights) -> Excerpt:
     # On its own, this condition is answered from the index of open incidents, whatever the rights add.
     still_open = AlertIncident.objects.filter(closed_at=None).values("pk")
-    return Some.of(visible_incidents(rights).filter(pk__in=still_open).defer("detail"))
+    return Excerpt.of(visible_incidents(rights).filter(pk__in=still_open).defer("detail"))
 
 
-def once_keys(rights: Rights) -> Some:
+def once_keys(rights: Rights) -> Excerpt:
     waiting = verbs.visible_keys(rights).filter(state=OnceKey.State.UNKNOWN)
-    return Some.of(waiting.select_related("workflow").order_by("-changed_at"))
+    return Excerpt.of(waiting.select_related("workflow").order_by("-changed_at"))

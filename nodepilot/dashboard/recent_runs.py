@@ -19,7 +19,7 @@ _MOST_ERROR_CHARACTERS = 300
 
 
 @dataclass(frozen=True)
-class Live:
+class LiveRuns:
     rows: list[RunRow]
     by_status: Counter[str]
     by_cluster: Counter[str]
@@ -51,7 +51,7 @@ def visible(rights: Rights) -> ExecutionQuerySet:
     return runs.alias(is_visible=is_visible).filter(is_visible=True)
 
 
-def live(runs: ExecutionQuerySet) -> Live:
+def live(runs: ExecutionQuerySet) -> LiveRuns:
     by_status, by_cluster = Counter[str](), Counter[str]()
     for status, cluster, count in runs.live().values_list("status", "cluster").annotate(Count("status")):
         by_status[status] += count
@@ -59,7 +59,7 @@ def live(runs: ExecutionQuerySet) -> Live:
     # Sorting by time alone would invite the database to walk all runs in that order.
     pending_last = Case(When(status=Status.PENDING, then=1), default=0)
     first = without_payloads(runs.live(), "mode").order_by(pending_last, "created_at")[:MOST_LISTED]
-    return Live([RunRow(run) for run in first], by_status, by_cluster)
+    return LiveRuns([RunRow(run) for run in first], by_status, by_cluster)
 
 
 def failures(runs: QuerySet[Execution], now: datetime) -> list[Failure]:

@@ -41,7 +41,7 @@ class ServingCommand(NodePilotCommand):
         if self.runs_worker:
             require_fitting_key()
         self._say(f"Data folder: {settings.NODEPILOT_HOME}")
-        if self.runs_web and (password := preparing.furnish_new_installation()):
+        if self.runs_web and (password := preparing.set_up_new_installation()):
             self._say(f"First sign-in, shown only once: user admin, password {password}")
         if self.runs_worker and os.name != "nt" and not find_pwsh():
             self._say(
@@ -50,7 +50,7 @@ class ServingCommand(NodePilotCommand):
         supervisor = Supervisor(services)
         if self.runs_web:
             while not (supervisor.is_stopping or _is_listening(host, port)):
-                supervisor.tend()
+                supervisor.reconcile()
             self._say(f"NodePilot is running at {url}/  (Ctrl-C stops it)")
         supervisor.run()
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def loading_for_good() -> Iterator[None]:
+def frozen_from_gc() -> Iterator[None]:
     """Goes around Django's set-up. What that makes lasts as long as the process, so no collection visits it.
 
     Otherwise the collector walks all of it many times over: while it grows, in each fork, and at the exit.

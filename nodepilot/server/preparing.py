@@ -14,7 +14,7 @@ from django.db import connection, transaction
 from nodepilot.core.crypto import cipher
 from nodepilot.core.models import User
 from nodepilot.home import is_throwaway
-from nodepilot.server.store_cache import head_start
+from nodepilot.server.store_cache import cached_throwaway_store
 from workflows.portability.bundle import read_file
 from workflows.portability.importing import import_workflows
 from workflows.verbs.publishing import enable
@@ -24,7 +24,7 @@ _ADVISORY_LOCK = 0x4E6F6465
 
 def migrate() -> None:
     cipher()
-    with one_process_at_a_time(), head_start():
+    with one_process_at_a_time(), cached_throwaway_store():
         call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
@@ -36,7 +36,7 @@ def migrate_throwaway_store(command: str) -> None:
     migrate()
 
 
-def furnish_new_installation() -> str | None:
+def set_up_new_installation() -> str | None:
     """Does nothing once there is a user. Returns the admin's password if it had to make one up."""
     with one_process_at_a_time(), transaction.atomic():
         if User.objects.exists():

@@ -19,7 +19,7 @@ from nodepilot.home import is_throwaway
 
 
 @contextmanager
-def head_start() -> Iterator[None]:
+def cached_throwaway_store() -> Iterator[None]:
     """Goes around migrating. An installation's own database never comes from the cache, or goes there."""
     store = Path(connection.settings_dict["NAME"])
     if is_throwaway(settings.NODEPILOT_HOME) and connection.vendor == "sqlite" and not store.exists():

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import secrets
 import signal
 import subprocess
 import sys
@@ -16,17 +17,21 @@ import psutil
 from django.conf import settings
 from django.db import Error, connection
 from django.db.models import QuerySet
+from django.utils import timezone
+from django_q.models import OrmQ
 
 from executions.cluster.main_process import SECONDS_TO_EXIT_AFTER_GRACE
 from nodepilot.core.models import ClusterHeartbeat
 from nodepilot.core.quick_sql import compiled
 from nodepilot.server.stop_requests import on_signals
-from nodepilot.server.write_probe import refuses_writes
 
 logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.2
 _LONGEST_RESTART_PAUSE_SECONDS = 30
+# No cluster reads this queue, and housekeeping clears old messages of queues with an @.
+_PROBE_QUEUE = "@probe"
+_PROBE_BYTES = 32_000
 
 
 class Service:
@@ -44,7 +49,7 @@ class Service:
     def is_running(self) -> bool:
         return self._process is not None
 
-    def tend(self, *, wanted: bool) -> None:
+    def reconcile(self, *, wanted: bool) -> None:
         now = time.monotonic()
         if self._process is None:
             if wanted and now >= self._start_at:
@@ -92,27 +97,46 @@ class Service:
         )
 
 
+def _refuses_writes() -> bool:
+    """Whether the database would not store a heartbeat. One that is full or read-only still answers queries.
+
+    SQLite's write lock does not count: a frozen cluster may hold it, and only a restart frees that.
+    """
+    try:
+        if connection.vendor == "sqlite":
+            connection.cursor().execute("PRAGMA busy_timeout = 1000")
+        # Committed, since SQLite keeps a small write that is rolled back off the disk.
+        OrmQ.objects.create(
+            key=_PROBE_QUEUE, payload=secrets.token_hex(_PROBE_BYTES), lock=timezone.now()
+        ).delete()
+    except Error as error:
+        return not getattr(error.__cause__, "sqlite_errorname", "").startswith("SQLITE_BUSY")
+    finally:
+        connection.close()
+    return False
+
+
 @compiled
 def _heartbeat(instance_id: uuid.UUID) -> QuerySet[ClusterHeartbeat, Any]:
     return ClusterHeartbeat.objects.filter(pk=instance_id).values_list("seen_at")
 
 
 class Cluster(Service):
-    """Also restarted when it is alive but its heartbeat has stopped."""
+    """The django-q2 cluster, which is also restarted when it is alive but its heartbeat has stopped."""
 
     def __init__(self, name: str | None) -> None:
         self._grace = settings.NODEPILOT_STOP_GRACE_SECONDS + SECONDS_TO_EXIT_AFTER_GRACE + 5
         super().__init__(
             "cluster", ["nodepilot", "qcluster", *(["--name", name] if name else [])], self._grace
         )
-        self._patience = max(settings.NODEPILOT_LEASE_SECONDS * 1.5, 8)
+        self._most_silent_looks = max(settings.NODEPILOT_LEASE_SECONDS * 1.5, 8)
         self._instance_id = uuid.uuid4()
         self._last_beat: datetime | None = None
         self._silent_looks = 0
         self._next_look = 0.0
 
-    def tend(self, *, wanted: bool) -> None:
-        super().tend(wanted=wanted)
+    def reconcile(self, *, wanted: bool) -> None:
+        super().reconcile(wanted=wanted)
         if wanted and self._process and self._kill_at is None and time.monotonic() >= self._next_look:
             self._next_look = time.monotonic() + 1
             if self._has_fallen_silent():
@@ -133,9 +157,9 @@ class Cluster(Service):
         self._silent_looks = self._silent_looks + 1 if beat == self._last_beat else 0
         self._last_beat = beat
         # Starting takes longer on a busy host.
-        if self._silent_looks <= self._patience * (1 if beat else 4):
+        if self._silent_looks <= self._most_silent_looks * (1 if beat else 4):
             return False
-        if refuses_writes():
+        if _refuses_writes():
             # A restart would lose the results that wait to be stored.
             logger.warning("The database takes no writes. Is its disk full?")
             self._silent_looks = 0
@@ -157,22 +181,22 @@ class Supervisor:
     def is_stopping(self) -> bool:
         return self._stop_requests > 0
 
-    def tend(self) -> None:
+    def reconcile(self) -> None:
         for service in self._services:
-            service.tend(wanted=not self.is_stopping)
+            service.reconcile(wanted=not self.is_stopping)
         time.sleep(_TICK_SECONDS)
 
     def run(self) -> None:
         """Until a signal asks for a stop. A second one does not wait for running steps."""
         try:
             while not self.is_stopping:
-                self.tend()
+                self.reconcile()
             grace = settings.NODEPILOT_STOP_GRACE_SECONDS
             logger.info(
                 "Stopping. Running steps have %d seconds to finish; a second Ctrl-C ends them now.", grace
             )
             while self._stop_requests < 2 and any(service.is_running for service in self._services):
-                self.tend()
+                self.reconcile()
         finally:
             for service in self._services:
                 service.kill()

@@ -1,35 +1,76 @@
 """The triggers page, which answers "why didn't it run?"."""
 
-from typing import Any
+from datetime import datetime
+from itertools import islice
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.contrib import admin
-from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.http import Http404, HttpRequest, HttpResponse
 from django.urls import URLPattern, reverse
+from django.utils import timezone
 from django.utils.html import format_html
 
 from executions.admin.display import RunRow, run_url
-from nodepilot.core.admin.display import NOTHING, badge, moment, span
+from executions.cluster.health import worker_command
+from nodepilot.core.admin.display import NOTHING, Tone, badge, moment, span
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, render_page
 from nodepilot.core.fields import storable
-from triggers.admin.diagnosis import diagnose, next_times
 from triggers.models.sources import Health, TriggerSource, WatcherLease
-from triggers.types.contract import timed_types
+from triggers.publishing import plain_globals
+from triggers.types.contract import WatchedTrigger, timed_types
 from workflows.admin.access import RightsAdmin, rights_of
+from workflows.definition.catalog import catalog
 from workflows.definition.labels import trigger_label
 from workflows.definition.problems import shorten
 from workflows.rights import Level, Rights
 
 _TEMPLATES = "admin/triggers/triggersource"
 _MOST_LISTED = 10
+_TIMES_SHOWN = 5
+
+
+class Diagnosis(NamedTuple):
+    state: str
+    tone: Tone
+    reason: str = ""
+    """Why it does not fire, and what to do about it."""
+
+
+def diagnose(source: Any) -> Diagnosis:
+    """The source comes from `for_lists`."""
+    if source.health == Health.OFF:
+        return Diagnosis("Disabled", "off", "The workflow is disabled. Once enabled, it starts from then.")
+    if source.is_unwatched:
+        reason = (
+            f"No worker of the cluster '{source.cluster}' is watching, so what happens now starts no run, "
+            f"not even later. Start one with '{worker_command(source.cluster)}'."
+        )
+        return Diagnosis("Not watched", "bad", reason)
+    if source.health == Health.FAILING:
+        return Diagnosis("Failing", "bad", f"{source.last_error} It keeps trying.")
+    if source.health == Health.STARTING:
+        return Diagnosis("Starting", "waiting")
+    if source.type in timed_types() and source.next_fire_at is None:
+        return Diagnosis("Ended", "off", "The schedule has no time in the future.")
+    return Diagnosis("Healthy", "good")
+
+
+def next_times(source: TriggerSource) -> list[datetime]:
+    node_type = catalog.get(source.type)
+    if not (isinstance(node_type, WatchedTrigger) and node_type.is_timed) or source.health == Health.OFF:
+        return []
+    try:
+        config, *_ = node_type.settings_of(source.node, source.version.graph, plain_globals())
+        return list(islice(node_type.times_after(config, timezone.now()), _TIMES_SHOWN))
+    except (ValueError, LookupError):
+        return []
 
 
 def _visible(request: HttpRequest) -> QuerySet[TriggerSource]:
-    is_unwatched = Exists(TriggerSource.objects.unwatched().filter(pk=OuterRef("pk")))
-    sources = TriggerSource.objects.visible_to(actor_of(request)).annotate(is_unwatched=is_unwatched)
-    return sources.select_related("workflow").defer("cursor_json", "workflow__description")
+    return TriggerSource.objects.visible_to(actor_of(request)).for_lists()
 
 
 def _summary(source: TriggerSource, rights: Rights) -> str:

@@ -8,15 +8,15 @@ from django import forms
 from django.conf import settings
 from django.contrib import admin, messages
 from django.db.models import QuerySet
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 
-from nodepilot.core.admin.display import NOTHING, badge, moment
+from nodepilot.core.admin.display import NOTHING, badge, time_column
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.bearer_secrets import MOST_NAME_CHARACTERS
-from nodepilot.core.errors import Forbidden, NotFound
+from nodepilot.core.errors import Forbidden
 from triggers.external import keys
 from triggers.models import TriggerKey
 from workflows.admin.folder_paths import name_with_folder
@@ -58,10 +58,7 @@ def add(request: HttpRequest) -> HttpResponse:
 
 def revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
     rights = Rights(actor_of(request))
-    try:
-        key = keys.visible_key(rights, pk)
-    except NotFound:
-        raise Http404 from None
+    key = keys.visible_key(rights, pk)
     part = [] if keys.may_revoke_whole(rights, key) else keys.managed_part(rights, key)
     if request.method != "POST":
         return render_page(request, f"{_TEMPLATES}/revoke.html", f"Revoke '{key.name}'?", part=part)
@@ -121,13 +118,8 @@ class TriggerKeyAdmin(VerbAdmin[TriggerKey]):
             return badge("Revoked", "off")
         return badge("Active", "good") if key.maker.is_active else badge("Maker deactivated", "warning")
 
-    @admin.display
-    def made(self, key: TriggerKey) -> str:
-        return moment(key.created_at)
-
-    @admin.display
-    def last_used(self, key: TriggerKey) -> str:
-        return moment(key.last_used_at)
+    made = time_column("created_at", "made")
+    last_used = time_column("last_used_at", "last used")
 
     @admin.display(description="")
     def revoke_link(self, key: TriggerKey) -> str:

@@ -57,6 +57,12 @@ class TriggerSourceQuerySet(models.QuerySet["TriggerSource"]):
     def active(self) -> "TriggerSourceQuerySet":
         return self.exclude(health=Health.OFF)
 
+    def for_lists(self) -> "TriggerSourceQuerySet":
+        """With their workflows and `is_unwatched`, and without the long columns."""
+        is_unwatched = Exists(TriggerSource.objects.unwatched().filter(pk=OuterRef("pk")))
+        rows = self.annotate(is_unwatched=is_unwatched).select_related("workflow")
+        return rows.defer("cursor_json", "workflow__description")
+
     def failing(self) -> "TriggerSourceQuerySet":
         """Those that cannot fire at present. `last_error` says why, and `failing_since` for how long."""
         return self.filter(health=Health.FAILING)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cache
 from types import NoneType, UnionType
-from typing import Annotated, Any, Literal, Union, get_args, get_origin
+from typing import Annotated, Any, Literal, Self, Union, get_args, get_origin
 
 from pydantic import BaseModel, ConfigDict, Field, ValidationError, model_validator
 from pydantic.alias_generators import to_camel
@@ -34,6 +34,11 @@ class Settings(BaseModel):
     """Reads JSON as people write it: camelCase keys, choices in any case, "3" for 3 and 3 for "3"."""
 
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, allow_inf_nan=False)
+
+    @classmethod
+    def read(cls, written: Mapping[str, Json]) -> Self:
+        """The settings as a form wrote them, with no template expanded. Raises ValidationError."""
+        return cls.model_validate(without_blanks(cls, written))
 
     @model_validator(mode="before")
     @classmethod

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
-from workflows.definition.config import NodeConfig, without_blanks
+from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.hints import When
 
@@ -28,7 +28,7 @@ def winners_needed(node: Node) -> int | None:
         return None
     given = {key: node.config.get(key) for key in ("mode", "requiredCount")}
     try:
-        config = JunctionConfig.model_validate(without_blanks(JunctionConfig, given))
+        config = JunctionConfig.read(given)
     except ValidationError:
         return None
     return {"waitAll": None, "waitAny": 1, "waitNofM": max(1, config.required_count)}[config.mode]

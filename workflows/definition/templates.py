@@ -11,7 +11,6 @@ from workflows.definition.values import MISSING, Json, parse_prefix, to_text
 
 RUN_FIELDS = ("id", "url", "trigger", "workflow", "startedAt")
 STEP_FIELDS = ("output", "error", "success", "param", "json", "items")
-LITERAL_BRACES = "{{'{{'}}"
 """Stands for two opening braces that begin no template."""
 
 Path = tuple[str | int, ...]
@@ -46,7 +45,7 @@ class Reference:
 
 @dataclass(frozen=True)
 class Template:
-    """What stands between double braces. It has a `reference`, or a `problem`, or is LITERAL_BRACES."""
+    """What stands between double braces. It has a `reference`, or a `problem`, or is `{{'{{'}}`."""
 
     start: int
     end: int

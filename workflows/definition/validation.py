@@ -8,6 +8,7 @@ from functools import cached_property
 from pydantic import ValidationError
 
 from workflows.definition import conditions, leftovers, templates
+from workflows.definition.branching import BranchChecker
 from workflows.definition.catalog import NodeType, catalog
 from workflows.definition.config import (
     Once,
@@ -25,11 +26,8 @@ from workflows.definition.problems import BrokenDefinition, Level, Problem, shor
 from workflows.definition.reading import write_definition
 from workflows.definition.references import Scope, read_by_condition, suggestion, templates_of
 from workflows.definition.sensitive import check_sensitive
-from workflows.definition.shapes import Shapes
 from workflows.definition.structure import in_body, read_graph
 from workflows.definition.values import Json
-
-EXPORT_MASK = leftovers.EXPORT_MASK
 
 
 @dataclass(frozen=True)
@@ -82,7 +80,7 @@ class _Checker:
             loop = self.graph.nodes[index]
             for problem in replace(self, graph=body).problems():
                 yield in_body(problem, loop, self.types[loop.type].body_key or "")
-        yield from Shapes(self.graph, self.types).problems()
+        yield from BranchChecker(self.graph, self.types).problems()
         for edge in self.graph.edges:
             yield from leftovers.in_edge(edge)
             yield from self._edge(edge)
@@ -174,7 +172,7 @@ class _Checker:
         if (lookup_type := self.types.get(lookup.type)) is None:
             return
         with suppress(ValidationError):
-            config = lookup_type.Config.model_validate(without_blanks(lookup_type.Config, lookup.config))
+            config = lookup_type.Config.read(lookup.config)
             if lookup_type.category != "action" or not lookup_type.reads_only(config):
                 message = "must be an activity that only reads"
                 yield Problem(Level.ERROR, "invalid-config", message, node.id, field="config.once.lookup")

@@ -18,7 +18,7 @@ from executions.alerts import verbs
 from executions.alerts.access import shown_detail, visible_deliveries, visible_incidents, visible_rules
 from executions.models import Execution
 from executions.models.alerts import AlertDelivery, AlertIncident
-from nodepilot.core.admin.display import NOTHING, badge, moment, span
+from nodepilot.core.admin.display import NOTHING, badge, moment, span, time_column
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, refusal_as_message, render_page
 from workflows.admin.access import rights_of
 from workflows.rights import Level, Rights
@@ -27,6 +27,8 @@ State = AlertDelivery.State
 
 
 class ForManagers:
+    """Opens a list to those who hold the needed level on any workflow or folder."""
+
     needed = Level.MANAGE
 
     def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -90,29 +92,35 @@ def send_again(request: HttpRequest, pk: UUID) -> HttpResponse:
     return redirect("admin:executions_alertrule_change", delivery.rule_id)
 
 
+@admin.display(description="incident")
 def _link(incident: AlertIncident) -> str:
     url = reverse("admin:executions_alertincident_change", args=[incident.pk])
     return format_html('<a href="{}">{}</a>', url, incident.summary)
 
 
+@admin.display(description="state")
 def _incident_badge(incident: AlertIncident) -> str:
     return badge("Resolved", "good") if incident.closed_at else badge("Open", "bad")
 
 
+@admin.display(description="duration")
 def _lasted(incident: AlertIncident) -> str:
     return span((incident.closed_at or timezone.now()) - incident.opened_at)
 
 
+@admin.display(description="state")
 def _delivery_badge(delivery: AlertDelivery) -> str:
     if delivery.state == State.PENDING:
         return badge("Retrying", "warning") if delivery.error else badge("Sending", "busy")
     return badge("Sent", "good") if delivery.state == State.SENT else badge("Failed", "bad")
 
 
+@admin.display(description="recipient")
 def _recipient(delivery: AlertDelivery) -> str:
     return delivery.email or delivery.get_channel_display()
 
 
+@admin.display(description="result")
 def _result(delivery: AlertDelivery) -> str:
     if delivery.error and delivery.due_at:
         return format_html("{} Next attempt: {}", delivery.error, moment(delivery.due_at))
@@ -159,21 +167,10 @@ class IncidentAdmin(ForManagers, ReadOnlyAdmin[AlertIncident]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[AlertIncident]:
         return visible_incidents(rights_of(request)).order_by()
 
-    @admin.display(description="incident")
-    def title(self, incident: AlertIncident) -> str:
-        return _link(incident)
-
-    @admin.display
-    def state(self, incident: AlertIncident) -> str:
-        return _incident_badge(incident)
-
-    @admin.display
-    def opened(self, incident: AlertIncident) -> str:
-        return moment(incident.opened_at)
-
-    @admin.display
-    def duration(self, incident: AlertIncident) -> str:
-        return _lasted(incident)
+    title = staticmethod(_link)
+    state = staticmethod(_incident_badge)
+    duration = staticmethod(_lasted)
+    opened = time_column("opened_at", "opened")
 
 
 @admin.register(AlertDelivery)
@@ -190,23 +187,13 @@ class DeliveryAdmin(ForManagers, ReadOnlyAdmin[AlertDelivery]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[AlertDelivery]:
         return visible_deliveries(rights_of(request)).select_related("rule")
 
-    @admin.display
-    def made(self, delivery: AlertDelivery) -> str:
-        return moment(delivery.created_at)
+    made = time_column("created_at", "made")
 
     @admin.display(description="rule")
     def title(self, delivery: AlertDelivery) -> str:
         url = reverse("admin:executions_alertrule_change", args=[delivery.rule_id])
         return format_html('<a href="{}">{}</a>', url, delivery.rule)
 
-    @admin.display
-    def recipient(self, delivery: AlertDelivery) -> str:
-        return _recipient(delivery)
-
-    @admin.display(description="state")
-    def progress(self, delivery: AlertDelivery) -> str:
-        return _delivery_badge(delivery)
-
-    @admin.display(description="result")
-    def detail(self, delivery: AlertDelivery) -> str:
-        return _result(delivery)
+    recipient = staticmethod(_recipient)
+    progress = staticmethod(_delivery_badge)
+    detail = staticmethod(_result)

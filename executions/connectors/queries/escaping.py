@@ -2,7 +2,7 @@
 
 import re
 
-from workflows.definition.escaping.pieces import Pieces, refusal, text_of
+from workflows.definition.escaping.pieces import Pieces, ends_in_escape, filled, refusal, text_of
 from workflows.definition.templates import Escaper, Placeholder, joined
 from workflows.definition.values import compact
 
@@ -24,19 +24,13 @@ def unless_alone(escaper: Escaper) -> Escaper:
 
 
 def in_jsonpath(pieces: Pieces) -> str:
-    written = ""
-    for piece in pieces:
-        if isinstance(piece, str) or piece.is_raw:
-            written += text_of(piece)
-        else:
-            written += _for_jsonpath(piece, written)
-    return written
+    return filled(pieces, _for_jsonpath)
 
 
 def _for_jsonpath(value: Placeholder, before: str) -> str:
     rest = re.sub(r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|=~\s*/(?:[^/\\]|\\.)*/""", "_", before, flags=re.S)
     opened = re.search(r"""=~\s*['"]?/|['"]""", rest)
-    if opened and (len(rest) - len(rest.rstrip("\\"))) % 2:
+    if opened and ends_in_escape(rest):
         raise refusal(value, "follows a single backslash, which would change it. Write two")
     if opened:
         is_pattern, mark = opened[0].endswith("/"), opened[0].strip("=~/ \t\r\n")

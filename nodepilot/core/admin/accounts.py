@@ -15,9 +15,9 @@ from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
 from nodepilot.core import audit
-from nodepilot.core.admin.display import NOTHING, badge, moment
+from nodepilot.core.admin.display import NOTHING, badge, time_column
 from nodepilot.core.admin.pages import ListAdmin, actor_of
-from nodepilot.core.delegation import Reach
+from nodepilot.core.delegation import Delegation
 from nodepilot.core.models import User
 
 # Libraries bring these along, and no page asks for them.
@@ -63,17 +63,19 @@ def _rights_of(holder: User | Group) -> str:
     return f"Now: {', '.join(held) or 'no rights'}."
 
 
-class WithinReach(admin.ModelAdmin[Any]):
+class WithinOwnRights(admin.ModelAdmin[Any]):
     def formfield_for_manytomany(self, db_field: Any, request: Any = None, **options: Any) -> Any:
-        reach = Reach(actor_of(request))
+        delegation = Delegation(actor_of(request))
         if db_field.name == "groups":
-            options["queryset"] = reach.groups().order_by("name")
+            options["queryset"] = delegation.groups().order_by("name")
             options["widget"] = CheckboxSelectMultiple
             options["help_text"] = "The user gets all the rights of the groups that you tick."
         else:
             # One that somebody holds stays on offer, or saving the form would take it away.
             unused = Permission.objects.filter(_WITHOUT_EFFECT, group=None, user=None)
-            options["queryset"] = reach.permissions().exclude(pk__in=unused).select_related("content_type")
+            options["queryset"] = (
+                delegation.permissions().exclude(pk__in=unused).select_related("content_type")
+            )
         return super().formfield_for_manytomany(db_field, request, **options)
 
     def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
@@ -92,8 +94,8 @@ class WithinReach(admin.ModelAdmin[Any]):
 def _may_touch(request: HttpRequest, holder: User | Group | None) -> bool:
     if holder is None:
         return True
-    reach = Reach(actor_of(request))
-    return reach.covers_group(holder) if isinstance(holder, Group) else reach.covers_user(holder)
+    delegation = Delegation(actor_of(request))
+    return delegation.covers_group(holder) if isinstance(holder, Group) else delegation.covers_user(holder)
 
 
 class GroupFilter(admin.RelatedFieldListFilter):
@@ -103,7 +105,7 @@ class GroupFilter(admin.RelatedFieldListFilter):
 
 
 @admin.register(User)
-class UserAdmin(Audited, WithinReach, ListAdmin[Any], stock.UserAdmin[User]):
+class UserAdmin(Audited, WithinOwnRights, ListAdmin[Any], stock.UserAdmin[User]):
     list_display = ("username", "email", "roles", "state", "last_sign_in")
     list_filter = (("groups", GroupFilter), "is_active", "is_staff", "is_superuser")
     add_fieldsets = ((None, {"fields": ("username", "password1", "password2", "is_staff", "groups")}),)
@@ -137,14 +139,12 @@ class UserAdmin(Audited, WithinReach, ListAdmin[Any], stock.UserAdmin[User]):
         state = badge("Active", "good") if user.is_active else badge("Deactivated", "off")
         return format_html("{} {}", state, badge("Superuser", "note")) if user.is_superuser else state
 
-    @admin.display(description="last sign-in", ordering="last_login")
-    def last_sign_in(self, user: User) -> str:
-        return moment(user.last_login)
+    last_sign_in = time_column("last_login", "last sign-in", sortable=True)
 
 
 admin.site.unregister(Group)
 
 
 @admin.register(Group)
-class GroupAdmin(Audited, WithinReach, ListAdmin[Any], stock.GroupAdmin):
+class GroupAdmin(Audited, WithinOwnRights, ListAdmin[Any], stock.GroupAdmin):
     pass

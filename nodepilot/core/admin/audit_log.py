@@ -20,7 +20,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_GET
 
 from nodepilot.core import audit_export
-from nodepilot.core.admin.display import moment
+from nodepilot.core.admin.display import time_column
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of
 from nodepilot.core.admin.paging import BoundedPaginator
 from nodepilot.core.audit_export import SYSTEM
@@ -134,9 +134,7 @@ class AuditEntryAdmin(ReadOnlyAdmin[AuditEntry]):
             headers={"Content-Disposition": f'attachment; filename="{file_name}"'},
         )
 
-    @admin.display
-    def when(self, entry: AuditEntry) -> str:
-        return moment(entry.at)
+    when = time_column("at", "when")
 
     @admin.display(description="actor")
     def who(self, entry: AuditEntry) -> str:

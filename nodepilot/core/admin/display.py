@@ -1,8 +1,10 @@
 """How names, states, times and durations look on every page."""
 
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Literal
 
+from django.contrib import admin
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
@@ -31,6 +33,16 @@ def moment(at: datetime | None) -> str:
     local = timezone.localtime(at)
     exact = local.isoformat(timespec="milliseconds")
     return format_html('<time datetime="{0}" title="{0}">{1}</time>', exact, f"{local:%Y-%m-%d %H:%M:%S}")
+
+
+def time_column(field: str, heading: str, *, sortable: bool = False) -> Callable[..., str]:
+    """A list's column that shows a time: `made = time_column("created_at", "made")` in its ModelAdmin."""
+
+    @admin.display(description=heading, ordering=field if sortable else None)
+    def column(_: object, row: object) -> str:
+        return moment(getattr(row, field))
+
+    return column
 
 
 def span(duration: timedelta | None) -> str:

@@ -12,7 +12,7 @@ from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
 from nodepilot.core import lockouts
-from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.display import badge, moment, time_column
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of
 from nodepilot.core.models import FailedSignIn
 from nodepilot.core.roles import require
@@ -64,6 +64,4 @@ class FailedSignInAdmin(ReadOnlyAdmin[FailedSignIn]):
     def failures(self, failure: FailedSignIn) -> int:
         return int(failure.failures_since_start)
 
-    @admin.display
-    def latest(self, failure: FailedSignIn) -> str:
-        return moment(failure.attempt_time)
+    latest = time_column("attempt_time", "latest")

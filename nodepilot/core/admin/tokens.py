@@ -15,7 +15,7 @@ from django.utils import timezone
 from django.utils.html import format_html
 
 from nodepilot.core import api_tokens
-from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.display import badge, time_column
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.bearer_secrets import MOST_NAME_CHARACTERS
 from nodepilot.core.models import ApiToken
@@ -100,14 +100,6 @@ class ApiTokenAdmin(VerbAdmin[ApiToken]):
     def state(self, token: ApiToken) -> str:
         return badge(token.status, "good" if token.status == "Active" else "off")
 
-    @admin.display(ordering="created_at")
-    def made(self, token: ApiToken) -> str:
-        return moment(token.created_at)
-
-    @admin.display(ordering="expires_at")
-    def expires(self, token: ApiToken) -> str:
-        return moment(token.expires_at)
-
-    @admin.display(ordering="last_used_at")
-    def last_used(self, token: ApiToken) -> str:
-        return moment(token.last_used_at)
+    made = time_column("created_at", "made", sortable=True)
+    expires = time_column("expires_at", "expires", sortable=True)
+    last_used = time_column("last_used_at", "last used", sortable=True)

@@ -6,7 +6,7 @@ from typing import Any
 from django.core.management.base import CommandParser
 
 from nodepilot.management.base import NodePilotCommand
-from nodepilot.operations.doctor.examining import examine
+from nodepilot.operations.doctor import examine
 from nodepilot.operations.doctor.findings import Level
 
 

@@ -22,7 +22,7 @@ def metrics(request: HttpRequest) -> HttpResponse:
 
     from prometheus_client.exposition import generate_latest
 
-    from nodepilot.operations.metrics.collector import DatabaseCollector
+    from nodepilot.operations.metrics.subjects import DatabaseCollector
 
     try:
         return HttpResponse(generate_latest(DatabaseCollector()), _TEXT_FORMAT)

@@ -7,7 +7,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from executions.alerts import feed
-from executions.alerts.access import open_incidents
+from executions.alerts.access import visible_incidents
 from executions.alerts.evaluation import evaluate
 from executions.alerts.retention import forget_old_incidents
 from executions.alerts.verbs import delete_rule, save_rule
@@ -20,6 +20,7 @@ from tests.support.definitions import chain, node
 from tests.support.racing import all_at_once
 from triggers.models.sources import TriggerSource, WatcherLease
 from workflows.models import Credential, Folder
+from workflows.rights import Rights
 from workflows.verbs.folders import move_workflow
 from workflows.verbs.grants import grant
 from workflows.verbs.publishing import disable
@@ -247,7 +248,7 @@ def test_a_held_credential_alerts_the_rules_whose_workflows_use_it(workflow, mak
     found = {each.rule.name: each for each in AlertIncident.objects.all()}
     assert found.keys() == {"id", "machine", "team", "all"}
     assert found["team"].detail == "Wrong password.\nUsed by 'A', 'B'."
-    assert [each.summary for each in open_incidents(manager)] == [
+    assert [each.summary for each in visible_incidents(Rights(manager)).filter(closed_at=None)] == [
         f"The credential {credential.pk} is on hold."
     ]
     Credential.objects.update(held_at=None)

@@ -3,7 +3,7 @@
 import pytest
 from django.urls import reverse
 
-from executions.alerts.access import open_incidents
+from executions.alerts.access import visible_incidents
 from executions.alerts.durations import in_words, read_seconds
 from executions.alerts.evaluation import evaluate
 from executions.alerts.sending import send_due
@@ -13,6 +13,7 @@ from nodepilot.core.models import AuditEntry
 from tests.support.admin import form_values, signed_in, text_of
 from tests.support.alerts import ended, make_rule
 from tests.support.api import Api, problem, stored_folder, stored_workflow
+from workflows.rights import Rights
 from workflows.verbs.grants import grant
 
 pytestmark = pytest.mark.django_db
@@ -103,7 +104,9 @@ def test_an_incident_is_seen_with_its_workflow_and_its_error_only_by_editors(mak
     api = Api(viewer)
 
     (shown,) = api.get("/alerts/incidents?state=open").json()["items"]
-    assert [str(each.pk) for each in open_incidents(viewer)] == [shown["id"]]
+    assert [str(each.pk) for each in visible_incidents(Rights(viewer)).filter(closed_at=None)] == [
+        shown["id"]
+    ]
     assert (shown["workflowId"], shown["detail"]) == (str(own.pk), None)
     assert [
         api.get(f"/alerts/{each}").json()["total"] for each in ("incidents?state=closed", "deliveries")

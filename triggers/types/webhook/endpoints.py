@@ -13,7 +13,7 @@ from triggers.models.sources import Health, TriggerSource
 from triggers.types.webhook.call import Refused
 from triggers.types.webhook.node import GITHUB, HMAC_V2, WebhookTrigger, answering_node
 from workflows.definition.bus import DataBus
-from workflows.definition.config import describe, without_blanks
+from workflows.definition.config import describe
 from workflows.definition.graph import Graph, Node
 from workflows.definition.templates import TemplateError, has_template
 from workflows.models import WorkflowVersion
@@ -28,9 +28,7 @@ class Endpoint:
 
     def config(self) -> WebhookTrigger.Config:
         try:
-            return WebhookTrigger.Config.model_validate(
-                without_blanks(WebhookTrigger.Config, self.node.config)
-            )
+            return WebhookTrigger.Config.read(self.node.config)
         except ValidationError as failure:
             raise Refused(f"Invalid settings: {describe(failure)}") from None
 

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from workflows.definition.escaping.json_text import in_json
 from workflows.definition.escaping.markup import in_html, in_xml
-from workflows.definition.escaping.pieces import Pieces, encodable, refusal
+from workflows.definition.escaping.pieces import Pieces, encodable, refusal, values_in
 from workflows.definition.escaping.urls import in_form
 from workflows.definition.media_types import Form, MediaType
-from workflows.definition.templates import Placeholder, joined
+from workflows.definition.templates import joined
 
 _BEGINNINGS: dict[Form, re.Pattern[str]] = {
     "json": re.compile(r'\s*(?:[{"]|\[\s*(?:[-\d"{[]|true|false|null|\Z))'),
@@ -31,7 +31,7 @@ def in_body(media_type: MediaType, pieces: Pieces) -> str:
     except (LookupError, UnicodeError):
         # The request itself reports that.
         return in_body(replace(media_type, charset=None), pieces)
-    for value in (piece for piece in pieces if isinstance(piece, Placeholder) and not piece.is_raw):
+    for value in values_in(pieces):
         text = encodable(value, charset)
         if media_type.boundary and f"--{media_type.boundary}" in text:
             raise refusal(value, "holds the body's boundary, which would add a part")

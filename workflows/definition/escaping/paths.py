@@ -2,8 +2,8 @@
 
 import re
 
-from workflows.definition.escaping.pieces import Pieces, refusal
-from workflows.definition.templates import Placeholder, joined
+from workflows.definition.escaping.pieces import Pieces, refusal, values_in
+from workflows.definition.templates import joined
 
 _NOTHING = " ./\\\r\n\t"
 _SEPARATOR = re.compile(r"[\\/]")
@@ -31,7 +31,7 @@ def in_path(pieces: Pieces) -> str:
 def in_path_pattern(pieces: Pieces) -> str:
     """`*` and `?` have no escape."""
     has_wildcards = any(re.search(r"[*?]", piece) for piece in pieces if isinstance(piece, str))
-    for value in (piece for piece in pieces if isinstance(piece, Placeholder) and not piece.is_raw):
+    for value in values_in(pieces):
         if re.search(r"[*?]", value.text):
             raise refusal(value, "holds a wildcard. Add | raw if it is meant as a pattern")
         if has_wildcards and not value.text.strip():

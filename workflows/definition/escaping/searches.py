@@ -2,7 +2,7 @@
 
 import re
 
-from workflows.definition.escaping.pieces import Pieces, refusal, text_of
+from workflows.definition.escaping.pieces import Pieces, ends_in_escape, filled, refusal, text_of, values_in
 from workflows.definition.templates import Placeholder, joined
 
 _GROUP_AT_END = re.compile(r"(?<!\$)((?:\$\$)*)\$([0-9]*)\Z")
@@ -10,24 +10,22 @@ _REFERENCE_AT_END = re.compile(r"(?<!\\)(?:\\\\)*\\[0-9]+\Z")
 
 
 def in_plain_search(pieces: Pieces) -> str:
-    for piece in pieces:
-        if isinstance(piece, Placeholder) and not (piece.is_raw or piece.text):
-            raise refusal(piece, "is empty, so the pattern would match more than was meant")
+    for value in values_in(pieces):
+        if not value.text:
+            raise refusal(value, "is empty, so the pattern would match more than was meant")
     return joined(pieces)
 
 
 def in_regex(pieces: Pieces) -> str:
     in_plain_search(pieces)
-    pattern = ""
-    for piece in pieces:
-        if isinstance(piece, str) or piece.is_raw:
-            pattern += text_of(piece)
-        elif (len(pattern) - len(pattern.rstrip("\\"))) % 2:
-            raise refusal(piece, r"follows a single backslash, which is an escape. Write \\ there")
-        else:
-            # A digit must not lengthen the number of a back reference.
-            pattern += ("(?:)" if _REFERENCE_AT_END.search(pattern) else "") + re.escape(piece.text)
-    return pattern
+    return filled(pieces, _literal)
+
+
+def _literal(value: Placeholder, before: str) -> str:
+    if ends_in_escape(before):
+        raise refusal(value, r"follows a single backslash, which is an escape. Write \\ there")
+    # A digit must not lengthen the number of a back reference.
+    return ("(?:)" if _REFERENCE_AT_END.search(before) else "") + re.escape(value.text)
 
 
 def in_replacement(pieces: Pieces) -> str:

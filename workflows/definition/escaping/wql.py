@@ -2,7 +2,7 @@
 
 import re
 
-from workflows.definition.escaping.pieces import Pieces, refusal, text_of
+from workflows.definition.escaping.pieces import Pieces, ends_in_escape, filled, refusal
 from workflows.definition.templates import Placeholder
 
 # What is closed, and then the string that is still open.
@@ -15,13 +15,7 @@ _AFTER_A_COMPARISON = re.compile(r"[=<>]\s*\Z")
 
 def in_wql(pieces: Pieces, changes_matches: bool = False) -> str:
     """With `changes_matches`, an empty value may not widen a LIKE."""
-    query = ""
-    for piece in pieces:
-        if isinstance(piece, str) or piece.is_raw:
-            query += text_of(piece)
-        else:
-            query += _escaped(piece, query, changes_matches)
-    return query
+    return filled(pieces, lambda value, before: _escaped(value, before, changes_matches))
 
 
 def _escaped(value: Placeholder, before: str, changes_matches: bool) -> str:
@@ -34,7 +28,7 @@ def _escaped(value: Placeholder, before: str, changes_matches: bool) -> str:
         raise refusal(
             value, "is no number, but stands outside quotes in WQL. Put quotes around it, or add | raw"
         )
-    if (len(before) - len(before.rstrip("\\"))) % 2:
+    if ends_in_escape(before):
         raise refusal(value, r"follows a single backslash, which WQL reads as an escape. Write \\ there")
     if _AFTER_LIKE.search(closed):
         if changes_matches and not text:

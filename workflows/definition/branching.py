@@ -1,4 +1,4 @@
-"""Shapes of a graph that run other steps than their author is likely to mean."""
+"""The checks of how a graph branches and joins."""
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
@@ -7,7 +7,6 @@ from pydantic import ValidationError
 
 from workflows.definition import firing
 from workflows.definition.catalog import NodeType
-from workflows.definition.config import without_blanks
 from workflows.definition.forks import Forks, meaning_of
 from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.joins import winners_needed
@@ -15,7 +14,9 @@ from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.values import to_text
 
 
-class Shapes:
+class BranchChecker:
+    """Finds the joins, edges and triggers that run other steps than their author is likely to mean."""
+
     def __init__(self, graph: Graph, types: Mapping[str, NodeType]) -> None:
         self._graph, self._types = graph, types
         self._meanings = {edge: meaning_of(edge, graph) for edge in graph.edges}
@@ -96,7 +97,7 @@ class Shapes:
         if (node_type := self._types.get(node.type)) is None:
             return False
         try:
-            config = node_type.Config.model_validate(without_blanks(node_type.Config, node.config))
+            config = node_type.Config.read(node.config)
         except ValidationError:
             # A template may stand where the type decides it.
             return node_type.category == "action" or bool(node_type.workflow_key)
