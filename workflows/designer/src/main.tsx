@@ -6,7 +6,7 @@ import "./styles/canvas.css";
 import "./styles/running.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./App";
-import { loadNodeTypes } from "./forms";
+import { loadNodeTypes } from "./forms/catalog";
 import { listenToKeyboard } from "./keyboard";
 import { Failure } from "./parts/Failure";
 import { goTo } from "./state/editing";

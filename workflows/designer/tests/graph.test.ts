@@ -7,7 +7,7 @@ import { joinsEdges, joinsToAsk, needsJoin } from "../src/model/joins";
 import { connect, describeCondition, insertOnEdge, meaningOf, reconnect } from "../src/model/links";
 import { newStep, remove, toggle } from "../src/model/nodes";
 import { place } from "../src/model/problems";
-import { readDefinition } from "../src/model/text";
+import { readDefinition } from "../src/model/reading";
 import { dataOf, edge, graph, step } from "./support";
 
 const links = ({ edges }) => edges.map((each) => `${each.source} ${each.target} ${each.data.condition}`);

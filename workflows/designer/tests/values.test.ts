@@ -1,15 +1,14 @@
 import { deepEqual, equal, match, ok } from "node:assert/strict";
 import { test } from "node:test";
 import { areEditable, contentTypeOf, withContentType } from "../src/forms/headers";
-import { asText } from "../src/forms/json";
 import { fits, shapeOf } from "../src/forms/shape";
 import { shapeBeside } from "../src/forms/siblings";
 import { extract, insert } from "../src/model/copies";
 import { entryOf, readEntry, withType } from "../src/model/entries";
 import { positionOf, stepNames } from "../src/model/graph";
-import { isObject, parseJson } from "../src/model/json";
+import { asText, isObject, parseJson } from "../src/model/json";
 import { makeRoomAt } from "../src/model/nodes";
-import { readDefinition } from "../src/model/text";
+import { readDefinition } from "../src/model/reading";
 import { defaultText, readInputs } from "../src/running/inputs";
 import { valuesOf } from "../src/running/overrides";
 

@@ -5,7 +5,7 @@ import { type CSSProperties, useEffect } from "react";
 import { groupsAround, isCollapsed, isStep, labelOf, textOf } from "../model/graph";
 import { toggleCollapsed } from "../model/groups";
 import { isError } from "../model/problems";
-import { StatusBadge } from "../parts/Status";
+import { StatusBadge } from "../parts/badges";
 import { counted } from "../parts/words";
 import { replaceNode } from "../state/editing";
 import { problemsOf, type State, shownGraph, shownRun, useDesigner } from "../state/store";

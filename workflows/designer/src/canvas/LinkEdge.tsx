@@ -4,8 +4,8 @@ import { memo, useState } from "react";
 import { nodesById, STEP_SIZE, textOf } from "../model/graph";
 import { describeCondition } from "../model/links";
 import { remove } from "../model/nodes";
-import { IconButton } from "../parts/IconButton";
-import { ProblemMark } from "../parts/ProblemMark";
+import { ProblemMark } from "../parts/badges";
+import { IconButton } from "../parts/buttons";
 import { edit } from "../state/history";
 import {
   isEditable,

@@ -1,8 +1,9 @@
 /** What floats over the canvas: the way out of a loop's body, the tools, and advice on an empty one. */
+
 import { ChevronRight, Plus, Zap } from "lucide-react";
 import { Fragment, memo } from "react";
 import { graphAt, labelOf, nodesById } from "../model/graph";
-import { CommandButton } from "../parts/IconButton";
+import { Button, CommandButton } from "../parts/buttons";
 import { addStep, openScope } from "../state/editing";
 import { isEditable, shownDefinition, shownGraph, state, update, useDesigner } from "../state/store";
 
@@ -57,17 +58,17 @@ function Advice() {
       </p>
       <div className="buttons">
         {!isBody && manual && (
-          <button type="button" className="btn primary" onClick={() => addStep(manual, {})}>
-            <Zap size={14} /> Start by hand
-          </button>
+          <Button icon={Zap} tone="primary" onClick={() => addStep(manual, {})}>
+            Start by hand
+          </Button>
         )}
-        <button
-          type="button"
-          className={isBody ? "btn primary" : "btn"}
+        <Button
+          icon={Plus}
+          tone={isBody ? "primary" : undefined}
           onClick={() => update({ dialog: { kind: "add", insertion: {} } })}
         >
-          <Plus size={14} /> {isBody ? "Add the first step" : "Choose a trigger"}
-        </button>
+          {isBody ? "Add the first step" : "Choose a trigger"}
+        </Button>
       </div>
     </div>
   );

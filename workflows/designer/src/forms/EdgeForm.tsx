@@ -1,8 +1,8 @@
+import { asList, asObject, asText, sameText, withKey } from "../model/json";
 import type { DefinitionNode, EdgeFormProps, JsonObject } from "../types";
 import { comparison } from "./conditions/tree";
 import { FormRoot } from "./FormRoot";
 import { Properties } from "./fields/ObjectControl";
-import { asList, asObject, asText, sameText, withKey } from "./json";
 import { EDGE_DATA } from "./nodeData";
 import { Problems } from "./Problems";
 import { Segments } from "./parts";

@@ -1,11 +1,11 @@
 import { EMPTY_GRAPH, graphAt, withData } from "../model/graph";
 import { joinsEdges, needsJoin } from "../model/joins";
+import { asObject, asText, isBlank, sameText, type Value, withKey } from "../model/json";
 import type { JsonObject, NodeData, NodeFormProps } from "../types";
 import { FormRoot } from "./FormRoot";
 import { Field } from "./fields/Field";
 import { OtherKeys, Properties, pathsOf, unknownKeys } from "./fields/ObjectControl";
 import { JoinChoice } from "./JoinChoice";
-import { asObject, asText, isBlank, sameText, type Value, withKey } from "./json";
 import { nodeDataShape } from "./nodeData";
 import { Problems } from "./Problems";
 import { Fold, Prose } from "./parts";

@@ -1,4 +1,5 @@
 import { CircleAlert, TriangleAlert } from "lucide-react";
+import { isError } from "../model/problems";
 import type { Problem } from "../types";
 import { useForm } from "./context";
 import { capitalized } from "./words";
@@ -13,10 +14,6 @@ export function isWithin(problem: Pick<Problem, "field">, path: string): boolean
 
 export function problemsWithin(problems: Problem[], paths: string[]): Problem[] {
   return problems.filter((problem) => paths.some((path) => isWithin(problem, path)));
-}
-
-export function blocks(problem: Problem): boolean {
-  return problem.level !== "warning";
 }
 
 function Sign({ isError }: { isError: boolean }) {
@@ -34,8 +31,8 @@ export function Problems({ path, except = [], id }: { path: string; except?: str
       {own.map((problem) => {
         const place = (problem.field ?? "").slice(path.length).replace(INTO_A_BODY, "").replace(/^\./, "");
         return (
-          <li key={`${place} ${problem.message}`} data-error={blocks(problem)}>
-            <Sign isError={blocks(problem)} />
+          <li key={`${place} ${problem.message}`} data-error={isError(problem)}>
+            <Sign isError={isError(problem)} />
             <span>{place ? `${place}: ${problem.message}` : capitalized(problem.message)}</span>
           </li>
         );
@@ -48,8 +45,8 @@ export function Problems({ path, except = [], id }: { path: string; except?: str
 export function ProblemCount({ problems }: { problems: Problem[] }) {
   if (!problems.length) return null;
   return (
-    <span className="form-count" data-error={problems.some(blocks)}>
-      <Sign isError={problems.some(blocks)} />
+    <span className="form-count" data-error={problems.some(isError)}>
+      <Sign isError={problems.some(isError)} />
       {problems.length}
     </span>
   );

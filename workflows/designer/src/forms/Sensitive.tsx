@@ -1,8 +1,8 @@
 /** `config.sensitive`: nothing, the whole result, or a list of params and paths. */
 import { useState } from "react";
+import { asBoolean, asList, asText, isBlank, type Value } from "../model/json";
 import { type Change, useForm } from "./context";
 import { Field } from "./fields/Field";
-import { asBoolean, asList, asText, isBlank, type Value } from "./json";
 import { Problems } from "./Problems";
 import { Segments } from "./parts";
 import { ANYTHING, shapeOf } from "./shape";

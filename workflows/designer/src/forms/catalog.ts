@@ -1,6 +1,6 @@
 import { request } from "../api";
+import { asText } from "../model/json";
 import type { JsonObject, NodeTypeInfo } from "../types";
-import { asText } from "./json";
 
 interface CatalogEntry extends Pick<NodeTypeInfo, "type" | "category" | "scope" | "description"> {
   outputParameters: { name: string; description: string; type: string }[];

@@ -1,7 +1,7 @@
 import { createContext, useContext } from "react";
+import type { Value } from "../model/json";
 import type { Subject } from "../state/store";
 import type { NodeTypeInfo, Problem } from "../types";
-import type { Value } from "./json";
 import type { Shape } from "./shape";
 import type { Variable } from "./variables/visible";
 

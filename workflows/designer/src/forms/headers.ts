@@ -1,5 +1,5 @@
 /** A request's headers, which are an object or `Name: value` lines. */
-import { asObject, asText, isBlank, isObject, sameText, type Value } from "./json";
+import { asObject, asText, isBlank, isObject, sameText, type Value } from "../model/json";
 
 const LINE = /^[ \t]*content-type[ \t]*:(.*)$/im;
 

@@ -1,6 +1,8 @@
 /** The small pieces that every form is made of. */
-import { ChevronRight, type LucideIcon, Plus } from "lucide-react";
-import { type ReactNode, useId, useState } from "react";
+
+import { ChevronRight, Plus } from "lucide-react";
+import { type ComponentProps, type ReactNode, useId, useState } from "react";
+import { IconButton as PanelButton } from "../parts/buttons";
 import { useForm } from "./context";
 import { useHasUnapplied } from "./inputs/entry";
 import { ProblemCount, problemsWithin } from "./Problems";
@@ -17,28 +19,9 @@ export function Prose({ text, id }: { text: string; id?: string }) {
   );
 }
 
-interface IconButtonProps {
-  icon: LucideIcon;
-  label: string;
-  onClick: () => void;
-  pressed?: boolean;
-  disabled?: boolean;
-}
-
-export function IconButton({ icon: Icon, label, onClick, pressed, disabled }: IconButtonProps) {
-  return (
-    <button
-      type="button"
-      className="form-icon"
-      title={label}
-      aria-label={label}
-      aria-pressed={pressed}
-      disabled={disabled}
-      onClick={onClick}
-    >
-      <Icon size={15} />
-    </button>
-  );
+/** Smaller than the one of the panels. */
+export function IconButton(props: ComponentProps<typeof PanelButton>) {
+  return <PanelButton className="form-icon" size={15} {...props} />;
 }
 
 export function AddButton({ label, onClick }: { label: string; onClick: () => void }) {

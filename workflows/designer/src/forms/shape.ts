@@ -1,8 +1,18 @@
 /** A JSON Schema, reduced to what decides how a value is edited. */
-import { isListOrObject } from "../model/json";
+
+import type { Value } from "../model/json";
+import {
+  asBoolean,
+  asList,
+  asObject,
+  asText,
+  hasTemplate,
+  isBlank,
+  isListOrObject,
+  isObject,
+  sameText,
+} from "../model/json";
 import type { Json, JsonObject } from "../types";
-import type { Value } from "./json";
-import { asBoolean, asList, asObject, asText, hasTemplate, isBlank, isObject, sameText } from "./json";
 import { capitalized } from "./words";
 
 export type Kind =

@@ -1,6 +1,7 @@
 /** Fields whose control follows from the values beside them. */
+
+import { asList, asObject, asText, isBlank } from "../model/json";
 import type { JsonObject } from "../types";
-import { asList, asObject, asText, isBlank } from "./json";
 import type { Shape } from "./shape";
 
 function ofInputType({ type, options }: JsonObject): Partial<Shape> {

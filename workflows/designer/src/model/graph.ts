@@ -127,6 +127,14 @@ export function allNodes(graph: Definition): DefinitionNode[] {
   return graph.nodes.flatMap((node) => [node, ...allNodes(bodyOf(node) ?? EMPTY_GRAPH)]);
 }
 
+/** The node itself, and all that its edges lead to, at any distance. */
+export function reachableFrom(graph: Definition, start: string): Set<string> {
+  const outgoing = Map.groupBy(graph.edges, (edge) => edge.source);
+  const reached = new Set([start]);
+  for (const id of reached) for (const edge of outgoing.get(id) ?? []) reached.add(edge.target);
+  return reached;
+}
+
 export function mapNodes(graph: Definition, change: (node: DefinitionNode) => DefinitionNode): Definition {
   return { ...graph, nodes: graph.nodes.map(change) };
 }

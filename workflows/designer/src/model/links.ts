@@ -1,4 +1,5 @@
 /** Drawing, changing and removing edges. */
+
 import type { Definition, DefinitionEdge, DefinitionNode, JsonObject } from "../types";
 import {
   cached,
@@ -8,6 +9,7 @@ import {
   mapNodes,
   nodesById,
   patched,
+  reachableFrom,
   textOf,
   typeOf,
   withData,
@@ -29,10 +31,7 @@ export function meaningOf(edge: DefinitionEdge, source?: DefinitionNode): Outcom
 
 export function canConnect(graph: Definition, source: string, target: string): boolean {
   if (graph.edges.some((edge) => edge.source === source && edge.target === target)) return false;
-  const outgoing = Map.groupBy(graph.edges, (edge) => edge.source);
-  const reached = new Set([target]);
-  for (const id of reached) for (const edge of outgoing.get(id) ?? []) reached.add(edge.target);
-  return !reached.has(source);
+  return !reachableFrom(graph, target).has(source);
 }
 
 export function connect(graph: Definition, source: string, target: string, outcome: Outcome): Definition {

@@ -1,4 +1,5 @@
 /** Making, moving and removing nodes. */
+
 import type { Definition, DefinitionEdge, DefinitionNode, JsonObject, NodeTypeInfo } from "../types";
 import {
   type Box,
@@ -11,6 +12,7 @@ import {
   nodesById,
   type Point,
   positionOf,
+  reachableFrom,
   type Size,
   STEP_SIZE,
   withData,
@@ -107,9 +109,7 @@ export function carryControlPoints(
 
 /** Moves a step and all that follow it one column to the right. */
 export function makeRoomAt(graph: Definition, id: string): Definition {
-  const outgoing = Map.groupBy(graph.edges, (edge) => edge.source);
-  const following = new Set([id]);
-  for (const each of following) for (const edge of outgoing.get(each) ?? []) following.add(edge.target);
+  const following = reachableFrom(graph, id);
   const moves = new Map<string, Move>();
   for (const node of graph.nodes.filter((each) => each.position && following.has(each.id))) {
     const { x, y } = positionOf(node);

@@ -1,7 +1,8 @@
 /** Lasting states that the user has to know of, each with the way out of it. */
+
 import { X } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
-import { IconButton } from "../parts/IconButton";
+import { Button, IconButton } from "../parts/buttons";
 import { moment } from "../parts/words";
 import { goTo, openScope, select } from "../state/editing";
 import { openTab } from "../state/runs";
@@ -18,14 +19,6 @@ function Banner({ tone, text, children }: { tone: string; text: string; children
       <span>{text}</span>
       {children}
     </div>
-  );
-}
-
-function Action({ onClick, children }: { onClick: () => void; children: string }) {
-  return (
-    <button type="button" className="btn" onClick={onClick}>
-      {children}
-    </button>
   );
 }
 
@@ -49,7 +42,7 @@ function Trouble() {
       )}
       {trouble === "gone" && (
         <Banner tone="bad" text="This workflow has been deleted, or you may no longer see it.">
-          <Action onClick={downloadDraft}>Download what is on the canvas</Action>
+          <Button onClick={downloadDraft}>Download what is on the canvas</Button>
         </Banner>
       )}
       {atRisk && (
@@ -80,15 +73,15 @@ function Lock() {
           text={`${holder} has been editing this workflow since ${moment(checkedOutAt)}, so it is read-only for you.`}
         >
           {capabilities.canAdmin && (
-            <Action onClick={() => update({ dialog: { kind: "breakLock" } })}>Break the lock</Action>
+            <Button onClick={() => update({ dialog: { kind: "breakLock" } })}>Break the lock</Button>
           )}
         </Banner>
       )}
       {!holds && dirty && (
         <Banner tone="warning" text="You no longer hold the lock. Your unsaved changes are still here.">
-          {!holder && <Action onClick={lock}>Take the lock again</Action>}
-          <Action onClick={downloadDraft}>Download them</Action>
-          <Action onClick={loadTheirs}>Discard them</Action>
+          {!holder && <Button onClick={lock}>Take the lock again</Button>}
+          <Button onClick={downloadDraft}>Download them</Button>
+          <Button onClick={loadTheirs}>Discard them</Button>
         </Banner>
       )}
       {holds && dirty && version > basedOn && (
@@ -96,8 +89,8 @@ function Lock() {
           tone="warning"
           text={`Version ${version} was saved while you were changing version ${basedOn}. The history keeps it either way.`}
         >
-          <Action onClick={keepMine}>Go on with mine</Action>
-          <Action onClick={loadTheirs}>Discard mine</Action>
+          <Button onClick={keepMine}>Go on with mine</Button>
+          <Button onClick={loadTheirs}>Discard mine</Button>
         </Banner>
       )}
     </>
@@ -117,10 +110,10 @@ function LeftOver() {
       text={`This browser has unsaved changes of yours to version ${leftOver.basedOn}.${since}`}
     >
       {(holds || !checkedOutByUserId) && (
-        <Action onClick={async () => (await lock()) && restoreLeftOver()}>Restore them</Action>
+        <Button onClick={async () => (await lock()) && restoreLeftOver()}>Restore them</Button>
       )}
-      <Action onClick={() => download(leftOver.name, leftOver.definitionJson)}>Download them</Action>
-      <Action onClick={dropLeftOver}>Discard them</Action>
+      <Button onClick={() => download(leftOver.name, leftOver.definitionJson)}>Download them</Button>
+      <Button onClick={dropLeftOver}>Discard them</Button>
     </Banner>
   );
 }
@@ -136,8 +129,8 @@ function UnappliedTexts() {
   const outOfSight = [...useDesigner((s) => s.unapplied)].filter(([, each]) => !each.isShown);
   return outOfSight.map(([key, each]) => (
     <Banner key={key} tone="warning" text={unappliedInWords(each)}>
-      <Action onClick={() => show(each.subject)}>Show it</Action>
-      <Action onClick={() => setUnapplied(key, undefined)}>Discard it</Action>
+      <Button onClick={() => show(each.subject)}>Show it</Button>
+      <Button onClick={() => setUnapplied(key, undefined)}>Discard it</Button>
     </Banner>
   ));
 }

@@ -1,9 +1,11 @@
 /** Asked when a change makes it unclear whether a step needs all its incoming edges. */
+
 import { useState } from "react";
 import { JoinChoice } from "../forms/JoinChoice";
 import { labelOf, nodesById, withData } from "../model/graph";
 import { activeEdgesInto } from "../model/joins";
 import { describeCondition, meaningOf } from "../model/links";
+import { Button } from "../parts/buttons";
 import { Modal } from "../parts/Modal";
 import { replaceNode } from "../state/editing";
 import { shownGraph, state, update, useDesigner } from "../state/store";
@@ -48,12 +50,10 @@ export function JoinQuestion({ id }: { id: string }) {
         <JoinChoice join={join} onChange={setJoin} />
         <p className="np-quiet">Either way it waits for every step before it. You can change this later.</p>
         <footer>
-          <button type="button" className="btn" onClick={next}>
-            Decide later
-          </button>
-          <button type="submit" className="btn primary">
+          <Button onClick={next}>Decide later</Button>
+          <Button type="submit" tone="primary">
             Apply
-          </button>
+          </Button>
         </footer>
       </form>
     </Modal>

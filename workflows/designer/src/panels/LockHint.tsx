@@ -1,4 +1,5 @@
 import { Pencil } from "lucide-react";
+import { Button } from "../parts/buttons";
 import { useDesigner } from "../state/store";
 import { lock } from "../state/workflow";
 
@@ -12,9 +13,9 @@ export function LockHint() {
   return (
     <p className="np-lock-hint note">
       You are only viewing.
-      <button type="button" className="btn" disabled={isBusy} onClick={lock}>
-        <Pencil size={14} /> Start editing
-      </button>
+      <Button icon={Pencil} disabled={isBusy} onClick={lock}>
+        Start editing
+      </Button>
     </p>
   );
 }

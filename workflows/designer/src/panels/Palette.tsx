@@ -1,7 +1,7 @@
 import { PanelLeftClose, PanelLeftOpen } from "lucide-react";
 import { useState } from "react";
+import { IconButton } from "../parts/buttons";
 import { matching } from "../parts/Chooser";
-import { IconButton } from "../parts/IconButton";
 import { moveFocus } from "../parts/Menu";
 import { TypeIcon } from "../parts/TypeIcon";
 import { SCOPE_MEANINGS, SCOPES } from "../parts/words";

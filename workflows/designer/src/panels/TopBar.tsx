@@ -2,7 +2,7 @@ import { Bug, ChevronDown, Drama, Ellipsis, Pencil, Play } from "lucide-react";
 import { type ReactNode, useCallback, useState } from "react";
 import { commands, keyOf } from "../commands";
 import type { Point } from "../model/graph";
-import { IconButton } from "../parts/IconButton";
+import { Button, IconButton } from "../parts/buttons";
 import { Menu } from "../parts/Menu";
 import { askToRun, openTab } from "../state/runs";
 import { page, WORKFLOW_LIST, workflowPage } from "../state/server";
@@ -94,37 +94,34 @@ function RunButtons() {
   return (
     <>
       {capabilities.canEdit && (
-        <button
-          type="button"
-          className="btn"
+        <Button
+          icon={Drama}
           disabled={isBusy}
           title="Try it without touching anything outside"
           onClick={rehearse}
         >
-          <Drama size={14} /> Rehearse
-        </button>
+          Rehearse
+        </Button>
       )}
       {capabilities.canEdit && (
-        <button
-          type="button"
-          className="btn"
+        <Button
+          icon={Bug}
           disabled={off}
           title={why ?? "Run, and pause at breakpoints"}
           onClick={() => askToRun({ draft, debug: true })}
         >
-          <Bug size={14} /> Debug
-        </button>
+          Debug
+        </Button>
       )}
       <span className="np-joined">
-        <button
-          type="button"
-          className="btn"
+        <Button
+          icon={Play}
           disabled={off}
           title={why ?? keyOf(commands.run)}
           onClick={() => askToRun({ draft, debug: false })}
         >
-          <Play size={14} /> {draft ? "Run draft" : "Run"}
-        </button>
+          {draft ? "Run draft" : "Run"}
+        </Button>
         {draft && isEnabled && (
           <MenuButton label="More ways to run" icon={<ChevronDown size={14} />}>
             <Item onClick={() => askToRun({ draft: false, debug: false })}>Run the published version</Item>
@@ -144,21 +141,20 @@ function EditButtons() {
   if (!capabilities.canEdit || (checkedOutByUserId && !holds)) return null;
   const isNew = version !== publishedVersion;
   const publish = (
-    <button
-      type="button"
-      className={holds ? "btn primary" : "btn"}
+    <Button
+      tone={holds ? "primary" : undefined}
       disabled={isBusy || !(dirty || isNew)}
       onClick={open({ kind: "publish" })}
     >
       Publish
-    </button>
+    </Button>
   );
   if (holds) {
     return (
       <>
-        <button type="button" className="btn" title={keyOf(commands.save)} disabled={isBusy} onClick={save}>
+        <Button title={keyOf(commands.save)} disabled={isBusy} onClick={save}>
           Save
-        </button>
+        </Button>
         {publish}
       </>
     );
@@ -166,14 +162,14 @@ function EditButtons() {
   return (
     <>
       {isNew && !dirty && publish}
-      <button
-        type="button"
-        className="btn primary"
+      <Button
+        icon={Pencil}
+        tone="primary"
         disabled={isBusy}
         onClick={async () => (await lock()) && openTab("editor")}
       >
-        <Pencil size={14} /> Edit
-      </button>
+        Edit
+      </Button>
     </>
   );
 }

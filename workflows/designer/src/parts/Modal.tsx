@@ -2,7 +2,7 @@ import { X } from "lucide-react";
 import { type ReactNode, useLayoutEffect, useRef } from "react";
 import { focusSelection } from "../canvas/view";
 import { update, useDesigner } from "../state/store";
-import { IconButton } from "./IconButton";
+import { Button, IconButton } from "./buttons";
 
 export const closeDialog = () => update({ dialog: null });
 
@@ -69,12 +69,10 @@ export function FormModal({ title, action, onSubmit, children, isBlocked }: Form
           </p>
         )}
         <footer>
-          <button type="button" className="btn" onClick={closeDialog}>
-            Cancel
-          </button>
-          <button type="submit" className="btn primary" disabled={isBusy || isBlocked}>
+          <Button onClick={closeDialog}>Cancel</Button>
+          <Button type="submit" tone="primary" disabled={isBusy || isBlocked}>
             {action}
-          </button>
+          </Button>
         </footer>
       </form>
     </Modal>

@@ -1,39 +1,26 @@
 import { ChevronLeft, ChevronRight, ChevronsRight } from "lucide-react";
-import { IconButton } from "./IconButton";
+import { IconButton } from "./buttons";
 
-export function Pager({
-  page,
-  pages,
-  onTurn,
-}: {
+interface Props {
   page: number;
   pages: number;
   onTurn: (page: number) => void;
-}) {
+}
+
+export function Pager({ page, pages, onTurn }: Props) {
   if (pages < 2) return null;
+  const turnTo = (other: number) => ({
+    disabled: other === page || other < 1 || other > pages,
+    onClick: () => onTurn(other),
+  });
   return (
     <div className="np-pager">
-      <IconButton
-        icon={ChevronLeft}
-        label="Previous page"
-        disabled={page <= 1}
-        onClick={() => onTurn(page - 1)}
-      />
+      <IconButton icon={ChevronLeft} label="Previous page" {...turnTo(page - 1)} />
       <span>
         Page {page} of {pages}
       </span>
-      <IconButton
-        icon={ChevronRight}
-        label="Next page"
-        disabled={page >= pages}
-        onClick={() => onTurn(page + 1)}
-      />
-      <IconButton
-        icon={ChevronsRight}
-        label="Last page"
-        disabled={page >= pages}
-        onClick={() => onTurn(pages)}
-      />
+      <IconButton icon={ChevronRight} label="Next page" {...turnTo(page + 1)} />
+      <IconButton icon={ChevronsRight} label="Last page" {...turnTo(pages)} />
     </div>
   );
 }

@@ -1,6 +1,8 @@
 /** For a step that is paused: what it can see, and how to go on. */
+
 import { Play, Square, StepForward } from "lucide-react";
 import { useState } from "react";
+import { Button } from "../parts/buttons";
 import { resume } from "../state/runs";
 import type { JsonObject } from "../types";
 import { type Overrides, valuesOf } from "./overrides";
@@ -17,25 +19,15 @@ export function Debugger({ stepId, variables }: { stepId: string; variables: Jso
   return (
     <>
       <div className="buttons np-debug-buttons">
-        <button
-          type="button"
-          className="btn primary"
-          title="Run up to the next breakpoint"
-          {...go("continue")}
-        >
-          <Play size={14} /> Continue
-        </button>
-        <button
-          type="button"
-          className="btn"
-          title="Run this step, and pause before the next"
-          {...go("stepOver")}
-        >
-          <StepForward size={14} /> Step over
-        </button>
-        <button type="button" className="btn danger" title="Cancel the run" {...go("stop")}>
-          <Square size={14} /> Stop
-        </button>
+        <Button icon={Play} tone="primary" title="Run up to the next breakpoint" {...go("continue")}>
+          Continue
+        </Button>
+        <Button icon={StepForward} title="Run this step, and pause before the next" {...go("stepOver")}>
+          Step over
+        </Button>
+        <Button icon={Square} tone="danger" title="Cancel the run" {...go("stop")}>
+          Stop
+        </Button>
       </div>
       <section className="np-text" aria-label="Variables">
         <header>

@@ -1,6 +1,6 @@
 import { useEffect, useState } from "react";
+import { RunBadge } from "../parts/badges";
 import { Pager } from "../parts/Pager";
-import { RunBadge } from "../parts/Status";
 import { useAnswer, useTicks } from "../parts/useAnswer";
 import { moment, timeTaken } from "../parts/words";
 import { openRun } from "../state/runs";

@@ -1,8 +1,9 @@
 /** The watched run in one line. */
+
 import { ExternalLink, X } from "lucide-react";
 import type { MouseEvent, ReactNode } from "react";
-import { IconButton } from "../parts/IconButton";
-import { RunBadge } from "../parts/Status";
+import { RunBadge } from "../parts/badges";
+import { Button, IconButton } from "../parts/buttons";
 import { timeTaken } from "../parts/words";
 import { goTo, openScope } from "../state/editing";
 import { cancel, closeRun, openRun, runAddress } from "../state/runs";
@@ -77,9 +78,9 @@ export function RunStrip() {
         </RunLink>
       )}
       {canRun && isLive(run.status) && (
-        <button type="button" className="btn danger" onClick={cancel}>
+        <Button tone="danger" onClick={cancel}>
           Cancel run
-        </button>
+        </Button>
       )}
       <a className="np-icon-button" href={runPage(run.id)} aria-label="The run's page" title="The run's page">
         <ExternalLink size={15} />

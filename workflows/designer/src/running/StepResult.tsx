@@ -1,6 +1,6 @@
 import { useState } from "react";
+import { StatusBadge, StepBadge } from "../parts/badges";
 import { Pager } from "../parts/Pager";
-import { StatusBadge, StepBadge } from "../parts/Status";
 import { useAnswer, useTicks } from "../parts/useAnswer";
 import { counted, moment, timeTaken } from "../parts/words";
 import { isLive, page, type Status, type Step, stepPage, type TextPage } from "../state/server";

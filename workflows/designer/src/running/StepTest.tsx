@@ -1,9 +1,11 @@
 /** Runs one step by itself, with the data of an earlier run. */
+
 import { FlaskConical } from "lucide-react";
 import { useState } from "react";
 import { messageOf, request } from "../api";
 import { bodyOf, EMPTY_GRAPH, graphAt, nodesById } from "../model/graph";
 import { variablesIn } from "../model/templates";
+import { Button } from "../parts/buttons";
 import { Field } from "../parts/Field";
 import { moment } from "../parts/words";
 import { progressOf } from "../state/runs";
@@ -114,9 +116,9 @@ export function StepTest({ node }: { node: DefinitionNode }) {
         placeholder={runId ? "As in that run" : "A value for this test"}
       />
       <div className="buttons">
-        <button type="button" className="btn primary" disabled={outcome.isRunning || !values} onClick={start}>
-          <FlaskConical size={14} /> {outcome.isRunning ? "Running…" : "Test this step"}
-        </button>
+        <Button icon={FlaskConical} tone="primary" disabled={outcome.isRunning || !values} onClick={start}>
+          {outcome.isRunning ? "Running…" : "Test this step"}
+        </Button>
       </div>
       {outcome.error && (
         <p className="np-message bad" role="alert">

@@ -1,7 +1,7 @@
 /** When each step ran. A bar is placed by CSS from two variables, so a poll redraws only the rows that changed. */
 import { type CSSProperties, memo } from "react";
 import { EMPTY_GRAPH, graphAt, labelOf, nodesById } from "../model/graph";
-import { StepBadge } from "../parts/Status";
+import { StepBadge } from "../parts/badges";
 import { useAnswer } from "../parts/useAnswer";
 import { timeTaken } from "../parts/words";
 import { goTo, openScope } from "../state/editing";

@@ -2,7 +2,7 @@
 import { Undo2 } from "lucide-react";
 import { useId, useState } from "react";
 import { type Entry, entryOf } from "../model/entries";
-import { IconButton } from "../parts/IconButton";
+import { IconButton } from "../parts/buttons";
 import { TypeSelect } from "../parts/TypeSelect";
 import type { JsonObject } from "../types";
 import { type Overrides, readOverride } from "./overrides";

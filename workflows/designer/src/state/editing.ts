@@ -17,7 +17,7 @@ import {
 import { addGroup, settleInGroups } from "../model/groups";
 import { connect, followFailureEdges, insertOnEdge } from "../model/links";
 import { freePlace, makeRoomAt, newNote, newStep, remove, STEP_PITCH } from "../model/nodes";
-import { readDefinition } from "../model/text";
+import { readDefinition } from "../model/reading";
 import type { Definition, DefinitionNode, NodeTypeInfo } from "../types";
 import { say } from "./feedback";
 import { edit } from "./history";

@@ -1,6 +1,6 @@
 /** Loading, locking, saving and publishing. */
 import { ApiError, request } from "../api";
-import { readDefinition } from "../model/text";
+import { readDefinition } from "../model/reading";
 import { attempt, noteTrouble, say } from "./feedback";
 import { DESIGNER_API, WORKFLOW_API, type Workflow } from "./server";
 import { holdsLock, isDirty, state, update } from "./store";

@@ -1,12 +1,12 @@
 /** The visual builder: comparisons, in groups of all or any, each of which can be negated. */
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
+import { asList, asObject, isBlank, sameText, type Value, withKey } from "../../model/json";
 import type { Json, JsonObject } from "../../types";
 import { type Change, type ControlProps, useForm } from "../context";
 import { JsonControl } from "../fields/JsonControl";
 import { useRowFocus, useRowKeys } from "../fields/rows";
 import { optionOf, TextInput } from "../inputs/TextInput";
-import { asList, asObject, isBlank, sameText, type Value, withKey } from "../json";
 import { Problems } from "../Problems";
 import { AddButton, IconButton } from "../parts";
 import { ANYTHING } from "../shape";

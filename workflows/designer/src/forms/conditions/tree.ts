@@ -1,7 +1,8 @@
 /** Condition trees as workflows/definition/conditions.py reads them. */
+
+import { asObject, asText, isObject, sameText, type Value } from "../../model/json";
 import { joinPath, keyPart, NAME, PART } from "../../model/templates";
 import type { JsonObject } from "../../types";
-import { asObject, asText, isObject, sameText, type Value } from "../json";
 
 export const BINARY = {
   "==": "equals",

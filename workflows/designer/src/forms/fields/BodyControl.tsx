@@ -1,7 +1,7 @@
 import { Workflow } from "lucide-react";
 import { useEffect, useState } from "react";
+import { asList, asObject, isObject } from "../../model/json";
 import { type ControlProps, useForm } from "../context";
-import { asList, asObject, isObject } from "../json";
 
 /** A loop's own graph, which is drawn on the canvas. */
 export function BodyControl({ value, path, onChange }: ControlProps) {

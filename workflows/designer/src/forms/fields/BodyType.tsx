@@ -1,7 +1,7 @@
 import { useId } from "react";
+import type { Value } from "../../model/json";
 import { useForm } from "../context";
 import { areEditable, contentTypeOf, withContentType } from "../headers";
-import type { Value } from "../json";
 
 const TYPES = new Map([
   ["", "JSON"],

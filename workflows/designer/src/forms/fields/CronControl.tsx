@@ -1,9 +1,9 @@
 import { useEffect, useState } from "react";
+import { asText, hasTemplate } from "../../model/json";
 import { momentInZone } from "../../parts/words";
 import type { ControlProps } from "../context";
 import { useFetched } from "../fetched";
 import { TextInput } from "../inputs/TextInput";
-import { asText, hasTemplate } from "../json";
 import { textProps } from "./scalars";
 
 const TYPING_PAUSE_MS = 400;

@@ -1,12 +1,13 @@
 /** Chooses the control for a value, and puts label, description and problems around it. */
+
 import { Braces, FileJson } from "lucide-react";
 import { type ComponentType, type ReactNode, useId, useState } from "react";
-import { isListOrObject } from "../../model/json";
+import { isBlank, isListOrObject, isObject, type Value } from "../../model/json";
+import { isError } from "../../model/problems";
 import { ConditionControl } from "../conditions/ConditionControl";
 import { type ControlProps, type FieldProps, useForm } from "../context";
 import { useUnapplied } from "../inputs/entry";
-import { isBlank, isObject, type Value } from "../json";
-import { blocks, Problems, problemsWithin } from "../Problems";
+import { Problems, problemsWithin } from "../Problems";
 import { IconButton, Prose } from "../parts";
 import { fits, type Shape } from "../shape";
 import { BodyControl } from "./BodyControl";
@@ -101,7 +102,7 @@ export function PlainField(props: Props) {
     "aria-label": bare ? label : undefined,
     "aria-describedby": `${id}-problems ${id}-help`,
     "aria-required": required,
-    "aria-invalid": problemsWithin(problems, [path]).some(blocks),
+    "aria-invalid": problemsWithin(problems, [path]).some(isError),
   };
   const Name = group || hasOwnName ? "span" : "label";
   const help = !bare && <Prose id={`${id}-help`} text={shape.description} />;
@@ -123,7 +124,7 @@ export function PlainField(props: Props) {
             <IconButton
               icon={Braces}
               label="Use a template"
-              pressed={Control === TextControl}
+              aria-pressed={Control === TextControl}
               onClick={() => toggle(TextControl)}
             />
           )}
@@ -131,7 +132,7 @@ export function PlainField(props: Props) {
             <IconButton
               icon={FileJson}
               label="Edit as JSON"
-              pressed={Control === JsonControl}
+              aria-pressed={Control === JsonControl}
               disabled={Control === JsonControl && (!isShowable || hasUnappliedJson)}
               onClick={() => toggle(JsonControl)}
             />

@@ -1,8 +1,8 @@
 import { ArrowDown, ArrowUp, X } from "lucide-react";
 import { useState } from "react";
+import { asList, asObject, asText, isBlank, isObject, sameText } from "../../model/json";
 import type { Json } from "../../types";
 import { type ControlProps, useForm } from "../context";
-import { asList, asObject, asText, isBlank, isObject, sameText } from "../json";
 import { Problems } from "../Problems";
 import { AddButton, Fold, IconButton } from "../parts";
 import { ANYTHING, choiceLabel, fits, type Shape } from "../shape";

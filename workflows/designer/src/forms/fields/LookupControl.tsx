@@ -1,5 +1,5 @@
+import { asObject, asText, isBlank } from "../../model/json";
 import { type ControlProps, useForm } from "../context";
-import { asObject, asText, isBlank } from "../json";
 import { Problems } from "../Problems";
 import { Prose } from "../parts";
 import { SHARED_KEYS, type Shape, shapeOf } from "../shape";

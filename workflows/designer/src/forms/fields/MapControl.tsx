@@ -1,11 +1,10 @@
 import { X } from "lucide-react";
-import { parseJson } from "../../model/json";
+import { asObject, parseJson, sameText } from "../../model/json";
 import type { Json } from "../../types";
 import { type ControlProps, useForm } from "../context";
 import { useFetched } from "../fetched";
 import { useDraft } from "../inputs/draft";
 import { useHeld } from "../inputs/entry";
-import { asObject, sameText } from "../json";
 import { Problems } from "../Problems";
 import { AddButton, IconButton } from "../parts";
 import { ANYTHING } from "../shape";

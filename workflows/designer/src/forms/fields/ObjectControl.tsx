@@ -1,8 +1,8 @@
 import { X } from "lucide-react";
 import { Fragment } from "react";
+import { asObject, asText, isObject, type Value, withKey } from "../../model/json";
 import type { JsonObject, Problem } from "../../types";
 import { type FieldProps, useForm } from "../context";
-import { asObject, asText, isObject, type Value, withKey } from "../json";
 import { Problems, problemsWithin } from "../Problems";
 import { IconButton } from "../parts";
 import { ANYTHING, isRequired, isUsed, type Property, type Shape, withLabels } from "../shape";

@@ -1,10 +1,10 @@
 import { ExternalLink } from "lucide-react";
+import { asText, hasTemplate, sameText } from "../../model/json";
 import { type ControlProps, useForm } from "../context";
 import { useFetched } from "../fetched";
 import { useDraft } from "../inputs/draft";
 import type { Option } from "../inputs/OptionList";
 import { TextInput } from "../inputs/TextInput";
-import { asText, hasTemplate, sameText } from "../json";
 import { choiceLabel } from "../shape";
 import { singular } from "../words";
 import { textProps } from "./scalars";

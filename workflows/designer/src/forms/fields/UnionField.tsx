@@ -1,9 +1,9 @@
 import { useState } from "react";
 import { readEntry } from "../../model/entries";
+import { isBlank, type Value } from "../../model/json";
 import { setUnapplied } from "../../state/unapplied";
 import { useForm } from "../context";
 import { useUnapplied } from "../inputs/entry";
-import { isBlank, type Value } from "../json";
 import { fits, type Kind, type Shape } from "../shape";
 import { PlainField, type Props } from "./Field";
 

@@ -2,11 +2,10 @@
 import { Eye, EyeOff } from "lucide-react";
 import { useState } from "react";
 import { readEntry } from "../../model/entries";
-import { isListOrObject, isNumber } from "../../model/json";
+import { asBoolean, asText, isBlank, isListOrObject, isNumber, sameText, type Value } from "../../model/json";
 import { type ControlProps, useForm } from "../context";
 import { CodeEditor } from "../inputs/CodeEditor";
 import { TextInput, type TextInputProps } from "../inputs/TextInput";
-import { asBoolean, asText, isBlank, sameText, type Value } from "../json";
 import { IconButton } from "../parts";
 import { choiceLabel } from "../shape";
 
@@ -68,7 +67,7 @@ export function SecretControl(props: ControlProps) {
       <IconButton
         icon={isRevealed ? EyeOff : Eye}
         label="Reveal"
-        pressed={isRevealed}
+        aria-pressed={isRevealed}
         onClick={() => reveal(!isRevealed)}
       />
     </div>

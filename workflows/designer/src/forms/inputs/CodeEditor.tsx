@@ -3,6 +3,7 @@ import { Annotation, Compartment, EditorState, Transaction } from "@codemirror/s
 import { EditorView, placeholder } from "@codemirror/view";
 import { Maximize2 } from "lucide-react";
 import { type ReactNode, useEffect, useRef, useState } from "react";
+import { Button } from "../../parts/buttons";
 import { useForm } from "../context";
 import { IconButton } from "../parts";
 import { basics, templateSupport } from "./editing";
@@ -103,9 +104,9 @@ export function CodeEditor(props: Props) {
             <header>
               <h2>{props.label}</h2>
               {props.takesTemplates && <span className="form-help">Type {"{{"} for variables.</span>}
-              <button type="button" className="btn primary" onClick={() => dialog.current?.close()}>
+              <Button tone="primary" onClick={() => dialog.current?.close()}>
                 Done
-              </button>
+              </Button>
             </header>
             <Editor {...props} takesFocus />
             {props.children}

@@ -1,5 +1,5 @@
 import { useState } from "react";
-import type { Value } from "../json";
+import type { Value } from "../../model/json";
 
 /**
  * What someone typed, where the stored value cannot give it back: half a JSON text, a name for an id.

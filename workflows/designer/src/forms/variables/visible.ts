@@ -1,7 +1,8 @@
 /** The variables that a node or an edge can read, by the rules of workflows/definition/bus.py. */
+
+import { asList, asObject, asText, isObject } from "../../model/json";
 import { isName, joinPath, keyPart } from "../../model/templates";
 import type { Definition, DefinitionNode, NodeTypeInfo } from "../../types";
-import { asList, asObject, asText, isObject } from "../json";
 
 export interface Variable {
   /** What stands between the braces. */

@@ -1,6 +1,8 @@
 /** A status is a symbol and a word as well as a colour. */
+import { isError } from "../model/problems";
 import type { RunRow, Status, Step } from "../state/server";
-import { timeTaken } from "./words";
+import type { Problem } from "../types";
+import { counted, timeTaken } from "./words";
 
 const TONES: Record<Status, string> = {
   Pending: "waiting",
@@ -25,6 +27,21 @@ export function StepBadge({ step }: { step: Step }) {
   return (
     <span title={step.reason || timeTaken(step)}>
       <StatusBadge status={step.status} isPartial={step.isPartial} />
+    </span>
+  );
+}
+
+const MOST_IN_TOOLTIP = 5;
+
+export function ProblemMark({ problems }: { problems: Problem[] }) {
+  if (!problems.length) return null;
+  const errors = problems.filter(isError).length;
+  const lines = problems
+    .slice(0, MOST_IN_TOOLTIP)
+    .map(({ field, message }) => (field ? `${field}: ${message}` : message));
+  return (
+    <span className={`badge np-problem-mark ${errors ? "bad" : "warning"}`} title={lines.join("\n")}>
+      {errors ? counted(errors, "error") : counted(problems.length, "warning")}
     </span>
   );
 }

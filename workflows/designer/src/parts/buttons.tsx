@@ -1,30 +1,44 @@
 import type { LucideIcon } from "lucide-react";
+import type { ComponentProps } from "react";
 import { type CommandName, commands, isPossible, keyOf } from "../commands";
 import { useDesigner } from "../state/store";
 
-interface Props {
+interface ButtonProps extends ComponentProps<"button"> {
+  icon?: LucideIcon;
+  tone?: "primary" | "danger";
+}
+
+export function Button({ icon: Icon, tone, children, ...rest }: ButtonProps) {
+  return (
+    <button type="button" className={tone ? `btn ${tone}` : "btn"} {...rest}>
+      {Icon && <Icon size={14} />} {children}
+    </button>
+  );
+}
+
+interface IconButtonProps extends ComponentProps<"button"> {
   icon: LucideIcon;
   label: string;
   onClick: () => void;
   shortcut?: string;
-  disabled?: boolean;
+  size?: number;
 }
 
-export function IconButton({ icon: Icon, label, onClick, shortcut, disabled }: Props) {
+export function IconButton({ icon: Icon, label, onClick, shortcut, size = 16, ...rest }: IconButtonProps) {
   return (
     <button
       type="button"
       className="np-icon-button"
       aria-label={label}
       title={shortcut ? `${label} (${shortcut})` : label}
-      disabled={disabled}
+      {...rest}
       onClick={(event) => {
         // On the canvas, the click would also select what the button sits on.
         event.stopPropagation();
         onClick();
       }}
     >
-      <Icon size={16} />
+      <Icon size={size} />
     </button>
   );
 }

@@ -1,3 +1,0 @@
-export { loadNodeTypes } from "./catalog";
-export { EdgeForm } from "./EdgeForm";
-export { NodeForm } from "./NodeForm";
