@@ -97,7 +97,7 @@ class BranchChecker:
         if (node_type := self._types.get(node.type)) is None:
             return False
         try:
-            config = node_type.Config.read(node.config)
+            config = node_type.Config.from_written(node.config)
         except ValidationError:
             # A template may stand where the type decides it.
             return node_type.category == "action" or bool(node_type.workflow_key)

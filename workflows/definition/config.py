@@ -36,7 +36,7 @@ class Settings(BaseModel):
     model_config = ConfigDict(alias_generator=to_camel, frozen=True, allow_inf_nan=False)
 
     @classmethod
-    def read(cls, written: Mapping[str, Json]) -> Self:
+    def from_written(cls, written: Mapping[str, Json]) -> Self:
         """The settings as a form wrote them, with no template expanded. Raises ValidationError."""
         return cls.model_validate(without_blanks(cls, written))
 

@@ -28,7 +28,7 @@ def winners_needed(node: Node) -> int | None:
         return None
     given = {key: node.config.get(key) for key in ("mode", "requiredCount")}
     try:
-        config = JunctionConfig.read(given)
+        config = JunctionConfig.from_written(given)
     except ValidationError:
         return None
     return {"waitAll": None, "waitAny": 1, "waitNofM": max(1, config.required_count)}[config.mode]

@@ -79,9 +79,9 @@ def _add_labels(schema: Schema) -> None:
         _add_labels(field)
     for part in _parts(schema):
         _add_labels(part)
-    names = [*schema.get("enum", ()), schema.get("const"), schema.get("x-pick")]
+    names = [*schema.get("enum", ()), schema.get("const", ""), schema.get("x-pick", "")]
     # Only camelCase is spelled out: `SHA256` and `files_read` are names.
-    if labels := {name: _phrase(_words(name)) for name in names if _CAMEL_CASE.fullmatch(str(name))}:
+    if labels := {name: _phrase(_words(name)) for name in map(str, names) if _CAMEL_CASE.fullmatch(name)}:
         schema["x-labels"] = labels | schema.get("x-labels", {})
 
 

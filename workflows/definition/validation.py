@@ -172,7 +172,7 @@ class _Checker:
         if (lookup_type := self.types.get(lookup.type)) is None:
             return
         with suppress(ValidationError):
-            config = lookup_type.Config.read(lookup.config)
+            config = lookup_type.Config.from_written(lookup.config)
             if lookup_type.category != "action" or not lookup_type.reads_only(config):
                 message = "must be an activity that only reads"
                 yield Problem(Level.ERROR, "invalid-config", message, node.id, field="config.once.lookup")

@@ -28,7 +28,7 @@ class Endpoint:
 
     def config(self) -> WebhookTrigger.Config:
         try:
-            return WebhookTrigger.Config.read(self.node.config)
+            return WebhookTrigger.Config.from_written(self.node.config)
         except ValidationError as failure:
             raise Refused(f"Invalid settings: {describe(failure)}") from None
 
