@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from executions.agents.config import AgentStepConfig
 from executions.agents.definitions import AgentDefinition, Member
-from executions.agents.skills import LoadedSkill
+from executions.agents.tools.skills import LoadedSkill
 from workflows.definition.values import compact
 
 _RULES = (

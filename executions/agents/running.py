@@ -5,7 +5,6 @@ Import it only once the AI libraries are loaded.
 
 import socket
 from contextlib import ExitStack
-from dataclasses import asdict
 from datetime import timedelta
 from uuid import uuid4
 
@@ -76,7 +75,7 @@ def _work(config: AgentConfig | TeamConfig, session: Session, logs: Logs) -> Rep
     definitions = config.members if isinstance(config, TeamConfig) else [config.agent]
     toolboxes = {each.id: _toolbox(each, session.step, logs) for each in definitions}
     lead = _lead(config, session, toolboxes)
-    lacking = [(name, why) for name, toolbox in toolboxes.items() for why in toolbox.lacking]
+    lacking = [(name, why) for name, toolbox in toolboxes.items() for why in toolbox.withheld.values()]
     if is_new:
         for name, why in lacking:
             session.journal.add(Kind.NOTICE, name, why)
@@ -120,14 +119,14 @@ def _failed(journal: Journal, error: str, *, cancelled: bool = False) -> Failed:
 
 
 def _params(journal: Journal, outcome: str, reason: str) -> dict[str, Json]:
-    counts = asdict(journal.spent)
+    spent = journal.spent
     return {
         "agentRunId": str(journal.id),
         "outcome": outcome,
         "outcomeReason": reason,
-        "modelCalls": counts["model_calls"],
-        "toolCalls": counts["tool_calls"],
-        "delegations": counts["delegations"],
-        "promptTokens": counts["input_tokens"],
-        "completionTokens": counts["output_tokens"],
+        "modelCalls": spent.model_calls,
+        "toolCalls": spent.tool_calls,
+        "delegations": spent.delegations,
+        "promptTokens": spent.input_tokens,
+        "completionTokens": spent.output_tokens,
     }

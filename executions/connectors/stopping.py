@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 
 
 class Stopped(Exception):
@@ -84,3 +84,23 @@ def within(seconds: float | None, outer: StopToken) -> Iterator[StopToken]:
         raise
     finally:
         timer.cancel()
+
+
+@contextmanager
+def holding(
+    places: threading.Semaphore,
+    stop: StopToken,
+    queued: Callable[[], AbstractContextManager[None]],
+    quiet_seconds: float,
+) -> Iterator[None]:
+    """Holds one of the places. `queued` wraps the wait for it, once that has taken `quiet_seconds`."""
+    stop.check()
+    if not places.acquire(timeout=quiet_seconds):
+        with queued():
+            while not places.acquire(timeout=0.5):
+                stop.check()
+    try:
+        stop.check()
+        yield
+    finally:
+        places.release()

@@ -11,6 +11,7 @@ from django.db import IntegrityError, transaction
 
 from executions.activities.contract import StepContext
 from executions.connectors.sql.database import Database
+from executions.connectors.stopping import holding
 from executions.models import HostSlot
 from executions.remote.waiting import wait_for
 
@@ -42,19 +43,13 @@ def connection_slot(database: Database, step: StepContext) -> AbstractContextMan
     return _gate((database.host, database.port, database.name), cap, step, reason, quiet_seconds=0.5)
 
 
-@contextmanager
-def _gate(key: object, cap: int, step: StepContext, reason: str, quiet_seconds: float = 0) -> Iterator[None]:
+def _gate(
+    key: object, cap: int, step: StepContext, reason: str, quiet_seconds: float = 0
+) -> AbstractContextManager[None]:
     """Lets `cap` of this process's steps through. A wait of up to `quiet_seconds` is not shown."""
     with _gates_lock:
         gate = _gates.setdefault(key, threading.Semaphore(cap))
-    if not gate.acquire(timeout=quiet_seconds):
-        with step.queued(reason):
-            while not gate.acquire(timeout=0.5):
-                step.stop.check()
-    try:
-        yield
-    finally:
-        gate.release()
+    return holding(gate, step.stop, lambda: step.queued(reason), quiet_seconds)
 
 
 def _take(host: str, cap: int, ticket: uuid.UUID, lease_id: uuid.UUID) -> bool:

@@ -7,8 +7,8 @@ from types import SimpleNamespace
 import pytest
 
 from executions.activities.contract import StepError
-from executions.agents.skills import load_skill
 from executions.agents.tools.contract import ToolFailed
+from executions.agents.tools.skills import load_skill
 from tests.support.skills import add_skill, manifest, zipped
 from workflows.resources.skills.package import MOST_BYTES, BadPackage, read_package
 from workflows.resources.verbs import switch_resource

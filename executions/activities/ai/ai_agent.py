@@ -1,7 +1,6 @@
 from collections.abc import Iterable
 
-from executions.activities.ai.agent_steps import AgentActivity
-from executions.agents import written
+from executions.activities.ai.agent_steps import AgentActivity, uses_machine, warnings_about
 from executions.agents.config import AgentConfig
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph, Node
@@ -18,7 +17,7 @@ class AiAgent(AgentActivity):
     Config = AgentConfig
 
     def touches_target(self, node: Node) -> bool:
-        return written.uses_machine(node.config.get("agent"))
+        return uses_machine(node.config.get("agent"))
 
     def check(self, node: Node, graph: Graph) -> Iterable[Problem]:
-        return written.doubts(node, node.config.get("agent"), "config.agent")
+        return warnings_about(node, node.config.get("agent"), "config.agent")

@@ -1,7 +1,11 @@
 from collections.abc import Iterable
 
-from executions.activities.ai.agent_steps import AgentActivity
-from executions.agents import written
+from executions.activities.ai.agent_steps import (
+    AgentActivity,
+    objects_in,
+    uses_machine,
+    warnings_about,
+)
 from executions.agents.config import TeamConfig
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.graph import Graph, Node
@@ -18,13 +22,13 @@ class AiAgentTeam(AgentActivity):
     Config = TeamConfig
 
     def needs(self, node: Node) -> Iterable[Need]:
-        for _, member in written.objects_in(node.config.get("members")):
-            if written.uses_machine(member):
+        for _, member in objects_in(node.config.get("members")):
+            if uses_machine(member):
                 target, credential = (to_text(member.get(key)) for key in ("targetMachineId", "credentialId"))
                 yield Need("target", target.strip(), credential.strip())
         # A member without tools for a machine uses neither its machine nor its credential.
         yield from (need for need in super().needs(node) if need.kind not in ("machine", "credential"))
 
     def check(self, node: Node, graph: Graph) -> Iterable[Problem]:
-        for index, member in written.objects_in(node.config.get("members")):
-            yield from written.doubts(node, member, f"config.members[{index}]")
+        for index, member in objects_in(node.config.get("members")):
+            yield from warnings_about(node, member, f"config.members[{index}]")

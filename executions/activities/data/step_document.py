@@ -1,13 +1,11 @@
-"""What a transform is given: the data bus as one JSON document, and calendars."""
+"""What a transform is given: the data bus as one JSON document."""
 
 import re
 from collections.abc import Mapping, Sequence
 
 from executions.activities.contract import StepContext
-from executions.activities.failures import PermanentError
 from executions.connectors.queries.jsonata_reads import Read
 from workflows.definition.bus import Miss
-from workflows.definition.business_days import BusinessDays
 from workflows.definition.graph import Graph
 from workflows.definition.problems import shorten
 from workflows.definition.references import suggestion
@@ -20,7 +18,6 @@ from workflows.definition.values import (
     StepResult,
     parse_or_missing,
 )
-from workflows.models.calendar import Calendar
 
 # Ways to reach a step without naming it: wildcards, the parent, a bare $ or $$, and the functions that
 # work on the context when they get no object. A false alarm only costs time.
@@ -120,14 +117,6 @@ def _results_by_name(step: StepContext) -> dict[str, StepResult]:
 def _is_exactly_named(name: str, graph: Graph) -> bool:
     is_here = any(name in (node.id, node.alias) for node in graph.named(name))
     return is_here or (graph.around is not None and _is_exactly_named(name, graph.around[0]))
-
-
-def calendar_called(name: str, step: StepContext) -> BusinessDays:
-    days = step.query(lambda: Calendar.objects.business_days(name))
-    if days is None:
-        message = f"There is no calendar called '{shorten(name)}', nor is that a code such as AT or DE-BY."
-        raise PermanentError(message)
-    return days
 
 
 def _entry(result: StepResult, *, only_json: bool) -> dict[str, Json]:

@@ -4,10 +4,7 @@ from pydantic import Field
 
 from executions.activities.contract import Done, Failed, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import (
-    RemoteActivity,
-    require_value,
-)
+from executions.activities.remote import RemoteActivity, require_value
 from executions.connectors.paths import PlainPath
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig

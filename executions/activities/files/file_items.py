@@ -7,10 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import (
-    RemoteActivity,
-    choice_in,
-)
+from executions.activities.remote import RemoteActivity, choice_in
 from executions.connectors.paths import PlainPath, plain_name, plain_path
 from workflows.definition.catalog import OutputType
 from workflows.definition.config import NodeConfig

@@ -58,6 +58,15 @@ function Test-Within([string]$Path, [string]$Folder) {
     ($Path + $Separator).StartsWith($Folder.TrimEnd($Separator[0]) + $Separator, $PathComparison)
 }
 
+function Test-AmongFolders([string]$Path, $Folders) {
+    # One list serves all machines, so it may hold folders that are meant for another system.
+    $absolute = if ($OnWindows) { '^[A-Za-z]:[\\/]' } else { '^/' }
+    foreach ($folder in @($Folders) -match $absolute) {
+        if (Test-Within $Path ([IO.Path]::GetFullPath($folder))) { return $true }
+    }
+    $false
+}
+
 # Windows would read these as something else: a stream, a device, or the name without its last characters.
 function Assert-WindowsName([string]$Path) {
     if ($Path -match '^[A-Za-z]:(?![\\/])') { throw "'$Path' is refused: a slash must follow the drive." }
@@ -79,11 +88,8 @@ function Get-FullPath([string]$Path) {
 
 # Every script that uses this has the allowed roots in its $Arguments.
 function Assert-Allowed([string]$Path) {
-    if ($Arguments.Roots.Count) {
-        # One list serves all machines, so it may hold roots that are meant for another system.
-        $absolute = if ($OnWindows) { '^[A-Za-z]:[\\/]' } else { '^/' }
-        $holding = @($Arguments.Roots) -match $absolute | Where-Object { Test-Within $Path ([IO.Path]::GetFullPath($_)) }
-        if (-not $holding) { throw "'$Path' is outside the folders that NODEPILOT_FILE_ROOTS allows." }
+    if ($Arguments.Roots.Count -and -not (Test-AmongFolders $Path $Arguments.Roots)) {
+        throw "'$Path' is outside the folders that NODEPILOT_FILE_ROOTS allows."
     }
     Assert-NoLink $Path
 }

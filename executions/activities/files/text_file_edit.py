@@ -5,11 +5,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import (
-    RemoteActivity,
-    choice_in,
-    whole_template,
-)
+from executions.activities.remote import RemoteActivity, choice_in, whole_template
 from executions.connectors.paths import PlainPath, plain_name
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig

@@ -1,5 +1,8 @@
+import ipaddress
+import socket
 from typing import Annotated, Literal
 
+import psutil
 from django.conf import settings
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -8,7 +11,6 @@ from executions.activities.failures import PermanentError
 from executions.activities.operation_config import WindowsText
 from executions.activities.remote import RemoteActivity
 from executions.activities.windows.functions import require_windows, run_on_windows
-from executions.activities.windows.this_server import is_this_server
 from executions.remote.targets import target_of
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
@@ -85,3 +87,23 @@ def _words_for(config: PowerManagement.Config) -> list[str]:
         if config.message:
             words += ["/c", config.message]
     return words
+
+
+def is_this_server(hostname: str) -> bool:
+    """Raises OSError if the name does not resolve."""
+    own_name = socket.gethostname().lower()
+    if hostname.lower().removesuffix(".") in (own_name, own_name.partition(".")[0]):
+        return True
+    own = {
+        _address(each.address)
+        for interface in psutil.net_if_addrs().values()
+        for each in interface
+        if each.family in (socket.AF_INET, socket.AF_INET6)
+    }
+    found = (_address(str(entry[4][0])) for entry in socket.getaddrinfo(hostname, None))
+    return any(address.is_loopback or address.is_unspecified or address in own for address in found)
+
+
+def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address:
+    address = ipaddress.ip_address(text.partition("%")[0])
+    return getattr(address, "ipv4_mapped", None) or address

@@ -4,10 +4,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.operation_config import OperationConfig, WindowsText
-from executions.activities.remote import (
-    RemoteActivity,
-    require_value,
-)
+from executions.activities.remote import RemoteActivity, require_value
 from executions.activities.windows.functions import run_on_windows
 from executions.activities.windows.registry_formats import KeyPath, value_read, value_to_write
 from workflows.definition.catalog import catalog

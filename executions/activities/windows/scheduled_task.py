@@ -8,12 +8,7 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.operation_config import OperationConfig, WindowsText
-from executions.activities.remote import (
-    RemoteActivity,
-    choice_in,
-    lone_argument_problems,
-    require_value,
-)
+from executions.activities.remote import RemoteActivity, choice_in, lone_argument_problems, require_value
 from executions.activities.windows.functions import run_on_windows
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.arguments import in_task_arguments

@@ -5,10 +5,7 @@ from pydantic import Field
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.operation_config import OperationConfig, WindowsText
-from executions.activities.remote import (
-    RemoteActivity,
-    choice_in,
-)
+from executions.activities.remote import RemoteActivity, choice_in
 from executions.activities.windows.functions import run_on_windows
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.arguments import in_arguments

@@ -9,11 +9,7 @@ from pydantic import Field, field_validator
 
 from executions.activities.contract import Done, Failed, Failure, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import (
-    RemoteActivity,
-    lone_argument_problems,
-    require_value,
-)
+from executions.activities.remote import RemoteActivity, lone_argument_problems, require_value
 from executions.activities.windows.functions import SCRIPTS
 from executions.connectors.paths import PlainPath, plain_path
 from executions.wording import seconds_text

@@ -8,11 +8,7 @@ from pydantic import AfterValidator, Field, field_validator
 
 from executions.activities.contract import Done, Failed, Failure, Outcome, StepContext
 from executions.activities.operation_config import OperationConfig, WindowsText
-from executions.activities.remote import (
-    RemoteActivity,
-    choice_in,
-    require_value,
-)
+from executions.activities.remote import RemoteActivity, choice_in, require_value
 from executions.activities.windows.functions import run_on_windows
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.wql import in_wql

@@ -1,14 +1,5 @@
 # The paths that an agent may read. It follows paths.ps1, and needs Allowed and Protected in $Arguments.
 
-function Test-AmongFolders([string]$Path, $Folders) {
-    # A list may hold folders that are meant for another system.
-    $absolute = if ($OnWindows) { '^[A-Za-z]:[\\/]' } else { '^/' }
-    foreach ($folder in @($Folders) -match $absolute) {
-        if (Test-Within $Path ([IO.Path]::GetFullPath($folder))) { return $true }
-    }
-    $false
-}
-
 # The lists come first, so that a refusal says nothing about what exists outside them.
 function Resolve-AgentPath([string]$Path) {
     try {

@@ -1,4 +1,4 @@
-"""files_list, files_read and files_search."""
+"""The tools that read files: files_list, files_read and files_search."""
 
 import gzip
 from base64 import b64decode

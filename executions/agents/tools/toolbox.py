@@ -4,13 +4,12 @@ from dataclasses import dataclass, field
 
 from executions.activities.contract import StepContext
 from executions.agents.definitions import FILE_TOOLS, MACHINE_TOOLS, SHELL_TOOLS, AgentDefinition, ToolSetting
-from executions.agents.skills import LoadedSkill, load_skill
 from executions.agents.tools.contract import Refused, Tool
 from executions.agents.tools.files import Files
 from executions.agents.tools.logs import Logs
 from executions.agents.tools.mcp import mcp_name, mcp_tool
 from executions.agents.tools.shells import Shell
-from executions.agents.tools.skills import Skills
+from executions.agents.tools.skills import LoadedSkill, Skills, load_skill
 from executions.agents.tools.web import http_tool
 from executions.agents.tools.workflows import ListedWorkflows
 from executions.agents.tools.workplace import Workplace
@@ -28,10 +27,6 @@ class Toolbox:
     tools: dict[str, Tool] = field(default_factory=dict)
     withheld: dict[str, str] = field(default_factory=dict)
     """Why an MCP tool that the config lists is not on offer, by name."""
-
-    @property
-    def lacking(self) -> list[str]:
-        return list(self.withheld.values())
 
     def find(self, name: str) -> Tool:
         if name in self.tools:

@@ -1,4 +1,4 @@
-"""http_request."""
+"""The tool http_request, which only reads."""
 
 from pydantic import Field
 

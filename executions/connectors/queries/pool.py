@@ -7,11 +7,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, ExitStack, nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from typing import IO, TypeVar, cast
 
 from executions.connectors.queries.errors import QueryError
-from executions.connectors.stopping import StopToken
+from executions.connectors.stopping import StopToken, holding
 
 T = TypeVar("T")
 
@@ -85,10 +85,10 @@ class Pool:
     """Processes start on demand, and end after `idle_seconds` without work or with this process."""
 
     def __init__(self, size: int, idle_seconds: float = 60) -> None:
-        self._free_places = size
+        self._places = threading.Semaphore(size)
         self._idle_seconds = idle_seconds
         self._idle: dict[_Worker, threading.Timer] = {}
-        self._changed = threading.Condition()
+        self._lock = threading.Lock()
 
     def run(
         self,
@@ -101,43 +101,24 @@ class Pool:
 
         Raises QueryError if it fails or takes more than `seconds`, and Stopped if it is stopped.
         """
-        with ExitStack() as held:
-            if not self._take_place(held, stop, _QUIET_WAIT_SECONDS):
-                with queued("Waiting for a free query process"):
-                    self._take_place(held, stop, None)
+        with holding(
+            self._places, stop, lambda: queued("Waiting for a free query process"), _QUIET_WAIT_SECONDS
+        ):
             worker = self._warm_worker() or _Worker()
-            held.callback(self._put_back, worker)
-            return worker.call(function, seconds, stop)
+            try:
+                return worker.call(function, seconds, stop)
+            finally:
+                self._put_back(worker)
 
     def close(self) -> None:
         """End the idle processes. The pool can still be used."""
         while worker := self._warm_worker():
             worker.close()
 
-    def _take_place(self, held: ExitStack, stop: StopToken, seconds: float | None) -> bool:
-        with stop.calling(self._wake_all), self._changed:
-            self._changed.wait_for(lambda: self._free_places or stop.requested, seconds)
-            stop.check()
-            if not self._free_places:
-                return False
-            self._free_places -= 1
-            held.callback(self._free_place)
-            return True
-
-    def _free_place(self) -> None:
-        with self._changed:
-            self._free_places += 1
-            # If this wakes a step that was just stopped, `_wake_all` wakes the others.
-            self._changed.notify()
-
-    def _wake_all(self) -> None:
-        with self._changed:
-            self._changed.notify_all()
-
     def _warm_worker(self) -> _Worker | None:
         """The one used last, so that the others can time out."""
         while True:
-            with self._changed:
+            with self._lock:
                 if not self._idle:
                     return None
                 worker, timer = self._idle.popitem()
@@ -150,11 +131,11 @@ class Pool:
         if not worker.is_usable:
             worker.close()
             return
-        with self._changed:
+        with self._lock:
             self._idle[worker] = _start_timer(self._idle_seconds, lambda: self._retire(worker))
 
     def _retire(self, worker: _Worker) -> None:
-        with self._changed:
+        with self._lock:
             was_idle = self._idle.pop(worker, None)
         if was_idle:
             worker.close()

@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from executions.activities.windows import power_management
-from executions.activities.windows.this_server import is_this_server
+from executions.activities.windows.power_management import is_this_server
 from tests.support.file_steps import over_winrm
 from tests.support.windows import AWKWARD_NAME
 
