@@ -12,14 +12,27 @@ def _mask_earlier_runs(name: str, values: set[str], **_: object) -> None:
     global_became_secret(name, values)
 
 
+def _extend_engine() -> None:
+    from executions.debugging import breakpoints, overrides
+    from executions.engine import hooks
+    from executions.engine.storage import lifecycle
+    from executions.once import guard, keys
+
+    hooks.breakpoints_of, hooks.override = breakpoints.Breakpoints, overrides.override
+    hooks.check_key, hooks.leave_key = guard.check_key, guard.leave_key
+    lifecycle.before_closing.append(keys.release_all)
+
+
 class ExecutionsConfig(AppConfig):
     name = "executions"
     verbose_name = "Runs"
 
     def ready(self) -> None:
-        from executions.cluster import chores, hooks  # noqa: F401
+        from executions.cluster import chores, hooks
         from workflows.resources.globals.values import became_secret
 
+        hooks.connect()
+        _extend_engine()
         chores.on_heartbeat.add("executions.alerts.evaluation.evaluate")
         chores.on_heartbeat.add("executions.alerts.sending.start_senders")
         chores.on_heartbeat.add("executions.masking.sweeps.carry_on")

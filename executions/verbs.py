@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from executions.engine.storage import doorbell, lifecycle
-from executions.engine.storage.waking import wake_driver
+from executions.engine.storage import events, lifecycle
+from executions.engine.storage.waking import wake_on_commit
 from executions.inputs import check_names_and_size, declared_by
+from executions.masking.named import named_secrets
 from executions.masking.results import secrets_of
-from executions.masking.sealing import protect_inputs, recover
+from executions.masking.sealing import protect_inputs, recover, seal_with
 from executions.models import Execution
 from executions.overlap import Overlap, give_way
 from executions.states import RunOutcome, Status
@@ -166,9 +167,25 @@ def submit(execution: Execution, action: str, overlap: Overlap | None = "allow")
     give_way(execution, overlap)
     quick_sql.insert(execution)
     audit.record(execution.started_by, action, workflow, f"run {execution.pk}")
-    doorbell.ring()
-    # The run is safe once stored. If the wake-up fails, the cluster finds it a moment later.
-    transaction.on_commit(lambda: wake_driver(execution.cluster), robust=True)
+    wake_on_commit(execution.cluster)
+
+
+@transaction.atomic
+def deliver_event(actor: User | None, execution: Execution, name: str, payload: Json = None) -> None:
+    """Hand the payload to the step that waits for this event, now or later in the run."""
+    Rights(actor).require(Level.RUN, execution.workflow, "send an event to this run")
+    if not events.is_name(name):
+        raise Refusal(events.NAME_RULE)
+    check_names_and_size({"payload": payload})
+    secrets = set(named_secrets(payload))
+    current_redactor().mask_json(payload, secrets)
+    going_on = Execution.objects.live().filter(pk=execution.pk, stopping_as="")
+    if not going_on.select_for_update(no_key=True).values_list("pk"):
+        raise Conflict("The run has ended.")
+    if not events.deliver(execution.pk, name, seal_with(payload, secrets)):
+        raise Conflict(f"The event '{name}' has been delivered already, or the wait for it is over.")
+    audit.record(actor, "run.event", execution.workflow, f"run {execution.pk}: {name}")
+    wake_on_commit(execution.cluster)
 
 
 @transaction.atomic

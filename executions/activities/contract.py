@@ -1,18 +1,19 @@
 """What an activity is given, and what it gives back."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
-from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 from uuid import UUID
 
 from executions.connectors.stopping import StopToken
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph, Node
 from workflows.definition.templates import Placeholder
-from workflows.definition.values import MISSING, Json, StepResult
+from workflows.definition.values import MISSING, Json, StepResult, to_text
 
 if TYPE_CHECKING:
     from workflows.uses import Use
@@ -110,7 +111,7 @@ class Failed:
 
 @dataclass(frozen=True)
 class Wait:
-    """Enter `run` again with `state` at `until` or when a child ends, whichever comes first."""
+    """Enter `run` again with `state` at `until`, or sooner when a child ends or `event` comes."""
 
     reason: str
     state: Json
@@ -118,6 +119,8 @@ class Wait:
     start: Sequence[ChildCall] = ()
     """Runs to start. They are stored in the same transaction as `state`, and cancelled with the step."""
     cancel_children: bool = False
+    event: str = ""
+    """The name for `verbs.deliver_event`, which refuses it from `until` on. It serves one wait per run."""
 
 
 Outcome = Done | Failed | Wait
@@ -131,8 +134,12 @@ class StepError(Exception):
         self.kind = kind
 
 
-class StepContext(Protocol):
-    """A step's only way to the rest of the run. It lives for one entry into `run`."""
+@dataclass(eq=False)
+class StepContext(ABC):
+    """A step's only way to the rest of the run. It lives for one entry into `run`.
+
+    `dataclasses.replace` makes one for a part of the work, for example with a stop token of its own.
+    """
 
     run_id: UUID
     node: Node
@@ -143,87 +150,96 @@ class StepContext(Protocol):
     """What the last Wait of this attempt saved; None on the first entry."""
     ended_children: Sequence[ChildResult]
     """The child runs that ended since the last Wait. Each is delivered once."""
+    event: Json
+    """The payload of the event that the last Wait named; MISSING if it has not come."""
     memo: dict[str, Any]
     """A cache between entries of one attempt. It is empty again whenever the run was parked."""
     stop: StopToken
     lease_id: UUID
     """The driver's lease. Rows that point at it are deleted when the driver ends or dies."""
-    effect_began: bool
-    """`before_effect` has returned."""
     once_key: str
     """The expanded `config.once.key`, or empty."""
     was_fired: bool
     """This is the trigger node that started the run. The engine itself handles `onlyWhenFired`."""
     result_limit: int
     """The most bytes that a result may hold."""
+    graph: Graph
+    """The workflow, or the loop body, that holds the step."""
+    inputs: Mapping[str, Json]
+    """The run's inputs, declared defaults included."""
+    globals: Mapping[str, str]
+    """Every global that could be read, secret ones with their real value."""
+    mask: Callable[[str], str]
+    """Gives a text without secrets. Results need no masking: the engine does that when it stores them."""
+    show_target: Callable[[str, UUID], None]
+    """Records the name and id of the registered machine that the step's target is."""
+    queued: Callable[[str], AbstractContextManager[None]]
+    """Wraps a wait for a scarce resource: shows the reason, and starts the timeout afresh after it."""
+    before_effect: Callable[[], None]
+    """Records that the effect is about to happen, and checks that this driver still owns the run.
+
+    From here on a crash means "outcome unknown". Raises Stopped if the effect must not happen.
+    """
 
     @property
+    @abstractmethod
+    def effect_began(self) -> bool:
+        """`before_effect` has returned."""
+
+    @property
+    @abstractmethod
     def now(self) -> datetime: ...
 
     @property
-    def graph(self) -> Graph:
-        """The workflow, or the loop body, that holds the step."""
-
-    @property
+    @abstractmethod
     def loops(self) -> list[str]:
         """The ids of the loops, outermost first, in whose inline body the step lies."""
 
-    @property
-    def inputs(self) -> Mapping[str, Json]:
-        """The run's inputs, declared defaults included."""
-
-    @property
-    def globals(self) -> Mapping[str, str]:
-        """Every global that could be read, secret ones with their real value."""
-
+    @abstractmethod
     def globals_at_publishing(self) -> Sequence[str]:
         """The names, in lower case, of those that the workflow mentioned and that existed then."""
 
     @property
+    @abstractmethod
     def plain_globals(self) -> Mapping[str, str]:
         """Those that hold no stored secret, whatever else the run masks."""
 
+    @abstractmethod
     def ancestors(self) -> list[tuple[Node, StepResult]]:
         """The steps before this one that have a result."""
 
+    @abstractmethod
     def placeholders(self, text: str) -> list[Placeholder]:
         """The templates in a script, in order. One without a value fails the step."""
 
+    @abstractmethod
     def holds(self, condition: Json) -> bool:
         """Whether a condition tree is true for the ancestors' results. Unknown is not true."""
 
-    def mask(self, text: str) -> str:
-        """The text without secrets. Results need no masking: the engine does that when it stores them."""
-
+    @abstractmethod
     def hide(self, secret: str) -> None:
         """Mask this value too, in the run and in its parents and children."""
 
+    @abstractmethod
     def log(self, level: int, message: str) -> None: ...
 
-    def show_target(self, name: str, machine_id: UUID) -> None:
-        """Record which registered machine the step's target is."""
-
-    def queued(self, reason: str) -> AbstractContextManager[None]:
-        """Wraps a wait for a scarce resource: shows the reason, and starts the timeout afresh after it."""
-
-    def before_effect(self) -> None:
-        """Record that the effect is about to happen, and check that this driver still owns the run.
-
-        From here on a crash means "outcome unknown". Raises Stopped if the effect must not happen.
-        """
-
+    @abstractmethod
     def query(self, function: Callable[[], T]) -> T:
         """Run ORM code on the driver's connection. It must be quick, and safe to repeat."""
 
+    @abstractmethod
     def require_right(self, use: "Use", written: str = "") -> None:
         """Fails the step unless the run may use this. `written` is how the step names it."""
 
+    @abstractmethod
     def find_workflow(self, name_or_id: str) -> Callee:
         """Fails the step unless this run may call the workflow."""
 
+    @abstractmethod
     def own_body(self) -> Callee:
         """The graph that this step's config holds."""
 
+    @abstractmethod
     def child_results(self) -> list[ChildResult]:
         """Every child run of this attempt, by index."""
 
@@ -249,3 +265,11 @@ class Activity(NodeType):
         Whatever it returns after a timeout or cancel, the engine keeps its output and error text.
         """
         raise StepError(f"The node type '{self.name}' does not define how it runs.", Failure.PERMANENT)
+
+    def finds(self, config: Any, outcome: Done | Failed) -> bool | None:
+        """As a `once.lookup`: whether the object is there, or None to judge by the result's data."""
+        return False if to_text(outcome.params.get("statusCode")) in ("404", "410") else None
+
+    def rehearsed(self, config: Any, result: Done) -> Done | Failed:
+        """What the step makes of a result that a rehearsal's scenario gives it."""
+        return result

@@ -5,6 +5,7 @@ Import it only once the AI libraries are loaded.
 
 import socket
 from contextlib import ExitStack
+from dataclasses import replace
 from datetime import timedelta
 from uuid import uuid4
 
@@ -44,7 +45,7 @@ def run_agents(config: AgentConfig | TeamConfig, step: StepContext) -> Outcome:
         # Our own timer, since the engine's starts afresh after each wait in a queue.
         with within((state.deadline - step.now).total_seconds(), step.stop) as stop, ExitStack() as cleanup:
             endpoint = active_endpoint(step)
-            _take_slot(view_of(step, stop, queued=step.queued), cleanup)
+            _take_slot(replace(step, stop=stop), cleanup)
             budget = Budget(config, journal.spent, state.exhausted)
             session = Session(view_of(step, stop), state, journal, budget, endpoint)
             report = _work(config, session, Logs(state.log_sizes, cleanup, step.mask))

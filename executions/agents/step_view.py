@@ -1,7 +1,7 @@
 """A step's context, with a stop token or a mask of its own."""
 
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, cast
+from contextlib import nullcontext
+from dataclasses import replace
 
 from executions.activities.contract import StepContext
 from executions.connectors.stopping import StopToken
@@ -12,25 +12,13 @@ from workflows.portability.masking import stored_secrets
 _SHORTEST_MASKED = 8
 
 
-def view_of(step: StepContext, stop: StopToken, **replaced: Any) -> StepContext:
+def view_of(step: StepContext, stop: StopToken) -> StepContext:
     """For code that takes a step, but must also stop with one tool call or with the time budget."""
-    return cast(StepContext, _View(step, stop=stop, **replaced))
+    # The engine would hand a queued step to another worker when this one stops, and lose the work.
+    return replace(step, stop=stop, queued=lambda _: nullcontext())
 
 
 def masking_all_secrets(step: StepContext) -> StepContext:
     """A run knows a connection's password only once it has used it, but a model may read it in any file."""
     others = Redactor(each for each in step.query(stored_secrets) if len(each) >= _SHORTEST_MASKED)
-    return view_of(step, step.stop, queued=step.queued, mask=lambda text: others.mask(step.mask(text)))
-
-
-class _View:
-    def __init__(self, step: StepContext, **replaced: Any) -> None:
-        self._step = step
-        vars(self).update(replaced)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._step, name)
-
-    def queued(self, reason: str) -> AbstractContextManager[None]:
-        """The engine would hand a queued step to another worker when this one stops, and lose the work."""
-        return nullcontext()
+    return replace(step, mask=lambda text: others.mask(step.mask(text)))

@@ -8,7 +8,6 @@ from django.conf import settings
 from django.db import Error
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.signals import connection_created
-from django.dispatch import receiver
 from django_q.brokers import get_broker
 from django_q.signals import post_spawn, pre_execute
 
@@ -20,21 +19,24 @@ from nodepilot.core.idle_transactions import end_idle_transactions
 current_task: dict[str, str] = {}
 
 
-@receiver(connection_created)
+def connect() -> None:
+    connection_created.connect(hold_no_lock_beyond_a_lease)
+    post_spawn.connect(stop_gently_on_sigterm)
+    pre_execute.connect(acknowledge_driver_on_entry)
+
+
 def hold_no_lock_beyond_a_lease(connection: BaseDatabaseWrapper, **_: Any) -> None:
     """Heartbeats, housekeeping and django-q2's scheduler lock rows that all clusters share."""
     if Instance.current():
         end_idle_transactions(connection, settings.NODEPILOT_LEASE_SECONDS)
 
 
-@receiver(post_spawn)
 def stop_gently_on_sigterm(**_: Any) -> None:
     """Service managers send SIGTERM to every process of a service, which would abort the running steps."""
     if instance := Instance.current():
         signal.signal(signal.SIGTERM, lambda *_: instance.stop_flag.set())
 
 
-@receiver(pre_execute)
 def acknowledge_driver_on_entry(task: dict[str, Any], **_: Any) -> None:
     """A long task outlives the broker's `retry` time, after which its message would be delivered again."""
     current_task["name"] = task["name"]

@@ -30,4 +30,5 @@ def driving(
         yield thread
     finally:
         done.set()
+        driver.check_for_stop()
         thread.join()

@@ -24,7 +24,7 @@ class Instance:
     main_pid: int
 
     @classmethod
-    def found(cls, instance_id: uuid.UUID | None = None) -> "Instance":
+    def create(cls, instance_id: uuid.UUID | None = None) -> "Instance":
         """Makes this process the main one of a new cluster."""
         instance = cls(instance_id or uuid.uuid4(), os.getpid())
         os.environ[_VARIABLE] = json.dumps([instance.id.hex, instance.main_pid])

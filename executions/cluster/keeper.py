@@ -46,7 +46,8 @@ def _all_leases() -> QuerySet[DriverLease, Any]:
 
 
 @compiled
-def _third_message(queue: str, now: datetime) -> QuerySet[Any, Any]:
+def _backlog(queue: str, now: datetime) -> QuerySet[Any, Any]:
+    """Has a row if more than two messages wait."""
     return OrmQ.objects.filter(key=queue, lock__lte=now).values_list("pk")[2:3]  # type: ignore[no-any-return]
 
 
@@ -73,7 +74,8 @@ class Keeper:
             if is_beat:
                 self._next_beat = now + _BEAT_SECONDS
                 self._revive_long_tasks()
-                self._ask_for_heartbeat()
+                if not self._has_backlog():
+                    self._send_heartbeat_task()
         except Error as error:
             if not self._is_in_outage:
                 logger.warning("The database is unavailable; the cluster waits for it: %s", error)
@@ -150,12 +152,8 @@ class Keeper:
             if not task.is_running(self._instance) and not self._has_backlog():
                 async_task(task.function, cluster=self._instance.own_queue, timeout=-1)
 
-    def _ask_for_heartbeat(self) -> None:
-        if not self._has_backlog():
-            self._send_heartbeat_task()
-
     def _send_heartbeat_task(self) -> None:
         async_task(f"{tasks.__name__}.beat", cluster=self._instance.own_queue, save=False)
 
     def _has_backlog(self) -> bool:
-        return bool(_third_message(self._instance.own_queue, timezone.now()))
+        return bool(_backlog(self._instance.own_queue, timezone.now()))

@@ -13,7 +13,7 @@ from executions.api.inputs import NamedValues
 from executions.api.representations import as_texts, whole_params
 from executions.api.views import visible_run
 from executions.debugging import verbs
-from executions.debugging.state import ResumeMode
+from executions.debugging.breakpoints import ResumeMode
 from executions.models import Execution
 from executions.states import Status
 from executions.verbs import cancel

@@ -6,9 +6,11 @@ from uuid import UUID
 
 from django.db import transaction
 
-from executions.debugging.state import Debugging, ResumeMode, reference_named
-from executions.engine.storage import doorbell, lifecycle
-from executions.engine.storage.waking import wake_driver
+from executions.debugging.breakpoints import ResumeMode
+from executions.debugging.overrides import reference_named
+from executions.engine.storage import lifecycle
+from executions.engine.storage.waking import wake_on_commit
+from executions.engine.surroundings import Debugging
 from executions.inputs import check_names_and_size
 from executions.models import Execution, Signal
 from executions.states import Status
@@ -55,8 +57,7 @@ def resume(
     checked = _read_overrides(overrides, run.graph, run.graph.nodes[position])
     resumption = seal({"position": position, "mode": mode, "overrides": checked})
     Signal.objects.create(execution=run, kind=Signal.Kind.RESUME, message=node_id, sealed_resume=resumption)
-    doorbell.ring()
-    transaction.on_commit(lambda: wake_driver(run.cluster), robust=True)
+    wake_on_commit(run.cluster)
 
 
 @transaction.atomic
@@ -76,7 +77,7 @@ def try_step(
     node = replace(node, disabled=False)
     if config is not None:
         hold_for_editing(actor, workflow)
-        body_key = catalog[node.type].body_key if node.type in catalog else None
+        body_key = catalog.body_key(node.type)
         if body_key and config.get(body_key) != node.config.get(body_key):
             raise Refusal("The loop's body has changed. Save the draft before you test the loop.")
         node = replace(node, config=config)

@@ -4,24 +4,24 @@ from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from functools import partial
+from uuid import UUID
 
 from executions.activities.contract import ChildCall, Done, Failed, Failure, Outcome, StepError, Wait
-from executions.engine.children import add_child
+from executions.engine import hooks
+from executions.engine.children import digest_of, new_child
 from executions.engine.entry import Entry, StopCause
-from executions.engine.held_keys import HeldKeys
-from executions.engine.once import ASK_A_PERSON, Busy
 from executions.engine.preparing import activity_for, expand_input, parse_config, secrets_in
 from executions.engine.resuming import kept_result
-from executions.engine.step_state import Skipped, StepState, shown
+from executions.engine.run_state import RunState
+from executions.engine.step_state import Busy, Phase, Skipped, StepState, shown
+from executions.engine.storage import events
+from executions.masking.sealing import protect
 from executions.models import Step
-from executions.states import UNDER_WAY
+from executions.states import UNDER_WAY, Status
 from executions.wording import seconds_text
 from workflows.definition.config import NodeConfig, TriggerConfig
 from workflows.definition.values import to_text
-
-if TYPE_CHECKING:
-    from executions.engine.run import Run
 
 TIME_TO_LET_GO = timedelta(seconds=20)
 """How long a step may take to stop before the run goes on without it."""
@@ -33,21 +33,22 @@ _NOT_CONFIRMED = "The step did not confirm that it stopped, so it may still be r
 
 
 class Attempts:
-    def __init__(self, run: "Run", achieved: Mapping[int, Step]) -> None:
-        self._run = run
-        self._achieved = achieved
-        self._keys = HeldKeys(run)
-        self.in_flight: set[Entry] = set()
+    def __init__(
+        self, run: RunState, achieved: Mapping[int, Step], ended: Callable[[StepState, Status, str], None]
+    ) -> None:
+        """`ended` is told each step's final status, with the reason to show."""
+        self._run, self._achieved, self._ended = run, achieved, ended
+        self.in_flight: dict[StepState, Entry] = {}
         self.held_back = False
         """A step is due but was left for the next driver."""
         self._is_draining = False
-        self._waiting_for_children: set[StepState] = set()
+        self._waiting_for_signals: set[StepState] = set()
         self._early_outcomes: deque[tuple[StepState, Done | Failed | Skipped]] = deque()
 
     @property
-    def awaits_children(self) -> bool:
-        """Some step waits without a time, so for a child run."""
-        return bool(self._waiting_for_children)
+    def awaits_signals(self) -> bool:
+        """Some step waits without a time, so for a child run or an event."""
+        return bool(self._waiting_for_signals)
 
     def start(self, step: StepState) -> None:
         step.begin(self._run.host.clock())
@@ -56,12 +57,12 @@ class Attempts:
     def resume(self, step: StepState) -> None:
         """Carry on with a step that an earlier driver left under way."""
         if step.in_doubt and self._can_look_up(step):
-            self._keys.leave_unknown(step, _INTERRUPTED)
+            hooks.leave_key(self._run, step, Failed(_INTERRUPTED, Failure.UNKNOWN))
             self._end_attempt(step, cancel_children=True)
             self.enter(step)
         elif step.in_doubt:
             self._early_outcomes.append((step, Failed(_INTERRUPTED, Failure.UNKNOWN)))
-        elif step.ended_children or not (step.is_waiting or step.awaits_retry):
+        elif step.inbox or step.phase is Phase.WORKING:
             self.enter(step)
         else:
             self._set_alarms(step)
@@ -88,14 +89,13 @@ class Attempts:
                 step.attempt = 0
                 self._early_outcomes.append((step, kept))
                 return
-        step.entry = entry = Entry(self._run, step, activity)
-        if not step.is_waiting:
+        self.in_flight[step] = entry = Entry(self._run, step, activity, self, hooks.check_key)
+        if step.phase is not Phase.WAITING:
             step.reason = ""
             self._restart_clock(entry)
         elif step.deadline:
             # What it waited for may have come in time while no worker was there to see it.
             self._stop_at(entry, max(step.deadline, self._run.host.clock() + _TIME_FOR_A_LATE_ENTRY))
-        self.in_flight.add(entry)
         self._run.host.launch(entry)
 
     def conclude_early_outcomes(self) -> None:
@@ -120,7 +120,7 @@ class Attempts:
             return
         entry.step.reason = reason
         self._run.touch(entry.step)
-        if entry.step.is_waiting:
+        if entry.step.phase is Phase.WAITING:
             return
         if reason:
             entry.alarm_at = None
@@ -128,67 +128,71 @@ class Attempts:
             self._restart_clock(entry)
 
     def returned(self, entry: Entry, outcome: Outcome | Skipped | Busy | None) -> None:
-        if entry not in self.in_flight:
-            return
-        self.in_flight.remove(entry)
         step = entry.step
-        step.entry = None
+        if self.in_flight.get(step) is not entry:
+            return
+        del self.in_flight[step]
         self._run.touch(step)
         self._run.is_urgent |= step.in_doubt
         step.in_doubt &= entry.effect_began
         left = outcome if isinstance(outcome, Done | Failed) else None
         if entry.stop_cause is StopCause.CANCEL:
-            self._keys.leave_cancelled(step, left, may_have_acted=entry.effect_began)
+            self._leave_key_cancelled(step, left, may_have_acted=entry.effect_began)
             self._keep_what_it_left(entry, left)
         elif entry.stop_cause is StopCause.TIMEOUT:
             self._time_out(step, left)
         elif entry.stop_cause is StopCause.HANDOVER and not isinstance(outcome, Done):
             self.held_back = True
+        elif (
+            isinstance(outcome, Wait) and outcome.event and (why := self._event_problem(step, outcome.event))
+        ):
+            self._conclude(step, Failed(why, Failure.PERMANENT))
         elif isinstance(outcome, Wait):
-            self._consume_signals(step, entry)
-            self._wait(step, outcome)
+            self._wait(entry, outcome)
         elif isinstance(outcome, Busy):
             self._wait_for_key(step, outcome)
         else:
             self._conclude(step, outcome or Failed(_INTERRUPTED, Failure.UNKNOWN), entry.remark)
 
     def cancel(self, step: StepState) -> None:
-        if step.entry:
-            self._stop(step.entry, StopCause.CANCEL)
-        if step.is_waiting or not step.entry:
-            self._keys.leave_cancelled(step, None, may_have_acted=step.in_doubt or step.is_waiting)
+        if entry := self.in_flight.get(step):
+            self._stop(entry, StopCause.CANCEL)
+        if step.phase is Phase.WAITING or not entry:
+            self._leave_key_cancelled(step, None, may_have_acted=step.in_doubt or step.phase is Phase.WAITING)
         self._end_attempt(step, cancel_children=True)
 
     def drain(self) -> None:
         """Start nothing new, and let what is running finish."""
         self._is_draining = True
-        for entry in self.in_flight:
+        for entry in self.in_flight.values():
             if entry.is_queued and not entry.effect_began:
                 self._stop(entry, StopCause.HANDOVER)
 
     def stop_all(self, cause: StopCause) -> None:
-        for entry in self.in_flight:
+        for entry in self.in_flight.values():
             self._stop(entry, cause)
 
     def times_of(self, step: StepState) -> tuple[datetime | None, ...]:
         """The alarms that still matter."""
-        return (step.entry.alarm_at,) if step.entry else (step.deadline, step.wake_at)
+        entry = self.in_flight.get(step)
+        return (entry.alarm_at,) if entry else (step.deadline, step.wake_at)
 
     def alarm(self, step: StepState, when: datetime) -> None:
-        if step.entry and step.entry.stop_cause:
-            self.returned(step.entry, Failed(_NOT_CONFIRMED, Failure.UNKNOWN))
-        elif step.entry:
-            self._stop(step.entry, StopCause.TIMEOUT)
+        entry = self.in_flight.get(step)
+        if entry and entry.stop_cause:
+            self.returned(entry, Failed(_NOT_CONFIRMED, Failure.UNKNOWN))
+        elif entry:
+            self._stop(entry, StopCause.TIMEOUT)
         elif when == step.wake_at:
-            if step.awaits_retry:
-                step.attempt, step.wake_at = step.attempt + 1, None
+            if step.phase is Phase.BACKING_OFF:
+                step.phase, step.attempt, step.wake_at = Phase.WORKING, step.attempt + 1, None
             self.enter(step)
         else:
             self._time_out(step, None)
 
     def _prepare(self, step: StepState) -> NodeConfig:
         activity = activity_for(step.node, self._run.host.types)
-        if not step.is_waiting:
+        if step.phase is not Phase.WAITING:
             step.config = None
             step.input, step.input_changed = expand_input(step.node, activity, self._run.bus), True
         assert step.input is not None
@@ -210,16 +214,29 @@ class Attempts:
         return bool(once and once.lookup)
 
     def _may_be_half_done(self, step: StepState, policy: NodeConfig) -> bool:
-        if not (policy.once and (step.in_doubt or step.is_waiting)) or policy.once.free_on_failure:
+        if (
+            not (policy.once and (step.in_doubt or step.phase is Phase.WAITING))
+            or policy.once.free_on_failure
+        ):
             return False
         return activity_for(step.node, self._run.host.types).may_fail_halfway
+
+    def _leave_key_cancelled(
+        self, step: StepState, left: Done | Failed | None, *, may_have_acted: bool
+    ) -> None:
+        cut_short = Failed("It was cancelled while it ran.", in_doubt=may_have_acted)
+        hooks.leave_key(self._run, step, left if isinstance(left, Done) else cut_short)
 
     def _wait_for_key(self, step: StepState, busy: Busy) -> None:
         now = self._run.host.clock()
         self._end_attempt(step, cancel_children=False)
         pause = min(max((now - (step.started_at or now)) / 4, _SHORTEST_KEY_PAUSE), _LONGEST_KEY_PAUSE)
         # It is stored as a pause before a retry, which counts up again.
-        step.attempt, step.wake_at, step.reason = step.attempt - 1, now + pause, busy.reason
+        step.attempt -= 1
+        self._back_off(step, now + pause, busy.reason)
+
+    def _back_off(self, step: StepState, until: datetime, reason: str) -> None:
+        step.phase, step.wake_at, step.reason = Phase.BACKING_OFF, until, reason
         self._set_alarms(step)
 
     def _restart_clock(self, entry: Entry) -> None:
@@ -233,7 +250,7 @@ class Attempts:
 
     def _set_alarms(self, step: StepState) -> None:
         if not step.wake_at:
-            self._waiting_for_children.add(step)
+            self._waiting_for_signals.add(step)
         for when in filter(None, (step.wake_at, step.deadline)):
             self._run.set_alarm(when, step)
 
@@ -244,15 +261,25 @@ class Attempts:
             entry.stop_cause = cause
         entry.stop.request()
 
-    def _wait(self, step: StepState, wait: Wait) -> None:
-        step.is_waiting, step.in_doubt = True, False
+    def _wait(self, entry: Entry, wait: Wait) -> None:
+        step = entry.step
+        self._consume(step, entry.signal_ids)
+        if entry.event_is_settled or wait.event != step.awaited_event:
+            self._close_event(step)
+        step.input_changed |= step.phase is not Phase.WAITING
+        step.phase, step.in_doubt, step.doubted = Phase.WAITING, False, None
         step.reason, step.saved, step.wake_at = wait.reason, wait.state, wait.until
-        if not step.input_is_sealed:
-            step.input_is_sealed = step.input_changed = True
+        if wait.event and self._run.host.is_rehearsal:
+            # Nobody can deliver it, so it times out.
+            step.wake_at = wait.until or self._run.host.clock()
+        elif wait.event:
+            step.awaited_event = wait.event
+            until = min(filter(None, (wait.until, step.deadline)), default=None)
+            self._run.changes.writes.append(partial(events.expect, self._run.id, wait.event, until))
         self._start_children(step, wait.start, detached=False)
         if wait.cancel_children:
             self._cancel_children(step)
-        if step.ended_children and not (step.deadline and step.deadline <= self._run.host.clock()):
+        if step.inbox and not (step.deadline and step.deadline <= self._run.host.clock()):
             self.enter(step)
         else:
             self._set_alarms(step)
@@ -265,7 +292,7 @@ class Attempts:
         if isinstance(left, Failed):
             kind = Failure.UNKNOWN if left.kind is Failure.UNKNOWN else Failure.TRANSIENT
             failure = replace(left, error=f"{message} {left.error}".strip(), kind=kind)
-        self._conclude(step, replace(failure, in_doubt=step.in_doubt or step.is_waiting))
+        self._conclude(step, replace(failure, in_doubt=step.in_doubt or step.phase is Phase.WAITING))
 
     def _keep_what_it_left(self, entry: Entry, left: Done | Failed | None) -> None:
         step = entry.step
@@ -283,20 +310,19 @@ class Attempts:
         if isinstance(outcome, Skipped):
             self._end_attempt(step, cancel_children=False)
             step.started_at, step.attempt = None, 0
-            self._run.skip_step(step, outcome.reason)
+            self._ended(step, Status.SKIPPED, outcome.reason)
             return
-        policy, was_looking = self._policy(step), step.doubted is not None
+        policy, was_looking = self._policy(step), step.phase is Phase.LOOKING_UP
         if isinstance(outcome, Failed) and self._may_be_half_done(step, policy):
             outcome = replace(outcome, in_doubt=True)
         self._run.touch(step)
         self._end_attempt(step, cancel_children=isinstance(outcome, Failed))
-        if self._keys.leave(step, outcome) and isinstance(outcome, Failed):
+        if (unknown := hooks.leave_key(self._run, step, outcome)) and isinstance(outcome, Failed):
             if self._can_look_up(step) and not was_looking:
-                step.doubted = outcome
+                step.phase, step.doubted = Phase.LOOKING_UP, outcome
                 self.enter(step)
                 return
-            error = f"{outcome.error.rstrip().removesuffix('.')}. {ASK_A_PERSON}"
-            outcome = replace(outcome, error=error, kind=Failure.UNKNOWN)
+            outcome = unknown
         elif isinstance(outcome, Failed) and _may_retry(outcome, step.attempt, policy):
             self._pause_before_retry(step, outcome, policy)
             return
@@ -308,38 +334,52 @@ class Attempts:
             step.is_partial = outcome.partial
             self._start_children(step, outcome.detach, detached=True)
             if outcome.returns is not None:
-                self._run.set_return_data(outcome.returns, outcome.reveal)
-        self._run.finish_step(step, remark)
+                masked, sealed = protect(outcome.returns, self._run.redactor, outcome.reveal)
+                self._run.changes.fields |= {"return_json": masked, "sealed_return": sealed}
+        status = Status.FAILED if isinstance(outcome, Failed) else Status.SUCCEEDED
+        self._ended(step, status, remark if step.attempt else "Kept from the run that this one retries.")
 
     def _pause_before_retry(self, step: StepState, failure: Failed, policy: NodeConfig) -> None:
         now = self._run.host.clock()
         error = shown(failure.error, self._run.redactor)
         step.failed_attempts.append({"number": step.attempt, "at": now.isoformat(), "error": error})
         pause = policy.retry.pause_seconds(step.attempt)
-        step.wake_at = now + timedelta(seconds=pause)
-        step.reason = (
+        reason = (
             f"Attempt {step.attempt} of {policy.retry.max_attempts} failed; pausing {seconds_text(pause)}."
         )
-        self._set_alarms(step)
+        self._back_off(step, now + timedelta(seconds=pause), reason)
 
     def _end_attempt(self, step: StepState, *, cancel_children: bool) -> None:
-        if step.is_waiting and cancel_children:
+        if step.phase is Phase.WAITING and cancel_children:
             self._cancel_children(step)
-        if step.input_is_sealed:
-            step.input_is_sealed, step.input_changed = False, True
-        self._run.changes.consumed_signals += step.ended_children
-        step.ended_children = {}
-        self._waiting_for_children.discard(step)
+        self._close_event(step)
+        self._consume(step, list(step.inbox))
+        self._waiting_for_signals.discard(step)
         step.end_attempt()
 
-    def _consume_signals(self, step: StepState, entry: Entry) -> None:
-        self._run.changes.consumed_signals += entry.signal_ids
-        for signal_id in entry.signal_ids:
-            del step.ended_children[signal_id]
+    def _event_problem(self, step: StepState, name: str) -> str:
+        if any(other.awaited_event == name and other is not step for other in self._run.steps):
+            return events.USED.format(name)
+        return "" if events.is_name(name) else events.NAME_RULE
+
+    def _close_event(self, step: StepState) -> None:
+        if step.awaited_event:
+            self._run.changes.writes.append(partial(events.close, self._run.id, step.awaited_event))
+            self._consume(step, [signal_id for signal_id, child in step.inbox.items() if not child])
+            step.awaited_event, self._run.is_urgent = "", True
+
+    def _consume(self, step: StepState, signal_ids: list[UUID]) -> None:
+        self._run.changes.consumed_signals += signal_ids
+        for signal_id in signal_ids:
+            del step.inbox[signal_id]
 
     def _start_children(self, step: StepState, calls: Sequence[ChildCall], *, detached: bool) -> None:
+        run = self._run
         for call in calls:
-            add_child(self._run, step, call, detached=detached)
+            child = new_child(run.execution, step, call, run.secrets, detached=detached)
+            run.changes.new_children.append(child)
+            run.changes.plain_digests[child.pk] = digest_of(call.item)
+            run.is_urgent = run.has_started_children = True
 
     def _cancel_children(self, step: StepState) -> None:
         self._run.changes.cancel_children_of.append((step.node.index, step.attempt))

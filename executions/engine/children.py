@@ -1,22 +1,20 @@
 """Child runs: whom a step may call, the rows that it creates, and what comes back."""
 
 from hashlib import sha256
-from typing import TYPE_CHECKING, Any
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, OuterRef, QuerySet
 
 from executions.activities.contract import Callee, ChildCall, ChildResult, Failure, StepError
 from executions.engine.step_state import StepState
+from executions.masking.family import Secrets
 from executions.masking.sealing import protect, recover, secret_inputs
 from executions.models import Execution, Step
 from executions.states import RunOutcome
 from nodepilot.core.errors import Refusal
 from workflows.definition.values import compact
 from workflows.uses import Authority
-
-if TYPE_CHECKING:
-    from executions.engine.run import Run
 
 MOST_CALL_DEPTH = 10
 
@@ -41,8 +39,9 @@ def body_of(run: Execution) -> Callee:
     return Callee(str(run.workflow_id), str(run.version_id), "its body", run.cluster, is_body=True)
 
 
-def add_child(run: "Run", step: StepState, call: ChildCall, *, detached: bool) -> None:
-    parent = run.execution
+def new_child(
+    parent: Execution, step: StepState, call: ChildCall, secrets: Secrets, *, detached: bool
+) -> Execution:
     item = "" if call.index is None else f"[{call.index}]"
     child = Execution(
         workflow_id=parent.workflow_id if call.callee.is_body else UUID(call.callee.workflow_id),
@@ -56,7 +55,7 @@ def add_child(run: "Run", step: StepState, call: ChildCall, *, detached: bool) -
         parent_attempt=step.attempt,
         item_index=call.index,
         # What is masked can grow from a run to its retry, which must still recognise the item.
-        item_digest=_digest(run.secrets.at_start.mask(call.item)),
+        item_digest=digest_of(secrets.at_start.mask(call.item)),
         family=parent.family_key,
         is_detached=detached,
         depth=parent.depth + 1,
@@ -65,14 +64,12 @@ def add_child(run: "Run", step: StepState, call: ChildCall, *, detached: bool) -
         child.scope, child.depth = compact([*parent.loops, step.node.id]), parent.depth
         child.mode, child.approved_uses = parent.mode, parent.approved_uses
     child.wake_at = child.created_at
-    run.hide(secret_inputs(call.inputs))
-    child.inputs_json, child.sealed_inputs = protect(call.inputs, run.redactor)
-    run.changes.new_children.append(child)
-    run.changes.plain_digests[child.pk] = _digest(call.item)
-    run.is_urgent = run.has_started_children = True
+    secrets.learn(secret_inputs(call.inputs))
+    child.inputs_json, child.sealed_inputs = protect(call.inputs, secrets.redactor)
+    return child
 
 
-def _digest(item: str) -> str:
+def digest_of(item: str) -> str:
     return sha256(item.encode(errors="surrogatepass")).hexdigest()
 
 

@@ -23,10 +23,11 @@ from django.utils import timezone
 from executions.activities.contract import ChildResult
 from executions.engine.children import children_of, read_results
 from executions.engine.entry import StopCause
-from executions.engine.run import Claimed, Message, Run
+from executions.engine.run import Run
 from executions.engine.storage import doorbell
 from executions.engine.storage.changes import Changes
-from executions.engine.storage.store import Identity, LeaseLost, News, Store
+from executions.engine.storage.claiming import Claimed, Message
+from executions.engine.storage.store import Identity, LeaseLost, Polled, Store
 from executions.engine.storage.waking import wake_driver
 from executions.engine.threads import StepThreads
 from executions.states import Status
@@ -99,6 +100,10 @@ class Driver:
             self._store.close()
             listener.join(timeout=1)
 
+    def check_for_stop(self) -> None:
+        """Ask `should_stop` now, not at the next tick. Safe to call from any thread."""
+        self._events.put(lambda: self._tick(time.monotonic()))
+
     # What runs ask of their host.
 
     def launch(self, entry: Callable[[], None]) -> None:
@@ -113,11 +118,10 @@ class Driver:
     def confirm_lease(self) -> None:
         self._store.confirm_lease()
 
-    def child_results(self, run: Run, position: int, attempt: int) -> list[ChildResult]:
-        secrets: set[str] = set()
-        results = self.query(lambda: read_results(children_of(run.id, position, attempt), secrets))
-        run.hide(secrets)
-        return results
+    def child_results(
+        self, run_id: UUID, position: int, attempt: int, secrets: set[str]
+    ) -> list[ChildResult]:
+        return self.query(lambda: read_results(children_of(run_id, position, attempt), secrets))
 
     # The loop.
 
@@ -157,10 +161,10 @@ class Driver:
         if self._grace_ends is None and self._should_stop():
             self._grace_ends, self._next_poll = now + settings.NODEPILOT_STOP_GRACE_SECONDS, now
             for run in list(self._runs.values()):
-                self._apply(run, run.steps.drain)
+                self._apply(run, run.attempts.drain)
         if self._grace_ends is not None and now >= self._grace_ends:
             for run in list(self._runs.values()):
-                self._apply(run, partial(run.steps.stop_all, StopCause.HANDOVER))
+                self._apply(run, partial(run.attempts.stop_all, StopCause.HANDOVER))
             self._is_done = now >= self._grace_ends + _EXIT_SECONDS_AFTER_GRACE
         for run in list(self._idle_since):
             self._apply(run, lambda: None)
@@ -182,7 +186,7 @@ class Driver:
         try:
             action()
             run.advance()
-            if run.is_leaving or run.steps.in_flight:
+            if run.is_leaving or run.attempts.in_flight:
                 self._idle_since.pop(run, None)
             elif self._should_park(run):
                 self._idle_since.pop(run, None)
@@ -192,9 +196,9 @@ class Driver:
             return
         if not run.is_leaving and (when := run.next_alarm):
             self._next_alarm = min(when, self._next_alarm or when)
-        if run.has_changes:
+        if run.state.has_changes:
             self._changed.setdefault(run, time.monotonic())
-            self._is_urgent |= run.is_urgent
+            self._is_urgent |= run.state.is_urgent
 
     def _should_park(self, run: Run) -> bool:
         if self._grace_ends is not None or len(self._runs) >= self._capacity:
@@ -203,14 +207,14 @@ class Driver:
         if now - self._idle_since.setdefault(run, now) >= _LINGER:
             return True
         alarm = run.next_alarm
-        return not (run.steps.awaits_children or (alarm and alarm - now <= _LINGER))
+        return not (run.attempts.awaits_signals or (alarm and alarm - now <= _LINGER))
 
     def _give_up(self, run: Run, error: Exception) -> None:
         """A fault of ours in one run must neither stall it nor harm the others."""
         logger.error(
             "run %s: %s",
             run.id,
-            run.redactor.mask("".join(traceback.format_exception(error))),
+            run.state.redactor.mask("".join(traceback.format_exception(error))),
             extra={"run_id": run.id},
         )
         self._forget(run)
@@ -245,7 +249,7 @@ class Driver:
                 break
             del self._changed[run]
             try:
-                changes = run.take_changes()
+                changes = run.state.take_changes()
             except Exception as error:
                 self._give_up(run, error)
                 continue
@@ -294,31 +298,31 @@ class Driver:
         room = self._room
         self._ask_store(lambda: self._store.poll(room, self.clock()), partial(self._polled, room))
 
-    def _polled(self, room: int, news: News) -> None:
+    def _polled(self, room: int, polled: Polled) -> None:
         self._is_polling = False
-        if news.look_again_at:
+        if polled.look_again_at:
             # A run that is due but locked by someone else must not make this loop spin.
-            pause = max((news.look_again_at - self.clock()).total_seconds(), 0 if news.claimed else 0.02)
+            pause = max((polled.look_again_at - self.clock()).total_seconds(), 0 if polled.claimed else 0.02)
             self._next_poll = min(self._next_poll, time.monotonic() + pause)
         mail: dict[UUID, list[Message]] = defaultdict(list)
-        for message in news.messages:
+        for message in polled.messages:
             mail[message.run_id].append(message)
-        for claimed in news.claimed:
+        for claimed in polled.claimed:
             self._adopt(claimed, mail.pop(claimed.execution.pk, []))
         for run_id, messages in mail.items():
             for message in messages:
                 if run := self._runs.get(run_id):
                     self._apply(run, partial(run.receive, message))
-        if news.claimed and not self._room and self._grace_ends is None:
+        if polled.claimed and not self._room and self._grace_ends is None:
             self._store.submit(partial(self._identity.work.wake_driver_if_any, self.clock()))
-        more_is_due = not room or (news.look_again_at is not None and news.look_again_at <= self.clock())
+        more_is_due = not room or (polled.look_again_at is not None and polled.look_again_at <= self.clock())
         if not self._runs and not (self._room and (self._identity.is_resident or more_is_due)):
             self._is_done = True
 
     def _adopt(self, claimed: Claimed, messages: list[Message]) -> None:
         self.runs_taken += 1
         try:
-            run = Run(claimed, self)
+            run = Run(claimed, self, self.post)
         except Exception as error:
             cause = str(error) if isinstance(error, Undecryptable) else f"({type(error).__name__})"
             message = f"The run's stored data cannot be read. {cause}"
@@ -327,12 +331,12 @@ class Driver:
             return
         self._runs[run.id] = run
         if self._grace_ends is not None:
-            run.steps.drain()
+            run.attempts.drain()
         self._apply(run, partial(run.begin, messages))
 
 
 def _log_failure(run: Run, changes: Changes) -> None:
     ids = {"run_id": run.id, "workflow_id": run.execution.workflow_id}
-    message = shorten(run.redactor.mask(str(changes.fields["error_message"])), 500)
+    message = shorten(run.state.redactor.mask(str(changes.fields["error_message"])), 500)
     # `repr` keeps it on one line.
     _runs_logger.warning("run %s failed: %r", run.id, message, extra=ids)

@@ -1,51 +1,44 @@
-"""One call of an activity's `run`, on a thread of its own. This is the step's context."""
+"""One call of an activity's `run`, on a thread of its own."""
 
 import logging
 import threading
 import traceback
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from enum import Enum, auto
 from functools import partial
-from typing import TYPE_CHECKING, TypeVar
+from typing import Protocol
 from uuid import UUID
 
 from django.conf import settings
 
 from executions.activities.contract import (
     Activity,
-    Callee,
-    ChildResult,
     Done,
     Failed,
     Failure,
     Outcome,
+    StepContext,
     StepError,
     Wait,
 )
 from executions.connectors.stopping import Stopped, StopToken
-from executions.engine import children
-from executions.engine.once import Busy, check_key
+from executions.engine.context import Context
 from executions.engine.preparing import within_limit
-from executions.engine.step_state import Skipped, StepState, result_of
+from executions.engine.run_state import RunState
+from executions.engine.step_state import Busy, Phase, Skipped, StepState, result_of
+from executions.engine.storage import events
 from executions.masking.results import secrets_of
-from nodepilot.core.errors import Forbidden
-from nodepilot.core.redaction import MASK
+from executions.masking.sealing import unseal_with
+from nodepilot.core.crypto import Undecryptable
 from workflows.definition import conditions
-from workflows.definition.evaluation import Evaluation
-from workflows.definition.graph import Graph, Node
+from workflows.definition.config import Once
 from workflows.definition.sensitive import sensitive_of
-from workflows.definition.templates import Placeholder, TemplateError
-from workflows.definition.values import Json, StepResult
-from workflows.models import WorkflowVersion
-from workflows.uses import Use
+from workflows.definition.templates import TemplateError
+from workflows.definition.values import MISSING, Json
 
-if TYPE_CHECKING:
-    from executions.engine.run import Run
-
-T = TypeVar("T")
-logger = logging.getLogger("executions.steps")
+Check = Callable[["Entry", StepContext, Once], Done | Failed | Skipped | Busy | None]
 
 
 class StopCause(Enum):
@@ -54,61 +47,92 @@ class StopCause(Enum):
     HANDOVER = auto()
 
 
-class Entry:
-    """Changes to the run are posted to the driver's thread; only finished results are read from here."""
+class Supervisor(Protocol):
+    """Whom an entry reports to. Each call is posted to the driver's thread."""
 
-    def __init__(self, run: "Run", step: StepState, activity: Activity) -> None:
+    def announce_effect(self, entry: "Entry", proceed: Callable[[], None]) -> None: ...
+
+    def queue_changed(self, entry: "Entry", reason: str) -> None: ...
+
+    def returned(self, entry: "Entry", outcome: Outcome | Skipped | Busy | None) -> None: ...
+
+
+class Entry:
+    def __init__(
+        self, run: RunState, step: StepState, activity: Activity, supervisor: Supervisor, check_key: Check
+    ) -> None:
+        """Takes what it needs of the step now, on the driver's thread, which goes on changing the step."""
         assert step.input is not None
-        self.step = step
-        self.run_id = run.id
-        self.node = step.node
-        self.target = step.input.target
-        self.credential_id = step.input.credential_id
-        self.state = step.saved
-        self.memo = step.memo
-        self.signal_ids = list(step.ended_children)
-        self.ended_children: Sequence[ChildResult] = list(step.ended_children.values())
-        self.result_limit: int = settings.NODEPILOT_RESULT_LIMIT_BYTES
+        assert step.config is not None
+        self.run, self.step = run, step
+        self.signal_ids = list(step.inbox)
         self.stop = StopToken()
-        self.lease_id = run.host.lease_id
         self.stop_cause: StopCause | None = None
         self.alarm_at: datetime | None = None
         """When it times out or, once it was told to stop, when the run goes on without it."""
         self.is_queued = False
         self.effect_began = False
-        self.once_key = step.config.once.key if step.config and step.config.once else ""
+        self.event_is_settled = False
+        """The awaited event has come or timed out, and the activity was told."""
         self.doubted = step.doubted
         self.remark = ""
         """Shown as the finished step's reason."""
-        self._checks_key = bool(self.once_key) and not step.is_waiting and not run.host.is_rehearsal
-        self.was_fired = run.was_fired(step.node)
-        self._run = run
-        self._activity = activity
-        self._config = step.config
-        self._attempt = step.attempt
+        self._activity, self._config, self._supervisor = activity, step.config, supervisor
+        once, is_real = step.config.once, not run.host.is_rehearsal
+        self._check_key = check_key
+        self._once = once if once and once.key and is_real and step.phase is not Phase.WAITING else None
+        self._event, self._wake_at = step.awaited_event, step.wake_at
+        self._context = Context(
+            run_id=run.id,
+            node=step.node,
+            target=step.input.target,
+            credential_id=step.input.credential_id,
+            state=step.saved,
+            ended_children=[child for child in step.inbox.values() if child],
+            event=MISSING,
+            memo=step.memo,
+            stop=self.stop,
+            lease_id=run.host.lease_id,
+            once_key=once.key if once else "",
+            was_fired=run.was_fired(step.node),
+            result_limit=settings.NODEPILOT_RESULT_LIMIT_BYTES,
+            graph=run.bus.graph,
+            inputs=run.bus.inputs,
+            globals=run.bus.globals,
+            mask=run.redactor.mask,
+            show_target=self._show_target,
+            queued=self._queued,
+            before_effect=self._before_effect,
+            _run=run,
+            _attempt=step.attempt,
+            _effect_began=lambda: self.effect_began,
+        )
 
     def __call__(self) -> None:
-        outcome = self._outcome()
+        outcome = self._outcome(self._context)
+        # It points back here, so both would else stay until the garbage collector's next round.
+        del self._context
         if isinstance(outcome, Done | Failed):
-            self._run.hide(
-                secrets_of(result_of(outcome), sensitive_of(self.node), self._activity.output_types)
+            self.run.hide(
+                secrets_of(result_of(outcome), sensitive_of(self.step.node), self._activity.output_types)
             )
-        self._run.host.post(self._run, lambda: self._run.steps.returned(self, outcome))
+        self.run.post(lambda: self._supervisor.returned(self, outcome))
 
-    def _outcome(self) -> Outcome | Skipped | Busy | None:
+    def _outcome(self, context: Context) -> Outcome | Skipped | Busy | None:
         """None if the activity gave up because it was told to."""
         try:
-            once = self._config.once if self._checks_key and self._config else None
-            if once and (instead := check_key(self, self._run, once)):
+            if self._once and (instead := self._check_key(self, context, self._once)):
                 return instead
+            if self._event:
+                context.event = self._take_event()
             if not (self._activity.announces_effect or self._activity.reads_only(self._config)):
-                self.before_effect()
-            outcome = self._activity.run(self._config, self)
+                self._before_effect()
+            outcome = self._activity.run(self._config, context)
             if not isinstance(outcome, Done | Failed | Wait):
                 raise TypeError(f"run returned {type(outcome).__name__}, not Done, Failed or Wait")
             if isinstance(outcome, Wait) or self._activity.republishes:
                 return outcome
-            return within_limit(outcome, self.result_limit)
+            return within_limit(outcome, context.result_limit)
         except Stopped:
             return None
         except StepError as error:
@@ -116,119 +140,57 @@ class Entry:
         except (TemplateError, conditions.InvalidCondition) as error:
             return Failed(str(error), Failure.PERMANENT)
         except BaseException as error:
-            self.log(logging.ERROR, traceback.format_exc())
+            context.log(logging.ERROR, traceback.format_exc())
             kind = Failure.UNKNOWN if self.effect_began else Failure.TRANSIENT
             return Failed(f"Unexpected {type(error).__name__}: {error}", kind)
 
-    @property
-    def now(self) -> datetime:
-        return self._run.host.clock()
+    def _take_event(self) -> Json:
+        run = self.run
+        is_due = self._wake_at is not None and self._wake_at <= run.host.clock()
+        # The event's row is stored with the Wait.
+        self.await_commit()
+        event = run.host.query(partial(events.take, run.id, self._event, is_due=is_due))
+        if event.state == events.State.CLOSED:
+            raise StepError(events.USED.format(event), Failure.PERMANENT)
+        self.event_is_settled = event.state != events.State.OPEN
+        secrets: set[str] = set()
+        try:
+            payload = unseal_with(event.sealed_payload, secrets) if event.sealed_payload else MISSING
+        except Undecryptable as error:
+            raise StepError(f"The event '{event}' cannot be read. {error}", Failure.PERMANENT) from None
+        run.hide(secrets)
+        return payload
 
-    @property
-    def graph(self) -> Graph:
-        return self._run.bus.graph
-
-    @property
-    def loops(self) -> list[str]:
-        return self._run.execution.loops
-
-    @property
-    def inputs(self) -> Mapping[str, Json]:
-        return self._run.bus.inputs
-
-    @property
-    def globals(self) -> Mapping[str, str]:
-        return self._run.bus.globals
-
-    def globals_at_publishing(self) -> Sequence[str]:
-        version = WorkflowVersion.objects.filter(pk=self._run.execution.version_id)
-        return self.query(version.values_list("known_globals", flat=True).first) or ()
-
-    @property
-    def plain_globals(self) -> Mapping[str, str]:
-        stored = self._run.secrets.shared
-        return {name: text for name, text in self.globals.items() if not stored.spans(text)}
-
-    def ancestors(self) -> list[tuple[Node, StepResult]]:
-        return self._run.bus.ancestors(self.node)
-
-    def placeholders(self, text: str) -> list[Placeholder]:
-        return self._run.bus.placeholders(text, self.node)
-
-    def holds(self, condition: Json) -> bool:
-        bus = self._run.bus
-        evaluation = Evaluation(bus, self.node, self._run.mask_operand)
-        return bool(evaluation.holds(conditions.parse(condition, bus.graph, "condition")))
-
-    def mask(self, text: str) -> str:
-        return self._run.redactor.mask(text)
-
-    def hide(self, secret: str) -> None:
-        self._run.hide([secret])
-
-    def log(self, level: int, message: str) -> None:
-        if not self._run.host.is_rehearsal:
-            fields = {
-                "run_id": self.run_id,
-                "step_id": self.node.id,
-                "workflow_id": self._run.execution.workflow_id,
-            }
-            # A sensitive step's values are only known once it has ended.
-            line = MASK if sensitive_of(self.node) and self.node.type == "log" else self.mask(message)
-            logger.log(level, "run %s, step %r: %s", self.run_id, self.node.id, line, extra=fields)
-
-    def show_target(self, name: str, machine_id: UUID) -> None:
+    def _show_target(self, name: str, machine_id: UUID) -> None:
         def note() -> None:
             self.step.machine, self.step.input_changed = (name, machine_id), True
-            self._run.touch(self.step)
+            self.run.touch(self.step)
 
-        self._run.host.post(self._run, note)
+        self.run.post(note)
 
     @contextmanager
-    def queued(self, reason: str) -> Iterator[None]:
-        self._run.host.post(self._run, lambda: self._run.steps.queue_changed(self, reason))
+    def _queued(self, reason: str) -> Iterator[None]:
+        self.run.post(lambda: self._supervisor.queue_changed(self, reason))
         try:
             yield
         finally:
-            self._run.host.post(self._run, lambda: self._run.steps.queue_changed(self, ""))
+            self.run.post(lambda: self._supervisor.queue_changed(self, ""))
 
-    def before_effect(self) -> None:
+    def _before_effect(self) -> None:
         if not self.effect_began:
-            self._wait_for(partial(self._run.steps.announce_effect, self))
+            self._wait_for(partial(self._supervisor.announce_effect, self))
         self.stop.check()
-        self._run.host.confirm_lease()
+        self.run.host.confirm_lease()
         self.stop.check()
         self.effect_began = True
 
     def await_commit(self) -> None:
         """Returns when all that the run has changed so far is stored."""
-        self._wait_for(self._run.commit_then)
+        self._wait_for(self.run.commit_then)
         self.stop.check()
 
     def _wait_for(self, ask: Callable[[Callable[[], None]], None]) -> None:
         answered = threading.Event()
-        self._run.host.post(self._run, partial(ask, answered.set))
+        self.run.post(partial(ask, answered.set))
         with self.stop.calling(answered.set):
             answered.wait()
-
-    def query(self, function: Callable[[], T]) -> T:
-        return self._run.host.query(function)
-
-    def require_right(self, use: Use, written: str = "") -> None:
-        authority = self._run.authority()
-        try:
-            if not authority.has_approved(use):
-                self.query(lambda: authority.require(use, written))
-        except Forbidden as error:
-            raise StepError(str(error), Failure.PERMANENT) from None
-
-    def find_workflow(self, name_or_id: str) -> Callee:
-        return self.query(
-            lambda: children.find_callee(self._run.execution, name_or_id, self._run.authority())
-        )
-
-    def own_body(self) -> Callee:
-        return children.body_of(self._run.execution)
-
-    def child_results(self) -> list[ChildResult]:
-        return self._run.host.child_results(self._run, self.node.index, self._attempt)

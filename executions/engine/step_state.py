@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import TYPE_CHECKING, Any
+from enum import Enum, auto
+from typing import Any
 from uuid import UUID, uuid4
 
 from executions.activities.contract import ChildResult, Done, Failed
@@ -19,9 +20,6 @@ from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.sensitive import Sensitive, sensitive_of
 from workflows.definition.values import MISSING, Json, StepResult, compact, parse
-
-if TYPE_CHECKING:
-    from executions.engine.entry import Entry
 
 MOST_SHOWN_CHARACTERS = 10_000
 MOST_SHOWN_WARNINGS = 200
@@ -44,6 +42,26 @@ class Skipped:
     reason: str
 
 
+@dataclass(frozen=True)
+class Busy:
+    """Another step holds the once-key. This one tries again after a pause, which costs it no attempt."""
+
+    reason: str
+
+
+class Phase(Enum):
+    """Where a Running step is within its attempt."""
+
+    WORKING = auto()
+    """The attempt's first entry is due or under way."""
+    WAITING = auto()
+    """The attempt returned a Wait. This lasts while the step is entered again."""
+    BACKING_OFF = auto()
+    """The next attempt begins at `wake_at`."""
+    LOOKING_UP = auto()
+    """Its `once.lookup` checks whether the effect happened after all, despite the failure in `doubted`."""
+
+
 @dataclass(eq=False)
 class StepState:
     node: Node
@@ -59,31 +77,25 @@ class StepState:
     error_line: int | None = None
     is_partial: bool = False
 
+    phase: Phase = Phase.WORKING
     input: StepInput | None = None
     config: NodeConfig | None = None
     machine: tuple[str, UUID] | None = None
     """The name and id of the registered machine that its target turned out to be."""
     deadline: datetime | None = None
     in_doubt: bool = False
-    is_waiting: bool = False
-    """The attempt returned a Wait. It stays set while the step is entered again."""
     saved: Json = None
     wake_at: datetime | None = None
-    """When a Wait ends; or, if the step is not waiting, the pause before the next attempt."""
+    """When a Wait ends, or the pause before the next attempt."""
+    awaited_event: str = ""
     paused_at: datetime | None = None
     variables: str = ""
 
     doubted: Failed | None = None
-    """The failure after which its `once.lookup` is to check whether the effect happened after all."""
-    entry: "Entry | None" = None
-    ended_children: dict[UUID, ChildResult] = field(default_factory=dict)
+    inbox: dict[UUID, ChildResult | None] = field(default_factory=dict)
+    """The signals that it has yet to act on: a child's end, or None for its event."""
     memo: dict[str, Any] = field(default_factory=dict)
     input_changed: bool = False
-    input_is_sealed: bool = False
-
-    @property
-    def awaits_retry(self) -> bool:
-        return self.wake_at is not None and not self.is_waiting
 
     def begin(self, now: datetime) -> None:
         self.status, self.reason, self.started_at, self.attempt = Status.RUNNING, "", now, 1
@@ -94,7 +106,9 @@ class StepState:
         self.error_line = outcome.line if isinstance(outcome, Failed) else None
 
     def end_attempt(self) -> None:
-        self.in_doubt = self.is_waiting = False
+        # Only a waiting step's row keeps its sealed input.
+        self.input_changed |= self.phase is Phase.WAITING
+        self.phase, self.in_doubt = Phase.WORKING, False
         self.saved = self.wake_at = self.deadline = self.doubted = None
         self.memo = {}
 
@@ -143,12 +157,13 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str,
         if step.machine:
             row["target"], row["machine_id"] = step.machine
         row["input_json"] = compact(shown_input(step.input, redactor, found))
-        if step.input_is_sealed:
+        if step.phase is Phase.WAITING:
             row["sealed_input"] = seal_with(vars(step.input), found)
-    if step.is_waiting:
+    if step.phase is Phase.WAITING:
         found = set()
         redactor.mask_json(step.saved, found)
-        row["sealed_wait"] = seal_with([step.saved, step.deadline and step.deadline.isoformat()], found)
+        wait = [step.saved, step.deadline and step.deadline.isoformat()]
+        row["sealed_wait"] = seal_with([*wait, step.awaited_event] if step.awaited_event else wait, found)
     if step.result:
         row |= result_columns(step.result, step.status, sensitive, redactor)
     return row
@@ -207,9 +222,11 @@ def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
         step.result = stored_result(row, secrets)
     elif step.status in UNDER_WAY and row.sealed_wait:
         step.input = StepInput(**unseal_with(row.sealed_input, secrets))
-        step.is_waiting = step.input_is_sealed = True
-        step.saved, deadline = unseal_with(row.sealed_wait, secrets)
+        step.saved, deadline, *event = unseal_with(row.sealed_wait, secrets)
+        step.phase, step.awaited_event = Phase.WAITING, "".join(event)
         step.deadline = deadline and datetime.fromisoformat(deadline)
+    elif step.wake_at:
+        step.phase = Phase.BACKING_OFF
     return step
 
 

@@ -1,11 +1,10 @@
 """The data that a run starts with: a loop body sees the runs around it, and a step test an earlier run."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
 from functools import lru_cache
 from uuid import UUID
 
-from executions.debugging.state import Debugging, override
 from executions.engine.step_state import stored_result
 from executions.links import page_url
 from executions.masking.family import Secrets
@@ -13,12 +12,46 @@ from executions.masking.results import secret_overrides
 from executions.masking.sealing import recover, secret_inputs
 from executions.models import Execution
 from executions.states import WITH_RESULT
+from nodepilot.core.crypto import seal, unseal
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import declared_parameters, in_types
 from workflows.definition.values import Json, StepResult
 from workflows.resources.globals.values import Globals
+
+Override = Callable[[DataBus, Mapping[str, Json]], None]
+
+
+@dataclass
+class Debugging:
+    """What a person changed in a debug run or a step test. It is stored sealed, as it may hold a secret."""
+
+    overrides: dict[str, Json] = field(default_factory=dict)
+    is_stepping: bool = False
+    """Every step pauses, not only those with a breakpoint."""
+    tested_node: str = ""
+    tested_config: dict[str, Json] | None = None
+    data_from: str = ""
+    """The id of the run whose data a step test reads."""
+
+    @classmethod
+    def unsealed(cls, sealed: str) -> "Debugging":
+        return cls(**unseal(sealed)) if sealed else cls()
+
+    def sealed(self) -> str:
+        return seal(asdict(self))
+
+    def graph_to_run(self, graph: Graph) -> Graph:
+        if self.tested_config is None:
+            return graph
+        nodes = [
+            replace(node, config=self.tested_config) if node.id == self.tested_node else node
+            for node in graph.nodes
+        ]
+        changed = Graph(nodes, graph.edges, graph.around)
+        changed.bodies = graph.bodies
+        return changed
 
 
 @dataclass(frozen=True)
@@ -83,14 +116,19 @@ def learn_at_start(secrets: Secrets, graph: Graph, layers: Sequence[Layer]) -> N
 
 
 def bus_for(
-    graph: Graph, layers: Sequence[Layer], shared: Globals, types: Mapping[str, NodeType], workflow_name: str
+    graph: Graph,
+    layers: Sequence[Layer],
+    shared: Globals,
+    types: Mapping[str, NodeType],
+    workflow_name: str,
+    override: Override,
 ) -> DataBus:
     """The last layer is the graph's own. `run.*` describes the outermost run that there is."""
     layer = layers[-1]
     outer, inputs = None, _default_inputs(graph, types)
     if graph.around:
         around = [replace(each, execution=each.execution or layer.execution) for each in layers[:-1]]
-        outer = bus_for(graph.around[0], around, shared, types, workflow_name)
+        outer = bus_for(graph.around[0], around, shared, types, workflow_name, override)
         inputs |= outer.inputs
     assert layer.execution is not None
     bus = DataBus(

@@ -26,7 +26,7 @@ _ALWAYS_SWEPT = 16
 
 
 @dataclass
-class FamilyNews:
+class FamilyChanges:
     """What one commit means for a family."""
 
     secrets: set[str] = field(default_factory=set)
@@ -35,7 +35,7 @@ class FamilyNews:
     detached_ended: bool = False
 
 
-def after_changes(family: Family, news: FamilyNews) -> None:
+def after_changes(family: Family, news: FamilyChanges) -> None:
     """Call in the transaction that stores the runs' changes, after them."""
     assert family.key
     number = family.store(news.learners[0], news.secrets) if news.secrets else 0
@@ -46,7 +46,7 @@ def after_changes(family: Family, news: FamilyNews) -> None:
     is_due = bool(number) and (number <= _ALWAYS_SWEPT or number.bit_count() == 1)
     if is_due or news.head_ended or (news.detached_ended and not _members(family.key).live().exists()):
         sweep = Sweep(family=family.key)
-        if not _go_on(sweep, _members(family.key), family.redactor, time.monotonic() + SECONDS_AT_ONCE):
+        if not _sweep(sweep, _members(family.key), family.redactor, time.monotonic() + SECONDS_AT_ONCE):
             Sweep.objects.filter(family=family.key).delete()
             sweep.save()
     elif news.learners:
@@ -69,10 +69,10 @@ def carry_on() -> None:
         if sweep.family:
             family = family_called(sweep.family)
             family.read()
-            is_done = _go_on(sweep, _members(sweep.family), family.redactor, deadline)
+            is_done = _sweep(sweep, _members(sweep.family), family.redactor, deadline)
         else:
             with suppress(Undecryptable):
-                is_done = _go_on_with_global(sweep, deadline)
+                is_done = _sweep_for_global(sweep, deadline)
         row = Sweep.objects.filter(pk=sweep.pk)
         if is_done:
             row.delete()
@@ -82,14 +82,14 @@ def carry_on() -> None:
             )
 
 
-def _go_on_with_global(sweep: Sweep, deadline: float) -> bool:
+def _sweep_for_global(sweep: Sweep, deadline: float) -> bool:
     job = unseal(sweep.sealed_global)
     redactor, runs = Redactor(job["values"]), Execution.objects.all()
     is_short = all(len(value) < SHORTEST_MASKED_EVERYWHERE for value in job["values"])
     if is_short:
         # Masking every "1" ever stored could not be undone.
         runs = runs.filter(version__in=WorkflowVersion.objects.filter(definition_json__icontains=job["name"]))
-    if not _go_on(sweep, runs, redactor, deadline):
+    if not _sweep(sweep, runs, redactor, deadline):
         return False
     left = []
     for pk, epoch, family in job["under_way"]:
@@ -97,14 +97,14 @@ def _go_on_with_global(sweep: Sweep, deadline: float) -> bool:
             left.append([pk, epoch, family])
             mask_runs(list(runs.filter(pk=pk).values_list("pk", flat=True)), redactor)
         else:
-            _go_on(Sweep(), runs & _members(UUID(family)), redactor, float("inf"))
+            _sweep(Sweep(), runs & _members(UUID(family)), redactor, float("inf"))
     if not is_short and not (left and job.get("has_masked_others")):
         mask_what_outlives_runs(redactor)
     sweep.sealed_global = seal(job | {"under_way": left, "has_masked_others": True})
     return not left
 
 
-def _go_on(sweep: Sweep, runs: QuerySet[Execution], redactor: Redactor, deadline: float) -> bool:
+def _sweep(sweep: Sweep, runs: QuerySet[Execution], redactor: Redactor, deadline: float) -> bool:
     """True when it has reached the oldest run."""
     while True:
         rest = runs.order_by("-created_at", "-pk")

@@ -1,5 +1,5 @@
 from executions.models import agents, alerts, masking, totals  # noqa: F401
 from executions.models.once import OnceKey
-from executions.models.runs import DriverLease, Execution, ExecutionQuerySet, HostSlot, Signal, Step
+from executions.models.runs import DriverLease, Event, Execution, ExecutionQuerySet, HostSlot, Signal, Step
 
-__all__ = ["DriverLease", "Execution", "ExecutionQuerySet", "HostSlot", "OnceKey", "Signal", "Step"]
+__all__ = ["DriverLease", "Event", "Execution", "ExecutionQuerySet", "HostSlot", "OnceKey", "Signal", "Step"]

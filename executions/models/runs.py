@@ -259,6 +259,7 @@ class Signal(models.Model):
         CANCEL = "cancel"
         CHILD_ENDED = "child_ended"
         RESUME = "resume"
+        EVENT = "event"
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     execution = models.ForeignKey(Execution, models.CASCADE, related_name="signals")
@@ -272,3 +273,27 @@ class Signal(models.Model):
 
     def __str__(self) -> str:
         return self.kind
+
+
+class Event(models.Model):
+    """Made by the wait for it or by its delivery, whichever is first. It stays, to refuse a second."""
+
+    class State(models.TextChoices):
+        OPEN = "open"
+        DELIVERED = "delivered"
+        TIMED_OUT = "timed_out"
+        CLOSED = "closed"
+
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    execution = models.ForeignKey(Execution, models.CASCADE, related_name="+", db_index=False)
+    name = models.CharField(max_length=200)
+    state = models.CharField(max_length=10, choices=State, default=State.OPEN)
+    until = models.DateTimeField(null=True)
+    sealed_payload = SealedField(blank=True)
+
+    class Meta:
+        default_permissions = ()
+        constraints = [models.UniqueConstraint(fields=["execution", "name"], name="one_event_per_name")]
+
+    def __str__(self) -> str:
+        return self.name

@@ -1,6 +1,5 @@
 """The stored keys of `config.once`. Each function is safe to repeat, since its answer may be lost."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from uuid import UUID
 
@@ -29,16 +28,6 @@ class Claim:
 
     def holds(self, key: OnceKey) -> bool:
         return (key.holder_id, key.holder_position) == (self.execution.pk, self.position)
-
-
-@dataclass(frozen=True)
-class Release:
-    """How a step leaves the key that it holds, if any. Claimed means that it had no effect."""
-
-    position: int
-    state: State = State.CLAIMED
-    sealed_result: str = ""
-    note: str = ""
 
 
 def sealed_result(result: Done, redactor: Redactor) -> str:
@@ -77,36 +66,34 @@ def clear_doubt(claim: Claim) -> None:
     _held(claim.execution.pk, claim.position).update(state=State.CLAIMED, note="")
 
 
-def release(run_id: UUID, releases: Iterable[Release]) -> None:
-    """Call in the transaction that stores how the steps ended."""
-    for each in releases:
-        held = _held(run_id, each.position)
-        if each.state == State.CLAIMED:
-            held.filter(state=State.CLAIMED).delete()
-            held.update(holder=None, holder_position=None)
-        else:
-            held.update(
-                state=each.state,
-                sealed_result=each.sealed_result,
-                note=each.note,
-                run_id=run_id,
-                changed_at=timezone.now(),
-                holder=None,
-                holder_position=None,
-            )
+def free(run_id: UUID, position: int) -> None:
+    """The step had no effect. Call this or `settle` in the transaction that stores how the step ended."""
+    held = _held(run_id, position)
+    held.filter(state=State.CLAIMED).delete()
+    held.update(holder=None, holder_position=None)
+
+
+def settle(run_id: UUID, position: int, state: State, *, sealed_result: str = "", note: str = "") -> None:
+    _held(run_id, position).update(
+        state=state,
+        sealed_result=sealed_result,
+        note=note,
+        run_id=run_id,
+        changed_at=timezone.now(),
+        holder=None,
+        holder_position=None,
+    )
 
 
 def release_all(run: Execution, why: str) -> None:
     """For a run that ends without a driver. Call before its steps are settled."""
     positions = OnceKey.objects.filter(holder=run).values("holder_position")
     steps = run.steps.filter(position__in=positions).values_list("position", "in_doubt", "sealed_wait")
-    release(
-        run.pk,
-        [
-            Release(position, State.UNKNOWN, note=why) if in_doubt or waits else Release(position)
-            for position, in_doubt, waits in steps
-        ],
-    )
+    for position, in_doubt, waits in steps:
+        if in_doubt or waits:
+            settle(run.pk, position, State.UNKNOWN, note=why)
+        else:
+            free(run.pk, position)
 
 
 def _held(run_id: UUID, position: int) -> QuerySet[OnceKey]:

@@ -7,18 +7,18 @@ from dataclasses import dataclass
 from executions.activities.contract import Done
 from executions.rehearsals.scenario import place_of, places_in
 from workflows.definition.catalog import NodeType, catalog
-from workflows.definition.graph import Graph, Node
+from workflows.definition.graph import Graph
 from workflows.definition.parameters import Parameter
 from workflows.definition.templates import Reference, references, strings_in
-from workflows.definition.values import MISSING, Json, compact, to_text
+from workflows.definition.values import MISSING, Json, compact
 
 # It also reads as a number and as true.
 SOMETHING = "1"
 _OF_TYPE: dict[str, Json] = {"number": 1, "boolean": True, "list": [SOMETHING], "object": {}}
 _EMPTY_OF_TYPE: dict[str, Json] = {"number": 0, "boolean": False, "list": [], "object": {}}
 _OF_SUCCESS = {"exitCode": 0, "statusCode": 200, "__status": "Succeeded", "truncated": False}
-_WITH_ROWS = ("sql", "wmiQuery", "forEach")
-"""Their `json` is a list, and without a row they have no params for its columns."""
+_WITH_ROWS = ("sql", "wmiQuery")
+"""Like a loop's, their `json` is a list, and without a row they have no params for its columns."""
 
 
 @dataclass(frozen=True)
@@ -36,10 +36,11 @@ class MadeUp:
         self._items: dict[str, list[_Reading]] = defaultdict(list)
         self.global_names: set[str] = set()
         for _, holder, node in places_in(graph):
-            config = {key: value for key, value in node.config.items() if key != "inline"}
+            body_key = catalog.body_key(node.type)
+            config = {key: value for key, value in node.config.items() if key != body_key}
             for field, text in strings_in({**config, "on": [node.target, node.credential_id]}, ""):
                 for _, reference in references(text, holder) if not node.disabled else ():
-                    self._note(reference, holder, as_items=node.type == "forEach" and field == ".items")
+                    self._note(reference, holder, as_items=bool(body_key) and field == ".items")
             # A transform fails on a name without a value too. What lies inside a `json` it can do without.
             is_transform = node.type == "transform" and not node.disabled
             for _, reference in catalog[node.type].reads(node, holder) if is_transform else ():
@@ -65,7 +66,8 @@ class MadeUp:
         return _shaped(self._items[loop_place], SOMETHING)
 
     def result(self, place: str, node_type: NodeType, *, is_empty: bool) -> Done:
-        leaf, has_rows = "" if is_empty else SOMETHING, node_type.name in _WITH_ROWS
+        leaf = "" if is_empty else SOMETHING
+        has_rows = node_type.name in _WITH_ROWS or bool(node_type.body_key)
         read, of_type = self._params[place], _EMPTY_OF_TYPE if is_empty else _OF_TYPE
         params: dict[str, Json] = {}
         if node_type.has_open_outputs and not (is_empty and has_rows):
@@ -112,17 +114,13 @@ class MadeUp:
     def _note_input(self, name: str, reading: _Reading, graph: Graph) -> None:
         while graph.around:
             graph, loop = graph.around
-            if name == _input_name(loop, "itemParameterName", "item"):
+            item, *others = catalog[loop.type].body_inputs(loop)
+            if name == item:
                 self._items[place_of(graph, loop)].append(reading)
                 return
-            given = loop.config.get("parameters")
-            if name == _input_name(loop, "indexParameterName", "index") or name in (given or ()):
+            if name in others:
                 return
         self._inputs[name].append(reading)
-
-
-def _input_name(loop: Node, key: str, default: str) -> str:
-    return to_text(loop.config.get(key)) or default
 
 
 def _shaped(readings: Iterable[_Reading], leaf: str | int) -> Json:

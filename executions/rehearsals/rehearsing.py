@@ -11,15 +11,16 @@ from typing import Any
 
 from django.utils import timezone
 
-from executions.engine.run import Claimed, Run
+from executions.engine.run_state import RunState
 from executions.engine.step_state import StepState, shown
+from executions.engine.storage.claiming import Claimed
 from executions.masking.sealing import protect_inputs
 from executions.models import Execution
+from executions.rehearsals.host import MemoryHost, OutOfTime
 from executions.rehearsals.made_up import SOMETHING, MadeUp
 from executions.rehearsals.report import Rehearsal, RehearsedStep, Report
 from executions.rehearsals.scenario import Expectations, Result, Scenario, place_of, places_in
-from executions.rehearsals.stage import OutOfTime, Stage
-from executions.rehearsals.stand_ins import Cast, is_outside
+from executions.rehearsals.stand_ins import StandIns, is_outside
 from executions.rehearsals.steering import steered_to, way_to
 from executions.states import WITH_RESULT, Status
 from nodepilot.core.redaction import MASK
@@ -45,15 +46,15 @@ def rehearse(
     seconds: float = math.inf,
 ) -> Report:
     """Reads globals and calendars, and writes nothing."""
-    director = _Director(name, graph, time.monotonic() + seconds)
-    report = Report(name, [director.play(scenario) for scenario in scenarios])
+    rehearser = _Rehearser(name, graph, time.monotonic() + seconds)
+    report = Report(name, [rehearser.play(scenario) for scenario in scenarios])
     if automatic:
-        report.rehearsals += director.play_automatic()
-        report.made_up = director.invented
+        report.rehearsals += rehearser.play_automatic()
+        report.made_up = rehearser.invented
     return report
 
 
-class _Director:
+class _Rehearser:
     def __init__(self, name: str, graph: Graph, deadline: float) -> None:
         self._name, self._graph, self._deadline = name, graph, deadline
         self._made_up = MadeUp(graph)
@@ -133,7 +134,7 @@ class _Director:
         def graph_at(loops: list[str]) -> Graph:
             return (steered or {}).get(tuple(loops)) or self._graph.at(loops)
 
-        cast = Cast(
+        stand_ins = StandIns(
             catalog,
             self._graph,
             self._made_up,
@@ -142,7 +143,7 @@ class _Director:
             invents=bool(steered),
             empty_at=empty_at,
         )
-        stage = Stage(cast, scenario.now or timezone.now(), graph_at)
+        host = MemoryHost(stand_ins.types, scenario.now or timezone.now(), graph_at)
         inputs = scenario.inputs
         # If they are wrong, the manual trigger fails and says why.
         with suppress(InvalidInputs):
@@ -151,13 +152,13 @@ class _Director:
         execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, self._globals.redactor)
         shared = replace(self._globals, values={**self._globals.values, **scenario.globals})
         try:
-            stage.play(
+            host.play(
                 Claimed(execution, self._name, graph_at([]), [], shared, Authority.unlimited, {}),
                 self._deadline,
             )
         except OutOfTime:
             return Rehearsal(scenario.name, not_run=_OUT_OF_TIME)
-        return _judge(scenario, self._graph, list(stage.runs.values()), cast)
+        return _judge(scenario, self._graph, [run.state for run in host.runs.values()], stand_ins)
 
 
 def _reading(node: Node, broken: Sequence[str]) -> list[str]:
@@ -166,11 +167,11 @@ def _reading(node: Node, broken: Sequence[str]) -> list[str]:
     return [each for each in broken if re.search(rf"\{{\{{\s*(?:{names})[.\[]", each, re.IGNORECASE)]
 
 
-def _judge(scenario: Scenario, graph: Graph, runs: Sequence[Run], cast: Cast) -> Rehearsal:
+def _judge(scenario: Scenario, graph: Graph, runs: Sequence[RunState], stand_ins: StandIns) -> Rehearsal:
     whole = runs[0]
     states: dict[str, list[StepState]] = defaultdict(list)
     for run in runs:
-        for step in run.states:
+        for step in run.steps:
             states[place_of(run.bus.graph, step.node)].append(step)
     steps, broken = [], []
     for place, _, node in places_in(graph):
@@ -204,12 +205,12 @@ def _judge(scenario: Scenario, graph: Graph, runs: Sequence[Run], cast: Cast) ->
     return replace(
         rehearsal,
         broken_templates=[each for each in broken if not each.startswith(tuple(expected))],
-        unmet=list(_unmet(scenario.expect, rehearsal, cast.calls)),
+        unmet=list(_unmet(scenario.expect, rehearsal, stand_ins.calls)),
     )
 
 
-def _last_steps(run: Run) -> list[str]:
-    ran = {step.node.index for step in run.states if step.status in WITH_RESULT}
+def _last_steps(run: RunState) -> list[str]:
+    ran = {step.node.index for step in run.steps if step.status in WITH_RESULT}
     graph = run.bus.graph
     last = (index for index in sorted(ran) if not any(edge.target in ran for edge in graph.outgoing[index]))
     return [f"'{shorten(graph.nodes[index].label)}'" for index in last]

@@ -1,7 +1,7 @@
 """Every node type as a rehearsal sees it: the real one if it only computes, else a canned result."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
 from typing import Any, cast
@@ -9,10 +9,9 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
-from executions.activities.data.rest.config import RestConfig
 from executions.rehearsals.made_up import MadeUp
+from executions.rehearsals.nonempty_queries import always_gives_a_row
 from executions.rehearsals.scenario import Result, place_of, places_in
-from executions.rehearsals.sure_rows import always_gives_a_row
 from workflows.definition.catalog import NodeType
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Graph, Node
@@ -30,7 +29,7 @@ def is_outside(node: Node, node_type: NodeType) -> bool:
     return getattr(node_type, "is_outside", True) and not only_computes
 
 
-class Cast(Mapping[str, NodeType]):
+class StandIns:
     """With `invents`, settings and results need not be real: every action gives made-up data.
 
     Only the step at `empty_at` still comes back empty then.
@@ -48,19 +47,10 @@ class Cast(Mapping[str, NodeType]):
         empty_at: str = "",
     ) -> None:
         self.calls: Counter[str] = Counter()
-        self._types = {name: _StandIn(real, self, is_lenient) for name, real in types.items()}
+        self.types = {name: _StandIn(real, self, is_lenient) for name, real in types.items()}
         self._graphs = {tuple(holder.loops): holder for _, holder, _ in places_in(graph)}
         self._made_up, self._results, self._invents = made_up, results, invents
         self._empty_at = empty_at
-
-    def __getitem__(self, name: str) -> NodeType:
-        return self._types[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._types)
-
-    def __len__(self) -> int:
-        return len(self._types)
 
     def perform(self, real: Activity, config: NodeConfig, step: StepContext) -> Outcome:
         node, graph = step.node, self._graphs[tuple(step.loops)]
@@ -82,13 +72,15 @@ class Cast(Mapping[str, NodeType]):
             return result
         due = given[min(self.calls[place], len(given)) - 1]
         due = due.model_copy(update={"params": in_types(due.params, real.param_types(node))})
-        return _by_status(_as_outcome(_with_columns(due) if node.type == "sql" else due, result), config)
+        outcome = _as_outcome(_with_columns(due) if node.type == "sql" else due, result)
+        is_checked = type(config) is real.Config
+        return real.rehearsed(config, outcome) if is_checked and isinstance(outcome, Done) else outcome
 
 
 class _StandIn(Activity):
     announces_effect = True
 
-    def __init__(self, real: NodeType, whole: Cast, is_lenient: bool) -> None:
+    def __init__(self, real: NodeType, whole: StandIns, is_lenient: bool) -> None:
         self._real, self._whole = cast(Activity, real), whole
         config = _lenient(real.Config) if is_lenient else real.Config
         vars(self).update(
@@ -146,12 +138,3 @@ def _with_columns(given: Result) -> Result:
     cells = {f"row{index}_{name}": value for index, row in enumerate(rows) for name, value in row.items()}
     columns = cells | (rows[0] if rows else {})
     return given.model_copy(update={"params": columns | given.params})
-
-
-def _by_status(outcome: Done | Failed, config: NodeConfig) -> Done | Failed:
-    """A scenario's 404 must fail a step that forgot `acceptStatus`, as the real one would."""
-    status = to_text(outcome.params.get("statusCode"))
-    is_judged = isinstance(config, RestConfig) and status.isascii() and status.isdigit() and len(status) == 3
-    if isinstance(outcome, Done) and is_judged and not cast(RestConfig, config).accepts(int(status)):
-        return Failed(f"HTTP {status}", output=outcome.output, params=outcome.params, data=outcome.data)
-    return outcome

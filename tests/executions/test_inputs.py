@@ -7,7 +7,7 @@ import pytest
 from executions import verbs
 from executions.api.representations import execution_with_steps
 from executions.cluster.inline import driving
-from executions.debugging.state import override, reference_named
+from executions.debugging.overrides import override, reference_named
 from executions.models import Execution, Step
 from nodepilot.core.errors import Refusal
 from tests.support.api import Api

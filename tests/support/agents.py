@@ -14,6 +14,7 @@ from nodepilot.core.redaction import Redactor
 from tests.support.definitions import chain, node
 from tests.support.engine import run
 from tests.support.model_server import calls, says
+from tests.support.scripted import fake_step
 
 
 def tool(name, *paths, **settings):
@@ -69,7 +70,7 @@ class Bench(ExitStack):
 
     def __init__(self, *tools, secrets=(), **agent):
         super().__init__()
-        step = SimpleNamespace(
+        step = fake_step(
             node=SimpleNamespace(target="", credential_id=""),
             target="",
             stop=StopToken(),

@@ -14,9 +14,9 @@ from knox.models import AuthToken
 
 from executions import verbs
 from executions.activities.contract import Done
-from executions.debugging.state import Debugging
+from executions.engine.surroundings import Debugging
 from executions.masking.family import Family
-from executions.models import DriverLease, Execution, HostSlot, OnceKey, Signal
+from executions.models import DriverLease, Event, Execution, HostSlot, OnceKey, Signal
 from executions.models.agents import AgentEvent, AgentRun
 from executions.models.masking import Sweep
 from executions.once import keys
@@ -149,6 +149,9 @@ def _process_state(admin, workflow):
     taken = verbs.start(admin, workflow)
     Execution.objects.filter(pk=taken.pk).update(
         owner=lease, epoch=1, status="Running", admitted_at=now, wake_at=None
+    )
+    Event.objects.create(
+        execution=taken, name="answer", state="delivered", sealed_payload=seal({"value": 1, "secrets": []})
     )
     Signal.objects.create(execution=taken, kind="cancel", message="Cancelled by admin.")
     ClusterHeartbeat.objects.create(

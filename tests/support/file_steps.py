@@ -12,6 +12,7 @@ from executions.connectors.stopping import StopToken
 from tests.support.definitions import chain
 from tests.support.engine import run
 from tests.support.machines import on_target, register
+from tests.support.scripted import fake_step
 from tests.support.wsman import WsManServer
 from workflows.definition.catalog import catalog
 from workflows.definition.validation import validate
@@ -31,7 +32,7 @@ def _as_json(config):
 
 def run_here(type, stop=None, result_limit=16 * 2**20, **config):
     """The activity's outcome on a warm local host. It leaves out the engine, which costs far more."""
-    step = SimpleNamespace(
+    step = fake_step(
         node=SimpleNamespace(type=type, target="localhost", credential_id="", config=_as_json(config)),
         target="localhost",
         credential_id="",

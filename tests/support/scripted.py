@@ -1,10 +1,11 @@
 """An activity whose behaviour a test supplies, and a clock that a test can wind forward."""
 
+from dataclasses import fields, make_dataclass
 from datetime import timedelta
 
 from django.utils import timezone
 
-from executions.activities.contract import Activity, Done, Failed
+from executions.activities.contract import Activity, Done, Failed, StepContext
 from tests.support.definitions import node
 from workflows.definition.config import NodeConfig
 
@@ -40,6 +41,12 @@ def act(id, **config):
 def until_stopped(config, step):
     step.stop.wait()
     step.stop.check()
+
+
+def fake_step(**given):
+    """A step's context without an engine. The fields that are not given are None."""
+    values = dict.fromkeys(each.name for each in fields(StepContext)) | given
+    return make_dataclass("FakeStep", values)(**values)
 
 
 class Clock:

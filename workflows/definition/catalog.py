@@ -84,7 +84,7 @@ class NodeType:
         return config
 
     def body_inputs(self, node: "Node") -> Iterable[str]:
-        """The names of the inputs that it gives to the graph under `body_key`."""
+        """The names of the inputs that it gives to the graph under `body_key`, the item's first."""
         return ()
 
     def supplies_input(self, node: "Node", name: str) -> bool:
@@ -120,6 +120,10 @@ class Catalog(Mapping[str, NodeType]):
             raise ValueError(f"The node type '{node_type.name}' is registered twice.")
         self._types[node_type.name] = node_type()
         return node_type
+
+    def body_key(self, name: str) -> str | None:
+        """Also for a type that is not installed."""
+        return self._types[name].body_key if name in self._types else None
 
     def __getitem__(self, name: str) -> NodeType:
         return self._types[name]

@@ -7,6 +7,7 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
+from workflows.definition.catalog import catalog
 from workflows.definition.picks import value_at
 from workflows.definition.slots import nodes_in
 from workflows.definition.values import Json, compact, to_text
@@ -80,8 +81,8 @@ def findings_in(definition: Json) -> Iterator[Finding]:
     graphs = [definition]
     for path, type_name, data in nodes_in(definition):
         yield from of_node(to_text(value_at(definition, path[:-1]).get("id")), type_name, data)
-        if type_name == "forEach" and not data.get("disabled"):
-            graphs.append((data.get("config") or {}).get("inline"))
+        if (body_key := catalog.body_key(type_name)) and not data.get("disabled"):
+            graphs.append((data.get("config") or {}).get(body_key))
     for graph in graphs:
         for edge in (graph.get("edges") or ()) if isinstance(graph, dict) else ():
             if isinstance(edge, dict) and isinstance(own := edge.get("data"), dict):

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 
 from workflows.definition import findings
+from workflows.definition.catalog import catalog
 from workflows.definition.graph import Edge, Node
 from workflows.definition.picks import KINDS_BY_ID, Path
 from workflows.definition.problems import Level, Problem, shorten
@@ -31,7 +32,7 @@ def in_node(node: Node) -> Iterator[Problem]:
         return Problem(Level.ERROR, code, message, node.id, field=field)
 
     # A loop's body is validated as a graph of its own.
-    config = {key: value for key, value in node.config.items() if (node.type, key) != ("forEach", "inline")}
+    config = {key: value for key, value in node.config.items() if key != catalog.body_key(node.type)}
     data = {"targetMachineId": node.target, "credentialId": node.credential_id, "config": config}
     for slot in slots_of(node.type, data):
         if slot.guid == PLACEHOLDER:

@@ -46,8 +46,9 @@ def nodes_in(definition: Json, at: Path = ()) -> Iterator[tuple[Path, str, Mappi
         if isinstance(node, dict) and isinstance(data := node.get("data"), dict):
             type_name = str(data.get("activityType") or node.get("type"))
             yield (*path, "data"), type_name, data
-            for inner, body in matches(data, ("config", "inline"), (*path, "data")):
-                yield from nodes_in(body, inner) if type_name == "forEach" else ()
+            if body_key := catalog.body_key(type_name):
+                for inner, body in matches(data, ("config", body_key), (*path, "data")):
+                    yield from nodes_in(body, inner)
 
 
 def slots_of(type_name: str, data: Mapping[str, Json], at: Path = ()) -> Iterator[Slot]:

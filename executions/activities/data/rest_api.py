@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
 
-from executions.activities.contract import Activity, Outcome, StepContext
+from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext, StepError
 from executions.activities.data.rest.call import Call
 from executions.activities.data.rest.checks import problems_of
 from executions.activities.data.rest.config import RestConfig, content_type_in
@@ -15,7 +15,7 @@ from workflows.definition.graph import Graph, Node
 from workflows.definition.media_types import MediaType
 from workflows.definition.problems import Problem
 from workflows.definition.templates import Escaper
-from workflows.definition.values import Json
+from workflows.definition.values import WITHHELD_OUTPUT, Json, to_text
 
 
 @catalog.register
@@ -43,6 +43,26 @@ class RestApi(Activity):
 
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
         return problems_of(node, graph)
+
+    def finds(self, config: RestConfig, outcome: Done | Failed) -> bool | None:
+        status = to_text(outcome.params.get("statusCode"))
+        if (verdict := super().finds(config, outcome)) is False or isinstance(outcome, Failed):
+            return verdict
+        # `acceptStatus` may let an error page through, and the answer to a HEAD has no body to judge by.
+        if not status.startswith("2"):
+            raise StepError(f"HTTP {status} does not say whether the object is there.")
+        if config.method == "HEAD":
+            return True
+        if why := outcome.withheld.get(WITHHELD_OUTPUT):
+            raise StepError(f"It proves nothing, since {why}.", Failure.PERMANENT)
+        return None
+
+    def rehearsed(self, config: RestConfig, result: Done) -> Done | Failed:
+        """A scenario's 404 must fail a step that forgot `acceptStatus`, as the real one would."""
+        status = to_text(result.params.get("statusCode"))
+        if status.isascii() and status.isdigit() and len(status) == 3 and not config.accepts(int(status)):
+            return Failed(f"HTTP {status}", output=result.output, params=result.params, data=result.data)
+        return result
 
     def run(self, config: RestConfig, step: StepContext) -> Outcome:
         call = Call(config, step)

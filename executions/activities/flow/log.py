@@ -4,9 +4,11 @@ import re
 from pydantic import Field
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext
+from nodepilot.core.redaction import MASK
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.problems import shorten
+from workflows.definition.sensitive import sensitive_of
 
 _MOST_LOGGED_CHARACTERS = 8192
 _LEVELS = {"warning": logging.WARNING, "error": logging.ERROR}
@@ -40,7 +42,9 @@ class Log(Activity):
         if step.mask(line) != masked:
             line = masked
         level = config.level.lower() or "info"
-        step.log(_LEVELS.get(level, logging.INFO), shorten(masked, _MOST_LOGGED_CHARACTERS))
+        # A sensitive step's values are only known once it has ended.
+        logged = MASK if sensitive_of(step.node) else shorten(masked, _MOST_LOGGED_CHARACTERS)
+        step.log(_LEVELS.get(level, logging.INFO), logged)
         return Done(line, {"message": line, "level": level})
 
 

@@ -3,8 +3,7 @@
 import re
 import threading
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any, cast
+from dataclasses import dataclass, replace
 
 from django.conf import settings
 
@@ -38,26 +37,15 @@ class Finding:
     detail: str = ""
 
 
-class _StepWithOwnStop:
-    """A step's context, but for a token that stops one probe and not the step."""
-
-    def __init__(self, step: StepContext) -> None:
-        self._step = step
-        self.stop = StopToken()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._step, name)
-
-
 def try_within(seconds: float, probe: Callable[[StepContext], Finding], step: StepContext) -> Finding:
     """An error counts as false, unless it is permanent: no later try could then do better."""
-    limited = _StepWithOwnStop(step)
+    limited = replace(step, stop=StopToken())
     timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), limited.stop.request)
     timer.daemon = True
     timer.start()
     try:
         with step.stop.calling(limited.stop.request):
-            return probe(cast(StepContext, limited))
+            return probe(limited)
     except Stopped:
         step.stop.check()
         return Finding(False, "The probe did not end in time, and was stopped.")

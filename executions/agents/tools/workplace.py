@@ -75,17 +75,15 @@ class Workplace:
             raise ToolFailed(message) from None
 
     def _context(self, stop: StopToken) -> StepContext:
+        step = replace(view_of(self.step, stop), memo=self._memo)
         if not isinstance(self.agent, Member):
-            return view_of(self.step, stop, memo=self._memo)
+            return step
         # A member has a target of its own, and the step as a whole has none to show.
-        where = {
-            "target": self.agent.target_machine_id.strip(),
-            "credential_id": self.agent.credential_id.strip(),
-        }
-        node = replace(
-            self.step.node, target=self._written_target(self.agent), credential_id=where["credential_id"]
+        target, credential_id = self.agent.target_machine_id.strip(), self.agent.credential_id.strip()
+        node = replace(step.node, target=self._written_target(self.agent), credential_id=credential_id)
+        return replace(
+            step, node=node, target=target, credential_id=credential_id, show_target=lambda *_: None
         )
-        return view_of(self.step, stop, memo=self._memo, node=node, show_target=lambda *_: None, **where)
 
     def _written_target(self, member: Member) -> str:
         """With its templates, which tell whether the run's data chose the host."""

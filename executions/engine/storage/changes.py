@@ -13,9 +13,8 @@ from executions.engine.children import children_of
 from executions.engine.resuming import link_children
 from executions.engine.storage import doorbell, lifecycle
 from executions.masking.family import Family
-from executions.masking.sweeps import FamilyNews, after_changes
+from executions.masking.sweeps import FamilyChanges, after_changes
 from executions.models import Execution, Signal, Step
-from executions.once import keys
 from nodepilot.core import quick_sql
 
 _STATE_COLUMNS = (
@@ -55,7 +54,8 @@ class Changes:
     """Of the new children's items with nothing masked, as a run from before a global was secret has them."""
     cancel_children_of: list[tuple[int, int]] = field(default_factory=list)
     """The position and attempt of steps whose children are no longer wanted."""
-    released_keys: list[keys.Release] = field(default_factory=list)
+    writes: list[Callable[[], None]] = field(default_factory=list)
+    """More for the same transaction, such as how a step leaves its once-key. Each is safe to repeat."""
     consumed_signals: list[UUID] = field(default_factory=list)
     after_commit: list[Callable[[], None]] = field(default_factory=list)
     family: Family | None = None
@@ -82,7 +82,8 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
     _upsert([row for each in group for row in each.steps], _STATE_COLUMNS)
     _upsert([row for each in group for row in each.steps_with_input], _STATE_COLUMNS + _INPUT_COLUMNS)
     for each in group:
-        keys.release(each.execution.pk, each.released_keys)
+        for write_more in each.writes:
+            write_more()
         if each.execution.resumes_id and each.new_children:
             link_children(each.execution, each.new_children, each.plain_digests)
     if new_children := [child for each in group for child in each.new_children]:
@@ -102,7 +103,7 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
 
 
 def _share_secrets(group: Sequence[Changes]) -> None:
-    families: dict[Family, FamilyNews] = defaultdict(FamilyNews)
+    families: dict[Family, FamilyChanges] = defaultdict(FamilyChanges)
     for each in group:
         if each.family:
             news, run = families[each.family], each.execution

@@ -1,8 +1,8 @@
 """Finds the runs that need a driver, takes them, and reads them from the database."""
 
 from collections import defaultdict
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache, partial
 from typing import Any
@@ -11,28 +11,61 @@ from uuid import UUID
 from django.db import DEFAULT_DB_ALIAS, transaction
 from django.db.models import QuerySet
 
-from executions.debugging.state import Debugging
-from executions.engine.breakpoints import Resume
+from executions.activities.contract import ChildResult
 from executions.engine.children import open_result, result_rows
 from executions.engine.resuming import achieved_steps
-from executions.engine.run import Claimed, Message
 from executions.engine.storage import admission
 from executions.engine.storage.deadlocks import break_deadlocks
 from executions.engine.storage.lifecycle import LOSSES_BEFORE_ISOLATION
 from executions.engine.storage.waking import wake_driver
-from executions.engine.surroundings import inherited_layers
-from executions.masking.family import family_called
+from executions.engine.surroundings import Debugging, Layer, inherited_layers
+from executions.masking.family import Family, family_called
 from executions.models import Execution, Signal, Step
 from executions.models.runs import WHOLE_RUN
 from executions.states import UNDER_WAY, Status
 from nodepilot.core.crypto import Undecryptable, unseal
 from nodepilot.core.quick_sql import compiled, execute
 from workflows.definition.graph import Graph
+from workflows.definition.values import Json
 from workflows.models import WorkflowVersion
 from workflows.resources.globals.values import Globals, current_globals
 from workflows.uses import Authority
 
 _RUN_COLUMNS = [each.attname for each in Execution._meta.fields]
+
+
+@dataclass(frozen=True)
+class Claimed:
+    """Everything that the database has on a run."""
+
+    execution: Execution
+    workflow_name: str
+    graph: Graph
+    rows: list[Step]
+    globals: Globals
+    authority: Callable[[], Authority]
+    """Makes a new one each time, since rights may change while a run lasts."""
+    achieved: Mapping[int, Step]
+    """Results to keep instead of running their steps, by position."""
+    layers: Sequence[Layer] = (Layer(),)
+    unreadable: Exception | None = None
+    family: Family = field(default_factory=Family)
+
+
+@dataclass(frozen=True)
+class Message:
+    """A Signal, read and unsealed."""
+
+    signal_id: UUID
+    run_id: UUID
+    kind: str
+    text: str = ""
+    """Why the run is cancelled, or the event's name."""
+    child: ChildResult | None = None
+    caller: tuple[int | None, int | None] = (None, None)
+    """The position and attempt of the step that started the child."""
+    secrets: frozenset[str] = frozenset()
+    resume: Json = None
 
 
 @dataclass(frozen=True)
@@ -180,7 +213,7 @@ def _version(version_id: UUID) -> tuple[str, Graph]:
 
 @compiled
 def _read_signals(signal_ids: list[UUID]) -> QuerySet[Signal, Any]:
-    columns = ("pk", "execution_id", "message", "sealed_resume", "child_id")
+    columns = ("pk", "execution_id", "message", "sealed_resume", "child_id", "kind")
     caller_columns = ("child__parent_position", "child__parent_attempt", "child__family")
     return Signal.objects.filter(pk__in=signal_ids).values_list(*columns, *caller_columns)
 
@@ -196,15 +229,19 @@ def read_messages(signal_ids: Collection[UUID]) -> list[Message]:
     children = {row[0]: row for row in _read_children([row[4] for row in signals if row[4]])}
     for key in {row[-1] for row in signals if row[-1]}:
         family_called(key).read()
-    for pk, run_id, text, sealed_resume, child_id, position, attempt, _ in signals:
+    for pk, run_id, text, sealed_resume, child_id, kind, position, attempt, _ in signals:
         if child_id and child_id not in children:
             # Deleted between the two queries, and its signal with it.
             continue
         secrets: set[str] = set()
         try:
-            resume = Resume(**unseal(sealed_resume)) if sealed_resume else None
+            resume = unseal(sealed_resume) if kind == Signal.Kind.RESUME else None
             result = open_result(children[child_id], secrets) if child_id else None
         except Undecryptable as error:
-            resume, result, text = None, None, f"A message to this run cannot be read. {error}"
-        messages.append(Message(pk, run_id, text, result, (position, attempt), frozenset(secrets), resume))
+            # The step that it was for would wait for ever.
+            why = f"A message to this run cannot be read. {error}"
+            messages.append(Message(pk, run_id, Signal.Kind.CANCEL, why))
+        else:
+            caller = (position, attempt)
+            messages.append(Message(pk, run_id, kind, text, result, caller, frozenset(secrets), resume))
     return messages

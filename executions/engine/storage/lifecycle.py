@@ -1,6 +1,6 @@
 """Changes to runs that no driver owns. Each must be called inside a transaction."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 from uuid import UUID
 
@@ -11,7 +11,6 @@ from django.utils import timezone
 from executions.engine.storage import doorbell
 from executions.models import DriverLease, Execution, Signal, Step
 from executions.models.masking import RunSecrets, Sweep
-from executions.once import keys
 from executions.states import LIVE, UNDER_WAY, Ending, Status
 from nodepilot.core.quick_sql import compiled
 
@@ -19,6 +18,9 @@ LOSSES_BEFORE_ISOLATION = 2
 """A run that loses its driver this often without progress gets a task of its own."""
 
 _LOSSES_BEFORE_FAILURE = LOSSES_BEFORE_ISOLATION + 2
+
+before_closing: list[Callable[[Execution, str], None]] = []
+"""Called with a run that ends without a driver and the reason, before its steps are settled."""
 
 
 def cancel_runs(runs: QuerySet[Execution], message: str) -> None:
@@ -38,7 +40,8 @@ def cancel_runs(runs: QuerySet[Execution], message: str) -> None:
 def close(execution: Execution, ending: Ending) -> None:
     """End a run whose row the caller has locked, without a driver."""
     now = timezone.now()
-    keys.release_all(execution, ending.step_reason)
+    for hook in before_closing:
+        hook(execution, ending.step_reason)
     steps = Step.objects.filter(execution=execution)
     settled = {"completed_at": now, "wake_at": None, "sealed_input": "", "sealed_wait": ""}
     steps.filter(status__in=UNDER_WAY, in_doubt=True).update(

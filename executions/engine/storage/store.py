@@ -19,9 +19,9 @@ from django.db.models import Expression, OuterRef, QuerySet, Subquery, UUIDField
 from django.db.models.functions import Now
 
 from executions.connectors.stopping import Stopped
-from executions.engine.run import Claimed, Message
 from executions.engine.storage import claiming, lifecycle
 from executions.engine.storage.changes import Changes, write
+from executions.engine.storage.claiming import Claimed, Message
 from executions.models import DriverLease, Execution, Signal
 from executions.states import Ending
 from nodepilot.core.idle_transactions import end_idle_transactions
@@ -69,7 +69,7 @@ def _expiry() -> Expression:
 
 
 @dataclass(frozen=True)
-class News:
+class Polled:
     claimed: list[Claimed]
     messages: list[Message]
     look_again_at: datetime | None
@@ -163,7 +163,7 @@ class Store:
                 lifecycle.close(locked, Ending.failed(message))
         self._held.discard(execution.pk)
 
-    def poll(self, room: int, now: datetime) -> News:
+    def poll(self, room: int, now: datetime) -> Polled:
         """A job. Claims up to `room` runs, and reads the signals of all that this driver owns."""
         identity, work = self._identity, self._identity.work
         mail = _mail()
@@ -199,7 +199,7 @@ class Store:
         messages = claiming.read_messages(unread) if unread else []
         self._held.update(taken)
         self._delivered, self._may_own_more = mine, False
-        return News(claimed, messages, wake)
+        return Polled(claimed, messages, wake)
 
     def _serve(self) -> None:
         try:

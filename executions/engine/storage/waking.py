@@ -3,12 +3,14 @@
 import time
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 from django_q.models import OrmQ
 from django_q.tasks import async_task
 
+from executions.engine.storage import doorbell
 from executions.models import DriverLease
 from nodepilot.core.quick_sql import compiled
 
@@ -27,6 +29,12 @@ def enqueue_driver(queue: str, **options: bool) -> None:
 def _drivers_with_room(cluster: str) -> QuerySet[DriverLease, Any]:
     with_room = DriverLease.objects.filter(cluster=cluster, has_room=True, expires_at__gt=Now())
     return with_room.values_list("is_resident")
+
+
+def wake_on_commit(cluster: str) -> None:
+    """For a transaction that stores work. If the wake-up fails, the cluster finds the work a moment later."""
+    doorbell.ring()
+    transaction.on_commit(lambda: wake_driver(cluster), robust=True)
 
 
 def wake_driver(cluster: str) -> None:

@@ -26,7 +26,7 @@ class Command(NodePilotCommand):
             Conf.CLUSTER_NAME = os.environ["Q_CLUSTER_NAME"] = name
         if len(Conf.CLUSTER_NAME) > 50 or "@" in Conf.CLUSTER_NAME:
             raise Refusal("A cluster's name has at most 50 characters, and no '@'.")
-        instance = Instance.found(options["supervised"])
+        instance = Instance.create(options["supervised"])
         on_signals(instance.stop_flag.set)
         cluster = ClusterProcess(instance)
         cluster.start()

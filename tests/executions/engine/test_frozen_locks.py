@@ -21,7 +21,7 @@ def test_any_connection_of_a_cluster_loses_its_locks_when_it_idles_for_a_lease(s
     settings.NODEPILOT_LEASE_SECONDS = 1
     publish(chain(), "Contested")
     with mock.patch.dict(os.environ), closing(connection.copy()) as frozen:
-        Instance.found()
+        Instance.create()
         frozen.ensure_connection()
         frozen.set_autocommit(False)
         frozen.cursor().execute(LOCK)

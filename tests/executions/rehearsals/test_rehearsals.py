@@ -9,9 +9,9 @@ from lxml import etree
 
 from executions import verbs
 from executions.cluster.inline import driving
+from executions.rehearsals.nonempty_queries import always_gives_a_row
 from executions.rehearsals.rehearsing import rehearse
 from executions.rehearsals.scenario import read_scenarios
-from executions.rehearsals.sure_rows import always_gives_a_row
 from nodepilot.core.errors import Refusal
 from nodepilot.server import preparing
 from tests.support.admin import form_values, signed_in, text_of, workflow_url
@@ -88,11 +88,11 @@ def test_a_template_without_a_value_in_a_script_is_reported():
 def test_made_up_values_have_the_declared_types_and_fit_every_template_form():
     declared = [
         {"name": "n", "type": "number", "required": True},
-        {"name": "stage", "type": "select", "options": ["test", "prod"], "required": True},
+        {"name": "host", "type": "select", "options": ["test", "prod"], "required": True},
         {"name": "user", "type": "json"},
     ]
     data = {
-        "inputs": ["{{manual.n}}", "{{manual.stage}}", "{{manual.user['first name']}}"],
+        "inputs": ["{{manual.n}}", "{{manual.host}}", "{{manual.user['first name']}}"],
         "step": ["{{s.param.exitCode}}", "{{s.param.disk.free}}", "{{s.items}}", "{{s.items[0] ?? 7}}"],
     }
     start = node("start", "manualTrigger", {"parameters": declared})

@@ -1,11 +1,12 @@
 """Pauses the steps of a debug run, and lets them go on."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Literal
 
-from executions.debugging.state import Debugging, ResumeMode, override
+from executions.debugging.overrides import override
+from executions.engine.run_state import RunState
 from executions.engine.step_state import StepState, shown_value
+from executions.engine.surroundings import Debugging
 from executions.masking.results import secret_overrides, without_sensitive
 from executions.states import Status
 from workflows.definition.bus import DataBus
@@ -14,31 +15,21 @@ from workflows.definition.sensitive import sensitive_of
 from workflows.definition.templates import Reference, TemplateError
 from workflows.definition.values import MISSING, Json, compact, to_text
 
-if TYPE_CHECKING:
-    from executions.engine.run import Run
-
+ResumeMode = Literal["continue", "stepOver", "stop"]
 _FALSE = ("", "false", "0", "no", "off")
 
 
-@dataclass(frozen=True)
-class Resume:
-    position: int
-    mode: ResumeMode
-    overrides: Mapping[str, Json]
-
-
 class Breakpoints:
-    def __init__(self, run: "Run", debugging: Debugging) -> None:
+    def __init__(self, run: RunState, debugging: Debugging) -> None:
         self._run = run
         self._debugging = debugging
-        self._paused = {step for step in run.states if step.status is Status.PAUSED}
+        self._paused = {step for step in run.steps if step.status is Status.PAUSED}
 
     @property
     def holds_a_step(self) -> bool:
         return any(step.status is Status.PAUSED for step in self._paused)
 
     def pauses(self, step: StepState) -> bool:
-        """Asked as a step is about to start. If so, the step is Paused now."""
         run, node = self._run, step.node
         if not (self._debugging.is_stepping or (node.pauses and self._condition_holds(node))):
             return False
@@ -58,21 +49,21 @@ class Breakpoints:
         run.is_urgent = True
         return True
 
-    def lets_go(self, resume: Resume) -> bool:
-        """False if the step is not paused any more."""
+    def lets_go(self, resume: Mapping[str, Json]) -> StepState | None:
         run = self._run
-        if run.states[resume.position].status is not Status.PAUSED:
-            return False
-        self._paused.discard(run.states[resume.position])
-        override(run.bus, resume.overrides)
-        run.hide(secret_overrides(resume.overrides, run.bus.graph))
-        for template, value in resume.overrides.items():
+        step, overrides = run.steps[int(resume["position"])], resume["overrides"]
+        if step.status is not Status.PAUSED:
+            return None
+        self._paused.discard(step)
+        override(run.bus, overrides)
+        run.hide(secret_overrides(overrides, run.bus.graph))
+        for template, value in overrides.items():
             # They are applied in this order again when the run is restored.
             self._debugging.overrides.pop(template, None)
             self._debugging.overrides[template] = value
-        self._debugging.is_stepping = resume.mode == "stepOver"
+        self._debugging.is_stepping = resume["mode"] == "stepOver"
         run.changes.fields["sealed_debugging"] = self._debugging.sealed()
-        return True
+        return step
 
     def _condition_holds(self, node: Node) -> bool:
         if not node.pause_condition:

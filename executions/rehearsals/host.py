@@ -10,12 +10,12 @@ from functools import partial
 from typing import TypeVar
 
 from executions.activities.contract import ChildResult
-from executions.engine.run import Claimed, Message, Run
+from executions.engine.children import open_result
+from executions.engine.run import Run
 from executions.engine.storage.changes import Changes
+from executions.engine.storage.claiming import Claimed, Message
 from executions.engine.surroundings import Layer
-from executions.masking.sealing import recover
-from executions.models import Execution
-from executions.states import RunOutcome
+from executions.models import Execution, Signal
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph
 
@@ -26,7 +26,7 @@ class OutOfTime(Exception):
     pass
 
 
-class Stage:
+class MemoryHost:
     is_rehearsal = True
 
     def __init__(
@@ -64,7 +64,7 @@ class Stage:
             return
         action()
         run.advance()
-        changes, run.changes = run.changes, Changes(run.execution)
+        changes, run.state.changes = run.state.changes, Changes(run.execution)
         for name, value in changes.fields.items():
             setattr(run.execution, name, value)
         for child in changes.new_children:
@@ -72,7 +72,9 @@ class Stage:
             self._begin(self._body(run, child))
         for step in changes.cancel_children_of:
             for child in self._children.get((run.id, *step), ()):
-                self._send(child.pk, Message(uuid.uuid4(), child.pk, "The loop no longer waits for it."))
+                self._send(
+                    Message(uuid.uuid4(), child.pk, Signal.Kind.CANCEL, "The loop no longer waits for it.")
+                )
         for proceed in changes.after_commit:
             proceed()
         if changes.ends:
@@ -84,19 +86,21 @@ class Stage:
     def confirm_lease(self) -> None:
         pass
 
-    def child_results(self, run: Run, position: int, attempt: int) -> list[ChildResult]:
-        return [_result_of(child) for child in self._children.get((run.id, position, attempt), ())]
+    def child_results(
+        self, run_id: uuid.UUID, position: int, attempt: int, secrets: set[str]
+    ) -> list[ChildResult]:
+        return [_result_of(child) for child in self._children.get((run_id, position, attempt), ())]
 
     def _begin(self, claimed: Claimed) -> None:
         claimed.execution.admitted_at = self._now
-        run = self.runs[claimed.execution.pk] = Run(claimed, self)
+        run = self.runs[claimed.execution.pk] = Run(claimed, self, self.post)
         self._live[run.id] = claimed
         self._due.append(partial(self.post, run, run.begin))
 
     def _body(self, parent: Run, child: Execution) -> Claimed:
         claimed = self._live[parent.id]
         *around, own = claimed.layers
-        results = {step.node.id: step.result for step in parent.states if step.result}
+        results = {step.node.id: step.result for step in parent.state.steps if step.result}
         layers = [*around, own.with_run(parent.execution, results, set()), Layer()]
         return replace(claimed, execution=child, graph=self._graph_at(child.loops), layers=layers)
 
@@ -104,20 +108,16 @@ class Stage:
         del self._live[ended.pk]
         if ended.parent_id:
             caller = (ended.parent_position, ended.parent_attempt)
-            self._send(ended.parent_id, Message(uuid.uuid4(), ended.parent_id, "", _result_of(ended), caller))
+            result = _result_of(ended)
+            self._send(Message(uuid.uuid4(), ended.parent_id, Signal.Kind.CHILD_ENDED, "", result, caller))
 
-    def _send(self, run_id: uuid.UUID, message: Message) -> None:
-        run = self.runs[run_id]
+    def _send(self, message: Message) -> None:
+        run = self.runs[message.run_id]
         self._due.append(partial(self.post, run, partial(run.receive, message)))
 
 
 def _result_of(child: Execution) -> ChildResult:
-    return ChildResult(
-        execution_id=str(child.pk),
-        index=child.item_index,
-        status=child.status,
-        partial=child.outcome == RunOutcome.PARTIAL,
-        error=child.error_message,
-        return_data=recover(child.return_json, child.sealed_return, set()) if child.return_json else None,
-        in_doubt=False,
+    ending = (child.status, child.outcome, child.error_message)
+    return open_result(
+        (child.pk, child.item_index, *ending, child.return_json, child.sealed_return, False), set()
     )

@@ -1,11 +1,9 @@
-"""What a person changes in a debug run or a step test, and the names by which they do it."""
+"""The values that a person replaces in a debug run or a step test, and the names by which they do it."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import replace
 from decimal import Decimal
-from typing import Literal
 
-from nodepilot.core.crypto import seal, unseal
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph, Node
@@ -13,39 +11,7 @@ from workflows.definition.parameters import declared_parameters, from_text
 from workflows.definition.templates import Reference, references
 from workflows.definition.values import MISSING, Json, StepResult, parse_or_missing, to_text
 
-ResumeMode = Literal["continue", "stepOver", "stop"]
 _KINDS = {bool: "boolean", int: "number", Decimal: "number", list: "list", dict: "object"}
-
-
-@dataclass
-class Debugging:
-    """Stored with the run, encrypted, since an override may be a secret."""
-
-    overrides: dict[str, Json] = field(default_factory=dict)
-    is_stepping: bool = False
-    """Every step pauses, not only those with a breakpoint."""
-    tested_node: str = ""
-    tested_config: dict[str, Json] | None = None
-    data_from: str = ""
-    """The id of the run whose data a step test reads."""
-
-    @classmethod
-    def unsealed(cls, sealed: str) -> "Debugging":
-        return cls(**unseal(sealed)) if sealed else cls()
-
-    def sealed(self) -> str:
-        return seal(asdict(self))
-
-    def graph_to_run(self, graph: Graph) -> Graph:
-        if self.tested_config is None:
-            return graph
-        nodes = [
-            replace(node, config=self.tested_config) if node.id == self.tested_node else node
-            for node in graph.nodes
-        ]
-        changed = Graph(nodes, graph.edges, graph.around)
-        changed.bodies = graph.bodies
-        return changed
 
 
 def reference_named(name: str, graph: Graph, reader: Node) -> Reference | None:

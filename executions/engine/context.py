@@ -1,0 +1,100 @@
+"""A step's context, as the engine gives it. It reads only finished results of the run."""
+
+import logging
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from typing import TypeVar
+
+from executions.activities.contract import Callee, ChildResult, Failure, StepContext, StepError
+from executions.engine import children
+from executions.engine.run_state import RunState
+from nodepilot.core.errors import Forbidden
+from workflows.definition import conditions
+from workflows.definition.evaluation import Evaluation
+from workflows.definition.graph import Node
+from workflows.definition.templates import Placeholder
+from workflows.definition.values import Json, StepResult
+from workflows.models import WorkflowVersion
+from workflows.uses import Use
+
+T = TypeVar("T")
+logger = logging.getLogger("executions.steps")
+
+
+@dataclass(eq=False)
+class Context(StepContext):
+    _run: RunState
+    _attempt: int
+    _effect_began: Callable[[], bool]
+
+    @property
+    def effect_began(self) -> bool:
+        return self._effect_began()
+
+    @property
+    def now(self) -> datetime:
+        return self._run.host.clock()
+
+    @property
+    def loops(self) -> list[str]:
+        return self._run.execution.loops
+
+    def globals_at_publishing(self) -> Sequence[str]:
+        version = WorkflowVersion.objects.filter(pk=self._run.execution.version_id)
+        return self.query(version.values_list("known_globals", flat=True).first) or ()
+
+    @property
+    def plain_globals(self) -> Mapping[str, str]:
+        stored = self._run.secrets.shared
+        return {name: text for name, text in self.globals.items() if not stored.spans(text)}
+
+    def ancestors(self) -> list[tuple[Node, StepResult]]:
+        return self._run.bus.ancestors(self.node)
+
+    def placeholders(self, text: str) -> list[Placeholder]:
+        return self._run.bus.placeholders(text, self.node)
+
+    def holds(self, condition: Json) -> bool:
+        bus = self._run.bus
+        evaluation = Evaluation(bus, self.node, self._run.mask_operand)
+        return bool(evaluation.holds(conditions.parse(condition, bus.graph, "condition")))
+
+    def hide(self, secret: str) -> None:
+        self._run.hide([secret])
+
+    def log(self, level: int, message: str) -> None:
+        if not self._run.host.is_rehearsal:
+            fields = {
+                "run_id": self.run_id,
+                "step_id": self.node.id,
+                "workflow_id": self._run.execution.workflow_id,
+            }
+            logger.log(
+                level, "run %s, step %r: %s", self.run_id, self.node.id, self.mask(message), extra=fields
+            )
+
+    def query(self, function: Callable[[], T]) -> T:
+        return self._run.host.query(function)
+
+    def require_right(self, use: Use, written: str = "") -> None:
+        authority = self._run.authority()
+        try:
+            if not authority.has_approved(use):
+                self.query(lambda: authority.require(use, written))
+        except Forbidden as error:
+            raise StepError(str(error), Failure.PERMANENT) from None
+
+    def find_workflow(self, name_or_id: str) -> Callee:
+        return self.query(
+            lambda: children.find_callee(self._run.execution, name_or_id, self._run.authority())
+        )
+
+    def own_body(self) -> Callee:
+        return children.body_of(self._run.execution)
+
+    def child_results(self) -> list[ChildResult]:
+        secrets: set[str] = set()
+        results = self._run.host.child_results(self.run_id, self.node.index, self._attempt, secrets)
+        self._run.hide(secrets)
+        return results
