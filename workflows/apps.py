@@ -17,5 +17,5 @@ class WorkflowsConfig(AppConfig):
         import_all_named("kind", "workflows.resources")
         autodiscover_modules("kind")
         post_migrate.connect(create_root_folder, sender=self)
-        for model in (Folder, Workflow, *(kind.model for kind in all_kinds() if kind.is_grantable)):
+        for model in [kind.model for kind in all_kinds() if kind.is_grantable] + [Folder, Workflow]:
             pre_delete.connect(forget_grants, sender=model)

@@ -46,7 +46,8 @@ class SecretField(SealedField):
     """
 
     def __init__(self, *arguments: Any, masked_in_runs: bool = True, **options: Any) -> None:
-        super().__init__(*arguments, **options | {"editable": False})
+        options["editable"] = False
+        super().__init__(*arguments, **options)
         self.masked_in_runs = masked_in_runs
 
 

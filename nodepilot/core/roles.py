@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.contrib.auth.management import create_permissions
 from django.contrib.auth.models import Group, Permission
 
 from nodepilot.core.errors import Forbidden
@@ -24,8 +25,11 @@ _ADMIN = _OPERATOR | {
 ROLES = {"Admin": _ADMIN, "Operator": _OPERATOR, "Viewer": _VIEWER}
 
 
-def create_roles(**_: Any) -> None:
+def create_roles(**signalled: Any) -> None:
     """Runs after each app's migration, and only ever adds permissions."""
+    if signalled:
+        # Django's own receiver comes later, which is too late for the last app.
+        create_permissions(**signalled)
     for name, codenames in ROLES.items():
         group, _created = Group.objects.get_or_create(name=name)
         group.permissions.add(*Permission.objects.filter(codename__in=codenames))

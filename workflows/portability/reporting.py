@@ -165,8 +165,8 @@ class Report:
         target = candidates.visible.get(dependency.target)
         if state is State.COPIED:
             target = target or Resource(wanted.kind, dependency.target, wanted.name)
-        candidates = candidates.resembling(wanted)[:_MOST_CANDIDATES] if is_open else []
-        return ShownDependency(dependency, state, reason, target, candidates, uses)
+        similar = candidates.resembling(wanted)[:_MOST_CANDIDATES] if is_open else []
+        return ShownDependency(dependency, state, reason, target, similar, uses)
 
 
 def visible_reports(rights: Rights) -> QuerySet[ImportReport]:

@@ -44,7 +44,7 @@ class ResourceForm(forms.ModelForm[M]):
     def help_when_stored(self, field: forms.Field, word: str) -> str:
         return f"The {word} is never shown. Leave this blank to keep it."
 
-    def secrets(self) -> dict[str, Any]:
+    def entered_secrets(self) -> dict[str, Any]:
         """As verbs take them: None keeps one, and an empty value removes it."""
         given = self.cleaned_data
         return {
@@ -54,7 +54,7 @@ class ResourceForm(forms.ModelForm[M]):
 
     def submit(self) -> None:
         """Calls the verb."""
-        save_resource(self.rights.user, self.instance, **self.secrets())
+        save_resource(self.rights.user, self.instance, **self.entered_secrets())
 
     def changes_nothing(self) -> bool:
         """For a kind where saving has a price."""

@@ -38,7 +38,7 @@ class ConnectionForm(ResourceForm[Connection]):
         }
 
     def submit(self) -> None:
-        save_connection(self.rights.user, self.instance, **self.secrets())
+        save_connection(self.rights.user, self.instance, **self.entered_secrets())
 
 
 def _badges(connection: Connection) -> str:

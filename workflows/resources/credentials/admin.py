@@ -49,7 +49,7 @@ class CredentialForm(ResourceForm[Credential]):
 
     def submit(self) -> None:
         machines = [*self.cleaned_data["tied_to"], *self._unseen_ties]
-        save_credential(self.rights.user, self.instance, self.secrets()["password"], machines)
+        save_credential(self.rights.user, self.instance, self.entered_secrets()["password"], machines)
 
 
 def _release(request: HttpRequest, credential: Credential) -> None:

@@ -70,7 +70,7 @@ class ServerForm(ResourceForm[McpServer]):
             self.instance.arguments = [
                 line.strip() for line in given["argument_lines"].split("\n") if line.strip()
             ]
-        save_server(self.rights.user, self.instance, self.secrets()["secrets"], given["read_at"])
+        save_server(self.rights.user, self.instance, self.entered_secrets()["secrets"], given["read_at"])
 
 
 class McpServerAdmin(ResourceAdmin[McpServer]):

@@ -35,7 +35,7 @@ class ProfileForm(ResourceForm[ModelProfile]):
         widgets = {"model": forms.TextInput({"autocomplete": "off"})}
 
     def submit(self) -> None:
-        verbs.save_profile(self.rights.user, self.instance, **self.secrets())
+        verbs.save_profile(self.rights.user, self.instance, **self.entered_secrets())
 
 
 class ModelProfileAdmin(ResourceAdmin[ModelProfile]):
