@@ -46,7 +46,7 @@ class ReadVault(Activity):
 
 
 def person(role):
-    user = User.objects.create_user(role or "guest", is_staff=True)
+    user = User.objects.create_user(role or "guest", password=PASSWORD, is_staff=True)
     user.groups.set(Group.objects.filter(name=role))
     return signed_in(user)
 

@@ -92,10 +92,11 @@ def test_the_list_has_the_last_result(operator, unreachable):
 
 
 def test_an_unknown_name_is_told_apart(operator, unreachable, monkeypatch):
+    Machine.objects.update(hostname="gone.test")
     resolve = socket.getaddrinfo
 
     def without_the_machine(host, port, *more, **options):
-        if port == unreachable.port:
+        if host == "gone.test":
             raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
         return resolve(host, port, *more, **options)
 

@@ -1,0 +1,1 @@
+from tests.workflows.api.conftest import admin, api, guest  # noqa: F401
