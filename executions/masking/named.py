@@ -14,7 +14,7 @@ _JSON_PAIR = re.compile(r'"([^"\\]{1,200})"\s*:\s*"([^"\\]*(?:\\.[^"\\]*)*)"')
 _QUOTED_JSON_PAIR = re.compile(r'\\"([^"\\]{1,200})\\"\s*:\s*\\"((?:[^"\\]|\\\\\\.|\\?\\[^"\\])*)\\"')
 _FORM_PAIR = re.compile(r"(?:\A|[&?])([^=&?]{1,200})=([^&#]+)")
 # A line that is one word, such as the body below an answer's status line, or a URL's query anywhere.
-_FORM = re.compile(r"""^[^\s"]++(?=\r?$)|\?[^\s"'<>\\{]+""", re.MULTILINE)
+_FORM = re.compile(r"""^(?!@\{)[^\s"]++(?=\r?$)|\?[^\s"'<>\\{]+""", re.MULTILINE)
 # How PowerShell writes an object as text: @{Name=Ada; Password=secret}
 _OBJECT = re.compile(r"^@\{.*(?=\}\r?$)", re.MULTILINE)
 _OBJECT_PAIR = re.compile(r"(?:@\{|; )(\w{1,200})=(.*?)(?=; \w{1,200}=|\Z)")

@@ -1,8 +1,11 @@
 """Masks known secrets in any of their spellings, at a cost that does not grow with their number."""
 
+import re
 import threading
+from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 from typing import Any
 
 from nodepilot.core.spellings import Spelling, spellings
@@ -12,6 +15,8 @@ MASK = "***"
 _KEY_LENGTH = 4
 # Up to here, one search of the text for each key beats looking up each place of the text.
 _MOST_KEYS_SEARCHED = 150
+# Format-List goes on with a long value on the next line, below where it began after "Name : ".
+_WRAP = re.compile(r"\r?\n {4,}")
 
 
 class Redactor:
@@ -44,6 +49,17 @@ class Redactor:
 
     def spans(self, text: str, found: set[str] | None = None) -> list[tuple[int, int]]:
         """Where the text holds secrets. They may overlap."""
+        spans = self._unbroken_spans(text, found)
+        if " : " in text and not self.is_empty and (wraps := list(_WRAP.finditer(text))):
+            removed = [0, *accumulate(len(wrap[0]) for wrap in wraps)]
+            places = [wrap.start() - before for wrap, before in zip(wraps, removed, strict=False)]
+            spans += (
+                (start + removed[bisect_right(places, start)], end + removed[bisect_left(places, end)])
+                for start, end in self._unbroken_spans(_WRAP.sub("", text), found)
+            )
+        return spans
+
+    def _unbroken_spans(self, text: str, found: set[str] | None) -> list[tuple[int, int]]:
         spans = []
         for index in self._indexes:
             if text and index.secrets:

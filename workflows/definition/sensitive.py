@@ -77,7 +77,8 @@ def is_secret_by_place(reference: Reference, graph: Graph, *, is_text: bool = Tr
 
 def makes_a_password(node: Node) -> bool:
     is_password = to_text(node.config.get("mode")).strip().lower() == "password"
-    return node.type == "generateText" and (is_password or is_secret_name(node.alias or node.id))
+    names = node.id, node.alias, node.label
+    return node.type == "generateText" and (is_password or any(map(is_secret_name, names)))
 
 
 def _hides(node: Node, reference: Reference) -> bool:

@@ -37,6 +37,7 @@ def test_names():
         ("GET 'https://a/?n=1&api_key=abcdef' failed", "GET 'https://a/?n=1&api_key=***' failed", ["abcdef"]),
         ("@{Pwd=a b; c}d; N=1}\n@{N=2; Token=x}", "@{Pwd=***; N=1}\n@{N=2; Token=***}", ["a b; c}d"]),
         ("@{CannotChangePassword=False; Pwd=; N=1}\nWhy? The token=expired", None, []),
+        ("@{Password=abcdef}", "@{Password=***}", ["abcdef"]),
         ('{"password":1234567,"token":null,"pwd":"","pwdLastSet":"yesterday"}', None, []),
         ('{"password":"{{manual.password}}"}', None, []),
     ],
@@ -89,6 +90,28 @@ def test_true_masks_the_whole_result_and_its_parts_but_not_why_it_failed():
 )
 def test_powershell_and_markup_spellings(written):
     assert Redactor(['it\'s "a" <b>&$ü`']).mask(f"({written})") == "(***)"
+
+
+def test_a_secret_that_format_list_wrapped_is_found():
+    listed = "Note : a\n       b\nLong : x eyJhb\r\n       GciOi\r\n       J9\r\n       y"
+
+    assert Redactor(["eyJhbGciOiJ9"]).mask(listed) == "Note : a\n       b\nLong : x ***\r\n       y"
+
+
+@pytest.mark.parametrize(
+    ("id", "names", "is_masked"),
+    [
+        ("make", {"label": "Generate the password"}, True),
+        ("newPassword", {"outputVariable": "made"}, True),
+        ("make", {"outputVariable": "apiToken"}, True),
+        ("make", {"label": "Ticket number"}, False),
+    ],
+)
+def test_each_name_of_a_step_can_say_that_it_makes_a_secret(id, names, is_masked):
+    returns = node("end", "returnData", {"data": {"a": f"{{{{{id}.output}}}}"}})
+    problems = validate(chain(node(id, "generateText", {}, **names), returns)).problems
+
+    assert any(each.code == "masked-return" for each in problems) is is_masked
 
 
 def test_thousands_of_similar_secrets_are_each_looked_at_once():
