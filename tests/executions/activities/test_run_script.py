@@ -150,6 +150,12 @@ def test_output_is_not_shown_if_a_script_ends_before_its_secret_is_known(ending,
     assert "4711" not in step.output + step.error + step.warnings_json
 
 
+def test_an_environment_variable_that_is_named_like_a_secret_is_masked():
+    step = run_one("$env:PGPASSWORD = 'Gen-' + 4711; $env:PGUSER = 'postgres'; $env:PGUSER; $env:PGPASSWORD")
+
+    assert (step.status, step.output) == ("Succeeded", "postgres\n***")
+
+
 def test_an_isolated_script_is_held_to_its_caps():
     step = run_one("sleep 600", isolated=True, maxProcesses=1)
 

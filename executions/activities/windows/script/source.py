@@ -30,6 +30,7 @@ _ONE = r"(?:\[[\w.\[\]]{1,200}\]\s*)?\$\{?[\w:]++\}?"
 _TARGETS = re.compile(rf"({_ONE}(?>\s*,\s*{_ONE})*+)\s*(=|[-+*/%]=|\?\?=|\+\+|--|in\b)?")
 _RIGHT_SIDE = re.compile(r"[^\n;{}]{0,200}")
 _CHANGED = re.compile(r"(?:\[ref\]|\+\+|--)\s*(\$[\w:]+)")
+_ENVIRONMENT = re.compile(r"\$\{?(env:\w+)\}?\s*\+?=")
 _PARAMETERS = re.compile(r"(?<![\w$-])(?:param|(?:function|filter|workflow)\s+[\w:.-]+)\s*(?=\()")
 _PARAMETER = re.compile(r"(?<=[(,\]])\s*\$\{?(\w+)")
 _CLASS = re.compile(r"(?<![\w$.-])class\s+\w+[^{\n]{0,200}\s*(?=\{)")
@@ -56,7 +57,7 @@ class Source:
     """Without comments, and with only the variables left in strings."""
     used: frozenset[str]
     assigned: frozenset[str]
-    """In any scope and in any way, also as a parameter."""
+    """In any scope and in any way, also as a parameter. An environment variable is `env:name`."""
     published: frozenset[str]
     """Those that it assigns outside its functions."""
     read_first: frozenset[str]
@@ -88,7 +89,7 @@ def read_source(script: str) -> Source:
         tuple(comments),
         code,
         frozenset(_NAME.findall(code)),
-        frozenset({*_targets_in(code), *parameters, *by_name} - {""}),
+        frozenset({*_targets_in(code), *parameters, *by_name, *_ENVIRONMENT.findall(code)} - {""}),
         frozenset(_targets_in(top_level)),
         frozenset(_read_first(top_level) - parameters - by_name),
         frozenset(_own_parameters(code)),
