@@ -6,6 +6,7 @@ import uuid
 from playwright.sync_api import expect
 
 from tests.support.definitions import chain, edge, envelope, graph, node, output_of, trigger
+from tests.support.engine import wait_until
 from tests.support.samples import FOLDER, needs_samples
 
 
@@ -33,6 +34,8 @@ def test_a_branching_workflow_from_an_empty_canvas_to_its_result(designer, site)
     designer.button("Add Generate text").click()
     designer.button("Add Log").click()
     expect(designer.node("log")).to_contain_text("1 error")
+    icon = designer.node("log").locator(".np-type-icon use")
+    wait_until(lambda: icon.evaluate("use => use.getBBox().width"), what="the icon from the sprite")
     panel.get_by_label("Message", exact=True).fill("Got {{generateText.output}}")
     designer.button("Close the panel").click()
     designer.button("Show everything").click()
