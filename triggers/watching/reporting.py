@@ -33,6 +33,8 @@ class Term(NamedTuple):
 
 
 class Window(NamedTuple):
+    """A time in which nobody watched, and how many events it held."""
+
     start: datetime
     end: datetime
     size: int
@@ -40,7 +42,7 @@ class Window(NamedTuple):
 
 @dataclass(frozen=True)
 class Note:
-    """Stored whole or not at all."""
+    """One report of a source, which is stored whole or not at all."""
 
     columns: Mapping[str, object] = field(default_factory=dict)
     event: Event | None = None

@@ -1,4 +1,4 @@
-"""The sources that a leader runs, kept in step with their rows."""
+"""Starts, reconfigures and stops a leader's sources as their rows change."""
 
 import json
 import logging
@@ -53,6 +53,8 @@ def _checksum(cluster: str) -> QuerySet[TriggerSource, Any]:
 
 
 class RunningSources:
+    """The sources that one leader runs."""
+
     def __init__(self, cluster: str, term: Term, outbox: Outbox) -> None:
         self.term, self._outbox, self._cluster = term, outbox, cluster
         # Timed ones start first, since the first source of another type has modules to import.

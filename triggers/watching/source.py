@@ -99,7 +99,7 @@ class Source(ABC):
 
     @abstractmethod
     def stop(self) -> None:
-        """Returns at once."""
+        """Asks the source to stop, and returns at once."""
 
     def join(self, seconds: float) -> None:  # noqa: B027
         """Wait until it has reported its last cursor."""

@@ -37,7 +37,7 @@ class Edge:
 
 
 class Graph:
-    """Immutable, so one instance serves every run of a version."""
+    """A workflow's steps and edges. It is immutable, so one instance serves every run of a version."""
 
     def __init__(
         self, nodes: Sequence[Node], edges: Sequence[Edge], around: "tuple[Graph, Node] | None" = None

@@ -12,7 +12,7 @@ from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db.models import Q, QuerySet
-from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
+from django.http import HttpRequest, StreamingHttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern, reverse
 from django.utils import timezone
@@ -95,6 +95,7 @@ class Criteria(admin.ListFilter):
 @admin.register(AuditEntry)
 class AuditEntryAdmin(ReadOnlyAdmin[AuditEntry]):
     change_list_template = "admin/core/auditentry/list.html"
+    list_title = "Audit log"
     list_display = ("when", "who", "action", "subject", "details")
     list_filter = (Criteria,)
     sortable_by = ()
@@ -108,11 +109,6 @@ class AuditEntryAdmin(ReadOnlyAdmin[AuditEntry]):
 
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         return lookup in CriteriaForm.base_fields
-
-    def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        return super().changelist_view(request, {"title": "Audit log", **(extra_context or {})})
 
     def export(self, request: HttpRequest) -> Any:
         """Takes the list's own query string, so the file holds what the list shows, on all its pages."""

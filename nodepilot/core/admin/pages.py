@@ -108,6 +108,7 @@ class ListAdmin(admin.ModelAdmin[M]):
 
     change_list_template = "admin/stock_list.html"
     show_facets = admin.ShowFacets.NEVER
+    list_title = ""
 
     def get_action_choices(self, request: HttpRequest, default_choices: Any = None) -> Any:
         return super().get_action_choices(request, default_choices or [("", "Choose…")])
@@ -115,7 +116,7 @@ class ListAdmin(admin.ModelAdmin[M]):
     def changelist_view(
         self, request: HttpRequest, extra_context: dict[str, Any] | None = None
     ) -> HttpResponse:
-        title = capfirst(self.opts.verbose_name_plural)
+        title = self.list_title or capfirst(self.opts.verbose_name_plural)
         return super().changelist_view(request, {"title": title, **(extra_context or {})})
 
 

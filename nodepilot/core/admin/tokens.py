@@ -63,6 +63,7 @@ def revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
 @admin.register(ApiToken)
 class ApiTokenAdmin(VerbAdmin[ApiToken]):
     change_list_template = f"{_TEMPLATES}/list.html"
+    list_title = "API tokens"
     list_display_links = None
     search_fields = ("name", "user__username")
 
@@ -71,11 +72,6 @@ class ApiTokenAdmin(VerbAdmin[ApiToken]):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[ApiToken]:
         return api_tokens.visible_tokens(actor_of(request))
-
-    def changelist_view(
-        self, request: HttpRequest, extra_context: dict[str, Any] | None = None
-    ) -> HttpResponse:
-        return super().changelist_view(request, {"title": "API tokens", **(extra_context or {})})
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         @admin.display(description="")

@@ -33,7 +33,7 @@ _LONGEST_IDLE_SECONDS = 60
 
 
 class ScriptRunner:
-    """For one thread. It stands where a step's context would, so its logons pass the lockout guard."""
+    """Runs scripts for one thread. It stands in for a step's context, so logons pass the lockout guard."""
 
     def __init__(self, published: Published, stopping: StopToken) -> None:
         self.published = published

@@ -98,12 +98,10 @@ class WebhookTrigger(Trigger):
             return header.strip() or signing.SIGNATURE_HEADER
 
     def supplies_input(self, node: Node, name: str) -> bool:
-        mappings = node.config.get("fieldMappings")
-        entries = [each for each in mappings if isinstance(each, dict)] if isinstance(mappings, list) else []
         return (
             super().supplies_input(node, name)
             or name.casefold().startswith(("webhookquery_", "webhookheader_"))
-            or any(to_text(each.get("name")).strip().casefold() == name.casefold() for each in entries)
+            or any(own.casefold() == name.casefold() for own, _ in _mappings_of(node))
         )
 
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
@@ -144,12 +142,17 @@ class WebhookTrigger(Trigger):
         return Done(params=step.inputs)
 
 
+def _mappings_of(node: Node) -> list[tuple[str, str]]:
+    """Their names and paths, as written in a config that may be invalid."""
+    written = node.config.get("fieldMappings")
+    entries = [each for each in written if isinstance(each, dict)] if isinstance(written, list) else []
+    return [(to_text(each.get("name")).strip(), to_text(each.get("path"))) for each in entries]
+
+
 def _lists_pasted_into_text(node: Node, graph: Graph) -> Iterator[str]:
     """Mappings that are written to pick one value with a filter, as in `$.tags[?(@.key == 'a')].value`."""
-    mappings = node.config.get("fieldMappings")
-    for mapping in mappings if isinstance(mappings, list) else ():
-        if isinstance(mapping, dict) and re.search(r"\[\s*\?|\.\.", to_text(mapping.get("path"))):
-            name = to_text(mapping.get("name")).strip()
+    for name, path in _mappings_of(node):
+        if re.search(r"\[\s*\?|\.\.", path):
             readings = (Reference("manual", name), Reference("step", node.id, "param", (name,)))
             texts = (text for other in graph.nodes for _, text in strings_in(dict(other.config), ""))
             if any(

@@ -1,12 +1,14 @@
-import { asList, asObject, asText, sameText, withKey } from "../model/json";
-import type { DefinitionNode, EdgeFormProps, JsonObject } from "../types";
+import { EMPTY_GRAPH, graphAt, nodesById } from "../model/graph";
+import { asObject, asText, withKey } from "../model/json";
+import { casesOf, meaningOf } from "../model/links";
+import type { DefinitionEdge, EdgeFormProps, JsonObject } from "../types";
 import { comparison } from "./conditions/tree";
 import { FormRoot } from "./FormRoot";
 import { Properties } from "./fields/ObjectControl";
 import { EDGE_DATA } from "./nodeData";
 import { Problems } from "./Problems";
 import { Segments } from "./parts";
-import { graphsDownTo, stepNameOf, typeNameOf } from "./variables/visible";
+import { stepNameOf } from "./variables/visible";
 
 const MODES = {
   always: ["Always", "Taken whenever the step has finished, even if it failed."],
@@ -19,27 +21,16 @@ type Mode = keyof typeof MODES;
 
 const UNDECIDED = "This edge has no condition, so it is taken even if the step failed. Choose what you mean.";
 
-function modeOf(data: JsonObject, source: string[]): Mode | undefined {
-  if ((data.conditionExpression ?? null) !== null) return "custom";
-  if (!asText(data.condition).trim()) return undefined;
-  if (sameText(data.condition, "always")) return "always";
-  const endings = ["success", "failed"] as const;
-  return endings.find((end) => source.some((name) => sameText(data.condition, `${name}.${end}`))) ?? "custom";
-}
-
-function casesOf(source?: DefinitionNode): string[] {
-  if (!source || typeNameOf(source) !== "decision") return [];
-  const { cases, defaultCaseName } = asObject(source.data.config);
-  const names = asList(cases).map((each) => asText(asObject(each).name));
-  return [...new Set([...names, asText(defaultCaseName) || "default"])].filter(Boolean);
+function modeOf({ data }: DefinitionEdge, meaning: ReturnType<typeof meaningOf>): Mode | undefined {
+  if ((data?.conditionExpression ?? null) !== null || meaning === "condition") return "custom";
+  return asText(data?.condition).trim() ? meaning : undefined;
 }
 
 export function EdgeForm(props: EdgeFormProps) {
   const { edge, definition, scope, readOnly, onChange } = props;
   const data = asObject(edge.data);
-  const graph = graphsDownTo(definition, scope).at(-1)?.graph;
-  const source = graph?.nodes.find((node) => node.id === edge.source);
-  const mode = modeOf(data, [edge.source, asText(source?.data.outputVariable)]);
+  const source = nodesById(graphAt(definition, scope) ?? EMPTY_GRAPH).get(edge.source);
+  const mode = modeOf(edge, meaningOf(edge, source));
   const cases = casesOf(source);
   const stepId = source ? stepNameOf(source) : edge.source;
 

@@ -1,4 +1,4 @@
-import { EMPTY_GRAPH, graphAt, withData } from "../model/graph";
+import { EMPTY_GRAPH, graphAt, typeOf, withData } from "../model/graph";
 import { joinsEdges, needsJoin } from "../model/joins";
 import { asObject, asText, isBlank, sameText, type Value, withKey } from "../model/json";
 import type { JsonObject, NodeData, NodeFormProps } from "../types";
@@ -11,7 +11,6 @@ import { Problems } from "./Problems";
 import { Fold, Prose } from "./parts";
 import { Sensitive, sensitiveSummary } from "./Sensitive";
 import { inOrderOfNeed, SHARED_KEYS, shapeOf } from "./shape";
-import { typeNameOf } from "./variables/visible";
 
 const UNKNOWN_CONFIG = shapeOf({ type: "object", "x-code": "json" });
 const FIRING = "onlyWhenFired";
@@ -32,7 +31,7 @@ function failureSummary({ timeoutSeconds, retry, onError }: JsonObject, defaultT
 
 export function NodeForm(props: NodeFormProps) {
   const { node, definition, scope, types, readOnly, onChange, onOpenBody } = props;
-  const type = types[typeNameOf(node)];
+  const type = types[typeOf(node)];
   const shape = type ? shapeOf(type.schema) : UNKNOWN_CONFIG;
   const values = asObject(node.data.config);
   const isTrigger = type?.category === "trigger";

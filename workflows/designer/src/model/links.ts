@@ -14,7 +14,7 @@ import {
   typeOf,
   withData,
 } from "./graph";
-import { isObject } from "./json";
+import { asList, asObject, asText, isObject } from "./json";
 import { joinPath } from "./templates";
 
 export type Outcome = "success" | "failed";
@@ -42,18 +42,22 @@ export function connect(graph: Definition, source: string, target: string, outco
   return followFailureEdges(graph, { ...graph, edges: [...graph.edges, edge] });
 }
 
+/** The names of a decision's cases, and last that of its default. */
+export function casesOf(node?: DefinitionNode): string[] {
+  if (!node || typeOf(node) !== "decision") return [];
+  const { cases, defaultCaseName } = asObject(node.data.config);
+  const names = asList(cases).map((each) => asText(asObject(each).name));
+  return [...new Set([...names, asText(defaultCaseName) || "default"])].filter(Boolean);
+}
+
 /** An edge out of a decision takes the first case that no edge has yet. */
 function nextCase(graph: Definition, node: DefinitionNode): JsonObject | null {
-  const { cases, defaultCaseName } = node.data.config ?? {};
-  if (typeOf(node) !== "decision" || !Array.isArray(cases) || !cases.length) return null;
-  const names = cases.map((each) => (isObject(each) ? textOf(each.name) : ""));
+  if (!asList(node.data.config?.cases).length) return null;
   const routed = graph.edges
     .filter((edge) => edge.source === node.id)
     .map((edge) => edge.data?.conditionExpression)
     .map((tree) => (isObject(tree) && isObject(tree.right) ? tree.right.value : null));
-  const name = [...names, textOf(defaultCaseName) || "default"].find(
-    (each) => each && !routed.includes(each),
-  );
+  const name = casesOf(node).find((each) => !routed.includes(each));
   if (!name) return null;
   const left = { kind: "variable", stepId: node.id, field: "param", paramName: "case" };
   return {

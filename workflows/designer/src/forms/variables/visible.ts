@@ -1,5 +1,6 @@
 /** The variables that a node or an edge can read, by the rules of workflows/definition/bus.py. */
 
+import { bodyOf, EMPTY_GRAPH, nodesById, typeOf } from "../../model/graph";
 import { asList, asObject, asText, isObject } from "../../model/json";
 import { isName, joinPath, keyPart } from "../../model/templates";
 import type { Definition, DefinitionNode, NodeTypeInfo } from "../../types";
@@ -38,41 +39,32 @@ const RUN = {
   startedAt: "When the run began.",
 };
 
-export function typeNameOf(node: DefinitionNode): string {
-  return node.data.activityType || node.type || "";
-}
-
 /** How templates and conditions name the step. */
 export function stepNameOf(node: DefinitionNode): string {
   const alias = asText(node.data.outputVariable).trim();
   return isName(alias) ? alias : node.id;
 }
 
-function bodyOf(loop: DefinitionNode): Definition {
-  const { nodes, edges } = asObject(loop.data.config?.inline);
-  return { nodes: asList(nodes), edges: asList(edges) } as unknown as Definition;
-}
-
 /** The outermost graph first. Each comes with the loop in it whose body is the next. */
-export function graphsDownTo(definition: Definition, scope: string[]) {
+function graphsDownTo(definition: Definition, scope: string[]) {
   const levels: { graph: Definition; loop?: DefinitionNode }[] = [];
   let graph = definition;
   for (const id of scope) {
-    const loop = graph.nodes.find((node) => node.id === id);
+    const loop = nodesById(graph).get(id);
     if (!loop) break;
     levels.push({ graph, loop });
-    graph = bodyOf(loop);
+    graph = bodyOf(loop) ?? EMPTY_GRAPH;
   }
   return [...levels, { graph }];
 }
 
 function isTrigger(node: DefinitionNode, types: Types): boolean {
-  return types[typeNameOf(node)]?.category === "trigger";
+  return types[typeOf(node)]?.category === "trigger";
 }
 
 /** The nearest first, after the node itself. */
 function withAncestors(graph: Definition, id: string, types: Types): DefinitionNode[] {
-  const nodes = new Map(graph.nodes.map((node) => [node.id, node]));
+  const nodes = nodesById(graph);
   const active = (graph.edges ?? []).filter((edge) => !edge.data?.disabled);
   const incoming = Map.groupBy(active, (edge) => edge.target);
   const start = nodes.get(id);
@@ -95,17 +87,17 @@ function paramsOf(node: DefinitionNode, types: Types): Described {
       params.set(asText(name), { description: asText(description), type: INPUT_TYPES[asText(type)] });
     }
   }
-  if (typeNameOf(node) === "runScript") {
+  if (typeOf(node) === "runScript") {
     for (const [, name = ""] of asText(config.script).matchAll(/^\$(\w+)\s*=/gm)) {
       params.set(name, { description: "A variable of the script." });
     }
   }
-  if (typeNameOf(node) === "returnData") {
+  if (typeOf(node) === "returnData") {
     for (const name of Object.keys(asObject(config.data))) {
       params.set(name, { description: "Returned to the caller." });
     }
   }
-  const declared = [...params, ...Object.entries(types[typeNameOf(node)]?.outputs ?? {})];
+  const declared = [...params, ...Object.entries(types[typeOf(node)]?.outputs ?? {})];
   return new Map(declared.filter(([name]) => name));
 }
 
@@ -128,7 +120,7 @@ function ofStep(node: DefinitionNode, types: Types, values: Values): Variable[] 
     if (path.startsWith("param")) declared.set(path, { description: "" });
   for (const [key, about] of paramsOf(node, types)) declared.set(`param${keyPart(key)}`, about);
   declared.set("json", { description: "The step's data, or its output read as JSON." });
-  if (typeNameOf(node) === "runScript") {
+  if (typeOf(node) === "runScript") {
     declared.set("items", {
       description: "The objects that the script wrote to its pipeline.",
       type: "list",
