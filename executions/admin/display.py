@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import OuterRef, QuerySet
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
@@ -51,13 +51,6 @@ ROW_FIELDS = (
 def without_payloads(runs: QuerySet[Execution], *more_fields: str) -> QuerySet[Execution]:
     """Only what a RunRow shows."""
     return runs.select_related("workflow", "started_by").only(*ROW_FIELDS, *more_fields)
-
-
-def newest_of(workflow_id: UUID | OuterRef) -> QuerySet[Execution]:
-    # Given `=`, PostgreSQL may walk all runs by time, to the very end for a quiet workflow.
-    # A range of one id, sorted by workflow first, leaves it only the indexes by workflow.
-    of_workflow = Execution.objects.whole().filter(workflow__gte=workflow_id, workflow__lte=workflow_id)
-    return of_workflow.order_by("workflow_id", "-created_at")
 
 
 def status_badge(status: str, outcome: str = "") -> str:

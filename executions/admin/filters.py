@@ -9,7 +9,6 @@ from django.db.models import OuterRef, Q, QuerySet, Subquery
 from django.http import HttpRequest
 from django.utils import timezone
 
-from executions.admin.display import newest_of
 from executions.models import Execution
 from executions.states import LIVE, RunOutcome, Status
 from nodepilot.core.admin.pages import ConditionFilter
@@ -77,7 +76,7 @@ class WorkflowFilter(ConditionFilter):
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> Choices:
         workflows = rights_of(request).workflows()
-        runs = newest_of(OuterRef("pk"))
+        runs = Execution.objects.newest_of(OuterRef("pk"))
         ran = workflows.alias(last_run=Subquery(runs.values("created_at")[:1])).filter(last_run__isnull=False)
         names = dict(ran.order_by("-last_run").values_list("pk", "name")[:_MOST_WORKFLOW_CHOICES])
         if chosen := _id_range(self.value() or ""):

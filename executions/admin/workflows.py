@@ -14,7 +14,7 @@ from django.utils.html import format_html
 
 from executions import verbs
 from executions.admin import run_form
-from executions.admin.display import RunRow, newest_of, run_url, status_badge, without_payloads
+from executions.admin.display import RunRow, run_url, status_badge, without_payloads
 from executions.cluster.health import live_clusters, missing_worker_warning
 from executions.models import Execution
 from nodepilot.core.admin.display import NOTHING, moment
@@ -52,7 +52,7 @@ class WorkflowWithRunsAdmin(WorkflowAdmin):
         ]
 
     def page_context(self, workflow: Workflow) -> dict[str, Any]:
-        runs = without_payloads(newest_of(workflow.pk))
+        runs = without_payloads(Execution.objects.newest_of(workflow.pk))
         return {
             "runs": [RunRow(run) for run in runs[:_RECENT_RUNS]],
             "live_count": Execution.objects.live().filter(workflow=workflow).count(),
@@ -60,7 +60,7 @@ class WorkflowWithRunsAdmin(WorkflowAdmin):
         }
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Workflow]:
-        runs = newest_of(OuterRef("pk"))
+        runs = Execution.objects.newest_of(OuterRef("pk"))
         last_run = {
             f"last_run_{field}": Subquery(runs.values(field)[:1])
             for field in ("id", "status", "outcome", "created_at")

@@ -9,7 +9,6 @@ from django.db.models import Case, F, OuterRef, Subquery, When
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from executions.admin.display import newest_of
 from executions.api.representations import started_at
 from executions.models import Execution
 from executions.states import Status
@@ -61,7 +60,7 @@ class _Aggregated(Subquery):
 
 def _recent_runs(workflow_ids: Sequence[uuid.UUID]) -> dict[uuid.UUID, RecentRuns]:
     # A window function would read every run. Each of these subqueries reads the start of one index range.
-    runs = newest_of(OuterRef("pk"))
+    runs = Execution.objects.newest_of(OuterRef("pk"))
     one_if_succeeded = Case(When(status=Status.SUCCEEDED, then=1), default=0)
     successes = runs.values(figure=one_if_succeeded)[:RECENT_RUNS]
     durations = runs.values(figure=F("completed_at") - F("admitted_at"))[:RECENT_RUNS]

@@ -67,6 +67,12 @@ class ExecutionQuerySet(models.QuerySet["Execution"]):
         """Without loop bodies and step tests, which count for no limit, list or statistic."""
         return self.filter(WHOLE_RUN)
 
+    def newest_of(self, workflow_id: uuid.UUID | models.OuterRef) -> "ExecutionQuerySet":
+        # Given `=`, PostgreSQL may walk all runs by time, to the very end for a quiet workflow.
+        # A range of one id, sorted by workflow first, leaves it only the indexes by workflow.
+        of_workflow = self.whole().filter(workflow__gte=workflow_id, workflow__lte=workflow_id)
+        return of_workflow.order_by("workflow_id", "-created_at")
+
 
 class Execution(models.Model):
     """One run. Its texts are masked; where that changed something, a `sealed_` column has the original."""

@@ -9,12 +9,12 @@ from pydantic import Field, field_validator
 from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
 from executions.activities.data.query_steps import TIME_LIMIT_SECONDS
 from executions.activities.data.step_document import document_for, opened_inputs, refusals_for
+from executions.calendars import calendar_called
 from executions.connectors.queries.dates import Dates, zone_called
 from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.jsonata_query import Value, evaluate
 from executions.connectors.queries.jsonata_reads import Read, reads_in
 from executions.connectors.queries.pool import pool
-from executions.resources.calendars import calendar_called
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
