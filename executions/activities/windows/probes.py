@@ -1,7 +1,6 @@
 """One try of each condition that waitForCondition knows, on the step's target or else on the server."""
 
 import re
-import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 
@@ -13,7 +12,7 @@ from executions.activities.files.file_scripts import run_file_script
 from executions.activities.windows.functions import SCRIPTS, run_on_windows
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
-from executions.connectors.stopping import Stopped, StopToken
+from executions.connectors.stopping import Stopped, TimeIsUp, within
 from executions.remote.scripting import run_request, run_shipped
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json
@@ -39,22 +38,16 @@ class Finding:
 
 def try_within(seconds: float, probe: Callable[[StepContext], Finding], step: StepContext) -> Finding:
     """An error counts as false, unless it is permanent: no later try could then do better."""
-    limited = replace(step, stop=StopToken())
-    timer = threading.Timer(min(seconds, threading.TIMEOUT_MAX), limited.stop.request)
-    timer.daemon = True
-    timer.start()
     try:
-        with step.stop.calling(limited.stop.request):
-            return probe(limited)
-    except Stopped:
+        with within(seconds, step.stop) as stop:
+            return probe(replace(step, stop=stop))
+    except (Stopped, TimeIsUp):
         step.stop.check()
         return Finding(False, "The probe did not end in time, and was stopped.")
     except StepError as error:
         if error.kind is Failure.PERMANENT or step.stop.requested:
             raise
         return Finding(False, str(error))
-    finally:
-        timer.cancel()
 
 
 def script_holds(step: StepContext, script: str, engine: str) -> Finding:
