@@ -6,9 +6,11 @@ from typing import Any, Generic, TypeVar
 
 from django.contrib.auth import get_permission_codename
 from django.db.models import CharField, Field, Model, QuerySet
+from django.utils.module_loading import import_string
 from pydantic.alias_generators import to_camel
 
 from nodepilot.core.fields import SecretField
+from nodepilot.core.models import User
 from nodepilot.core.roles import ROLES
 from workflows.definition.picks import KINDS_BY_ID, IdKind
 from workflows.definition.slots import as_guid
@@ -44,15 +46,19 @@ class Kind(Generic[M]):
     area = "Resources"
     position = 100
     """Its place in the navigation: the area, and the order among all kinds."""
+    verb = "workflows.resources.verbs.save_resource"
     admin = "workflows.resources.admin.pages.ResourceAdmin"
     api = "workflows.resources.api.views.FullViewSet"
-    """The classes of its pages and routes. They are named, not imported, so may lie in any package."""
+    """What saves it, and the classes of its pages and routes. They are only named, so may lie anywhere."""
 
     matched_by = "name"
     """What an import compares, in words. It describes `identify`."""
 
     def rows(self) -> QuerySet[M]:
         return self.model._default_manager.all()
+
+    def save(self, actor: User | None, row: M, **given: Any) -> None:
+        import_string(self.verb)(actor, row, **given)
 
     def find(self, written: str) -> M | None:
         """The row that a step's setting names."""

@@ -8,7 +8,6 @@ from django.db.models import Model
 
 from nodepilot.core.admin.fields import ask_again, forget_and_ask_again
 from workflows.resources.registry import kind_of
-from workflows.resources.verbs import save_resource
 from workflows.rights import Rights
 
 M = TypeVar("M", bound=Model)
@@ -28,9 +27,9 @@ class ResourceForm(forms.ModelForm[M]):
 
     def __init__(self, data: Any, rights: Rights, instance: M) -> None:
         super().__init__(data, instance=instance)
-        self.rights = rights
-        self._words = {name: self.secret_words.get(name, name) for name in kind_of(type(instance)).secrets}
-        for name, column in kind_of(type(instance)).secrets.items():
+        self.rights, self.kind = rights, kind_of(type(instance))
+        self._words = {name: self.secret_words.get(name, name) for name in self.kind.secrets}
+        for name, column in self.kind.secrets.items():
             word = self._words[name]
             field = self.fields.setdefault(name, password_field(required=not column.blank))
             if not getattr(instance, column.name):
@@ -54,7 +53,7 @@ class ResourceForm(forms.ModelForm[M]):
 
     def submit(self) -> None:
         """Calls the verb."""
-        save_resource(self.rights.user, self.instance, **self.entered_secrets())
+        self.kind.save(self.rights.user, self.instance, **self.entered_secrets())
 
     def changes_nothing(self) -> bool:
         """For a kind where saving has a price."""

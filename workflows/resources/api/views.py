@@ -18,7 +18,7 @@ from nodepilot.core.errors import NotFound
 from workflows.api.access import RightsViewSet
 from workflows.resources.api.shapes import body_of, serializer_of
 from workflows.resources.registry import Kind
-from workflows.resources.verbs import delete_resource, require_may_save, save_resource
+from workflows.resources.verbs import delete_resource, require_may_save
 from workflows.verbs.saving import editable_fields
 
 M = TypeVar("M", bound=Model)
@@ -76,7 +76,7 @@ class ResourceViewSet(RightsViewSet[M]):
 
     def save(self, resource: M, body: Body) -> None:
         """Calls the verb."""
-        save_resource(self.user, resource, **{name: body[to_camel(name)] for name in self.kind.secrets})
+        self.kind.save(self.user, resource, **{name: body[to_camel(name)] for name in self.kind.secrets})
 
     def named_in_body(self, model: type[Other], pk: uuid.UUID, key: str) -> Other:
         """A 404 would say that the route's own object is missing."""

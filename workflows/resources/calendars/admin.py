@@ -17,11 +17,7 @@ from workflows.definition.business_days import YEARS, BusinessDays, countries, s
 from workflows.models.calendar import Calendar
 from workflows.resources.admin.forms import ResourceForm
 from workflows.resources.admin.pages import ResourceAdmin
-from workflows.resources.calendars.verbs import (
-    MOST_OWN_DATES,
-    read_date,
-    save_calendar,
-)
+from workflows.resources.calendars.verbs import MOST_OWN_DATES, read_date
 
 _LINE = re.compile(r"([\d-]+)(?:\s*\.\.\s*([\d-]+))?(?:[\s,;]+(.*))?")
 
@@ -74,9 +70,6 @@ class CalendarForm(ResourceForm[Calendar]):
         fields = ("name", "description", "country", "subdivision", "weekend_days", "own_dates")
         labels = {"subdivision": "State or province"}
         help_texts = {"subdivision": "Its code or name, such as BY or Bayern, if it has holidays of its own."}
-
-    def submit(self) -> None:
-        save_calendar(self.rights.user, self.instance)
 
 
 def _region(calendar: Calendar) -> str:

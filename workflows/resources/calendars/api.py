@@ -14,8 +14,7 @@ from nodepilot.core.api.serializers import ModelSerializer
 from nodepilot.core.api.views import route
 from workflows.definition.business_days import YEARS
 from workflows.models.calendar import Calendar, usual_weekend
-from workflows.resources.api.views import Body, FullViewSet
-from workflows.resources.calendars.verbs import save_calendar
+from workflows.resources.api.views import FullViewSet
 
 
 @extend_schema_field({"type": "array", "items": {"type": "integer", "minimum": 1, "maximum": 7}})
@@ -61,9 +60,6 @@ class DayOffSerializer(serializers.Serializer[None]):
 class Calendars(FullViewSet[Calendar]):
     serializer_class = CalendarSerializer
     body = CalendarBody
-
-    def save(self, resource: Calendar, body: Body) -> None:
-        save_calendar(self.user, resource)
 
     @route(
         "GET {id}/days-off",

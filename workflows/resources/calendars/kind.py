@@ -14,6 +14,7 @@ class Calendars(Kind[Calendar]):
     by_name = True
     route = "calendars"
     position = 50
+    verb = "workflows.resources.calendars.verbs.save_calendar"
     admin = "workflows.resources.calendars.admin.CalendarAdmin"
     api = "workflows.resources.calendars.api.Calendars"
 

@@ -11,11 +11,7 @@ from nodepilot.core.models import User
 from workflows.definition.business_days import is_region, subdivisions_of
 from workflows.definition.problems import shorten
 from workflows.models.calendar import Calendar
-from workflows.resources.verbs import (
-    record_saving,
-    require_may_save,
-    save_under_its_name,
-)
+from workflows.resources.verbs import record_saving, require_may_save, save_under_its_name
 from workflows.verbs.saving import require_valid, stored_state
 
 MOST_OWN_DATES = 5000

@@ -13,7 +13,6 @@ from workflows.admin.access import rights_of
 from workflows.models.connection import Connection
 from workflows.resources.admin.forms import ResourceForm, password_field
 from workflows.resources.admin.pages import ResourceAdmin
-from workflows.resources.connections.verbs import save_connection
 
 
 class ConnectionForm(ResourceForm[Connection]):
@@ -36,9 +35,6 @@ class ConnectionForm(ResourceForm[Connection]):
             "port": forms.NumberInput({"class": "short"}),
             "username": forms.TextInput({"autocomplete": "off"}),
         }
-
-    def submit(self) -> None:
-        save_connection(self.rights.user, self.instance, **self.entered_secrets())
 
 
 def _badges(connection: Connection) -> str:

@@ -7,8 +7,7 @@ from nodepilot.core.api.inputs import Input
 from nodepilot.core.api.serializers import ModelSerializer
 from workflows.models.connection import Connection
 from workflows.resources.api.shapes import IsStored
-from workflows.resources.api.views import Body, FullViewSet
-from workflows.resources.connections.verbs import save_connection
+from workflows.resources.api.views import FullViewSet
 
 
 class DatabaseConnectionBody(Input):
@@ -40,6 +39,3 @@ class Connections(FullViewSet[Connection]):
     serializer_class = DatabaseConnectionSerializer
     body = DatabaseConnectionBody
     summaries = {"list": "List database connections", "create": "Store a database connection"}
-
-    def save(self, resource: Connection, body: Body) -> None:
-        save_connection(self.user, resource, body["password"])

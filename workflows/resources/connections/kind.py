@@ -9,6 +9,7 @@ class Connections(Kind[Connection]):
     by_name = True
     route = "connections"
     position = 40
+    verb = "workflows.resources.connections.verbs.save_connection"
     admin = "executions.resources.connections.admin.TestedConnectionAdmin"
     api = "executions.resources.connections.api.TestedConnections"
 

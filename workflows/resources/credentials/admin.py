@@ -10,14 +10,12 @@ from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
 from nodepilot.core.admin.display import badge, moment
-from nodepilot.core.admin.pages import (
-    actor_of,
-)
+from nodepilot.core.admin.pages import actor_of
 from workflows.admin.access import rights_of
 from workflows.models import Credential, Machine
 from workflows.resources.admin.forms import ResourceForm, password_field
 from workflows.resources.admin.pages import ResourceAdmin
-from workflows.resources.credentials.verbs import release_credential, save_credential
+from workflows.resources.credentials.verbs import release_credential
 from workflows.rights import Rights
 
 
@@ -49,7 +47,7 @@ class CredentialForm(ResourceForm[Credential]):
 
     def submit(self) -> None:
         machines = [*self.cleaned_data["tied_to"], *self._unseen_ties]
-        save_credential(self.rights.user, self.instance, self.entered_secrets()["password"], machines)
+        self.kind.save(self.rights.user, self.instance, machines=machines, **self.entered_secrets())
 
 
 def _release(request: HttpRequest, credential: Credential) -> None:

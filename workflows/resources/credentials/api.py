@@ -16,7 +16,7 @@ from nodepilot.core.api.views import route
 from workflows.host_patterns import patterns_in
 from workflows.models import Credential, Machine
 from workflows.resources.api.views import Body, FullViewSet
-from workflows.resources.credentials.verbs import release_credential, save_credential
+from workflows.resources.credentials.verbs import release_credential
 
 
 class CredentialBody(Input):
@@ -69,7 +69,7 @@ class Credentials(FullViewSet[Credential]):
         for name in ("name", "username", "domain"):
             setattr(resource, name, getattr(resource, name).strip())
         machines = self._machines_to_tie(resource, body["machineIds"]) if "machineIds" in body else None
-        save_credential(self.user, resource, body["password"], machines)
+        self.kind.save(self.user, resource, password=body["password"], machines=machines)
 
     @route("POST {id}/release", "Release a credential from its hold")
     def release(self, request: Request, id: uuid.UUID) -> None:

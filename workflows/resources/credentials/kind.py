@@ -12,6 +12,7 @@ class Credentials(Kind[Credential]):
     route = "credentials"
     roles = {"Operator": ("view", "use", "add", "change")}
     position = 20
+    verb = "workflows.resources.credentials.verbs.save_credential"
     admin = "workflows.resources.credentials.admin.CredentialAdmin"
     api = "workflows.resources.credentials.api.Credentials"
     matched_by = "name and account"

@@ -17,7 +17,6 @@ from workflows.definition.problems import shorten
 from workflows.models import GlobalVariable
 from workflows.resources.admin.forms import ResourceForm
 from workflows.resources.admin.pages import ResourceAdmin
-from workflows.resources.globals.verbs import save_global
 from workflows.rights import Rights
 
 
@@ -47,7 +46,7 @@ class GlobalVariableForm(ResourceForm[GlobalVariable]):
         return None if self._has_secret else ""
 
     def submit(self) -> None:
-        save_global(self.rights.user, self.instance, self.cleaned_data["value"])
+        self.kind.save(self.rights.user, self.instance, value=self.cleaned_data["value"])
 
     def forget_secrets(self) -> None:
         if self.cleaned_data["is_secret"]:

@@ -11,7 +11,6 @@ from nodepilot.core.api.serializers import ModelSerializer
 from workflows.models import GlobalVariable
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.resources.api.views import Body, WritableViewSet
-from workflows.resources.globals.verbs import save_global
 
 
 class GlobalBody(Input):
@@ -47,6 +46,6 @@ class Globals(WritableViewSet[GlobalVariable]):
         return super().get_queryset().select_related("updated_by")
 
     def save(self, resource: GlobalVariable, body: Body) -> None:
-        save_global(self.user, resource, body["value"])
+        self.kind.save(self.user, resource, value=body["value"])
         # The answer shows a text as it was stored, with its escapes.
         resource.refresh_from_db()

@@ -8,6 +8,7 @@ class GlobalVariables(Kind[GlobalVariable]):
     route = "global-variables"
     audit_name = "global"
     position = 30
+    verb = "workflows.resources.globals.verbs.save_global"
     admin = "workflows.resources.globals.admin.GlobalVariableAdmin"
     api = "workflows.resources.globals.api.Globals"
 

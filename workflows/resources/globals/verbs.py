@@ -9,11 +9,7 @@ from nodepilot.core.models import User
 from nodepilot.core.redaction import MASK
 from workflows.models import GlobalVariable
 from workflows.resources.globals.values import became_secret
-from workflows.resources.verbs import (
-    MOST_SECRET_CHARACTERS,
-    record_saving,
-    require_may_save,
-)
+from workflows.resources.verbs import MOST_SECRET_CHARACTERS, record_saving, require_may_save
 from workflows.verbs.saving import require_valid, stored_state
 
 MOST_VALUE_CHARACTERS = 1_048_576

@@ -16,7 +16,6 @@ from workflows.definition.problems import shorten
 from workflows.models import Credential, Machine
 from workflows.resources.admin.forms import ResourceForm
 from workflows.resources.admin.pages import ResourceAdmin
-from workflows.resources.machines.verbs import save_machine
 from workflows.rights import Rights
 
 _USUAL_PORTS = {False: 5985, True: 5986}
@@ -77,9 +76,6 @@ class MachineForm(ResourceForm[Machine]):
         if "port" in entered and entered["port"] is None:
             entered["port"] = _USUAL_PORTS[entered["use_tls"]]
         return entered
-
-    def submit(self) -> None:
-        save_machine(self.rights.user, self.instance)
 
 
 def last_error(rights: Rights, machine: Machine) -> str:

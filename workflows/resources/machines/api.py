@@ -10,7 +10,6 @@ from nodepilot.core.api.serializers import ModelSerializer
 from nodepilot.core.fields import storable
 from workflows.models import Credential, Machine
 from workflows.resources.api.views import Body, FullViewSet
-from workflows.resources.machines.verbs import save_machine
 
 
 class NewMachineBody(Input):
@@ -66,4 +65,4 @@ class Machines(FullViewSet[Machine]):
             resource.default_credential = chosen and self.named_in_body(
                 Credential, chosen, "defaultCredentialId"
             )
-        save_machine(self.user, resource)
+        self.kind.save(self.user, resource)

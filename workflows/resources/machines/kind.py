@@ -12,6 +12,7 @@ class Machines(Kind[Machine]):
     route = "machines"
     roles = {"Viewer": ("view",), "Operator": ("view", "use", "add", "change")}
     position = 10
+    verb = "workflows.resources.machines.verbs.save_machine"
     admin = "executions.resources.machines.admin.TestedMachineAdmin"
     api = "executions.resources.machines.api.UsedMachines"
     matched_by = "name and WinRM target"

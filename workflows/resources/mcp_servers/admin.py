@@ -13,7 +13,6 @@ from workflows.definition.problems import shorten
 from workflows.models.mcp_server import McpServer
 from workflows.resources.admin.forms import ResourceForm
 from workflows.resources.admin.pages import ResourceAdmin
-from workflows.resources.mcp_servers.verbs import save_server
 from workflows.rights import Rights
 
 
@@ -70,7 +69,7 @@ class ServerForm(ResourceForm[McpServer]):
             self.instance.arguments = [
                 line.strip() for line in given["argument_lines"].split("\n") if line.strip()
             ]
-        save_server(self.rights.user, self.instance, self.entered_secrets()["secrets"], given["read_at"])
+        self.kind.save(self.rights.user, self.instance, read_at=given["read_at"], **self.entered_secrets())
 
 
 class McpServerAdmin(ResourceAdmin[McpServer]):

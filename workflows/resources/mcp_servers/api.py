@@ -15,7 +15,6 @@ from nodepilot.core.api.views import describe
 from workflows.models.mcp_server import McpServer, Transport
 from workflows.resources.api.shapes import IsStored
 from workflows.resources.api.views import Body, ResourceViewSet
-from workflows.resources.mcp_servers.verbs import save_server
 
 
 @extend_schema_field({"type": "array", "items": {"type": "string"}})
@@ -68,4 +67,4 @@ class Servers(ResourceViewSet[McpServer]):
         return self.show(self.write(McpServer.objects.filter(pk=id).first() or McpServer(pk=id)))
 
     def save(self, resource: McpServer, body: Body) -> None:
-        save_server(self.user, resource, body["secrets"], body["updatedAt"])
+        self.kind.save(self.user, resource, secrets=body["secrets"], read_at=body["updatedAt"])

@@ -14,6 +14,7 @@ class McpServers(Kind[McpServer]):
     wording = {"view": "see MCP servers"}
     area = "AI"
     position = 80
+    verb = "workflows.resources.mcp_servers.verbs.save_server"
     admin = "executions.resources.mcp_servers.admin.ServerWithToolsAdmin"
     api = "executions.resources.mcp_servers.api.ServersWithTools"
     matched_by = "name and transport"

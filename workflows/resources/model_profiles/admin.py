@@ -8,9 +8,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern
 
 from nodepilot.core.admin.display import badge
-from nodepilot.core.admin.pages import (
-    actor_of,
-)
+from nodepilot.core.admin.pages import actor_of
 from workflows.models.model_profile import ModelProfile
 from workflows.resources.admin.forms import ResourceForm, password_field
 from workflows.resources.admin.pages import ResourceAdmin
@@ -33,9 +31,6 @@ class ProfileForm(ResourceForm[ModelProfile]):
         )
         # Or the browser offers the user's own sign-in.
         widgets = {"model": forms.TextInput({"autocomplete": "off"})}
-
-    def submit(self) -> None:
-        verbs.save_profile(self.rights.user, self.instance, **self.entered_secrets())
 
 
 class ModelProfileAdmin(ResourceAdmin[ModelProfile]):

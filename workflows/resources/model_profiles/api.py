@@ -12,7 +12,7 @@ from nodepilot.core.api.serializers import ModelSerializer
 from nodepilot.core.api.views import describe, route
 from workflows.models.model_profile import DEFAULT_TIMEOUT_SECONDS, ModelProfile
 from workflows.resources.api.shapes import IsStored
-from workflows.resources.api.views import Body, SwitchBody, WritableViewSet
+from workflows.resources.api.views import SwitchBody, WritableViewSet
 from workflows.resources.model_profiles import verbs
 from workflows.resources.verbs import switch_resource
 
@@ -46,9 +46,6 @@ class Profiles(WritableViewSet[ModelProfile]):
     def update(self, request: Request, id: uuid.UUID) -> Response:
         self.rights.require_to("change", ModelProfile)
         return self.show(self.write(self.get_object()))
-
-    def save(self, resource: ModelProfile, body: Body) -> None:
-        verbs.save_profile(self.user, resource, body["apiKey"])
 
     @route("POST {id}/activate", "Make a model profile the active one")
     def activate(self, request: Request, id: uuid.UUID) -> None:

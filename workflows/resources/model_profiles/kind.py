@@ -9,5 +9,6 @@ class ModelProfiles(Kind[ModelProfile]):
     wording = {"view": "see model profiles"}
     area = "AI"
     position = 60
+    verb = "workflows.resources.model_profiles.verbs.save_profile"
     admin = "executions.resources.model_profiles.admin.TestedProfileAdmin"
     api = "executions.resources.model_profiles.api.TestedProfiles"
