@@ -9,6 +9,8 @@ APP = "tests.workflows.resources.vaults"
 
 def test_a_model_and_a_declaration_make_a_whole_kind_of_resource(installation):
     installation.environment["DJANGO_SETTINGS_MODULE"] = f"{APP}.settings"
+    # The backup is restored into a second file.
+    installation.configure(DATABASE_URL="")
 
     done = installation.command("shell", "-c", f"from {APP}.tour import look_everywhere; look_everywhere()")
 
