@@ -2,7 +2,7 @@
 
 import re
 import threading
-from bisect import bisect_left, bisect_right
+from bisect import bisect_left, bisect_right, insort
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import accumulate
@@ -17,6 +17,8 @@ _KEY_LENGTH = 4
 _MOST_KEYS_SEARCHED = 150
 # Format-List goes on with a long value on the next line, below where it began after "Name : ".
 _WRAP = re.compile(r"\r?\n {4,}")
+# Format-Table cuts a value that does not fit. A shorter beginning would match by chance.
+_CUT = re.compile(r"(?<!\S)(\S{6,})(?:…|\.\.\.)(?!\S)")
 
 
 class Redactor:
@@ -49,8 +51,15 @@ class Redactor:
 
     def spans(self, text: str, found: set[str] | None = None) -> list[tuple[int, int]]:
         """Where the text holds secrets. They may overlap."""
+        if self.is_empty:
+            return []
         spans = self._unbroken_spans(text, found)
-        if " : " in text and not self.is_empty and (wraps := list(_WRAP.finditer(text))):
+        for cut in _CUT.finditer(text) if "…" in text or "..." in text else ():
+            if whole := {secret for index in self._indexes for secret in index.beginning_with(cut[1])}:
+                spans.append(cut.span(1))
+                if found is not None:
+                    found |= whole
+        if " : " in text and (wraps := list(_WRAP.finditer(text))):
             removed = [0, *accumulate(len(wrap[0]) for wrap in wraps)]
             places = [wrap.start() - before for wrap, before in zip(wraps, removed, strict=False)]
             spans += (
@@ -108,6 +117,7 @@ class _Index:
         self._lock = threading.Lock()
         self._waiting: list[str] = []
         self._by_key: dict[str, list[tuple[str, int, Spelling]]] = {}
+        self._sorted: list[str] = []
         self._key_lengths: set[int] = set()
         self._without_anchor: list[Spelling] = []
 
@@ -115,7 +125,14 @@ class _Index:
         with self._lock:
             if secret not in self.secrets:
                 self._waiting.append(secret)
+                insort(self._sorted, secret)
                 self.secrets.add(secret)
+
+    def beginning_with(self, text: str) -> list[str]:
+        """One such secret at most, which is enough to mask the text."""
+        with self._lock:
+            place = bisect_left(self._sorted, text)
+            return [each for each in self._sorted[place : place + 1] if each.startswith(text)]
 
     def candidates(self, text: str) -> dict[Spelling, list[int] | None]:
         """The spellings that the text may hold, each with the places of its anchor."""

@@ -92,6 +92,14 @@ def test_powershell_and_markup_spellings(written):
     assert Redactor(['it\'s "a" <b>&$ü`']).mask(f"({written})") == "(***)"
 
 
+def test_a_secret_that_format_table_cut_is_found():
+    table = "ada  Start-Here!47…\nbob  Start-H... Starting... Start-Over… Start…"
+
+    masked = Redactor(["Start-Here!4711"]).mask(table)
+
+    assert masked == "ada  ***…\nbob  ***... Starting... Start-Over… Start…"
+
+
 def test_a_secret_that_format_list_wrapped_is_found():
     listed = "Note : a\n       b\nLong : x eyJhb\r\n       GciOi\r\n       J9\r\n       y"
 
