@@ -51,7 +51,7 @@ class ResourceAdmin(RightsAdmin[M]):
     def __init__(self, model: type[M], admin_site: admin.AdminSite) -> None:
         super().__init__(model, admin_site)
         self.kind = kind_of(model)
-        self.change_list_template = self._templates("list")  # type: ignore[misc]
+        self.change_list_template = self._templates("list")  # type: ignore[assignment, misc]
 
     def is_open_to(self, rights: PageRights) -> bool:
         return rights.sees_any(self.model)
