@@ -14,7 +14,7 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.views.decorators.http import require_http_methods, require_POST
 
-from nodepilot.core.admin.display import NOTHING, badge, moment
+from nodepilot.core.admin.display import NOTHING, badge, moment, time_column
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, refusal_as_message, render_page
 from nodepilot.core.errors import Refusal
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
@@ -198,6 +198,7 @@ class ImportReportAdmin(RightsAdmin[ImportReport], ReadOnlyAdmin[ImportReport]):
     list_display = ("title", "workflows", "made", "maker")
     search_fields = ("source",)
     actions = None
+    made = time_column("created_at", "when", sortable=True)
 
     def pages(self) -> list[URLPattern]:
         return [*self.object_routes(show), self.route("<uuid:pk>/delete/", delete, "delete")]
@@ -216,10 +217,6 @@ class ImportReportAdmin(RightsAdmin[ImportReport], ReadOnlyAdmin[ImportReport]):
     @admin.display(ordering="workflow_count")
     def workflows(self, stored: ImportReport) -> int:
         return stored.workflow_count
-
-    @admin.display(description="when", ordering="created_at")
-    def made(self, stored: ImportReport) -> str:
-        return moment(stored.created_at)
 
     @admin.display(description="by")
     def maker(self, stored: ImportReport) -> str:
