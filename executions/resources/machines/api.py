@@ -3,6 +3,7 @@
 import uuid
 from typing import Any
 
+from drf_spectacular.utils import extend_schema_serializer
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -28,6 +29,7 @@ class ConnectionTestSerializer(serializers.Serializer[ConnectionTest]):
     credentialUsed = TextOrNull(source="credential.name")
 
 
+@extend_schema_serializer(component_name="Machine")
 class UsedMachineSerializer(MachineSerializer):
     usedByWorkflowCount = serializers.IntegerField(source="usage.workflows")
     recentStepCount = serializers.IntegerField(source="usage.recent_steps")

@@ -1,4 +1,8 @@
-"""DRF's model serializer, with the API's conventions."""
+"""DRF's model serializer, with the API's conventions. It only shows rows; verbs do the writing.
+
+`Meta.fields` names columns in camel case, as in `createdAt` and `folderId`. Text that may be blank is null
+when it is. Declared fields are shown too, without being listed.
+"""
 
 from collections.abc import Mapping
 from typing import Any, TypeVar
@@ -14,12 +18,7 @@ M = TypeVar("M", bound=models.Model)
 
 
 class ModelSerializer(serializers.ModelSerializer[M]):
-    """Shows a row; verbs do the writing.
-
-    `Meta.fields` names columns in camel case, as in `createdAt` and `folderId`. Text that may be blank is
-    null when it is. Declared fields are shown too, without being listed.
-    """
-
+    # No docstring, since the OpenAPI document would show it for every subclass.
     serializer_field_mapping = {
         **serializers.ModelSerializer.serializer_field_mapping,
         models.DateTimeField: Time,
