@@ -30,17 +30,17 @@ from workflows.models.workflow import WorkflowQuerySet
 from workflows.rights import Level
 from workflows.verbs import editing, folders, history, locking, publishing
 
-MOST_UNPAGED_ROWS = 500
-
 
 class Workflows(ViewSet[Workflow]):
     """`executions` serves these routes, after adding those that need runs, such as deleting."""
 
-    @describe("List the 500 last changed workflows", WorkflowRowSerializer(many=True), query=FolderQuery)
+    @describe(
+        "List all workflows, the last changed first", WorkflowRowSerializer(many=True), query=FolderQuery
+    )
     def list(self, request: Request) -> Response:
         workflows = _listed(request, FolderQuery.from_query(request)["folderId"])
         ids = workflows.order_by("-updated_at", "-pk").values_list("pk", flat=True)
-        return Response(shown.show_workflow_rows(rights_of(request), list(ids[:MOST_UNPAGED_ROWS])))
+        return Response(shown.show_workflow_rows(rights_of(request), list(ids)))
 
     @route("GET paged", "List workflows in pages", shown.WorkflowPageSerializer, query=WorkflowPageQuery)
     def paged(self, request: Request) -> Response:

@@ -1,5 +1,6 @@
 from collections.abc import Iterator, Mapping
 from functools import partial
+from typing import Annotated
 
 from pydantic import Field, ValidationInfo, field_validator
 
@@ -11,6 +12,7 @@ from workflows.definition.catalog import catalog
 from workflows.definition.escaping.markup import in_xml
 from workflows.definition.escaping.twice import escaped_twice
 from workflows.definition.graph import Graph, Node
+from workflows.definition.hints import When
 from workflows.definition.problems import Problem
 from workflows.definition.templates import Escaper
 from workflows.definition.values import Json
@@ -18,7 +20,7 @@ from workflows.definition.values import Json
 
 @catalog.register
 class XmlQuery(QueryActivity):
-    """Picks text out of XML with an XPath. Single mode takes the first match. A DTD fails the step."""
+    """Picks text out of XML with an XPath. A DTD fails the step, as do several matches in single mode."""
 
     name = "xmlQuery"
     icon = "code-xml"
@@ -31,6 +33,9 @@ class XmlQuery(QueryActivity):
             min_length=1,
             max_length=MOST_EXPRESSION_CHARACTERS,
             description="XPath 1.0, such as `//server[@name='web']/@port` or `count(//item)`.",
+        )
+        first_match: Annotated[bool, When("resultMode", "single")] = Field(
+            default=False, description="Take the first of several matches, instead of failing."
         )
 
         @field_validator("namespaces")
@@ -53,5 +58,10 @@ class XmlQuery(QueryActivity):
         return escaped_twice(node, graph, "content", "xml", unless_alone(in_xml))
 
     def run(self, config: Config, step: StepContext) -> Outcome:
-        query = partial(xpath_query.answer, expression=config.xpath, namespaces=config.namespaces)
+        query = partial(
+            xpath_query.answer,
+            expression=config.xpath,
+            namespaces=config.namespaces,
+            first_match=config.first_match,
+        )
         return self.ask(query, config, step)

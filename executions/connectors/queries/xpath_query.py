@@ -51,13 +51,21 @@ def check(expression: str, prefixes: Collection[str] | None) -> None:
 
 
 def answer(
-    source: Source, expression: str, namespaces: Mapping[str, str], *, every_match: bool, most_bytes: int
+    source: Source,
+    expression: str,
+    namespaces: Mapping[str, str],
+    *,
+    every_match: bool,
+    most_bytes: int,
+    first_match: bool = False,
 ) -> Answer:
     check(expression, namespaces)
     document = _read(source)
     _drop_indentation(document)
     try:
         values = _evaluate_exactly(document, expression, dict(namespaces), every_match, most_bytes)
+        if not (every_match or first_match):
+            _require_one_match(document, expression, dict(namespaces))
     except etree.XPathError as error:
         raise QueryError(f"The XPath cannot be evaluated: {str(error).lower()}.") from None
     if every_match:
@@ -106,6 +114,16 @@ def _drop_indentation(element: etree._Element, preserve: bool = False) -> None:
             child.tail = None
     for child in element.iterchildren(etree.Element):
         _drop_indentation(child, preserve)
+
+
+def _require_one_match(document: etree._Element, expression: str, namespaces: dict[str, str]) -> None:
+    if _selects_nodes(expression, namespaces):
+        [count] = _evaluate(document, f"count({expression})", namespaces, False, sys.maxsize)
+        if count > 1:
+            raise QueryError(
+                f"The XPath has {count:,.0f} matches, but resultMode is single. "
+                "Narrow it, set resultMode to all, or set firstMatch."
+            )
 
 
 def _evaluate_exactly(

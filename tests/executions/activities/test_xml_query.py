@@ -17,7 +17,7 @@ def query(**config):
 @pytest.mark.parametrize(
     ("config", "result", "count"),
     [
-        ({}, "alpha", 1),
+        ({"firstMatch": True}, "alpha", 1),
         ({"resultMode": "all"}, ["alpha", "beta"], 2),
         ({"xpath": "count(//s:item)"}, 2, 1),
         ({"xpath": "//item", "namespaces": {"": "urn:shop"}, "resultMode": "all"}, [], 0),
@@ -29,6 +29,10 @@ def test_the_result_is_both_output_and_param(transactional_db, config, result, c
 
     assert (step.status, step.output) == ("Succeeded", to_text(result))
     assert step.params == {"result": result, "count": count}
+
+
+def test_several_matches_fail_in_single_mode(transactional_db):
+    assert "has 2 matches" in run(chain(query()))["query"].error
 
 
 def test_a_value_in_the_content_is_text_unless_it_is_the_whole_document(transactional_db):
@@ -48,7 +52,9 @@ def test_a_value_in_the_content_is_text_unless_it_is_the_whole_document(transact
 def test_a_file_is_read(transactional_db, tmp_path):
     (tmp_path / "a.xml").write_text(ITEMS, encoding="utf-16")
 
-    step = run(chain(query(source="file", path=str(tmp_path / "a.xml"), content=None)))["query"]
+    step = run(chain(query(source="file", path=str(tmp_path / "a.xml"), content=None, firstMatch=True)))[
+        "query"
+    ]
 
     assert step.output == "alpha"
 

@@ -167,7 +167,7 @@ def test_query_and_headers_are_passed_on_without_credentials():
         "webhookMethod": "POST",
         "webhookPath": "new",
         "webhookQuery_a_b": "ü x",
-        "webhookQuery_r": "1,2",
+        "webhookQuery_r": ["1", "2"],
         "webhookHeader_X-Source": "erp",
     }
 
@@ -183,10 +183,10 @@ def test_mappings_give_whole_typed_values_and_a_list_of_one_stays_a_list():
 
     got = inputs_of(call("Tickets/new?" + "&".join(f"q{n}={'y' * 3000}" for n in range(33)), body))
 
-    assert [got[name] for name in paths] == [
+    assert [got.get(name, "not set") for name in paths] == [
         Decimal("12345678901234567.10"),
         {"a": True},
-        "",
+        "not set",
         [1],
         [],
         "x" * 5000,
@@ -262,7 +262,7 @@ def test_the_signature_covers_the_escaped_path_and_the_sorted_query():
 
     got = inputs_of(call(f"{path}?b=2&c&a=%c3%bc+%7e&b=1", headers=headers))
 
-    assert got["webhookQuery_b"] == "2,1"
+    assert got["webhookQuery_b"] == ["2", "1"]
     assert not [name for name in got if name.startswith("webhookHeader")]
     assert canonical_query("a=%FF") != canonical_query("a=%FE")
 

@@ -9,7 +9,6 @@ from django.test.utils import CaptureQueriesContext
 
 from tests.support.api import Api, problem, stored_run, stored_workflow, workflow_body
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
-from workflows.api import views
 
 pytestmark = pytest.mark.postgresql
 
@@ -127,12 +126,11 @@ def test_a_live_run_has_no_duration_to_average(api):
     assert (body["avgDurationMs"], body["lastExecution"]["durationMs"]) == (4000, None)
 
 
-def test_the_plain_list_holds_the_last_changed_up_to_its_limit(api, monkeypatch):
-    monkeypatch.setattr(views, "MOST_UNPAGED_ROWS", 2)
+def test_the_plain_list_holds_all_workflows_and_the_last_changed_first(api):
     for name in "ABC":
         stored_workflow(name)
 
-    assert names(api.get("/workflows").json()) == ["C", "B"]
+    assert names(api.get("/workflows").json()) == ["C", "B", "A"]
 
 
 def test_names_lists_ids_and_names_alphabetically(api):

@@ -40,8 +40,8 @@ def inputs_of(call: Call, config: WebhookTrigger.Config, secret: str) -> dict[st
     return own | {name: value for name, value in _mapped(call, body, config).items() if name not in own}
 
 
-def _named(prefix: str, pairs: Iterable[tuple[str, str]], kind: str) -> dict[str, str]:
-    """The values of a repeated name are joined with commas."""
+def _named(prefix: str, pairs: Iterable[tuple[str, str]], kind: str) -> dict[str, Json]:
+    """As in a form, a name that is repeated or ends in `[]` gives a list."""
     values: dict[str, list[str]] = {}
     spellings: dict[str, str] = {}
     for written, value in pairs:
@@ -53,7 +53,10 @@ def _named(prefix: str, pairs: Iterable[tuple[str, str]], kind: str) -> dict[str
             values.setdefault(name, []).append(value)
     if len(values) > MOST_NAMES:
         raise Refusal(f"The call has {len(values):,} {kind}; the limit is {MOST_NAMES}.")
-    return {name: ",".join(each) for name, each in values.items()}
+    return {
+        name: each if len(each) > 1 or spellings[name].endswith("[]") else each[0]
+        for name, each in values.items()
+    }
 
 
 def _passed_headers(call: Call, config: WebhookTrigger.Config, secret: str) -> Iterator[tuple[str, str]]:

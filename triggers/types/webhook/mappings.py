@@ -17,7 +17,7 @@ class _Body(Inline):
 
 
 def map_fields(body: str, paths: Mapping[str, str], most_characters: int) -> dict[str, Json]:
-    """A path that can match several values gives a list. Text that is not meant as JSON sets nothing."""
+    """A path that can match several values gives a list. A miss, or text that is no JSON, sets nothing."""
     try:
         document = json_text.read(_Body(body))
     except QueryError:
@@ -34,5 +34,8 @@ def map_fields(body: str, paths: Mapping[str, str], most_characters: int) -> dic
                 limit = f"{most_characters / 2**20:g} MiB (NODEPILOT_RESULT_LIMIT_MIB)"
                 raise QueryError(f"With '{shorten(name)}', the values are over the limit of {limit}.")
             found.append(match)
-        values[name] = next(iter(found), "") if path.singular_query() else found
+        if not path.singular_query():
+            values[name] = found
+        elif found:
+            values[name] = found[0]
     return values

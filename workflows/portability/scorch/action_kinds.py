@@ -77,7 +77,7 @@ def _script_fields(script: Element, contents: Contents) -> Callable[[str], Field
 
 def _query_xml(given: Properties) -> dict[str, Json]:
     given.use("InputXmlBlock", "XmlFile", "XmlBlock")
-    config = {"xpath": given.template("XmlTag", raw=True).strip(), "resultMode": "single"}
+    config = {"xpath": given.template("XmlTag", raw=True).strip(), "resultMode": "single", "firstMatch": True}
     if given.flag("InputXmlFile"):
         return config | {"source": "file", "path": given.template("XmlFile")}
     return config | {"source": "inline", "content": given.template("XmlBlock", raw=True)}

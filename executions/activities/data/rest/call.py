@@ -11,6 +11,7 @@ from executions.activities.data.rest.answers import (
     secrets_in_headers,
     status_line,
 )
+from executions.activities.data.rest.checks import require_no_lost_field
 from executions.activities.data.rest.config import RestConfig
 from executions.activities.data.rest.paging import Pages
 from executions.activities.remote import require_value
@@ -24,6 +25,9 @@ from workflows.definition.values import Json, compact, to_text
 MOST_WAITS_IN_A_ROW = 5
 SECONDS_WITHOUT_TIMEOUT = 300
 """For each request of a step that has no timeout, so that a silent server cannot stall a run."""
+
+_TURNED_AWAY = (501, 503, 505)
+"""Server errors which say that the request was not taken on. After any other, a write may have happened."""
 
 _SAFE_IN_A_KEY = "!\"#$&'()*+,/:;<=>?@[\\]^`{|}"
 _AROUND_THE_ADDRESS = re.compile(r"(?<=://)[^/?#]*@|[?#].*", re.DOTALL)
@@ -42,6 +46,7 @@ class Call:
 
     def outcome(self) -> Outcome:
         require_value(self._step, "method")
+        require_no_lost_field(self._config, self._step)
         config, pages = self._config, self._pages
         first = self._first_request()
         while True:
@@ -130,8 +135,11 @@ class Call:
                 f"The write was redirected to '{target}', so its outcome is unknown. Correct the URL, "
                 f"or list {reply.status} in acceptStatus if that is how this server confirms."
             )
-        elif step.effect_began and reply.status == 504:
-            note, kind = "It timed out behind a gateway, so the outcome is unknown.", Failure.UNKNOWN
+        elif step.effect_began and reply.status >= 500 and reply.status not in _TURNED_AWAY:
+            note, kind = (
+                "The server may have acted before it failed, so the outcome is unknown.",
+                Failure.UNKNOWN,
+            )
         # Output and error count against the limit together.
         is_short = len(reply.body) < step.result_limit // 4
         body = content.problem or (content.text.strip() if is_short else "The body is in the output.")

@@ -1,11 +1,13 @@
-"""What validation says about a restApi step, beyond its config model."""
+"""What is checked of a restApi step, beyond its config model."""
 
 import re
 from collections.abc import Iterator
 from functools import partial
 
+from executions.activities.contract import StepContext
 from executions.activities.data.rest.bodies import mismatch
-from executions.activities.data.rest.config import content_type_in
+from executions.activities.data.rest.config import RestConfig, content_type_in, not_with
+from executions.activities.failures import PermanentError
 from executions.connectors.http.messages import READING_METHODS
 from workflows.definition.escaping.bodies import form_of, in_body
 from workflows.definition.escaping.twice import escaped_twice
@@ -13,8 +15,8 @@ from workflows.definition.escaping.urls import in_url
 from workflows.definition.graph import Graph, Node
 from workflows.definition.media_types import MediaType
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.templates import has_template, references
-from workflows.definition.values import to_text
+from workflows.definition.templates import has_template, references, strings_in
+from workflows.definition.values import Json, to_text
 
 _NAMES_A_PATH = re.compile(r"(?:path|route|endpoint|ur[il])\}\}\Z", re.IGNORECASE)
 
@@ -30,6 +32,26 @@ def problems_of(node: Node, graph: Graph) -> Iterator[Problem]:
     yield from escaped_twice(node, graph, "url", "url", in_url)
     yield from _several_parts_of_a_url(node, graph)
     yield from _body(node, graph)
+
+
+def require_no_lost_field(config: RestConfig, step: StepContext) -> None:
+    """A query or form cannot say null or `[]`, and a request that lacks a filter may hit everything."""
+    is_form = MediaType.of(content_type_in(config.headers)).form in ("form", "multipart")
+    for key in ("query", "body") if is_form else ("query",):
+        written = step.node.config.get(key)
+        for field, text in strings_in(written, f"config.{key}"):
+            for each in step.placeholders(text):
+                holds_fields = text is written and isinstance(each.value, dict)
+                values = each.value.values() if holds_fields else [each.value]
+                if each.written == text and "??" not in text and any(map(_is_left_out, values)):
+                    raise PermanentError(
+                        f"{field}: {shorten(text)} gives null or an empty list, so the request would lack "
+                        "a field. Add ?? null if it is to be sent without it."
+                    )
+
+
+def _is_left_out(value: Json) -> bool:
+    return value is None or (isinstance(value, list) and all(item is None for item in value))
 
 
 def _several_parts_of_a_url(node: Node, graph: Graph) -> Iterator[Problem]:
@@ -58,7 +80,7 @@ def _body(node: Node, graph: Graph) -> Iterator[Problem]:
     declared = MediaType.of(content_type)
     if (method := to_text(node.config.get("method")).strip().upper() or "GET") in READING_METHODS:
         if body != {}:
-            yield _ignored(node, "config.body", f"is not sent with {method}")
+            yield Problem(Level.ERROR, "invalid-config", not_with(method), node.id, field="config.body")
     elif why := mismatch(body, declared):
         yield Problem(Level.ERROR, "invalid-config", why, node.id, field="config.body")
     elif isinstance(body, str):

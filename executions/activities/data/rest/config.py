@@ -34,7 +34,8 @@ class RestConfig(NodeConfig):
         description="Any verb. Only GET and HEAD count as reading.",
     )
     query: dict[str, Json] = Field(
-        default={}, description="Added to the URL, encoded. A list repeats its name, and null is left out."
+        default={},
+        description="Added to the URL, encoded. A list repeats its name; a written null is left out.",
     )
     headers: dict[str, Json] | str = Field(default={}, description="An object, or `Name: value` lines.")
     body: Annotated[Json, Code("json"), Widget("body")] = Field(
@@ -172,11 +173,17 @@ class RestConfig(NodeConfig):
             {name.strip(): to_text(value) for name, value in self.headers.items()},
             proxy=Proxy(self.proxy_mode, self.proxy_address, bypass),
         )
-        if request.reads_only or self.body in (None, ""):
+        if self.body in (None, "") or (request.reads_only and self.body == {}):
             return request
+        if request.reads_only:
+            raise OutboundError(f"The body {not_with(self.method)}.", "invalid")
         body, content_type = encoded(self.body, content_type_in(self.headers) or DEFAULT_TYPE)
         others = {name: text for name, text in request.headers.items() if name.lower() != "content-type"}
         return replace(request, headers=others | {"Content-Type": content_type}, body=body)
+
+
+def not_with(method: str) -> str:
+    return f"cannot be sent with {method}. Remove it, move its values to query, or choose another method"
 
 
 def content_type_in(headers: Json) -> str:

@@ -75,7 +75,7 @@ def test_values_stay_text_in_query_body_and_headers(server):
             "body": "a=1",
             "headers": {"content-type": "text/plain"},
         },
-        get={"url": server.url("/get"), "body": "dropped", "headers": [{"name": "X-Old", "value": "1"}]},
+        get={"url": server.url("/get"), "body": {}, "headers": [{"name": "X-Old", "value": "1"}]},
         split={"url": server.url("/split"), "headers": {"X-One": "{{manual.lines}}"}},
     )
 
@@ -86,6 +86,33 @@ def test_values_stay_text_in_query_body_and_headers(server):
     assert (form.body, form.headers.get_all("Content-Type")) == (b"a=1", ["text/plain"])
     assert (get.body, get.headers["X-Old"]) == (b"", None)
     assert ("line break" in finished["split"].error, sent_to(server, "/split")) == (True, [])
+
+
+def test_nothing_is_sent_that_would_lack_a_field_or_its_body(server):
+    url, form = server.on("/lacking", ""), {"Content-Type": "application/x-www-form-urlencoded"}
+    finished = side_by_side(
+        "restApi",
+        {"v": {"none": None, "empty": []}, "verb": "GET"},
+        none={"url": url, "query": {"owner": "{{manual.v.none}}"}},
+        empty={"url": url, "query": {"ids": "{{manual.v.empty}}"}},
+        whole={"url": url, "query": "{{manual.v}}"},
+        form={"url": url, "method": "POST", "headers": form, "body": {"owner": "{{manual.v.none}}"}},
+        get={"url": url, "method": "{{manual.verb}}", "body": "x"},
+        meant={"url": server.on("/meant", ""), "query": {"owner": "{{manual.v.none ?? null}}", "a": 1}},
+    )
+
+    assert all("would lack a field" in finished[name].error for name in ("none", "empty", "whole", "form"))
+    assert "cannot be sent with GET" in finished["get"].error
+    assert [request.target for request in server.requests] == ["/meant?a=1"]
+
+
+def test_a_write_is_repeated_after_a_server_error_only_if_it_was_turned_away(server):
+    attempts = {500: 1, 502: 1, 503: 2}
+    steps = {f"s{s}": {"url": server.on(f"/{s}", Answer(s)), "method": "POST", **TWICE} for s in attempts}
+
+    side_by_side("restApi", **steps)
+
+    assert {status: len(sent_to(server, f"/{status}")) for status in attempts} == attempts
 
 
 def test_only_a_write_that_may_have_arrived_is_in_doubt(server):

@@ -230,7 +230,7 @@ def test_validation_warns_of_what_would_be_escaped_twice():
 def test_validation_names_a_body_that_cannot_be_sent():
     config = {"url": "http://api.invalid", "body": {"a": 1}, "headers": {"Content-Type": "text/xml"}}
 
-    assert problems_of("restApi", config) == {"config.body": "is not sent with GET"}
+    assert problems_of("restApi", config)["config.body"].startswith("cannot be sent with GET")
     assert "cannot be sent as text/xml" in problems_of("restApi", config | {"method": "PUT"})["config.body"]
 
 

@@ -21,7 +21,9 @@ ESTATE = """<?xml version="1.0" encoding="utf-16"?>
 
 def single(document, expression):
     source = Inline(document) if isinstance(document, str) else document
-    return answer(source, expression, {"p": "urn:notes"}, every_match=False, most_bytes=10**6)
+    return answer(
+        source, expression, {"p": "urn:notes"}, every_match=False, most_bytes=10**6, first_match=True
+    )
 
 
 def every(document, expression, most_bytes=10**6):
