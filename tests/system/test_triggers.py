@@ -60,8 +60,10 @@ def test_a_file_written_in_ten_pieces_starts_one_run_and_a_killed_watcher_is_rep
     assert (run["triggeredBy"], run["status"]) == ("fileWatcherTrigger", "Succeeded")
 
     (pid_file,) = installation.home.glob("watch_triggers-*.pid")
+    # The first watcher says it too, if it started after the workflow was published.
+    jumps = server.output.count("jumps from")
     os.kill(int(pid_file.read_text()), signal.SIGKILL)
-    server.says("jumps from")
+    wait_until(lambda: server.output.count("jumps from") > jumps, what="the next watcher", pause=0.2)
     (inbox / "next.bin").touch()
 
     wait_until(lambda: len(inputs(installation, "fileWatcherTrigger")) > 1, pause=0.2)
