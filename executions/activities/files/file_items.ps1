@@ -55,7 +55,7 @@ if ($operation -eq 'create') {
         $null = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($path))
         # The mode Create fails on a hidden file.
         $stream = [IO.File]::Open($path, 'OpenOrCreate', 'Write', 'Read')
-        try { $stream.SetLength(0) } finally { $stream.Dispose() }
+        try { if ($stream.Length -and (Test-Taken $path 'file')) { $stream.SetLength(0) } } finally { $stream.Dispose() }
     }
     return @{ Path = $path; Created = [IO.File]::GetCreationTime($path).ToString('o') }
 }

@@ -28,6 +28,9 @@ class ItemConfig(NodeConfig):
     new_name: Annotated[str, When("operation", "rename")] = Field(
         default="", validate_default=True, description="For rename: a plain name that is not taken."
     )
+    force: Annotated[bool, When("operation", "copy", "move", "create")] = Field(
+        default=False, description="Overwrite files that exist. Without it, they fail the step."
+    )
 
     @field_validator("destination")
     @classmethod
@@ -68,6 +71,7 @@ class ItemActivity(RemoteActivity):
             "Path": config.path,
             "Destination": config.destination,
             "NewName": config.new_name,
+            "Force": config.force,
         }
         answer = run_file_script(
             step, "trees.ps1", "file_items.ps1", arguments=arguments, reads_only=self.reads_only(config)

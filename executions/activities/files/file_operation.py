@@ -16,5 +16,5 @@ class FileOperation(ItemActivity):
 
     class Config(ItemConfig):
         operation: Literal["copy", "move", "delete", "exists", "create", "rename"] = Field(
-            description="Copy and move overwrite a file; create makes the parents and empties a file."
+            description="Create makes an empty file and its parents."
         )

@@ -28,11 +28,12 @@ function Assert-Copyable($Item) {
     if ($Item.Kind -ne 'folder' -and $Item.Kind -ne 'file') { throw "Not a file: $($Item.Path)" }
 }
 
-# Fails unless the path is free or holds this kind of item. Returns whether it does.
+# Fails unless the path is free or holds this kind of item, and a file only with force. Returns whether it does.
 function Test-Taken([string]$Path, [string]$Kind) {
     $found = Get-Kind $Path
     if ($found -eq 'link') { throw "'$Path' is a link, and links are not followed. Nothing was written." }
     if ($found -ne 'missing' -and $found -ne $Kind) { throw "'$Path' is in the way: it exists, and is not a $Kind." }
+    if ($found -eq 'file' -and -not $Arguments.Force) { throw "The file already exists, and force is off: $Path" }
     $found -eq $Kind
 }
 

@@ -40,7 +40,6 @@ function Get-SourceTree([string]$Path) {
 
 $archivePath = Resolve-AllowedPath $Arguments.Destination
 $exists = Test-Taken $archivePath 'file'
-if ($exists -and -not $Arguments.Force) { throw "The archive already exists, and force is off: $archivePath" }
 Assert-Kind ([IO.Path]::GetDirectoryName($archivePath)) 'folder'
 
 $members = [Collections.Generic.List[hashtable]]::new()

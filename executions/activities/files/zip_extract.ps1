@@ -47,9 +47,7 @@ function Get-Plan($Archive, [string]$ArchivePath, [string]$Folder) {
                 if ($kind -eq 'file') { throw "The archive holds '$path' twice, whatever the case of its letters. Nothing was written." }
             }
             if (-not $checked.Add($path)) { break }
-            if ((Test-Taken $path $kind) -and $kind -eq 'file' -and -not $Arguments.Force) {
-                throw "The file already exists, and force is off: $path"
-            }
+            $null = Test-Taken $path $kind
             $kinds[$path] = $kind
             $path = [IO.Path]::GetDirectoryName($path)
             $kind = 'folder'

@@ -67,11 +67,13 @@ def test_rename(run_step, tmp_path):
 
 @pytest.mark.parametrize("operation", ["copy", "move"])
 class TestCopyAndMove:
-    def test_an_existing_folder_receives_the_file_and_its_namesake_is_overwritten(self, tmp_path, operation):
-        make_tree(tmp_path, {"a": "new", "to/a": "old"})
+    def test_an_existing_folder_receives_the_file_and_only_force_overwrites(self, tmp_path, operation):
+        make_tree(tmp_path, files := {"a": "new", "to/a": "old"})
+        config = {"operation": operation, "path": tmp_path / "a", "destination": tmp_path / "to"}
 
-        succeeds(TYPE, operation=operation, path=tmp_path / "a", destination=tmp_path / "to")
-
+        assert "force is off" in fails(TYPE, **config).error
+        assert tree_of(tmp_path) == files
+        succeeds(TYPE, **config, force=True)
         assert tree_of(tmp_path / "to") == {"a": "new"}
 
     @pytest.mark.parametrize(
@@ -117,9 +119,13 @@ def test_only_a_file_exists(tmp_path, name):
     assert (outcome.output, outcome.params["exists"]) == ("False", False)
 
 
-def test_create_empties_an_existing_file(tmp_path):
-    succeeds(TYPE, operation="create", path=make_tree(tmp_path, {"a": "old"}) / "a")
+def test_create_empties_an_existing_file_only_with_force(tmp_path):
+    path = make_tree(tmp_path, {"a": "old"}) / "a"
 
+    assert "force is off" in fails(TYPE, operation="create", path=path).error
+    assert tree_of(tmp_path) == {"a": "old"}
+    succeeds(TYPE, operation="create", path=path, force=True)
+    succeeds(TYPE, operation="create", path=path)
     assert tree_of(tmp_path) == {"a": ""}
 
 

@@ -118,10 +118,11 @@ def test_create_accepts_an_existing_folder(folder):
 
 
 def test_copy_merges_into_a_namesake_in_the_receiving_folder(tmp_path, folder):
-    namesake = make_tree(tmp_path / "to" / folder.name, {".hidden": "old", "own": "kept"})
+    namesake = make_tree(tmp_path / "to" / folder.name, own := {".hidden": "old", "own": "kept"})
 
-    succeeds(TYPE, operation="copy", path=folder, destination=tmp_path / "to")
-
+    assert "force is off" in fails(TYPE, operation="copy", path=folder, destination=tmp_path / "to").error
+    assert tree_of(namesake) == own
+    succeeds(TYPE, operation="copy", path=folder, destination=tmp_path / "to", force=True)
     assert tree_of(namesake) == FILES | {"own": "kept"}
 
 
