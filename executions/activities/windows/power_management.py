@@ -16,7 +16,8 @@ from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.hints import When
 
-_SWITCHES = {"shutdown": "/s", "restart": "/r", "logoff": "/l", "hibernate": "/h", "abort": "/a"}
+_SWITCHES = {"shutdown": "/s", "restart": "/r", "hibernate": "/h", "abort": "/a"}
+_DELAYED = ("shutdown", "restart")
 # The limits of shutdown.exe. It counts a message in UTF-16.
 _LONGEST_DELAY_SECONDS = 315_360_000
 _MOST_MESSAGE_BYTES = 2 * 512
@@ -24,13 +25,13 @@ _MOST_MESSAGE_BYTES = 2 * 512
 
 @catalog.register
 class PowerManagement(RemoteActivity):
-    """Shuts down, restarts or hibernates a Windows machine, logs off, or aborts a pending shutdown."""
+    """Shuts down, restarts or hibernates a Windows machine, or aborts a pending shutdown."""
 
     name = "powerManagement"
     icon = "power"
 
     class Config(NodeConfig):
-        action: Literal["shutdown", "restart", "logoff", "hibernate", "abort"] = Field(
+        action: Literal["shutdown", "restart", "hibernate", "abort"] = Field(
             description="`abort` succeeds even if no shutdown is pending."
         )
         delay_seconds: Annotated[int, When("action", "shutdown", "restart")] = Field(
@@ -40,17 +41,24 @@ class PowerManagement(RemoteActivity):
             description="For `shutdown` and `restart`: how long Windows waits. The step does not wait.",
         )
         force: Annotated[bool, When("action", "shutdown", "restart")] = Field(
-            default=True, description="Close programs without asking. With a delay, Windows always does."
+            default=True, description="Close programs without asking. It cannot be off with a delay."
         )
         message: Annotated[WindowsText, When("action", "shutdown", "restart")] = Field(
             default="", description="For `shutdown` and `restart`: shown to users; at most 512 characters."
         )
 
+        @field_validator("force")
+        @classmethod
+        def _can_be_honoured(cls, force: bool, info: ValidationInfo) -> bool:
+            if not force and info.data.get("delay_seconds") and info.data.get("action") in _DELAYED:
+                raise ValueError("cannot be off with delaySeconds, since Windows forces after any delay")
+            return force
+
         @field_validator("message")
         @classmethod
         def _fits_one_line(cls, text: str, info: ValidationInfo) -> str:
             line = " ".join(filter(None, map(str.strip, text.splitlines())))
-            is_used = info.data.get("action") in ("shutdown", "restart")
+            is_used = info.data.get("action") in _DELAYED
             if is_used and len(line.encode("utf-16-le", "replace")) > _MOST_MESSAGE_BYTES:
                 raise ValueError("must have at most 512 characters, which is all that Windows shows")
             return line
@@ -80,7 +88,7 @@ def _spare_the_server(action: str, step: StepContext) -> None:
 
 def _words_for(config: PowerManagement.Config) -> list[str]:
     words = [_SWITCHES[config.action]]
-    if config.action in ("shutdown", "restart"):
+    if config.action in _DELAYED:
         words += ["/t", str(config.delay_seconds)]
         if config.force:
             words.append("/f")

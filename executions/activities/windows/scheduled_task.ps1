@@ -22,8 +22,8 @@ function New-Trigger {
     if ($Arguments.TriggerType -eq 'atLogon') { return New-ScheduledTaskTrigger -AtLogOn }
     if ($Arguments.TriggerType -eq 'atStartup') { return New-ScheduledTaskTrigger -AtStartup }
     $at = [datetime]::Parse($Arguments.StartTime, [cultureinfo]::InvariantCulture)
-    if ($Arguments.TriggerType -eq 'once' -and $Arguments.StartTime -notmatch '-' -and $at -lt [datetime]::Now) {
-        throw "$($Arguments.StartTime) has passed today on this machine, so the task would never run. Give startTime a date."
+    if ($Arguments.TriggerType -eq 'once' -and $at -lt [datetime]::Now) {
+        throw "$($Arguments.StartTime) has passed on this machine, so the task would never run. Give startTime a later date."
     }
     $trigger = switch ($Arguments.TriggerType) {
         'once' { New-ScheduledTaskTrigger -Once -At $at }

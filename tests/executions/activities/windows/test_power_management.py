@@ -7,7 +7,7 @@ import pytest
 
 from executions.activities.windows import power_management
 from executions.activities.windows.power_management import is_this_server
-from tests.support.file_steps import over_winrm
+from tests.support.file_steps import errors_on_save, over_winrm
 from tests.support.windows import AWKWARD_NAME
 
 
@@ -21,10 +21,18 @@ def allowed(settings):
 def test_shutdown_passes_its_delay_and_message_as_they_are(windows, allowed):
     message = f'{AWKWARD_NAME} \\" /r C:\\'
 
-    step = windows.step("powerManagement", action="shutdown", delaySeconds=60, force=False, message=message)
+    step = windows.step("powerManagement", action="shutdown", delaySeconds=60, message=message)
 
     assert (step.status, step.params) == ("Succeeded", {})
-    assert windows["power"] == ["/s", "/t", "60", "/c", message]
+    assert windows["power"] == ["/s", "/t", "60", "/f", "/c", message]
+
+
+def test_without_force_no_program_is_forced_to_close(windows, allowed):
+    refused = errors_on_save("powerManagement", action="restart", delaySeconds=60, force=False)
+    assert "Windows forces after any delay" in refused["config.force"]
+
+    windows.step("powerManagement", action="restart", force=False)
+    assert windows["power"] == ["/r", "/t", "0"]
 
 
 @over_winrm
@@ -36,11 +44,10 @@ def test_another_machine_restarts_at_once_and_by_force_without_the_setting(windo
     assert (step.status, windows["power"]) == ("Succeeded", ["/r", "/t", "0", "/f"])
 
 
-@pytest.mark.parametrize(("action", "switch"), [("logoff", "/l"), ("hibernate", "/h")])
-def test_logoff_and_hibernate_take_no_options(windows, allowed, action, switch):
-    step = windows.step("powerManagement", action=action, delaySeconds=5, message="unused")
+def test_hibernate_takes_no_options(windows, allowed):
+    step = windows.step("powerManagement", action="hibernate", delaySeconds=5, force=False, message="unused")
 
-    assert (step.status, windows["power"]) == ("Succeeded", [switch])
+    assert (step.status, windows["power"]) == ("Succeeded", ["/h"])
 
 
 def test_abort_cancels_what_is_pending(windows):

@@ -102,7 +102,7 @@ def test_register_without_force_keeps_an_existing_task(windows):
     ("config", "boundary", "trigger"),
     [
         ({"triggerType": "atStartup"}, "", {"Kind": "AtStartup"}),
-        ({"triggerType": "once", "startTime": "2030-01-31T03:00+02:00"}, "T01:00:00Z", {"Kind": "Once"}),
+        ({"triggerType": "once", "startTime": "2130-01-31T03:00+02:00"}, "T01:00:00Z", {"Kind": "Once"}),
         (
             {"triggerType": "daily", "startTime": "3:00", "daysInterval": 2},
             "T03:00:00",
@@ -124,7 +124,8 @@ def test_register_builds_the_trigger(windows, config, boundary, trigger):
     assert stored == trigger
 
 
-def test_a_time_of_day_that_has_passed_registers_no_task_that_would_never_run(windows):
-    step = manage(windows, "register", program="b.exe", triggerType="once", startTime="00:00")
+@pytest.mark.parametrize("start", ["00:00", "2020-01-31T03:00+02:00"])
+def test_a_time_that_has_passed_registers_no_task_that_would_never_run(windows, start):
+    step = manage(windows, "register", program="b.exe", triggerType="once", startTime=start)
 
     assert ("would never run" in step.error, windows["tasks"]) == (True, {})
