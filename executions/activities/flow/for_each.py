@@ -105,7 +105,7 @@ class ForEach(Activity):
         )
         parameters: Inputs = Field(default={}, description="More inputs, the same for every item.")
         max_parallelism: int = Field(
-            default=1, description="How many items run at once, up to 64; 0 means 64."
+            default=1, le=_MOST_AT_ONCE, description="How many items run at once; 0 or less means 64."
         )
         continue_on_error: bool = Field(
             default=False, description="Go on after a failed item. The step then fails only if all do."
@@ -178,7 +178,7 @@ class ForEach(Activity):
             progress.first_failure = min(failures)
         is_giving_up = progress.first_failure is not None and not config.continue_on_error
 
-        at_once = config.max_parallelism if 0 < config.max_parallelism < _MOST_AT_ONCE else _MOST_AT_ONCE
+        at_once = config.max_parallelism if config.max_parallelism > 0 else _MOST_AT_ONCE
         due = range(
             progress.started, progress.started if is_giving_up else min(len(items), progress.ended + at_once)
         )

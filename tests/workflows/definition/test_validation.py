@@ -76,6 +76,10 @@ def test_the_limits_themselves_are_allowed():
         ),
         (node("a", "delay", {"seconds": "soon"}), "config.seconds: must be a number"),
         (
+            node("a", "forEach", {"items": "a", "childWorkflowNameOrId": "x", "maxParallelism": 65}),
+            "config.maxParallelism: must be less than or equal to 64",
+        ),
+        (
             node("a", "delay", {"retry": {"maxAttempts": 21}}),
             "config.retry.maxAttempts: must be less than or equal to 20",
         ),
