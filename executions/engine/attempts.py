@@ -1,21 +1,17 @@
 """Takes a run's steps from their start to their result: entries, waits, timeouts and retries."""
 
 from collections import deque
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from datetime import datetime, timedelta
-from functools import partial
-from uuid import UUID
 
-from executions.activities.contract import ChildCall, Done, Failed, Failure, Outcome, StepError, Wait
-from executions.engine import hooks
-from executions.engine.children import digest_of, new_child
+from executions.activities.contract import Done, Failed, Failure, Outcome, StepError, Wait
+from executions.engine import hooks, waits
 from executions.engine.entry import Entry, StopCause
 from executions.engine.preparing import activity_for, expand_input, parse_config, secrets_in
 from executions.engine.resuming import kept_result
 from executions.engine.run_state import RunState
 from executions.engine.step_state import Busy, Phase, Skipped, StepState, shown
-from executions.engine.storage import events
 from executions.masking.sealing import protect
 from executions.models import Step
 from executions.states import UNDER_WAY, Status
@@ -143,10 +139,6 @@ class Attempts:
             self._time_out(step, left)
         elif entry.stop_cause is StopCause.HANDOVER and not isinstance(outcome, Done):
             self.held_back = True
-        elif (
-            isinstance(outcome, Wait) and outcome.event and (why := self._event_problem(step, outcome.event))
-        ):
-            self._conclude(step, Failed(why, Failure.PERMANENT))
         elif isinstance(outcome, Wait):
             self._wait(entry, outcome)
         elif isinstance(outcome, Busy):
@@ -263,22 +255,10 @@ class Attempts:
 
     def _wait(self, entry: Entry, wait: Wait) -> None:
         step = entry.step
-        self._consume(step, entry.signal_ids)
-        if entry.event_is_settled or wait.event != step.awaited_event:
-            self._close_event(step)
-        step.input_changed |= step.phase is not Phase.WAITING
-        step.phase, step.in_doubt, step.doubted = Phase.WAITING, False, None
-        step.reason, step.saved, step.wake_at = wait.reason, wait.state, wait.until
-        if wait.event and self._run.host.is_rehearsal:
-            # Nobody can deliver it, so it times out.
-            step.wake_at = wait.until or self._run.host.clock()
-        elif wait.event:
-            step.awaited_event = wait.event
-            until = min(filter(None, (wait.until, step.deadline)), default=None)
-            self._run.changes.writes.append(partial(events.expect, self._run.id, wait.event, until))
-        self._start_children(step, wait.start, detached=False)
-        if wait.cancel_children:
-            self._cancel_children(step)
+        if why := waits.why_impossible(self._run, step, wait):
+            self._conclude(step, Failed(why, Failure.PERMANENT))
+            return
+        waits.begin(entry, wait)
         if step.inbox and not (step.deadline and step.deadline <= self._run.host.clock()):
             self.enter(step)
         else:
@@ -332,7 +312,7 @@ class Attempts:
             step.in_doubt = outcome.kind is Failure.UNKNOWN
         else:
             step.is_partial = outcome.partial
-            self._start_children(step, outcome.detach, detached=True)
+            waits.start_children(self._run, step, outcome.detach, detached=True)
             if outcome.returns is not None:
                 masked, sealed = protect(outcome.returns, self._run.redactor, outcome.reveal)
                 self._run.changes.fields |= {"return_json": masked, "sealed_return": sealed}
@@ -350,40 +330,10 @@ class Attempts:
         self._back_off(step, now + timedelta(seconds=pause), reason)
 
     def _end_attempt(self, step: StepState, *, cancel_children: bool) -> None:
-        if step.phase is Phase.WAITING and cancel_children:
-            self._cancel_children(step)
-        self._close_event(step)
-        self._consume(step, list(step.inbox))
+        if step.phase is Phase.WAITING:
+            waits.end(self._run, step, cancel_children=cancel_children)
         self._waiting_for_signals.discard(step)
         step.end_attempt()
-
-    def _event_problem(self, step: StepState, name: str) -> str:
-        if any(other.awaited_event == name and other is not step for other in self._run.steps):
-            return events.USED.format(name)
-        return "" if events.is_name(name) else events.NAME_RULE
-
-    def _close_event(self, step: StepState) -> None:
-        if step.awaited_event:
-            self._run.changes.writes.append(partial(events.close, self._run.id, step.awaited_event))
-            self._consume(step, [signal_id for signal_id, child in step.inbox.items() if not child])
-            step.awaited_event, self._run.is_urgent = "", True
-
-    def _consume(self, step: StepState, signal_ids: list[UUID]) -> None:
-        self._run.changes.consumed_signals += signal_ids
-        for signal_id in signal_ids:
-            del step.inbox[signal_id]
-
-    def _start_children(self, step: StepState, calls: Sequence[ChildCall], *, detached: bool) -> None:
-        run = self._run
-        for call in calls:
-            child = new_child(run.execution, step, call, run.secrets, detached=detached)
-            run.changes.new_children.append(child)
-            run.changes.plain_digests[child.pk] = digest_of(call.item)
-            run.is_urgent = run.has_started_children = True
-
-    def _cancel_children(self, step: StepState) -> None:
-        self._run.changes.cancel_children_of.append((step.node.index, step.attempt))
-        self._run.is_urgent = True
 
 
 def _may_retry(failure: Failed, attempt: int, policy: NodeConfig) -> bool:

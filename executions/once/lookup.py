@@ -1,6 +1,5 @@
 """Runs a step's `once.lookup`, and tells from its result whether the object is there."""
 
-import threading
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +9,7 @@ from executions.connectors.queries import jsonpath_query
 from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.pool import pool
 from executions.connectors.queries.sources import Inline
-from executions.connectors.stopping import Stopped, StopToken
+from executions.connectors.stopping import TimeIsUp, within
 from executions.engine.preparing import activity_for, expand_input, parse_config
 from executions.engine.run_state import RunState
 from executions.engine.step_state import result_of
@@ -45,20 +44,13 @@ def look_up(run: RunState, step: StepContext) -> Done | Failed | None:
 def _run_lookup(activity: Activity, config: NodeConfig, step: StepContext) -> Done | Failed:
     if activity.category != "action" or not activity.reads_only(config):
         raise StepError("It must be an activity that only reads.", Failure.PERMANENT)
-    stop = StopToken()
-    context = replace(step, state=None, once_key="", memo={}, stop=stop, before_effect=stop.check)
-    timer = threading.Timer(config.time_limit or 0, stop.request)
-    if config.time_limit:
-        timer.start()
     try:
-        with step.stop.calling(stop.request):
+        with within(config.time_limit, step.stop) as stop:
+            context = replace(step, state=None, once_key="", memo={}, stop=stop, before_effect=stop.check)
             outcome = activity.run(config, context)
-        stop.check()
-    except Stopped:
-        step.stop.check()
+            stop.check()
+    except TimeIsUp:
         raise StepError(f"Timed out after {seconds_text(config.timeout_seconds)}.") from None
-    finally:
-        timer.cancel()
     if isinstance(outcome, Wait):
         raise StepError(f"It would have to wait: {outcome.reason}")
     return outcome

@@ -12,12 +12,14 @@ from executions import verbs
 from executions.activities.contract import Done, Failed, Wait
 from executions.cluster.inline import driving
 from executions.models import Event, Execution, Signal, Step
+from executions.rehearsals.rehearsing import rehearse
 from nodepilot.core.errors import Conflict, NotFound, Refusal
 from nodepilot.core.models import AuditEntry, User
 from tests.support.api import stored_run, stored_workflow
 from tests.support.definitions import chain
 from tests.support.engine import finish, publish, read, set_global, step_reaches, wait_until, with_types
 from tests.support.scripted import Clock, Scripted, act
+from workflows.definition.catalog import catalog
 from workflows.definition.values import MISSING, to_text
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
@@ -231,6 +233,17 @@ def test_what_is_refused_leaves_nothing():
 
     assert not Event.objects.exists()
     assert not AuditEntry.objects.filter(action="run.event").exists()
+
+
+def test_in_a_rehearsal_a_wait_without_a_time_ends_without_its_event(monkeypatch):
+    scripted = Scripted(a=lambda config, step: ask(config, step) if step.state else Wait("", 1, event="e"))
+    scripted.category = "logic"
+    monkeypatch.setitem(catalog._types, scripted.name, scripted)
+
+    report = rehearse("Test", publish(chain(act("a"))).latest.graph)
+
+    assert "No answer." in str(report.as_json())
+    assert not Event.objects.exists()
 
 
 def test_a_signal_of_an_unknown_kind_is_dropped_and_the_run_goes_on(caplog):
