@@ -20,7 +20,7 @@ class Edges:
         try:
             if (condition := conditions.edge_condition(edge, graph)) is None:
                 return True
-            evaluation = Evaluation(self._bus, None, self._mask)
+            evaluation = Evaluation(self._bus, graph.nodes[edge.target], self._mask)
             verdict = evaluation.holds(condition)
         except conditions.InvalidCondition as error:
             ends = f"{graph.nodes[edge.source].id} -> {graph.nodes[edge.target].id}"

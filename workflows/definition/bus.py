@@ -53,7 +53,7 @@ class DataBus:
     """For a loop's body: the bus of the graph around it, of which it sees the loop's ancestors."""
 
     def read(self, reference: Reference, reader: Node | None) -> Json:
-        """The value or a Miss. A step sees only its ancestors; an edge (no reader) sees every result."""
+        """The value or a Miss. A reader sees only its ancestors; without one, every result is seen."""
         if reference.source == "step":
             return self._read_step(reference, reader)
         if reference.source == "run":

@@ -33,7 +33,10 @@ def idle_triggers(graph: Graph, trigger_node: str) -> set[int]:
 
 
 def why_nothing_starts(graph: Graph, trigger_node: str) -> str:
-    """Empty unless such a run would succeed without doing any of the workflow's work."""
+    """Empty unless such a run would succeed without doing the workflow's work."""
+    for node in (graph.nodes[index] for index in sorted(graph.on_cycle)):
+        if graph.around or graph.is_reachable(node):
+            return f"The step '{shorten(node.label)}' is on a cycle, so it can never run. Use a loop."
     idle = idle_triggers(graph, trigger_node)
     passed_over = [graph.nodes[index] for index in sorted(idle) if graph.outgoing[index]]
     if not passed_over or any(graph.outgoing[index] for index in graph.roots if index not in idle):

@@ -100,6 +100,10 @@ class Graph:
     def is_ancestor(self, earlier: Node, later: Node) -> bool:
         return bool(self._ancestor_bits[later.index] >> earlier.index & 1)
 
+    def is_reachable(self, node: Node) -> bool:
+        """A node behind a disabled step is not, and so never runs."""
+        return any(root == node.index or self.is_ancestor(self.nodes[root], node) for root in self.roots)
+
     def ancestors(self, node: Node) -> Iterator[Node]:
         bits = self._ancestor_bits[node.index]
         while bits:

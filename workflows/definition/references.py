@@ -78,11 +78,7 @@ class Scope:
         earlier = [node for node in named if graph.is_ancestor(node, reader)]
         if not earlier:
             message = f"{shown} reads a step that is not an ancestor of '{shorten(reader.id)}'"
-            # Behind a disabled step, the reader has no ancestors and does not run.
-            can_run = any(
-                root == reader.index or graph.is_ancestor(graph.nodes[root], reader) for root in graph.roots
-            )
-            return Doubt(message, is_certain=can_run)
+            return Doubt(message, is_certain=graph.is_reachable(reader))
         source_type = self.types.get(earlier[0].type)
         if reference.field == "param" and source_type and not source_type.has_open_outputs:
             key, outputs = str(reference.path[0]), source_type.outputs

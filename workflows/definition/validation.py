@@ -109,7 +109,9 @@ class _Checker:
             return
         for field, reference in read_by_condition(condition, self.graph) if condition else ():
             if doubt := self._scope.doubt(reference, target):
-                yield problem(Level.WARNING, "doubtful-reference", doubt.message, field)
+                is_error = doubt.is_certain and self.graph.is_reachable(self.graph.nodes[edge.source])
+                level = Level.ERROR if is_error else Level.WARNING
+                yield problem(level, "doubtful-reference", doubt.message, field)
         for comparison in conditions.comparisons(condition) if condition else ():
             for operand in comparison.operands:
                 if any(leftovers.masks_in(operand)):
@@ -122,7 +124,7 @@ class _Checker:
 
     def _place_in_graph(self, node: Node) -> Iterator[Problem]:
         if node.index in self.graph.on_cycle:
-            yield Problem(Level.WARNING, "cycle", "is on a cycle, so it can never run", node.id)
+            yield Problem(Level.ERROR, "cycle", "is on a cycle, so it can never run; use a loop", node.id)
         elif self.graph.around and node.is_trigger and node.type != "manualTrigger":
             yield Problem(Level.ERROR, "trigger-in-body", "cannot fire inside a loop's body", node.id)
         elif self.graph.roots and not (self.graph.incoming[node.index] or node.index in self.graph.roots):

@@ -14,6 +14,7 @@ from tests.support.definitions import chain, compare, edge, graph, node, output_
 from tests.support.engine import finish, publish, run, with_types
 from tests.support.random_graphs import random_definition
 from tests.support.scripted import Scripted, act, until_stopped
+from workflows.definition.validation import validate
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -44,7 +45,7 @@ def test_every_skipped_step_says_why():
     ]
     edges = ["start>off>below", edge("start", "cut", disabled=True), edge("start", "closed", "start.failed")]
 
-    finished = run(graph(nodes, *edges, "closed>next", "start>x>y>x"))
+    finished = run(graph(nodes, *edges, "closed>next", "x>y>x"), checked=False)
 
     assert finished.status == "Succeeded"
     assert {name: step.reason for name, step in finished.steps.items() if step.status == "Skipped"} == {
@@ -57,6 +58,24 @@ def test_every_skipped_step_says_why():
         "x": "The step is on a cycle, so it can never run.",
         "y": "The step is on a cycle, so it can never run.",
     }
+
+
+def test_a_cycle_fails_the_run_before_any_step_starts():
+    finished = run(graph([trigger(), *map(node, "axy")], "start>a>x>y>x"), checked=False)
+
+    assert (finished.status, set(finished.statuses.values())) == ("Failed", {"Skipped"})
+    assert "'x' is on a cycle" in finished.execution.error_message
+
+
+def test_a_condition_cannot_read_a_parallel_branch():
+    racing = edge("a", "b", "beside.success")
+    definition = graph([trigger(), *map(node, ["a", "b", "beside"])], "start>a", "start>beside", racing)
+
+    finished = run(definition, checked=False)
+
+    assert (finished.status, finished["b"].status) == ("Failed", "Skipped")
+    assert "not an ancestor" in finished.execution.error_message
+    assert [each.edge for each in validate(definition).errors] == [racing["id"]]
 
 
 def test_notes_and_groups_are_not_steps():

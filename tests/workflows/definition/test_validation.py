@@ -123,7 +123,6 @@ def test_a_bad_config_can_be_saved_but_blocks_publishing_unless_the_node_is_disa
     [
         (graph([node("a")]), "There is no enabled trigger"),
         (graph([trigger(), node("a")]), "node 'a': no active edge leads here"),
-        (graph([trigger(), node("a")], "start>a>a"), "node 'a': is on a cycle"),
         (graph([trigger(), node("a")], "start>a>start"), "edge 'a-start': leads into a trigger"),
         (
             chain(node("a", "delay", {"secnds": 1})),
@@ -222,3 +221,7 @@ def test_backoff(policy, expected):
 def test_a_type_cannot_be_registered_twice():
     with pytest.raises(ValueError, match="'log' is registered twice"):
         Catalog(catalog.values()).register(type(catalog["log"]))
+
+
+def test_a_cycle_blocks_publishing():
+    assert "node 'a': is on a cycle" in only(validate(graph([trigger(), node("a")], "start>a>a")).errors)

@@ -95,7 +95,8 @@ class _Runbook:
                 trigger.find("runbook-setting", f"the runbook {message}")
         for step in flow.in_loop[:1]:
             trigger.find(
-                "cycle", f"links form a loop at or before '{shorten(step.label)}'. Steps on it never run here"
+                "cycle",
+                f"links form a loop at or before '{shorten(step.label)}'. Use a forEach or a retry",
             )
 
     def definition(self) -> Json:
