@@ -1,6 +1,7 @@
 """What can be done to runs. Each verb checks permissions and writes the audit entry."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
@@ -20,6 +21,7 @@ from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from nodepilot.core.redaction import Redactor
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS
+from workflows.definition.parameters import InvalidInputs, supplied_inputs
 from workflows.definition.sensitive import sensitive_of
 from workflows.definition.values import Json, StepResult
 from workflows.models import Workflow
@@ -72,6 +74,10 @@ def start(
             inputs = declared.check(
                 inputs, lambda name: not is_asked or declared.is_supplied(name), is_text=is_text
             )
+        elif inputs:
+            # Nobody may be there to hear a refusal, so the run fails instead and says why.
+            with suppress(InvalidInputs):
+                inputs = supplied_inputs(declared_by(execution.version_id).parameters, inputs)
         if is_text:
             check_names_and_size(inputs)
         if redactor:

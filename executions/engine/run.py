@@ -17,10 +17,12 @@ from executions.engine.step_state import Phase, StepState, shown
 from executions.engine.storage import lifecycle
 from executions.engine.storage.claiming import Claimed, Message
 from executions.engine.surroundings import Debugging
+from executions.masking.sealing import recover
 from executions.models import Execution, Signal
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from executions.wording import seconds_text
 from workflows.definition import firing
+from workflows.definition.parameters import InvalidInputs, declared_parameters, supplied_inputs
 
 logger = logging.getLogger(__name__)
 
@@ -61,7 +63,7 @@ class Run:
             )
         elif self._graph.nodes and not (self._graph.roots or was_under_way):
             self.stop(Ending.failed(NO_TRIGGER))
-        elif is_new and (why := firing.why_nothing_starts(self._graph, execution.trigger_node)):
+        elif is_new and (why := self._why_not_start()):
             self.stop(Ending.failed(why))
         if execution.timeout_seconds:
             self.state.set_alarm(self._admitted_at + timedelta(seconds=execution.timeout_seconds))
@@ -166,6 +168,15 @@ class Run:
     @property
     def _admitted_at(self) -> datetime:
         return self.execution.admitted_at or self.execution.created_at
+
+    def _why_not_start(self) -> str:
+        run = self.execution
+        if run.trigger_node and (given := recover(run.inputs_json, run.sealed_inputs, set())):
+            try:
+                supplied_inputs(declared_parameters(self._graph), given)
+            except InvalidInputs as error:
+                return str(error)
+        return firing.why_nothing_starts(self._graph, run.trigger_node)
 
     def _isolate(self, node_id: str) -> None:
         for step in self.state.steps:

@@ -108,3 +108,20 @@ def test_an_override_keeps_its_type_and_text_takes_the_type_of_what_it_replaces(
 
     assert bus.expand([f"{{{{{name}}}}}" for name in given], reader) == [False, 9, "02", [None]]
     assert [reference_named(name, whole, reader) for name in ("s.param.a.b", "s.output ?? 1")] == [None] * 2
+
+
+@pytest.mark.django_db(transaction=True)
+def test_what_another_trigger_supplies_is_checked_but_need_not_be_all():
+    declared = asking(DRY_RUN, {"name": "why", "required": True, "default": ""})
+    nodes = [declared, node("hook", "webhookTrigger"), returns(a="{{manual.dryRun}}")]
+    workflow = publish(graph(nodes, "start>end", "hook>end"), checked=False)
+
+    with driving():
+        off, blank, wrong = (
+            finish(verbs.start(None, workflow, {"dryRun": text}, trigger_node="hook"))
+            for text in ("off", "", "maybe")
+        )
+
+    assert (off.returned, blank.returned) == ({"a": False}, {"a": True})
+    assert (wrong.status, wrong["end"].status) == ("Failed", "Skipped")
+    assert wrong.execution.error_message == "The input 'dryRun' must be true or false."

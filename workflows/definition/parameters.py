@@ -183,6 +183,13 @@ def in_types(values: Mapping[str, Json], kinds: Mapping[str, str]) -> dict[str, 
     }
 
 
+def supplied_inputs(declared: Sequence[Parameter], given: Mapping[str, Json]) -> dict[str, Json]:
+    """As `checked_inputs`, for another trigger, which need not supply all and may have only text."""
+    names = {name.casefold() for name in given}
+    supplied = [each for each in declared if each.name.casefold() in names]
+    return checked_inputs(supplied, in_types(given, {each.name: each.type for each in supplied}))
+
+
 def is_secret_input(parameter: Parameter) -> bool:
     """Forms show neither its value nor its default."""
     return parameter.type == "secret" or (parameter.type == "string" and is_secret_name(parameter.name))

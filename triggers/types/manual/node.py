@@ -55,7 +55,7 @@ class ManualTrigger(Trigger):
                 yield Problem(Level.ERROR, "invalid-config", message, node.id, field=field)
 
     def run(self, config: Config, step: StepContext) -> Outcome:
-        # A start by hand was checked already, but not one by another trigger or in a rehearsal.
+        # A start by hand was checked already, but not a rehearsal, nor what another trigger left out.
         try:
             given = checked_inputs(config.parameters, step.inputs)
         except InvalidInputs as error:
