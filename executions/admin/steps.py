@@ -74,21 +74,9 @@ class StepRow:
         said = [self.texts[heading].text for heading in ("Error", "Output") if heading in self.texts]
         aside = "Another trigger started this run." if self.is_other_trigger else ""
         first = next((text for text in (self.step.reason, aside, *said) if text not in ("", "{}")), "")
-        if self.warnings and not (self.has_failed or self.step.reason):
-            first = f"Warning: {self.warnings[0]}"
+        if self.step.warnings and not (self.has_failed or self.step.reason):
+            first = f"Warning: {self.step.warnings[0]}"
         return shorten(" ".join(first.split()), 160)
-
-    @cached_property
-    def warnings(self) -> list[str]:
-        return self.step.warnings
-
-    @property
-    def started(self) -> str:
-        return moment(self.step.started_at)
-
-    @property
-    def ended(self) -> str:
-        return moment(self.step.completed_at)
 
     @property
     def duration(self) -> str:

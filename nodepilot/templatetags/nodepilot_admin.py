@@ -7,8 +7,10 @@ from django.utils import dateformat, timezone
 from django.utils.html import format_html
 
 from nodepilot.core.admin import navigation
+from nodepilot.core.admin.display import moment
 
 register = template.Library()
+register.filter(moment)
 _UNITS = (("d", timedelta(days=1), 2), ("h", timedelta(hours=1), 2), ("min", timedelta(minutes=1), 1))
 
 
@@ -16,6 +18,13 @@ _UNITS = (("d", timedelta(days=1), 2), ("h", timedelta(hours=1), 2), ("min", tim
 def navigation_areas(context: template.Context) -> list[navigation.Area]:
     request = context.get("request")
     return navigation.areas(context.get("available_apps") or [], request.path if request else "")
+
+
+@register.simple_tag(takes_context=True)
+def current_section(context: template.Context) -> navigation.Section | None:
+    return next(
+        (each for area in navigation_areas(context) for each in area.sections if each.is_current), None
+    )
 
 
 @register.filter

@@ -105,20 +105,24 @@ def _edit(request: HttpRequest, folder: Folder, title: str, initial_parent: obje
             save_folder(actor_of(request), folder)
             messages.success(request, f"Saved the folder '{folder}'.")
             return redirect(folder_url(folder.pk))
-    return render_page(request, "admin/workflows/folder/form.html", title, form=form, back=back)
+    return render_page(request, "admin/form.html", title, form=form, back=back)
 
 
 def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
     folder = visible_folder(request, pk, Level.MANAGE, "delete this folder")
     if request.method != "POST":
+        is_root = folder.pk == ROOT_FOLDER_ID
+        folder_count, workflow_count = folder.children.count(), folder.workflows.count()
         return render_page(
             request,
             "admin/workflows/folder/delete.html",
             f"Delete '{folder}'?",
+            noun="folder",
             back=way_back(folder, "Delete"),
-            is_root=folder.pk == ROOT_FOLDER_ID,
-            folder_count=folder.children.count(),
-            workflow_count=folder.workflows.count(),
+            obstacle=is_root or folder_count or workflow_count,
+            is_root=is_root,
+            folder_count=folder_count,
+            workflow_count=workflow_count,
         )
     with refusal_as_message(request):
         delete_folder(actor_of(request), folder)

@@ -12,7 +12,6 @@ from django.urls import reverse
 from django.utils.safestring import mark_safe
 from django.views.decorators.http import require_POST, require_safe
 
-from nodepilot.core.admin.display import moment
 from nodepilot.core.admin.pages import actor_of, refusal_as_message, render_page
 from nodepilot.core.fields import storable
 from workflows.admin.access import rights_of, visible_workflow
@@ -40,7 +39,6 @@ def show_history(request: HttpRequest, pk: UUID) -> HttpResponse:
         f"History of {workflow}",
         workflow=workflow,
         page=page,
-        rows=[(each, moment(each.created_at), moment(each.published_at)) for each in page],
         may_edit=may_edit,
         may_roll_back=may_edit and is_free_for(actor_of(request), workflow),
     )
@@ -66,7 +64,6 @@ def show_changes(request: HttpRequest, pk: UUID, number: int) -> HttpResponse:
         f"Version {number} of {workflow}",
         workflow=workflow,
         version=version,
-        saved=moment(version.created_at),
         base=base,
         published=published,
         against_published=against_published,

@@ -10,13 +10,13 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.views.decorators.http import require_POST, require_safe
 
-from nodepilot.core.admin.display import moment
 from nodepilot.core.admin.pages import (
     actor_of,
     posted,
     refusal_as_form_error,
     refusal_as_message,
     render_page,
+    way_back,
 )
 from nodepilot.core.errors import Forbidden
 from workflows.admin.access import rights_of, visible_workflow
@@ -60,8 +60,6 @@ def show(request: HttpRequest, pk: UUID, more: Callable[[Workflow], dict[str, An
         grants=grants_section(request, workflow),
         has_draft=workflow.published_version_id != latest.pk,
         holds_lock=workflow.checked_out_by_id == actor.pk,
-        locked_since=moment(workflow.checked_out_at),
-        saved=moment(latest.created_at),
         is_blocked=bool(report.errors),
         # Problems quote the config, which is for editors only.
         errors=listed(report.errors, line=places.line) if may_edit else [],
@@ -94,8 +92,8 @@ def move(request: HttpRequest, pk: UUID) -> HttpResponse:
                 folders.move_workflow(actor_of(request), workflow, folder)
                 messages.success(request, f"Moved to '{folder}'.")
             return redirect(workflow_url(workflow))
-    template = "admin/workflows/workflow/move.html"
-    return render_page(request, template, f"Move '{workflow}'", workflow=workflow, form=form)
+    back = way_back(workflow, "Move")
+    return render_page(request, "admin/form.html", f"Move '{workflow}'", form=form, back=back, button="Move")
 
 
 @require_POST

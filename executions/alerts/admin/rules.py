@@ -100,6 +100,7 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
             request,
             f"{_TEMPLATES}/delete.html",
             f"Delete '{rule.name}'?",
+            noun="rule",
             back=way_back(rule, "Delete"),
             obstacle=verbs.obstacle_to_deleting(rule),
             unsent=rule.deliveries.filter(due_at__isnull=False).count(),

@@ -11,7 +11,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
 from django.utils.module_loading import import_string
-from django.utils.text import capfirst
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
@@ -35,7 +34,7 @@ M = TypeVar("M", bound=Model)
 
 
 class ResourceAdmin(RightsAdmin[M]):
-    """A template in admin/APP/MODEL/ replaces the one of its name in admin/workflows/resource/."""
+    """A template in admin/APP/MODEL/ replaces the one of its name in admin/workflows/resource/ or admin/."""
 
     list_display: Any = ("name",)
     form_class: type[ResourceForm[M]] | None = None
@@ -167,13 +166,11 @@ class ResourceAdmin(RightsAdmin[M]):
         return {}
 
     def render(self, request: HttpRequest, template: str, title: str, **context: Any) -> HttpResponse:
-        """With a trail that leads back to the list."""
-        section = {"name": capfirst(self.opts.verbose_name_plural), "url": self.url("changelist")}
-        return render_page(request, self._templates(template), title, section=section, **context)
+        return render_page(request, self._templates(template), title, **context)
 
     def _templates(self, name: str) -> list[str]:
-        own = f"admin/{self.opts.app_label}/{self.opts.model_name}/{name}.html"
-        return [own, f"admin/workflows/resource/{name}.html"]
+        own = f"admin/{self.opts.app_label}/{self.opts.model_name}"
+        return [f"{folder}/{name}.html" for folder in (own, "admin/workflows/resource", "admin")]
 
     def _form_class(self) -> Any:
         columns = [column.name for column in self.kind.columns]

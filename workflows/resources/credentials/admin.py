@@ -85,8 +85,6 @@ class CredentialAdmin(ResourceAdmin[Credential]):
         return {
             "credential": resource,
             "badges": _state_badges(resource),
-            "last_logon": moment(resource.last_logon_at),
-            "expires": moment(resource.expires_at),
             "tied_to": machines.filter(tied_credentials=resource),
             "default_for": machines.filter(default_credential=resource),
             "must_stay": resource.default_for.exists(),
@@ -94,7 +92,8 @@ class CredentialAdmin(ResourceAdmin[Credential]):
 
     def delete_context(self, request: HttpRequest, resource: Credential) -> dict[str, Any]:
         machines = rights_of(request).visible(Machine).filter(default_credential=resource)
-        return {"machine_count": resource.default_for.count(), "machines": machines}
+        count = resource.default_for.count()
+        return {"obstacle": count > 0, "machine_count": count, "machines": machines}
 
     @admin.display(description="name", ordering="name")
     def title(self, credential: Credential) -> str:
