@@ -4,7 +4,7 @@ from django.contrib import admin
 
 from nodepilot.core.discovery import import_all_named
 from nodepilot.dashboard.admin import show
-from workflows.resources.admin.pages import register_pages
+from workflows.resources.admin import register_pages
 
 for package in ("workflows", "executions", "triggers"):
     import_all_named("admin", package)

@@ -1,1 +1,1 @@
-"""The parts of the resources' pages and routes that need runs or connectors, such as connection tests."""
+"""The pages and routes of those kinds of resource that need runs or connectors, as for a connection test."""

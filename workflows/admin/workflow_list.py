@@ -199,7 +199,6 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
     def state(self, workflow: Any) -> str:
         return state_badges(workflow, workflow.problems)
 
-    @admin.display
     def triggers(self, workflow: Any) -> str:
         return ", ".join(map(trigger_label, workflow.trigger_types)) or NOTHING
 

@@ -47,7 +47,7 @@ class Kind(Generic[M]):
     position = 100
     """Its place in the navigation: the area, and the order among all kinds."""
     verb = "workflows.resources.verbs.save_resource"
-    admin = "workflows.resources.admin.pages.ResourceAdmin"
+    admin = "workflows.resources.admin.ResourceAdmin"
     api = "workflows.resources.api.views.FullViewSet"
     """What saves it, and the classes of its pages and routes. They are only named, so may lie anywhere."""
 

@@ -4,19 +4,21 @@ import uuid
 from collections.abc import Mapping
 from typing import Any, TypeVar
 
-from django.db.models import CharField, Model, QuerySet, TextField
+from django.db.models import CharField, Field, Model, QuerySet, TextField
 from django.utils.module_loading import import_string
 from drf_spectacular.utils import extend_schema_view
 from pydantic.alias_generators import to_camel
 from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
+from rest_framework.utils.field_mapping import ClassLookupDict
 
+from nodepilot.core.api.fields import Choice, Text
 from nodepilot.core.api.inputs import SMALL_BODY_BYTES, Input, invalid, renaming_fields
+from nodepilot.core.api.serializers import ModelSerializer
 from nodepilot.core.api.views import ViewSet, describe, one_of
 from nodepilot.core.errors import NotFound
 from workflows.api.access import RightsViewSet
-from workflows.resources.api.shapes import body_of, serializer_of
 from workflows.resources.registry import Kind
 from workflows.resources.verbs import delete_resource, require_may_save
 from workflows.verbs.saving import editable_fields
@@ -110,8 +112,8 @@ class FullViewSet(WritableViewSet[M]):
 def viewset_of(kind: Kind[Any]) -> type[ViewSet[Any]]:
     """The class that the kind names, with an OpenAPI entry for each handler that has none of its own."""
     declared = import_string(kind.api)
-    shown = declared.serializer_class or serializer_of(kind)
-    body = getattr(declared, "body", None) or body_of(kind)
+    shown = declared.serializer_class or _serializer_of(kind)
+    body = getattr(declared, "body", None) or _body_of(kind)
     summaries = {
         "list": f"List {kind.model._meta.verbose_name_plural}",
         "create": f"Add {kind.a_noun}",
@@ -133,3 +135,38 @@ def viewset_of(kind: Kind[Any]) -> type[ViewSet[Any]]:
     }
     viewset = type(declared.__name__, (declared,), {"kind": kind, "serializer_class": shown, "body": body})
     return extend_schema_view(**entries)(viewset)
+
+
+class IsStored(serializers.BooleanField):
+    """All that an answer says about a secret."""
+
+    def to_representation(self, value: Any) -> bool:
+        return bool(value)
+
+
+def _serializer_of(kind: Kind[Any]) -> type[Any]:
+    """For a kind that declares none: its model's columns, in camel case."""
+    names = ["id", *(to_camel(column.name) for column in kind.columns)]
+    meta = type("Meta", (), {"model": kind.model, "fields": names})
+    stored = {to_camel(f"has_{name}"): IsStored(source=each.name) for name, each in kind.secrets.items()}
+    return type(f"{kind.model.__name__}Serializer", (ModelSerializer,), {"Meta": meta, **stored})
+
+
+def _body_of(kind: Kind[Any]) -> type[Input]:
+    """A column that is left out stays as it is."""
+    fields = {to_camel(column.name): _input_for(column) for column in kind.columns}
+    for name in kind.secrets:
+        fields[to_camel(name)] = Text(
+            allow_null=True, default=None, help_text='Null keeps it, and "" removes it.'
+        )
+    return type(f"{kind.model.__name__}Body", (Input,), fields)
+
+
+def _input_for(column: "Field[Any, Any]") -> Any:
+    required = not (column.blank or column.has_default())
+    if not isinstance(column, CharField | TextField):
+        classes: Any = ClassLookupDict(ModelSerializer.serializer_field_mapping)
+        return classes[column](required=required, allow_null=column.null)
+    if column.choices:
+        return Choice([word for word, _ in column.choices], required=required)
+    return Text(required=required, allow_null=column.blank)

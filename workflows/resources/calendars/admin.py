@@ -15,8 +15,7 @@ from nodepilot.core.admin.display import name_with_aside
 from nodepilot.core.admin.fields import LinesField
 from workflows.definition.business_days import YEARS, BusinessDays, countries, subdivisions_of
 from workflows.models.calendar import Calendar
-from workflows.resources.admin.forms import ResourceForm
-from workflows.resources.admin.pages import ResourceAdmin
+from workflows.resources.admin import ResourceAdmin, ResourceForm
 from workflows.resources.calendars.verbs import MOST_OWN_DATES, read_date
 
 _LINE = re.compile(r"([\d-]+)(?:\s*\.\.\s*([\d-]+))?(?:[\s,;]+(.*))?")
@@ -72,34 +71,16 @@ class CalendarForm(ResourceForm[Calendar]):
         help_texts = {"subdivision": "Its code or name, such as BY or Bayern, if it has holidays of its own."}
 
 
-def _region(calendar: Calendar) -> str:
-    if not calendar.country:
-        return "None"
-    names = subdivisions_of(calendar.country).get(calendar.subdivision) if calendar.subdivision else None
-    part = names[0] if names else calendar.subdivision
-    return ", ".join(filter(None, [countries().get(calendar.country, calendar.country), part]))
-
-
-def _weekend(calendar: Calendar) -> str:
-    return ", ".join(day_name[day - 1] for day in calendar.weekend_days) or "None"
-
-
 def _month(days: BusinessDays, year: int, month: int) -> dict[str, Any]:
-    def cell(day: date) -> dict[str, Any] | None:
-        name = days.holiday(day)
-        kind = (
-            "own"
-            if day in days.own_dates
-            else "holiday"
-            if name
-            else ""
-            if days.is_business_day(day)
-            else "off"
-        )
-        return {"number": day.day, "kind": kind, "name": name} if day.month == month else None
+    weeks = Months().monthdatescalendar(year, month)
+    cells = [_cell(days, day) if day.month == month else None for week in weeks for day in week]
+    return {"first": date(year, month, 1), "cells": cells}
 
-    weeks = [[cell(day) for day in week] for week in Months().monthdatescalendar(year, month)]
-    return {"first": date(year, month, 1), "weeks": weeks}
+
+def _cell(days: BusinessDays, day: date) -> dict[str, Any]:
+    name = days.holiday(day)
+    kind = "holiday" if name else "" if days.is_business_day(day) else "off"
+    return {"number": day.day, "kind": "own" if day in days.own_dates else kind, "name": name}
 
 
 class CalendarAdmin(ResourceAdmin[Calendar]):
@@ -118,8 +99,8 @@ class CalendarAdmin(ResourceAdmin[Calendar]):
         is_known = re.fullmatch(r"\d{4}", asked) and int(asked) in YEARS
         year = int(asked) if is_known else timezone.localdate().year
         return {
-            "region": _region(resource),
-            "weekend": _weekend(resource),
+            "region": self.public_holidays(resource),
+            "weekend": self.weekend(resource),
             "year": year,
             "other_years": [each for each in (year - 1, year + 1) if each in YEARS],
             "business_days": days.between(date(year - 1, 12, 31), date(year, 12, 31)),
@@ -131,13 +112,15 @@ class CalendarAdmin(ResourceAdmin[Calendar]):
     def title(self, calendar: Calendar) -> str:
         return name_with_aside(self.url("change", calendar.pk), calendar, calendar.description)
 
-    @admin.display
     def public_holidays(self, calendar: Calendar) -> str:
-        return _region(calendar)
+        if not calendar.country:
+            return "None"
+        names = subdivisions_of(calendar.country).get(calendar.subdivision) if calendar.subdivision else None
+        part = names[0] if names else calendar.subdivision
+        return ", ".join(filter(None, [countries().get(calendar.country, calendar.country), part]))
 
-    @admin.display
     def weekend(self, calendar: Calendar) -> str:
-        return _weekend(calendar)
+        return ", ".join(day_name[day - 1] for day in calendar.weekend_days) or "None"
 
     @admin.display(description="own dates")
     def own_date_count(self, calendar: Calendar) -> int:

@@ -10,8 +10,8 @@ class Connections(Kind[Connection]):
     route = "connections"
     position = 40
     verb = "workflows.resources.connections.verbs.save_connection"
-    admin = "executions.resources.connections.admin.TestedConnectionAdmin"
-    api = "executions.resources.connections.api.TestedConnections"
+    admin = "executions.resources.connections.admin.ConnectionAdmin"
+    api = "executions.resources.connections.api.Connections"
 
     def detail(self, row: Connection) -> str:
         return row.get_provider_display()

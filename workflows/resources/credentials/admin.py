@@ -9,12 +9,11 @@ from django.urls import URLPattern
 from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 
-from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.display import badge, time_column
 from nodepilot.core.admin.pages import actor_of
 from workflows.admin.access import rights_of
 from workflows.models import Credential, Machine
-from workflows.resources.admin.forms import ResourceForm, password_field
-from workflows.resources.admin.pages import ResourceAdmin
+from workflows.resources.admin import ResourceAdmin, ResourceForm, password_field
 from workflows.resources.credentials.verbs import release_credential
 from workflows.rights import Rights
 
@@ -99,20 +98,13 @@ class CredentialAdmin(ResourceAdmin[Credential]):
     def title(self, credential: Credential) -> str:
         return format_html('<a class="name" href="{}">{}</a>', self.url("change", credential.pk), credential)
 
-    @admin.display
     def state(self, credential: Credential) -> str:
         return format_html(
             '{}<span class="aside">{}</span>', _state_badges(credential), credential.hold_reason
         )
 
-    @admin.display
     def sent_to(self, credential: Credential) -> str:
         return "Certain machines" if credential.is_restricted else "Any machine"
 
-    @admin.display(ordering="last_logon_at")
-    def last_logon(self, credential: Credential) -> str:
-        return moment(credential.last_logon_at)
-
-    @admin.display(ordering="expires_at")
-    def expires(self, credential: Credential) -> str:
-        return moment(credential.expires_at)
+    last_logon = time_column("last_logon_at", "last logon", sortable=True)
+    expires = time_column("expires_at", "expires", sortable=True)

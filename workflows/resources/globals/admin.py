@@ -8,15 +8,14 @@ from django.contrib import admin
 from django.http import HttpRequest, HttpResponse
 from django.views.decorators.debug import sensitive_post_parameters
 
-from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.display import badge, time_column
 from nodepilot.core.admin.fields import LinesField, forget_and_ask_again
 from nodepilot.core.admin.pages import View
 from workflows.admin.access import rights_of
 from workflows.admin.grants import grants_section
 from workflows.definition.problems import shorten
 from workflows.models import GlobalVariable
-from workflows.resources.admin.forms import ResourceForm
-from workflows.resources.admin.pages import ResourceAdmin
+from workflows.resources.admin import ResourceAdmin, ResourceForm
 from workflows.rights import Rights
 
 
@@ -83,7 +82,6 @@ class GlobalVariableAdmin(ResourceAdmin[GlobalVariable]):
     def delete_context(self, request: HttpRequest, resource: GlobalVariable) -> dict[str, Any]:
         return {"noun": "variable"}
 
-    @admin.display
     def value(self, variable: GlobalVariable) -> str:
         return badge("Secret", "note") if variable.is_secret else shorten(variable.stored_value, 80)
 
@@ -91,6 +89,4 @@ class GlobalVariableAdmin(ResourceAdmin[GlobalVariable]):
     def purpose(self, variable: GlobalVariable) -> str:
         return shorten(variable.description)
 
-    @admin.display(ordering="updated_at")
-    def changed(self, variable: GlobalVariable) -> str:
-        return moment(variable.updated_at)
+    changed = time_column("updated_at", "changed", sortable=True)

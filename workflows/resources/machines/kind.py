@@ -13,8 +13,8 @@ class Machines(Kind[Machine]):
     roles = {"Viewer": ("view",), "Operator": ("view", "use", "add", "change")}
     position = 10
     verb = "workflows.resources.machines.verbs.save_machine"
-    admin = "executions.resources.machines.admin.TestedMachineAdmin"
-    api = "executions.resources.machines.api.UsedMachines"
+    admin = "executions.resources.machines.admin.MachineAdmin"
+    api = "executions.resources.machines.api.Machines"
     matched_by = "name and WinRM target"
 
     def find(self, written: str) -> Machine | None:

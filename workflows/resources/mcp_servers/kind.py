@@ -15,8 +15,8 @@ class McpServers(Kind[McpServer]):
     area = "AI"
     position = 80
     verb = "workflows.resources.mcp_servers.verbs.save_server"
-    admin = "executions.resources.mcp_servers.admin.ServerWithToolsAdmin"
-    api = "executions.resources.mcp_servers.api.ServersWithTools"
+    admin = "executions.resources.mcp_servers.admin.McpServerAdmin"
+    api = "executions.resources.mcp_servers.api.Servers"
     matched_by = "name and transport"
 
     def detail(self, row: McpServer) -> str:

@@ -10,5 +10,5 @@ class ModelProfiles(Kind[ModelProfile]):
     area = "AI"
     position = 60
     verb = "workflows.resources.model_profiles.verbs.save_profile"
-    admin = "executions.resources.model_profiles.admin.TestedProfileAdmin"
-    api = "executions.resources.model_profiles.api.TestedProfiles"
+    admin = "executions.resources.model_profiles.admin.ModelProfileAdmin"
+    api = "executions.resources.model_profiles.api.Profiles"

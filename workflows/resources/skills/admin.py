@@ -9,12 +9,12 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
 from django.urls import URLPattern
 
-from nodepilot.core.admin.display import enabled_badge, moment
+from nodepilot.core.admin.display import enabled_badge, moment, time_column
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, way_back
 from workflows.admin.access import rights_of
 from workflows.definition.problems import shorten
 from workflows.models.skill import Skill
-from workflows.resources.admin.pages import ResourceAdmin
+from workflows.resources.admin import ResourceAdmin
 from workflows.resources.skills.package import decode_text, read_package, require_small
 from workflows.resources.skills.verbs import upload_skill
 
@@ -60,7 +60,7 @@ class SkillAdmin(ResourceAdmin[Skill]):
         return {
             "files": [_shown(path, content) for path, content in files.items()],
             "state": self.state(resource),
-            "uploaded": self.uploaded(resource),
+            "uploaded": moment(resource.created_at),
         }
 
     def edit(self, request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
@@ -77,7 +77,6 @@ class SkillAdmin(ResourceAdmin[Skill]):
             request, "form", "Upload a skill", form=form, button="Upload", back=way_back(Skill())
         )
 
-    @admin.display
     def state(self, skill: Skill) -> str:
         return enabled_badge(skill.is_enabled)
 
@@ -85,6 +84,4 @@ class SkillAdmin(ResourceAdmin[Skill]):
     def purpose(self, skill: Skill) -> str:
         return shorten(skill.description)
 
-    @admin.display(ordering="created_at")
-    def uploaded(self, skill: Skill) -> str:
-        return moment(skill.created_at)
+    uploaded = time_column("created_at", "uploaded", sortable=True)

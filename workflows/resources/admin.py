@@ -1,9 +1,10 @@
 """The admin pages that every kind of resource has: list, page, add, edit, delete and grants."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 from uuid import UUID
 
+from django import forms
 from django.contrib import admin, messages
 from django.db.models import Model, QuerySet
 from django.forms import modelform_factory
@@ -14,6 +15,7 @@ from django.utils.module_loading import import_string
 from django.views.decorators.debug import sensitive_post_parameters
 from django.views.decorators.http import require_POST, require_safe
 
+from nodepilot.core.admin.fields import ask_again, forget_and_ask_again
 from nodepilot.core.admin.navigation import AREAS
 from nodepilot.core.admin.pages import (
     View,
@@ -26,11 +28,67 @@ from nodepilot.core.admin.pages import (
 )
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.admin.grants import grant_view, grants_section
-from workflows.resources.admin.forms import ResourceForm
 from workflows.resources.registry import all_kinds, kind_of
 from workflows.resources.verbs import delete_resource, require_may_save, switch_resource
+from workflows.rights import Rights
 
 M = TypeVar("M", bound=Model)
+
+
+def password_field(*, strip: bool = False, **options: Any) -> forms.CharField:
+    return forms.CharField(
+        strip=strip, widget=forms.PasswordInput({"autocomplete": "new-password"}), **options
+    )
+
+
+class ResourceForm(forms.ModelForm[M]):
+    """Has a field for each of the kind's secrets and, once an optional one is stored, a box to remove it.
+
+    A secret goes in and never comes out.
+    """
+
+    secret_words: Mapping[str, str] = {}
+    """What a secret is called in sentences and in `remove_WORD`, if not by its name."""
+
+    def __init__(self, data: Any, rights: Rights, instance: M) -> None:
+        super().__init__(data, instance=instance)
+        self.rights, self.kind = rights, kind_of(type(instance))
+        self._words = {name: self.secret_words.get(name, name) for name in self.kind.secrets}
+        for name, column in self.kind.secrets.items():
+            word = self._words[name]
+            field = self.fields.setdefault(name, password_field(required=not column.blank))
+            if not getattr(instance, column.name):
+                self.fields.pop(f"remove_{word}", None)
+                continue
+            field.required = False
+            field.help_text = self.help_when_stored(field, word.replace("_", " "))
+            if column.blank:
+                self.fields.setdefault(f"remove_{word}", forms.BooleanField(required=False))
+
+    def help_when_stored(self, field: forms.Field, word: str) -> str:
+        return f"The {word} is never shown. Leave this blank to keep it."
+
+    def entered_secrets(self) -> dict[str, Any]:
+        """As verbs take them: None keeps one, and an empty value removes it."""
+        given = self.cleaned_data
+        return {
+            name: given[name] if given[name] or given.get(f"remove_{word}") else None
+            for name, word in self._words.items()
+        }
+
+    def submit(self) -> None:
+        """Calls the verb."""
+        self.kind.save(self.rights.user, self.instance, **self.entered_secrets())
+
+    def changes_nothing(self) -> bool:
+        """For a kind where saving has a price."""
+        return False
+
+    def forget_secrets(self) -> None:
+        """Before a refused form is shown again."""
+        for name, word in self._words.items():
+            is_hidden = isinstance(self.fields[name].widget, forms.PasswordInput)
+            (ask_again if is_hidden else forget_and_ask_again)(self, name, word.replace("_", " "))
 
 
 class ResourceAdmin(RightsAdmin[M]):
