@@ -38,7 +38,7 @@ class ExecutionsConfig(AppConfig):
         chores.on_heartbeat.add("executions.masking.sweeps.carry_on")
         workflow_hooks.run_figures = "executions.api.recent_runs.RunFiguresSerializer"
         became_secret.connect(_mask_earlier_runs)
-        chores.with_housekeeping.add("executions.alerts.retention.forget_old_incidents")
+        chores.with_housekeeping.add("executions.alerts.incidents.forget_old_incidents")
 
         for subject in ("flow", "data", "files", "windows", "ai"):
             import_modules_of(f"executions.activities.{subject}")

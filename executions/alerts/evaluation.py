@@ -11,9 +11,8 @@ from django.utils import timezone
 
 from executions.alerts import feed
 from executions.alerts.access import Authors
-from executions.alerts.credential_condition import CredentialOnHold
+from executions.alerts.conditions import CredentialOnHold, LongRun, NoSuccess, Streak
 from executions.alerts.incidents import SUSPENDED, Finding
-from executions.alerts.run_conditions import LongRun, NoSuccess, Streak
 from executions.alerts.watch import Condition, Round, Watch
 from executions.models.alerts import AlertRule, AlertScan
 

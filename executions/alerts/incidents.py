@@ -1,4 +1,7 @@
-"""Opens and closes incidents. Call these under the scan's lock: their messages commit with them."""
+"""Opens and closes incidents, and forgets old ones.
+
+Open and close them under the scan's lock: their messages commit with them.
+"""
 
 import json
 import logging
@@ -9,6 +12,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
+from django.utils import timezone
 
 from executions.alerts import messages
 from executions.models import Execution
@@ -21,6 +25,7 @@ STARTED_BY_ALERT = "alert:"
 SUSPENDED = "suspended"
 """The key of the incident that is about the rule itself."""
 _MOST_DETAIL_CHARACTERS = 2000
+_FORGOTTEN_PER_CALL = 500
 
 Channel = AlertDelivery.Channel
 Recipient = tuple[str, str]
@@ -118,3 +123,12 @@ def _stems_from_alert(run_id: UUID | None) -> bool:
             return True
         run_id = run.parent_id
     return False
+
+
+def forget_old_incidents() -> None:
+    """Past incidents and their deliveries are kept for NODEPILOT_ALERT_KEEP_DAYS."""
+    before = timezone.now() - timedelta(days=settings.NODEPILOT_ALERT_KEEP_DAYS)
+    closed = AlertIncident.objects.filter(opened_at__lt=before, closed_at__lt=before)
+    tests = AlertDelivery.objects.filter(incident=None, created_at__lt=before)
+    for rows in (closed, tests):
+        rows.filter(pk__in=list(rows.values_list("pk", flat=True)[:_FORGOTTEN_PER_CALL])).delete()

@@ -1,6 +1,5 @@
 from executions.agents.api import AgentRuns
-from executions.alerts.api.history import Deliveries, Incidents
-from executions.alerts.api.rules import Rules
+from executions.alerts.api import Deliveries, Incidents, Rules
 from executions.api.views import Executions
 from executions.api.workflows import WorkflowsWithRuns
 from executions.debugging.api import DebugRuns, StepTests

@@ -19,35 +19,21 @@ from executions.alerts.access import shown_detail, visible_deliveries, visible_i
 from executions.models import Execution
 from executions.models.alerts import AlertDelivery, AlertIncident
 from nodepilot.core.admin.display import NOTHING, badge, moment, span, time_column
-from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, refusal_as_message, render_page
-from workflows.admin.access import rights_of
+from nodepilot.core.admin.pages import (
+    ConditionFilter,
+    ReadOnlyAdmin,
+    actor_of,
+    refusal_as_message,
+    render_page,
+)
+from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.rights import Level, Rights
 
 State = AlertDelivery.State
 
 
-class ForManagers:
-    """Opens a list to those who hold the needed level on any workflow or folder."""
-
-    needed = Level.MANAGE
-
-    def has_view_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        return request.user.is_authenticated and rights_of(request).holds_anywhere(self.needed)
-
-    def has_module_permission(self, request: HttpRequest) -> bool:
-        return self.has_view_permission(request)
-
-
-def incident_rows(incidents: Iterable[AlertIncident]) -> list[dict[str, str]]:
-    return [
-        {
-            "link": _link(each),
-            "badge": _incident_badge(each),
-            "opened": moment(each.opened_at),
-            "lasted": _lasted(each),
-        }
-        for each in incidents
-    ]
+def incident_rows(incidents: Iterable[AlertIncident]) -> list[tuple[str, ...]]:
+    return [(_link(each), _incident_badge(each), moment(each.opened_at), _lasted(each)) for each in incidents]
 
 
 def delivery_rows(rights: Rights, deliveries: list[AlertDelivery]) -> list[dict[str, Any]]:
@@ -74,8 +60,7 @@ def incident_page(request: HttpRequest, pk: UUID) -> HttpResponse:
         "admin/executions/alertincident/page.html",
         incident.summary,
         incident=incident,
-        row=incident_rows([incident])[0],
-        closed=moment(incident.closed_at),
+        state=_incident_badge(incident),
         detail=shown_detail(rights, incident),
         rule=visible_rules(rights).filter(pk=incident.rule_id).first(),
         has_run=incident.run_id and Execution.objects.filter(pk=incident.run_id).exists(),
@@ -129,31 +114,18 @@ def _result(delivery: AlertDelivery) -> str:
     )
 
 
-class _StateFilter(admin.SimpleListFilter):
+class IncidentState(ConditionFilter):
     title = parameter_name = "state"
-    states: dict[str, Q]
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [(name, name.capitalize()) for name in self.states]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(self.states.get(self.value() or "", Q()))
+    options = {"open": ("Open", Q(closed_at=None)), "over": ("Resolved", ~Q(closed_at=None))}
 
 
-class IncidentState(_StateFilter):
-    states = {"open": Q(closed_at=None), "over": ~Q(closed_at=None)}
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        return [("open", "Open"), ("over", "Resolved")]
-
-
-class DeliveryState(_StateFilter):
-    states = {state: Q(state=state) for state in State.values}
+class DeliveryState(ConditionFilter):
+    title = parameter_name = "state"
+    options = {state: (state.capitalize(), Q(state=state)) for state in State.values}
 
 
 @admin.register(AlertIncident)
-class IncidentAdmin(ForManagers, ReadOnlyAdmin[AlertIncident]):
-    needed = Level.VIEW
+class IncidentAdmin(RightsAdmin[AlertIncident], ReadOnlyAdmin[AlertIncident]):
     change_list_template = "admin/executions/alertincident/list.html"
     list_display = ("title", "state", "opened", "duration")
     list_filter = (IncidentState,)
@@ -174,12 +146,15 @@ class IncidentAdmin(ForManagers, ReadOnlyAdmin[AlertIncident]):
 
 
 @admin.register(AlertDelivery)
-class DeliveryAdmin(ForManagers, ReadOnlyAdmin[AlertDelivery]):
+class DeliveryAdmin(RightsAdmin[AlertDelivery], ReadOnlyAdmin[AlertDelivery]):
     change_list_template = "admin/executions/alertdelivery/list.html"
     list_display = ("made", "title", "event", "recipient", "progress", "attempts", "detail")
     list_filter = (DeliveryState,)
     search_fields = ("email", "rule__name")
     sortable_by = ()
+
+    def is_open_to(self, rights: PageRights) -> bool:
+        return rights.holds_anywhere(Level.MANAGE)
 
     def pages(self) -> list[URLPattern]:
         return [self.route("<uuid:pk>/resend/", send_again, "resend")]

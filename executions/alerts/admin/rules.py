@@ -14,14 +14,13 @@ from django.views.decorators.http import require_POST
 from executions.alerts import verbs
 from executions.alerts.access import Authors, visible_incidents, visible_rules
 from executions.alerts.admin.form import RuleForm
-from executions.alerts.admin.history import ForManagers, delivery_rows, incident_rows
+from executions.alerts.admin.history import delivery_rows, incident_rows
 from executions.alerts.messages import condition_in_words
 from executions.cluster.health import live_clusters
 from executions.models.alerts import AlertDelivery, AlertIncident, AlertRule
-from nodepilot.core.admin.display import badge, moment
+from nodepilot.core.admin.display import badge
 from nodepilot.core.admin.fields import ask_again
 from nodepilot.core.admin.pages import (
-    VerbAdmin,
     actor_of,
     posted,
     refusal_as_form_error,
@@ -30,7 +29,7 @@ from nodepilot.core.admin.pages import (
     way_back,
 )
 from nodepilot.core.errors import Forbidden
-from workflows.admin.access import rights_of
+from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.admin.folder_paths import folder_url, shown_path
 from workflows.rights import Level, Rights
 
@@ -53,7 +52,6 @@ def page(request: HttpRequest, pk: UUID) -> HttpResponse:
         scope=_scope(rights, rule),
         condition=condition_in_words(rule),
         recipients=_recipients(rights, rule),
-        saved=moment(rule.updated_at),
         incidents=incident_rows(visible_incidents(rights).filter(rule=rule)[:_ROWS]),
         deliveries=delivery_rows(rights, deliveries),
         is_sending=any(each.due_at for each in deliveries),
@@ -159,10 +157,13 @@ def _recipients(rights: Rights, rule: AlertRule) -> str:
 
 
 @admin.register(AlertRule)
-class AlertRuleAdmin(ForManagers, VerbAdmin[AlertRule]):
+class AlertRuleAdmin(RightsAdmin[AlertRule]):
     change_list_template = f"{_TEMPLATES}/list.html"
     search_fields = ("name", "workflow__name", "folder__name")
     sortable_by = ("name",)
+
+    def is_open_to(self, rights: PageRights) -> bool:
+        return rights.holds_anywhere(Level.MANAGE)
 
     def pages(self) -> list[URLPattern]:
         return [

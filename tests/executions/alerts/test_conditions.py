@@ -9,7 +9,7 @@ from django.utils import timezone
 from executions.alerts import feed
 from executions.alerts.access import visible_incidents
 from executions.alerts.evaluation import evaluate
-from executions.alerts.retention import forget_old_incidents
+from executions.alerts.incidents import forget_old_incidents
 from executions.alerts.verbs import delete_rule, save_rule
 from executions.models import Execution
 from executions.models.alerts import AlertIncident, AlertMark, AlertRule

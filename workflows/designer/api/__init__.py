@@ -1,1 +1,0 @@
-"""Routes that serve the designer, and change with it."""
