@@ -1,5 +1,6 @@
 """Values that are secret because of the name under which they stand, in JSON values and in text."""
 
+import html
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -18,20 +19,22 @@ _FORM = re.compile(r"""^(?!@\{)[^\s"]++(?=\r?$)|\?[^\s"'<>\\{]+""", re.MULTILINE
 # How PowerShell writes an object as text: @{Name=Ada; Password=secret}
 _OBJECT = re.compile(r"^@\{.*(?=\}\r?$)", re.MULTILINE)
 _OBJECT_PAIR = re.compile(r"(?:@\{|; )(\w{1,200})=(.*?)(?=; \w{1,200}=|\Z)")
+_ELEMENT = re.compile(r"<([\w:.-]++)[^<>]*+(?<!/)>(?:<!\[CDATA\[((?s:(?!<!\[).)+?)\]\]>|([^<]++)</)")
+_ATTRIBUTE = re.compile(r'\s([\w:.-]{1,200}+)="([^"<]++)"')
+# Below an answer's status line, or the line that Export-Csv begins with.
+_CSV_HEADER = re.compile(r'(?:(?:HTTP|#TYPE) .*\n)?("?\w[\w -]*+"?([,;\t])"?\w(?:[\w "-]|\2){0,4000}+)\r?\n')
+_may_hold_pairs = re.compile('["=<\n]').search
 
 
 class FieldRedactor(Redactor):
     """Also masks the text under a secret's name, however short, in that place alone."""
 
     def spans(self, text: str, found: set[str] | None = None) -> list[tuple[int, int]]:
-        spans = super().spans(text, found)
-        if '"' in text or "=" in text:
-            spans += [span for span, _ in _pairs_in(text)]
-        return spans
+        return super().spans(text, found) + [span for span, _ in _pairs_in(text)]
 
     def mask(self, text: str, found: set[str] | None = None) -> str:
         # Every text of every step passes here, and most runs have no secret.
-        if '"' not in text and "=" not in text and self.is_empty:
+        if not _may_hold_pairs(text) and self.is_empty:
             return text
         return super().mask(text, found)
 
@@ -49,7 +52,7 @@ def named_secrets(value: Json) -> list[str]:
 
 def _collect(value: Json, texts: list[str]) -> None:
     if isinstance(value, str):
-        if '"' in value or "=" in value:
+        if _may_hold_pairs(value):
             texts += (text for _, text in _pairs_in(value))
     elif isinstance(value, dict):
         for key, item in value.items():
@@ -67,8 +70,8 @@ def _is_named(key: str, value: Json) -> bool:
 
 
 def _pairs_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
-    """Each such value's place and decoded text in JSON, JSON inside JSON, a form, a URL or an object."""
-    if not may_name_a_secret(text):
+    """Each one's place and decoded text in JSON, JSON inside JSON, a form, URL, object, XML or CSV."""
+    if not (_may_hold_pairs(text) and may_name_a_secret(text)):
         return
     for pattern, levels in ((_JSON_PAIR, 1), (_QUOTED_JSON_PAIR, 2)):
         for pair in pattern.finditer(text):
@@ -76,11 +79,27 @@ def _pairs_in(text: str) -> Iterator[tuple[tuple[int, int], str]]:
                 for _ in range(levels):
                     value = read if isinstance(read := parse_or_missing(f'"{value}"'), str) else value
                 yield pair.span(2), value
-    if "=" not in text:
-        return
+    for span, name, value in _fields_in(text):
+        # The text of a boolean, as in CannotChangePassword=False.
+        if _is_named(name, value) and value.lower() not in ("true", "false"):
+            yield span, value
+
+
+def _fields_in(text: str) -> Iterator[tuple[tuple[int, int], str, str]]:
+    for pair in (*_ELEMENT.finditer(text), *_ATTRIBUTE.finditer(text)) if "<" in text else ():
+        group = 2 if pair[2] else 3
+        yield pair.span(group), pair[1], pair[2] if "<![" in pair[0] else html.unescape(pair[group])
+    if header := _CSV_HEADER.match(text):
+        names, end = header[1].split(header[2]), header.end()
+        cell = rf'"((?:[^"]|"")*+)"|([^{header[2]}\r\n]*+)'
+        rows = re.compile(header[2].join([f"(?>{cell})"] * len(names)) + r"(?:\r?\n)*+")
+        while row := rows.match(text, end):
+            end = row.end()
+            for place, name in enumerate(names):
+                group = 2 * place + (2 if row[2 * place + 1] is None else 1)
+                yield row.span(group), name, row[group].replace('""', '"')
     for whole, pairs, decode in ((_FORM, _FORM_PAIR, unquote_plus), (_OBJECT, _OBJECT_PAIR, str)):
-        for found in whole.finditer(text):
+        for found in whole.finditer(text) if "=" in text else ():
             for pair in pairs.finditer(found[0]):
-                # The text of a boolean, as in CannotChangePassword=False.
-                if _is_named(decode(pair[1]), pair[2]) and pair[2] not in ("True", "False"):
-                    yield (found.start() + pair.start(2), found.start() + pair.end(2)), decode(pair[2])
+                span = found.start() + pair.start(2), found.start() + pair.end(2)
+                yield span, decode(pair[1]), decode(pair[2])
