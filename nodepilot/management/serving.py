@@ -26,6 +26,10 @@ class ServingCommand(NodePilotCommand):
         if self.runs_web:
             parser.add_argument("--host", default="127.0.0.1", help="The address to listen on (127.0.0.1).")
             parser.add_argument("--port", type=int, default=8000, help="The port (8000); 0 picks a free one.")
+        if not self.runs_worker:
+            parser.add_argument(
+                "--key-is-lost", action="store_true", help="Start with a key that does not fit."
+            )
         if self.runs_worker:
             parser.add_argument("--cluster", help="The django-q2 cluster to join (default).")
 
@@ -38,7 +42,7 @@ class ServingCommand(NodePilotCommand):
         if self.runs_worker:
             services.append(Cluster(options["cluster"]))
         preparing.migrate()
-        if self.runs_worker:
+        if not options.get("key_is_lost"):
             require_fitting_key()
         self._say(f"Data folder: {settings.NODEPILOT_HOME}")
         if self.runs_web and (password := preparing.set_up_new_installation()):

@@ -26,7 +26,7 @@ def sample_of_secrets() -> Generator[tuple[str, str], None, None]:
 
 
 def require_fitting_key() -> None:
-    """A worker fails each run that it cannot read, and a host without a key file makes itself a new key."""
+    """A host without a key file makes itself a new key, and would store what no other host can read."""
     has_secrets = False
     with closing(sample_of_secrets()) as secrets:
         for _, value in secrets:
@@ -35,8 +35,7 @@ def require_fitting_key() -> None:
             has_secrets = True
     if has_secrets:
         raise Refusal(
-            "This host's encryption key reads none of the stored secrets, so a worker would fail the runs "
-            f"that wait. Put the right key into {settings.NODEPILOT_HOME / 'encryption.key'} or "
-            "NODEPILOT_ENCRYPTION_KEYS. If it is lost, start `nodepilot web`, enter the secrets again and "
-            "cancel those runs."
+            "This host's encryption key reads none of the stored secrets. Put the right key into "
+            f"{settings.NODEPILOT_HOME / 'encryption.key'} or NODEPILOT_ENCRYPTION_KEYS. If it is lost, "
+            "start `nodepilot web --key-is-lost`, enter the secrets again and cancel the runs that wait."
         )
