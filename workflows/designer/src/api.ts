@@ -6,15 +6,12 @@ export const cspNonce = document.querySelector<HTMLScriptElement>("script[nonce]
 
 /** `status` is 0 when the server could not be reached. `problem` is the whole problem+json body. */
 export class ApiError extends Error {
-  readonly status: number;
-  readonly detail: string;
-  readonly problem: Record<string, unknown>;
-
-  constructor(status: number, detail: string, problem: Record<string, unknown> = {}) {
+  constructor(
+    readonly status: number,
+    detail: string,
+    readonly problem: Record<string, unknown> = {},
+  ) {
     super(detail);
-    this.status = status;
-    this.detail = detail;
-    this.problem = problem;
   }
 }
 

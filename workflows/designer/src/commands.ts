@@ -46,7 +46,16 @@ import {
 } from "./state/editing";
 import { edit, redo, undo } from "./state/history";
 import { askToRun } from "./state/runs";
-import { holdsLock, isEditable, type State, selectedNode, shownGraph, state, update } from "./state/store";
+import {
+  holdsLock,
+  isEditable,
+  type State,
+  selectedNode,
+  shownGraph,
+  shownNode,
+  state,
+  update,
+} from "./state/store";
 import { save } from "./state/workflow";
 
 export interface Command {
@@ -62,8 +71,7 @@ export interface Command {
   isClipboard?: true;
 }
 
-const selectedNodes = (s: State) =>
-  [...s.selection.nodes].flatMap((id) => nodesById(shownGraph(s)).get(id) ?? []);
+const selectedNodes = (s: State) => [...s.selection.nodes].flatMap((id) => shownNode(s, id) ?? []);
 const hasNodes = (s: State) => selectedNodes(s).length > 0;
 const editsNodes = (s: State) => isEditable(s) && hasNodes(s);
 const editsSteps = (s: State) => isEditable(s) && selectedNodes(s).some(isStep);

@@ -6,7 +6,6 @@ import "./styles/canvas.css";
 import "./styles/running.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./App";
-import { loadNodeTypes } from "./forms/catalog";
 import { listenToKeyboard } from "./keyboard";
 import { Failure } from "./parts/Failure";
 import { goTo } from "./state/editing";
@@ -14,7 +13,7 @@ import { openRun } from "./state/runs";
 import { update } from "./state/store";
 import { keepUnsavedWork } from "./state/unsaved";
 import { keepValidating } from "./state/validation";
-import { keepRefreshing, load } from "./state/workflow";
+import { keepRefreshing, load, loadNodeTypes } from "./state/workflow";
 
 async function open(): Promise<void> {
   const [types] = await Promise.all([loadNodeTypes(), load()]);

@@ -56,27 +56,3 @@ export interface NodeTypeInfo {
   /** The config's JSON Schema, with the `x-` keys of workflows/definition/hints.py. */
   schema: JsonObject;
 }
-
-interface FormProps {
-  workflowId: string;
-  /** The whole definition as it is being edited. */
-  definition: Definition;
-  /** The ids of the loops, outermost first, in whose inline body the subject lies. */
-  scope: string[];
-  types: Record<string, NodeTypeInfo>;
-  /** Those of the subject only. */
-  problems: Problem[];
-  readOnly: boolean;
-}
-
-export interface NodeFormProps extends FormProps {
-  node: DefinitionNode;
-  /** `field` names what changed, so that typing in one field is one undo step. */
-  onChange: (node: DefinitionNode, field: string) => void;
-  onOpenBody: () => void;
-}
-
-export interface EdgeFormProps extends FormProps {
-  edge: DefinitionEdge;
-  onChange: (edge: DefinitionEdge, field: string) => void;
-}

@@ -4,10 +4,10 @@ import { extract, insert } from "../src/model/copies";
 import { boxOf, graphAt, stepNames, withGraphAt } from "../src/model/graph";
 import { addGroup } from "../src/model/groups";
 import { joinsEdges, joinsToAsk, needsJoin } from "../src/model/joins";
+import { readDefinition } from "../src/model/layout";
 import { connect, describeCondition, insertOnEdge, meaningOf, reconnect } from "../src/model/links";
 import { newStep, remove, toggle } from "../src/model/nodes";
 import { place } from "../src/model/problems";
-import { readDefinition } from "../src/model/reading";
 import { dataOf, edge, graph, step } from "./support";
 
 const links = ({ edges }) => edges.map((each) => `${each.source} ${each.target} ${each.data.condition}`);

@@ -1,16 +1,14 @@
 import { deepEqual, equal, match, ok } from "node:assert/strict";
 import { test } from "node:test";
 import { areEditable, contentTypeOf, withContentType } from "../src/forms/headers";
-import { fits, shapeOf } from "../src/forms/shape";
-import { shapeBeside } from "../src/forms/siblings";
+import { fits, shapeBeside, shapeOf } from "../src/forms/shape";
 import { extract, insert } from "../src/model/copies";
 import { entryOf, readEntry, withType } from "../src/model/entries";
 import { positionOf, stepNames } from "../src/model/graph";
 import { asText, isObject, parseJson } from "../src/model/json";
+import { readDefinition } from "../src/model/layout";
 import { makeRoomAt } from "../src/model/nodes";
-import { readDefinition } from "../src/model/reading";
-import { defaultText, readInputs } from "../src/running/inputs";
-import { valuesOf } from "../src/running/overrides";
+import { defaultText, readInputs, valuesOf } from "../src/running/values";
 
 const NUMBERS = "[9223372036854775807,12345678901234567.89,1.50,1.0,-0,1E400,1e-7,0.1,7]";
 const DEFINITION = `{"nodes":[{"id":"a","position":{"x":100.0,"y":20.50},"data":{"config":{"ü😀":${NUMBERS}}}}],"edges":[]}`;

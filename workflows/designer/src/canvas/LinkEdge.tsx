@@ -1,7 +1,7 @@
 import { EdgeLabelRenderer, type EdgeProps } from "@xyflow/react";
 import { Plus, Trash2 } from "lucide-react";
 import { memo, useState } from "react";
-import { nodesById, STEP_SIZE, textOf } from "../model/graph";
+import { STEP_SIZE, textOf } from "../model/graph";
 import { describeCondition } from "../model/links";
 import { remove } from "../model/nodes";
 import { ProblemMark } from "../parts/badges";
@@ -12,7 +12,7 @@ import {
   isTrigger,
   problemsOf,
   type State,
-  shownGraph,
+  shownNode,
   shownRun,
   update,
   useDesigner,
@@ -38,7 +38,7 @@ function captionOf(s: State, { edge, meaning }: Facts): string {
   if (label || meaning === "success") return label;
   if (meaning === "condition") return describeCondition(edge);
   if (meaning === "failed") return "on failure";
-  const source = nodesById(shownGraph(s)).get(edge.source);
+  const source = shownNode(s, edge.source);
   return source && isTrigger(s, source) ? "" : "always";
 }
 

@@ -2,7 +2,7 @@
 
 import { ChevronRight, Plus, Zap } from "lucide-react";
 import { Fragment, memo } from "react";
-import { graphAt, labelOf, nodesById } from "../model/graph";
+import { labelAt } from "../model/graph";
 import { Button, CommandButton } from "../parts/buttons";
 import { addStep, openScope } from "../state/editing";
 import { isEditable, shownDefinition, shownGraph, state, update, useDesigner } from "../state/store";
@@ -17,13 +17,12 @@ function Trail() {
         Workflow
       </button>
       {scope.map((id, depth) => {
-        const loop = nodesById(graphAt(definition, scope.slice(0, depth)) ?? definition).get(id);
         const inner = scope.slice(0, depth + 1);
         return (
           <Fragment key={String(inner)}>
             <ChevronRight size={14} />
             <button type="button" aria-current={depth === scope.length - 1} onClick={() => openScope(inner)}>
-              {loop ? labelOf(loop) : id}
+              {labelAt(definition, scope.slice(0, depth), id)}
             </button>
           </Fragment>
         );

@@ -1,9 +1,18 @@
 /** The line of an edge. An imported one may name the sides that it joins, and two points that bend it. */
 import { type EdgeProps, getBezierPath, getSmoothStepPath, Position } from "@xyflow/react";
-import { type Point, STEP_SIZE } from "../model/graph";
+import {
+  type Box,
+  boxOf,
+  cached,
+  groupsAround,
+  isCollapsed,
+  isStep,
+  type Point,
+  STEP_SIZE,
+} from "../model/graph";
 import { isObject } from "../model/json";
+import type { Definition } from "../types";
 import type { FlowEdge } from "./elements";
-import { OVERSHOOT } from "./lanes";
 
 // React Flow measures to a handle's outer side.
 const HANDLE_RADIUS = 6;
@@ -61,4 +70,40 @@ export function edgePath(props: EdgeProps<FlowEdge>): { line: string; arrow: str
     ? getSmoothStepPath({ ...ends, borderRadius: 14, offset: OVERSHOOT, centerY })
     : getBezierPath(ends);
   return { line, arrow, middle: { x, y } };
+}
+
+/** How far an edge that leads back runs on beyond its ends before it turns. */
+const OVERSHOOT = 28;
+const CLEARANCE = { least: 12, usual: 32 };
+
+const obstaclesFromTheTop = cached((graph: Definition) =>
+  graph.nodes
+    .filter((node) => (isStep(node) || isCollapsed(node)) && !groupsAround(graph, node).some(isCollapsed))
+    .map((node) => boxOf(graph, node))
+    .sort((a, b) => a.y - b.y),
+);
+
+/**
+ * Where an edge that leads back crosses from right to left, so that it passes between the steps:
+ * the free height that is nearest to halfway, measured from the target's middle so that it follows a drag.
+ * Undefined for an edge that leads forward. It looks at every step, so it must not run for each frame.
+ */
+export function laneOf(graph: Definition, source: Box, target: Box): number | undefined {
+  const [left, right] = [target.x - OVERSHOOT, source.x + source.width + OVERSHOOT];
+  if (right - left <= OVERSHOOT) return undefined;
+  const arrival = target.y + target.height / 2;
+  const halfway = (source.y + source.height / 2 + arrival) / 2;
+  let [best, top] = [Infinity, -Infinity];
+  const considerGapDownTo = (bottom: number) => {
+    const clearance = Math.min((bottom - top) / 2, CLEARANCE.usual);
+    const lane = Math.min(Math.max(halfway, top + clearance), bottom - clearance);
+    if (clearance >= CLEARANCE.least && Math.abs(lane - halfway) <= Math.abs(best - halfway)) best = lane;
+  };
+  for (const box of obstaclesFromTheTop(graph)) {
+    if (box.x >= right || box.x + box.width <= left) continue;
+    considerGapDownTo(box.y);
+    top = Math.max(top, box.y + box.height);
+  }
+  considerGapDownTo(Infinity);
+  return best - arrival;
 }

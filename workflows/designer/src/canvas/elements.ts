@@ -16,7 +16,7 @@ import {
 import { meaningOf } from "../model/links";
 import type { Move } from "../model/nodes";
 import type { Definition, DefinitionEdge, DefinitionNode } from "../types";
-import { laneOf } from "./lanes";
+import { laneOf } from "./edgePath";
 
 export type FlowNode = Node<{ node: DefinitionNode }>;
 export type FlowEdge = Edge<{

@@ -1,13 +1,13 @@
 /** What the mouse does on the canvas. */
 import type { Connection, EdgeChange, NodeChange, OnConnectEnd } from "@xyflow/react";
 import type { DragEvent, KeyboardEvent, MouseEvent } from "react";
-import { bodyOf, isGroup, isStep, nodesById, STEP_SIZE } from "../model/graph";
+import { bodyOf, isGroup, isStep, STEP_SIZE } from "../model/graph";
 import { toggleCollapsed } from "../model/groups";
 import { canConnect, connect, insertOnEdge, type Outcome, reconnect } from "../model/links";
 import { DRAGGED_TYPE } from "../panels/Palette";
 import { addStep, centred, openBody, openPanel, replaceNode, select, selectForMenu } from "../state/editing";
 import { edit } from "../state/history";
-import { isTrigger, selectedNode, shownGraph, state, update } from "../state/store";
+import { isTrigger, selectedNode, shownGraph, shownNode, state, update } from "../state/store";
 import type { DefinitionNode } from "../types";
 import type { FlowEdge, FlowNode } from "./elements";
 import { edgeAt, reveal, showBeginning, toCanvas, view } from "./view";
@@ -33,9 +33,7 @@ const onConnectEnd: OnConnectEnd = (event, { isValid, fromHandle, fromNode }) =>
   if (isValid || isReconnecting || fromHandle?.type !== "source" || !fromNode) return;
   const point = pointOf("changedTouches" in event ? (event.changedTouches[0] as Touch) : event);
   const under = document.elementFromPoint(point.x, point.y);
-  const target = nodesById(shownGraph(state)).get(
-    under?.closest(".react-flow__node")?.getAttribute("data-id") ?? "",
-  );
+  const target = shownNode(state, under?.closest(".react-flow__node")?.getAttribute("data-id") ?? "");
   const outcome = outcomeOf(fromHandle.id);
   if (target && isStep(target)) {
     if (!isTrigger(state, target)) edit((graph) => connect(graph, fromNode.id, target.id, outcome));

@@ -1,9 +1,10 @@
-import { EMPTY_GRAPH, graphAt, nodesById } from "../model/graph";
 import { asObject, asText, withKey } from "../model/json";
-import { casesOf, meaningOf } from "../model/links";
-import type { DefinitionEdge, EdgeFormProps, JsonObject } from "../types";
+import { casesOf, meaningOf, replaceEdge } from "../model/links";
+import { edit } from "../state/history";
+import { isEditable, shownNode, useDesigner } from "../state/store";
+import type { DefinitionEdge, JsonObject } from "../types";
 import { comparison } from "./conditions/tree";
-import { FormRoot } from "./FormRoot";
+import { FormRoot } from "./context";
 import { Properties } from "./fields/ObjectControl";
 import { EDGE_DATA } from "./nodeData";
 import { Problems } from "./Problems";
@@ -26,17 +27,22 @@ function modeOf({ data }: DefinitionEdge, meaning: ReturnType<typeof meaningOf>)
   return asText(data?.condition).trim() ? meaning : undefined;
 }
 
-export function EdgeForm(props: EdgeFormProps) {
-  const { edge, definition, scope, readOnly, onChange } = props;
+export function EdgeForm({ edge }: { edge: DefinitionEdge }) {
+  const source = useDesigner((s) => shownNode(s, edge.source));
+  const scope = useDesigner((s) => s.scope);
+  const readOnly = !useDesigner(isEditable);
   const data = asObject(edge.data);
-  const source = nodesById(graphAt(definition, scope) ?? EMPTY_GRAPH).get(edge.source);
   const mode = modeOf(edge, meaningOf(edge, source));
   const cases = casesOf(source);
   const stepId = source ? stepNameOf(source) : edge.source;
 
+  function store(changed: JsonObject, field: string) {
+    edit((graph) => replaceEdge(graph, { ...edge, data: changed }), `edge ${edge.id} ${field}`);
+  }
+
   function set(key: string, value: JsonObject | string) {
     const without = withKey(withKey(data, "condition", undefined), "conditionExpression", undefined);
-    onChange({ ...edge, data: withKey(without, key, value) }, `data.${key}`);
+    store(withKey(without, key, value), `data.${key}`);
   }
 
   function chooseCase(name?: string) {
@@ -52,7 +58,7 @@ export function EdgeForm(props: EdgeFormProps) {
   const custom = (data.conditionExpression ?? null) === null ? "condition" : "conditionExpression";
   const shown = [...(mode === "custom" ? [custom] : []), "label", "disabled"];
   return (
-    <FormRoot {...props} key={[...scope, edge.id].join("\n")} nodeId={edge.source} edgeId={edge.id}>
+    <FormRoot key={[...scope, edge.id].join("\n")} nodeId={edge.source} edgeId={edge.id}>
       <div className="form-stack">
         <Problems path="" except={shown.map((key) => `data.${key}`)} />
         <Segments
@@ -81,7 +87,7 @@ export function EdgeForm(props: EdgeFormProps) {
           onChange={(changed, field) => {
             // Without its condition the edge would be taken after a failure, or by a shortcut that was overruled.
             if (mode === "custom" && !(custom in asObject(changed))) choose("success");
-            else onChange({ ...edge, data: asObject(changed) }, field);
+            else store(asObject(changed), field);
           }}
         />
       </div>

@@ -1,14 +1,15 @@
-import { EMPTY_GRAPH, graphAt, typeOf, withData } from "../model/graph";
+import { typeOf, withData } from "../model/graph";
 import { joinsEdges, needsJoin } from "../model/joins";
 import { asObject, asText, isBlank, sameText, type Value, withKey } from "../model/json";
-import type { JsonObject, NodeData, NodeFormProps } from "../types";
-import { FormRoot } from "./FormRoot";
+import { replaceNode } from "../state/editing";
+import { isEditable, shownGraph, state, useDesigner } from "../state/store";
+import type { DefinitionNode, JsonObject, NodeData } from "../types";
+import { FormRoot } from "./context";
 import { Field } from "./fields/Field";
 import { OtherKeys, Properties, pathsOf, unknownKeys } from "./fields/ObjectControl";
-import { JoinChoice } from "./JoinChoice";
 import { nodeDataShape } from "./nodeData";
 import { Problems } from "./Problems";
-import { Fold, Prose } from "./parts";
+import { Fold, JoinChoice, Prose } from "./parts";
 import { Sensitive, sensitiveSummary } from "./Sensitive";
 import { inOrderOfNeed, SHARED_KEYS, shapeOf } from "./shape";
 
@@ -29,9 +30,11 @@ function failureSummary({ timeoutSeconds, retry, onError }: JsonObject, defaultT
   );
 }
 
-export function NodeForm(props: NodeFormProps) {
-  const { node, definition, scope, types, readOnly, onChange, onOpenBody } = props;
-  const type = types[typeOf(node)];
+export function NodeForm({ node }: { node: DefinitionNode }) {
+  const graph = useDesigner(shownGraph);
+  const scope = useDesigner((s) => s.scope);
+  const readOnly = !useDesigner(isEditable);
+  const type = state.types[typeOf(node)];
   const shape = type ? shapeOf(type.schema) : UNKNOWN_CONFIG;
   const values = asObject(node.data.config);
   const isTrigger = type?.category === "trigger";
@@ -41,7 +44,7 @@ export function NodeForm(props: NodeFormProps) {
     shape: nodeDataShape(node.id, type?.scope === "remote"),
     value: node.data as JsonObject,
     path: "data",
-    onChange: (changed: Value, field: string) => onChange({ ...node, data: changed as NodeData }, field),
+    onChange: (changed: Value, field: string) => replaceNode({ ...node, data: changed as NodeData }, field),
   };
   const config = {
     required: true,
@@ -49,14 +52,13 @@ export function NodeForm(props: NodeFormProps) {
     value: values,
     path: "config",
     onChange: (changed: Value, field: string) =>
-      onChange({ ...node, data: { ...node.data, config: asObject(changed) } }, field),
+      replaceNode(withData(node, { config: asObject(changed) }), field),
   };
 
   // What does not apply to this type is still shown if it is set, so that it can be taken out.
   const targetKeys = ["targetMachineId", "credentialId"].filter(
     (key) => type?.scope !== "local" || !isBlank(node.data[key]),
   );
-  const graph = graphAt(definition, scope) ?? EMPTY_GRAPH;
   const hasJoin = !isTrigger && joinsEdges(graph, node);
   const join = asText(node.data.join).toLowerCase() || (needsJoin(graph, node) ? "" : "all");
   const stepKeys = ["outputVariable", "disabled"];
@@ -75,7 +77,7 @@ export function NodeForm(props: NodeFormProps) {
   ];
 
   return (
-    <FormRoot {...props} key={[...scope, node.id].join("\n")} nodeId={node.id} openBody={onOpenBody}>
+    <FormRoot key={[...scope, node.id].join("\n")} nodeId={node.id}>
       <div className="form-stack">
         <Prose text={type?.description.split("\n\n")[0] ?? ""} />
         <Problems path="" except={placed} />
@@ -85,7 +87,7 @@ export function NodeForm(props: NodeFormProps) {
             <JoinChoice
               join={join}
               disabled={readOnly}
-              onChange={(chosen) => onChange(withData(node, { join: chosen }), "data.join")}
+              onChange={(chosen) => replaceNode(withData(node, { join: chosen }), "data.join")}
             />
             <Problems path="data.join" />
           </div>

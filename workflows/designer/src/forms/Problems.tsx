@@ -2,7 +2,7 @@ import { CircleAlert, TriangleAlert } from "lucide-react";
 import { isError } from "../model/problems";
 import type { Problem } from "../types";
 import { useForm } from "./context";
-import { capitalized } from "./words";
+import { capitalized } from "./shape";
 
 /** The message of a problem in a loop's body names its node or edge. */
 const INTO_A_BODY = /^\.(nodes|edges)\[\d+\](\.data)?/;

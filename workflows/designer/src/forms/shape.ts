@@ -1,6 +1,6 @@
 /** A JSON Schema, reduced to what decides how a value is edited. */
 
-import type { Value } from "../model/json";
+import { cached } from "../model/graph";
 import {
   asBoolean,
   asList,
@@ -11,9 +11,9 @@ import {
   isListOrObject,
   isObject,
   sameText,
+  type Value,
 } from "../model/json";
 import type { Json, JsonObject } from "../types";
-import { capitalized } from "./words";
 
 export type Kind =
   "text" | "number" | "boolean" | "choice" | "list" | "map" | "object" | "union" | "json" | "any";
@@ -62,13 +62,8 @@ const KINDS: Record<string, Kind> = {
   object: "map",
 };
 const WITHOUT_TEMPLATES = ["sql", "jsonata"];
-const shapes = new WeakMap<JsonObject, Shape>();
 
-export function shapeOf(schema: JsonObject): Shape {
-  const shape = shapes.get(schema) ?? read(schema, asObject(schema.$defs), []);
-  shapes.set(schema, shape);
-  return shape;
-}
+export const shapeOf = cached((schema: JsonObject) => read(schema, asObject(schema.$defs), []));
 
 export const ANYTHING = shapeOf({});
 
@@ -225,4 +220,40 @@ export function inOrderOfNeed([first, ...rest]: Property[]): Property[] {
 
 export function isRequired(property: Property, parent: Shape, values: JsonObject): boolean {
   return property.requiredWhen.some((condition) => holds(condition, parent, values));
+}
+
+export function capitalized(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+export function singular(label: string): string {
+  const noun = label.replace(/ies$/, "y").replace(/([^s])s$/, "$1");
+  return /^.[A-Z]/.test(noun) ? noun : noun.charAt(0).toLowerCase() + noun.slice(1);
+}
+
+function ofInputType({ type, options }: JsonObject): Partial<Shape> {
+  const choices = asList(options).filter((option) => !isBlank(option));
+  switch (asText(type).toLowerCase()) {
+    case "boolean":
+      return { kind: "choice", choices: [true, false] };
+    case "number":
+      return { kind: "number" };
+    case "select":
+      return choices.length ? { kind: "choice", choices } : { kind: "text" };
+    case "secret":
+      return { kind: "text", widget: "secret" };
+    case "json":
+      return { kind: "json" };
+    default:
+      return { kind: "text" };
+  }
+}
+
+/** For a field whose control follows from the values beside it. */
+export function shapeBeside(shape: Shape, siblings: JsonObject): Shape {
+  if (shape.widget === "inputDefault") return { ...shape, ...ofInputType(siblings) };
+  if (shape.widget !== "dataKeys" || !shape.item) return shape;
+  const choices = Object.keys(asObject(siblings.data));
+  const kind = choices.length ? "choice" : "text";
+  return { ...shape, takesTemplates: false, item: { ...shape.item, takesTemplates: false, kind, choices } };
 }

@@ -115,6 +115,18 @@ export function graphAt(definition: Definition, scope: string[]): Definition | n
   return graph;
 }
 
+export function nodeAt(definition: Definition, scope: string[], id: string): DefinitionNode | undefined {
+  return nodesById(graphAt(definition, scope) ?? EMPTY_GRAPH).get(id);
+}
+
+/** The id stands in for a node that is not there. */
+export function labelAt(definition: Definition, scope: string[], id: string): string {
+  return textOf(nodeAt(definition, scope, id)?.data.label) || id;
+}
+
+export const isSameScope = (one: string[], other: string[]) =>
+  one.length === other.length && one.every((id, depth) => id === other[depth]);
+
 export function withGraphAt(definition: Definition, scope: string[], graph: Definition): Definition {
   const [id, ...rest] = scope;
   if (id === undefined) return graph;

@@ -13,7 +13,7 @@ import {
   sizeOf,
   withData,
 } from "./graph";
-import { isObject } from "./json";
+import { asObject } from "./json";
 
 export const GROUP_PADDING = { side: 40, top: 60 };
 
@@ -81,11 +81,11 @@ export function settleInGroups(graph: Definition, ids: ReadonlySet<string>): Def
 }
 
 export function toggleCollapsed(group: DefinitionNode): DefinitionNode {
-  const style = isObject(group.style) ? group.style : {};
+  const style = asObject(group.style);
   if (!isCollapsed(group)) {
     const collapsed = withData(group, { collapsed: true, expandedSize: sizeOf(group) });
     return { ...collapsed, style: { ...style, ...STEP_SIZE } };
   }
-  const size = isObject(group.data.expandedSize) ? group.data.expandedSize : {};
+  const size = asObject(group.data.expandedSize);
   return { ...withData(group, { collapsed: false }), style: { ...style, ...size } };
 }

@@ -2,6 +2,7 @@
 import { Graph, layout } from "@dagrejs/dagre";
 import type { Definition, DefinitionEdge, DefinitionNode } from "../types";
 import {
+  asGraph,
   type Box,
   bodyOf,
   boundsOf,
@@ -24,6 +25,7 @@ import {
   withData,
 } from "./graph";
 import { GROUP_PADDING } from "./groups";
+import { isObject, parseJson } from "./json";
 import { meaningOf } from "./links";
 import { GRID, type Move, moveNodes, STEP_PITCH } from "./nodes";
 
@@ -136,7 +138,7 @@ function inColumns(sizes: Map<string, Size>, links: Links): Map<string, Box> {
 }
 
 /** Gives a place to the nodes of a hand-written file. What has one stays as it is. */
-export function withPositions(graph: Definition): Definition {
+function withPositions(graph: Definition): Definition {
   const whole = mapNodes(graph, (node) => {
     const body = bodyOf(node);
     return body ? withBody(node, withPositions(body)) : node;
@@ -156,4 +158,15 @@ export function withPositions(graph: Definition): Definition {
     const position = positionOf(moved);
     return { ...node, position: { x: position.x, y: position.y + (node.parentId ? 0 : below) } };
   });
+}
+
+/** With a place for every node. Null if the text holds no graph. */
+export function readDefinition(text: string): Definition | null {
+  try {
+    const value = parseJson(text);
+    const graph = isObject(value) ? asGraph(value) : null;
+    return graph && withPositions(graph);
+  } catch {
+    return null;
+  }
 }

@@ -1,6 +1,6 @@
 /** Lasting states that the user has to know of, each with the way out of it. */
 
-import { X } from "lucide-react";
+import { Pencil, X } from "lucide-react";
 import { type ReactNode, useEffect } from "react";
 import { Button, IconButton } from "../parts/buttons";
 import { moment } from "../parts/words";
@@ -165,5 +165,22 @@ export function Toast() {
         </div>
       )}
     </div>
+  );
+}
+
+/** Above a form that is read-only just because nobody has taken the lock. Another's lock has a banner. */
+export function LockHint() {
+  const isFree = useDesigner(
+    (s) => s.tab === "editor" && s.workflow.capabilities.canEdit && !s.workflow.checkedOutByUserId,
+  );
+  const isBusy = useDesigner((s) => s.isBusy);
+  if (!isFree) return null;
+  return (
+    <p className="np-lock-hint note">
+      You are only viewing.
+      <Button icon={Pencil} disabled={isBusy} onClick={lock}>
+        Start editing
+      </Button>
+    </p>
   );
 }

@@ -1,19 +1,16 @@
 /** The dialogs that pick a type or a step. */
-import { isStep, labelOf, nodesById, typeOf } from "../model/graph";
+import { isStep, labelAt, labelOf, typeOf } from "../model/graph";
 import { canConnect, connect, type Outcome } from "../model/links";
+import { TypeIcon } from "../parts/badges";
 import { type Choice, Chooser } from "../parts/Chooser";
-import { TypeIcon } from "../parts/TypeIcon";
 import { SCOPES } from "../parts/words";
 import { addStep, goTo } from "../state/editing";
 import { edit } from "../state/history";
-import { type Insertion, isTrigger, shownGraph, state } from "../state/store";
+import { type Insertion, isTrigger, shownDefinition, shownGraph, state } from "../state/store";
 import type { DefinitionNode } from "../types";
 import { gistOf, inPaletteOrder } from "./Palette";
 
-function labelAt(id: string): string {
-  const node = nodesById(shownGraph(state)).get(id);
-  return node ? labelOf(node) : id;
-}
+const shownLabel = (id: string) => labelAt(shownDefinition(state), state.scope, id);
 
 export function AddStep({ insertion }: { insertion: Insertion }) {
   const { after, onEdge } = insertion;
@@ -27,16 +24,17 @@ export function AddStep({ insertion }: { insertion: Insertion }) {
   }));
   const when =
     after &&
-    (after.outcome === "failed" ? ` for when ${labelAt(after.id)} fails` : ` after ${labelAt(after.id)}`);
+    (after.outcome === "failed"
+      ? ` for when ${shownLabel(after.id)} fails`
+      : ` after ${shownLabel(after.id)}`);
   return <Chooser title={onEdge ? "Insert a step" : `Add a step${when ?? ""}`} choices={choices} />;
 }
 
 function choiceOf(node: DefinitionNode, choose: () => void): Choice {
   const type = state.types[typeOf(node)];
-  const icon = <TypeIcon type={type} />;
   return {
     key: node.id,
-    icon,
+    icon: <TypeIcon type={type} />,
     title: labelOf(node),
     detail: `${type?.title ?? typeOf(node)} · ${node.id}`,
     choose,
@@ -58,7 +56,7 @@ export function ConnectTo({ source, outcome }: { source: string; outcome: Outcom
   );
   return (
     <Chooser
-      title={`When ${labelAt(source)} ${outcome === "failed" ? "fails" : "succeeds"}, go to`}
+      title={`When ${shownLabel(source)} ${outcome === "failed" ? "fails" : "succeeds"}, go to`}
       choices={choices}
     />
   );

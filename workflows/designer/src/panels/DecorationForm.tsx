@@ -1,13 +1,14 @@
 /** The settings of a sticky note or a group. */
 import { COLOURS } from "../canvas/Decorations";
 import { isGroup, textOf, withData } from "../model/graph";
-import { Field } from "../parts/Field";
+import { Field, Select } from "../parts/inputs";
 import { replaceNode } from "../state/editing";
 import type { DefinitionNode } from "../types";
 
 export function DecorationForm({ node, readOnly }: { node: DefinitionNode; readOnly: boolean }) {
   const set = (key: string, value: unknown) => replaceNode(withData(node, { [key]: value }), key);
   const colour = textOf(node.data.color);
+  const colours = [...new Set(["", ...Object.keys(COLOURS), colour])];
   return (
     <fieldset className="np-stack" disabled={readOnly}>
       {isGroup(node) ? (
@@ -36,13 +37,11 @@ export function DecorationForm({ node, readOnly }: { node: DefinitionNode; readO
         </>
       )}
       <Field label="Colour">
-        <select value={colour} onChange={(event) => set("color", event.target.value || undefined)}>
-          {[...new Set(["", ...Object.keys(COLOURS), colour])].map((name) => (
-            <option key={name} value={name}>
-              {name || "default"}
-            </option>
-          ))}
-        </select>
+        <Select
+          value={colour}
+          options={colours.map((name) => [name, name || "default"])}
+          onChoose={(name) => set("color", name || undefined)}
+        />
       </Field>
     </fieldset>
   );

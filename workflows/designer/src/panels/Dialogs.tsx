@@ -1,6 +1,6 @@
 import { commands, keyOf } from "../commands";
 import { isError } from "../model/problems";
-import { Field } from "../parts/Field";
+import { Field } from "../parts/inputs";
 import { FormModal, Modal } from "../parts/Modal";
 import { counted } from "../parts/words";
 import { RunDialog } from "../running/RunDialog";

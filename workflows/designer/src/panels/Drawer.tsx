@@ -4,7 +4,7 @@ import type { ReactNode } from "react";
 import { reveal } from "../canvas/view";
 import { EDGE_DATA, nodeDataShape } from "../forms/nodeData";
 import { shapeOf } from "../forms/shape";
-import { graphAt, labelOf, nodesById, typeOf } from "../model/graph";
+import { graphAt, labelAt, nodeAt, typeOf } from "../model/graph";
 import { isError, type PlacedProblem } from "../model/problems";
 import { counted } from "../parts/words";
 import { RunStrip } from "../running/RunStrip";
@@ -16,15 +16,12 @@ import { type State, state, update, useDesigner } from "../state/store";
 const MOST_LISTED = 200;
 
 function subjectOf({ scope, node, edge }: PlacedProblem) {
-  const graph = graphAt(state.draft.definition, scope);
-  const label = (id: string) => {
-    const found = graph && nodesById(graph).get(id);
-    return found ? labelOf(found) : id;
-  };
-  const link = graph?.edges.find((each) => each.id === edge);
+  const { definition } = state.draft;
+  const label = (id: string) => labelAt(definition, scope, id);
+  const link = graphAt(definition, scope)?.edges.find((each) => each.id === edge);
   return {
     link,
-    step: graph && node !== null ? nodesById(graph).get(node) : undefined,
+    step: node === null ? undefined : nodeAt(definition, scope, node),
     name: link ? `${label(link.source)} → ${label(link.target)}` : node === null ? "Workflow" : label(node),
   };
 }

@@ -7,55 +7,28 @@ import type { CommandName } from "../commands";
 import { EdgeForm } from "../forms/EdgeForm";
 import { NodeForm } from "../forms/NodeForm";
 import { isGroup, isStep, labelOf, nodesById, typeOf } from "../model/graph";
-import { replaceEdge } from "../model/links";
+import { TypeIcon } from "../parts/badges";
 import { CommandButton, IconButton } from "../parts/buttons";
 import { Guarded } from "../parts/Failure";
-import { TypeIcon } from "../parts/TypeIcon";
 import { counted } from "../parts/words";
 import { StepResult } from "../running/StepResult";
 import { StepTest } from "../running/StepTest";
-import { openBody, replaceNode, select } from "../state/editing";
-import { edit } from "../state/history";
-import { page } from "../state/server";
+import { select } from "../state/editing";
 import {
   isEditable,
   isTrigger,
-  problemsOf,
   selectedNode,
-  shownDefinition,
   shownGraph,
   shownRun,
   update,
   useDesigner,
 } from "../state/store";
 import type { DefinitionEdge, DefinitionNode } from "../types";
+import { LockHint } from "./Banners";
 import { CommandList } from "./ContextMenu";
 import { DecorationForm } from "./DecorationForm";
-import { LockHint } from "./LockHint";
 
 const AGENT_TYPES = new Set(["aiAgent", "aiAgentTeam"]);
-
-function useFormProps(kind: "node" | "edge", id: string) {
-  const scope = useDesigner((s) => s.scope);
-  // A loop also carries the problems of its body, which its form cannot place.
-  const problems = useDesigner((s) => problemsOf(s, kind, id)).map((problem) =>
-    problem.scope.length > scope.length
-      ? {
-          ...problem,
-          field: "config.inline",
-          message: `In the body, at '${problem.node ?? problem.edge}': ${problem.field ?? ""} ${problem.message}`,
-        }
-      : problem,
-  );
-  return {
-    workflowId: page.workflowId,
-    definition: useDesigner(shownDefinition),
-    types: useDesigner((s) => s.types),
-    readOnly: !useDesigner(isEditable),
-    scope,
-    problems,
-  };
-}
 
 interface FrameProps {
   icon?: ReactNode;
@@ -105,7 +78,6 @@ function Frame({ icon, title, subtitle, tools = [], tabs, children }: FrameProps
 }
 
 function StepPanel({ node }: { node: DefinitionNode }) {
-  const props = useFormProps("node", node.id);
   const runId = useDesigner((s) => shownRun(s)?.run.id);
   const step = useDesigner((s) => shownRun(s)?.steps.get(node.id));
   const showsResult = useDesigner((s) => s.tab === "runs" || step !== undefined);
@@ -121,7 +93,7 @@ function StepPanel({ node }: { node: DefinitionNode }) {
   const [chosen, setChosen] = useState({ tab: "", occasion });
   const tabs = ["Settings", ...(showsResult ? ["Result"] : []), ...(canTest ? ["Test"] : [])];
   const tab = chosen.occasion === occasion && tabs.includes(chosen.tab) ? chosen.tab : usualTab;
-  const type = props.types[typeOf(node)];
+  const type = useDesigner((s) => s.types[typeOf(node)]);
   return (
     <Frame
       icon={<TypeIcon type={type} />}
@@ -146,9 +118,7 @@ function StepPanel({ node }: { node: DefinitionNode }) {
       }
     >
       {tab === "Settings" && <LockHint />}
-      {tab === "Settings" && canRead && (
-        <NodeForm {...props} node={node} onChange={replaceNode} onOpenBody={() => openBody(node.id)} />
-      )}
+      {tab === "Settings" && canRead && <NodeForm node={node} />}
       {tab === "Settings" && !canRead && (
         <p className="np-nothing">
           Settings can hold secrets, so only those who may edit this workflow see them.
@@ -175,7 +145,6 @@ function StepPanel({ node }: { node: DefinitionNode }) {
 }
 
 function EdgePanel({ edge }: { edge: DefinitionEdge }) {
-  const props = useFormProps("edge", edge.id);
   const nodes = nodesById(useDesigner(shownGraph));
   const ends = [edge.source, edge.target]
     .map((id) => nodes.get(id))
@@ -183,13 +152,7 @@ function EdgePanel({ edge }: { edge: DefinitionEdge }) {
   return (
     <Frame title={ends.join(" → ")} subtitle="Edge" tools={["add", "disable", "remove"]}>
       <LockHint />
-      <EdgeForm
-        {...props}
-        edge={edge}
-        onChange={(changed, field) =>
-          edit((graph) => replaceEdge(graph, changed), `edge ${edge.id} ${field}`)
-        }
-      />
+      <EdgeForm edge={edge} />
     </Frame>
   );
 }

@@ -1,7 +1,7 @@
 /** Asked when a change makes it unclear whether a step needs all its incoming edges. */
 
 import { useState } from "react";
-import { JoinChoice } from "../forms/JoinChoice";
+import { JoinChoice } from "../forms/parts";
 import { labelOf, nodesById, withData } from "../model/graph";
 import { activeEdgesInto } from "../model/joins";
 import { describeCondition, meaningOf } from "../model/links";

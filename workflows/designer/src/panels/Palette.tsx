@@ -1,9 +1,9 @@
 import { PanelLeftClose, PanelLeftOpen } from "lucide-react";
 import { useState } from "react";
+import { TypeIcon } from "../parts/badges";
 import { IconButton } from "../parts/buttons";
 import { matching } from "../parts/Chooser";
 import { moveFocus } from "../parts/Menu";
-import { TypeIcon } from "../parts/TypeIcon";
 import { SCOPE_MEANINGS, SCOPES } from "../parts/words";
 import { addStep, usualInsertion } from "../state/editing";
 import { useDesigner } from "../state/store";

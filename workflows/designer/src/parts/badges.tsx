@@ -1,7 +1,7 @@
 /** A status is a symbol and a word as well as a colour. */
 import { isError } from "../model/problems";
 import type { RunRow, Status, Step } from "../state/server";
-import type { Problem } from "../types";
+import type { NodeTypeInfo, Problem } from "../types";
 import { counted, timeTaken } from "./words";
 
 const TONES: Record<Status, string> = {
@@ -42,6 +42,20 @@ export function ProblemMark({ problems }: { problems: Problem[] }) {
   return (
     <span className={`badge np-problem-mark ${errors ? "bad" : "warning"}`} title={lines.join("\n")}>
       {errors ? counted(errors, "error") : counted(problems.length, "warning")}
+    </span>
+  );
+}
+
+// It holds every icon, so that a new node type or a plug-in can name any without a new bundle.
+const ICONS = new URL("icons.svg", import.meta.url).href;
+
+/** The type is undefined if this server does not have it. */
+export function TypeIcon({ type }: { type: NodeTypeInfo | undefined }) {
+  return (
+    <span className="np-type-icon" data-category={type?.category}>
+      <svg viewBox="0 0 24 24" aria-hidden="true">
+        <use href={`${ICONS}#${type?.icon ?? "box"}`} />
+      </svg>
     </span>
   );
 }

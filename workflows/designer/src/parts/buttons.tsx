@@ -1,4 +1,4 @@
-import type { LucideIcon } from "lucide-react";
+import { ChevronLeft, ChevronRight, ChevronsRight, type LucideIcon } from "lucide-react";
 import type { ComponentProps } from "react";
 import { type CommandName, commands, isPossible, keyOf } from "../commands";
 import { useDesigner } from "../state/store";
@@ -54,5 +54,29 @@ export function CommandButton({ name }: { name: CommandName }) {
       disabled={!possible}
       onClick={command.run}
     />
+  );
+}
+
+interface PagerProps {
+  page: number;
+  pages: number;
+  onTurn: (page: number) => void;
+}
+
+export function Pager({ page, pages, onTurn }: PagerProps) {
+  if (pages < 2) return null;
+  const turnTo = (other: number) => ({
+    disabled: other === page || other < 1 || other > pages,
+    onClick: () => onTurn(other),
+  });
+  return (
+    <div className="np-pager">
+      <IconButton icon={ChevronLeft} label="Previous page" {...turnTo(page - 1)} />
+      <span>
+        Page {page} of {pages}
+      </span>
+      <IconButton icon={ChevronRight} label="Next page" {...turnTo(page + 1)} />
+      <IconButton icon={ChevronsRight} label="Last page" {...turnTo(pages)} />
+    </div>
   );
 }

@@ -1,5 +1,5 @@
 /** Numbers and times as people read them. Times and durations match nodepilot/core/admin/display.py. */
-import { page } from "../state/server";
+import { page, type Step } from "../state/server";
 
 export const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -18,13 +18,7 @@ export function duration(exact: number): string {
 const exactly = (time: string) => Date.parse(time) + Number(/\.\d{3}(\d{3})/.exec(time)?.[1] ?? 0) / 1000;
 
 /** Empty until it has ended. */
-export function timeTaken({
-  startedAt,
-  completedAt,
-}: {
-  startedAt: string | null;
-  completedAt: string | null;
-}) {
+export function timeTaken({ startedAt, completedAt }: Pick<Step, "startedAt" | "completedAt">) {
   return startedAt && completedAt ? duration(exactly(completedAt) - exactly(startedAt)) : "";
 }
 

@@ -5,8 +5,8 @@ import { useState } from "react";
 import { Button } from "../parts/buttons";
 import { resume } from "../state/runs";
 import type { JsonObject } from "../types";
-import { type Overrides, valuesOf } from "./overrides";
 import { Variables } from "./Variables";
+import { type Overrides, valuesOf } from "./values";
 
 export function Debugger({ stepId, variables }: { stepId: string; variables: JsonObject }) {
   const [overrides, setOverrides] = useState<Overrides>(new Map());

@@ -1,18 +1,14 @@
 import { useState } from "react";
-import { entryOf } from "../model/entries";
-import { isObject, parseJson } from "../model/json";
-import { Pager } from "../parts/Pager";
-import { useAnswer } from "../parts/useAnswer";
+import { entryOf, readEntry } from "../model/entries";
+import { isObject } from "../model/json";
+import { Pager } from "../parts/buttons";
+import { useAnswer } from "../parts/fetching";
 import type { TextPage } from "../state/server";
 import type { Json } from "../types";
 
 function entriesOf(text: string): [string, Json][] | null {
-  try {
-    const value = parseJson(text);
-    return isObject(value) ? Object.entries(value) : null;
-  } catch {
-    return null;
-  }
+  const { value } = readEntry({ type: "json", text });
+  return isObject(value) ? Object.entries(value) : null;
 }
 
 /** Whatever is not text has its type beside it, so that 7 and "7" look different. */

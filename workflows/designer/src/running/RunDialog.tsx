@@ -1,11 +1,11 @@
 /** Asks for the inputs that the manual triggers declare. */
 import { useState } from "react";
 import { entryOf } from "../model/entries";
-import { Field } from "../parts/Field";
+import { Field, Select } from "../parts/inputs";
 import { FormModal } from "../parts/Modal";
 import { start } from "../state/runs";
 import type { Parameter, RunForm, RunOptions } from "../state/server";
-import { defaultText, readInputs } from "./inputs";
+import { defaultText, readInputs } from "./values";
 
 /** So that trying again takes one click. By type and name. Secrets are not remembered. */
 const lastEntered = new Map<string, string>();
@@ -34,15 +34,9 @@ function inputFor(parameter: Parameter, text: string, onText: (text: string) => 
   }
   // Without a default, an unticked box would say false for someone who has not looked at it.
   if (type === "boolean" || options.length) {
+    const texts = (type === "boolean" ? [true, false] : options).map((option) => entryOf(option).text);
     return (
-      <select {...common}>
-        {!fallback && <option value="">{required ? "Choose…" : "Not set"}</option>}
-        {(type === "boolean" ? [true, false] : options).map(entryOf).map((option) => (
-          <option key={option.text} value={option.text}>
-            {option.text}
-          </option>
-        ))}
-      </select>
+      <Select {...common} options={fallback ? texts : [["", required ? "Choose…" : "Not set"], ...texts]} />
     );
   }
   if (type === "json") {

@@ -1,7 +1,8 @@
 import { useEffect, useState } from "react";
 import { RunBadge } from "../parts/badges";
-import { Pager } from "../parts/Pager";
-import { useAnswer, useTicks } from "../parts/useAnswer";
+import { Pager } from "../parts/buttons";
+import { useAnswer, useTicks } from "../parts/fetching";
+import { Select } from "../parts/inputs";
 import { moment, timeTaken } from "../parts/words";
 import { openRun } from "../state/runs";
 import { page, type RunRow } from "../state/server";
@@ -46,19 +47,15 @@ export function RunList() {
   return (
     <aside className="np-palette np-runs" aria-label="Runs">
       <header>
-        <select
+        <Select
           aria-label="Which runs"
           value={status}
-          onChange={(event) => {
-            setStatus(event.target.value);
+          options={[["", "All runs"], "Failed", "Succeeded", "Running", "Paused", "Cancelled"]}
+          onChoose={(chosen) => {
+            setStatus(chosen);
             setNumber(1);
           }}
-        >
-          <option value="">All runs</option>
-          {["Failed", "Succeeded", "Running", "Paused", "Cancelled"].map((name) => (
-            <option key={name}>{name}</option>
-          ))}
-        </select>
+        />
       </header>
       <div className="np-scrolling">
         {error && <p className="np-message bad">{error}</p>}

@@ -1,7 +1,7 @@
 import { useState } from "react";
 import { StatusBadge, StepBadge } from "../parts/badges";
-import { Pager } from "../parts/Pager";
-import { useAnswer, useTicks } from "../parts/useAnswer";
+import { Pager } from "../parts/buttons";
+import { useAnswer, useTicks } from "../parts/fetching";
 import { counted, moment, timeTaken } from "../parts/words";
 import { isLive, page, type Status, type Step, stepPage, type TextPage } from "../state/server";
 import type { JsonObject } from "../types";

@@ -3,10 +3,10 @@
 import { FlaskConical } from "lucide-react";
 import { useState } from "react";
 import { messageOf, request } from "../api";
-import { bodyOf, EMPTY_GRAPH, graphAt, nodesById } from "../model/graph";
+import { bodyOf, nodeAt } from "../model/graph";
 import { variablesIn } from "../model/templates";
 import { Button } from "../parts/buttons";
-import { Field } from "../parts/Field";
+import { Field } from "../parts/inputs";
 import { moment } from "../parts/words";
 import { progressOf } from "../state/runs";
 import { isLive, runPage, type Step, WORKFLOW_API } from "../state/server";
@@ -14,10 +14,10 @@ import { state } from "../state/store";
 import { requireAllApplied } from "../state/unapplied";
 import { save } from "../state/workflow";
 import type { DefinitionNode, JsonObject } from "../types";
-import { type Overrides, valuesOf } from "./overrides";
 import { useRuns } from "./RunList";
 import { StepResult } from "./StepResult";
 import { Variables } from "./Variables";
+import { type Overrides, valuesOf } from "./values";
 
 interface Result {
   runId: string;
@@ -43,7 +43,7 @@ async function test(
 ): Promise<Result | null> {
   requireAllApplied();
   const { scope } = state;
-  const saved = nodesById(graphAt(state.saved.definition, scope) ?? EMPTY_GRAPH).get(node.id);
+  const saved = nodeAt(state.saved.definition, scope, node.id);
   const keys = ["targetMachineId", "credentialId"];
   const needsSaving =
     !saved || bodyOf(saved) !== bodyOf(node) || keys.some((key) => saved.data[key] !== node.data[key]);

@@ -1,8 +1,8 @@
 /** When each step ran. A bar is placed by CSS from two variables, so a poll redraws only the rows that changed. */
 import { type CSSProperties, memo } from "react";
-import { EMPTY_GRAPH, graphAt, labelOf, nodesById } from "../model/graph";
+import { labelAt } from "../model/graph";
 import { StepBadge } from "../parts/badges";
-import { useAnswer } from "../parts/useAnswer";
+import { useAnswer } from "../parts/fetching";
 import { timeTaken } from "../parts/words";
 import { goTo, openScope } from "../state/editing";
 import type { Step, TextPage } from "../state/server";
@@ -58,7 +58,7 @@ export function Timeline() {
   const watched = useDesigner((s) => s.watched);
   if (!watched) return null;
   const { run, definition, now } = watched;
-  const nodes = nodesById(graphAt(definition, run.scope ?? []) ?? EMPTY_GRAPH);
+  const labelOf = (step: Step) => labelAt(definition, run.scope ?? [], step.nodeId);
   const steps = [...watched.steps.values()].sort(
     (a, b) => startOf(a) - startOf(b) || a.position - b.position,
   );
@@ -67,10 +67,9 @@ export function Timeline() {
   return (
     <div className="np-timeline np-scrolling" style={{ "--span": span } as CSSProperties}>
       {run.errorMessage && <p className="np-message bad">{run.errorMessage}</p>}
-      {steps.map((step) => {
-        const node = nodes.get(step.nodeId);
-        return <Row key={step.nodeId} step={step} label={node ? labelOf(node) : step.nodeId} began={began} />;
-      })}
+      {steps.map((step) => (
+        <Row key={step.nodeId} step={step} label={labelOf(step)} began={began} />
+      ))}
       {!steps.length && <p className="np-nothing">No step has started.</p>}
       <div className="np-run-texts" key={run.id}>
         <RunText id={run.id} name="inputs" title="Parameters" />

@@ -3,9 +3,9 @@ import { Undo2 } from "lucide-react";
 import { useId, useState } from "react";
 import { type Entry, entryOf } from "../model/entries";
 import { IconButton } from "../parts/buttons";
-import { TypeSelect } from "../parts/TypeSelect";
+import { Select, TypeSelect } from "../parts/inputs";
 import type { JsonObject } from "../types";
-import { type Overrides, readOverride } from "./overrides";
+import { type Overrides, readOverride } from "./values";
 
 const MOST_SHOWN = 60;
 const MOST_WITHOUT_SEARCH = 8;
@@ -40,10 +40,7 @@ function Row({ name, original, override, onChange, placeholder }: RowProps) {
         <TypeSelect label={name} entry={entry} onChange={set} />
       </span>
       {entry.type === "boolean" ? (
-        <select {...input}>
-          <option>true</option>
-          <option>false</option>
-        </select>
+        <Select {...input} options={["true", "false"]} />
       ) : (
         <textarea
           {...input}

@@ -6,6 +6,7 @@ import {
   bodyOf,
   boxOf,
   EMPTY_GRAPH,
+  isSameScope,
   isStep,
   mapNodes,
   nodesById,
@@ -15,13 +16,13 @@ import {
   withBody,
 } from "../model/graph";
 import { addGroup, settleInGroups } from "../model/groups";
+import { readDefinition } from "../model/layout";
 import { connect, followFailureEdges, insertOnEdge } from "../model/links";
 import { freePlace, makeRoomAt, newNote, newStep, remove, STEP_PITCH } from "../model/nodes";
-import { readDefinition } from "../model/reading";
 import type { Definition, DefinitionNode, NodeTypeInfo } from "../types";
 import { say } from "./feedback";
 import { edit } from "./history";
-import { type Insertion, NO_SELECTION, selectedNode, shownGraph, state, update } from "./store";
+import { type Insertion, NO_SELECTION, selectedNode, shownGraph, shownNode, state, update } from "./store";
 
 export function select(nodes: Iterable<string>, edges: Iterable<string> = []): void {
   update({ selection: { nodes: new Set(nodes), edges: new Set(edges) } });
@@ -47,15 +48,13 @@ export function goTo(id: string): void {
 }
 
 export function openScope(scope: string[]): void {
-  if (scope.length !== state.scope.length || scope.some((id, depth) => id !== state.scope[depth])) {
-    update({ scope, selection: NO_SELECTION });
-  }
+  if (!isSameScope(scope, state.scope)) update({ scope, selection: NO_SELECTION });
 }
 
 export function openBody(id: string): void {
-  const loop = nodesById(shownGraph(state)).get(id);
+  const loop = shownNode(state, id);
   if (loop && !loop.data.config?.inline) replaceNode(withBody(loop, EMPTY_GRAPH));
-  if (bodyOf(nodesById(shownGraph(state)).get(id))) openScope([...state.scope, id]);
+  if (bodyOf(shownNode(state, id))) openScope([...state.scope, id]);
   else say("This loop has no body that can be shown.");
 }
 

@@ -1,7 +1,7 @@
 /** Starting a run, and following one on the canvas. */
 import { ApiError, request } from "../api";
 import { EMPTY_GRAPH } from "../model/graph";
-import { readDefinition } from "../model/reading";
+import { readDefinition } from "../model/layout";
 import type { Definition, JsonObject } from "../types";
 import { goTo } from "./editing";
 import { attempt, noteTrouble, report } from "./feedback";

@@ -1,7 +1,7 @@
 /** All that the designer knows. Components read it with `useDesigner`; the modules beside this one change it. */
 import { useSyncExternalStore } from "react";
 import type { Entry } from "../model/entries";
-import { EMPTY_GRAPH, graphAt, nodesById, type Point, typeOf } from "../model/graph";
+import { EMPTY_GRAPH, graphAt, isSameScope, nodesById, type Point, typeOf } from "../model/graph";
 import type { Outcome } from "../model/links";
 import type { Selection } from "../model/nodes";
 import { keyOf, type PlacedProblem } from "../model/problems";
@@ -172,17 +172,16 @@ export function shownGraph(s: State): Definition {
   return graphAt(shownDefinition(s), s.scope) ?? EMPTY_GRAPH;
 }
 
+export const shownNode = (s: State, id: string) => nodesById(shownGraph(s)).get(id);
+
 /** The watched run, if it ran the graph that is on the canvas. */
 export function shownRun(s: State): WatchedRun | null {
-  const scope = s.watched?.run.scope ?? [];
-  return scope.length === s.scope.length && scope.every((id, depth) => id === s.scope[depth])
-    ? s.watched
-    : null;
+  return isSameScope(s.watched?.run.scope ?? [], s.scope) ? s.watched : null;
 }
 
 export function selectedNode(s: State): DefinitionNode | undefined {
   const [id] = s.selection.nodes;
-  return id !== undefined && s.selection.nodes.size === 1 ? nodesById(shownGraph(s)).get(id) : undefined;
+  return id !== undefined && s.selection.nodes.size === 1 ? shownNode(s, id) : undefined;
 }
 
 export function isTrigger(s: State, node: DefinitionNode): boolean {

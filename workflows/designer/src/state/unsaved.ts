@@ -1,5 +1,5 @@
 /** Unsaved work is kept in the browser, so that the history holds only the versions that people saved. */
-import { readDefinition } from "../model/reading";
+import { readDefinition } from "../model/layout";
 import { say } from "./feedback";
 import { change } from "./history";
 import { page } from "./server";

@@ -1,7 +1,7 @@
 /** The server's validator sees the draft a moment after each change. */
 import { ApiError, request } from "../api";
 import { shapeOf, withLabels } from "../forms/shape";
-import { graphAt, nodesById, typeOf } from "../model/graph";
+import { nodeAt, typeOf } from "../model/graph";
 import { bySubject, type PlacedProblem, place } from "../model/problems";
 import type { Problem } from "../types";
 import { noteTrouble } from "./feedback";
@@ -11,8 +11,7 @@ import { state, update, whenChanged } from "./store";
 const PAUSE_MILLISECONDS = 400;
 
 function inFormWords(problem: PlacedProblem): PlacedProblem {
-  const graph = graphAt(state.draft.definition, problem.scope);
-  const node = graph && nodesById(graph).get(problem.node ?? "");
+  const node = nodeAt(state.draft.definition, problem.scope, problem.node ?? "");
   const type = node && problem.code === "invalid-config" && state.types[typeOf(node)];
   return type ? { ...problem, message: withLabels(problem.message, shapeOf(type.schema)) } : problem;
 }
@@ -25,7 +24,7 @@ async function validate(): Promise<void> {
   } catch (error) {
     if (noteTrouble(error) || !(error instanceof ApiError)) return;
     found = [
-      { level: "broken", code: "unchecked", message: error.detail, node: null, edge: null, field: null },
+      { level: "broken", code: "unchecked", message: error.message, node: null, edge: null, field: null },
     ];
   }
   if (definition !== state.draft.definition) return;

@@ -1,6 +1,8 @@
 /** Loading, locking, saving and publishing. */
 import { ApiError, request } from "../api";
-import { readDefinition } from "../model/reading";
+import { asText } from "../model/json";
+import { readDefinition } from "../model/layout";
+import type { JsonObject, NodeTypeInfo } from "../types";
 import { attempt, noteTrouble, say } from "./feedback";
 import { DESIGNER_API, WORKFLOW_API, type Workflow } from "./server";
 import { holdsLock, isDirty, state, update } from "./store";
@@ -129,4 +131,20 @@ async function publishAsItIs(): Promise<void> {
   const { version } = await request<Workflow>("GET", DESIGNER_API);
   if (version !== state.basedOn) throw new Error(`Version ${version} was saved meanwhile. Look at it first.`);
   await post("publish");
+}
+
+interface CatalogEntry extends Pick<NodeTypeInfo, "type" | "category" | "scope" | "description"> {
+  outputParameters: { name: string; description: string; type: string }[];
+  configSchema: JsonObject;
+}
+
+export async function loadNodeTypes(): Promise<Record<string, NodeTypeInfo>> {
+  const entries = await request<CatalogEntry[]>("GET", "/api/activity-catalog");
+  return Object.fromEntries(
+    entries.map(({ type, category, scope, description, outputParameters, configSchema: schema }) => {
+      const outputs = Object.fromEntries(outputParameters.map(({ name, ...about }) => [name, about]));
+      const [title, icon] = [asText(schema.title), asText(schema["x-icon"])];
+      return [type, { type, title, icon, category, scope, description, outputs, schema }];
+    }),
+  );
 }

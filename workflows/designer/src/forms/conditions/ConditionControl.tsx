@@ -2,10 +2,11 @@
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { asList, asObject, isBlank, sameText, type Value, withKey } from "../../model/json";
+import { Select } from "../../parts/inputs";
 import type { Json, JsonObject } from "../../types";
 import { type Change, type ControlProps, useForm } from "../context";
-import { JsonControl } from "../fields/JsonControl";
 import { useRowFocus, useRowKeys } from "../fields/rows";
+import { JsonControl } from "../fields/typed";
 import { optionOf, TextInput } from "../inputs/TextInput";
 import { Problems } from "../Problems";
 import { AddButton, IconButton } from "../parts";
@@ -47,18 +48,13 @@ function Comparison({ part, path, onChange, actions }: Drawn) {
         {actions}
       </div>
       <div className="form-row">
-        <select
+        <Select
           aria-label="Operator"
           value={operator}
           disabled={readOnly}
-          onChange={({ target }) => setOperator(target.value)}
-        >
-          {Object.entries({ ...tree.BINARY, ...tree.UNARY }).map(([op, words]) => (
-            <option key={op} value={op}>
-              {words}
-            </option>
-          ))}
-        </select>
+          options={Object.entries({ ...tree.BINARY, ...tree.UNARY })}
+          onChoose={setOperator}
+        />
         {operator in tree.BINARY && (
           <TextInput {...side("right", "Compared with")} placeholder="Text or {{…}}" />
         )}

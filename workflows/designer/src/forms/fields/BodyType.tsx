@@ -1,5 +1,6 @@
 import { useId } from "react";
 import type { Value } from "../../model/json";
+import { Select } from "../../parts/inputs";
 import { useForm } from "../context";
 import { areEditable, contentTypeOf, withContentType } from "../headers";
 
@@ -19,18 +20,13 @@ export function BodyType({ headers, onChange }: { headers: Value; onChange: (hea
       <label className="form-label" htmlFor={id}>
         Send the body as
       </label>
-      <select
+      <Select
         id={id}
         value={current}
         disabled={readOnly}
-        onChange={({ target }) => onChange(withContentType(headers, target.value))}
-      >
-        {[...new Set([...TYPES.keys(), current])].map((type) => (
-          <option key={type} value={type}>
-            {TYPES.get(type) ?? type}
-          </option>
-        ))}
-      </select>
+        options={TYPES.has(current) ? [...TYPES] : [...TYPES, current]}
+        onChoose={(type) => onChange(withContentType(headers, type))}
+      />
     </div>
   );
 }

@@ -1,8 +1,8 @@
 import { useEffect, useState } from "react";
 import { asText, hasTemplate } from "../../model/json";
+import { useFetched } from "../../parts/fetching";
 import { momentInZone } from "../../parts/words";
 import type { ControlProps } from "../context";
-import { useFetched } from "../fetched";
 import { TextInput } from "../inputs/TextInput";
 import { textProps } from "./scalars";
 

@@ -12,15 +12,14 @@ import { IconButton, Prose } from "../parts";
 import { fits, type Shape } from "../shape";
 import { BodyControl } from "./BodyControl";
 import { CronControl } from "./CronControl";
-import { JsonControl } from "./JsonControl";
 import { ListControl } from "./ListControl";
 import { isNestedStep, LookupControl } from "./LookupControl";
 import { MapControl } from "./MapControl";
 import { ObjectControl } from "./ObjectControl";
 import { Picker } from "./Picker";
 import { ChoiceControl, SecretControl, SwitchControl, TextControl } from "./scalars";
+import { JsonControl, ValueControl } from "./typed";
 import { UnionField } from "./UnionField";
-import { ValueControl } from "./ValueControl";
 
 type Control = ComponentType<ControlProps>;
 export type Props = FieldProps & { actions?: ReactNode };

@@ -1,4 +1,6 @@
 import { asObject, asText, isBlank } from "../../model/json";
+import { Select } from "../../parts/inputs";
+import { state } from "../../state/store";
 import { type ControlProps, useForm } from "../context";
 import { Problems } from "../Problems";
 import { Prose } from "../parts";
@@ -15,7 +17,8 @@ export function isNestedStep(shape: Shape): boolean {
 /** `{activityType, config}`: a step within a step, with the form of the chosen type. */
 export function LookupControl(props: ControlProps) {
   const { value, path, label, onChange } = props;
-  const { readOnly, types } = useForm();
+  const { readOnly } = useForm();
+  const { types } = state;
   const step = asObject(value);
   const name = asText(step.activityType);
   const offered = useChoices("lookupType").data?.map((choice) => choice.value) ?? [];
@@ -30,21 +33,18 @@ export function LookupControl(props: ControlProps) {
   return (
     <div className="form-stack">
       <div className="form-field">
-        <select
+        <Select
           aria-label={`${label} type`}
           value={name}
           disabled={readOnly}
-          onChange={({ target }) =>
-            onChange(target.value ? { ...step, activityType: target.value, config: {} } : undefined, path)
+          options={[...new Set(["", ...offered, name])].map((each) => [
+            each,
+            types[each]?.title ?? (each || "None"),
+          ])}
+          onChoose={(chosen) =>
+            onChange(chosen ? { ...step, activityType: chosen, config: {} } : undefined, path)
           }
-        >
-          <option value="">None</option>
-          {[...new Set([...offered, name])].filter(Boolean).map((each) => (
-            <option key={each} value={each}>
-              {types[each]?.title ?? each}
-            </option>
-          ))}
-        </select>
+        />
         <Problems path={path} except={shape ? ["config", ...others].map((key) => `${path}.${key}`) : []} />
         <Prose text={type?.description ?? ""} />
       </div>

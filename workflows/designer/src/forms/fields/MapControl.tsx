@@ -1,10 +1,9 @@
 import { X } from "lucide-react";
 import { asObject, parseJson, sameText } from "../../model/json";
+import { useFetched } from "../../parts/fetching";
 import type { Json } from "../../types";
 import { type ControlProps, useForm } from "../context";
-import { useFetched } from "../fetched";
-import { useDraft } from "../inputs/draft";
-import { useHeld } from "../inputs/entry";
+import { useDraft, useHeld } from "../inputs/entry";
 import { Problems } from "../Problems";
 import { AddButton, IconButton } from "../parts";
 import { ANYTHING } from "../shape";

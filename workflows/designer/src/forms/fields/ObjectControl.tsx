@@ -5,9 +5,16 @@ import type { JsonObject, Problem } from "../../types";
 import { type FieldProps, useForm } from "../context";
 import { Problems, problemsWithin } from "../Problems";
 import { IconButton } from "../parts";
-import { ANYTHING, isRequired, isUsed, type Property, type Shape, withLabels } from "../shape";
-import { shapeBeside } from "../siblings";
-import { capitalized } from "../words";
+import {
+  ANYTHING,
+  capitalized,
+  isRequired,
+  isUsed,
+  type Property,
+  type Shape,
+  shapeBeside,
+  withLabels,
+} from "../shape";
 import { BodyType } from "./BodyType";
 import { Field } from "./Field";
 

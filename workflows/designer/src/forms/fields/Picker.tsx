@@ -1,12 +1,11 @@
 import { ExternalLink } from "lucide-react";
 import { asText, hasTemplate, sameText } from "../../model/json";
+import { useFetched } from "../../parts/fetching";
 import { type ControlProps, useForm } from "../context";
-import { useFetched } from "../fetched";
-import { useDraft } from "../inputs/draft";
+import { useDraft } from "../inputs/entry";
 import type { Option } from "../inputs/OptionList";
 import { TextInput } from "../inputs/TextInput";
-import { choiceLabel } from "../shape";
-import { singular } from "../words";
+import { choiceLabel, singular } from "../shape";
 import { textProps } from "./scalars";
 
 const UNRESOLVED = "00000000-0000-0000-0000-000000000000";

@@ -1,6 +1,7 @@
 import { useState } from "react";
 import { readEntry } from "../../model/entries";
 import { isBlank, type Value } from "../../model/json";
+import { Select } from "../../parts/inputs";
 import { setUnapplied } from "../../state/unapplied";
 import { useForm } from "../context";
 import { useUnapplied } from "../inputs/entry";
@@ -52,19 +53,14 @@ export function UnionField(props: Props) {
   }
 
   const kinds = fitting.length > 0 && (
-    <select
+    <Select
       className="form-small"
       aria-label={`Form of ${label}`}
       value={variant.kind}
       disabled={readOnly}
+      options={shape.variants.map(({ kind }) => [kind, KIND_NAMES[kind] ?? ""])}
       onChange={({ target }) => switchTo(shape.variants[target.selectedIndex] ?? variant)}
-    >
-      {shape.variants.map(({ kind }) => (
-        <option key={kind} value={kind}>
-          {KIND_NAMES[kind]}
-        </option>
-      ))}
-    </select>
+    />
   );
   return (
     <div className="form-field">

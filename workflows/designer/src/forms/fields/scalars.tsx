@@ -3,6 +3,7 @@ import { Eye, EyeOff } from "lucide-react";
 import { useState } from "react";
 import { readEntry } from "../../model/entries";
 import { asBoolean, asText, isBlank, isListOrObject, isNumber, sameText, type Value } from "../../model/json";
+import { Select } from "../../parts/inputs";
 import { type ControlProps, useForm } from "../context";
 import { CodeEditor } from "../inputs/CodeEditor";
 import { TextInput, type TextInputProps } from "../inputs/TextInput";
@@ -94,26 +95,21 @@ export function ChoiceControl({ shape, value, path, labelling, required, bare, o
   const shown = isBlank(value) ? shape.default : value;
   const chosen = shape.choices.find((choice) => sameText(choice, shown));
   const mayBeEmpty = isBlank(shape.default) && !required && !bare;
+  const options = shape.choices.map((choice): [string, string] => [
+    asText(choice),
+    (shape.widget === "inputDefault" ? asText(choice) : choiceLabel(shape, choice)) || "Not set",
+  ]);
+  if ((chosen === undefined || mayBeEmpty) && !shape.choices.includes("")) {
+    options.unshift(["", mayBeEmpty ? "Not set" : "Choose…"]);
+  }
+  const choiceOf = (text: string) => shape.choices.find((choice) => asText(choice) === text);
   return (
-    <select
+    <Select
       {...labelling}
       value={asText(chosen)}
       disabled={useForm().readOnly}
-      onChange={({ target }) =>
-        onChange(
-          shape.choices.find((choice) => asText(choice) === target.value),
-          path,
-        )
-      }
-    >
-      {(chosen === undefined || mayBeEmpty) && !shape.choices.includes("") && (
-        <option value="">{mayBeEmpty ? "Not set" : "Choose…"}</option>
-      )}
-      {shape.choices.map((choice) => (
-        <option key={asText(choice)} value={asText(choice)}>
-          {(shape.widget === "inputDefault" ? asText(choice) : choiceLabel(shape, choice)) || "Not set"}
-        </option>
-      ))}
-    </select>
+      options={options}
+      onChoose={(text) => onChange(choiceOf(text), path)}
+    />
   );
 }

@@ -1,10 +1,10 @@
-import { useEffect } from "react";
+import { useEffect, useState } from "react";
 import { type Entry, readEntry } from "../../model/entries";
+import type { Value } from "../../model/json";
 import { useDesigner } from "../../state/store";
 import { markShown, setUnapplied } from "../../state/unapplied";
 import { type FieldProps, useForm } from "../context";
 import { isWithin } from "../Problems";
-import { useDraft } from "./draft";
 
 export function useUnapplied(path: string) {
   const { subject } = useForm();
@@ -66,4 +66,14 @@ export function useEntry({ value, path, label, onChange }: FieldProps) {
     </p>
   );
   return { entry: unapplied?.entry ?? draft, enter, note };
+}
+
+/**
+ * What someone typed, where the stored value cannot give it back: half a JSON text, a name for an id.
+ * It lapses when the value changes from elsewhere, as by undo.
+ */
+export function useDraft<T>(value: Value): [T | undefined, (draft: T | undefined, stored?: Value) => void] {
+  const [held, hold] = useState<{ draft: T | undefined; stored: string | undefined }>();
+  const draft = held?.stored === JSON.stringify(value) ? held?.draft : undefined;
+  return [draft, (draft, stored) => hold({ draft, stored: JSON.stringify(stored) })];
 }

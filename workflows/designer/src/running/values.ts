@@ -1,5 +1,5 @@
-/** Between the fields of the run form, which hold text, and a run's typed inputs. */
-import { entryOf, readEntry } from "../model/entries";
+/** From the text that someone enters to a run's typed values: its inputs, and overrides of its variables. */
+import { type Entry, entryOf, type Reading, readEntry } from "../model/entries";
 import type { Parameter } from "../state/server";
 import type { Json, JsonObject } from "../types";
 
@@ -28,4 +28,27 @@ export function readInputs(
     ),
     refusals: new Map(readings.flatMap(({ name, error }) => (error ? [[name, error]] : []))),
   };
+}
+
+export type Overrides = ReadonlyMap<string, Entry>;
+
+/** What the server shows in the place of a secret, and of the rest of a long value. */
+const STAND_INS = ["***", "…(cut for display; "];
+
+export function readOverride(override: Entry, shown: Entry): Reading {
+  if (STAND_INS.some((mark) => shown.text.includes(mark) && override.text.includes(mark))) {
+    return {
+      error: "A part of it is masked or cut, and would reach the run like that. Enter the whole value.",
+    };
+  }
+  return readEntry(override);
+}
+
+/** Null while one of them cannot be used. */
+export function valuesOf(overrides: Overrides, shown: JsonObject): JsonObject | null {
+  const values = [...overrides].map(([name, entry]) => [
+    name,
+    readOverride(entry, entryOf(shown[name] ?? "")).value,
+  ]);
+  return values.some(([, value]) => value === undefined) ? null : Object.fromEntries(values);
 }

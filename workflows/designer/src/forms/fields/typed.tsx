@@ -1,6 +1,7 @@
+/** The controls whose text must be read as a type. */
 import { entryOf } from "../../model/entries";
 import { templatePattern } from "../../model/templates";
-import { TypeSelect } from "../../parts/TypeSelect";
+import { Select, TypeSelect } from "../../parts/inputs";
 import { type ControlProps, useForm } from "../context";
 import { CodeEditor } from "../inputs/CodeEditor";
 import { useEntry } from "../inputs/entry";
@@ -35,18 +36,34 @@ export function ValueControl(props: ControlProps) {
         )}
         {type === "json" && <CodeEditor {...input} language="json" label={label} />}
         {type === "boolean" && (
-          <select
+          <Select
             {...labelling}
             value={text}
             disabled={readOnly}
-            onChange={({ target }) => input.onText(target.value)}
-          >
-            <option>true</option>
-            <option>false</option>
-          </select>
+            options={["true", "false"]}
+            onChoose={input.onText}
+          />
         )}
       </div>
       {note}
     </>
+  );
+}
+
+/** Any value as JSON. */
+export function JsonControl(props: ControlProps) {
+  const { shape, value, label, labelling } = props;
+  const { entry, enter, note } = useEntry(props);
+  return (
+    <CodeEditor
+      language="json"
+      label={label}
+      labelling={note ? { ...labelling, "aria-invalid": true } : labelling}
+      text={entry?.text ?? JSON.stringify(value, null, 2) ?? ""}
+      takesTemplates={shape.takesTemplates}
+      onText={(text) => enter({ type: "json", text }, true)}
+    >
+      {note}
+    </CodeEditor>
   );
 }
