@@ -7,8 +7,8 @@ from uuid import UUID
 from django.utils import timezone
 
 from executions.alerts.durations import in_words
-from executions.links import page_url
 from executions.models.alerts import AlertDelivery, AlertIncident, AlertRule
+from executions.wording import page_url
 from nodepilot.core.times import iso_utc
 from workflows.definition.problems import shorten
 

@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q
 
 from executions.activities.contract import Activity, Done
-from executions.engine.step_state import StepState, from_row, shown_input
+from executions.engine.step_state import StepState, from_row, shown_value
 from executions.masking.results import secrets_of
 from executions.models import Execution, Step
 from executions.states import Status
@@ -43,7 +43,7 @@ def kept_result(
 ) -> Done | None:
     """None if the step should run again: it changes nothing, and what it looks at may be different now."""
     assert step.input is not None
-    same_input = redactor.mask_json(parse(row.input_json or "{}")) == shown_input(step.input, redactor)
+    same_input = redactor.mask_json(parse(row.input_json or "{}")) == shown_value(step.input.config, redactor)
     if activity.reads_only(step.config) and (activity.category == "controlFlow" or not same_input):
         return None
     result = from_row(row, step.node, secrets).result

@@ -9,7 +9,6 @@ from functools import partial
 
 from executions.engine import hooks
 from executions.engine.attempts import Attempts
-from executions.engine.edges import Edges, UndecidedEdge
 from executions.engine.entry import StopCause
 from executions.engine.planner import Decisions, Planner
 from executions.engine.run_state import THE_RUN, Action, Host, RunState
@@ -21,12 +20,45 @@ from executions.masking.sealing import recover
 from executions.models import Execution, Signal
 from executions.states import LIVE, UNDER_WAY, Ending, RunOutcome, Status
 from executions.wording import seconds_text
-from workflows.definition import firing
+from workflows.definition import conditions, firing
+from workflows.definition.bus import DataBus
+from workflows.definition.evaluation import Evaluation, Mask
+from workflows.definition.graph import Edge
 from workflows.definition.parameters import InvalidInputs, declared_parameters, supplied_inputs
 
 logger = logging.getLogger(__name__)
 
 NO_TRIGGER = "The workflow has no enabled trigger, so there is nothing to start from."
+
+
+class UndecidedEdge(Exception):
+    """Fails the run."""
+
+
+class EdgeConditions:
+    """Evaluates the conditions on a run's edges, as the planner asks for them."""
+
+    def __init__(self, bus: DataBus, mask: Mask) -> None:
+        self._bus, self._mask = bus, mask
+        self._closed: dict[Edge, Evaluation] = {}
+
+    def holds(self, edge: Edge) -> bool | None:
+        graph = self._bus.graph
+        try:
+            if (condition := conditions.edge_condition(edge, graph)) is None:
+                return True
+            evaluation = Evaluation(self._bus, graph.nodes[edge.target], self._mask)
+            verdict = evaluation.holds(condition)
+        except conditions.InvalidCondition as error:
+            ends = f"{graph.nodes[edge.source].id} -> {graph.nodes[edge.target].id}"
+            raise UndecidedEdge(f"Edge '{edge.id}' ({ends}) has an invalid condition: {error}") from None
+        if not verdict:
+            self._closed[edge] = evaluation
+        return verdict
+
+    def compared(self, edge: Edge) -> str:
+        """For an edge that was found closed."""
+        return self._closed[edge].describe()
 
 
 class Run:
@@ -48,7 +80,7 @@ class Run:
         self._unsettled = sum(step.status in LIVE for step in state.steps)
         is_debug = execution.mode == Execution.Mode.DEBUG
         self._breakpoints = hooks.breakpoints_of(state, debugging) if is_debug else None
-        edges = Edges(state.bus, state.mask_operand)
+        edges = EdgeConditions(state.bus, state.mask_operand)
         known = {step.node.index: step.status for step in state.steps}
         self._planner = Planner(claimed.graph, edges.holds, known, edges.compared)
 

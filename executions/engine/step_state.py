@@ -156,7 +156,7 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str,
         row["target"] = shown(step.input.target, redactor, found)
         if step.machine:
             row["target"], row["machine_id"] = step.machine
-        row["input_json"] = compact(shown_input(step.input, redactor, found))
+        row["input_json"] = compact(shown_value(step.input.config, redactor, found))
         if step.phase is Phase.WAITING:
             row["sealed_input"] = seal_with(vars(step.input), found)
     if step.phase is Phase.WAITING:
@@ -248,10 +248,6 @@ def readable_result(row: Step, redactor: Redactor) -> StepResult:
     return masked_result(result, stored_sensitive(row), FieldRedactor(secrets, [redactor]))
 
 
-def shown_input(step_input: StepInput, redactor: Redactor, found: set[str] | None = None) -> Json:
-    return _cut_strings(redactor.mask_json(step_input.config, found))
-
-
 def shown(text: str, redactor: Redactor, found: set[str] | None = None) -> str:
     """Masked first, so that cutting cannot leave half a secret."""
     return storable(_cut(redactor.mask(text, found))) if text else ""
@@ -270,8 +266,8 @@ def is_cut(value: Json) -> bool:
     return isinstance(value, str) and value.startswith("…(cut for display; ", MOST_SHOWN_CHARACTERS)
 
 
-def shown_value(value: Json, redactor: Redactor) -> Json:
-    return _cut_strings(redactor.mask_json(value))
+def shown_value(value: Json, redactor: Redactor, found: set[str] | None = None) -> Json:
+    return _cut_strings(redactor.mask_json(value, found))
 
 
 def _cut_strings(value: Json) -> Json:

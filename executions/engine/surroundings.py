@@ -6,12 +6,12 @@ from functools import lru_cache
 from uuid import UUID
 
 from executions.engine.step_state import stored_result
-from executions.links import page_url
 from executions.masking.family import Secrets
 from executions.masking.results import secret_overrides
 from executions.masking.sealing import recover, secret_inputs
 from executions.models import Execution
 from executions.states import WITH_RESULT
+from executions.wording import page_url
 from nodepilot.core.crypto import seal, unseal
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType

@@ -7,7 +7,7 @@ from django.db.models import Case, Exists, F, OuterRef, Q, Value, When
 from django.utils import timezone
 
 from executions.models.runs import Execution, Step
-from executions.states import LIVE, UNDER_WAY, Status
+from executions.states import LIVE, Status
 from nodepilot.core.fields import SafeTextField
 
 
@@ -15,7 +15,7 @@ class AgentRunQuerySet(models.QuerySet["AgentRun"]):
     def with_shown_status(self) -> "AgentRunQuerySet":
         """A crash, or a cancel during a wait, ends a step without a word to its journal."""
         ended = Step.objects.filter(execution=OuterRef("execution"), position=OuterRef("position")).exclude(
-            status__in=[Status.PENDING, *UNDER_WAY]
+            status__in=LIVE
         )
         return self.annotate(
             derived_status=Case(

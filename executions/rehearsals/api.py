@@ -8,7 +8,9 @@ from rest_framework.response import Response
 
 from executions.api.inputs import NamedValues
 from executions.rehearsals import verbs
+from executions.rehearsals.report import Rehearsal, RehearsedStep, Report
 from executions.rehearsals.scenario import read_scenarios
+from nodepilot.core.api.fields import TextOrNull
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
 from nodepilot.core.api.views import ViewSet, route
 from workflows.api.access import workflow_for
@@ -26,33 +28,33 @@ class RehearseBody(Input):
     )
 
 
-class RehearsedStepSerializer(serializers.Serializer[None]):
+class RehearsedStepSerializer(serializers.Serializer[RehearsedStep]):
     place = serializers.CharField()
-    name = serializers.CharField()
+    name = serializers.CharField(source="label")
     statuses = serializers.ListField(child=serializers.CharField())
     detail = serializers.CharField()
 
 
-class RehearsalSerializer(serializers.Serializer[None]):
+class RehearsalSerializer(serializers.Serializer[Rehearsal]):
     name = serializers.CharField()
     passed = serializers.BooleanField()
-    outcome = serializers.CharField(allow_null=True)
-    errorMessage = serializers.CharField(allow_null=True)
-    endsAt = serializers.ListField(child=serializers.CharField())
-    neverReached = serializers.ListField(child=serializers.CharField())
-    brokenTemplates = serializers.ListField(child=serializers.CharField())
-    unmetExpectations = serializers.ListField(child=serializers.CharField())
-    returnData = serializers.DictField(child=serializers.CharField(), allow_null=True)
-    result = NamedValues(allow_null=True, help_text="The return data, typed.")
-    notRun = serializers.CharField(allow_null=True)
+    outcome = TextOrNull()
+    errorMessage = TextOrNull(source="message")
+    endsAt = serializers.ListField(child=serializers.CharField(), source="ends_at")
+    neverReached = serializers.ListField(child=serializers.CharField(), source="places_never_reached")
+    brokenTemplates = serializers.ListField(child=serializers.CharField(), source="broken_templates")
+    unmetExpectations = serializers.ListField(child=serializers.CharField(), source="unmet")
+    returnData = serializers.DictField(child=serializers.CharField(), source="return_texts", allow_null=True)
+    result = NamedValues(source="return_data", allow_null=True, help_text="The return data, typed.")
+    notRun = TextOrNull(source="not_run")
     steps = RehearsedStepSerializer(many=True)
 
 
-class RehearsalsSerializer(serializers.Serializer[None]):
+class RehearsalsSerializer(serializers.Serializer[Report]):
     workflow = serializers.CharField()
     failed = serializers.IntegerField()
-    madeUp = serializers.ListField(child=serializers.CharField())
-    scenarios = RehearsalSerializer(many=True)
+    madeUp = serializers.ListField(child=serializers.CharField(), source="made_up")
+    scenarios = RehearsalSerializer(many=True, source="rehearsals")
 
 
 class Rehearsals(ViewSet[Workflow]):
@@ -61,4 +63,4 @@ class Rehearsals(ViewSet[Workflow]):
         workflow = workflow_for(request, id, Level.EDIT, "rehearse this workflow")
         given = RehearseBody.from_body(request, LARGE_BODY_BYTES)["scenarios"]
         scenarios = None if given is None else read_scenarios(compact(given))
-        return Response(verbs.rehearse_latest(self.user, workflow, scenarios).as_json())
+        return Response(RehearsalsSerializer(verbs.rehearse_latest(self.user, workflow, scenarios)).data)

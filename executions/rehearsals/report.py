@@ -1,4 +1,4 @@
-"""What a rehearsal showed, and the same as text, JSON and JUnit XML."""
+"""What a rehearsal showed, and the same as text and JUnit XML."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -43,8 +43,20 @@ class Rehearsal:
         return [*self.broken_templates, *self.unmet]
 
     @property
+    def passed(self) -> bool:
+        return not (self.faults or self.not_run)
+
+    @property
     def never_reached(self) -> list[RehearsedStep]:
         return [step for step in self.steps if not step.was_reached]
+
+    @property
+    def places_never_reached(self) -> list[str]:
+        return [step.place for step in self.never_reached]
+
+    @property
+    def return_texts(self) -> Json:
+        return self.return_data and {key: to_text(value) for key, value in self.return_data.items()}
 
     def lines(self) -> Iterator[str]:
         if self.not_run:
@@ -72,40 +84,6 @@ class Report:
     @property
     def left_out(self) -> int:
         return sum(bool(each.not_run) for each in self.rehearsals)
-
-    def as_json(self) -> Json:
-        rehearsals = [
-            {
-                "name": each.name,
-                "passed": not (each.faults or each.not_run),
-                "outcome": each.outcome or None,
-                "errorMessage": each.message or None,
-                "endsAt": list(each.ends_at),
-                "neverReached": [step.place for step in each.never_reached],
-                "brokenTemplates": list(each.broken_templates),
-                "unmetExpectations": list(each.unmet),
-                "returnData": each.return_data
-                and {key: to_text(value) for key, value in each.return_data.items()},
-                "result": each.return_data,
-                "notRun": each.not_run or None,
-                "steps": [
-                    {
-                        "place": step.place,
-                        "name": step.label,
-                        "statuses": list(step.statuses),
-                        "detail": step.detail,
-                    }
-                    for step in each.steps
-                ],
-            }
-            for each in self.rehearsals
-        ]
-        return {
-            "workflow": self.workflow,
-            "failed": self.failed,
-            "madeUp": self.made_up,
-            "scenarios": rehearsals,
-        }
 
     def as_junit(self) -> bytes:
         counts = {

@@ -15,9 +15,9 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from executions.designer.api.steps import masked_result
-from executions.links import page_url
 from executions.models import Execution, Step
 from executions.states import LIVE, WITH_RESULT, Status
+from executions.wording import page_url
 from nodepilot.core.api.fields import Choice, iso_utc
 from nodepilot.core.api.views import ViewSet, route
 from nodepilot.core.redaction import Redactor

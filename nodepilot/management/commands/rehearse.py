@@ -4,6 +4,7 @@ from typing import Any
 
 from django.core.management.base import CommandParser
 
+from executions.rehearsals.api import RehearsalsSerializer
 from executions.rehearsals.rehearsing import rehearse
 from executions.rehearsals.report import Report
 from executions.rehearsals.scenario import MOST_BYTES, Scenario, read_scenarios
@@ -53,7 +54,7 @@ class Command(NodePilotCommand):
             _add_calendar(pair)
         report = rehearse(name, graph, scenarios, automatic=not options["no_automatic"])
         if options["json"]:
-            self.stdout.write(in_ascii(report.as_json()))
+            self.stdout.write(in_ascii(RehearsalsSerializer(report).data))
         else:
             self._print(report)
         if path := options["junit"]:

@@ -242,7 +242,7 @@ def test_in_a_rehearsal_a_wait_without_a_time_ends_without_its_event(monkeypatch
 
     report = rehearse("Test", publish(chain(act("a"))).latest.graph)
 
-    assert "No answer." in str(report.as_json())
+    assert "No answer." in str(report)
     assert not Event.objects.exists()
 
 
