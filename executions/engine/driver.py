@@ -6,7 +6,6 @@ the store's thread commits whatever has changed in the meantime as one group.
 
 import logging
 import queue
-import threading
 import time
 import traceback
 from collections import defaultdict
@@ -87,18 +86,14 @@ class Driver:
     def drive(self) -> None:
         """The identity must have taken its lease."""
         self._store = Store(self._identity, lambda: self._events.put(self._lose_lease))
-        done = threading.Event()
-        listener = threading.Thread(target=doorbell.listen, args=(self._ring, done), daemon=True)
-        listener.start()
-        try:
-            while not self._is_done:
-                self._handle_events(self._do_what_is_due())
-        finally:
-            done.set()
-            for run in self._runs.values():
-                run.drop()
-            self._store.close()
-            listener.join(timeout=1)
+        with doorbell.listening(self._ring):
+            try:
+                while not self._is_done:
+                    self._handle_events(self._do_what_is_due())
+            finally:
+                for run in self._runs.values():
+                    run.drop()
+                self._store.close()
 
     def check_for_stop(self) -> None:
         """Ask `should_stop` now, not at the next tick. Safe to call from any thread."""

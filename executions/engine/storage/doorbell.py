@@ -1,8 +1,10 @@
 """Tells drivers that the database has news. A missed ring only costs time: drivers also look each second."""
 
 import selectors
+import socket
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 import psycopg
 from django.db import Error, connection
@@ -10,7 +12,6 @@ from django.db import Error, connection
 _CHANNEL = "nodepilot"
 _BUSIEST_POLL_SECONDS = 0.005
 _IDLE_POLL_SECONDS = 0.1
-_STOP_CHECK_SECONDS = 0.2
 
 
 def ring() -> None:
@@ -20,18 +21,37 @@ def ring() -> None:
             cursor.execute(f"NOTIFY {_CHANNEL}")
 
 
-def listen(on_ring: Callable[[], None], done: threading.Event) -> None:
-    """Runs on a thread of its own until `done` is set."""
-    while not done.is_set():
-        try:
-            (_listen_to_postgresql if connection.vendor == "postgresql" else _watch_sqlite)(on_ring, done)
-        except (Error, psycopg.Error):
-            done.wait(1)
-        finally:
-            connection.close()
+@contextmanager
+def listening(on_ring: Callable[[], None]) -> Iterator[threading.Thread]:
+    """Calls `on_ring` from a thread of its own, for as long as the block lasts."""
+    done = threading.Event()
+    # A selector cannot wait for an Event.
+    done_reader, done_writer = socket.socketpair()
+    thread = threading.Thread(target=_listen, args=(on_ring, done, done_reader), daemon=True)
+    thread.start()
+    try:
+        yield thread
+    finally:
+        done.set()
+        done_writer.close()
+        thread.join(timeout=1)
 
 
-def _listen_to_postgresql(on_ring: Callable[[], None], done: threading.Event) -> None:
+def _listen(on_ring: Callable[[], None], done: threading.Event, done_reader: socket.socket) -> None:
+    with done_reader:
+        while not done.is_set():
+            try:
+                if connection.vendor == "postgresql":
+                    _listen_to_postgresql(on_ring, done_reader)
+                else:
+                    _watch_sqlite(on_ring, done)
+            except (Error, psycopg.Error):
+                done.wait(1)
+            finally:
+                connection.close()
+
+
+def _listen_to_postgresql(on_ring: Callable[[], None], done_reader: socket.socket) -> None:
     with connection.cursor() as cursor:
         cursor.execute(f"LISTEN {_CHANNEL}")
     on_ring()
@@ -39,11 +59,11 @@ def _listen_to_postgresql(on_ring: Callable[[], None], done: threading.Event) ->
     libpq = connection.connection.pgconn
     with selectors.DefaultSelector() as selector:
         selector.register(libpq.socket, selectors.EVENT_READ)
-        while not done.is_set():
-            if selector.select(_STOP_CHECK_SECONDS):
-                libpq.consume_input()
-                if list(iter(libpq.notifies, None)):
-                    on_ring()
+        selector.register(done_reader, selectors.EVENT_READ)
+        while all(key.fileobj is not done_reader for key, _ in selector.select()):
+            libpq.consume_input()
+            if list(iter(libpq.notifies, None)):
+                on_ring()
 
 
 def _watch_sqlite(on_ring: Callable[[], None], done: threading.Event) -> None:

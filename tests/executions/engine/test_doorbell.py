@@ -1,5 +1,4 @@
 import queue
-import threading
 
 import pytest
 from django.db import connection, transaction
@@ -14,12 +13,10 @@ pytestmark = [
 
 @pytest.fixture
 def rings():
-    rings, done = queue.SimpleQueue(), threading.Event()
-    listener = threading.Thread(target=doorbell.listen, args=(lambda: rings.put("ring"), done))
-    listener.start()
-    assert rings.get(timeout=30), "It rings once when it has connected."
-    yield rings
-    done.set()
+    rings = queue.SimpleQueue()
+    with doorbell.listening(lambda: rings.put("ring")) as listener:
+        assert rings.get(timeout=30), "It rings once when it has connected."
+        yield rings
     listener.join(timeout=30)
     assert not listener.is_alive()
 
