@@ -9,13 +9,12 @@ from pydantic import Field, field_validator
 from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
 from executions.activities.data.query_steps import TIME_LIMIT_SECONDS
 from executions.activities.data.step_document import document_for, opened_inputs, refusals_for
-from executions.activities.failures import PermanentError
+from executions.calendars import calendar_called
 from executions.connectors.queries.dates import Dates, zone_called
 from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.jsonata_query import Value, evaluate
 from executions.connectors.queries.jsonata_reads import Read, reads_in
 from executions.connectors.queries.pool import pool
-from workflows.definition.business_days import BusinessDays
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
@@ -24,7 +23,6 @@ from workflows.definition.parameters import declared_parameters
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.templates import Reference, references
 from workflows.definition.values import parse_or_missing, to_text
-from workflows.models.calendar import Calendar
 
 MOST_EXPRESSION_CHARACTERS = 50_000
 MOST_CALENDARS = 50
@@ -141,20 +139,12 @@ def _evaluate(config: Transform.Config, step: StepContext) -> Value:
     wanted = dates.calendar
     for _ in range(MOST_CALENDARS):
         if wanted:
-            dates.calendars[wanted] = _calendar_called(wanted, step)
+            dates.calendars[wanted] = calendar_called(wanted, step)
         answer = pool.run(call, TIME_LIMIT_SECONDS, step.stop, step.queued)
         if isinstance(answer, Value):
             return answer
         wanted = answer.args[0]
     raise QueryError(f"The expression uses more than the limit of {MOST_CALENDARS} calendars.")
-
-
-def _calendar_called(name: str, step: StepContext) -> BusinessDays:
-    days = step.query(lambda: Calendar.objects.business_days(name))
-    if days is None:
-        message = f"There is no calendar called '{shorten(name)}', nor is that a code such as AT or DE-BY."
-        raise PermanentError(message)
-    return days
 
 
 @lru_cache(maxsize=512)
