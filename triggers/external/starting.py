@@ -1,6 +1,7 @@
 """Starting a run for another system that holds a trigger key."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 
@@ -12,7 +13,7 @@ from executions import verbs
 from executions.models import Execution
 from nodepilot.core import audit
 from nodepilot.core.bearer_secrets import digest_of
-from nodepilot.core.errors import NotFound, Refusal
+from nodepilot.core.errors import Conflict, NotFound, Refusal
 from nodepilot.core.fields import storable
 from triggers.external.keys import hold_key
 from triggers.models import IdempotentCall, TriggerKey
@@ -59,6 +60,9 @@ def start_with_key(
         if idempotency_key and (first := calls.first()):
             if not _runnable(key).filter(pk=first.execution.workflow_id).exists():
                 raise _not_found(name_or_id)
+            with suppress(NotFound):
+                if _startable(key, name_or_id).pk != first.execution.workflow_id:
+                    raise Conflict("This Idempotency-Key has started another workflow. Send a new one.")
             return Started(first.execution, is_replay=True)
         workflow = _startable(key, name_or_id)
         run = verbs.start(key.maker, workflow, parameters, triggered_by="api")

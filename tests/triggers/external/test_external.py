@@ -160,6 +160,12 @@ def test_a_repeated_idempotency_key_gives_the_first_run(secret):
     assert second.json()["id"] == first.json()["id"] == str(Execution.objects.get().pk)
 
 
+def test_an_idempotency_key_does_not_stand_in_for_another_workflow(maker, workflow):
+    secret = create_key(maker, "both", [workflow, stored_workflow("Other")])[1]
+
+    assert [call(secret, name, once="a").status_code for name in ("Report", "Other")] == [202, 409]
+
+
 def test_each_trigger_key_has_its_own_idempotency_keys(maker, workflow, secret):
     call(secret, once="a")
 
