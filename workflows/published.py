@@ -8,7 +8,7 @@ from uuid import UUID
 from workflows.definition.problems import Problem
 from workflows.definition.validation import validate
 from workflows.models import GlobalVariable, WorkflowVersion
-from workflows.resources.globals.awaited import without_filled
+from workflows.resources.globals.values import without_filled
 
 _VERSIONS_PER_QUERY = 200
 

@@ -6,13 +6,12 @@ from dataclasses import dataclass
 from datetime import timedelta
 
 from django.db.models import Case, F, OuterRef, Subquery, When
-from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from executions.api.representations import started_at
+from executions.api.representations import StartedAt
 from executions.models import Execution
 from executions.states import Status
-from nodepilot.core.api.fields import Milliseconds, Time, iso_utc
+from nodepilot.core.api.fields import Milliseconds
 from nodepilot.core.api.serializers import ModelSerializer
 from workflows.models import Workflow
 
@@ -28,16 +27,12 @@ class RecentRuns:
 
 
 class LastExecutionSerializer(ModelSerializer[Execution]):
-    startedAt = serializers.SerializerMethodField()
+    startedAt = StartedAt(source="*", read_only=True)
     durationMs = Milliseconds(source="duration", allow_null=True)
 
     class Meta:
         model = Execution
         fields = ["id", "status", "completedAt"]
-
-    @extend_schema_field(Time)
-    def get_startedAt(self, run: Execution) -> str:
-        return iso_utc(started_at(run))
 
 
 class RunFiguresSerializer(serializers.Serializer[Workflow]):

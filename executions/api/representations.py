@@ -19,6 +19,7 @@ from executions.models import Execution, Step
 from executions.states import WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice, Null, TextOrNull, Time, iso_utc
 from nodepilot.core.api.pages import PageSerializer
+from nodepilot.core.api.serializers import ModelSerializer
 from nodepilot.core.errors import NotFound
 from nodepilot.core.redaction import MASK
 from workflows.definition.values import Json, compact, parse, to_text
@@ -82,9 +83,11 @@ def whole_params(step: Step) -> tuple[dict[str, Json], list[str]]:
     return {name: value for name, value in params.items() if name not in cut}, cut
 
 
-def started_at(run: Execution) -> datetime:
-    """A run that still waits for a worker or a slot shows when it was asked for."""
-    return run.admitted_at or run.created_at
+class StartedAt(Time):
+    """Its source is a run. One that still waits for a worker or a slot shows when it was asked for."""
+
+    def to_representation(self, value: Any) -> str:
+        return iso_utc(value.admitted_at or value.created_at)
 
 
 class FailedStepSerializer(serializers.Serializer[None]):
@@ -108,7 +111,7 @@ class ExecutionSerializer(serializers.Serializer[_ShownRun]):
     scope = serializers.ListField(
         child=serializers.CharField(), source="run.loops", help_text="The loops whose inline body it is."
     )
-    startedAt = serializers.SerializerMethodField()
+    startedAt = StartedAt(source="run", read_only=True)
     completedAt = Time(source="run.completed_at", allow_null=True)
     triggeredBy = serializers.CharField(source="run.triggered_by")
     errorMessage = TextOrNull(source="run.error_message")
@@ -129,10 +132,6 @@ class ExecutionSerializer(serializers.Serializer[_ShownRun]):
     worker = TextOrNull(source="run.worker")
     task = TextOrNull(source="run.task")
 
-    @extend_schema_field(Time)
-    def get_startedAt(self, shown: _ShownRun) -> str:
-        return iso_utc(started_at(shown.run))
-
     @extend_schema_field(FailedStepSerializer(many=True))
     def get_failedSteps(self, shown: _ShownRun) -> list[dict[str, str]] | None:
         return shown.steps.failed or None
@@ -142,24 +141,16 @@ class ExecutionPageSerializer(PageSerializer):
     items = ExecutionSerializer(many=True)
 
 
-class StepSerializer(serializers.Serializer[Step]):
-    id = serializers.UUIDField()
+class StepSerializer(ModelSerializer[Step]):
     stepId = serializers.CharField(source="node_id")
     stepName = serializers.CharField(source="name")
     stepType = serializers.CharField(source="type")
     targetMachine = TextOrNull(source="target")
-    status = Choice(Status)
-    reason = TextOrNull()
-    startedAt = Time(source="started_at", allow_null=True)
-    completedAt = Time(source="completed_at", allow_null=True)
     inputJson = serializers.SerializerMethodField()
     output = serializers.SerializerMethodField()
     errorOutput = TextOrNull(source="error")
-    errorLine = serializers.IntegerField(source="error_line", allow_null=True)
     warnings = serializers.ListField(child=serializers.CharField())
-    attemptCount = serializers.IntegerField(source="attempt_count")
     failedAttempts = serializers.SerializerMethodField()
-    pausedAt = Time(source="paused_at", allow_null=True)
     variablesSnapshot = serializers.SerializerMethodField()
     traceOutput = TextOrNull(source="trace")
     outputParametersJson = serializers.SerializerMethodField()
@@ -169,6 +160,19 @@ class StepSerializer(serializers.Serializer[Step]):
     customActivityKey = Null()
     customActivityVersion = Null()
     customActivityHash = Null()
+
+    class Meta:
+        model = Step
+        fields = [
+            "id",
+            "status",
+            "reason",
+            "startedAt",
+            "completedAt",
+            "pausedAt",
+            "attemptCount",
+            "errorLine",
+        ]
 
     def get_inputJson(self, step: Step) -> str | None:
         return (step.input_json or None) if self.context["with_inputs"] else None

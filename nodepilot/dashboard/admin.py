@@ -11,6 +11,7 @@ from executions.models import Execution
 from nodepilot.core.admin.pages import render_page
 from nodepilot.dashboard import attention, outcome_chart, recent_runs
 from workflows.admin.access import PageRights, rights_of
+from workflows.models import Credential
 
 
 def show(request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
@@ -39,6 +40,7 @@ def describe(rights: PageRights) -> dict[str, Any]:
         "chart": outcome_chart.chart(runs, now),
         "workers": attention.workers(rights, live.by_cluster),
         "triggers": attention.triggers(rights),
+        "held_credentials": rights.visible(Credential).filter(held_at__isnull=False),
         "incidents": attention.incidents(rights),
         "once_keys": attention.once_keys(rights),
     }

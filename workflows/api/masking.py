@@ -13,10 +13,6 @@ from workflows.portability.masking import Masker
 _Rules = Mapping[str, Callable[[Json], Json]]
 
 
-def shown_definition(version: WorkflowVersion, *, with_configs: bool) -> str:
-    return version.definition_json if with_configs else compact(mask_definition(version.definition))
-
-
 def definition_without_secrets(version: WorkflowVersion, masker: Masker, *, with_configs: bool) -> str:
     """For the history, which would otherwise keep showing a password long after it was taken out."""
     masked = masker.definition(version.definition)

@@ -14,7 +14,8 @@ from nodepilot.core.api.serializers import ModelSerializer
 from nodepilot.core.errors import NotFound
 from workflows import hooks
 from workflows.api.access import folder_path, may_read_configs
-from workflows.api.masking import shown_definition
+from workflows.api.masking import mask_definition
+from workflows.definition.values import compact
 from workflows.models import Folder, Workflow
 from workflows.rights import Level, Rights
 
@@ -95,8 +96,9 @@ class WorkflowSerializer(_SharedFields):
     definitionJson = serializers.SerializerMethodField()
 
     def get_definitionJson(self, workflow: Workflow) -> str:
-        with_configs = may_read_configs(self.context["rights"], workflow)
-        return shown_definition(workflow.latest, with_configs=with_configs)
+        if may_read_configs(self.context["rights"], workflow):
+            return workflow.latest.definition_json
+        return compact(mask_definition(workflow.latest.definition))
 
 
 class WorkflowPageSerializer(PageSerializer):

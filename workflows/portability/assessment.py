@@ -18,7 +18,7 @@ from workflows.models import GlobalVariable, Workflow
 from workflows.portability.masking import Masker, known_secrets
 from workflows.portability.places import fingerprint, listed_masks, place_of
 from workflows.portability.record import REMOVE, Entry, Use
-from workflows.resources.globals.awaited import filled_globals, without_filled
+from workflows.resources.globals.values import filled_globals, without_filled
 from workflows.resources.registry import all_kinds
 from workflows.rights import Rights
 

@@ -26,7 +26,7 @@ from workflows.models.workflow import (
     MOST_DESCRIPTION_CHARACTERS,
     MOST_NAME_CHARACTERS,
 )
-from workflows.resources.globals.awaited import without_filled
+from workflows.resources.globals.values import without_filled
 from workflows.rights import Level, Rights
 from workflows.verbs.locking import hold, hold_for_editing, locked_error
 

@@ -9,7 +9,7 @@ from nodepilot.core import audit
 from nodepilot.core.models import User
 from workflows.definition.validation import validate
 from workflows.models import GlobalVariable, Workflow, WorkflowVersion
-from workflows.resources.globals.awaited import without_filled
+from workflows.resources.globals.values import without_filled
 from workflows.rights import Level
 from workflows.uses import approve
 from workflows.verbs.editing import Draft, refusal_for, require_latest, save

@@ -1,4 +1,4 @@
-"""The global variables as a run sees them."""
+"""The global variables as a run sees them, and which of those that imported steps await have a value."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
@@ -14,6 +14,8 @@ from nodepilot.core.crypto import Undecryptable, cipher, unseal, unsealed_texts
 from nodepilot.core.fields import SecretField, secret_fields
 from nodepilot.core.quick_sql import compiled
 from nodepilot.core.redaction import Redactor
+from workflows.definition.findings import NEEDS_GLOBAL
+from workflows.definition.validation import Report
 from workflows.models import GlobalVariable
 from workflows.uses import Authority, Use
 
@@ -47,6 +49,21 @@ def current_globals() -> Globals:
 def current_redactor() -> Redactor:
     """Masks the same as that of `current_globals`, but costs nothing for variables that are not secret."""
     return _redactor(tuple(sealed for (sealed,) in _secrets_and_passwords()), cipher())
+
+
+def filled_globals() -> set[str]:
+    """The names of those that are not empty, in lower case."""
+    return {name.lower() for name, value in current_globals().values.items() if value}
+
+
+def without_filled(report: Report, filled: set[str] | None = None) -> Report:
+    """An imported step may wait for a global to get its value. The definition cannot know when it has."""
+    awaited = {each for each in report.problems if each.code == NEEDS_GLOBAL}
+    if not awaited:
+        return report
+    filled = filled_globals() if filled is None else filled
+    settled = {each for each in awaited if (each.field or "").rpartition(".")[2].lower() in filled}
+    return Report([each for each in report.problems if each not in settled])
 
 
 @compiled
