@@ -161,6 +161,8 @@ class StepContext(ABC):
     """The expanded `config.once.key`, or empty."""
     was_fired: bool
     """This is the trigger node that started the run. The engine itself handles `onlyWhenFired`."""
+    predates_types: bool
+    """The run began under a release in which values were text, so its workflow cannot be corrected."""
     result_limit: int
     """The most bytes that a result may hold."""
     graph: Graph

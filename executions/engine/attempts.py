@@ -186,7 +186,7 @@ class Attempts:
         activity = activity_for(step.node, self._run.host.types)
         if step.phase is not Phase.WAITING:
             step.config = None
-            step.input, step.input_changed = expand_input(step.node, activity, self._run.bus), True
+            step.input, step.input_changed = expand_input(step.node, activity, self._run), True
         assert step.input is not None
         if step.config is None and (secrets := secrets_in(step.input, activity)):
             self._run.hide(secrets)

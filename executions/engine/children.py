@@ -57,6 +57,7 @@ def new_child(
         # What is masked can grow from a run to its retry, which must still recognise the item.
         item_digest=digest_of(secrets.at_start.mask(call.item)),
         family=parent.family_key,
+        predates_types=parent.predates_types,
         is_detached=detached,
         depth=parent.depth + 1,
     )

@@ -95,6 +95,7 @@ class Entry:
             lease_id=run.host.lease_id,
             once_key=once.key if once else "",
             was_fired=run.was_fired(step.node),
+            predates_types=run.execution.predates_types,
             result_limit=settings.NODEPILOT_RESULT_LIMIT_BYTES,
             graph=run.bus.graph,
             inputs=run.bus.inputs,

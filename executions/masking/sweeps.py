@@ -8,7 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import F, Q, QuerySet
 
 from executions.masking.family import Family, family_called
 from executions.masking.stored import mask_runs, mask_what_outlives_runs
@@ -22,6 +22,7 @@ from workflows.models import WorkflowVersion
 
 SECONDS_AT_ONCE = 1.0
 _RUNS_AT_ONCE = 100
+_SWEEPS_AT_ONCE = 1000
 _ALWAYS_SWEPT = 16
 
 
@@ -64,7 +65,9 @@ def global_became_secret(name: str, values: Collection[str]) -> None:
 def carry_on() -> None:
     """Doing the same in two processes at once does no harm."""
     deadline = time.monotonic() + SECONDS_AT_ONCE
-    for sweep in Sweep.objects.all() if _any_sweep() else ():
+    # An upgrade can leave thousands for families, and a global's must not wait for them.
+    due = Sweep.objects.order_by(F("family").asc(nulls_first=True))[:_SWEEPS_AT_ONCE]
+    for sweep in due if _any_sweep() else ():
         is_done = False
         if sweep.family:
             family = family_called(sweep.family)
@@ -80,6 +83,8 @@ def carry_on() -> None:
             row.update(
                 reached_at=sweep.reached_at, reached_id=sweep.reached_id, sealed_global=sweep.sealed_global
             )
+        if time.monotonic() > deadline:
+            return
 
 
 def _sweep_for_global(sweep: Sweep, deadline: float) -> bool:

@@ -29,6 +29,9 @@ class OnceKey(models.Model):
     run_id = models.UUIDField(null=True, help_text="The run that last tried the effect. It may be gone.")
     note = SafeTextField(blank=True, help_text="Why the outcome is unknown, or who decided.")
     sealed_result = SealedField(blank=True)
+    predates_types = models.BooleanField(
+        default=False, help_text="Its values may be spelt as they were then."
+    )
     changed_at = models.DateTimeField(default=timezone.now)
 
     class Meta:

@@ -123,6 +123,7 @@ class Execution(models.Model):
     )
     family = models.UUIDField(null=True, help_text="The first run that it descends or carries on from.")
     depth = models.PositiveSmallIntegerField(default=0)
+    predates_types = models.BooleanField(default=False, help_text="It began while values were text.")
 
     owner = models.ForeignKey(DriverLease, models.PROTECT, null=True, related_name="runs")
     epoch = models.PositiveIntegerField(default=0, help_text="Rises with each claim; every write checks it.")

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 from functools import partial
-from hashlib import sha256
 
 from executions.activities.contract import Done, Failed, Failure, StepContext
+from executions.engine.children import digest_of
 from executions.engine.entry import Entry
 from executions.engine.run_state import RunState
 from executions.engine.step_state import Busy, Skipped, StepState, shown
@@ -12,9 +12,11 @@ from executions.masking.sealing import unseal_with
 from executions.models import OnceKey
 from executions.once import keys
 from executions.once.lookup import look_up
+from executions.once.spellings import former_spellings
 from workflows.definition.config import Once
 from workflows.definition.parameters import in_types
 from workflows.definition.problems import shorten
+from workflows.definition.templates import pieces
 from workflows.definition.values import compact, to_text
 
 _ASK_A_PERSON = "To go on, adopt the key, run it again or skip it on the Once-keys page."
@@ -24,18 +26,24 @@ _MOST_SHOWN_OF_KEY = 500
 def check_key(entry: Entry, step: StepContext, once: Once) -> Done | Failed | Skipped | Busy | None:
     """None means that the step holds the key and is to have its effect now."""
     written = step.node.config["once"]
-    for part in step.placeholders(to_text(written["key"])) if isinstance(written, dict) else ():
+    template = to_text(written["key"]) if isinstance(written, dict) else ""
+    parts = step.placeholders(template)
+    for part in parts:
         if not part.text.strip() and "??" not in part.written:
             message = f'{part.written} is empty, so effects would share a key. Add ?? "" to allow that.'
             return Failed(f"config.once.key: {message}", Failure.PERMANENT)
     run = entry.run
-    place = compact([*run.execution.loops, step.node.id, once.key])
+
+    def digest(key: str) -> str:
+        return digest_of(compact([*run.execution.loops, step.node.id, key]))
+
     claim = keys.Claim(
         run.execution,
         step.node.index,
         step.node.id,
-        sha256(place.encode(errors="surrogatepass")).hexdigest(),
+        digest(once.key),
         shorten(shown(once.key, run.redactor), _MOST_SHOWN_OF_KEY),
+        [digest(key) for key in former_spellings(pieces(template, parts)) if key != once.key],
     )
     # How the previous attempt left the key must be stored before this one takes it.
     entry.await_commit()

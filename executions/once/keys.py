@@ -1,10 +1,11 @@
 """The stored keys of `config.once`. Each function is safe to repeat, since its answer may be lost."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from executions.activities.contract import Done
@@ -25,6 +26,8 @@ class Claim:
     node_id: str
     digest: str
     shown_key: str
+    former_digests: Collection[str] = ()
+    """Those under which the same key may have been stored while values were text."""
 
     def holds(self, key: OnceKey) -> bool:
         return (key.holder_id, key.holder_position) == (self.execution.pk, self.position)
@@ -48,11 +51,14 @@ def take(claim: Claim) -> OnceKey:
     """The key as it is now: held by the claimant, unless it is settled or someone else holds it."""
     run = claim.execution
     _require_ownership(run)
-    identity = {"workflow_id": run.workflow_id, "digest": claim.digest}
-    keys = OnceKey.objects.filter(**identity).select_for_update()
+    is_same = Q(digest=claim.digest) | Q(digest__in=claim.former_digests, predates_types=True)
+    keys = OnceKey.objects.filter(is_same, workflow_id=run.workflow_id).select_for_update()
     # Its holder may free it between the two statements.
     while (key := keys.first()) is None:
-        fresh = OnceKey(**identity, node_id=claim.node_id, key=claim.shown_key)
+        fresh = OnceKey(
+            workflow_id=run.workflow_id, digest=claim.digest, node_id=claim.node_id, key=claim.shown_key
+        )
+        fresh.predates_types = run.predates_types
         OnceKey.objects.bulk_create([fresh], ignore_conflicts=True)
     if key.holder_id is None and key.state in _OPEN:
         key.holder_id, key.holder_position = run.pk, claim.position

@@ -25,7 +25,7 @@ def look_up(run: RunState, step: StepContext) -> Done | Failed | None:
     assert node is not None
     try:
         activity = activity_for(node, run.host.types)
-        given = expand_input(node, activity, run.bus)
+        given = expand_input(node, activity, run)
         config = parse_config(activity, given)
         in_its_place = replace(step, node=node, target=given.target, credential_id=given.credential_id)
         outcome = _run_lookup(activity, config, in_its_place)

@@ -46,7 +46,9 @@ class Report:
 
     @cached_property
     def warnings(self) -> list[Problem]:
-        return [problem for problem in self.problems if problem.level is Level.WARNING]
+        """Summaries show only the first, so those by which every run sends something wrong lead."""
+        found = (problem for problem in self.problems if problem.level is Level.WARNING)
+        return sorted(found, key=lambda problem: problem.code != "escaped-twice")
 
 
 def validate(

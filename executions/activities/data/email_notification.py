@@ -1,7 +1,7 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated
 
-from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, field_validator
+from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, field_validator, model_validator
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext
 from executions.activities.failures import outcome_of
@@ -10,7 +10,7 @@ from executions.connectors.mail.sending import Mail, send_mail
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.escaping.headers import in_addresses
-from workflows.definition.escaping.markup import in_html
+from workflows.definition.escaping.markup import in_html, markup_text
 from workflows.definition.escaping.twice import escaped_twice
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code
@@ -45,6 +45,11 @@ class EmailNotification(Activity):
         timeout_seconds: float = Field(
             default=30, description="Time limit for one attempt; 0 or less means none."
         )
+
+        @model_validator(mode="before")
+        @classmethod
+        def _join_lines(cls, given: dict[str, Json]) -> dict[str, Json]:
+            return given | {"body": markup_text(given.get("body"))}
 
         @field_validator("to", "cc", "bcc", "reply_to")
         @classmethod

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext, StepError
-from executions.activities.windows.script.checks import problems_in
+from executions.activities.windows.script.checks import failing_answer, problems_in, read_as_json
 from executions.activities.windows.script.readers import reads_of
 from executions.activities.windows.script.source import blanked, read_source
 from executions.activities.windows.script.variables import EarlierStep, Unreadable, declared_inputs, injected
@@ -24,7 +24,7 @@ from workflows.definition.hints import Code, When
 from workflows.definition.problems import Level, Problem
 from workflows.definition.secret_names import SHORTEST_MASKED_EVERYWHERE, is_secret_name
 from workflows.definition.templates import Placeholder, scan
-from workflows.definition.values import MISSING, WITHHELD_ITEMS, Json
+from workflows.definition.values import MISSING, WITHHELD_ITEMS, Json, to_text
 
 _EXIT_CODES = re.compile(r"\*|\s*\[?\s*(-?\d{1,10}\s*([,;]\s*-?\d{1,10}\s*)*[,;]?\s*)?\]?\s*")
 _OUTPUT_SHOWN_AFTER_OVERFLOW = 5_000
@@ -112,6 +112,8 @@ class RunScript(Activity):
         script = node.config.get("script")
         for code, message in problems_in(script, node, graph) if isinstance(script, str) else ():
             yield warning(code, "script", message)
+        if message := failing_answer(node, graph):
+            yield warning("exit-code-fails", "successExitCodes", message)
         for key in ("memoryLimitMb", "maxProcesses"):
             if node.config.get(key) and not node.config.get("isolated"):
                 yield warning("cap-without-isolation", key, "has no effect unless isolated is true")
@@ -177,6 +179,13 @@ def _request_for(config: RunScript.Config, step: StepContext, capture: Capture) 
     placeholders.sort(key=lambda each: each.start)
     params, variables = injected(script, step.inputs, step.globals, earlier, step.globals_at_publishing)
     inputs = declared_inputs(script, step.inputs)
+    if step.predates_types and (parsed := read_as_json(script)):
+        # The script still expects JSON as text there.
+        params |= {name: to_text(value) for name, value in params.items() if f"${name.lower()}" in parsed}
+        placeholders = [
+            replace(each, value=each.text) if each.written.lower() in parsed else each
+            for each in placeholders
+        ]
     return Request(
         script, step.result_limit, placeholders, params, variables, config.transcript, capture, inputs
     )

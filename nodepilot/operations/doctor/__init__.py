@@ -12,6 +12,7 @@ _NEED_TABLES = {
     "workers": stored.workers,
     "triggers": stored.triggers,
     "workflows": stored.workflows,
+    "once-keys": stored.once_keys,
     "keys": stored.keys,
     "retention": stored.retention,
     "clock": stored.clock,

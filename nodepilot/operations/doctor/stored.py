@@ -9,11 +9,13 @@ from django.conf import settings
 from django.core.exceptions import ImproperlyConfigured
 from django.db import Error, ProgrammingError, connection, transaction
 from django.db.migrations.executor import MigrationExecutor
+from django.db.migrations.recorder import MigrationRecorder
 from django.db.models.functions import Now
 from django.utils import timezone
 
 from executions.cluster.health import live_clusters
-from executions.models import Execution
+from executions.models import Execution, OnceKey
+from executions.once.spellings import may_be_spelt_anew
 from nodepilot.core.crypto import cipher
 from nodepilot.core.outages import is_disk_full
 from nodepilot.operations.backups.tables import unknown_migrations
@@ -21,7 +23,7 @@ from nodepilot.operations.doctor.findings import Finding, error, ok, warning
 from nodepilot.operations.key_check import sample_of_secrets
 from nodepilot.operations.reencrypting import is_readable
 from triggers.models.sources import TriggerSource, WatcherLease
-from workflows.models import Workflow
+from workflows.models import Workflow, WorkflowVersion
 from workflows.published import problems_of
 from workflows.resources.globals.values import current_redactor
 
@@ -45,7 +47,7 @@ def database() -> Iterator[Finding]:
         advice = "Upgrade this host, or restore the backup from before the upgrade."
         yield error(f"A newer release has migrated the database ({unknown[0]}).", advice)
     elif pending := executor.migration_plan(executor.loader.graph.leaf_nodes()):
-        advice = "Make a backup and restart NodePilot, which applies them."
+        advice = "Make a backup and run `nodepilot migrate`."
         yield error(f"{len(pending)} migration(s) of this release are not applied.", advice)
     else:
         yield ok(f"{connection.display_name} at {name} answers, and is fully migrated.")
@@ -118,6 +120,22 @@ def workflows() -> Iterator[Finding]:
             yield level(redactor.mask(message), "Its page in the admin lists them. Fix them, and publish.")
     if not found:
         yield ok(f"The {len(rows):,} published workflow(s) have no error or warning.")
+
+
+def once_keys() -> Iterator[Finding]:
+    """Code can make a key's text in any way, so no list of former spellings is complete."""
+    upgrade = MigrationRecorder(connection).migration_qs.get(app="executions", name="0012_text_values")
+    stored = OnceKey.objects.filter(
+        predates_types=True, workflow__published_version__published_at__lt=upgrade.applied
+    )
+    for pk, node_id in stored.values_list("workflow__published_version", "node_id").distinct():
+        version = WorkflowVersion.objects.get(pk=pk)
+        if may_be_spelt_anew(version.graph, node_id):
+            yield warning(
+                f"The once-key of step '{node_id}' in '{version.name}' is computed, and its text may have "
+                "changed with the upgrade. Recorded effects would then happen again.",
+                "Test the steps before it, and compare with the Once-keys page. Publish again to confirm.",
+            )
 
 
 def keys() -> Iterator[Finding]:

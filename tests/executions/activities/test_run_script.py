@@ -4,7 +4,7 @@ import pytest
 from executions import verbs
 from executions.cluster.inline import driving
 from executions.connectors.powershell.pool import close_pool
-from tests.support.definitions import chain, graph, node, trigger
+from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until
 from workflows.definition.validation import validate
 from workflows.models import GlobalVariable
@@ -211,6 +211,24 @@ def test_doubtful_short_names_get_a_warning(text, hint):
 
     found = [problem.message for problem in report.warnings if problem.code == "doubtful-short-name"]
     assert [hint in message for message in found] == [True] * bool(hint)
+
+
+@pytest.mark.parametrize(
+    ("config", "param", "is_warned"),
+    [
+        ({"script": "if ($pending) { exit 3010 }"}, "exitCode", True),
+        ({"script": "if ($pending) { exit 3010 }", "successExitCodes": "0,3010"}, "exitCode", False),
+        ({"script": "$why = 'exit 1'; exit 0 # exit 2"}, "exitCode", False),
+        ({"script": "$why = 'broken'; exit 1"}, "why", False),
+    ],
+)
+def test_an_exit_code_that_fails_gets_a_warning_only_if_a_condition_asks_for_it(config, param, is_warned):
+    asks = compare(output_of("s", param=param), "==", "3010")
+    script, decision = node("s", "runScript", config), {"cases": [{"name": "a", "condition": asks}]}
+
+    by_edge = graph([trigger(), script, node("next")], "start>s", edge("s", "next", asks))
+    for definition in (by_edge, chain(script, node("d", "decision", decision))):
+        assert ("exit-code-fails" in [each.code for each in validate(definition).warnings]) == is_warned
 
 
 def test_reading_a_loops_item_as_json_again_gets_a_warning():

@@ -3,9 +3,10 @@
 import html
 import re
 
-from workflows.definition.escaping.pieces import Pieces, cannot_carry, encodable, refusal, text_of
+from workflows.definition.escaping.pieces import Pieces, cannot_carry, encodable, refusal
 from workflows.definition.escaping.urls import in_url
 from workflows.definition.templates import Placeholder
+from workflows.definition.values import Json, to_text
 
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 _NOT_IN_HTML = re.compile("\x00")
@@ -36,6 +37,12 @@ def in_html(pieces: Pieces) -> str:
     return _Document(is_html=True).joined(pieces)
 
 
+def markup_text(value: Json) -> str:
+    """`ConvertTo-Html` gives a list of lines, which as JSON would be no markup."""
+    is_lines = isinstance(value, list) and value and all(isinstance(line, str) for line in value)
+    return "\n".join(value) if is_lines and value[0].startswith("<") else to_text(value)
+
+
 class _Document:
     def __init__(self, *, is_html: bool) -> None:
         self._is_html = is_html
@@ -46,7 +53,12 @@ class _Document:
     def joined(self, pieces: Pieces) -> str:
         parts = []
         for piece in pieces:
-            parts.append(text_of(piece) if isinstance(piece, str) or piece.is_raw else self._escaped(piece))
+            if isinstance(piece, str):
+                parts.append(piece)
+            elif piece.is_raw:
+                parts.append(markup_text(piece.value) if self._place == "text" else piece.text)
+            else:
+                parts.append(self._escaped(piece))
             self._read(parts[-1])
         return "".join(parts)
 

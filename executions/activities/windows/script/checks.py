@@ -3,23 +3,27 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterator
+from contextlib import suppress
 
 from executions.activities.windows.script.source import blanked, read_source
 from executions.activities.windows.script.variables import NO_SHORT_NAME
 from workflows.definition.catalog import catalog
+from workflows.definition.conditions import InvalidCondition, edge_condition
 from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import declared_parameters
 from workflows.definition.problems import shorten
-from workflows.definition.references import suggestion
+from workflows.definition.references import read_by_condition, suggestion
 from workflows.definition.templates import references
 from workflows.definition.values import to_text
 
 _RUNS_TEXT = re.compile(r"\b(Invoke-Expression|iex)\b", re.IGNORECASE)
 _OTHER_SESSION = re.compile(r"\bStart-(Thread)?Job\b|(?<!\S)-Parallel\b", re.IGNORECASE)
-_UNQUOTED = r"(?:\$(\w++)|\{\{\s*manual\.([\w-]++)\s*\}\})"
+_UNQUOTED = r"(\$\w++|\{\{[^{}\n]{1,200}\}\})"
 _READ_AS_JSON = re.compile(
     rf"{_UNQUOTED}\s*\|\s*convertfrom-json|convertfrom-json\s+(?:-inputobject\s+)?{_UNQUOTED}(?![.\[])"
 )
+_INPUT = re.compile(r"(?:\$|\{\{\s*manual\.)([\w-]+)[\s}]*")
+_EXIT = re.compile(r"(?<![\w$.-])exit[ \t]+(-?[1-9]\d{0,9})\b")
 _MOST_NAMES_CHECKED = 50
 
 
@@ -40,7 +44,7 @@ def problems_in(script: str, node: Node, graph: Graph) -> Iterator[tuple[str, st
                 f"{found[0]} runs its block in another session. A template there is empty if the block is "
                 "handed on through a function or a list. Assign it to a variable and read $using:name.",
             )
-    parsed = {name for names in _READ_AS_JSON.findall(script.lower()) for name in names} - source.assigned
+    parsed = {found[1] for found in map(_INPUT.fullmatch, read_as_json(script)) if found} - source.assigned
     for name in sorted(parsed & _typed_inputs(graph)) if parsed else ():
         yield (
             "json-read-twice",
@@ -49,6 +53,35 @@ def problems_in(script: str, node: Node, graph: Graph) -> Iterator[tuple[str, st
         )
     if source.short_names:
         yield from _doubtful_names(sorted(source.short_names)[:_MOST_NAMES_CHECKED], _sources(node, graph))
+
+
+def read_as_json(script: str) -> set[str]:
+    """The variables and templates that it hands to ConvertFrom-Json, as written but in lower case."""
+    return {before or after for before, after in _READ_AS_JSON.findall(script.lower())}
+
+
+def failing_answer(node: Node, graph: Graph) -> str:
+    """A bare `exit 1` is how a script means to fail. Where a condition asks for the code, it is an answer."""
+    is_decided = (
+        node.config.get("successExitCodes") or to_text(node.config.get("onError")).lower() == "tolerate"
+    )
+    found = _EXIT.search(read_source(to_text(node.config.get("script"))).code)
+    if is_decided or not found:
+        return ""
+    read = [
+        each
+        for other in graph.nodes
+        if other.type == "decision"
+        for each in catalog[other.type].reads(other, graph)
+    ]
+    for edge in graph.edges:
+        with suppress(InvalidCondition):
+            read += read_by_condition(condition, graph) if (condition := edge_condition(edge, graph)) else ()
+    if any(
+        node in graph.named(each.name) and str(each).lower().endswith(".param.exitcode}}") for _, each in read
+    ):
+        return f"A condition reads exitCode, but exit {found[1]} fails the step. List the codes to accept."
+    return ""
 
 
 def _doubtful_names(names: list[str], sources: dict[str, set[str]]) -> Iterator[tuple[str, str]]:

@@ -42,6 +42,22 @@ def test_mail_reaches_every_recipient_that_exists(server):
     assert "config.subject: must not hold a line break" in finished["split"].error
 
 
+def test_a_list_of_lines_of_markup_is_sent_as_markup(server):
+    html = {"to": "a@example.test", "isHtml": True}
+
+    side_by_side(
+        "emailNotification",
+        {"table": ["<table>", "</table>"]},
+        whole=html | {"subject": "whole", "body": "{{manual.table}}"},
+        part=html | {"subject": "part", "body": "<hr>{{manual.table | raw}}"},
+    )
+
+    assert {mail.message["Subject"]: mail.text for mail in server.mails} == {
+        "whole": "<table>\n</table>\n",
+        "part": "<hr><table>\n</table>\n",
+    }
+
+
 def test_a_mail_whose_receipt_is_lost_is_not_sent_again(server):
     server.answers.append(HANG_UP)
 
