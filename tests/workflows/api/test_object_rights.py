@@ -200,7 +200,8 @@ def add_workflows(count, user, machine):
 
 
 @pytest.mark.parametrize("who", ["guest", "admin"])
-def test_lists_take_the_same_queries_for_10_and_for_1000_workflows(request, who):
+def test_lists_take_the_same_queries_for_10_and_for_990_workflows(db, request, who):
+    """On SQLite, Django loads more than 999 rows by their ids in batches, with a query for each."""
     api = request.getfixturevalue(who)
 
     def count_queries():
@@ -218,7 +219,7 @@ def test_lists_take_the_same_queries_for_10_and_for_1000_workflows(request, who)
     # The first use of a token may be written down.
     api.get("/auth/me")
     for_ten = count_queries()
-    add_workflows(990, api.user, stored_machine("second"))
+    add_workflows(980, api.user, stored_machine("second"))
 
     assert count_queries() == for_ten
-    assert api.get("/workflows/paged").json()["total"] == 1000
+    assert api.get("/workflows/paged").json()["total"] == 990
