@@ -17,7 +17,6 @@ from nodepilot.core.errors import Forbidden, NotFound, Refusal
 from nodepilot.core.models import User
 from workflows.definition.catalog import Need, catalog
 from workflows.definition.graph import Graph, Node
-from workflows.definition.lookups import lookup_of
 from workflows.definition.problems import shorten
 from workflows.definition.templates import has_template, references, strings_in
 from workflows.definition.values import Json, to_text
@@ -129,7 +128,7 @@ def _active_nodes(graph: Graph, nodes: Iterable[Node]) -> Iterator[tuple[Graph, 
     """With their lookups and the nodes of their bodies."""
     for node in nodes:
         if not node.disabled:
-            yield from ((graph, each) for each in (node, lookup_of(node)) if each and each.type in catalog)
+            yield from ((graph, each) for each in (node, node.lookup) if each and each.type in catalog)
             if body := graph.bodies.get(node.index):
                 yield from _active_nodes(body, body.nodes)
 

@@ -6,7 +6,7 @@ from typing import Any, ClassVar
 from executions.activities.contract import Activity, Failed, Failure, Outcome, StepContext
 from executions.activities.failures import PermanentError
 from workflows.definition.escaping.arguments import lone_values
-from workflows.definition.escaping.paths import in_path, names_nothing
+from workflows.definition.escaping.files import in_path, names_nothing
 from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem
 from workflows.definition.templates import (

@@ -25,12 +25,12 @@ from workflows.definition.parameters import (
     checked_inputs,
     declared_parameters,
     is_secret_input,
+    trigger_text,
 )
 from workflows.definition.problems import shorten
 from workflows.definition.values import indented, to_text
 from workflows.models import Workflow, WorkflowVersion
 from workflows.rights import Level
-from workflows.run_texts import trigger_text
 
 
 class RunForm(forms.Form):
@@ -170,7 +170,7 @@ def _ask_and_start(
         form=form,
         is_draft=draft,
         may_add=rights.may_add,
-        heading=trigger_text(version.graph, "title"),
-        introduction=trigger_text(version.graph, "description"),
+        heading=storable(trigger_text(version.graph, "title")),
+        introduction=storable(trigger_text(version.graph, "description")),
         callees=unready_callees(version.graph, rights) if rights.level(workflow) >= Level.EDIT else [],
     )

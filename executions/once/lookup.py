@@ -15,13 +15,12 @@ from executions.engine.run_state import RunState
 from executions.engine.step_state import result_of
 from executions.wording import seconds_text
 from workflows.definition.config import NodeConfig
-from workflows.definition.lookups import lookup_of
 from workflows.definition.values import MISSING, Json, compact, parse_or_missing, to_text
 
 
 def look_up(run: RunState, step: StepContext) -> Done | Failed | None:
     """Done is the result to adopt, and None means that the object is surely not there."""
-    node = lookup_of(step.node)
+    node = step.node.lookup
     assert node is not None
     try:
         activity = activity_for(node, run.host.types)

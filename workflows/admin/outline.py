@@ -8,8 +8,8 @@ from nodepilot.core.fields import storable
 from workflows.admin.access import PageRights
 from workflows.definition import conditions
 from workflows.definition.catalog import catalog
-from workflows.definition.forks import meaning_of
 from workflows.definition.graph import Edge, Graph, Node
+from workflows.definition.joins import meaning_of
 from workflows.definition.labels import type_label
 from workflows.definition.problems import shorten
 from workflows.definition.templates import Reference, has_template

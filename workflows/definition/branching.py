@@ -1,17 +1,56 @@
 """The checks of how a graph branches and joins."""
 
-from collections.abc import Iterator, Mapping
-from functools import cached_property
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from functools import cached_property, reduce
+from operator import and_
 
 from pydantic import ValidationError
 
-from workflows.definition import firing
+from workflows.definition import conditions, firing
 from workflows.definition.catalog import NodeType
-from workflows.definition.forks import Forks, meaning_of
 from workflows.definition.graph import Edge, Graph, Node
-from workflows.definition.joins import winners_needed
+from workflows.definition.joins import Meaning, meaning_of, winners_needed
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.values import to_text
+from workflows.definition.references import read_by_condition
+from workflows.definition.values import compact, to_text
+
+
+class _Forks:
+    """Tells alternatives from parallel branches.
+
+    Each condition is a bit. Two that read the same values but differ count as the sides of one fork.
+    """
+
+    def __init__(self, graph: Graph, meanings: Mapping[Edge, Meaning], starts: list[int]) -> None:
+        self._starts = starts
+        bits: dict[tuple[Hashable, str], int] = {}
+        sides: dict[Hashable, int] = defaultdict(int)
+        asked = {edge: _question(edge, graph, meanings[edge]) for edges in graph.incoming for edge in edges}
+        for question in filter(None, asked.values()):
+            sides[question[0]] |= bits.setdefault(question, 1 << len(bits))
+        self._passed = [(0, 0)] * len(graph.nodes)
+        """By step: the conditions that hold whenever it runs, and those that never do then."""
+        self._own = {
+            edge: (bits[question], sides[question[0]] & ~bits[question]) if question else (0, 0)
+            for edge, question in asked.items()
+        }
+        for index in graph.sources_first:
+            if ways := [self._open(edge) for edge in graph.incoming[index]]:
+                held, ruled_out = zip(*ways, strict=True)
+                self._passed[index] = reduce(and_, held), reduce(and_, ruled_out)
+
+    def exclude(self, edge: Edge, other: Edge) -> bool:
+        """Whether `other` cannot be open in a run in which the source of `edge` ran."""
+        (held, ruled_out), (other_held, other_ruled_out) = self._passed[edge.source], self._open(other)
+        # One that follows the source's own outcome is a fallback, or waits for the same success.
+        outcome = self._own[edge][0] | self._own[edge][1]
+        shares_a_start = self._starts[edge.source] & self._starts[other.source]
+        return bool(not shares_a_start or held & other_ruled_out or other_held & (ruled_out | outcome))
+
+    def _open(self, edge: Edge) -> tuple[int, int]:
+        before, own = self._passed[edge.source], self._own[edge]
+        return before[0] | own[0], before[1] | own[1]
 
 
 class BranchChecker:
@@ -108,43 +147,39 @@ class BranchChecker:
         if graph.around or len(graph.roots) < 2:
             return
         if not graph.outgoing[node.index]:
-            if not self._busy_bystander and self._some_trigger_leads_on(node):
+            kinds = self._leading_kinds
+            # Manual triggers fire together.
+            has_company = node.type == "manualTrigger" and node.type in kinds
+            if kinds and not has_company and not self._always_leads_on:
                 message = "leads to no step while another trigger does, so a run that it starts fails"
                 yield Problem(Level.WARNING, "idle-trigger", message, node.id)
-        elif node.config.get("onlyWhenFired") is None and (meeting := self._meeting(node)):
+        elif node.config.get("onlyWhenFired") is None and (meeting := self._meetings.get(node.index)):
             message = (
                 f"is not set, so a run that another trigger starts reaches {self._name(meeting.target)} "
                 f"without {self._name(meeting.source)}; set it to true if that is meant, else to false"
             )
             yield Problem(Level.WARNING, "partial-branch", message, node.id, field="config.onlyWhenFired")
 
-    def _some_trigger_leads_on(self, idle: Node) -> bool:
-        """And none that fires together with this one does."""
-        kinds = self._leading_kinds
-        return bool(kinds) and not (idle.type == "manualTrigger" and idle.type in kinds)
-
     @cached_property
     def _leading_kinds(self) -> set[str]:
         return {self._graph.nodes[index].type for index in self._graph.roots if self._graph.outgoing[index]}
 
     @cached_property
-    def _busy_bystander(self) -> bool:
+    def _always_leads_on(self) -> bool:
         """Some trigger leads to a step in every run."""
         return any(self._graph.outgoing[i] and self._starts[i] == self._any_start for i in self._graph.roots)
 
-    def _meeting(self, trigger: Node) -> Edge | None:
-        """An edge from a step that only this trigger reaches, to one that another reaches too."""
-        return self._meetings.get(self._starts[trigger.index])
-
     @cached_property
     def _meetings(self) -> dict[int, Edge]:
+        """By trigger: an edge from a step that only it reaches, to one that another reaches too."""
         graph, starts = self._graph, self._starts
-        return {
+        by_start = {
             starts[edge.source]: edge
             for edges in graph.incoming
             for edge in edges
             if starts[edge.source] != starts[edge.target] and not graph.nodes[edge.source].is_trigger
         }
+        return {index: by_start[starts[index]] for index in graph.roots if starts[index] in by_start}
 
     def _race(self, junction: Node, needed: int) -> Iterator[Problem]:
         incoming = self._graph.incoming[junction.index]
@@ -181,8 +216,22 @@ class BranchChecker:
         return starts
 
     @cached_property
-    def _forks(self) -> Forks:
-        return Forks(self._graph, self._meanings, self._starts)
+    def _forks(self) -> _Forks:
+        return _Forks(self._graph, self._meanings, self._starts)
 
     def _name(self, index: int) -> str:
         return f"'{shorten(self._graph.nodes[index].label)}'"
+
+
+def _question(edge: Edge, graph: Graph, meaning: Meaning) -> tuple[Hashable, str] | None:
+    """What the edge's condition looks at, and what it asks of that."""
+    if meaning in ("success", "failed"):
+        return edge.source, meaning
+    try:
+        condition = conditions.edge_condition(edge, graph)
+    except conditions.InvalidCondition:
+        return None
+    if condition is None:
+        return None
+    read = frozenset(str(reference).casefold() for _, reference in read_by_condition(condition, graph))
+    return read, compact([edge.shortcut, edge.expression])

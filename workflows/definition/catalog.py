@@ -1,6 +1,6 @@
 """The node types that this installation knows."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
@@ -110,29 +110,20 @@ class NodeType:
 Registered = TypeVar("Registered", bound=type[NodeType])
 
 
-class Catalog(Mapping[str, NodeType]):
+class Catalog(dict[str, NodeType]):
     def __init__(self, types: Iterable[NodeType] = ()) -> None:
-        self._types = {node_type.name: node_type for node_type in types}
+        super().__init__((node_type.name, node_type) for node_type in types)
 
     def register(self, node_type: Registered) -> Registered:
         """A class decorator."""
-        if node_type.name in self._types:
+        if node_type.name in self:
             raise ValueError(f"The node type '{node_type.name}' is registered twice.")
-        self._types[node_type.name] = node_type()
+        self[node_type.name] = node_type()
         return node_type
 
     def body_key(self, name: str) -> str | None:
         """Also for a type that is not installed."""
-        return self._types[name].body_key if name in self._types else None
-
-    def __getitem__(self, name: str) -> NodeType:
-        return self._types[name]
-
-    def __iter__(self) -> Iterator[str]:
-        return iter(self._types)
-
-    def __len__(self) -> int:
-        return len(self._types)
+        return self[name].body_key if name in self else None
 
 
 catalog = Catalog()

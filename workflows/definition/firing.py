@@ -14,7 +14,7 @@ def was_fired(node: Node, graph: Graph, trigger_node: str) -> bool:
         return False
     if trigger_node:
         return node.id == trigger_node
-    return node.type == "manualTrigger" or all(graph.nodes[i].type != "manualTrigger" for i in graph.roots)
+    return node.type == "manualTrigger" or not graph.manual_triggers
 
 
 def runs_only_when_fired(node: Node) -> bool:

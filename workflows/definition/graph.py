@@ -1,10 +1,10 @@
 """A definition as a graph of steps. Nodes are known by their index in `Graph.nodes`."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
-from workflows.definition.values import Json
+from workflows.definition.values import Json, to_text
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +24,22 @@ class Node:
     pauses: bool = False
     """It has a breakpoint."""
     pause_condition: str = ""
+
+    @property
+    def lookup(self) -> "Node | None":
+        """The activity in `config.once.lookup`. It runs on this step's machine, unless it names another."""
+        once = self.config.get("once")
+        lookup = once.get("lookup") if isinstance(once, dict) else None
+        if not isinstance(lookup, dict) or not to_text(lookup.get("activityType")):
+            return None
+        config = lookup["config"] if isinstance(lookup.get("config"), dict) else {}
+        return replace(
+            self,
+            type=to_text(lookup["activityType"]),
+            config={key: value for key, value in config.items() if key != "once"},
+            target=to_text(lookup.get("targetMachineId")).strip() or self.target,
+            credential_id=to_text(lookup.get("credentialId")).strip() or self.credential_id,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,6 +112,11 @@ class Graph:
         yield self
         for body in self.bodies.values():
             yield from body.with_bodies()
+
+    @property
+    def manual_triggers(self) -> list[Node]:
+        """The enabled ones."""
+        return [self.nodes[index] for index in self.roots if self.nodes[index].type == "manualTrigger"]
 
     def is_ancestor(self, earlier: Node, later: Node) -> bool:
         return bool(self._ancestor_bits[later.index] >> earlier.index & 1)

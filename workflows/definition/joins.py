@@ -1,12 +1,15 @@
-"""How a node waits for the edges that lead into it."""
+"""What an edge asks of its source, and how a node waits for the edges that lead into it."""
 
 from typing import Annotated, Literal
 
 from pydantic import ConfigDict, Field, ValidationError
 
 from workflows.definition.config import NodeConfig
-from workflows.definition.graph import Node
+from workflows.definition.graph import Edge, Graph, Node
 from workflows.definition.hints import When
+from workflows.definition.values import to_text
+
+Meaning = Literal["unwritten", "always", "success", "failed", "custom"]
 
 
 class JunctionConfig(NodeConfig):
@@ -32,3 +35,16 @@ def winners_needed(node: Node) -> int | None:
     except ValidationError:
         return None
     return {"waitAll": None, "waitAny": 1, "waitNofM": max(1, config.required_count)}[config.mode]
+
+
+def meaning_of(edge: Edge, graph: Graph) -> Meaning:
+    """`success` and `failed` are about the edge's own source."""
+    if edge.expression is not None:
+        return "custom"
+    written = to_text(edge.shortcut).strip()
+    if written.lower() in ("", "always"):
+        return "always" if written else "unwritten"
+    step, _, ending = written.rpartition(".")
+    if graph.nodes[edge.source] not in graph.named(step):
+        return "custom"
+    return "failed" if ending.lower() == "failed" else "success"

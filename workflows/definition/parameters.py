@@ -213,9 +213,14 @@ def parameters_of(node: Node) -> list[Parameter]:
 def declared_parameters(graph: Graph) -> list[Parameter]:
     """Of all enabled manual triggers. The first declaration of a name wins, and any can require it."""
     by_name: dict[str, Parameter] = {}
-    for node in (graph.nodes[index] for index in graph.roots):
-        for parameter in parameters_of(node) if node.type == "manualTrigger" else ():
+    for node in graph.manual_triggers:
+        for parameter in parameters_of(node):
             first = by_name.setdefault(parameter.name, parameter)
             if parameter.required and not first.required:
                 by_name[parameter.name] = first.model_copy(update={"required": True})
     return list(by_name.values())
+
+
+def trigger_text(graph: Graph, key: Literal["title", "description"]) -> str:
+    """What the author tells the person who starts a run, from the first manual trigger that says it."""
+    return next(filter(None, (to_text(node.config.get(key)) for node in graph.manual_triggers)), "")

@@ -11,7 +11,6 @@ from workflows.definition.values import MISSING, Json, parse_prefix, to_text
 
 RUN_FIELDS = ("id", "url", "trigger", "workflow", "startedAt")
 STEP_FIELDS = ("output", "error", "success", "param", "json", "items")
-"""Stands for two opening braces that begin no template."""
 
 Path = tuple[str | int, ...]
 

@@ -20,8 +20,7 @@ from workflows.definition.config import (
     without_blanks,
 )
 from workflows.definition.data_hosts import check_data_hosts
-from workflows.definition.graph import Edge, Graph, Node
-from workflows.definition.lookups import lookup_of
+from workflows.definition.graph import Edge, Node
 from workflows.definition.problems import BrokenDefinition, Level, Problem, shorten
 from workflows.definition.reading import write_definition
 from workflows.definition.references import Scope, read_by_condition, suggestion, templates_of
@@ -64,16 +63,7 @@ def validate(
     return Report(list(dict.fromkeys(_Checker(graph, types, folded).problems())))
 
 
-@dataclass
-class _Checker:
-    graph: Graph
-    types: Mapping[str, NodeType]
-    global_names: set[str] | None
-
-    @property
-    def _scope(self) -> Scope:
-        return Scope(self.graph, self.types, self.global_names)
-
+class _Checker(Scope):
     def problems(self) -> Iterator[Problem]:
         if self.graph.nodes and not self.graph.roots:
             lacking = "step to start from" if self.graph.around else "enabled trigger"
@@ -109,19 +99,21 @@ class _Checker:
         if target.is_trigger:
             yield problem(Level.WARNING, "edge-into-trigger", "leads into a trigger, so it is ignored")
             return
-        for field, reference in read_by_condition(condition, self.graph) if condition else ():
-            if doubt := self._scope.doubt(reference, target):
+        if condition is None:
+            return
+        for field, reference in read_by_condition(condition, self.graph):
+            if doubt := self.doubt(reference, target):
                 is_error = doubt.is_certain and self.graph.is_reachable(self.graph.nodes[edge.source])
                 level = Level.ERROR if is_error else Level.WARNING
                 yield problem(level, "doubtful-reference", doubt.message, field)
-        for comparison in conditions.comparisons(condition) if condition else ():
+        for comparison in conditions.comparisons(condition):
             for operand in comparison.operands:
                 if any(leftovers.masks_in(operand)):
                     yield problem(Level.ERROR, "masked-value", leftovers.MASKED, comparison.place)
                 for template in templates.scan(operand, self.graph) if isinstance(operand, str) else ():
-                    if template.problem and (found := self._scope.judge(template, target)):
+                    if template.problem and (found := self.judge(template, target)):
                         yield problem(*found, comparison.place)
-        for doubted in conditions.doubts(condition) if condition else ():
+        for doubted in conditions.doubts(condition):
             yield problem(Level.WARNING, *doubted)
 
     def _place_in_graph(self, node: Node) -> Iterator[Problem]:
@@ -157,10 +149,10 @@ class _Checker:
         yield from _unknown_keys(node, Once, node.config.get("once"), "config.once")
         yield from self._lookup(node)
         for field, template in templates_of(node, node_type, self.graph):
-            if found := self._scope.judge(template, node):
+            if found := self.judge(template, node):
                 yield Problem(*found, node.id, field=field)
         for field, reference in node_type.reads(node, self.graph):
-            if doubt := self._scope.doubt(reference, node):
+            if doubt := self.doubt(reference, node):
                 level = Level.ERROR if doubt.is_certain else Level.WARNING
                 yield Problem(level, "doubtful-reference", doubt.message, node.id, field=field)
         yield from check_sensitive(node, node_type)
@@ -168,7 +160,7 @@ class _Checker:
         yield from node_type.check(node, self.graph)
 
     def _lookup(self, node: Node) -> Iterator[Problem]:
-        if not (lookup := lookup_of(node)):
+        if not (lookup := node.lookup):
             return
         for problem in self._config(lookup):
             field = (problem.field or "").removeprefix("data.")

@@ -18,16 +18,16 @@ from nodepilot.core.api.fields import Choice, Text
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
 from nodepilot.core.api.views import ViewSet, describe, route, routes
 from nodepilot.core.errors import NotFound
+from nodepilot.core.fields import storable
 from workflows.api.access import folder_path, rights_of, visible_workflow, workflow_for
 from workflows.api.representations import WorkflowRowSerializer, show_workflow_rows
 from workflows.definition import problems
 from workflows.definition.catalog import NodeType, catalog
-from workflows.definition.parameters import Parameter, declared_parameters, is_secret_input
+from workflows.definition.parameters import Parameter, declared_parameters, is_secret_input, trigger_text
 from workflows.definition.problems import shorten
 from workflows.models import Workflow
 from workflows.resources.registry import Kind, named_kinds
 from workflows.rights import Level, Rights
-from workflows.run_texts import trigger_text
 from workflows.verbs.editing import check, parse_definition
 
 MOST_PROBLEMS = 5000
@@ -91,8 +91,8 @@ class OpenWorkflows(ViewSet[Workflow]):
             return Response({"title": "", "description": "", "parameters": []})
         return Response(
             {
-                "title": trigger_text(version.graph, "title"),
-                "description": trigger_text(version.graph, "description"),
+                "title": storable(trigger_text(version.graph, "title")),
+                "description": storable(trigger_text(version.graph, "description")),
                 "parameters": list(map(_show_parameter, declared_parameters(version.graph))),
             }
         )

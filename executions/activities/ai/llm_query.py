@@ -10,10 +10,10 @@ from executions.agents.step_view import masking_all_secrets
 from executions.connectors.ai.endpoints import ModelEndpoint
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
-from workflows.definition.endpoint_urls import flaw_in_url
 from workflows.definition.hints import Code, Widget
 from workflows.definition.templates import has_template
 from workflows.definition.values import Json, compact
+from workflows.definition.web import flaw_in_url
 
 if TYPE_CHECKING:
     from pydantic_ai.messages import ModelResponse

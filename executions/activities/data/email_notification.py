@@ -9,8 +9,8 @@ from executions.connectors.mail.addresses import LINE_BREAK, describe_refused, r
 from executions.connectors.mail.sending import Mail, send_mail
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
-from workflows.definition.escaping.headers import in_addresses
 from workflows.definition.escaping.markup import in_html, markup_text
+from workflows.definition.escaping.messages import in_addresses
 from workflows.definition.escaping.twice import escaped_twice
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code

@@ -8,14 +8,13 @@ from executions.activities.data.rest.config import RestConfig, content_type_in
 from executions.activities.failures import outcome_of
 from executions.connectors.http.messages import READING_METHODS
 from workflows.definition.catalog import catalog
-from workflows.definition.escaping.bodies import in_body
-from workflows.definition.escaping.headers import in_headers
+from workflows.definition.escaping.messages import in_body, in_headers
 from workflows.definition.escaping.urls import in_url
 from workflows.definition.graph import Graph, Node
-from workflows.definition.media_types import MediaType
 from workflows.definition.problems import Problem
 from workflows.definition.templates import Escaper
 from workflows.definition.values import WITHHELD_OUTPUT, Json, to_text
+from workflows.definition.web import MediaType
 
 
 @catalog.register

@@ -11,7 +11,7 @@ from executions.activities.remote import RemoteActivity, choice_in
 from executions.connectors.paths import PlainPath, plain_name, plain_path
 from workflows.definition.catalog import OutputType
 from workflows.definition.config import NodeConfig
-from workflows.definition.escaping.paths import in_path
+from workflows.definition.escaping.files import in_path
 from workflows.definition.hints import When
 from workflows.definition.templates import Escaper
 from workflows.definition.values import Json

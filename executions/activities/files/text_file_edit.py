@@ -9,8 +9,7 @@ from executions.activities.remote import RemoteActivity, choice_in, whole_templa
 from executions.connectors.paths import PlainPath, plain_name
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
-from workflows.definition.escaping.paths import in_path
-from workflows.definition.escaping.searches import in_plain_search, in_regex, in_replacement
+from workflows.definition.escaping.files import in_path, in_plain_search, in_regex, in_replacement
 from workflows.definition.hints import Code, When
 from workflows.definition.templates import Escaper
 from workflows.definition.values import Json

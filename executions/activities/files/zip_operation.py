@@ -9,7 +9,7 @@ from executions.activities.remote import RemoteActivity
 from executions.connectors.paths import PlainPath, plain_path
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
-from workflows.definition.escaping.paths import in_path, in_path_pattern
+from workflows.definition.escaping.files import in_path, in_path_pattern
 from workflows.definition.hints import When
 from workflows.definition.templates import Escaper
 from workflows.definition.values import Json

@@ -12,7 +12,7 @@ from executions.activities.remote import RemoteActivity, choice_in, lone_argumen
 from executions.activities.windows.functions import run_on_windows
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.arguments import in_task_arguments
-from workflows.definition.escaping.paths import in_path
+from workflows.definition.escaping.files import in_path
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import When
 from workflows.definition.problems import Problem

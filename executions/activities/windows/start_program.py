@@ -16,7 +16,7 @@ from executions.wording import seconds_text
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.escaping.arguments import in_arguments
-from workflows.definition.escaping.paths import in_path
+from workflows.definition.escaping.files import in_path
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import When
 from workflows.definition.problems import Level, Problem

@@ -22,7 +22,7 @@ from executions.activities.windows import probes
 from executions.connectors.paths import plain_path
 from workflows.definition.catalog import catalog
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, Verbatim
-from workflows.definition.escaping.paths import in_path
+from workflows.definition.escaping.files import in_path
 from workflows.definition.escaping.urls import in_url
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code, When

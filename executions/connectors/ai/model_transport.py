@@ -16,10 +16,9 @@ from executions.connectors.http.proxies import Proxy
 from executions.connectors.sockets import ConnectError
 from executions.connectors.stopping import StopToken
 from nodepilot.core.redaction import Redactor
-from workflows.definition.endpoint_urls import flaw_in_url
-from workflows.definition.media_types import MediaType
 from workflows.definition.problems import shorten
 from workflows.definition.text import NotText, decode
+from workflows.definition.web import MediaType, flaw_in_url
 
 MOST_REPLY_BYTES = 16 * 1024 * 1024
 RETRY_PAUSE_SECONDS = 1.0

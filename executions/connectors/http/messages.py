@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING
 
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.proxies import Proxy
-from workflows.definition.media_types import MediaType
 from workflows.definition.text import NotText, declared_charset, decode
+from workflows.definition.web import MediaType
 
 if TYPE_CHECKING:
     import httpx2

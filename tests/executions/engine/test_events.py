@@ -238,7 +238,7 @@ def test_what_is_refused_leaves_nothing():
 def test_in_a_rehearsal_a_wait_without_a_time_ends_without_its_event(monkeypatch):
     scripted = Scripted(a=lambda config, step: ask(config, step) if step.state else Wait("", 1, event="e"))
     scripted.category = "logic"
-    monkeypatch.setitem(catalog._types, scripted.name, scripted)
+    monkeypatch.setitem(catalog, scripted.name, scripted)
 
     report = rehearse("Test", publish(chain(act("a"))).latest.graph)
 

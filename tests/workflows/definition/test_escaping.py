@@ -3,9 +3,9 @@ from decimal import Decimal
 
 import pytest
 
-from workflows.definition.escaping.headers import in_addresses, in_headers
 from workflows.definition.escaping.json_text import in_json
 from workflows.definition.escaping.markup import in_html, in_xml
+from workflows.definition.escaping.messages import in_addresses, in_headers
 from workflows.definition.escaping.urls import in_form, in_url
 from workflows.definition.templates import Placeholder, TemplateError
 

@@ -6,8 +6,13 @@ from functools import partial
 import pytest
 
 from workflows.definition.escaping.arguments import in_arguments, in_task_arguments
-from workflows.definition.escaping.paths import in_path, in_path_pattern
-from workflows.definition.escaping.searches import in_plain_search, in_regex, in_replacement
+from workflows.definition.escaping.files import (
+    in_path,
+    in_path_pattern,
+    in_plain_search,
+    in_regex,
+    in_replacement,
+)
 from workflows.definition.escaping.wql import in_wql
 from workflows.definition.templates import Placeholder, TemplateError
 

@@ -138,7 +138,7 @@ def test_hints_mark_secrets_and_references_in_any_node_type(monkeypatch):
         class Config(NodeConfig):
             parts: list[Part] = []
 
-    monkeypatch.setitem(catalog._types, "vault", Vault())
+    monkeypatch.setitem(catalog, "vault", Vault())
     config = {"parts": [{"pin": "0815", "hosts": ["a", "b"]}]}
 
     assert masked_config(config, type="vault") == {"parts": [{"pin": "***", "hosts": ["a", "b"]}]}

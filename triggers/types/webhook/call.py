@@ -7,10 +7,10 @@ from email import message_from_bytes, policy
 from urllib.parse import parse_qsl
 
 from nodepilot.core.errors import Refusal
-from workflows.definition.media_types import MediaType
 from workflows.definition.problems import shorten
 from workflows.definition.text import NotText, decode
 from workflows.definition.values import Json, compact
+from workflows.definition.web import MediaType
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 import re
 from urllib.parse import quote, unquote
 
-from workflows.definition.escaping.pieces import Pieces, encodable, refusal, text_of
+from workflows.definition.escaping.pieces import Pieces, encodable, filled, refusal, text_of
 from workflows.definition.templates import Placeholder
 
 _HOST = re.compile(r"(?:[\w.-]*|\[[0-9A-Fa-f:.]+\])(?::[0-9]+)?")
@@ -40,10 +40,7 @@ def in_url(pieces: Pieces) -> str:
 
 
 def in_form(pieces: Pieces, charset: str = "utf-8") -> str:
-    return "".join(
-        text_of(piece) if isinstance(piece, str) or piece.is_raw else _quoted(piece, charset)
-        for piece in pieces
-    )
+    return filled(pieces, lambda value, _: _quoted(value, charset))
 
 
 def _quoted(value: Placeholder, charset: str = "utf-8") -> str:

@@ -12,7 +12,7 @@ from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, Refusal, field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
-from workflows.definition.endpoint_urls import flaw_in_url
+from workflows.definition.web import flaw_in_url
 from workflows.models.mcp_server import McpServer, Transport
 from workflows.resources.verbs import kept_secret, record_saving, require_may_save
 from workflows.verbs.saving import require_valid, stored_state

@@ -8,7 +8,7 @@ from nodepilot.core import audit
 from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, field_refusal
 from nodepilot.core.models import User
-from workflows.definition.endpoint_urls import flaw_in_url
+from workflows.definition.web import flaw_in_url
 from workflows.models.model_profile import ModelProfile
 from workflows.resources.verbs import kept_secret, record_saving, require_may_save
 from workflows.verbs.saving import editable_fields, require_valid, stored_state

@@ -6,10 +6,10 @@ from urllib.parse import quote, urlencode
 
 from executions.connectors.errors import OutboundError
 from workflows.definition.escaping.pieces import cannot_carry
-from workflows.definition.media_types import MediaType
 from workflows.definition.problems import shorten
 from workflows.definition.text import declared_charset
 from workflows.definition.values import Json, compact, to_text
+from workflows.definition.web import MediaType
 
 DEFAULT_TYPE = "application/json; charset=utf-8"
 

@@ -9,14 +9,14 @@ from executions.activities.data.rest.bodies import mismatch
 from executions.activities.data.rest.config import RestConfig, content_type_in, not_with
 from executions.activities.failures import PermanentError
 from executions.connectors.http.messages import READING_METHODS
-from workflows.definition.escaping.bodies import form_of, in_body
+from workflows.definition.escaping.messages import form_of, in_body
 from workflows.definition.escaping.twice import escaped_twice
 from workflows.definition.escaping.urls import in_url
 from workflows.definition.graph import Graph, Node
-from workflows.definition.media_types import MediaType
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.templates import has_template, references, strings_in
 from workflows.definition.values import Json, to_text
+from workflows.definition.web import MediaType
 
 _NAMES_A_PATH = re.compile(r"(?:path|route|endpoint|ur[il])\}\}\Z", re.IGNORECASE)
 
