@@ -127,8 +127,7 @@ class Translated:
             export(runbook("Test", *objects, **properties), *others, variables=variables).encode()
         )
         self.contents = read_contents(parts_of(file))
-        translation = translate(next(parts_of(file)).element, self.contents)
-        self.workflow, self.notes = translation.workflow, translation.notes
+        self.workflow, self.notes = translate(next(parts_of(file)).element, self.contents)
         self.definition = self.workflow["definition"]
         self.findings = list(findings_in(self.definition))
         self.codes = [finding.code for finding in self.findings]

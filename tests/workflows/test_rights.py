@@ -9,7 +9,7 @@ from executions.models import Execution
 from nodepilot.core.errors import Conflict, Forbidden, NotFound, Refusal
 from tests.support.definitions import chain, node
 from tests.support.engine import publish
-from workflows.models import Folder, Workflow
+from workflows.models import Folder
 from workflows.rights import Level, Rights
 from workflows.verbs.editing import Draft, create, save
 from workflows.verbs.folders import delete_folder, move_workflow, save_folder
@@ -55,7 +55,7 @@ def test_a_grant_on_a_folder_holds_below_it_and_nowhere_else(user):
     grant(None, middle, user, "run")
 
     assert (Rights(user).level(below), Rights(user).level(above)) == (Level.RUN, Level.NONE)
-    assert list(Workflow.objects.visible_to(user)) == [below]
+    assert list(Rights(user).workflows()) == [below]
     assert [run.workflow for run in Execution.objects.visible_to(user)] == [below]
     assert {each.name for each in Rights(user).folders()} == {"middle", "deep"}
 

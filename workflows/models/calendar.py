@@ -1,11 +1,10 @@
-import uuid
 from datetime import date
 
 from django.db import models
 from django.db.models.functions import Lower
 
 from workflows.definition.business_days import SATURDAY_AND_SUNDAY, BusinessDays, is_region
-from workflows.models.named import NamedQuerySet
+from workflows.models.base import NamedModel, NamedQuerySet
 
 
 def usual_weekend() -> list[int]:
@@ -21,10 +20,9 @@ class CalendarQuerySet(NamedQuerySet["Calendar"]):
         return BusinessDays(country, subdivision) if is_region(country, subdivision) else None
 
 
-class Calendar(models.Model):
+class Calendar(NamedModel):
     """Which days are working days: a country's public holidays, plus dates of one's own."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     name = models.CharField(max_length=200, help_text="Steps and schedules use it by this name.")
     description = models.CharField(max_length=1000, blank=True)
     country = models.CharField(max_length=2, blank=True, help_text="Whose public holidays are days off.")
@@ -39,9 +37,6 @@ class Calendar(models.Model):
     class Meta:
         ordering = ["name"]
         constraints = [models.UniqueConstraint(Lower("name"), name="unique_calendar_name")]
-
-    def __str__(self) -> str:
-        return self.name
 
     @property
     def region(self) -> str:

@@ -1,19 +1,13 @@
-import uuid
-
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 from django.db.models.functions import Lower
 
 from nodepilot.core.fields import SecretField
+from workflows.models.base import NamedModel, NamedQuerySet
 from workflows.models.machine import validate_certificates
-from workflows.models.named import NamedQuerySet
 
 
-class ConnectionQuerySet(NamedQuerySet["Connection"]):
-    pass
-
-
-class Connection(models.Model):
+class Connection(NamedModel):
     """A database that steps and triggers name in `connectionRef`. Its password is never read back."""
 
     class Provider(models.TextChoices):
@@ -27,7 +21,6 @@ class Connection(models.Model):
         REQUIRE = "require", "Encrypt, but trust any certificate"
         DISABLE = "disable", "Do not encrypt"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     name = models.CharField(max_length=200, help_text="Steps and triggers use it by this name.")
     description = models.CharField(max_length=1000, blank=True)
     provider = models.CharField(max_length=10, choices=Provider, default=Provider.POSTGRES)
@@ -58,15 +51,12 @@ class Connection(models.Model):
         "only for reading", default=False, help_text="Every statement runs in a read-only transaction."
     )
 
-    objects = ConnectionQuerySet.as_manager()
+    objects = NamedQuerySet["Connection"].as_manager()
 
     class Meta:
         ordering = ["name"]
         permissions = [("use_connection", "Can use connection in workflows")]
         constraints = [models.UniqueConstraint(Lower("name"), name="unique_connection_name")]
-
-    def __str__(self) -> str:
-        return self.name
 
     @property
     def place(self) -> str:

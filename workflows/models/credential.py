@@ -4,6 +4,7 @@ from django.db import models
 
 from nodepilot.core.fields import SafeTextField, SecretField
 from workflows.host_patterns import matches, patterns_in, validate_patterns
+from workflows.models.base import NamedModel
 from workflows.models.machine import Machine
 
 
@@ -15,11 +16,9 @@ class CredentialQuerySet(models.QuerySet["Credential"]):
             return None
 
 
-class Credential(models.Model):
+class Credential(NamedModel):
     """An account. Its password can be written but never read back."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    name = models.CharField(max_length=200)
     domain = models.CharField(max_length=255, blank=True, help_text="Empty for a local account or a UPN.")
     username = models.CharField("user name", max_length=255)
     sealed_password = SecretField()
@@ -55,9 +54,6 @@ class Credential(models.Model):
             ("use_credential", "Can use credential in workflows"),
             ("release_credential", "Can release a credential from its hold"),
         ]
-
-    def __str__(self) -> str:
-        return self.name
 
     def fits_pattern(self, host: str) -> bool:
         return any(matches(pattern, host) for pattern in patterns_in(self.host_patterns))

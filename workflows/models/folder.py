@@ -5,15 +5,15 @@ from typing import Any
 
 from django.db import models
 
+from workflows.models.base import NamedModel
+
 ROOT_FOLDER_ID = uuid.UUID(int=1)
 MOST_FOLDER_LEVELS = 20
 
 
-class Folder(models.Model):
+class Folder(NamedModel):
     """Groups workflows. A right granted on a folder holds for everything below it."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    name = models.CharField(max_length=200)
     # Null for the root folder alone.
     parent = models.ForeignKey("self", models.PROTECT, null=True, related_name="children")
 
@@ -25,9 +25,6 @@ class Folder(models.Model):
             ("manage_folder", "Can manage folder"),
         ]
         constraints = [models.UniqueConstraint(fields=["parent", "name"], name="one_folder_per_name")]
-
-    def __str__(self) -> str:
-        return self.name
 
 
 def create_root_folder(apps: Any = None, **_: Any) -> None:

@@ -1,5 +1,3 @@
-import uuid
-
 from django.conf import settings
 from django.core.validators import RegexValidator
 from django.db import models
@@ -8,10 +6,10 @@ from django.utils import timezone
 
 from nodepilot.core.fields import SafeTextField, SealedIfSecretField
 from nodepilot.core.redaction import MASK
+from workflows.models.base import NamedModel
 
 
-class GlobalVariable(models.Model):
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+class GlobalVariable(NamedModel):
     name = models.CharField(
         max_length=100,
         validators=[RegexValidator(r"\A[A-Za-z0-9_-]+\Z", "Use only letters, digits, '_' and '-'.")],
@@ -38,9 +36,6 @@ class GlobalVariable(models.Model):
                 violation_error_message="A global variable with this name exists already.",
             )
         ]
-
-    def __str__(self) -> str:
-        return self.name
 
     @property
     def shown_value(self) -> str:

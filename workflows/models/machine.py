@@ -9,6 +9,7 @@ from django.db import models
 from django.db.models.functions import Lower
 
 from nodepilot.core.fields import SafeTextField
+from workflows.models.base import NamedModel
 
 _LABEL = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_-]{0,62}")
 
@@ -56,7 +57,7 @@ class MachineQuerySet(models.QuerySet["Machine"]):
         return [machine for machine in found if machine.name.lower() == text.lower()] or found
 
 
-class Machine(models.Model):
+class Machine(NamedModel):
     """A Windows machine, and how to reach it over WinRM."""
 
     class Authentication(models.TextChoices):
@@ -64,7 +65,6 @@ class Machine(models.Model):
         KERBEROS = "kerberos", "Kerberos (the worker's ticket)"
         CREDSSP = "credssp", "CredSSP (hands the password to the machine)"
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     name = models.CharField(max_length=200, help_text="A step can target it by this name.")
     hostname = models.CharField("host name", max_length=253, validators=[validate_hostname])
     port = models.PositiveIntegerField(
@@ -93,9 +93,6 @@ class Machine(models.Model):
     class Meta:
         ordering = ["name"]
         permissions = [("use_machine", "Can use machine in workflows")]
-
-    def __str__(self) -> str:
-        return self.name
 
     @property
     def is_reachable(self) -> bool:

@@ -5,6 +5,7 @@ from django.db import models
 from django.utils import timezone
 
 from nodepilot.core.fields import SecretField
+from workflows.models.base import NamedModel
 
 
 class Transport(models.TextChoices):
@@ -12,11 +13,9 @@ class Transport(models.TextChoices):
     HTTP = "streamableHttp", "A URL (streamable HTTP)"
 
 
-class McpServer(models.Model):
+class McpServer(NamedModel):
     """A Model Context Protocol server, whose tools agents may call once an admin has approved them."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    name = models.CharField(max_length=200)
     is_enabled = models.BooleanField("enabled", default=True)
     transport = models.CharField(max_length=20, choices=Transport, default=Transport.STDIO)
     command = models.CharField(max_length=2000, blank=True, help_text="The program's absolute path.")
@@ -30,9 +29,6 @@ class McpServer(models.Model):
     class Meta:
         ordering = ["name"]
         verbose_name = "MCP server"
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class ToolApproval(models.Model):

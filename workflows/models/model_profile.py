@@ -1,18 +1,15 @@
-import uuid
-
 from django.core.validators import MaxValueValidator, MinValueValidator
 from django.db import models
 
 from nodepilot.core.fields import SecretField
+from workflows.models.base import NamedModel
 
 DEFAULT_TIMEOUT_SECONDS = 120
 
 
-class ModelProfile(models.Model):
+class ModelProfile(NamedModel):
     """A language model behind an OpenAI-compatible endpoint. The AI steps use the active profile."""
 
-    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
-    name = models.CharField(max_length=200)
     base_url = models.CharField(
         "base URL",
         max_length=2000,
@@ -49,6 +46,3 @@ class ModelProfile(models.Model):
                 fields=["is_active"], condition=models.Q(is_active=True), name="one_active_model_profile"
             )
         ]
-
-    def __str__(self) -> str:
-        return self.name

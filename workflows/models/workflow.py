@@ -9,7 +9,6 @@ from django.utils import timezone
 
 from nodepilot.core.errors import Conflict, NotFound
 from nodepilot.core.fields import SafeTextField
-from nodepilot.core.models import User
 from workflows.definition.graph import Graph
 from workflows.definition.problems import shorten
 from workflows.definition.structure import read_graph
@@ -22,11 +21,6 @@ MOST_CONCURRENT_EXECUTIONS = 1000
 
 
 class WorkflowQuerySet(models.QuerySet["Workflow"]):
-    def visible_to(self, user: User | None) -> "WorkflowQuerySet":
-        from workflows.rights import Rights
-
-        return self.filter(Rights(user).workflow_filter())
-
     def find(self, name_or_id: str, *, as_published: bool = False) -> "Workflow":
         """By id, else by exact name, else by name in any case.
 

@@ -1,9 +1,10 @@
-"""The import verb."""
+"""The import verb, and its result: the fields that the original NodePilot answers with, and the report."""
 
 import uuid
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import deepcopy
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from itertools import count
 
 from django.db import transaction
@@ -12,7 +13,9 @@ from django.utils import timezone
 from nodepilot.core import audit
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
-from workflows.definition.problems import shorten
+from workflows.definition.findings import NEEDS_GLOBAL, OPEN_FINDING
+from workflows.definition.leftovers import PLACEHOLDER, UNRESOLVED
+from workflows.definition.problems import Problem, shorten, summarize
 from workflows.definition.slots import slots_in
 from workflows.definition.values import Json, to_text
 from workflows.models import Folder, Workflow
@@ -21,17 +24,85 @@ from workflows.models.workflow import MOST_NAME_CHARACTERS
 from workflows.portability.assessment import Assessment, Assessor
 from workflows.portability.binding import Binder
 from workflows.portability.bundle import Bundle, Item
-from workflows.portability.folders import FolderImporter
+from workflows.portability.extras import FolderImporter, GlobalImporter
 from workflows.portability.places import place_of
 from workflows.portability.record import Entry, Record
 from workflows.portability.reporting import Report
 from workflows.portability.resources import Inventory
-from workflows.portability.result import Imported, ImportResult
-from workflows.portability.variables import GlobalImporter
 from workflows.rights import Rights
 from workflows.verbs.editing import Draft, create, limit_concurrency, require_may_add, require_valid_limit
 
-__all__ = ["ImportResult", "Imported", "import_bundle", "import_workflows"]
+_MOST_MASKS_NAMED = 200
+_LISTED_ELSEWHERE = ("masked-value", UNRESOLVED, OPEN_FINDING, NEEDS_GLOBAL)
+
+
+@dataclass(frozen=True)
+class Imported:
+    item: Item
+    workflow: Workflow
+    blockers: list[Problem]
+    """What must be fixed before it can be published."""
+    warnings: list[Problem]
+
+    def as_json(self) -> dict[str, Json]:
+        taken_name = None if self.item.name == self.workflow.name else self.item.name
+        return {"id": str(self.workflow.pk), "name": self.workflow.name, "originalName": taken_name}
+
+
+@dataclass
+class ImportResult:
+    items: Sequence[Item]
+    report: Report
+
+    @property
+    def imported(self) -> list[Imported]:
+        return [
+            Imported(item, each.workflow, each.blockers, each.problems)
+            for item, each in self._assessments
+            if each.workflow
+        ]
+
+    @property
+    def skipped(self) -> list[tuple[Item, str]]:
+        return [(item, each.entry.skipped) for item, each in self._assessments if each.entry.skipped]
+
+    @property
+    def errors(self) -> list[str]:
+        unresolved = defaultdict(list)
+        for each in self.report.record.dependencies:
+            what = f"unresolved {each.wanted.kind} '{each.wanted.name}' ({each.wanted.id})"
+            for use in each.uses if each.target == PLACEHOLDER else ():
+                unresolved[use.entry].append(f"{what} at {use.place.path}: {each.reason}.")
+        return [
+            f"{assessment.entry.place}: {message}"
+            for at, assessment in self.report.assessments.items()
+            for message in (*unresolved[at], *_errors_of(assessment))
+        ]
+
+    def as_json(self) -> dict[str, Json]:
+        return {
+            "created": len(imported := self.imported),
+            "workflows": [each.as_json() for each in imported],
+            "errors": self.errors,
+            "warnings": [
+                f"{each.entry.place}: {text}" for _, each in self._assessments for text in each.warnings
+            ],
+            "report": self.report.as_json(),
+        }
+
+    @property
+    def _assessments(self) -> Iterator[tuple[Item, Assessment]]:
+        return zip(self.items, self.report.assessments.values(), strict=True)
+
+
+def _errors_of(assessment: Assessment) -> Iterator[str]:
+    entry = assessment.entry
+    yield from [entry.skipped] if entry.skipped else entry.dropped
+    if masked := [each for each in assessment.blockers if each.code == "masked-value"]:
+        yield f"Imported with masks, which block publishing: {summarize(masked, _MOST_MASKS_NAMED)}"
+    yield from (f"'{each.label}': {each.message}." for each in assessment.open_findings)
+    if others := [each for each in assessment.blockers if each.code not in _LISTED_ELSEWHERE]:
+        yield f"Imported, but it cannot be published yet: {summarize(others)}"
 
 
 def import_workflows(

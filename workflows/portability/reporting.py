@@ -54,54 +54,6 @@ class MissingType:
     """Other workflows that call those, directly or not."""
 
 
-class Overview:
-    """What whoever leads a migration asks first: what holds up the most workflows."""
-
-    def __init__(self, record: Record, assessments: Mapping[int, Assessment]) -> None:
-        self._assessments = assessments
-        positions = {each.entry.workflow_id: at for at, each in assessments.items() if each.workflow}
-        self._callers: dict[int, set[int]] = defaultdict(set)
-        for use in (use for each in record.dependencies for use in each.uses):
-            if use.bound_to in positions and use.entry in assessments:
-                self._callers[positions[use.bound_to]].add(use.entry)
-
-    @property
-    def need_work(self) -> list[Assessment]:
-        """Those closest to done come first."""
-        return sorted(
-            (each for each in self._assessments.values() if each.blockers),
-            key=lambda each: len(each.blockers),
-        )
-
-    @property
-    def waiting(self) -> list[Assessment]:
-        """Ready themselves, but they call one that is not."""
-        blocked = [at for at, each in self._assessments.items() if each.blockers]
-        return [self._assessments[at] for at in sorted(self._callers_of(blocked))]
-
-    @property
-    def missing_types(self) -> list[MissingType]:
-        """The one that blocks the most comes first."""
-        places: dict[str, Counter[int]] = defaultdict(Counter)
-        for at, assessment in self._assessments.items():
-            for finding in assessment.open_findings:
-                if finding.code == "placeholder":
-                    places[finding.subject][at] += 1
-        types = [
-            MissingType(name, counts.total(), len(counts), len(self._callers_of(counts)))
-            for name, counts in places.items()
-        ]
-        return sorted(types, key=lambda each: (-each.workflows - each.callers, -each.activities, each.name))
-
-    def _callers_of(self, called: Iterable[int]) -> set[int]:
-        reached = list(called)
-        seen, own = set(reached), set(reached)
-        for at in reached:
-            reached += self._callers[at] - seen
-            seen |= self._callers[at]
-        return seen - own
-
-
 @dataclass
 class Report:
     record: Record
@@ -113,10 +65,6 @@ class Report:
     @cached_property
     def dependencies(self) -> list[ShownDependency]:
         return [shown for each in self.record.dependencies if (shown := self._shown(each)).uses]
-
-    @cached_property
-    def overview(self) -> Overview:
-        return Overview(self.record, self.assessments)
 
     @cached_property
     def summary(self) -> dict[str, int]:
@@ -135,11 +83,39 @@ class Report:
         has_custom_nodes = any(assessment.custom_nodes for assessment in assessments)
         return [*self.record.notes, *[_WHOLE_MASKS] * has_whole_masks, *[_CUSTOM_NODES] * has_custom_nodes]
 
+    @property
+    def need_work(self) -> list[Assessment]:
+        """Those closest to done come first."""
+        return sorted(
+            (each for each in self.assessments.values() if each.blockers),
+            key=lambda each: len(each.blockers),
+        )
+
+    @property
+    def waiting(self) -> list[Assessment]:
+        """Ready themselves, but they call one that is not."""
+        blocked = [at for at, each in self.assessments.items() if each.blockers]
+        return [self.assessments[at] for at in sorted(self._callers_of(blocked))]
+
+    @cached_property
+    def missing_types(self) -> list[MissingType]:
+        """The one that blocks the most comes first."""
+        places: dict[str, Counter[int]] = defaultdict(Counter)
+        for at, assessment in self.assessments.items():
+            for finding in assessment.open_findings:
+                if finding.code == "placeholder":
+                    places[finding.subject][at] += 1
+        types = [
+            MissingType(name, counts.total(), len(counts), len(self._callers_of(counts)))
+            for name, counts in places.items()
+        ]
+        return sorted(types, key=lambda each: (-each.workflows - each.callers, -each.activities, each.name))
+
     def as_json(self) -> dict[str, Json]:
         return {
             "id": self.stored and str(self.stored.pk),
             "summary": self.summary,
-            "missingTypes": list(map(vars, self.overview.missing_types)),
+            "missingTypes": list(map(vars, self.missing_types)),
             "notes": self.notes,
             "workflows": list(map(_workflow_json, self.assessments.values())),
             "dependencies": list(map(_dependency_json, self.dependencies)),
@@ -167,6 +143,24 @@ class Report:
             target = target or Resource(wanted.kind, dependency.target, wanted.name)
         similar = candidates.resembling(wanted)[:_MOST_CANDIDATES] if is_open else []
         return ShownDependency(dependency, state, reason, target, similar, uses)
+
+    @cached_property
+    def _callers(self) -> dict[int, set[int]]:
+        """By position in the record: the positions of those that call it."""
+        positions = {each.entry.workflow_id: at for at, each in self.assessments.items() if each.workflow}
+        callers = defaultdict(set)
+        for use in (use for each in self.record.dependencies for use in each.uses):
+            if use.bound_to in positions and use.entry in self.assessments:
+                callers[positions[use.bound_to]].add(use.entry)
+        return callers
+
+    def _callers_of(self, called: Iterable[int]) -> set[int]:
+        reached = list(called)
+        seen, own = set(reached), set(reached)
+        for at in reached:
+            reached += self._callers[at] - seen
+            seen |= self._callers[at]
+        return seen - own
 
 
 def visible_reports(rights: Rights) -> QuerySet[ImportReport]:

@@ -15,7 +15,7 @@ from nodepilot.core.roles import ROLES
 from workflows.definition.picks import KINDS_BY_ID, IdKind
 from workflows.definition.slots import as_guid
 from workflows.definition.values import Json, to_text
-from workflows.models.named import named
+from workflows.models.base import named
 
 M = TypeVar("M", bound=Model)
 

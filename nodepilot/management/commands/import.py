@@ -98,13 +98,10 @@ class Command(NodePilotCommand):
 def _overview(report: Report) -> list[str]:
     summary = report.summary
     lines = [f"Ready: {summary['ready']}. Need work: {summary['blocked']}. Skipped: {summary['skipped']}."]
-    lines += [
-        f"needs work: {each.entry.name} ({len(each.blockers)} to settle)"
-        for each in report.overview.need_work
-    ]
+    lines += [f"needs work: {each.entry.name} ({len(each.blockers)} to settle)" for each in report.need_work]
     return lines + [
         f"missing activity: {each.name} (in {each.workflows} workflow(s); {each.callers} more call those)"
-        for each in report.overview.missing_types
+        for each in report.missing_types
     ]
 
 

@@ -1,7 +1,8 @@
 """The preview of an import, and the stored report in which its references are repaired."""
 
+import re
 from collections.abc import Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 from uuid import UUID
 
@@ -14,7 +15,7 @@ from django.urls import URLPattern, reverse
 from django.utils.html import format_html
 from django.views.decorators.http import require_http_methods, require_POST
 
-from nodepilot.core.admin.display import NOTHING, badge, moment, time_column
+from nodepilot.core.admin.display import NOTHING, Tone, badge, moment, time_column
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, refusal_as_message, render_page
 from nodepilot.core.errors import Refusal
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
@@ -26,15 +27,73 @@ from workflows.definition.leftovers import UNRESOLVED
 from workflows.definition.problems import Level, Problem
 from workflows.models import GlobalVariable, Workflow
 from workflows.models.import_report import ImportReport
-from workflows.portability.admin.choices import DependencyRow, dependency_rows, posted_choices
 from workflows.portability.assessment import Assessment
 from workflows.portability.previewing import delete_report, import_preview, may_delete
-from workflows.portability.record import GlobalEntry
+from workflows.portability.record import GlobalEntry, State
 from workflows.portability.repairing import accept, repair
-from workflows.portability.reporting import Report, read_report, visible_reports
+from workflows.portability.reporting import Report, ShownDependency, read_report, visible_reports
+from workflows.portability.resources import Resource
 
 _MOST_PROBLEMS_EACH = 10
 _MOST_REFUSALS_SHOWN = 10
+# Django takes 1,000 fields in a form, and a browser slows down at some ten thousand options.
+_MOST_MENUS = 500
+_MOST_OPTIONS = 30_000
+_BADGES: dict[State, tuple[str, Tone]] = {
+    State.MATCHED: ("Matched", "good"),
+    State.COPIED: ("Imported with it", "good"),
+    State.CHOSEN: ("Chosen", "good"),
+    State.REMOVED: ("Removed", "off"),
+    State.EDITED: ("Edited", "note"),
+    State.MISSING: ("Missing", "bad"),
+    State.AMBIGUOUS: ("Ambiguous", "bad"),
+}
+# The API and the commands keep the wording on the left.
+_IN_PLAIN_WORDS = {
+    "dependency metadata is absent or duplicated": "the file does not say what this id stands for",
+    "dependency metadata is absent or duplicated; it was unresolved when exported": (
+        "it was missing already when the file was exported"
+    ),
+    "explicit target is unavailable or inaccessible": "the one that was chosen is gone, or not yours to use",
+}
+
+
+@dataclass(frozen=True)
+class DependencyRow:
+    shown: ShownDependency
+    choice: str
+    others: list[Resource] | None
+    """What can be chosen besides the candidates. None if this row has no menu."""
+
+    @property
+    def badge(self) -> str:
+        return badge(*_BADGES[self.shown.state])
+
+    @property
+    def reason(self) -> str:
+        return _IN_PLAIN_WORDS.get(self.shown.reason, self.shown.reason)
+
+
+def _posted_choices(request: HttpRequest) -> dict[int, str]:
+    numbered = ((re.fullmatch(r"dependency-([0-9]{1,9})", key), request.POST[key]) for key in request.POST)
+    return {int(match[1]): str(value) for match, value in numbered if match and value}
+
+
+def _dependency_rows(report: Report, choices: Mapping[int, str]) -> list[DependencyRow]:
+    """The open ones first. If the page has no room for every menu, they get theirs first too."""
+    is_preview = report.stored is None
+    rows, options_left = list[DependencyRow](), _MOST_OPTIONS
+    for shown in sorted(report.dependencies, key=lambda each: (not each.is_open, each.state is State.COPIED)):
+        is_settled = shown.state is State.COPIED or (
+            shown.state in (State.EDITED, State.REMOVED) and not is_preview
+        )
+        others = None
+        if not is_settled and len(rows) < _MOST_MENUS and options_left > 0:
+            available = report.inventory[shown.dependency.wanted.kind].available.values()
+            others = [each for each in available if each not in shown.candidates]
+            options_left -= len(available)
+        rows.append(DependencyRow(shown, choices.get(shown.dependency.number, ""), others))
+    return rows
 
 
 def report_url(stored: ImportReport | None) -> str:
@@ -47,7 +106,7 @@ def report_url(stored: ImportReport | None) -> str:
 @require_http_methods(["GET", "HEAD", "POST"])
 def show(request: HttpRequest, pk: UUID) -> HttpResponse:
     stored = get_object_or_404(visible_reports(rights_of(request)), pk=pk)
-    choices = posted_choices(request)
+    choices = _posted_choices(request)
     if stored.is_preview:
         return _preview(request, stored, choices)
     if request.method != "POST":
@@ -106,7 +165,7 @@ def _page(
 ) -> HttpResponse:
     rights, assessments = rights_of(request), list(report.assessments.values())
     arrived = sorted((each for each in assessments if each.workflow), key=lambda each: not each.blockers)
-    dependencies = dependency_rows(report, choices)
+    dependencies = _dependency_rows(report, choices)
     places = {each.entry.workflow_id: _places(each, stored) for each in arrived}
     return render_page(
         request,
@@ -118,9 +177,7 @@ def _page(
         folder_path=shown_path(rights, stored.folder_id),
         may_delete=may_delete(rights, stored),
         may_add=rights.may_add,
-        need_work=report.overview.need_work if any(each.findings for each in assessments) else [],
-        waiting=report.overview.waiting,
-        missing_types=report.overview.missing_types,
+        need_work=report.need_work if any(each.findings for each in assessments) else [],
         globals=_global_rows(rights, report),
         dependencies=[(row, _uses(row, places)) for row in dependencies],
         has_menus=any(row.others is not None for row in dependencies),

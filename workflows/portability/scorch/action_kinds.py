@@ -7,12 +7,11 @@ from collections.abc import Callable
 from workflows.definition.problems import shorten
 from workflows.definition.templates import has_template
 from workflows.definition.values import Json
-from workflows.portability.scorch.code import bare_lines, with_parameters
+from workflows.portability.scorch.code import bare_lines, param_of, with_parameters, with_published
 from workflows.portability.scorch.contents import Contents, published_by
 from workflows.portability.scorch.elements import Element, Unreadable
 from workflows.portability.scorch.properties import Kind, Properties, publishing
-from workflows.portability.scorch.published import param_of, with_published
-from workflows.portability.scorch.steps import Field
+from workflows.portability.scorch.steps import Field, Fields
 
 _SQL_SERVER, _PLAIN_MAIL = 3, 1
 _ENCODINGS = {
@@ -71,7 +70,7 @@ def _separator(element: Element) -> str:
     return "'" + re.sub("['‘’‚‛]", r"\g<0>\g<0>", text) + "'"
 
 
-def _script_fields(script: Element, contents: Contents) -> Callable[[str], Field | None]:
+def _script_fields(script: Element, contents: Contents) -> Fields:
     return {each.text("Name"): Field(param_of(_variable_of(each))) for each in published_by(script)}.get
 
 

@@ -53,9 +53,9 @@ def _item(index: int, part: Part, contents: Contents, seen: set[str]) -> Item:
         return Item(index, {"name": name}, refusal="A runbook with the same id came earlier, and is used.")
     seen.add(policy_id)
     try:
-        translation = translate(policy, contents)
+        workflow, notes = translate(policy, contents)
     except Unreadable as why:
         return Item(index, {"name": name, "sourceId": policy_id}, refusal=str(why))
     # As text, thousands of definitions take a fraction of the memory.
-    raw = translation.workflow | {"definition": compact(translation.workflow["definition"])}
-    return Item(index, raw, folders=own_folders(part.folders), warnings=translation.notes, is_translated=True)
+    raw = workflow | {"definition": compact(workflow["definition"])}
+    return Item(index, raw, folders=own_folders(part.folders), warnings=notes, is_translated=True)

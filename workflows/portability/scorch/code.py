@@ -1,9 +1,13 @@
-"""SCOrch pastes values into scripts and queries as text. Here they stay data, so their places matter."""
+"""The code in scripts and queries.
+
+SCOrch pastes values into it as text. Here they stay data, so their places matter. A script must also leave
+each published variable as SCOrch would have published it.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
-from workflows.portability.scorch.names import Names
+from workflows.portability.scorch.contents import Names
 
 Spans = Sequence[tuple[str, bool]]
 
@@ -25,6 +29,16 @@ _SQL = re.compile(
     | (?P<name>\[[^\]]*+\]?|"[^"]*+"?) | (?P<bare>[\w.@#]*+\x01[\w.\x01]*+) | [\w.@#]++""",
     re.S | re.X,
 )
+# A step does not capture these, or has a param of that name itself, so they are copied under another.
+_NOT_CAPTURED = frozenset(
+    """args error event exitcode input lastexitcode matches params profile pwd sender stacktrace switch this
+    transcript""".split()  # noqa: SIM905
+)
+_PREAMBLE = re.compile(
+    r"(?>\s+|<#.*?#>|#[^\n]*|using\s+(?:namespace|module|assembly)\b[^\n;]*;?)*+", re.I | re.S
+)
+_MUST_OPEN_A_BLOCK = re.compile(r"\[[\w.]+\(|param\s*\(|(?:begin|process|end|dynamicparam)\s*\{", re.I)
+_RETURN, _EXIT = (re.compile(rf"(?<![\w$.-]){word}(?![\w-])", re.I) for word in ("return", "exit"))
 
 
 def bare_lines(spans: Spans) -> list[int]:
@@ -70,3 +84,35 @@ def with_parameters(spans: Spans) -> tuple[str, dict[str, str], bool]:
 
 def _with_stand_ins(spans: Spans) -> str:
     return "".join(_VALUE if is_value else text for text, is_value in spans)
+
+
+def param_of(variable: str) -> str:
+    return f"published_{variable}" if variable.lower() in _NOT_CAPTURED else variable
+
+
+def with_published(script: str, variables: Sequence[str], separators: Mapping[str, str]) -> str:
+    """`separators` has a PowerShell string for each list that is published as one text.
+
+    No line is added above the script's own, so its errors keep their line numbers.
+    """
+    if not variables:
+        return script
+    # SCOrch publishes a variable that was never set as empty text. Here its reader would fail, or get
+    # the value of an earlier step's variable of that name.
+    own = [name for name in variables if name == param_of(name) or name.lower() == "exitcode"]
+    before = "".join(f"${name} = $null; " for name in dict.fromkeys(own))
+    # SCOrch publishes text, where a step here would keep a list, a date or a boolean as it is.
+    after = "".join(
+        f"\n${param_of(name)} = "
+        + (f"${name} -join {separators[name]}" if name in separators else f'"${name}"')
+        for name in dict.fromkeys(variables)
+    )
+    start = len(_PREAMBLE.findall(script)[0])
+    preamble, body = script[:start], script[start:]
+    if not body:
+        preamble += "\n"  # It may end in a comment.
+    if _MUST_OPEN_A_BLOCK.match(body) or _RETURN.search(body):
+        body = f". {{ {body}\n}}"
+    if _EXIT.search(body):
+        body, after = f"try {{ {body}\n}}", f" finally {{{after}\n}}"
+    return f"{preamble}{before}{body}{after}"

@@ -1,6 +1,7 @@
 """The first pass over an export: what one runbook needs to know of the others, and of the variables."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
@@ -9,7 +10,6 @@ from dataclasses import dataclass, field
 from nodepilot.core.errors import Refusal
 from workflows.portability.scorch.elements import Element, Part, Unreadable
 from workflows.portability.scorch.markers import ENCRYPTED, MARKER
-from workflows.portability.scorch.names import Names, plain_name
 
 MOST_RUNBOOKS = 10_000
 MOST_VARIABLES = 20_000
@@ -18,6 +18,31 @@ START, RETURN, CALL, LINK = "Custom Start", "Publish Policy Data", "Trigger Poli
 _BY_LABEL = {"Initialize Data": START, "Return Data": RETURN, "Invoke Runbook": CALL}
 _ROOTS = ("Policies", "Runbooks")
 _COMPUTED_AT_RUN_TIME = re.compile(r"\bNOW\(\)|%[A-Za-z_][\w()]{2,}%")
+_LONGEST_NAME = 80
+
+
+def plain_name(name: str, fallback: str = "value") -> str:
+    """SCOrch names may hold anything. Those that a template reads are letters, digits and `_`.
+
+    Caller and callee both use this, so they agree even if they come from different files.
+    """
+    letters = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
+    return re.sub(r"\W+", "_", unicodedata.normalize("NFC", letters)).strip("_")[:_LONGEST_NAME] or fallback
+
+
+class Names:
+    """Hands out each name once, whatever its case."""
+
+    def __init__(self, reserved: Iterable[str] = ()) -> None:
+        self._last = dict.fromkeys(reserved, 1)
+
+    def take(self, wanted: str) -> str:
+        name = wanted
+        while name.casefold() in self._last:
+            self._last[wanted.casefold()] += 1
+            name = f"{wanted}_{self._last[wanted.casefold()]}"
+        self._last[name.casefold()] = 1
+        return name
 
 
 @dataclass(frozen=True)

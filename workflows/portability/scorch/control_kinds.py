@@ -1,7 +1,6 @@
 """The activities that start, steer, call and end runbooks."""
 
 import re
-from collections.abc import Callable
 
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json
@@ -13,12 +12,12 @@ from workflows.portability.scorch.contents import (
     Contents,
     Signature,
     inputs_of,
+    plain_name,
     published_by,
 )
 from workflows.portability.scorch.elements import Element, Unreadable, plain_id
-from workflows.portability.scorch.names import plain_name
 from workflows.portability.scorch.properties import Kind, Properties, publishing
-from workflows.portability.scorch.steps import Field
+from workflows.portability.scorch.steps import Field, Fields
 
 _EQUALS, _WILDCARDS, _IS_EMPTY = 2, 7, 9
 _FILE_EVENTS = ("Created", "Changed", "Renamed", "Deleted")
@@ -33,7 +32,7 @@ def _start(given: Properties) -> dict[str, Json]:
     return {"parameters": parameters}
 
 
-def _start_fields(start: Element, contents: Contents) -> Callable[[str], Field | None]:
+def _start_fields(start: Element, contents: Contents) -> Fields:
     fields = {key: Field(each.name) for each in inputs_of(start) for key in (plain_id(each.written), each.id)}
     return lambda name: fields.get(plain_id(name))
 
@@ -83,7 +82,7 @@ def _call(given: Properties) -> dict[str, Json]:
     }
 
 
-def _call_fields(call: Element, contents: Contents) -> Callable[[str], Field | None]:
+def _call_fields(call: Element, contents: Contents) -> Fields:
     callee = callee_of(call, contents)
 
     def field(name: str) -> Field | None:

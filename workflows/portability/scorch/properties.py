@@ -7,7 +7,7 @@ from workflows.definition.values import Json
 from workflows.portability.scorch.contents import Contents
 from workflows.portability.scorch.elements import Element
 from workflows.portability.scorch.markers import without_ciphertext
-from workflows.portability.scorch.steps import Field, Step
+from workflows.portability.scorch.steps import Field, Fields, Step
 from workflows.portability.scorch.texts import Texts
 
 # Every activity has these. They are bookkeeping, or are read for all types alike.
@@ -66,12 +66,10 @@ class Kind:
 
     type: str
     config: Callable[[Properties], dict[str, Json]]
-    fields: Callable[[Element, Contents], Callable[[str], Field | None]] = lambda *_: lambda name: None
+    fields: Callable[[Element, Contents], Fields] = lambda *_: lambda name: None
 
 
-def publishing(
-    params: dict[str, str | Field],
-) -> Callable[[Element, Contents], Callable[[str], Field | None]]:
+def publishing(params: dict[str, str | Field]) -> Callable[[Element, Contents], Fields]:
     fields = {name.lower(): Field(to) if isinstance(to, str) else to for name, to in params.items()}
     return lambda *_: lambda name: fields.get(name.lower())
 

@@ -1,7 +1,6 @@
 """Translates one runbook into a workflow, as an export file of our own would hold it."""
 
 import uuid
-from dataclasses import dataclass
 
 from workflows.definition.findings import KEY
 from workflows.definition.problems import shorten
@@ -9,11 +8,18 @@ from workflows.definition.slots import as_guid
 from workflows.definition.structure import MOST_NODES
 from workflows.definition.values import Json
 from workflows.portability.scorch import activities, filters, layout
-from workflows.portability.scorch.contents import LINK, Contents, kind_of, objects_of, signature_of
+from workflows.portability.scorch.contents import (
+    LINK,
+    Contents,
+    Names,
+    kind_of,
+    objects_of,
+    plain_name,
+    signature_of,
+)
 from workflows.portability.scorch.control_kinds import callee_of
 from workflows.portability.scorch.elements import Element, Unreadable
 from workflows.portability.scorch.flow import Flow
-from workflows.portability.scorch.names import Names, plain_name
 from workflows.portability.scorch.steps import Edge, Link, Step
 from workflows.portability.scorch.texts import Scope, Texts
 
@@ -25,14 +31,11 @@ _RUNBOOK_SETTINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Translation:
-    workflow: dict[str, Json]
-    notes: list[str]
+def translate(policy: Element, contents: Contents) -> tuple[dict[str, Json], list[str]]:
+    """The workflow, and the notes about it. Raises Unreadable if it is too large.
 
-
-def translate(policy: Element, contents: Contents) -> Translation:
-    """Raises Unreadable if it is too large. Each encrypted value adds a secret to the contents' variables."""
+    Each encrypted value adds a secret to the contents' variables.
+    """
     runbook = _Runbook(policy, contents)
     workflow = {
         "name": policy.text("Name") or "Unnamed runbook",
@@ -42,9 +45,7 @@ def translate(policy: Element, contents: Contents) -> Translation:
         "dependencies": list(runbook.dependencies.values()),
         "definition": runbook.definition(),
     }
-    return Translation(
-        workflow, [f"'{shorten(step.label)}': {note}" for step in runbook.steps for note in step.notes]
-    )
+    return workflow, [f"'{shorten(step.label)}': {note}" for step in runbook.steps for note in step.notes]
 
 
 def source_id(written: str) -> str:
@@ -132,6 +133,9 @@ class _Runbook:
         self.steps.append(Step(step_id, label, type=type_name, config=config, drawn_at=beside.drawn_at))
         return self.steps[-1]
 
+    def _add_transform(self, texts: Texts, label: str) -> Step:
+        return self._add(texts.helper_id, label, "transform", {"expression": texts.expression}, texts.reader)
+
     def _join(self, source: Step, target: Step, data: Json = None, edge_id: str = "") -> None:
         data = {"condition": f"{source.id}.success"} if data is None else data
         self.edges.append(
@@ -144,10 +148,7 @@ class _Runbook:
         activities.configure(step, texts)
         self._entrances[step] = step
         if texts.computed:
-            config = {"expression": texts.expression}
-            self._entrances[step] = self._add(
-                texts.helper_id, f"Values for {step.label}", "transform", config, step
-            )
+            self._entrances[step] = self._add_transform(texts, f"Values for {step.label}")
             self._join(self._entrances[step], step)
         if step.type == "startWorkflow":
             callee, path = callee_of(step.element, self._scope.contents), step.element.text("PolicyPath")
@@ -170,13 +171,7 @@ class _Runbook:
         if is_live and filters.handles_failure(link) and not source.is_trigger:
             source.config["onError"] = "tolerate"
         if texts.computed:
-            helper = self._add(
-                texts.helper_id,
-                "Values for a filter",
-                "transform",
-                {"expression": texts.expression},
-                link.target,
-            )
+            helper = self._add_transform(texts, "Values for a filter")
             self._join(source, helper, {"condition": "always"})
             source = helper
         seconds = max(link.element.number("WaitDelay") or 0, 0)

@@ -18,6 +18,10 @@ class Field:
     """Values that SCOrch writes differently: ours, then its own."""
 
 
+Fields = Callable[[str], Field | None]
+"""Finds what an activity publishes, by its name in SCOrch."""
+
+
 @dataclass(eq=False)
 class Step:
     id: str
@@ -29,7 +33,7 @@ class Step:
     config: dict[str, Json] = field(default_factory=dict)
     target: str = ""
     disabled: bool = False
-    fields: Callable[[str], Field | None] = lambda name: None
+    fields: Fields = lambda name: None
     findings: list[dict[str, Json]] = field(default_factory=list)
     """They block publishing."""
     notes: list[str] = field(default_factory=list)

@@ -1,3 +1,6 @@
+"""What the models with a name share."""
+
+import uuid
 from typing import TypeVar, cast
 
 from django.db import models
@@ -6,6 +9,17 @@ from django.db.models.functions import Lower
 from nodepilot.core.fields import SafeTextField
 
 M = TypeVar("M", bound=models.Model)
+
+
+class NamedModel(models.Model):
+    id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    name = models.CharField(max_length=200)
+
+    class Meta:
+        abstract = True
+
+    def __str__(self) -> str:
+        return self.name
 
 
 def named(rows: models.QuerySet[M], name: str) -> M | None:
