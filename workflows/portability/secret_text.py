@@ -8,7 +8,7 @@ from workflows.definition.leftovers import EXPORT_MASK, TEXT_MASK
 TEMPLATE = r"\{\{[\w-]+\.[\w.\[\]-]+\}\}"
 
 _NAME = (
-    r"(?:passw(?:or[dt]|d)|kennwort|pwd|passphrase|secret|token|bearer"
+    r"(?:passw(?:or[dt]|d)|kennwort|pwd|passphrase|passcode|secret|token|bearer"
     r"|(?:api|access|secret|private|account|subscription|functions)[-_ ]?key)"
 )
 _HEADER = r"(?:authorization|cookie)"
@@ -60,7 +60,7 @@ _TOKENS = re.compile(
 _LINE = re.compile(r"[^\r\n]+")
 # Looking for these first spares most lines all the patterns.
 _CUES = re.compile(
-    r"passw|passph|kennwort|pwd|secret|token|bearer|key|authorization|cookie|sig=|securestring"
+    r"passw|passph|passcode|kennwort|pwd|secret|token|bearer|key|authorization|cookie|sig=|securestring"
     r"|networkcredential|identified by|://"
 )
 

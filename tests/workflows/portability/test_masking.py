@@ -9,6 +9,7 @@ from workflows.definition.catalog import NodeType, catalog
 from workflows.definition.config import NodeConfig, Settings
 from workflows.definition.hints import Pick, Widget
 from workflows.definition.leftovers import TEXT_MASK
+from workflows.definition.secret_names import is_secret_name
 from workflows.definition.slots import slots_in
 from workflows.definition.validation import validate
 from workflows.portability.masking import Masker
@@ -123,6 +124,19 @@ def test_secret_fields_are_masked_whole_unless_they_only_name_a_secret():
         "b": [{"name": "apiKey", "default": "***"}],
         "connectionString": "***",
     }
+
+
+@pytest.mark.parametrize(
+    "name",
+    ["password", "passwd", "pwd", "passphrase", "passcode", "kennwort", "passwort", "secret", "token"]
+    + [f"{word}Key" for word in ("api", "private", "secret", "access", "account", "subscription")],
+)
+def test_a_name_that_is_secret_in_a_run_is_secret_in_an_export(name):
+    assert is_secret_name(name)
+    assert (
+        masked_config({"parameters": [{"name": name, "default": "x"}]})["parameters"][0]["default"] == "***"
+    )
+    assert masked_script(f"${name} = '{SECRET}'") == f"${name} = '{TEXT_MASK}'"
 
 
 def test_what_a_secret_field_holds_is_masked_elsewhere_too():
