@@ -1,3 +1,5 @@
+from decimal import Decimal
+
 import pytest
 
 from executions import verbs as run_verbs
@@ -9,7 +11,7 @@ from tests.support.engine import set_global
 from workflows.models import GlobalVariable, Workflow
 from workflows.resources.globals.values import current_globals
 from workflows.resources.globals.verbs import save_global
-from workflows.verbs.editing import Draft, create, save
+from workflows.verbs.editing import Draft, create, revise, save
 from workflows.verbs.locking import lock
 from workflows.verbs.publishing import disable, enable, publish
 
@@ -29,6 +31,15 @@ def test_a_definition_is_stored_whole_with_unknown_keys_and_unstorable_text():
     workflow = create(None, Draft("Odd \0", definition))
 
     assert Workflow.objects.get(pk=workflow.pk).latest.definition == definition
+
+
+def test_a_revision_keeps_every_digit_of_what_it_does_not_change():
+    definition = chain(node("a", "returnData", {"data": {"amount": Decimal("12345678901234567890.10")}}))
+    workflow = create(None, Draft("Exact", definition))
+
+    revise(None, workflow, lambda it: it.setdefault("_revised", True), "")
+
+    assert workflow.latest.definition == definition | {"_revised": True}
 
 
 def test_the_published_version_keeps_running_while_a_draft_is_locked(make_user):

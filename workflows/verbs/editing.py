@@ -1,6 +1,5 @@
 """Creating workflows and saving new versions."""
 
-import json
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -18,7 +17,7 @@ from workflows.definition.reading import MIB, MOST_DEFINITION_BYTES, read_json, 
 from workflows.definition.structure import read_graph
 from workflows.definition.templates import has_template
 from workflows.definition.validation import Report, validate
-from workflows.definition.values import Json
+from workflows.definition.values import Json, parse
 from workflows.models import Folder, GlobalVariable, Workflow, WorkflowVersion
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.models.workflow import (
@@ -138,7 +137,7 @@ def revise(actor: User | None, workflow: Workflow, change: Callable[[Json], bool
     """
     hold(actor, workflow, Level.EDIT, "edit this workflow")
     latest = workflow.latest
-    definition = json.loads(latest.definition_json)
+    definition = parse(latest.definition_json)
     if not change(definition):
         return False
     if workflow.checked_out_by_id not in (None, actor and actor.pk):
