@@ -32,7 +32,7 @@ from workflows.admin.switching import button
 from workflows.admin.workflow_list import WorkflowAdmin
 from workflows.models import Workflow
 from workflows.rights import Level
-from workflows.verbs.clusters import assign_cluster
+from workflows.verbs.editing import assign_cluster
 
 _RECENT_RUNS = 5
 

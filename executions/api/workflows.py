@@ -16,7 +16,7 @@ from nodepilot.core.api.views import describe, route
 from workflows.api.access import visible_workflow, workflow_for
 from workflows.api.views import Workflows
 from workflows.rights import Level
-from workflows.verbs.clusters import assign_cluster
+from workflows.verbs.editing import assign_cluster
 
 
 class ClusterBody(Input):

@@ -11,10 +11,9 @@ from tests.support.definitions import chain, node
 from tests.support.engine import publish
 from workflows.models import Folder
 from workflows.rights import Level, Rights
-from workflows.verbs.editing import Draft, create, save
+from workflows.verbs.editing import Draft, create, duplicate, roll_back, save
 from workflows.verbs.folders import delete_folder, move_workflow, save_folder
 from workflows.verbs.grants import grant, grants_on
-from workflows.verbs.history import duplicate, roll_back
 from workflows.verbs.locking import lock, unlock
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgresql]

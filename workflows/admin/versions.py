@@ -21,7 +21,7 @@ from workflows.definition.values import Json
 from workflows.models import WorkflowVersion
 from workflows.portability.masking import NumberingMasker, known_secrets, mask_notes
 from workflows.rights import Level
-from workflows.verbs import editing, history, locking
+from workflows.verbs import editing, locking
 
 _VERSIONS_PER_PAGE = 50
 
@@ -81,7 +81,7 @@ def roll_back(request: HttpRequest, pk: UUID, number: int) -> HttpResponse:
     # One transaction, so that a refused rollback leaves no lock behind.
     with refusal_as_message(request), transaction.atomic():
         locking.lock(actor, workflow)
-        history.roll_back(actor, workflow, number, based_on=shown_version(request))
+        editing.roll_back(actor, workflow, number, based_on=shown_version(request))
         restored = workflow.latest.number
         messages.success(request, f"Version {number} is back, as version {restored}. You hold the lock.")
         url = reverse("admin:workflows_workflow_version", args=[pk, restored])

@@ -28,7 +28,7 @@ from workflows.admin.state import is_free_for, state_badges, workflow_url
 from workflows.models import Workflow, WorkflowVersion
 from workflows.published import problems_of
 from workflows.rights import Level
-from workflows.verbs import folders, history
+from workflows.verbs import editing, folders
 from workflows.verbs.editing import check
 
 
@@ -102,6 +102,6 @@ def duplicate(request: HttpRequest, pk: UUID) -> HttpResponse:
     if rights_of(request).level_at(workflow.folder_id) < Level.EDIT:
         raise Forbidden("You are not allowed to add workflows to its folder.")
     with refusal_as_message(request):
-        workflow = history.duplicate(actor_of(request), workflow)
+        workflow = editing.duplicate(actor_of(request), workflow)
         messages.success(request, "This is the copy. It does not run until you publish it.")
     return redirect(workflow_url(workflow))

@@ -18,7 +18,7 @@ from workflows.api.views import answer_with
 from workflows.models import WorkflowVersion
 from workflows.portability.masking import Masker, known_secrets, mask_notes
 from workflows.rights import Level
-from workflows.verbs.history import roll_back
+from workflows.verbs.editing import roll_back
 
 
 class VersionRowSerializer(ModelSerializer[WorkflowVersion]):

@@ -28,7 +28,7 @@ from workflows.api.representations import WorkflowRowSerializer, WorkflowSeriali
 from workflows.models import Workflow
 from workflows.models.workflow import WorkflowQuerySet
 from workflows.rights import Level
-from workflows.verbs import editing, folders, history, locking, publishing
+from workflows.verbs import editing, folders, locking, publishing
 
 
 class Workflows(ViewSet[Workflow]):
@@ -84,7 +84,7 @@ class Workflows(ViewSet[Workflow]):
     @route("POST {id}/duplicate", "Copy a workflow", WorkflowSerializer, status=201)
     def duplicate(self, request: Request, id: uuid.UUID) -> Response:
         workflow = workflow_for(request, id, Level.EDIT, "copy this workflow")
-        return _created(request, history.duplicate(self.user, workflow))
+        return _created(request, editing.duplicate(self.user, workflow))
 
     @route("PUT {id}/folder", "Move a workflow to a folder", body=inputs.MoveBody)
     def move(self, request: Request, id: uuid.UUID) -> None:

@@ -1,5 +1,6 @@
-"""Creating workflows and saving new versions."""
+"""Creating and copying workflows, saving new versions, and changing the settings that have no version."""
 
+import re
 import uuid
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 
 from nodepilot.core import audit
-from nodepilot.core.errors import Conflict, Forbidden, Refusal
+from nodepilot.core.errors import Conflict, Forbidden, NotFound, Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
 from workflows.definition.leftovers import UNRESOLVED
@@ -32,6 +33,9 @@ from workflows.verbs.locking import hold, hold_for_editing, locked_error
 MOST_NOTE_CHARACTERS = 2000
 # API clients act on these, so no other problem may hide them.
 _LEADING_CODES = (UNRESOLVED, "invalid_cron_expression", "weak_webhook_hmac_secret")
+_COPY = " (Copy)"
+# Pages show it inside a command to copy, so it must need no quoting and not look like an option.
+_CLUSTER_NAME = re.compile(r"\w[\w.-]{0,49}", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -147,6 +151,40 @@ def revise(actor: User | None, workflow: Workflow, change: Callable[[Json], bool
     return True
 
 
+@transaction.atomic
+def roll_back(
+    actor: User | None, workflow: Workflow, number: int, reason: str = "", *, based_on: int | None = None
+) -> None:
+    """Save an earlier version again as the latest. Like any save, it runs only once it is published."""
+    hold_for_editing(actor, workflow)
+    version = workflow.versions.filter(number=number).first()
+    if version is None:
+        raise NotFound(f"There is no version {number}.")
+    if version == workflow.latest:
+        raise Refusal(f"Version {number} is the latest one already.")
+    note = f"Rolled back to version {number}" + (f": {reason}" if reason else "")
+    save(
+        actor, workflow, Draft(version.name, version.definition, version.description, note), based_on=based_on
+    )
+    audit.record(actor, "workflow.rollback", workflow, note)
+
+
+@transaction.atomic
+def duplicate(actor: User | None, workflow: Workflow) -> Workflow:
+    """A disabled copy of the latest version, in the same folder and without its grants."""
+    rights = Rights(actor)
+    rights.require(Level.EDIT, workflow, "copy this workflow")
+    if rights.level_at(workflow.folder_id) < Level.EDIT:
+        raise Forbidden("You are not allowed to add workflows to this workflow's folder.")
+    latest = workflow.latest
+    name = latest.name[: MOST_NAME_CHARACTERS - len(_COPY)] + _COPY
+    draft = Draft(name, latest.definition, latest.description, f"Copied from {latest}")
+    copy = create(actor, draft, locked=False, folder=workflow.folder)
+    if workflow.max_concurrent_executions:
+        limit_concurrency(actor, copy, workflow.max_concurrent_executions, workflow.on_limit)
+    return copy
+
+
 def require_latest(workflow: Workflow, based_on: int | None) -> None:
     current = workflow.latest.number
     if based_on not in (None, current):
@@ -176,6 +214,23 @@ def require_valid_limit(limit: Json, on_limit: Json) -> None:
         raise Refusal(message, "invalid_concurrency_limit")
     if on_limit is not None and on_limit not in Workflow.OnLimit.values:
         raise Refusal("onLimit must be 'queue' or 'skip'.", "invalid_concurrency_limit")
+
+
+@transaction.atomic
+def assign_cluster(actor: User | None, workflow: Workflow, name: str) -> None:
+    """It needs no lock and makes no version. Triggers move at once; runs that have started stay."""
+    hold(actor, workflow, Level.MANAGE, "choose this workflow's cluster")
+    if not _CLUSTER_NAME.fullmatch(name := name.strip()):
+        raise Refusal(
+            "cluster: a name has 1 to 50 letters, digits, '_', '.' and '-', and starts with neither of "
+            "the last two. The usual one is 'default'.",
+            "invalid_cluster",
+            field="cluster",
+        )
+    if name != workflow.cluster:
+        earlier, workflow.cluster = workflow.cluster, name
+        workflow.save()
+        audit.record(actor, "workflow.cluster", workflow, f"from {earlier} to {name}")
 
 
 def _add_version(actor: User | None, workflow: Workflow, draft: Draft, number: int) -> None:

@@ -5,7 +5,7 @@ from nodepilot.core.errors import Refusal
 from nodepilot.core.models import AuditEntry
 from tests.nodepilot.dashboard.test_dashboard import NIGHTLY, add_worker
 from tests.support.admin import find, make_workflow, text_of, workflow_url
-from workflows.verbs.clusters import assign_cluster
+from workflows.verbs.editing import assign_cluster
 
 
 def test_new_runs_and_triggers_move_and_the_change_is_audited_once(administrator):

@@ -23,7 +23,7 @@ from tests.support.admin import (
 )
 from tests.support.definitions import chain, node
 from triggers.models.sources import TriggerSource, WatcherLease
-from workflows.verbs.clusters import assign_cluster
+from workflows.verbs.editing import assign_cluster
 
 pytestmark = pytest.mark.postgresql
 

@@ -5,8 +5,7 @@ from tests.support.definitions import chain, node
 from tests.support.portability import declared, file_with, guid, ids_in, script_on, stored_skill, team
 from workflows.definition.leftovers import PLACEHOLDER
 from workflows.models import Workflow
-from workflows.verbs.editing import Draft, save
-from workflows.verbs.history import roll_back
+from workflows.verbs.editing import Draft, roll_back, save
 from workflows.verbs.locking import lock, unlock
 
 MACHINES = [declared("machine", guid(n), f"old{n}", identity=f"old{n}:5985:http") for n in (1, 2)]
