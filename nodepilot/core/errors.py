@@ -15,6 +15,11 @@ class Refusal(Exception):
         self.extras = extras
 
 
+class Unauthorized(Refusal):
+    status = 401
+    code = "UNAUTHORIZED"
+
+
 class Forbidden(Refusal):
     status = 403
     code = "FORBIDDEN"
@@ -33,6 +38,15 @@ class Conflict(Refusal):
 class Locked(Refusal):
     status = 423
     code = "LOCKED"
+
+
+class Throttled(Refusal):
+    status = 429
+    code = "TOO_MANY_REQUESTS"
+
+    def __init__(self, why: str, seconds: int) -> None:
+        super().__init__(f"{why} Try again in {seconds} s.")
+        self.seconds = seconds
 
 
 def field_refusal(field: str, message: str) -> Refusal:

@@ -15,15 +15,13 @@ from executions.api.inputs import NamedValues
 from executions.api.representations import ExecutionSerializer, show_execution, show_new_execution
 from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import StartInput
-from nodepilot.core.api.problems import retry_later
-from nodepilot.core.errors import Refusal
 from triggers.external.keys import find_key
 from triggers.external.starting import UnknownKey, start_with_key
 from triggers.models import TriggerKey
 from triggers.rate_limit import admit_call
 from workflows.rights import Rights
 
-MOST_BODY_KIB = 256
+MOST_BODY_BYTES = 256 * 1024
 
 
 class KeyAuthentication(BaseAuthentication):
@@ -47,25 +45,14 @@ class TriggerBody(StartInput):
     parameters = NamedValues(allow_null=True, default=None)
 
 
-class _OverTheRate(Exception):
-    def __init__(self, seconds: int) -> None:
-        self.seconds = seconds
-
-
 class Trigger(APIView):
     authentication_classes = [KeyAuthentication]
     permission_classes = []
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         # Before the key is looked at, so that calls with a wrong one count too.
-        if seconds := admit_call(client_address(request)):
-            raise _OverTheRate(seconds)
+        admit_call(client_address(request))
         super().initial(request, *args, **kwargs)
-
-    def handle_exception(self, exc: Exception) -> Any:
-        if isinstance(exc, _OverTheRate):
-            return retry_later(self.request, "This address has called too often.", exc.seconds)
-        return super().handle_exception(exc)
 
     @extend_schema(
         summary="Start a workflow with a trigger key",
@@ -81,7 +68,8 @@ class Trigger(APIView):
     def post(self, request: Request, workflow: str) -> Response:
         assert isinstance(request.auth, TriggerKey)
         idempotency_key = request.headers.get("Idempotency-Key", "").strip()
-        started = start_with_key(request.auth, workflow, _read_parameters(request), idempotency_key)
+        parameters = TriggerBody.from_body(request, MOST_BODY_BYTES)["parameters"] or {}
+        started = start_with_key(request.auth, workflow, parameters, idempotency_key)
         headers = {"Location": reverse("executions-detail", args=[started.run.pk])}
         if started.is_replay:
             return Response(
@@ -89,16 +77,6 @@ class Trigger(APIView):
                 headers=headers | {"Idempotent-Replayed": "true"},
             )
         return Response(show_new_execution(started.run), status=202, headers=headers)
-
-
-def _read_parameters(request: Request) -> dict[str, Any]:
-    try:
-        return TriggerBody.from_body(request, MOST_BODY_KIB * 1024)["parameters"] or {}
-    except Refusal as refusal:
-        if refusal.code != "request-too-large":
-            raise
-        # The common message counts in whole MiB.
-        raise Refusal(f"The request body is over the limit of {MOST_BODY_KIB} KiB.", refusal.code) from None
 
 
 # A workflow's name may hold slashes.

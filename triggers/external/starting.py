@@ -13,7 +13,7 @@ from executions import verbs
 from executions.models import Execution
 from nodepilot.core import audit
 from nodepilot.core.bearer_secrets import digest_of
-from nodepilot.core.errors import Conflict, NotFound, Refusal
+from nodepilot.core.errors import Conflict, NotFound, Refusal, Unauthorized
 from nodepilot.core.fields import storable
 from triggers.external.keys import hold_key
 from triggers.models import IdempotentCall, TriggerKey
@@ -30,10 +30,7 @@ MOST_IDEMPOTENCY_KEY_CHARACTERS = 200
 REPLAYED_FOR = timedelta(hours=24)
 
 
-class UnknownKey(Refusal):
-    status = 401
-    code = "UNAUTHORIZED"
-
+class UnknownKey(Unauthorized):
     def __init__(self) -> None:
         super().__init__("Send a trigger key as X-Api-Key. This one is missing, unknown or revoked.")
 

@@ -6,7 +6,6 @@ from typing import Any
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.sessions.models import Session
-from django.http import HttpResponse
 from django.utils import timezone
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework import serializers
@@ -19,19 +18,13 @@ from nodepilot.core import api_tokens
 from nodepilot.core.api.authentication import INVALID_TOKEN
 from nodepilot.core.api.fields import Null, Text, Time, iso_utc
 from nodepilot.core.api.inputs import Input
-from nodepilot.core.api.problems import retry_later
 from nodepilot.core.api.tokens import issue_token, replace_token, revoke_token
 from nodepilot.core.api.views import ViewSet, route
-from nodepilot.core.errors import Refusal
+from nodepilot.core.errors import Refusal, Throttled, Unauthorized
 from nodepilot.core.fields import storable
 from nodepilot.core.models import ApiToken, User
 from nodepilot.core.roles import ROLES, role_of
 from nodepilot.core.throttling import seconds_locked_out
-
-
-class Unauthorized(Refusal):
-    status = 401
-    code = "UNAUTHORIZED"
 
 
 class LoginBody(Input):
@@ -77,7 +70,7 @@ class Login(APIView):
         request=LoginBody,
         responses=SessionSerializer,
     )
-    def post(self, request: Request) -> HttpResponse:
+    def post(self, request: Request) -> Response:
         wants_token = request.headers.get("X-Auth-Token-Response", "").lower() == "true"
         # No form on another site can send this content type, so none can sign a browser in as someone else.
         if not wants_token and request._request.content_type != "application/json":
@@ -88,7 +81,7 @@ class Login(APIView):
         username, password = storable(body["username"]), storable(body["password"])
         user = auth.authenticate(request._request, username=username, password=password)
         if seconds := seconds_locked_out(request._request):
-            return retry_later(request, "Too many sign-ins from this address have failed.", seconds)
+            raise Throttled("Too many sign-ins from this address have failed.", seconds)
         if user is None:
             raise Unauthorized("The username or password is wrong.")
         if wants_token:

@@ -95,7 +95,8 @@ def read_bytes(request: Request, limit: int) -> bytes:
 
 def read_chunks(request: Request, limit: int) -> Iterator[bytes]:
     """For a body that is too large to hold."""
-    too_large = Refusal(f"The request body is over the limit of {limit // MIB} MiB.", "request-too-large")
+    size = f"{limit // MIB} MiB" if limit >= MIB else f"{limit // 1024} KiB"
+    too_large = Refusal(f"The request body is over the limit of {size}.", "request-too-large")
     declared = request.META.get("CONTENT_LENGTH")
     try:
         left = max(int(declared), 0) if declared else limit + 1

@@ -13,7 +13,7 @@ from django.http import HttpRequest, HttpResponse
 from rest_framework.exceptions import APIException, NotAuthenticated
 
 from nodepilot.core.api.fields import iso_utc
-from nodepilot.core.errors import Refusal
+from nodepilot.core.errors import Refusal, Throttled
 from nodepilot.core.outages import is_outage, outage_message
 from workflows.definition.reading import MOST_DEPTH
 
@@ -39,12 +39,6 @@ def problem(
     return response
 
 
-def retry_later(request: HttpRequest, why: str, seconds: int) -> HttpResponse:
-    response = problem(request, 429, f"{why} Try again in {seconds} s.")
-    response["Retry-After"] = str(seconds)
-    return response
-
-
 def trace_id(request: HttpRequest) -> str:
     """Ties an answer to its line in the server's log."""
     return str(request.META.setdefault("nodepilot.trace_id", uuid.uuid4().hex))
@@ -54,6 +48,10 @@ def answer_exception(error: Exception, context: Mapping[str, Any]) -> HttpRespon
     """DRF's exception handler. It leaves our own bugs to Django, which logs them."""
     request = context["request"]
     match error:
+        case Throttled():
+            response = problem(request, error.status, str(error), error.code)
+            response["Retry-After"] = str(error.seconds)
+            return response
         case Refusal():
             return problem(request, error.status, str(error), error.code, error.extras)
         case NotAuthenticated():

@@ -3,7 +3,6 @@
 from typing import Any
 from urllib.parse import quote
 
-from django.http import HttpResponseBase
 from django.urls import path
 from django.utils.datastructures import CaseInsensitiveMapping
 from drf_spectacular.types import OpenApiTypes
@@ -16,7 +15,6 @@ from rest_framework.views import APIView
 from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import read_bytes
 from nodepilot.core.api.middleware import CONTENT_TYPE_AS_SENT
-from nodepilot.core.api.problems import retry_later
 from nodepilot.core.errors import Refusal
 from triggers.rate_limit import admit_webhook
 from triggers.types.webhook.call import Call
@@ -48,10 +46,9 @@ class Webhook(APIView):
     authentication_classes = []
     permission_classes = []
 
-    def post(self, request: Request, address: str) -> HttpResponseBase:
+    def post(self, request: Request, address: str) -> Response:
         client = client_address(request)
-        if seconds := admit_webhook(client):
-            return retry_later(request, "This address has called too often.", seconds)
+        admit_webhook(client)
         workflow, _, rest = address.partition("/")
         try:
             # Before the workflow is looked for, so that this answer is the same whether or not there is one.
