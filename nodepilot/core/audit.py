@@ -1,7 +1,20 @@
-from typing import Any
+"""Writes the audit log."""
+
+from typing import Any, NamedTuple
+from uuid import UUID
 
 from nodepilot.core import quick_sql
 from nodepilot.core.models import AuditEntry, User
+
+
+class Named(NamedTuple):
+    """A subject that is no row, such as a name that failed to sign in."""
+
+    name: str
+    pk: UUID | None = None
+
+    def __str__(self) -> str:
+        return self.name
 
 
 def record(actor: User | None, action: str, subject: Any, detail: str = "") -> None:

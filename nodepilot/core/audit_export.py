@@ -21,17 +21,10 @@ _STAYS_TEXT = re.compile(r"(?!(true|false)\s*$|[^\W\d_]+[\W\d]*\d[\W\d]*([ap]m?)
 _INNER_FORMULA = re.compile(r"""(?<=[;\t\r\n])(?=[ "]*[=+\-@])""")
 
 
-class _WholeLog:
-    pk = None
-
-    def __str__(self) -> str:
-        return "Audit log"
-
-
 def export(actor: User, entries: QuerySet[AuditEntry], filters: str) -> Iterator[bytes]:
     """The export is on record before its first byte leaves."""
     require(actor, "core.view_auditentry", "export the audit log")
-    audit.record(actor, "audit.export", _WholeLog(), filters or "everything")
+    audit.record(actor, "audit.export", audit.Named("Audit log"), filters or "everything")
     return _chunks(entries.order_by("-at", "-pk"))
 
 

@@ -5,9 +5,7 @@ Failures count per user name and address, so a stranger only ever locks out thei
 
 from collections import defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass
 from datetime import datetime
-from uuid import UUID
 
 from django.conf import settings
 from django.db import transaction
@@ -22,17 +20,6 @@ from nodepilot.core.roles import require
 
 # An address may fail this many times as often as one name, which stops one password being tried on everyone.
 NAMES_PER_ADDRESS = 10
-
-
-@dataclass(frozen=True)
-class _Name:
-    """The subject of an audit entry about a name, which need not be any user's."""
-
-    name: str
-    pk: UUID | None
-
-    def __str__(self) -> str:
-        return self.name
 
 
 class Lockouts:
@@ -100,5 +87,5 @@ def lift(actor: User, failure: FailedSignIn) -> None:
 
 
 def _record(actor: User | None, action: str, name: str, address: str, whole_address: bool) -> None:
-    subject = _Name(name, User.objects.filter(username=name).values_list("pk", flat=True).first())
+    subject = audit.Named(name, User.objects.filter(username=name).values_list("pk", flat=True).first())
     audit.record(actor, action, subject, f"{'every name ' if whole_address else ''}from {address}")
