@@ -11,7 +11,7 @@ from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, load_command_class
 
 from nodepilot.home import throwaway_home
-from nodepilot.server.booting import frozen_from_gc
+from nodepilot.server.process import frozen_from_gc
 
 _OUR_COMMANDS = (
     "serve",

@@ -7,7 +7,7 @@ import tomllib
 from itertools import pairwise
 from pathlib import Path
 
-from nodepilot.settings.reference import settings_page
+from nodepilot.management.commands.reference import settings_page
 from nodepilot.settings.variables import SECTIONS
 from workflows.definition.catalog import catalog
 from workflows.definition.reference import reference_page

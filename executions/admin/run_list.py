@@ -13,8 +13,7 @@ from executions.admin import filters, run_page
 from executions.admin.display import RunRow, without_payloads
 from executions.models import Execution
 from executions.models.runs import WHOLE_RUN
-from nodepilot.core.admin.pages import ReadOnlyAdmin
-from nodepilot.core.admin.paging import BoundedPaginator
+from nodepilot.core.admin.pages import BoundedPaginator, ReadOnlyAdmin
 from workflows.admin.access import RightsAdmin
 
 

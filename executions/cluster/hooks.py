@@ -14,7 +14,7 @@ from django_q.signals import post_spawn, pre_execute
 from executions.cluster import long_tasks
 from executions.cluster.instance import Instance
 from executions.engine.storage.waking import DRIVER_TASK
-from nodepilot.core.idle_transactions import end_idle_transactions
+from nodepilot.core.outages import end_idle_transactions
 
 current_task: dict[str, str] = {}
 

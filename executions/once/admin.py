@@ -13,8 +13,14 @@ from django.utils.html import format_html
 from executions.models import Execution, OnceKey
 from executions.once import verbs
 from nodepilot.core.admin.display import Tone, badge, moment
-from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, posted, refusal_as_form_error, render_page
-from nodepilot.core.admin.paging import BoundedPaginator
+from nodepilot.core.admin.pages import (
+    BoundedPaginator,
+    ReadOnlyAdmin,
+    actor_of,
+    posted,
+    refusal_as_form_error,
+    render_page,
+)
 from nodepilot.core.errors import Conflict
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.definition.problems import shorten

@@ -1,8 +1,9 @@
-"""Tells a database that is away or busy from a request that it will never accept."""
+"""Database outages: telling one from a statement that will never be accepted, and not causing one."""
 
 import sys
 
 from django.db import InterfaceError, OperationalError
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.http import HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.views import defaults
@@ -12,6 +13,13 @@ _IDLE_IN_TRANSACTION = "25P03"
 # Asking again cannot help when a statement is over one of the database's own limits.
 _PROGRAM_LIMITS = "54"
 _DISK_FULL = "53100"
+
+
+def end_idle_transactions(connection: BaseDatabaseWrapper, seconds: int) -> None:
+    """A process that freezes in a transaction must not keep its row locks, for which others would wait."""
+    if connection.vendor == "postgresql":
+        with connection.cursor() as cursor:
+            cursor.execute(f"SET idle_in_transaction_session_timeout = {seconds * 1000:d}")
 
 
 def is_disk_full(error: BaseException) -> bool:

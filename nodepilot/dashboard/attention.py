@@ -12,7 +12,7 @@ from executions.models import OnceKey
 from executions.models.alerts import AlertIncident
 from executions.once import verbs
 from nodepilot.core.admin.display import badge
-from triggers.admin.sources import diagnose
+from triggers.admin import diagnose
 from triggers.models.sources import Health, TriggerSource
 from workflows.rights import Rights
 

@@ -13,7 +13,7 @@ from django.core.management.base import CommandParser
 from executions.connectors.powershell.locate import find_pwsh
 from nodepilot.core.errors import Refusal
 from nodepilot.management.base import NodePilotCommand
-from nodepilot.operations.key_check import require_fitting_key
+from nodepilot.operations.keys import require_fitting_key
 from nodepilot.server import preparing
 from nodepilot.server.supervisor import Cluster, Service, Supervisor
 

@@ -23,7 +23,7 @@ from django_q.models import OrmQ
 from executions.cluster.main_process import SECONDS_TO_EXIT_AFTER_GRACE
 from nodepilot.core.models import ClusterHeartbeat
 from nodepilot.core.quick_sql import compiled
-from nodepilot.server.stop_requests import on_signals
+from nodepilot.server.process import on_signals
 
 logger = logging.getLogger(__name__)
 

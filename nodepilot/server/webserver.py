@@ -7,7 +7,7 @@ from granian import Granian
 from granian.constants import Interfaces
 from granian.log import LogLevels
 
-from nodepilot.server.stop_requests import on_end_of_input
+from nodepilot.server.process import on_end_of_input
 from nodepilot.settings import LOGGING
 
 

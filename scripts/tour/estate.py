@@ -34,7 +34,7 @@ from tests.support.model_server import ModelServer, calls
 from tests.support.skills import add_skill
 from tests.support.wsman import WsManServer
 from tour import definitions
-from triggers.external.keys import create_key
+from triggers.external.verbs import create_key
 from triggers.models.sources import SkippedWindow, TriggerSource
 from workflows.models import Credential, Folder, Machine, Workflow
 from workflows.models.calendar import Calendar

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 
-from nodepilot.core.api.tokens import issue_token
+from nodepilot.core.api.authentication import issue_token
 from nodepilot.core.discovery import import_modules_of
 from nodepilot.core.models import AuditEntry
 from tests.access import table as base

@@ -14,7 +14,7 @@ from tests.support.api import (
 )
 from tests.support.definitions import chain, node
 from tests.support.engine import set_global
-from triggers.external.keys import create_key
+from triggers.external.verbs import create_key
 from workflows.models import GlobalVariable, Machine, Workflow
 from workflows.verbs.editing import Draft
 from workflows.verbs.grants import grant

@@ -5,7 +5,7 @@ import uuid
 import psycopg
 import pytest
 
-from nodepilot.management.connection_urls import read_named_url
+from nodepilot.management.commands.run import read_named_url
 from tests import settings
 from tests.support.engine import set_global
 from tests.support.installation import ROOT

@@ -17,7 +17,7 @@ from nodepilot.core.admin.display import NOTHING, badge, time_column
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, render_page
 from nodepilot.core.bearer_secrets import MOST_NAME_CHARACTERS
 from nodepilot.core.errors import Forbidden
-from triggers.external import keys
+from triggers.external import verbs
 from triggers.models import TriggerKey
 from workflows.admin.folder_paths import name_with_folder
 from workflows.models import Workflow
@@ -49,7 +49,7 @@ def add(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with refusal_as_form_error(form):
             workflows = list(form.cleaned_data["workflows"])
-            key, secret = keys.create_key(actor_of(request), form.cleaned_data["name"], workflows)
+            key, secret = verbs.create_key(actor_of(request), form.cleaned_data["name"], workflows)
             url = f"{settings.NODEPILOT_URL}/api/trigger/{workflows[0].pk}"
             title = f"The key '{key.name}' is ready"
             return render_page(request, f"{_TEMPLATES}/made.html", title, secret=secret, call_url=url)
@@ -58,11 +58,11 @@ def add(request: HttpRequest) -> HttpResponse:
 
 def revoke(request: HttpRequest, pk: UUID) -> HttpResponse:
     rights = Rights(actor_of(request))
-    key = keys.visible_key(rights, pk)
-    part = [] if keys.may_revoke_whole(rights, key) else keys.managed_part(rights, key)
+    key = verbs.visible_key(rights, pk)
+    part = [] if verbs.may_revoke_whole(rights, key) else verbs.managed_part(rights, key)
     if request.method != "POST":
         return render_page(request, f"{_TEMPLATES}/revoke.html", f"Revoke '{key.name}'?", part=part)
-    keys.revoke_key(actor_of(request), key)
+    verbs.revoke_key(actor_of(request), key)
     messages.success(request, f"Revoked '{key.name}'{' for your workflows' if part else ''}.")
     return redirect("admin:triggers_triggerkey_changelist")
 
@@ -82,7 +82,7 @@ class TriggerKeyAdmin(VerbAdmin[TriggerKey]):
         return [self.route("add/", add, "add"), self.route("<uuid:pk>/revoke/", revoke, "revoke")]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[TriggerKey]:
-        return keys.visible_keys(Rights(actor_of(request)))
+        return verbs.visible_keys(Rights(actor_of(request)))
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
         rights = Rights(actor_of(request))

@@ -15,8 +15,7 @@ from executions.api.inputs import NamedValues
 from executions.api.representations import ExecutionSerializer, show_execution, show_new_execution
 from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import StartInput
-from triggers.external.keys import find_key
-from triggers.external.starting import UnknownKey, start_with_key
+from triggers.external.verbs import UnknownKey, find_key, start_with_key
 from triggers.models import TriggerKey
 from triggers.rate_limit import admit_call
 from workflows.rights import Rights

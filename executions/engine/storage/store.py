@@ -24,8 +24,7 @@ from executions.engine.storage.changes import Changes, write
 from executions.engine.storage.claiming import Claimed, Message
 from executions.models import DriverLease, Execution, Signal
 from executions.states import Ending
-from nodepilot.core.idle_transactions import end_idle_transactions
-from nodepilot.core.outages import is_outage
+from nodepilot.core.outages import end_idle_transactions, is_outage
 from nodepilot.core.quick_sql import compiled
 
 T = TypeVar("T")

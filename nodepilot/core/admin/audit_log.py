@@ -21,8 +21,7 @@ from django.views.decorators.http import require_GET
 
 from nodepilot.core import audit_export
 from nodepilot.core.admin.display import time_column
-from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of
-from nodepilot.core.admin.paging import BoundedPaginator
+from nodepilot.core.admin.pages import BoundedPaginator, ReadOnlyAdmin, actor_of
 from nodepilot.core.audit_export import SYSTEM
 from nodepilot.core.models import AuditEntry
 from nodepilot.core.roles import require

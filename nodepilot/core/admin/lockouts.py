@@ -11,7 +11,7 @@ from django.urls import URLPattern
 from django.utils.html import format_html
 from django.views.decorators.http import require_POST
 
-from nodepilot.core import lockouts
+from nodepilot.core import throttling
 from nodepilot.core.admin.display import badge, moment, time_column
 from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of
 from nodepilot.core.models import FailedSignIn
@@ -22,7 +22,7 @@ from nodepilot.core.roles import require
 def lift(request: HttpRequest, pk: int) -> HttpResponse:
     require(actor_of(request), "core.delete_failedsignin", "lift lockouts")
     if failure := FailedSignIn.objects.filter(pk=pk).first():
-        lockouts.lift(actor_of(request), failure)
+        throttling.lift(actor_of(request), failure)
         messages.success(request, f"{failure.username} can try again from {failure.ip_address}.")
     else:
         messages.info(request, "That lockout has already ended.")
@@ -40,10 +40,10 @@ class FailedSignInAdmin(ReadOnlyAdmin[FailedSignIn]):
         return [self.route("<int:pk>/lift/", lift, "lift")]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[FailedSignIn]:
-        return lockouts.recent_failures()
+        return throttling.recent_failures()
 
     def get_list_display(self, request: HttpRequest) -> list[Any]:
-        current = lockouts.Lockouts(lockouts.recent_failures())
+        current = throttling.Lockouts(throttling.recent_failures())
         may_lift = actor_of(request).has_perm("core.delete_failedsignin")
 
         def state(failure: FailedSignIn) -> str:

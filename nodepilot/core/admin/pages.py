@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import wraps
-from typing import Any, TypeVar
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 from uuid import UUID
 
 from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
 from django.core.exceptions import PermissionDenied
+from django.core.paginator import Paginator
 from django.db.models import Model, Q, QuerySet
 from django.forms import BaseForm
 from django.http import Http404, HttpRequest, HttpResponse
@@ -176,3 +177,17 @@ class ReadOnlyAdmin(VerbAdmin[M]):
         return False
 
     has_change_permission = has_delete_permission = has_add_permission
+
+
+class BoundedPaginator(Paginator[Any]):
+    """For tables too large to count. It pages through the first rows only; filters reach the others."""
+
+    most = 10_000
+
+    @cached_property
+    def count(self) -> int:
+        return cast(QuerySet[Any], self.object_list).order_by().values("pk")[: self.most].count()
+
+    @property
+    def is_cut(self) -> bool:
+        return self.count == self.most

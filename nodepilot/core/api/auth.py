@@ -15,10 +15,9 @@ from rest_framework.response import Response
 from rest_framework.views import APIView
 
 from nodepilot.core import api_tokens
-from nodepilot.core.api.authentication import INVALID_TOKEN
+from nodepilot.core.api.authentication import INVALID_TOKEN, issue_token, replace_token, revoke_token
 from nodepilot.core.api.fields import Null, Text, Time, iso_utc
 from nodepilot.core.api.inputs import Input
-from nodepilot.core.api.tokens import issue_token, replace_token, revoke_token
 from nodepilot.core.api.views import ViewSet, route
 from nodepilot.core.errors import Refusal, Throttled, Unauthorized
 from nodepilot.core.fields import storable

@@ -1,19 +1,27 @@
-"""Who is calling: the owner of a bearer token, or of a session cookie."""
+"""Who is calling: the owner of a bearer token or of a cookie. Of a login's token, knox stores a digest."""
+
+from datetime import datetime
 
 from django.conf import settings
+from django.db import transaction
 from django.http import QueryDict
+from django.utils import timezone
+from django.utils.crypto import constant_time_compare, salted_hmac
 from knox.auth import TokenAuthentication
+from knox.crypto import hash_token
 from knox.models import AuthToken
+from knox.settings import CONSTANTS
 from rest_framework.authentication import SessionAuthentication
 from rest_framework.exceptions import AuthenticationFailed, PermissionDenied
 from rest_framework.request import Request
 
 from nodepilot.core import api_tokens
-from nodepilot.core.api.tokens import find_token
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import ApiToken, User
 
 INVALID_TOKEN = "The token is unknown, revoked or expired. Sign in again."
+# Another value would end every token that has been handed out.
+_MARK_SALT = "nodepilot.core.api.tokens"
 
 
 class BearerAuthentication(TokenAuthentication):  # type: ignore[misc]
@@ -44,3 +52,39 @@ def caller(request: Request) -> User:
     """For routes that need a sign-in, which is the default."""
     assert isinstance(request.user, User)
     return request.user
+
+
+def issue_token(user: User) -> tuple[str, datetime]:
+    """The token, and when it expires."""
+    AuthToken.objects.filter(user=user, expiry__lte=timezone.now()).delete()
+    stored, token = AuthToken.objects.create(user, prefix=_password_mark(user))
+    return token, stored.expiry
+
+
+@transaction.atomic
+def replace_token(old: AuthToken) -> str | None:
+    """The new token expires when the old one would have. None if another request replaced it first."""
+    if not revoke_token(old):
+        return None
+    stored, token = AuthToken.objects.create(old.user, prefix=_password_mark(old.user))
+    AuthToken.objects.filter(pk=stored.pk).update(expiry=old.expiry)
+    return str(token)
+
+
+def revoke_token(stored: AuthToken) -> bool:
+    deleted, _ = AuthToken.objects.filter(pk=stored.pk).delete()
+    return bool(deleted)
+
+
+def find_token(token: str) -> AuthToken | None:
+    """One query by digest. knox's own lookup reads all of the user's tokens on every request."""
+    unexpired = AuthToken.objects.exclude(expiry__lte=timezone.now())
+    stored = unexpired.select_related("user").filter(digest=hash_token(token), user__is_active=True).first()
+    mark = token[: CONSTANTS.MAXIMUM_TOKEN_PREFIX_LENGTH]
+    return stored if stored and constant_time_compare(mark, _password_mark(stored.user)) else None
+
+
+def _password_mark(user: User) -> str:
+    """Tokens begin with this, so that a new password ends them, as it ends cookie sessions."""
+    digest = salted_hmac(_MARK_SALT, user.password, algorithm="sha256").hexdigest()
+    return digest[: CONSTANTS.MAXIMUM_TOKEN_PREFIX_LENGTH]

@@ -1,49 +1,56 @@
-"""The bearer tokens that a login hands out. knox stores only their digests."""
+"""The routes below /api/tokens."""
 
-from datetime import datetime
+import uuid
+from typing import Any
 
-from django.db import transaction
-from django.utils import timezone
-from django.utils.crypto import constant_time_compare, salted_hmac
-from knox.crypto import hash_token
-from knox.models import AuthToken
-from knox.settings import CONSTANTS
+from rest_framework import serializers
+from rest_framework.request import Request
+from rest_framework.response import Response
 
-from nodepilot.core.models import User
-
-
-def issue_token(user: User) -> tuple[str, datetime]:
-    """The token, and when it expires."""
-    AuthToken.objects.filter(user=user, expiry__lte=timezone.now()).delete()
-    stored, token = AuthToken.objects.create(user, prefix=_password_mark(user))
-    return token, stored.expiry
+from nodepilot.core import api_tokens
+from nodepilot.core.api.fields import Text, Time
+from nodepilot.core.api.inputs import Input
+from nodepilot.core.api.serializers import ModelSerializer
+from nodepilot.core.api.views import ViewSet, describe
+from nodepilot.core.models import ApiToken
 
 
-@transaction.atomic
-def replace_token(old: AuthToken) -> str | None:
-    """The new token expires when the old one would have. None if another request replaced it first."""
-    if not revoke_token(old):
-        return None
-    stored, token = AuthToken.objects.create(old.user, prefix=_password_mark(old.user))
-    AuthToken.objects.filter(pk=stored.pk).update(expiry=old.expiry)
-    return str(token)
+class TokenBody(Input):
+    name = Text()
+    expiresAt = Time(
+        allow_null=True,
+        default=None,
+        help_text="By default in 90 days. Never later than the token that this request is sent with.",
+    )
 
 
-def revoke_token(stored: AuthToken) -> bool:
-    deleted, _ = AuthToken.objects.filter(pk=stored.pk).delete()
-    return bool(deleted)
+class TokenSerializer(ModelSerializer[ApiToken]):
+    username = serializers.CharField(source="user.username")
+    status = serializers.ChoiceField(["Active", "Expired", "Revoked"])
+
+    class Meta:
+        model = ApiToken
+        fields = ["id", "name", "userId", "createdAt", "expiresAt", "lastUsedAt", "revokedAt"]
 
 
-def find_token(token: str) -> AuthToken | None:
-    """One query by digest. knox's own lookup reads all of the user's tokens on every request."""
-    unexpired = AuthToken.objects.exclude(expiry__lte=timezone.now())
-    stored = unexpired.select_related("user").filter(digest=hash_token(token), user__is_active=True).first()
-    mark = token[: CONSTANTS.MAXIMUM_TOKEN_PREFIX_LENGTH]
-    return stored if stored and constant_time_compare(mark, _password_mark(stored.user)) else None
+class NewTokenSerializer(TokenSerializer):
+    token = serializers.CharField(help_text="The secret. No other answer ever holds it.")
 
 
-def _password_mark(user: User) -> str:
-    """Tokens begin with this, so that a new password ends them, as it ends cookie sessions."""
-    return salted_hmac(__name__, user.password, algorithm="sha256").hexdigest()[
-        : CONSTANTS.MAXIMUM_TOKEN_PREFIX_LENGTH
-    ]
+class Tokens(ViewSet[ApiToken]):
+    serializer_class = TokenSerializer
+
+    @describe("List your API tokens, or everyone's", TokenSerializer(many=True))
+    def list(self, request: Request) -> Response:
+        return self.show(api_tokens.visible_tokens(self.user), many=True)
+
+    @describe("Make an API token", NewTokenSerializer, body=TokenBody, status=201)
+    def create(self, request: Request) -> Response:
+        body = TokenBody.from_body(request)
+        sent: Any = request.auth
+        token, secret = api_tokens.create_token(self.user, body["name"], body["expiresAt"], using=sent)
+        return Response({**TokenSerializer(token).data, "token": secret}, status=201)
+
+    @describe("Revoke an API token and those made with it")
+    def destroy(self, request: Request, id: uuid.UUID) -> None:
+        api_tokens.revoke_token(self.user, api_tokens.visible_token(self.user, id))

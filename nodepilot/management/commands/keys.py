@@ -4,7 +4,7 @@ from cryptography.fernet import Fernet
 from django.core.management.base import CommandError, CommandParser
 
 from nodepilot.management.base import NodePilotCommand
-from nodepilot.operations.reencrypting import reencrypt
+from nodepilot.operations.keys import reencrypt
 
 
 class Command(NodePilotCommand):

@@ -10,7 +10,7 @@ from executions.cluster.instance import Instance
 from executions.cluster.main_process import ClusterProcess
 from nodepilot.core.errors import Refusal
 from nodepilot.management.base import NodePilotCommand
-from nodepilot.server.stop_requests import on_end_of_input, on_signals
+from nodepilot.server.process import on_end_of_input, on_signals
 
 
 class Command(NodePilotCommand):

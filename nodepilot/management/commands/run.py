@@ -1,9 +1,11 @@
 import logging
+import os
 import sys
 import threading
 import time
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qs, unquote, urlsplit
 
 from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
@@ -11,17 +13,20 @@ from django.core.management.base import CommandError, CommandParser
 from executions import verbs
 from executions.api.representations import execution_with_steps
 from executions.cluster.inline import driving
+from executions.connectors.policy import is_this_server
 from executions.connectors.powershell.pool import close_pool
 from executions.models import Execution
 from executions.states import Status
 from nodepilot.core.errors import Refusal
 from nodepilot.management.base import NodePilotCommand, in_ascii
-from nodepilot.management.connection_urls import read_named_url
 from nodepilot.management.progress import Progress
 from nodepilot.server import preparing
-from nodepilot.server.stop_requests import on_signals
+from nodepilot.server.process import on_signals
+from workflows.models.connection import Connection
 from workflows.portability.loading import load_for_running
 from workflows.resources.connections.verbs import save_connection
+
+_PROVIDERS = {"postgresql": "postgres", "postgres": "postgres", "sqlserver": "sqlserver"}
 
 
 class Command(NodePilotCommand):
@@ -104,3 +109,29 @@ def _drive_to_the_end(execution: Execution, progress: Progress | None) -> None:
                 time.sleep(0.05)
     finally:
         close_pool()
+
+
+def read_named_url(written: str) -> tuple[Connection, str | None]:
+    """NAME=URL as an unsaved connection and its password. Errors never quote the URL."""
+    name, _, url = written.partition("=")
+    if path := url.startswith("sqlite:///") and url.removeprefix("sqlite:///"):
+        return Connection(name=name, provider="sqlite", database=os.path.abspath(path)), None
+    try:
+        parts = urlsplit(url)
+        host = parts.hostname or ""
+        usual_tls = "disable" if is_this_server(host) else "verify-full"
+        connection = Connection(
+            name=name,
+            provider=_PROVIDERS[parts.scheme],
+            host=host,
+            port=parts.port,
+            database=unquote(parts.path.removeprefix("/")),
+            username=unquote(parts.username or ""),
+            tls=parse_qs(parts.query).get("sslmode", [usual_tls])[0],
+        )
+    except (KeyError, ValueError):
+        raise Refusal(
+            "A connection must look like NAME=postgresql://user@host/name, NAME=sqlserver://user@host/name "
+            "or NAME=sqlite:///file."
+        ) from None
+    return connection, unquote(parts.password or "") or None

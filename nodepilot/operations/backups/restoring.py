@@ -27,7 +27,7 @@ from nodepilot.core.errors import Refusal
 from nodepilot.core.models import AuditEntry, ClusterHeartbeat
 from nodepilot.operations.backups import envelope, tables
 from nodepilot.operations.backups.writing import Contents
-from nodepilot.operations.reencrypting import encrypted_places
+from nodepilot.operations.keys import encrypted_places
 from nodepilot.server.preparing import one_process_at_a_time
 from triggers.models.sources import WatcherLease
 

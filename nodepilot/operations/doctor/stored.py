@@ -20,8 +20,7 @@ from nodepilot.core.crypto import cipher
 from nodepilot.core.outages import is_disk_full
 from nodepilot.operations.backups.tables import unknown_migrations
 from nodepilot.operations.doctor.findings import Finding, error, ok, warning
-from nodepilot.operations.key_check import sample_of_secrets
-from nodepilot.operations.reencrypting import is_readable
+from nodepilot.operations.keys import is_readable, sample_of_secrets
 from triggers.models.sources import TriggerSource, WatcherLease
 from workflows.models import Workflow, WorkflowVersion
 from workflows.published import problems_of

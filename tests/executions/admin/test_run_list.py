@@ -6,7 +6,7 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from executions.models import Execution
-from nodepilot.core.admin.paging import BoundedPaginator
+from nodepilot.core.admin.pages import BoundedPaginator
 from tests.support.admin import find, make_run, make_workflow, run_url, text_of, unsaved_run
 
 pytestmark = pytest.mark.postgresql

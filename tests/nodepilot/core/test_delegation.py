@@ -6,7 +6,7 @@ from nodepilot.core.api_tokens import create_token
 from nodepilot.core.models import AuditEntry, User
 from tests.support.admin import make_workflow, signed_in
 from tests.support.api import Api
-from triggers.external.keys import create_key
+from triggers.external.verbs import create_key
 from workflows.verbs.grants import grant
 
 USERS, GROUPS = "/admin/core/user/", "/admin/auth/group/"

@@ -16,11 +16,11 @@ from nodepilot.core.crypto import cipher
 from nodepilot.core.errors import Refusal
 from nodepilot.core.models import AuditEntry
 from nodepilot.management.passphrase import read_passphrase
-from nodepilot.operations import reencrypting
+from nodepilot.operations import keys
 from nodepilot.operations.backups import envelope, tables
 from nodepilot.operations.backups.restoring import check_backup, restore_backup
 from nodepilot.operations.backups.writing import LEFT_OUT, write_backup
-from nodepilot.operations.reencrypting import encrypted_columns, reencrypt
+from nodepilot.operations.keys import encrypted_columns, reencrypt
 from tests.support.api import PASSWORD, stored_credential, stored_run, stored_workflow
 from tests.support.databases import other_database
 from tests.support.everything import store_everything
@@ -248,7 +248,7 @@ def test_key_rotation_catches_what_is_written_with_the_old_key_meanwhile(db, set
         if late_writes:
             Credential.objects.update(sealed_password=late_writes.pop())
 
-    monkeypatch.setattr(reencrypting, "encrypted_columns", columns_then_a_write)
+    monkeypatch.setattr(keys, "encrypted_columns", columns_then_a_write)
     assert (reencrypt(), reencrypt()) == ((2, {}), (0, {}))
 
     Credential.objects.update(sealed_password=old)

@@ -5,7 +5,7 @@ from cryptography.fernet import Fernet
 from django.core.management import CommandError, call_command
 
 from nodepilot.management import serving
-from nodepilot.operations.key_check import require_fitting_key
+from nodepilot.operations.keys import require_fitting_key
 from nodepilot.server import preparing
 from tests.support.api import stored_credential
 from tests.support.engine import set_global

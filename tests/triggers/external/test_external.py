@@ -10,7 +10,7 @@ from nodepilot.core.models import AuditEntry
 from tests.support.api import Api, problem, stored_workflow
 from tests.support.definitions import chain, node
 from tests.support.racing import all_at_once
-from triggers.external.keys import create_key, revoke_key
+from triggers.external.verbs import create_key, revoke_key
 from triggers.models import CallWindow, IdempotentCall, TriggerKey
 from workflows.models import Workflow
 from workflows.verbs.editing import Draft, save

@@ -3,7 +3,7 @@ import pytest
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import AuditEntry
 from tests.support.admin import find, make_workflow, signed_in, text_of
-from triggers.external.keys import create_key, find_key
+from triggers.external.verbs import create_key, find_key
 from triggers.models import TriggerKey
 from workflows.verbs.grants import grant
 

@@ -14,7 +14,7 @@ from rest_framework.views import APIView
 
 from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import read_bytes
-from nodepilot.core.api.middleware import CONTENT_TYPE_AS_SENT
+from nodepilot.core.api.problems import CONTENT_TYPE_AS_SENT
 from nodepilot.core.errors import Refusal
 from triggers.rate_limit import admit_webhook
 from triggers.types.webhook.call import Call

@@ -8,7 +8,7 @@ from executions.connectors.sql.sql_server import odbc_string
 from executions.connectors.sql.statements import only_reads, split
 from executions.remote.database_settings import DatabaseSettings
 from nodepilot.core.errors import Refusal
-from nodepilot.management.connection_urls import read_named_url
+from nodepilot.management.commands.run import read_named_url
 
 
 def spelled_out(**config):

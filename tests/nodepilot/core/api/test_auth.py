@@ -5,7 +5,7 @@ from django.contrib.sessions.models import Session
 from django.utils import timezone
 from knox.models import AuthToken
 
-from nodepilot.core.api.tokens import replace_token
+from nodepilot.core.api.authentication import replace_token
 from tests.support.api import PASSWORD, Api, problem, workflow_body
 
 

@@ -4,7 +4,7 @@ from cryptography.fernet import Fernet
 from executions import verbs
 from executions.cluster.inline import driving
 from nodepilot.core.crypto import unseal
-from nodepilot.operations.reencrypting import reencrypt
+from nodepilot.operations.keys import reencrypt
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, set_global, step_reaches, with_types
 from tests.support.scripted import Clock, Scripted, act

@@ -1,7 +1,8 @@
-"""Moves everything that is stored encrypted to the first key, so that the others can be dropped."""
+"""The keys of stored secrets: moving everything to the first one, and checking that this host has them."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import closing
 from typing import Any
 
 from cryptography.fernet import Fernet, InvalidToken, MultiFernet
@@ -9,12 +10,14 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
+from executions.models import Execution
 from nodepilot.core.crypto import cipher
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import sealed_fields
 
 _ROWS_PER_TRANSACTION = 100
 _MOST_ROUNDS = 4
+_VALUES_PER_COLUMN = 1000
 
 
 def reencrypt() -> tuple[int, Counter[str]]:
@@ -77,3 +80,32 @@ def is_readable(sealed: str, keys: MultiFernet | None = None) -> bool:
     except InvalidToken:
         return False
     return True
+
+
+def sample_of_secrets() -> Generator[tuple[str, str], None, None]:
+    """Encrypted values that are still needed, each with the name of its kind."""
+    for rows, column in encrypted_columns():
+        # Runs are too many to read them all, and only the live ones depend on the key.
+        if rows.model is Execution:
+            rows = rows.filter(pk__in=Execution.objects.live())
+        elif any(field.name == "execution" for field in rows.model._meta.fields):
+            rows = rows.filter(execution__in=Execution.objects.live())
+        values = rows.values_list(column, flat=True)
+        for value in values[:_VALUES_PER_COLUMN].iterator(chunk_size=10):
+            yield str(rows.model._meta.verbose_name_plural), value
+
+
+def require_fitting_key() -> None:
+    """A host without a key file makes itself a new key, and would store what no other host can read."""
+    has_secrets = False
+    with closing(sample_of_secrets()) as secrets:
+        for _, value in secrets:
+            if is_readable(value):
+                return
+            has_secrets = True
+    if has_secrets:
+        raise Refusal(
+            "This host's encryption key reads none of the stored secrets. Put the right key into "
+            f"{settings.NODEPILOT_HOME / 'encryption.key'} or NODEPILOT_ENCRYPTION_KEYS. If it is lost, "
+            "start `nodepilot web --key-is-lost`, enter the secrets again and cancel the runs that wait."
+        )
