@@ -32,24 +32,22 @@ class Call:
     def header(self, name: str) -> str:
         return self.headers.get(name, "").strip(" \t")
 
+    def text(self) -> str:
+        return _decoded(self.body, MediaType.of(self.header("Content-Type")).charset, "The body")
+
+    def as_json(self, text: str) -> str:
+        """The body's text as the mappings see it: a form becomes an object."""
+        declared = MediaType.of(self.header("Content-Type"))
+        # curl and Windows PowerShell call any body a form, unless they are told otherwise.
+        if declared.form == "form" and not text.lstrip().startswith(("{", "[")):
+            return compact(grouped(form_fields(self.body, declared.charset, "form field")))
+        if declared.form == "multipart":
+            return compact(grouped(_parts(self, declared.charset)))
+        return text
+
 
 class Refused(Exception):
     """The caller gets a plain 404. The message is for the workflow's editors, and quotes no secret."""
-
-
-def text_of(call: Call) -> str:
-    return _decoded(call.body, _type_of(call).charset, "The body")
-
-
-def as_json(call: Call, text: str) -> str:
-    """The body as the mappings see it: a form becomes an object, in which a repeated name has a list."""
-    declared = _type_of(call)
-    # curl and Windows PowerShell call any body a form, unless they are told otherwise.
-    if declared.form == "form" and not text.lstrip().startswith(("{", "[")):
-        return compact(_grouped(form_fields(call.body, declared.charset, "form field")))
-    if declared.form == "multipart":
-        return compact(_grouped(_parts(call, declared.charset)))
-    return text
 
 
 def form_fields(content: bytes, charset: str | None, kind: str) -> Iterator[tuple[str, str]]:
@@ -72,16 +70,12 @@ def _parts(call: Call, charset: str | None) -> Iterator[tuple[str, str]]:
             yield name, _decoded(content, part.get_content_charset() or charset, subject)
 
 
-def _grouped(fields: Iterable[tuple[str, str]]) -> dict[str, Json]:
-    """A name that ends in `[]` is a list even if it comes once."""
+def grouped(fields: Iterable[tuple[str, str]]) -> dict[str, Json]:
+    """A name that is repeated has a list, and so has one that ends in `[]`."""
     values: dict[str, list[str]] = {}
     for name, value in fields:
         values.setdefault(name, []).append(value)
     return {name: each if len(each) > 1 or name.endswith("[]") else each[0] for name, each in values.items()}
-
-
-def _type_of(call: Call) -> MediaType:
-    return MediaType.of(call.header("Content-Type"))
 
 
 def _decoded(content: bytes, charset: str | None, subject: str) -> str:

@@ -10,7 +10,7 @@ from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.pool import pool
 from executions.connectors.stopping import StopToken
 from nodepilot.core.errors import Refusal
-from triggers.types.webhook.call import Call, as_json, form_fields, text_of
+from triggers.types.webhook.call import Call, form_fields, grouped
 from triggers.types.webhook.mappings import map_fields
 from triggers.types.webhook.node import GITHUB, HMAC_V2, WebhookTrigger
 from triggers.types.webhook.proofs import GITHUB_DELIVERY_HEADER, GITHUB_EVENT_HEADER
@@ -27,7 +27,7 @@ _CREDENTIAL_HEADER = re.compile("auth|cookie|credential|signature|jwt|session|-k
 
 def inputs_of(call: Call, config: WebhookTrigger.Config, secret: str) -> dict[str, Json]:
     """Every value is whole, or the call is refused."""
-    body = text_of(call)
+    body = call.text()
     # GitHub signs only the body.
     query = b"" if config.signature_mode == GITHUB else call.query.encode()
     own = {
@@ -41,22 +41,17 @@ def inputs_of(call: Call, config: WebhookTrigger.Config, secret: str) -> dict[st
 
 
 def _named(prefix: str, pairs: Iterable[tuple[str, str]], kind: str) -> dict[str, Json]:
-    """As in a form, a name that is repeated or ends in `[]` gives a list."""
-    values: dict[str, list[str]] = {}
+    """The pairs, grouped as in a form, under names that a template can read."""
+    values = grouped(pair for pair in pairs if not pair[0].startswith("__"))
     spellings: dict[str, str] = {}
-    for written, value in pairs:
-        if not written.startswith("__"):
-            name = prefix + re.sub(r"[^\w-]", "_", written)
-            if spellings.setdefault(name, written) != written:
-                both = f"'{shorten(spellings[name])}' and '{shorten(written)}'"
-                raise Refusal(f"The {kind} {both} would both be {shorten(name)}.")
-            values.setdefault(name, []).append(value)
+    for written in values:
+        name = prefix + re.sub(r"[^\w-]", "_", written)
+        if spellings.setdefault(name, written) != written:
+            both = f"'{shorten(spellings[name])}' and '{shorten(written)}'"
+            raise Refusal(f"The {kind} {both} would both be {shorten(name)}.")
     if len(values) > MOST_NAMES:
         raise Refusal(f"The call has {len(values):,} {kind}; the limit is {MOST_NAMES}.")
-    return {
-        name: each if len(each) > 1 or spellings[name].endswith("[]") else each[0]
-        for name, each in values.items()
-    }
+    return {name: values[written] for name, written in spellings.items()}
 
 
 def _passed_headers(call: Call, config: WebhookTrigger.Config, secret: str) -> Iterator[tuple[str, str]]:
@@ -81,7 +76,7 @@ def _mapped(call: Call, body: str, config: WebhookTrigger.Config) -> dict[str, J
         # GitHub's default content type wraps the JSON in a form.
         document = dict(form_fields(call.body, None, "form field"))["payload"]
     else:
-        document = as_json(call, body)
+        document = call.as_json(body)
     try:
         mapping = partial(map_fields, document, paths, settings.NODEPILOT_RESULT_LIMIT_BYTES)
         return pool.run(mapping, MAPPING_SECONDS, StopToken())

@@ -1,7 +1,5 @@
 """Starting a run for a call to a webhook."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import timedelta
 
 from django.db import transaction
@@ -25,38 +23,45 @@ from workflows.models import Workflow
 from workflows.resources.globals.values import current_redactor
 
 DELIVERIES_REMEMBERED_FOR = timedelta(days=7)
+_NO_WEBHOOK = "No webhook takes this call. The workflow's editors see why on the triggers page."
 
 
 def receive(call: Call) -> Execution | None:
-    """None answers GitHub's ping. A caller without the secret gets no refusal but `no_webhook`."""
+    """None answers GitHub's ping. A caller without the secret gets no refusal but `_NO_WEBHOOK`."""
     if (found := _find(call.workflow, call.address)) is None:
-        raise no_webhook()
+        raise NotFound(_NO_WEBHOOK)
     workflow, endpoint = found
-    with _noting_refusals(workflow, endpoint, call.address):
-        if not workflow.is_enabled:
-            raise Refused("The workflow is disabled.")
-        config = endpoint.config()
-        secret = endpoint.secret(config)
-        if (path := config.path.strip().strip("/")) and call.path != path:
-            # A sender may have put the secret into the address.
-            called = current_redactor().including([secret]).mask(call.path)
-            raise Refused(f"The path was '{shorten(called)}', not '{shorten(path)}'.")
-        if call.method != config.method:
-            raise Refused(f"The method was {shorten(call.method, 20)}, not {config.method}.")
-        delivery_id = proofs.verify(call, config, secret, timezone.now()) if secret else ""
-        if config.signature_mode == GITHUB and call.header(proofs.GITHUB_EVENT_HEADER) == "ping":
-            return None
-        return _start(workflow, endpoint, inputs_of(call, config, secret), delivery_id)
+    try:
+        return _accept(call, workflow, endpoint)
+    except Refused as refusal:
+        _note(workflow, endpoint, call.address, str(refusal))
+        raise NotFound(_NO_WEBHOOK) from None
+    except Refusal as refusal:
+        _note(workflow, endpoint, call.address, str(refusal))
+        raise
+
+
+def _accept(call: Call, workflow: Workflow, endpoint: Endpoint) -> Execution | None:
+    if not workflow.is_enabled:
+        raise Refused("The workflow is disabled.")
+    config = endpoint.config()
+    secret = endpoint.secret(config)
+    if (path := config.path.strip().strip("/")) and call.path != path:
+        # A sender may have put the secret into the address.
+        called = current_redactor().including([secret]).mask(call.path)
+        raise Refused(f"The path was '{shorten(called)}', not '{shorten(path)}'.")
+    if call.method != config.method:
+        raise Refused(f"The method was {shorten(call.method, 20)}, not {config.method}.")
+    delivery_id = proofs.verify(call, config, secret, timezone.now()) if secret else ""
+    if config.signature_mode == GITHUB and call.header(proofs.GITHUB_EVENT_HEADER) == "ping":
+        return None
+    return _start(workflow, endpoint, inputs_of(call, config, secret), delivery_id)
 
 
 def note_unread(name_or_id: str, address: str, reason: str) -> None:
     """For a call that was turned away before its body was read."""
     if found := _find(name_or_id, address):
         _note(*found, address, reason)
-
-
-def no_webhook() -> NotFound:
-    return NotFound("No webhook takes this call. The workflow's editors see why on the triggers page.")
 
 
 def forget_old_deliveries() -> None:
@@ -101,18 +106,6 @@ def _start(workflow: Workflow, endpoint: Endpoint, inputs: dict[str, Json], deli
     run = verbs.start(None, workflow, inputs, triggered_by="webhook", trigger_node=endpoint.node.id)
     note_firing(endpoint.node.id, run)
     return run
-
-
-@contextmanager
-def _noting_refusals(workflow: Workflow, endpoint: Endpoint, address: str) -> Iterator[None]:
-    try:
-        yield
-    except Refused as refusal:
-        _note(workflow, endpoint, address, str(refusal))
-        raise no_webhook() from None
-    except Refusal as refusal:
-        _note(workflow, endpoint, address, str(refusal))
-        raise
 
 
 def _note(workflow: Workflow, endpoint: Endpoint, address: str, reason: str) -> None:
