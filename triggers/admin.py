@@ -8,7 +8,8 @@ from uuid import UUID
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.db.models.functions import Now
-from django.http import Http404, HttpRequest, HttpResponse
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, reverse
 from django.utils import timezone
 from django.utils.html import format_html
@@ -80,8 +81,7 @@ def _summary(source: TriggerSource, rights: Rights) -> str:
 
 
 def page(request: HttpRequest, pk: UUID) -> HttpResponse:
-    if (source := _visible(request).filter(pk=pk).first()) is None:
-        raise Http404
+    source = get_object_or_404(_visible(request), pk=pk)
     rights = rights_of(request)
     diagnosis = diagnose(source)
     watchers = WatcherLease.objects.filter(cluster=source.cluster, expires_at__gt=Now())

@@ -33,15 +33,14 @@ class Delegation:
         granted_more = {row[0] for row in grants if not self._holds([row[1:]])}
         return Group.objects.exclude(permissions__in=self._lacking()).exclude(pk__in=granted_more)
 
-    def covers_group(self, group: Group) -> bool:
-        return self.groups().filter(pk=group.pk).exists()
-
-    def covers_user(self, user: User) -> bool:
+    def covers(self, holder: User | Group) -> bool:
+        if isinstance(holder, Group):
+            return self.groups().filter(pk=holder.pk).exists()
         if self.actor.is_superuser:
             return True
         # From the tables, since Django reports no permissions for a user who is inactive for now.
-        holds_more = _permissions_of(user).filter(pk__in=self._lacking()).exists()
-        return not user.is_superuser and not holds_more and self._holds(_grants_of(user))
+        holds_more = _permissions_of(holder).filter(pk__in=self._lacking()).exists()
+        return not holder.is_superuser and not holds_more and self._holds(_grants_of(holder))
 
     def _lacking(self) -> QuerySet[Permission]:
         return Permission.objects.exclude(pk__in=self.permissions())

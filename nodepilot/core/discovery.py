@@ -1,3 +1,5 @@
+"""Finds and imports the modules that register themselves."""
+
 import os
 from collections.abc import Iterable, Iterator
 from importlib import import_module

@@ -86,7 +86,7 @@ def lift(actor: User, failure: FailedSignIn) -> None:
     beyond = [
         user.username
         for user in User.objects.filter(username__in=failures.values("username"))
-        if not delegation.covers_user(user)
+        if not delegation.covers(user)
     ]
     if name in beyond:
         raise Forbidden("You are not allowed to lift the lockout of a user who has rights that you lack.")

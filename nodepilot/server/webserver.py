@@ -1,7 +1,6 @@
 """The web server's process. The supervisor starts it with a host and a port."""
 
 import sys
-from typing import Any
 
 from granian import Granian
 from granian.constants import Interfaces
@@ -11,11 +10,8 @@ from nodepilot.server.process import on_end_of_input
 from nodepilot.settings import LOGGING
 
 
-def _logging() -> dict[str, Any]:
-    return {key: LOGGING[key] for key in ("formatters", "handlers", "root")}
-
-
 def main(host: str, port: int) -> None:
+    ours = {key: LOGGING[key] for key in ("formatters", "handlers", "root")}
     server = Granian(
         "nodepilot.server.wsgi:application_for_granian",
         address=host,
@@ -26,7 +22,7 @@ def main(host: str, port: int) -> None:
         backpressure=512,
         log_level=LogLevels.error,
         # Its own lines go the way of ours, in the same format.
-        log_dictconfig={"loggers": {"_granian": {"handlers": [], "propagate": True}}, **_logging()},
+        log_dictconfig={"loggers": {"_granian": {"handlers": [], "propagate": True}}, **ours},
         workers_kill_timeout=5,
     )
     on_end_of_input(server.signal_handler_interrupt)

@@ -138,8 +138,8 @@ REST_FRAMEWORK = {
     "DEFAULT_PERMISSION_CLASSES": ["rest_framework.permissions.IsAuthenticated"],
     # Each route reads its body through nodepilot.core.api.inputs, under a size limit of its own.
     "DEFAULT_PARSER_CLASSES": [],
-    "DEFAULT_RENDERER_CLASSES": ["nodepilot.core.api.negotiation.ExactJson"],
-    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "nodepilot.core.api.negotiation.AlwaysJson",
+    "DEFAULT_RENDERER_CLASSES": ["nodepilot.core.api.rendering.ExactJson"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "nodepilot.core.api.rendering.AlwaysJson",
     "DEFAULT_METADATA_CLASS": None,
     "DEFAULT_SCHEMA_CLASS": "nodepilot.core.api.openapi.RouteSchema",
     "EXCEPTION_HANDLER": "nodepilot.core.api.problems.answer_exception",

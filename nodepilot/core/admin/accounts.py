@@ -92,10 +92,7 @@ class WithinOwnRights(admin.ModelAdmin[Any]):
 
 
 def _may_touch(request: HttpRequest, holder: User | Group | None) -> bool:
-    if holder is None:
-        return True
-    delegation = Delegation(actor_of(request))
-    return delegation.covers_group(holder) if isinstance(holder, Group) else delegation.covers_user(holder)
+    return holder is None or Delegation(actor_of(request)).covers(holder)
 
 
 class GroupFilter(admin.RelatedFieldListFilter):

@@ -31,14 +31,10 @@ class ModelSerializer(serializers.ModelSerializer[M]):
         source = {to_camel(each.attname): each.attname for each in model_class._meta.fields}[field_name]
         options: dict[str, Any] = {} if source == field_name else {"source": source}
         column = model_class._meta.get_field(source)
-        if column.choices:
-            return Choice, options | {
-                "words": [word for word, _ in column.choices],
-                "allow_null": column.null,
-            }
-        if column.blank and isinstance(column, models.CharField | models.TextField):
+        if column.blank and not column.choices and isinstance(column, models.CharField | models.TextField):
             return TextOrNull, options
+        options["allow_null"] = column.null
+        if column.choices:
+            return Choice, options | {"words": [word for word, _ in column.choices]}
         kinds: Any = ClassLookupDict(self.serializer_field_mapping)
-        return kinds[column.target_field if column.is_relation else column], options | {
-            "allow_null": column.null
-        }
+        return kinds[column.target_field if column.is_relation else column], options

@@ -3,7 +3,7 @@
 
 const SHORTEST_PAUSE_MS = 500;
 const LONGEST_IDLE_PAUSE_MS = 3000;
-const PATIENCE_MS = 30000;
+const TIMEOUT_MS = 30000;
 
 const live = document.getElementById("live");
 const trouble = document.getElementById("live-trouble");
@@ -64,7 +64,7 @@ function report(message) {
 
 // Returns false if asking again is pointless.
 async function refresh() {
-  const response = await fetch(live.dataset.source, { signal: AbortSignal.timeout(PATIENCE_MS) });
+  const response = await fetch(live.dataset.source, { signal: AbortSignal.timeout(TIMEOUT_MS) });
   if (response.redirected || response.status === 404) {
     report(response.redirected ? "You are signed out. Reload the page to keep it up to date." : "This run is gone.");
     return false;
@@ -85,7 +85,7 @@ async function follow() {
     // Short runs end promptly on screen; long or large ones do not keep the server busy.
     const shortest = Number(live.dataset.pauseMs ?? SHORTEST_PAUSE_MS);
     const idle = Math.min(shortest + (performance.now() - since) / 30, LONGEST_IDLE_PAUSE_MS);
-    await new Promise((resolve) => setTimeout(resolve, Math.max(idle, Math.min(4 * cost, PATIENCE_MS))));
+    await new Promise((resolve) => setTimeout(resolve, Math.max(idle, Math.min(4 * cost, TIMEOUT_MS))));
     if (document.hidden) continue;
     const started = performance.now();
     try {

@@ -1,4 +1,4 @@
-"""What is going on just now. Each query reads only live runs or a small table."""
+"""Gauges of live runs, queues and sessions. Each query reads only live runs or a small table."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any

@@ -1,3 +1,5 @@
+"""The counters and health of each trigger, and the watchers."""
+
 from collections.abc import Iterator
 
 from django.db.models import Count

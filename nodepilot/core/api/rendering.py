@@ -1,3 +1,5 @@
+"""Every answer is JSON, in which numbers keep all their digits."""
+
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
 from typing import Any
