@@ -32,8 +32,9 @@ from tests.support.engine import set_global
 from tests.support.skills import add_skill
 from tests.support.waiting_runs import SECRET, leave_runs_waiting
 from triggers.external.verbs import create_key
-from triggers.models import AcceptedDelivery, CallWindow, IdempotentCall
+from triggers.models import CallWindow, IdempotentCall
 from triggers.models.sources import Firing, SkippedWindow, TriggerSource, WatcherLease
+from triggers.models.webhooks import AcceptedDelivery
 from workflows.models.calendar import Calendar
 from workflows.models.connection import Connection
 from workflows.models.mcp_server import McpServer, ToolApproval

@@ -1,4 +1,4 @@
-from triggers.models import sources  # noqa: F401
-from triggers.models.calls import AcceptedDelivery, CallWindow, IdempotentCall, TriggerKey
+from triggers.models import sources, webhooks  # noqa: F401
+from triggers.models.keys import CallWindow, IdempotentCall, TriggerKey
 
-__all__ = ["AcceptedDelivery", "CallWindow", "IdempotentCall", "TriggerKey"]
+__all__ = ["CallWindow", "IdempotentCall", "TriggerKey"]

@@ -16,8 +16,8 @@ from tests.support.api import Api, problem, stored_workflow
 from tests.support.definitions import chain, graph, node
 from tests.support.engine import finish, set_global
 from tests.support.racing import all_at_once
-from triggers.models import AcceptedDelivery
 from triggers.models.sources import TriggerSource
+from triggers.models.webhooks import AcceptedDelivery
 from triggers.types.webhook import inputs
 from triggers.types.webhook.endpoints import check_health
 from triggers.types.webhook.receiving import forget_old_deliveries

@@ -10,7 +10,7 @@ from executions.models import Execution
 from nodepilot.core.bearer_secrets import digest_of
 from nodepilot.core.errors import NotFound, Refusal
 from nodepilot.core.fields import storable
-from triggers.models import AcceptedDelivery
+from triggers.models.webhooks import AcceptedDelivery
 from triggers.notes import note_firing, note_refusal
 from triggers.types.webhook import proofs
 from triggers.types.webhook.call import Call, Refused

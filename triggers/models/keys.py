@@ -1,5 +1,3 @@
-"""Trigger keys, and what is remembered of the calls to them and to webhooks."""
-
 import uuid
 
 from django.conf import settings
@@ -61,18 +59,3 @@ class CallWindow(models.Model):
 
     def __str__(self) -> str:
         return f"calls from {self.address}"
-
-
-class AcceptedDelivery(models.Model):
-    """A delivery id that has started a run, and so starts no other."""
-
-    workflow = models.ForeignKey(Workflow, models.CASCADE, related_name="+", db_index=False)
-    digest = models.CharField(max_length=44, help_text="Of the id, which can be any text.")
-    at = models.DateTimeField(default=timezone.now, db_index=True)
-
-    class Meta:
-        default_permissions = ()
-        constraints = [models.UniqueConstraint(fields=["workflow", "digest"], name="one_run_per_delivery")]
-
-    def __str__(self) -> str:
-        return f"delivery to {self.workflow_id}"
