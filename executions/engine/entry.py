@@ -26,6 +26,7 @@ from executions.activities.contract import (
 from executions.connectors.stopping import Stopped, StopToken
 from executions.engine.context import Context
 from executions.engine.preparing import within_limit
+from executions.engine.returning import for_the_caller
 from executions.engine.run_state import RunState
 from executions.engine.step_state import Busy, Phase, Skipped, StepState, result_of
 from executions.engine.storage import events
@@ -131,6 +132,8 @@ class Entry:
             outcome = self._activity.run(self._config, context)
             if not isinstance(outcome, Done | Failed | Wait):
                 raise TypeError(f"run returned {type(outcome).__name__}, not Done, Failed or Wait")
+            if isinstance(outcome, Done):
+                outcome = for_the_caller(outcome, self.step.node, self.run)
             if isinstance(outcome, Wait) or self._activity.republishes:
                 return outcome
             return within_limit(outcome, context.result_limit)

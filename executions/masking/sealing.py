@@ -53,7 +53,8 @@ def with_revealed(masked_json: str, sealed: str) -> str:
         content = unseal(sealed) if sealed else {}
         if names := {name.casefold() for name in content.get("reveal", ())}:
             real = {name: value for name, value in content["value"].items() if name.casefold() in names}
-            return compact(parse(masked_json) | real)
+            garbled = set(map(Redactor(content["secrets"]).mask, real)) - set(real)
+            return compact({k: v for k, v in parse(masked_json).items() if k not in garbled} | real)
     return masked_json
 
 

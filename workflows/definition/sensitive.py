@@ -7,8 +7,8 @@ from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import declared_parameters
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.secret_names import is_secret_name
-from workflows.definition.templates import Path, Reference, read_path
-from workflows.definition.values import to_text
+from workflows.definition.templates import Path, Reference, read_path, references, strings_in
+from workflows.definition.values import Json, to_text
 
 if TYPE_CHECKING:
     from workflows.definition.catalog import NodeType
@@ -73,6 +73,13 @@ def is_secret_by_place(reference: Reference, graph: Graph, *, is_text: bool = Tr
         if not graph.around:
             return False
         graph = graph.around[0]
+
+
+def is_secret_entry(name: str, written: Json, graph: Graph) -> bool:
+    """The same for a named value with templates, as in return data."""
+    read = (reference for _, text in strings_in(written, "") for _, reference in references(text, graph))
+    is_named = is_secret_name(name) and isinstance(written, str)
+    return is_named or any(is_secret_by_place(reference, graph) for reference in read)
 
 
 def makes_a_password(node: Node) -> bool:

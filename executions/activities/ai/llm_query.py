@@ -1,3 +1,4 @@
+import re
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
@@ -8,9 +9,11 @@ from executions.agents.llm import active_endpoint, ask, hide_key, load_libraries
 from executions.agents.result_schema import parse_json
 from executions.agents.step_view import masking_all_secrets
 from executions.connectors.ai.endpoints import ModelEndpoint
+from nodepilot.core.redaction import MASK
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.hints import Code, Widget
+from workflows.definition.secret_names import SHORTEST_MASKED_EVERYWHERE
 from workflows.definition.templates import has_template
 from workflows.definition.values import Json, compact
 from workflows.definition.web import flaw_in_url
@@ -74,6 +77,11 @@ class LlmQuery(Activity):
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         hide_key(step, config.api_key.strip())
+        for word in set(re.findall(r"\w+", f"{config.system_prompt} {config.prompt}")):
+            left = len(step.mask(word).replace(MASK, ""))
+            if left and 0 < len(word) - left < SHORTEST_MASKED_EVERYWHERE:
+                why = "Masking a short secret would garble words of the prompt. Use a longer secret."
+                return Failed(why, Failure.PERMANENT)
         endpoint = _overridden(active_endpoint(step), config)
         load_libraries(step)
         from pydantic_ai.messages import ModelRequest, SystemPromptPart, UserPromptPart

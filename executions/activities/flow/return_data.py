@@ -9,9 +9,8 @@ from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Widget
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.secret_names import is_secret_name
-from workflows.definition.sensitive import is_secret_by_place
-from workflows.definition.templates import has_template, references, strings_in
+from workflows.definition.sensitive import is_secret_entry
+from workflows.definition.templates import has_template
 from workflows.definition.values import Json, compact, to_text
 
 
@@ -42,7 +41,7 @@ class ReturnData(Activity):
             return
         revealed = {to_text(name).casefold(): name for name in listed} if isinstance(listed, list) else {}
         for name, value in data.items():
-            if revealed.pop(name.casefold(), None) is None and _is_masked(name, value, graph):
+            if revealed.pop(name.casefold(), None) is None and is_secret_entry(name, value, graph):
                 message = (
                     "is masked, so a caller outside gets *** unless config.reveal lists it. "
                     "A parent workflow gets the real value either way"
@@ -54,9 +53,3 @@ class ReturnData(Activity):
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         return Done(compact(config.data), config.data, returns=config.data, reveal=config.reveal)
-
-
-def _is_masked(name: str, value: Json, graph: Graph) -> bool:
-    read = (reference for _, text in strings_in(value, "") for _, reference in references(text, graph))
-    is_named = is_secret_name(name) and isinstance(value, str)
-    return is_named or any(is_secret_by_place(reference, graph) for reference in read)

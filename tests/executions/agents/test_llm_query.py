@@ -136,6 +136,14 @@ def test_secrets_are_masked_before_they_reach_the_model(server):
     ]
 
 
+def test_a_prompt_that_a_short_secret_would_garble_is_not_sent(server):
+    set_global("pin", "7", secret=True)
+    server.activate()
+
+    assert "would garble" in query(prompt="Is 170 GB enough?").error
+    assert server.requests == []
+
+
 def test_nothing_in_the_environment_adds_to_a_request_or_redirects_it(server, monkeypatch):
     server.activate()
     server.script("Fine")

@@ -223,6 +223,23 @@ def test_only_the_caller_gets_what_is_revealed(make_user):
     assert leaks(answer["result"]["shown"]) == []
 
 
+def test_a_short_secret_never_alters_return_data_silently(make_user):
+    caller, other = Api(make_user("Operator", "caller")), Api(make_user("Admin", "other"))
+    data = {"count": 17, "host7": "web07", "echo": "is {{manual.pin}}", "user": {"pwd": "x7"}}
+    workflow = publish(chain(takes(pin="secret"), node("end", "returnData", {"data": data})))
+    with driving():
+        own = finish(verbs.start(caller.user, workflow, {"pin": "7"})).execution
+        retried = finish(verbs.retry(other.user, own))
+
+    assert caller.get(f"/executions/{own.pk}").json()["result"] == data | {
+        "echo": "is ***",
+        "user": {"pwd": "***"},
+    }
+    assert "7" not in other.get(f"/executions/{own.pk}").json()["returnData"]
+    assert (retried.status, retried.execution.return_json) == ("Failed", "")
+    assert "would alter 'count'" in retried["end"].error
+
+
 def test_a_global_that_becomes_secret_leaves_earlier_runs_which_still_go_on(monkeypatch):
     monkeypatch.setattr(sweeps, "_RUNS_AT_ONCE", 1)
     monkeypatch.setattr(sweeps, "SECONDS_AT_ONCE", 0)
