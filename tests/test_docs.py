@@ -10,7 +10,7 @@ from pathlib import Path
 from nodepilot.management.commands.reference import settings_page
 from nodepilot.settings.variables import SECTIONS
 from workflows.definition.catalog import catalog
-from workflows.definition.reference import reference_page
+from workflows.definition.reference_page import reference_page
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(ROOT.glob("docs/*/*.md"))]

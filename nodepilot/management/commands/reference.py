@@ -5,7 +5,7 @@ from django.core.management.base import CommandParser
 from nodepilot.management.base import NodePilotCommand
 from nodepilot.settings.variables import SECTIONS
 from workflows.definition.catalog import catalog
-from workflows.definition.reference import reference_page
+from workflows.definition.reference_page import reference_page
 
 _INTRODUCTION = """# Settings
 

@@ -3,7 +3,7 @@ from typing import Literal
 from pydantic import Field
 
 from workflows.definition.config import NodeConfig, Settings
-from workflows.definition.reference import reference_page
+from workflows.definition.reference_page import reference_page
 from workflows.definition.values import Json
 
 
