@@ -74,7 +74,11 @@ def try_connection(
         ConnectionTest(credential, error=text, stage=stage) if stage else ConnectionTest(credential, text)
     )
     machine.checked_at, machine.check_error = timezone.now(), result.error
-    Machine.objects.filter(pk=machine.pk).update(checked_at=machine.checked_at, check_error=result.error)
+    Machine.objects.filter(pk=machine.pk).update(
+        checked_at=machine.checked_at,
+        check_error=result.error,
+        checked_with=credential.pk if credential else None,
+    )
     audit.record(
         actor, "machine.test", machine, f"as {credential}: {stage or 'ok'}" if credential else stage or "ok"
     )

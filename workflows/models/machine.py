@@ -87,6 +87,7 @@ class Machine(NamedModel):
     tags = models.CharField(max_length=1000, blank=True)
     checked_at = models.DateTimeField("last test", null=True, editable=False)
     check_error = SafeTextField(blank=True, editable=False)
+    checked_with = models.UUIDField(null=True, editable=False, help_text="The credential of the last test.")
 
     objects = MachineQuerySet.as_manager()
 

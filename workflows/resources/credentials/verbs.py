@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from contextlib import suppress
 
 from django.db import transaction
+from django.db.models import Q
 
 from nodepilot.core import audit
 from nodepilot.core.crypto import Undecryptable, seal, unseal
@@ -43,6 +44,7 @@ def save_credential(
         changes["sealed_password"] = seal(password)
     if stored and (changes or stored.account != credential.account):
         changes |= _UNTRIED | {"revision": stored.revision + 1}
+        _forget_failed_tests(credential)
     for name, value in changes.items():
         setattr(credential, name, value)
     credential.save(update_fields=[*editable_fields(credential), *changes] if stored else None)
@@ -59,8 +61,15 @@ def release_credential(actor: User | None, credential: Credential) -> None:
     """The next step tries it once more, alone."""
     require(actor, "workflows.release_credential", "release a credential from its hold")
     if Credential.objects.filter(pk=credential.pk, held_at__isnull=False).update(**_UNTRIED):
+        _forget_failed_tests(credential)
         audit.record(actor, "credential.release", credential)
     credential.refresh_from_db()
+
+
+def _forget_failed_tests(credential: Credential) -> None:
+    """They speak of the credential as it was. Older tests did not note which one they tried."""
+    tried = Q(checked_with=credential.pk) | Q(checked_with=None, default_credential=credential)
+    Machine.objects.filter(tried).exclude(check_error="").update(checked_at=None, check_error="")
 
 
 def _has_password(credential: Credential, password: str) -> bool:

@@ -27,6 +27,9 @@ def save_machine(actor: User | None, machine: Machine) -> None:
         # These would now be sent somewhere else.
         for credential in machine.tied_credentials.all():
             rights.require_use(credential)
+    if is_redirected or (
+        stored and stored.check_error and differs(machine, stored, ["default_credential_id"])
+    ):
         machine.checked_at, machine.check_error = None, ""
         fields += ["checked_at", "check_error"]
     machine.save(update_fields=fields if stored else None)

@@ -138,3 +138,26 @@ def test_a_credential_that_is_not_granted_is_not_tried(guest, unreachable):
     assert press_test(guest, unreachable, Credential.objects.get()).status_code == 404
     assert "not allowed to use its default credential" in text_of(press_test(guest, unreachable))
     assert Machine.objects.get().checked_at is None
+
+
+@pytest.mark.parametrize("is_default", [True, False])
+@pytest.mark.parametrize("repair", ["release", "edit"])
+def test_a_repaired_credential_is_no_longer_said_to_be_on_hold(
+    administrator, unreachable, repair, is_default
+):
+    credential, pages = unreachable.default_credential, (LIST, admin_url("machine", "change", unreachable))
+    Credential.objects.update(held_at=timezone.now(), hold_reason="The logon was denied.")
+    Machine.objects.update(default_credential=credential if is_default else None)
+    press_test(administrator, unreachable, credential)
+    other = Machine.objects.create(name="other", checked_at=timezone.now(), check_error="No answer.")
+    assert all("on hold" in text_of(administrator.get(page)) for page in pages)
+
+    submit_to = admin_url("credential", repair, credential)
+    entered = form_values(administrator.get(submit_to)) if repair == "edit" else {}
+    administrator.post(submit_to, entered | {"password": "another password"})
+
+    for page in pages:
+        shown = text_of(administrator.get(page)).lower()
+        assert "not tested" in shown
+        assert "on hold" not in shown.replace("puts the credential on hold", "")
+    assert Machine.objects.get(pk=other.pk).check_error == "No answer."
