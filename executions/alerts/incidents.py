@@ -54,11 +54,7 @@ def open_incident(rule: AlertRule, finding: Finding, now: datetime) -> AlertInci
         detail=shorten(finding.detail, _MOST_DETAIL_CHARACTERS),
         opened_at=now,
     )
-    recipients = recipients_of(rule)
-    # A failing alert workflow would start itself, or another that starts it, for ever. And a suspended
-    # rule has nobody in whose name it could start one.
-    if _stems_from_alert(finding.run_id) or finding.key == SUSPENDED:
-        recipients = [each for each in recipients if each[0] != Channel.WORKFLOW]
+    recipients = fit_for(incident, recipients_of(rule))
     queue(rule, incident, messages.about(incident, finding.run_id), recipients, now)
     logger.warning("Alert %r: %r", rule.name, incident.summary)
     return incident
@@ -71,7 +67,7 @@ def close_incident(
     """The all-clear goes to those who were sent the alert."""
     incident.closed_at, incident.resolution = now, resolution
     incident.save(update_fields=["closed_at", "resolution"])
-    recipients = list(incident.deliveries.values_list("channel", "email"))
+    recipients = dict.fromkeys(incident.deliveries.values_list("channel", "email"))
     queue(incident.rule, incident, messages.about(incident, run_id), recipients, now)
     logger.info("All clear for %r: %r", incident.rule.name, resolution)
 
@@ -81,6 +77,14 @@ def recipients_of(rule: AlertRule) -> list[Recipient]:
     others = ((Channel.WEBHOOK, rule.sealed_webhook_url), (Channel.WORKFLOW, rule.notify_workflow_id))
     emails: list[Recipient] = [(Channel.EMAIL, each) for each in rule.emails]
     return emails + [(name, "") for name, is_set in others if is_set]
+
+
+def fit_for(incident: AlertIncident, recipients: list[Recipient]) -> list[Recipient]:
+    # A failing alert workflow would start itself, or another that starts it, for ever. And a suspended
+    # rule has nobody in whose name it could start one.
+    if _stems_from_alert(incident.run_id) or incident.key == SUSPENDED:
+        return [each for each in recipients if each[0] != Channel.WORKFLOW]
+    return recipients
 
 
 def queue(

@@ -1,6 +1,7 @@
 """What a notification says. All three channels carry the same fields."""
 
 import html
+from copy import copy
 from datetime import datetime
 from uuid import UUID
 
@@ -44,6 +45,13 @@ def about(incident: AlertIncident, run_id: UUID | None) -> Message:
         "closedAt": iso_utc(incident.closed_at) if incident.closed_at else "",
         "url": page_url("alertincident", incident.pk),
     }
+
+
+def alert_of(incident: AlertIncident) -> Message:
+    """The alert, even if the incident has been closed since."""
+    as_opened = copy(incident)
+    as_opened.closed_at = None
+    return about(as_opened, incident.run_id)
 
 
 def for_test(rule: AlertRule, now: datetime) -> Message:

@@ -5,10 +5,12 @@ from django.utils import timezone
 
 from executions.alerts import feed, incidents, messages
 from executions.alerts.access import Authors
+from executions.alerts.readdressing import follow_change
 from executions.connectors import signing
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.messages import parse_url
 from executions.connectors.mail.addresses import read_addresses
+from executions.connectors.mail.sending import is_configured
 from executions.models.alerts import AlertDelivery, AlertRule
 from nodepilot.core import audit
 from nodepilot.core.crypto import seal
@@ -42,6 +44,7 @@ def save_rule(
         rights.require(Level.RUN, rule.notify_workflow, "run the workflow that this rule starts")
     _set_webhook(rule, webhook_url, webhook_secret)
     _check(rule)
+    _require_mail_server(rule, stored)
 
     if stored and (stored.condition != rule.condition or stored.is_enabled != rule.is_enabled):
         _reset(stored, "The rule was changed." if rule.is_enabled else "The rule was switched off.")
@@ -50,6 +53,8 @@ def save_rule(
         feed.restart(scan, now)
     rule.author, rule.author_name, rule.updated_at = actor, actor.username if actor else "", now
     rule.save()
+    if stored:
+        follow_change(rule, stored, now)
     scan.checked_at = None
     scan.save()
     audit.record(actor, "alert-rule.change" if stored else "alert-rule.create", rule, _describe(rule))
@@ -86,6 +91,12 @@ def send_again(actor: User | None, delivery: AlertDelivery) -> None:
     """For one that failed for good, or that is waiting for its next attempt."""
     rule, now = delivery.rule, timezone.now()
     _require_may_send(Rights(actor), rule, starts_workflow=delivery.channel == AlertDelivery.Channel.WORKFLOW)
+    if (
+        delivery.email
+        and delivery.email not in rule.emails
+        and delivery.event != AlertDelivery.Event.ALL_CLEAR
+    ):
+        raise Conflict(f"The rule no longer tells {delivery.email}.")
     others = AlertDelivery.objects.filter(
         incident=delivery.incident, channel=delivery.channel, email=delivery.email
     )
@@ -152,6 +163,17 @@ def _check(rule: AlertRule) -> None:
         raise field_refusal("seconds", "this condition needs a length of time.")
     if len(rule.emails) > MOST_EMAILS:
         raise field_refusal("emails", f"over the limit of {MOST_EMAILS} addresses. Use a mailing list.")
+
+
+def _require_mail_server(rule: AlertRule, stored: AlertRule | None) -> None:
+    """Only for what is new, so that a rule can still be mended or switched off once the server is gone."""
+    told = stored.emails if stored and stored.is_enabled else []
+    if rule.is_enabled and set(rule.emails) - set(told) and not is_configured():
+        raise field_refusal(
+            "emails",
+            "no mail server is set up, so nobody would be told. "
+            "Set NODEPILOT_SMTP_HOST and NODEPILOT_SMTP_FROM, or use a webhook or a workflow.",
+        )
 
 
 def _describe(rule: AlertRule) -> str:

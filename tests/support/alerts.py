@@ -2,6 +2,7 @@
 
 from datetime import timedelta
 
+from django.test import override_settings
 from django.utils import timezone
 
 from executions.alerts.evaluation import evaluate
@@ -10,6 +11,8 @@ from executions.models.alerts import AlertDelivery, AlertRule
 from tests.support.api import stored_run
 from workflows.models import Workflow
 
+MAIL_SERVER = {"NODEPILOT_SMTP_HOST": "127.0.0.1", "NODEPILOT_SMTP_FROM": "nodepilot@example.test"}
+"""Enough to save a rule with addresses."""
 _STATUSES = {
     "ok": "Succeeded",
     "partial": "Succeeded",
@@ -24,7 +27,8 @@ def make_rule(scope, condition="streak", *, by=None, url=None, secret=None, **fi
     rule = AlertRule(
         condition=condition, **{"workflow" if isinstance(scope, Workflow) else "folder": scope}, **fields
     )
-    save_rule(by, rule, url, secret)
+    with override_settings(**MAIL_SERVER):
+        save_rule(by, rule, url, secret)
     return rule
 
 

@@ -8,6 +8,7 @@ from django import forms
 from django.db.models import QuerySet
 
 from executions.alerts.durations import in_words, read_seconds
+from executions.connectors.mail.sending import is_configured
 from executions.models.alerts import MOST_RUNS_IN_A_ROW, AlertRule
 from nodepilot.core.admin.fields import LinesField
 from workflows.admin.folder_paths import in_tree_order, name_with_folder, shown_path
@@ -81,6 +82,8 @@ class RuleForm(forms.Form):
             fields["scope"].choices = self._scopes()
         else:
             del fields["scope"]
+        if not is_configured():
+            fields["emails"].help_text = "This needs a mail server, and none is set up."
         if rule.webhook_host:
             fields["webhook_url"].help_text = f"Now at {rule.webhook_host}. Leave this empty to keep it."
             fields["webhook_secret"].help_text = "Leave this empty to keep it."

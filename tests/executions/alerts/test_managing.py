@@ -1,6 +1,7 @@
 """Rules through the API and the admin."""
 
 import pytest
+from django.test import override_settings
 from django.urls import reverse
 
 from executions.alerts.access import visible_incidents
@@ -11,7 +12,7 @@ from executions.models.alerts import AlertIncident, AlertRule
 from nodepilot.core.crypto import unseal
 from nodepilot.core.models import AuditEntry
 from tests.support.admin import form_values, signed_in, text_of
-from tests.support.alerts import ended, make_rule
+from tests.support.alerts import MAIL_SERVER, ended, make_rule
 from tests.support.api import Api, problem, stored_folder, stored_workflow
 from workflows.rights import Rights
 from workflows.verbs.grants import grant
@@ -115,6 +116,7 @@ def test_an_incident_is_seen_with_its_workflow_and_its_error_only_by_editors(mak
     assert api.get("/alerts/incidents").json()["items"][0]["detail"] == "From a script."
 
 
+@override_settings(**MAIL_SERVER)
 def test_the_form_makes_a_rule_and_saving_it_untouched_changes_nothing(manager, workflow):
     client = signed_in(manager)
     values = form_values(client.get(f"{url('alertrule_add')}?workflow={workflow.pk}")) | {
