@@ -14,6 +14,7 @@ from executions.admin.display import run_url
 from executions.verbs import start
 from nodepilot.core.admin.fields import LinesField, ask_again
 from nodepilot.core.admin.pages import actor_of, posted, refusal_as_form_error, render_page
+from nodepilot.core.admin.stale import held, refuse_if_stale
 from nodepilot.core.fields import storable
 from workflows.admin.access import rights_of, visible_workflow
 from workflows.admin.outline import unready_callees
@@ -132,12 +133,13 @@ def _field_for(parameter: Parameter) -> forms.Field:
 @sensitive_post_parameters()
 def run(request: HttpRequest, pk: UUID) -> HttpResponse:
     workflow = visible_workflow(request, pk, Level.RUN, "run this workflow")
-    version = workflow.published_version
-    # A submitted form goes on to the verb, whose refusal keeps what was typed.
-    if version is None or not (workflow.is_enabled or request.method == "POST"):
-        messages.warning(request, "This workflow cannot run until it is published and enabled.")
-        return redirect(workflow_url(workflow))
-    return _ask_and_start(request, workflow, version, draft=False)
+    with held(request, workflow):
+        version = workflow.published_version
+        # A submitted form goes on to the verb, whose refusal keeps what was typed.
+        if version is None or not (workflow.is_enabled or request.method == "POST"):
+            messages.warning(request, "This workflow cannot run until it is published and enabled.")
+            return redirect(workflow_url(workflow))
+        return _ask_and_start(request, workflow, version, draft=False)
 
 
 @sensitive_post_parameters()
@@ -146,7 +148,8 @@ def run_draft(request: HttpRequest, pk: UUID) -> HttpResponse:
     if workflow.checked_out_by_id != actor_of(request).pk and request.method != "POST":
         messages.warning(request, "Only the person who holds the lock can run the draft.")
         return redirect(workflow_url(workflow))
-    return _ask_and_start(request, workflow, workflow.latest, draft=True)
+    with held(request, workflow):
+        return _ask_and_start(request, workflow, workflow.latest, draft=True)
 
 
 def _ask_and_start(
@@ -154,6 +157,12 @@ def _ask_and_start(
 ) -> HttpResponse:
     rights = rights_of(request)
     form = RunForm(posted(request), declared_parameters(version.graph))
+    refuse_if_stale(
+        form,
+        {f"It would now run version {version.number}.": version.pk},
+        headline="Nothing was started, because the workflow was changed after you opened the form.",
+        prefix="input-",
+    )
     if form.is_valid():
         with refusal_as_form_error(form):
             timeout = form.cleaned_data["timeout"]

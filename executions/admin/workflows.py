@@ -26,6 +26,7 @@ from nodepilot.core.admin.pages import (
     render_page,
     way_back,
 )
+from nodepilot.core.admin.stale import held, refuse_if_stale
 from workflows.admin.access import PageRights, visible_workflow
 from workflows.admin.state import workflow_url
 from workflows.admin.switching import button
@@ -93,15 +94,17 @@ class _ClusterForm(forms.Form):
 
 def choose_cluster(request: HttpRequest, pk: UUID) -> HttpResponse:
     workflow = visible_workflow(request, pk, Level.MANAGE, "choose this workflow's cluster")
-    form = _ClusterForm(posted(request), initial={"cluster": workflow.cluster})
-    if form.is_valid():
-        with refusal_as_form_error(form):
-            assign_cluster(actor_of(request), workflow, form.cleaned_data["cluster"])
-            if warning := missing_worker_warning(workflow.cluster):
-                messages.warning(request, f"Saved. {warning}")
-            else:
-                messages.success(request, f"New runs go to the cluster '{workflow.cluster}'.")
-            return redirect(workflow_url(workflow))
+    with held(request, workflow):
+        form = _ClusterForm(posted(request), initial={"cluster": workflow.cluster})
+        refuse_if_stale(form)
+        if form.is_valid():
+            with refusal_as_form_error(form):
+                assign_cluster(actor_of(request), workflow, form.cleaned_data["cluster"])
+                if warning := missing_worker_warning(workflow.cluster):
+                    messages.warning(request, f"Saved. {warning}")
+                else:
+                    messages.success(request, f"New runs go to the cluster '{workflow.cluster}'.")
+                return redirect(workflow_url(workflow))
     return render_page(
         request,
         "admin/workflows/workflow/cluster.html",

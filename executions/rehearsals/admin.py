@@ -24,6 +24,7 @@ from nodepilot.core.admin.pages import (
     refusal_as_message,
     render_page,
 )
+from nodepilot.core.admin.stale import held, refuse_if_stale
 from workflows.admin.access import visible_workflow
 from workflows.admin.extra_pages import register
 from workflows.definition.catalog import catalog
@@ -31,6 +32,7 @@ from workflows.definition.values import Json, indented
 from workflows.models import Workflow
 from workflows.models.scenario import SavedScenario
 from workflows.rights import Level
+from workflows.verbs.locking import hold_row
 
 _RECENT_RUNS = 5
 
@@ -83,19 +85,22 @@ def edit(request: HttpRequest, pk: UUID, scenario: UUID | None = None) -> HttpRe
     saved = (
         get_object_or_404(workflow.scenarios, pk=scenario) if scenario else SavedScenario(workflow=workflow)
     )
-    form = ScenarioForm(
-        posted(request), initial={"text": saved.text or indented(_first_draft(request, workflow))}
-    )
-    if form.is_valid():
-        with refusal_as_form_error(form):
-            if scenario:
-                verbs.save_scenario(actor_of(request), saved, form.cleaned_data["text"])
-                names = [saved.name]
-            else:
-                names = verbs.add_scenarios(actor_of(request), workflow, form.cleaned_data["text"])
-            what = f"the scenario '{names[0]}'" if len(names) == 1 else f"{len(names)} scenarios"
-            messages.success(request, f"Saved {what}.")
-            return redirect("admin:workflows_workflow_rehearse", pk)
+    with held(request, saved, after=lambda: hold_row(workflow)):
+        form = ScenarioForm(
+            posted(request), initial={"text": saved.text or indented(_first_draft(request, workflow))}
+        )
+        if scenario:
+            refuse_if_stale(form)
+        if form.is_valid():
+            with refusal_as_form_error(form):
+                if scenario:
+                    verbs.save_scenario(actor_of(request), saved, form.cleaned_data["text"])
+                    names = [saved.name]
+                else:
+                    names = verbs.add_scenarios(actor_of(request), workflow, form.cleaned_data["text"])
+                what = f"the scenario '{names[0]}'" if len(names) == 1 else f"{len(names)} scenarios"
+                messages.success(request, f"Saved {what}.")
+                return redirect("admin:workflows_workflow_rehearse", pk)
     template = "admin/workflows/workflow/scenario.html"
     return render_page(
         request, template, saved.name or "New scenario", workflow=workflow, form=form, saved=scenario

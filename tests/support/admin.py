@@ -49,6 +49,19 @@ def form_values(response):
     return dict(find(response, "//form[contains(@class,'sheet')]")[0].form_values())
 
 
+def values_of(form):
+    """By name, all that a browser would send. It drops the line break that follows a text area's tag."""
+    areas, sent = form.xpath(".//textarea/@name"), {}
+    for name, value in form.form_values():
+        sent.setdefault(name, []).append(value.removeprefix("\n") if name in areas else value)
+    return sent
+
+
+def sent_by(response):
+    """The values of the page's form that notices changes."""
+    return values_of(*find(response, "//form[.//input[@name='seen']]"))
+
+
 def make_workflow(name="Backup", definition=None, *, enabled=True, folder=None):
     return stored_workflow(name, definition or chain(node("note")), published=enabled, folder=folder)
 

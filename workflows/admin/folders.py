@@ -22,6 +22,7 @@ from nodepilot.core.admin.pages import (
     render_page,
     way_back,
 )
+from nodepilot.core.admin.stale import held, refuse_if_stale
 from nodepilot.core.errors import Forbidden
 from workflows.admin.access import PageRights, RightsAdmin, rights_of, visible_folder
 from workflows.admin.folder_paths import FolderField, folder_url, in_tree_order, visible_lineage
@@ -30,7 +31,7 @@ from workflows.admin.state import state_badges
 from workflows.models import Folder
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.rights import Level, Rights
-from workflows.verbs.folders import delete_folder, save_folder
+from workflows.verbs.folders import delete_folder, hold_tree, save_folder
 
 _MOST_WORKFLOWS_SHOWN = 25
 
@@ -93,12 +94,15 @@ def add(request: HttpRequest) -> HttpResponse:
 
 def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     folder = visible_folder(request, pk, Level.MANAGE, "rename or move this folder")
-    return _edit(request, folder, f"Rename or move '{folder}'", folder.parent_id)
+    with held(request, folder, after=hold_tree):
+        return _edit(request, folder, f"Rename or move '{folder}'", folder.parent_id)
 
 
 def _edit(request: HttpRequest, folder: Folder, title: str, initial_parent: object) -> HttpResponse:
     back = way_back(folder, "Rename or move")
     form = FolderForm(posted(request), rights_of(request), folder, initial_parent)
+    if not folder._state.adding:
+        refuse_if_stale(form)
     if form.is_valid():
         folder.name, folder.parent = form.cleaned_data["name"], form.cleaned_data["parent"]
         with refusal_as_form_error(form):

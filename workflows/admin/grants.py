@@ -15,7 +15,8 @@ from django.urls import reverse
 from django.views.decorators.http import require_POST
 
 from nodepilot.core.admin.pages import View, actor_of, refusal_as_message
-from nodepilot.core.errors import Forbidden, Refusal
+from nodepilot.core.admin.stale import held
+from nodepilot.core.errors import Conflict, Forbidden, Refusal
 from nodepilot.core.models import User
 from workflows.admin.access import rights_of
 from workflows.admin.folder_paths import folder_url, shown_path
@@ -72,9 +73,11 @@ def grant_view(find: Callable[[HttpRequest, UUID], Grantable]) -> View:
         actor, subject = actor_of(request), find(request, pk)
         if not may_grant(rights_of(request), subject):
             raise Forbidden("You are not allowed to manage the rights on this.")
-        with refusal_as_message(request):
+        with refusal_as_message(request), held(request, subject):
             holder = _holder(request.POST.get("holder", ""))
             right = None if "remove" in request.POST else request.POST.get("right", "")
+            if right and "was" in request.POST:
+                _require_unchanged(subject, holder, request.POST["was"], right)
             grant(actor, subject, holder, right)
             done = f"{holder} may now {right} it." if right else f"Removed the grant of {holder}."
             messages.success(request, done)
@@ -84,6 +87,17 @@ def grant_view(find: Callable[[HttpRequest, UUID], Grantable]) -> View:
         return redirect(_url(subject, "change"))
 
     return change_grant
+
+
+def _require_unchanged(subject: Grantable, holder: User | Group, was: str, chosen: str) -> None:
+    """`was` is the holder's right as the page showed it. Taking a right away undoes nobody's care."""
+    now = next((each.right for each in grants_on(None, subject) if each.holder == holder), "")
+    if now not in (was, chosen):
+        what = f"was set to '{now}'" if now else "was removed"
+        raise Conflict(
+            f"Nothing was saved, because the grant of {holder} {what} after you opened the page. "
+            f"Choose '{chosen}' again if you still mean it."
+        )
 
 
 def _inherited(rights: Rights, subject: Grantable) -> list[GrantRow]:

@@ -18,6 +18,7 @@ from nodepilot.core.admin.pages import (
     render_page,
     way_back,
 )
+from nodepilot.core.admin.stale import held, refuse_if_stale
 from nodepilot.core.errors import Forbidden
 from workflows.admin.access import rights_of, visible_workflow
 from workflows.admin.folder_paths import FolderField, shown_path
@@ -79,19 +80,21 @@ def _lines(version: WorkflowVersion) -> list[str]:
 
 def move(request: HttpRequest, pk: UUID) -> HttpResponse:
     workflow = visible_workflow(request, pk, Level.MANAGE, "move this workflow")
-    form = forms.Form(posted(request))
-    form.fields["folder"] = FolderField(
-        rights_of(request),
-        current=workflow.folder_id,
-        initial=workflow.folder_id,
-        help_text="It gains the rights granted on the new folder, and loses those of the old one.",
-    )
-    if form.is_valid():
-        with refusal_as_form_error(form):
-            if (folder := form.cleaned_data["folder"]).pk != workflow.folder_id:
-                folders.move_workflow(actor_of(request), workflow, folder)
-                messages.success(request, f"Moved to '{folder}'.")
-            return redirect(workflow_url(workflow))
+    with held(request, workflow):
+        form = forms.Form(posted(request))
+        form.fields["folder"] = FolderField(
+            rights_of(request),
+            current=workflow.folder_id,
+            initial=workflow.folder_id,
+            help_text="It gains the rights granted on the new folder, and loses those of the old one.",
+        )
+        refuse_if_stale(form)
+        if form.is_valid():
+            with refusal_as_form_error(form):
+                if (folder := form.cleaned_data["folder"]).pk != workflow.folder_id:
+                    folders.move_workflow(actor_of(request), workflow, folder)
+                    messages.success(request, f"Moved to '{folder}'.")
+                return redirect(workflow_url(workflow))
     back = way_back(workflow, "Move")
     return render_page(request, "admin/form.html", f"Move '{workflow}'", form=form, back=back, button="Move")
 

@@ -26,6 +26,7 @@ from nodepilot.core.admin.pages import (
     render_page,
     way_back,
 )
+from nodepilot.core.admin.stale import held, refuse_if_stale
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.admin.grants import grant_view, grants_section
 from workflows.resources.registry import all_kinds, kind_of
@@ -73,6 +74,15 @@ class ResourceForm(forms.ModelForm[M]):
         given = self.cleaned_data
         return {
             name: given[name] if given[name] or given.get(f"remove_{word}") else None
+            for name, word in self._words.items()
+        }
+
+    def unshown(self) -> dict[str, object]:
+        """What an older form must not replace unnoticed, although no field shows it."""
+        return {
+            f"What is stored as the {word.replace('_', ' ')} was changed.": getattr(
+                self.instance, self.kind.secrets[name].name
+            )
             for name, word in self._words.items()
         }
 
@@ -186,16 +196,18 @@ class ResourceAdmin(RightsAdmin[M]):
         return self.form_page(request, resource, title, back=way_back(resource))
 
     def form_page(self, request: HttpRequest, resource: M, title: str, **context: Any) -> HttpResponse:
-        form = self._form_class()(posted(request), rights_of(request), resource)
-        if form.is_valid():
-            if form.changes_nothing():
-                messages.info(request, "Nothing was changed.")
-                return redirect(self.url_after_saving(resource))
-            # A change can take further rights, such as to use the credentials that would follow a machine.
-            with refusal_as_form_error(form, even_forbidden=True):
-                form.submit()
-                messages.success(request, self.saved_message.format(noun=self.kind.noun, name=resource))
-                return redirect(self.url_after_saving(resource))
+        with held(request, resource):
+            form = self._form_class()(posted(request), rights_of(request), resource)
+            refuse_if_stale(form, form.unshown())
+            if form.is_valid():
+                if form.changes_nothing():
+                    messages.info(request, "Nothing was changed.")
+                    return redirect(self.url_after_saving(resource))
+                # A change can take further rights, such as to use the credentials that follow a machine.
+                with refusal_as_form_error(form, even_forbidden=True):
+                    form.submit()
+                    messages.success(request, self.saved_message.format(noun=self.kind.noun, name=resource))
+                    return redirect(self.url_after_saving(resource))
         if form.is_bound:
             form.forget_secrets()
         return self.render(request, "form", title, form=form, **context)

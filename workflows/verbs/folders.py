@@ -15,7 +15,7 @@ from workflows.verbs.saving import require_valid, stored_state
 @transaction.atomic
 def save_folder(actor: User | None, folder: Folder) -> None:
     """Create, rename or move a folder, as its name and parent are set."""
-    _hold_tree()
+    hold_tree()
     rights, stored = Rights(actor), stored_state(folder)
     if stored:
         rights.require(Level.MANAGE, stored, "rename or move this folder")
@@ -36,7 +36,7 @@ def save_folder(actor: User | None, folder: Folder) -> None:
 
 @transaction.atomic
 def delete_folder(actor: User | None, folder: Folder) -> None:
-    _hold_tree()
+    hold_tree()
     Rights(actor).require(Level.MANAGE, folder, "delete this folder")
     if folder.pk == ROOT_FOLDER_ID:
         raise Refusal("The root folder cannot be deleted.")
@@ -58,7 +58,7 @@ def move_workflow(actor: User | None, workflow: Workflow, folder: Folder) -> Non
     audit.record(actor, "workflow.move", workflow, rights.tree.path(folder.pk))
 
 
-def _hold_tree() -> None:
+def hold_tree() -> None:
     """Two moves at once could close a loop that neither of them sees."""
     list(Folder.objects.filter(pk=ROOT_FOLDER_ID).select_for_update(no_key=True))
 

@@ -15,6 +15,7 @@ from nodepilot.core.errors import Forbidden, field_refusal
 from nodepilot.core.models import User
 from workflows.models import Folder, Workflow
 from workflows.rights import GRANTABLE, Level, Rights
+from workflows.verbs.saving import stored_state
 
 Grantable = Model
 """A workflow, a folder, or a resource of a kind that has grants."""
@@ -56,6 +57,8 @@ def grants_on(actor: User | None, subject: Grantable) -> list[Grant]:
 def grant(actor: User | None, subject: Grantable, holder: User | Group, right: str | None) -> None:
     """Replace what the holder was granted on the object. None takes it away."""
     _require_may_grant(actor, subject)
+    # The lock keeps two grants at once from both staying.
+    stored_state(subject)
     codenames = codenames_by_right(subject)
     if right is not None and right not in codenames:
         raise field_refusal("right", f"must be one of {', '.join(codenames)}.")

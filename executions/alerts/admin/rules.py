@@ -8,18 +8,20 @@ from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404, redirect
 from django.urls import URLPattern, reverse
+from django.utils import timezone
 from django.utils.html import format_html, format_html_join
 from django.views.decorators.http import require_POST
 
-from executions.alerts import verbs
+from executions.alerts import feed, verbs
 from executions.alerts.access import Authors, visible_incidents, visible_rules
 from executions.alerts.admin.form import RuleForm
 from executions.alerts.admin.history import delivery_rows, incident_rows
 from executions.alerts.messages import condition_in_words
 from executions.cluster.health import live_clusters
+from executions.connectors.mail.sending import is_configured
 from executions.models.alerts import AlertDelivery, AlertIncident, AlertRule
 from nodepilot.core.admin.display import badge
-from nodepilot.core.admin.fields import ask_again
+from nodepilot.core.admin.fields import ask_again, forget_and_ask_again
 from nodepilot.core.admin.pages import (
     actor_of,
     posted,
@@ -28,6 +30,7 @@ from nodepilot.core.admin.pages import (
     render_page,
     way_back,
 )
+from nodepilot.core.admin.stale import held, is_stale, refuse_if_stale
 from nodepilot.core.errors import Forbidden
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.admin.folder_paths import folder_url, shown_path
@@ -55,6 +58,7 @@ def page(request: HttpRequest, pk: UUID) -> HttpResponse:
         incidents=incident_rows(visible_incidents(rights).filter(rule=rule)[:_ROWS]),
         deliveries=delivery_rows(rights, deliveries),
         is_sending=any(each.due_at for each in deliveries),
+        lacks_mail_server=bool(rule.emails) and not is_configured(),
         has_worker=live_clusters().exists(),
     )
 
@@ -70,12 +74,18 @@ def edit(request: HttpRequest, pk: UUID | None = None) -> HttpResponse:
         (f"{kind}:{request.GET[kind]}" for kind in ("workflow", "folder") if kind in request.GET), ""
     )
     back, watched = way_back(rule), _scope(rights, rule) if pk else ""
-    form = RuleForm(posted(request), rights, rule, scope)
-    if form.is_valid():
-        with refusal_as_form_error(form):
-            verbs.save_rule(actor_of(request), rule, *form.apply())
-            messages.success(request, f"Saved '{rule.name}'.")
-            return redirect(_PAGE, rule.pk)
+    with held(request, rule, after=lambda: feed.hold_scan(timezone.now())):
+        form = RuleForm(posted(request), rights, rule, scope)
+        if pk:
+            webhook = (rule.sealed_webhook_url, rule.sealed_webhook_secret)
+            refuse_if_stale(form, {"The webhook was changed.": webhook})
+        if form.is_valid():
+            with refusal_as_form_error(form):
+                verbs.save_rule(actor_of(request), rule, *form.apply())
+                messages.success(request, f"Saved '{rule.name}'.")
+                return redirect(_PAGE, rule.pk)
+    if is_stale(form):
+        forget_and_ask_again(form, "webhook_url", "address")
     ask_again(form, "webhook_secret", "secret")
     return render_page(request, f"{_TEMPLATES}/form.html", title, form=form, back=back, watched=watched)
 

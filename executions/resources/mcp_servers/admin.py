@@ -47,7 +47,6 @@ class ServerForm(ResourceForm[McpServer]):
         help_text="One NAME=value a line: environment variables for a program, headers for a URL.",
     )
     remove_secrets = forms.BooleanField(label="Remove the secrets", required=False)
-    read_at = MomentField()
 
     class Meta:
         model = McpServer
@@ -58,7 +57,7 @@ class ServerForm(ResourceForm[McpServer]):
 
     def __init__(self, data: Any, rights: Rights, server: McpServer) -> None:
         super().__init__(data, rights, server)
-        self.initial.update(argument_lines="\n".join(server.arguments), read_at=server.updated_at.isoformat())
+        self.initial["argument_lines"] = "\n".join(server.arguments)
 
     def help_when_stored(self, field: forms.Field, word: str) -> str:
         return f"{field.help_text} They are never shown. Leave this blank to keep them."
@@ -74,7 +73,7 @@ class ServerForm(ResourceForm[McpServer]):
         return secrets
 
     def changes_nothing(self) -> bool:
-        return not self.instance._state.adding and set(self.changed_data) <= {"read_at"}
+        return not self.instance._state.adding and not self.has_changed()
 
     def submit(self) -> None:
         given = self.cleaned_data
@@ -83,7 +82,9 @@ class ServerForm(ResourceForm[McpServer]):
             self.instance.arguments = [
                 line.strip() for line in given["argument_lines"].split("\n") if line.strip()
             ]
-        self.kind.save(self.rights.user, self.instance, read_at=given["read_at"], **self.entered_secrets())
+        self.kind.save(
+            self.rights.user, self.instance, read_at=self.instance.updated_at, **self.entered_secrets()
+        )
 
 
 class ApprovalForm(forms.Form):

@@ -1,5 +1,6 @@
 """Form fields that several pages share."""
 
+from copy import copy
 from typing import Any
 
 from django import forms
@@ -25,5 +26,7 @@ def ask_again(form: forms.BaseForm, name: str, what: str) -> None:
 def forget_and_ask_again(form: forms.BaseForm, name: str, what: str) -> None:
     """Keeps a secret in a field that shows its text out of the page that reports a refusal."""
     if form.data.get(name):
-        form.data = {key: form.data.get(key) for key in form.data if key != name}
+        data: Any = copy(form.data)
+        del data[name]
+        form.data = data
         form.add_error(name, f"Enter the {what} again.")

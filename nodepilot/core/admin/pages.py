@@ -8,6 +8,7 @@ from uuid import UUID
 
 from django.contrib import admin, messages
 from django.contrib.admin.options import IncorrectLookupParameters
+from django.contrib.admin.utils import unquote
 from django.core.exceptions import PermissionDenied
 from django.core.paginator import Paginator
 from django.db.models import Model, Q, QuerySet
@@ -18,6 +19,7 @@ from django.template.response import TemplateResponse
 from django.urls import URLPattern, path, reverse
 from django.utils.text import capfirst
 
+from nodepilot.core.admin.stale import held, refuse_if_stale
 from nodepilot.core.errors import Forbidden, NotFound, Refusal
 from nodepilot.core.models import User
 
@@ -119,6 +121,23 @@ class ListAdmin(admin.ModelAdmin[M]):
     ) -> HttpResponse:
         title = self.list_title or capfirst(self.opts.verbose_name_plural)
         return super().changelist_view(request, {"title": title, **(extra_context or {})})
+
+    def change_view(self, request: HttpRequest, object_id: str, *more: Any, **options: Any) -> HttpResponse:
+        row = self.get_object(request, unquote(object_id)) if request.method == "POST" else None
+        with held(request, row or self.model()):
+            return super().change_view(request, object_id, *more, **options)
+
+    def get_form(
+        self, request: HttpRequest, obj: M | None = None, change: bool = False, **options: Any
+    ) -> Any:
+        stock: Any = super().get_form(request, obj, change=change, **options)
+
+        class Checked(stock):  # type: ignore[misc]
+            def __init__(self, *arguments: Any, **named: Any) -> None:
+                super().__init__(*arguments, **named)
+                refuse_if_stale(self)
+
+        return Checked if obj else stock
 
 
 class VerbAdmin(ListAdmin[M]):

@@ -25,7 +25,6 @@ _SERVER = {"name": "New", "transport": "streamableHttp", "endpoint": _URL}
 _APPROVAL = {"toolName": "lookup", "serverUpdatedAt": "2020-01-01T00:00:00Z", "contractSha256": "0"}
 _PROFILE = {"name": "New", "baseUrl": _URL, "model": "m", "apiKey": ""}
 _PROFILE_FORM = {"name": "New", "base_url": _URL, "model": "m", "api_key": "k", "timeout_seconds": 5}
-_SERVER_FORM = _SERVER | {"read_at": "2020-01-01T00:00:00Z"}
 _OFF = {"enabled": False}
 _DISABLED = [f"The MCP server '{NAME}-server' is disabled."]
 
@@ -92,7 +91,7 @@ ADMIN_PAGES = [
         "admin/workflows/mcpserver/",
         "mcp_server",
         *_EVERY_KIND,
-        *_form("add/", _SERVER_FORM),
+        *_form("add/", _SERVER),
         ("GET", "<uuid:pk>/edit/", ADMIN),
         ("POST", "<uuid:pk>/edit/", _admin_reaches("form error")),
         ("POST", "<uuid:pk>/discover/", _admin_reaches(_DISABLED)),

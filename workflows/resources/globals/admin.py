@@ -30,6 +30,7 @@ class GlobalVariableForm(ResourceForm[GlobalVariable]):
     def __init__(self, data: Any, rights: Rights, instance: GlobalVariable) -> None:
         self._has_secret = instance.is_secret
         super().__init__(data, rights, instance)
+        self._typed_secret = bool(self.data.get("is_secret") and self.data.get("value"))
         if self._has_secret:
             self.fields["value"].help_text = "The secret is never shown. Leave this blank to keep it."
         else:
@@ -44,12 +45,18 @@ class GlobalVariableForm(ResourceForm[GlobalVariable]):
             raise forms.ValidationError("Enter the secret.")
         return None if self._has_secret else ""
 
+    def unshown(self) -> dict[str, object]:
+        return {"The secret was changed.": self.instance.stored_value if self._has_secret else ""}
+
     def submit(self) -> None:
         self.kind.save(self.rights.user, self.instance, value=self.cleaned_data["value"])
 
     def forget_secrets(self) -> None:
-        if self.cleaned_data["is_secret"]:
+        if self._typed_secret or self.cleaned_data["is_secret"]:
             forget_and_ask_again(self, "value", "secret")
+        if self._typed_secret:
+            # Even if somebody has made it plain meanwhile: what is entered again is a secret.
+            self.data = {**dict(self.data.items()), "is_secret": "on"}
 
 
 class GlobalVariableAdmin(ResourceAdmin[GlobalVariable]):

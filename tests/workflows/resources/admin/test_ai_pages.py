@@ -81,7 +81,7 @@ def test_a_servers_form_never_shows_secrets_and_notices_another_edit(administrat
     assert "Nothing was changed." in submit(administrator, edit).text
     assert "destination changes" in text_of(submit(administrator, edit, command="/opt/other"))
     assert "Saved" in submit(administrator, edit, name="Renamed").text
-    assert "since you read it" in text_of(administrator.post(edit, form_values(opened) | {"name": "Late"}))
+    assert "is now 'Renamed'" in text_of(administrator.post(edit, form_values(opened) | {"name": "Late"}))
 
 
 def test_tools_are_discovered_and_approved_and_a_lapse_says_why(administrator, operator):
