@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from executions.engine.step_state import readable_result
 from executions.models import Execution, Step
 from executions.rehearsals.made_up import MadeUp
-from executions.rehearsals.scenario import MOST_BYTES, place_of
+from executions.rehearsals.scenario import MOST_BYTES, place_of, places_in
 from executions.rehearsals.stand_ins import is_outside
 from executions.states import WITH_RESULT
 from nodepilot.core.errors import Refusal
@@ -25,16 +25,23 @@ def scenario_from(run: Execution, name: str) -> Json:
     shared, graph = current_globals(), run.version.graph
     redactor = shared.redactor
     results: dict[str, list[Json]] = defaultdict(list)
+    endings: dict[str, list[str]] = defaultdict(list)
     size = 0
     for holder, row in _steps_of(run, graph):
         node = holder.nodes[row.position]
+        endings[place_of(holder, node)].append(row.status)
         node_type = catalog.get(node.type)
-        if node_type and (is_outside(node, node_type) or node.type == "generateText"):
+        if (
+            row.status in WITH_RESULT
+            and node_type
+            and (is_outside(node, node_type) or node.type == "generateText")
+        ):
             result = _recorded(row, redactor)
             results[place_of(holder, node)] += [{"error": "An earlier attempt."}] * (row.attempt_count - 1)
             results[place_of(holder, node)].append(result)
             if (size := size + len(compact(result))) > MOST_BYTES:
                 raise Refusal(f"The run's results are over a scenario's limit of {MOST_BYTES // MIB} MiB.")
+    in_loops = {place for place, holder, _ in places_in(graph) if holder.around}
     return {
         "name": name,
         **({"trigger": run.trigger_node} if run.trigger_node else {}),
@@ -44,7 +51,7 @@ def scenario_from(run: Execution, name: str) -> Json:
         "results": {place: each[0] if len(each) == 1 else each for place, each in results.items()},
         "expect": {
             "outcome": run.outcome,
-            "steps": dict(run.steps.order_by("position").values_list("node_id", "status")),
+            "steps": {place: each if place in in_loops else each[0] for place, each in endings.items()},
         },
     }
 
@@ -58,7 +65,7 @@ def _globals_in(graph: Graph, shared: Globals) -> dict[str, str]:
 
 
 def _steps_of(run: Execution, whole: Graph) -> Iterator[tuple[Graph, Step]]:
-    for row in run.steps.filter(status__in=WITH_RESULT):
+    for row in run.steps.order_by("position"):
         yield whole.at(run.loops), row
     for body in run.children.exclude(scope="").order_by("parent_position", "parent_attempt", "item_index"):
         yield from _steps_of(body, whole)

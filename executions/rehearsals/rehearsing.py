@@ -170,7 +170,7 @@ def _reading(node: Node, broken: Sequence[str]) -> list[str]:
 def _judge(scenario: Scenario, graph: Graph, runs: Sequence[RunState], stand_ins: StandIns) -> Rehearsal:
     whole = runs[0]
     states: dict[str, list[StepState]] = defaultdict(list)
-    for run in runs:
+    for run in _in_item_order(runs):
         for step in run.steps:
             states[place_of(run.bus.graph, step.node)].append(step)
     steps, broken = [], []
@@ -200,13 +200,22 @@ def _judge(scenario: Scenario, graph: Graph, runs: Sequence[RunState], stand_ins
     )
     # A scenario that expects a step to fail has taken note of why.
     expected = [
-        f"'{shorten(each.label)}': " for each in steps if scenario.expect.steps.get(each.place) == "Failed"
+        f"'{shorten(each.label)}': " for each in steps if "Failed" in scenario.expect.statuses_of(each.place)
     ]
     return replace(
         rehearsal,
         broken_templates=[each for each in broken if not each.startswith(tuple(expected))],
         unmet=list(_unmet(scenario.expect, rehearsal, stand_ins.calls)),
     )
+
+
+def _in_item_order(runs: Sequence[RunState]) -> list[RunState]:
+    """Items may begin in any order. A run always comes after the one that holds its loop."""
+    paths: dict[object, tuple[int, ...]] = {}
+    for each in (run.execution for run in runs):
+        own = (each.parent_position or 0, each.parent_attempt or 0, each.item_index or 0)
+        paths[each.pk] = (*paths.get(each.parent_id, ()), *own)
+    return sorted(runs, key=lambda run: paths[run.execution.pk])
 
 
 def _last_steps(run: RunState) -> list[str]:
@@ -219,10 +228,10 @@ def _last_steps(run: RunState) -> list[str]:
 def _unmet(expect: Expectations, got: Rehearsal, calls: Mapping[str, int]) -> Iterator[str]:
     if expect.outcome and expect.outcome != got.outcome:
         yield f"The run should end {expect.outcome}, but ends {got.outcome}."
-    statuses = {step.place: set(step.statuses) for step in got.steps}
-    for place, status in expect.steps.items():
-        if (found := statuses.get(place) or {str(Status.SKIPPED)}) != {status}:
-            yield f"'{shorten(place)}' should be {status}, but is {' and '.join(sorted(found))}."
+    statuses = {step.place: step.statuses for step in got.steps}
+    for place, wanted_statuses in expect.steps.items():
+        if difference := _difference(wanted_statuses, statuses.get(place, ())):
+            yield f"'{shorten(place)}' should {difference}."
     for place, count in expect.calls.items():
         if calls.get(place, 0) != count:
             yield f"'{shorten(place)}' should be called {count} time(s), not {calls.get(place, 0)}."
@@ -231,6 +240,20 @@ def _unmet(expect: Expectations, got: Rehearsal, calls: Mapping[str, int]) -> It
             found_text = "is missing" if value is MISSING else f"is {shorten(compact(value))}"
             wanted = shorten(compact(expected))
             yield f"The return value '{shorten(name)}' should be {wanted}, but {found_text}."
+
+
+def _difference(expected: str | Sequence[str], found: Sequence[str]) -> str:
+    if isinstance(expected, str):
+        kinds = sorted(set(found)) or [str(Status.SKIPPED)]
+        return "" if kinds == [expected] else f"be {expected}, but is {' and '.join(kinds)}"
+    # A step that is disabled has no status.
+    found = found or [str(Status.SKIPPED)] * len(expected)
+    if len(found) != len(expected):
+        return f"have {len(expected)} item(s), not {len(found)}"
+    for index, (wanted, status) in enumerate(zip(expected, found, strict=True)):
+        if wanted != status:
+            return f"be {wanted} for item {index}, but is {status}"
+    return ""
 
 
 def _matches(value: Json, expected: Json) -> bool:

@@ -16,6 +16,7 @@ from workflows.definition.values import Json, to_text
 
 MOST_BYTES = 5 * MIB
 Text = Annotated[str, BeforeValidator(to_text)]
+Ending = Literal["Succeeded", "Failed", "Skipped", "Cancelled"]
 
 
 class _Strict(BaseModel):
@@ -35,9 +36,14 @@ class Result(_Strict):
 
 class Expectations(_Strict):
     outcome: Literal["ok", "partial", "failed", "cancelled"] | None = None
-    steps: dict[str, Literal["Succeeded", "Failed", "Skipped", "Cancelled"]] = {}
+    steps: dict[str, Annotated[list[Ending], Field(min_length=1)] | Ending] = {}
+    """A list has one status for each item of the step's loop. A single one must hold for every item."""
     calls: dict[str, int] = {}
     return_data: dict[str, Json] = {}
+
+    def statuses_of(self, place: str) -> list[Ending]:
+        expected = self.steps.get(place, [])
+        return [expected] if isinstance(expected, str) else expected
 
 
 class Scenario(_Strict):

@@ -10,6 +10,7 @@ from lxml import etree
 from executions import verbs
 from executions.cluster.inline import driving
 from executions.rehearsals.nonempty_queries import always_gives_a_row
+from executions.rehearsals.recording import scenario_from
 from executions.rehearsals.rehearsing import rehearse
 from executions.rehearsals.scenario import read_scenarios
 from nodepilot.core.errors import Refusal
@@ -18,6 +19,7 @@ from tests.support.admin import form_values, signed_in, text_of, workflow_url
 from tests.support.api import Api
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from tests.support.engine import finish, publish, set_global
+from tests.support.http import Answer, HttpServer
 from workflows.definition.structure import read_graph
 from workflows.definition.values import parse
 
@@ -231,6 +233,28 @@ def test_a_past_run_becomes_a_saved_scenario_that_the_page_the_api_and_a_file_al
     (saved,) = read_scenarios(client.get(workflow_url("scenario_download", workflow)).content)
     assert saved.results["rows"][0].params | {"k": "***", "v": "<b>"} == saved.results["rows"][0].params
     assert saved.globals == {"key": "***", "site": "west"}
+
+
+@pytest.mark.django_db(transaction=True)
+def test_a_scenario_from_a_run_notices_when_a_loop_posts_for_other_items():
+    def posting(url, colour, items="red\ngreen", **data):
+        post = node("post", "restApi", {"url": url, "method": "POST"}, **data)
+        only = edge("see", "post", conditionExpression=compare(output_of("see"), "==", colour))
+        body = graph([say("see", "{{manual.item}}"), post], only)
+        return chain(node("loop", "forEach", {"items": items, "inline": body}))
+
+    with HttpServer() as server, driving():
+        url = server.on("POST /", Answer(200))
+        scenario = scenario_from(finish(verbs.start(None, publish(posting(url, "green")))).execution, "Past")
+
+    def faults(*changes, **data):
+        return played(posting(url, *changes, **data), scenario, automatic=False)["Past"].faults
+
+    missing = ["'loop/post' should be Succeeded for item 1, but is Skipped."]
+    assert faults("green") == []
+    assert faults("blue") == faults("green", disabled=True) == missing
+    assert faults("red") == ["'loop/post' should be Skipped for item 0, but is Succeeded."]
+    assert "'loop/post' should have 2 item(s), not 1." in faults("green", "green")
 
 
 def test_the_command_writes_junit_and_exits_with_1_on_a_fault(tmp_path, monkeypatch):
