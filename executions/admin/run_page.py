@@ -19,6 +19,7 @@ from executions.admin.steps import StepRow, mark_other_triggers, step_rows
 from executions.agents import admin as journals
 from executions.cluster.health import SILENT_SECONDS_UNTIL_DEAD, live_clusters
 from executions.models import Execution, Step
+from executions.once.verbs import keys_in_the_way
 from executions.states import RunOutcome, Status
 from nodepilot.core.admin.display import NOTHING, moment
 from nodepilot.core.admin.pages import actor_of, refusal_as_message, render_page
@@ -127,6 +128,9 @@ def _describe(request: HttpRequest, pk: UUID) -> dict[str, Any]:
         "steps": steps,
         "step_counts": _tally(Counter(row.step.status for row in steps)),
         "first_failures": failed[:_MOST_OPENED_FAILURES],
+        "once_keys": keys_in_the_way(rights_of(request), run)[:_MOST_OPENED_FAILURES]
+        if run.outcome not in ("", RunOutcome.OK)
+        else [],
         **_describe_children(visible.filter(parent=run), steps),
         **_describe_retries(run, visible),
         **_describe_buttons(request, run),

@@ -46,3 +46,8 @@ class OnceKey(models.Model):
 
     def __str__(self) -> str:
         return self.key
+
+    @property
+    def was_adopted(self) -> bool:
+        """A person entered its result, and so may correct it."""
+        return self.state == self.State.DONE and self.note.startswith("Adopted")

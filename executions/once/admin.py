@@ -43,6 +43,7 @@ class DecisionForm(forms.Form):
         widget=forms.Textarea({"rows": 3}),
         help_text='Later steps read it as the output. If they read fields of it, enter JSON: {"id": 42}.',
     )
+    has_no_result = forms.BooleanField(label="The step gives no result", required=False)
 
 
 def _state(key: OnceKey) -> str:
@@ -61,7 +62,14 @@ def show(request: HttpRequest, pk: UUID) -> HttpResponse:
             # A lookup may have settled the key since. "Run again" would then repeat an effect that happened.
             if form.cleaned_data["seen"] not in ("", _stamp(key)):
                 raise Conflict("The key has changed since you opened this page. Look again, then decide.")
-            verbs.decide(actor_of(request), key, form.cleaned_data["decision"], form.cleaned_data["result"])
+            entered = form.cleaned_data
+            verbs.decide(
+                actor_of(request),
+                key,
+                entered["decision"],
+                entered["result"],
+                has_no_result=entered["has_no_result"],
+            )
             messages.success(request, _DECIDED[form.cleaned_data["decision"]])
             return redirect("admin:executions_oncekey_changelist")
     return render_page(

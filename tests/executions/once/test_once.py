@@ -13,7 +13,7 @@ from executions.activities.contract import Activity, Done, Failed, Failure
 from executions.cluster.inline import driving
 from executions.engine.storage import lifecycle
 from executions.models import DriverLease, Execution, OnceKey
-from tests.support.admin import form_values, signed_in, text_of
+from tests.support.admin import find, form_values, signed_in, text_of
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until, with_types
 from tests.support.http import Answer, HttpServer
@@ -237,6 +237,30 @@ def test_a_person_decides_about_an_unknown_key(make_user, decision, status, retu
     assert (finished["make"].status, finished.returned, len(scripted.calls)) == (status, returned, calls)
 
 
+def test_failed_runs_link_to_their_key_and_an_adopted_result_can_be_corrected(make_user):
+    client, viewer, workflow = (
+        signed_in(make_user("Operator")),
+        signed_in(make_user("Viewer")),
+        workflow_with(),
+    )
+
+    def links(client, run):
+        page = client.get(reverse("admin:executions_execution_change", args=[run.execution.pk]))
+        return find(page, "//*[@id='once-keys']//a/@href")
+
+    with driving(with_types(effect(SERVER_ERROR, SERVER_ERROR))):
+        tried, stopped, _ = (finish(start(workflow, id)) for id in ("1", "1", "12"))
+        url = reverse("admin:executions_oncekey_change", args=[OnceKey.objects.get(key="task-1").pk])
+        assert (links(client, tried), links(client, stopped), links(viewer, tried)) == ([url], [url], [])
+
+        assert "Enter what the step gave" in text_of(client.post(url, {"decision": "adopt", "result": " "}))
+        assert client.post(url, {"decision": "adopt", "has_no_result": "on"}).status_code == 302
+        assert "Correct the result" in text_of(client.get(url))
+        client.post(url, {"decision": "adopt", "result": '{"id": 42}'})
+
+        assert finish(start(workflow)).returned == {"got": {"id": 42}}
+
+
 def test_a_secret_in_a_key_or_a_result_is_not_stored_in_the_clear():
     set_global("key", "hunter2-hunter2", secret=True)
 
@@ -333,4 +357,5 @@ def test_a_mistyped_result_and_a_decision_from_a_stale_page_are_refused(make_use
 
     assert "is not valid JSON" in text_of(mistyped)
     assert "has changed since you opened" in text_of(stale)
+    assert "Only a key whose outcome" in text_of(client.post(url, {"decision": "adopt", "result": "1"}))
     assert states() == [("done", None)]
