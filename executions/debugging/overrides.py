@@ -56,7 +56,7 @@ def _override_result(bus: DataBus, reference: Reference, value: Json) -> None:
     kinds = catalog[node.type].param_types(node) if node.type in catalog else {}
     items = from_text(value, "list")
     changes: dict[str, Json] = {
-        "output": {"output": to_text(value), "data": MISSING},
+        "output": {"output": to_text(value)},
         "error": {"error": to_text(value)},
         "success": {"success": bool(from_text(value, "boolean"))},
         "json": {"data": _as_json(value)},

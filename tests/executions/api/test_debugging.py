@@ -97,6 +97,17 @@ def test_only_the_starter_or_an_admin_resumes_and_only_visible_variables_change(
         assert resume(Api(make_user("Admin")), run, "a").status_code == 204
 
 
+def test_changing_a_steps_output_leaves_its_json(api):
+    source = node("a", "transform", {"expression": '{"id": 7}'})
+    workflow = publish(chain(source, say("b", "{{a.output}} {{a.json.id}}", breakpoint=True)))
+    with driving():
+        run = debug(api, workflow)
+        step_reaches(run, "b", status="Paused")
+        resume(api, run, "b", overrides={"a.output": "changed"})
+
+        assert finish(run)["b"].output == "changed 7"
+
+
 def test_debugging_and_testing_take_the_rights_that_the_steps_need(api):
     workflow = publish(chain(node("script", "runScript", {"script": "1"})))
 
