@@ -14,7 +14,7 @@ from workflows.rights import Level, Rights
 from workflows.verbs.editing import Draft, create, duplicate, roll_back, save
 from workflows.verbs.folders import delete_folder, move_workflow, save_folder
 from workflows.verbs.grants import grant, grants_on
-from workflows.verbs.locking import lock, unlock
+from workflows.verbs.locking import break_lock, lock
 
 pytestmark = [pytest.mark.django_db, pytest.mark.postgresql]
 
@@ -95,7 +95,7 @@ def test_an_inactive_user_has_no_rights(user):
         ("run", verbs.start),
         ("run", verbs.cancel_all),
         ("edit", lock),
-        ("manage", lambda actor, workflow: unlock(actor, workflow, force=True)),
+        ("manage", break_lock),
         ("manage", lambda actor, workflow: grant(actor, workflow, actor, "manage")),
         ("manage", verbs.delete_workflow),
     ],

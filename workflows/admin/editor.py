@@ -148,15 +148,23 @@ def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     form = WorkflowForm(request.POST)
     if form.is_valid():
         with refusal_as_form_error(form), _blaming_the_definition(), transaction.atomic():
-            # The lock may have been given up in another tab. `based_on` guards against what happened since.
-            locking.lock(actor, workflow)
+            # A lock that was broken or given up is taken again only on request.
+            if "relock" in request.POST:
+                locking.lock(actor, workflow)
+            locking.hold_for_editing(actor, workflow)
             _save_if_changed(actor, workflow, form)
             return _finish(request, workflow, form)
     # The instance may hold changes that were rolled back.
     workflow = visible_workflow(request, pk)
     is_stale = form.cleaned_data.get("based_on") != workflow.latest.number
     return render_page(
-        request, _TEMPLATE, f"Edit '{workflow}'", workflow=workflow, form=form, is_stale=is_stale
+        request,
+        _TEMPLATE,
+        f"Edit '{workflow}'",
+        workflow=workflow,
+        form=form,
+        is_stale=is_stale,
+        is_unlocked=workflow.checked_out_by_id is None,
     )
 
 

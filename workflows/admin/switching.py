@@ -43,7 +43,9 @@ def button(level: Level, doing: str) -> Callable[[_Act], View]:
 @button(Level.EDIT, "publish this workflow")
 def publish(request: HttpRequest, workflow: Workflow) -> str:
     shown = shown_version(request)
-    publish_latest(actor_of(request), workflow, based_on=shown)
+    # Whoever held the lock when the page was shown still needs it.
+    verb = publishing.publish if request.POST.get("holder") else publish_latest
+    verb(actor_of(request), workflow, based_on=shown)
     return f"Version {shown} is published and ready to run."
 
 
@@ -67,7 +69,11 @@ def unlock(request: HttpRequest, workflow: Workflow) -> str:
 
 @button(Level.MANAGE, "break another user's lock")
 def break_lock(request: HttpRequest, workflow: Workflow) -> str:
-    locking.unlock(actor_of(request), workflow, force=True)
+    try:
+        holder_id = UUID(request.POST.get("holder", ""))
+    except ValueError:
+        raise Refusal("Reload the page, then try again.") from None
+    locking.break_lock(actor_of(request), workflow, holder_id)
     return "The lock is broken. Saved drafts are kept."
 
 

@@ -36,6 +36,19 @@ class VersionBody(Input):
     version = serializers.IntegerField(
         allow_null=True, default=None, help_text="The version that you saw. 409 if there is a newer one."
     )
+    expectedVersion = serializers.IntegerField(
+        allow_null=True, default=None, help_text="The same. It wins over `version`."
+    )
+
+    def validate(self, body: dict[str, Any]) -> dict[str, Any]:
+        """Clients that send a whole workflow back have a `version` too, which may be older."""
+        return body if body["expectedVersion"] is None else body | {"version": body["expectedVersion"]}
+
+
+class BreakLockBody(Input):
+    checkedOutByUserId = Guid(
+        allow_null=True, default=None, help_text="The holder that you saw. 409 if it is another by now."
+    )
 
 
 class _Content(Input):

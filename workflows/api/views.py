@@ -104,21 +104,22 @@ class Workflows(ViewSet[Workflow]):
         locking.unlock(self.user, workflow)
         return answer_with(request, workflow)
 
-    @route("POST {id}/force-unlock", "Break the edit lock", WorkflowSerializer)
+    @route("POST {id}/force-unlock", "Break the edit lock", WorkflowSerializer, body=inputs.BreakLockBody)
     def force_unlock(self, request: Request, id: uuid.UUID) -> Response:
-        workflow = visible_workflow(request, id)
-        locking.unlock(self.user, workflow, force=True)
+        workflow = workflow_for(request, id, Level.MANAGE, "break another user's lock")
+        locking.break_lock(self.user, workflow, inputs.BreakLockBody.from_body(request)["checkedOutByUserId"])
         return answer_with(request, workflow)
 
     @route("POST {id}/publish", "Save, make live and unlock", WorkflowSerializer, body=WorkflowBody)
     def publish(self, request: Request, id: uuid.UUID) -> Response:
-        """Without a body, it publishes the latest version as it is."""
+        """Without a body, or with only a version, it publishes the latest version as it is."""
         workflow = workflow_for(request, id, Level.EDIT, "edit this workflow")
-        if given := read_object(request, LARGE_BODY_BYTES):
+        given = read_object(request, LARGE_BODY_BYTES)
+        if {key.lower() for key in given} - {"version", "expectedversion"}:
             body = WorkflowBody.read(given)
             publishing.publish(self.user, workflow, inputs.draft_from(body), based_on=body["version"])
         else:
-            publishing.publish(self.user, workflow)
+            publishing.publish(self.user, workflow, based_on=inputs.VersionBody.read(given)["version"])
         return answer_with(request, workflow)
 
     @route("POST {id}/enable", "Make the latest version live", body=inputs.VersionBody)

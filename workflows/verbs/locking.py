@@ -1,5 +1,7 @@
 """The edit lock. It never stops the published version from running."""
 
+from uuid import UUID
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -24,12 +26,26 @@ def lock(actor: User, workflow: Workflow) -> None:
 
 
 @transaction.atomic
-def unlock(actor: User | None, workflow: Workflow, *, force: bool = False) -> None:
-    if force:
-        hold(actor, workflow, Level.MANAGE, "break another user's lock")
-    else:
-        hold_for_editing(actor, workflow)
-    audit.record(actor, "workflow.force-unlock" if force else "workflow.unlock", workflow)
+def unlock(actor: User | None, workflow: Workflow) -> None:
+    hold_for_editing(actor, workflow)
+    audit.record(actor, "workflow.unlock", workflow)
+    _release(workflow)
+
+
+@transaction.atomic
+def break_lock(actor: User | None, workflow: Workflow, holder_id: UUID | None = None) -> None:
+    """`holder_id` is whose lock the actor means. Without it, anyone's."""
+    hold(actor, workflow, Level.MANAGE, "break another user's lock")
+    if not workflow.checked_out_by:
+        return
+    if holder_id not in (None, workflow.checked_out_by_id):
+        held = locked_error(workflow)
+        raise Conflict(f"The lock has changed hands, so it was not broken. {held}", **held.extras)
+    audit.record(actor, "workflow.force-unlock", workflow, f"held by {workflow.checked_out_by.username}")
+    _release(workflow)
+
+
+def _release(workflow: Workflow) -> None:
     workflow.checked_out_by = workflow.checked_out_at = None
     workflow.save()
 

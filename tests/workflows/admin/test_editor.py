@@ -105,16 +105,24 @@ def test_a_stale_tab_cannot_overwrite(submit, workflow):
     assert (form_values(response)["name"], form_values(response)["based_on"]) == ("Second", "1")
 
 
-def test_saving_takes_back_a_lock_that_is_free(submit, operator, workflow):
-    locking.unlock(operator.user, workflow)
+def test_a_broken_lock_stops_publishing_and_is_taken_again_only_on_request(submit, operator, workflow):
+    locking.break_lock(None, workflow)
 
-    submit("save", name="Renamed")
+    refused = submit("publish", name="Renamed")
 
+    assert "Take the lock again" in text_of(refused)
+    assert (workflow.name, workflow.checked_out_by, form_values(refused)["name"]) == (
+        "Backup",
+        None,
+        "Renamed",
+    )
+    submit("relock", name="Renamed")
     assert (workflow.name, workflow.checked_out_by) == ("Renamed", operator.user)
+    assert workflow.published_version.number == 1
 
 
 def test_saving_under_another_users_lock_keeps_the_input(submit, administrator, workflow):
-    locking.unlock(administrator.user, workflow, force=True)
+    locking.break_lock(administrator.user, workflow)
     locking.lock(administrator.user, workflow)
 
     response = submit("save", name="Renamed")

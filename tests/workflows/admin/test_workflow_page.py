@@ -159,9 +159,33 @@ def test_owner_and_admin_can_end_a_lock(request, operator, who, button):
     workflow = make_workflow()
     locking.lock(operator.user, workflow)
 
-    press(request.getfixturevalue(who), button, workflow)
+    press(request.getfixturevalue(who), button, workflow, holder=operator.user.pk)
 
     assert Workflow.objects.get().checked_out_by is None
+
+
+def fields_of(client, button, workflow):
+    page = client.get(workflow_url("change", workflow))
+    inputs = find(page, f"//form[@action='{workflow_url(button, workflow)}']/input")
+    return {each.get("name"): each.get("value") for each in inputs}
+
+
+def test_an_older_page_neither_publishes_without_its_lock_nor_breaks_the_next_holders(
+    administrator, operator, make_user
+):
+    workflow, next_holder = make_workflow(enabled=False), make_user("Operator", username="next")
+    locking.lock(operator.user, workflow)
+    publishing, breaking = (
+        fields_of(operator, "publish", workflow),
+        fields_of(administrator, "break_lock", workflow),
+    )
+
+    assert "The lock is broken" in text_of(press(administrator, "break_lock", workflow, **breaking))
+    assert "Lock the workflow before" in text_of(press(operator, "publish", workflow, **publishing))
+    locking.lock(next_holder, workflow)
+    assert "next has been editing" in text_of(press(administrator, "break_lock", workflow, **breaking))
+
+    assert Workflow.objects.filter(published_version=None, checked_out_by=next_holder).exists()
 
 
 def test_delete_asks_first(administrator):

@@ -124,6 +124,30 @@ def test_only_an_admin_breaks_a_lock(api, admin, locked):
     assert admin.post(f"{locked}/force-unlock").json()["checkedOutByUserId"] is None
 
 
+def test_only_the_holder_that_is_named_loses_the_lock(api, admin, locked):
+    refused = problem(admin.post(f"{locked}/force-unlock", {"checkedOutByUserId": str(admin.user.pk)}), 409)
+
+    assert refused["lockedByUserName"] == state(api, locked)[-1] == "operator"
+    admin.post(f"{locked}/force-unlock", {"checkedOutByUserId": str(api.user.pk)})
+    assert state(api, locked)[-1] is None
+
+
+def test_a_stale_expected_version_is_a_conflict(api, locked):
+    assert api.put(locked, workflow_body() | {"expectedVersion": 1}).status_code == 204
+    stale = {"expectedVersion": 1}
+
+    for answer in (
+        api.put(locked, workflow_body() | stale | {"version": 2}),
+        api.post(f"{locked}/publish", workflow_body() | stale),
+        api.post(f"{locked}/publish", stale),
+        api.post(f"{locked}/rollback/1", stale),
+    ):
+        body = problem(answer, 409)
+        assert (body["code"], body["currentVersion"]) == ("workflow_version_conflict", 2)
+    assert api.post(f"{locked}/publish", {"expectedVersion": 2}).status_code == 200
+    assert state(api, locked) == (2, 2, True, None)
+
+
 def test_a_lock_goes_with_its_deleted_owner(api, admin, locked):
     api.user.delete()
 
