@@ -1,5 +1,6 @@
 """Drawing, the lock, and work that must not get lost."""
 
+import copy
 import json
 import uuid
 
@@ -195,6 +196,61 @@ def test_unsaved_work_survives_a_reload_and_an_expired_login(designer):
     expect(page.locator(".np-save-state")).to_have_text("Saved as version 2")
 
 
+def test_each_tab_keeps_its_own_unsaved_work_until_logging_out(designer, site):
+    workflow_id, page = designer.create(chain(node("a"))), designer.page
+    second = copy.copy(designer)
+    second.page = page.context.new_page()
+
+    def kept(*labels):
+        entries = "Object.entries(localStorage).filter(([key]) => key.includes('unsaved')).map(String)"
+        wait_until(
+            lambda: (
+                len(found := page.evaluate(entries)) == len(labels)
+                and all(each in str(found) for each in labels)
+            )
+        )
+
+    rename(designer, "a", "First tab")
+    kept("First tab")
+    second.open(workflow_id)
+    rename(second, "a", "Second tab")
+    kept("First tab", "Second tab")
+    page.reload()
+    expect(designer.node("a")).to_contain_text("First tab")
+    second.page.close()
+    rename(designer, "a", "Typed meanwhile")
+    kept("Typed meanwhile", "Second tab")
+    designer.button("Restore them").click()
+    expect(designer.node("a")).to_contain_text("Second tab")
+    kept("Typed meanwhile", "Second tab")
+
+    designer.expect_refusal(401)
+    home = page.context.new_page()
+    home.goto(f"{site.url}/admin/")
+    home.on("dialog", lambda question: question.accept())
+    home.get_by_role("button", name="Log out").click()
+    expect(home.get_by_text("You are logged out")).to_be_visible()
+    expect(page.get_by_text("This browser cannot keep your unsaved changes")).to_be_visible()
+    expect(designer.button("Restore them")).to_have_count(0)
+    kept()
+    designer.sign_in()
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    kept("Second tab")
+
+
+def test_an_open_publish_dialog_does_not_outlast_the_lock(designer, site):
+    path, page = f"/workflows/{designer.create(chain(node('a')))}", designer.page
+    designer.expect_refusal(423)
+    designer.button("Publish").click()
+    site.api("POST", f"{path}/force-unlock")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(designer.button("Edit")).to_be_visible()
+    designer.button("Publish now").click()
+
+    expect(page.get_by_role("alert")).to_contain_text("Lock the workflow")
+    assert designer.stored()["publishedVersion"] is None
+
+
 def test_another_users_lock_makes_the_canvas_read_only_and_breaking_it_loses_nothing(designer, visit):
     workflow_id = designer.create(chain(node("a")))
     other = visit("Operator")
@@ -214,6 +270,20 @@ def test_another_users_lock_makes_the_canvas_read_only_and_breaking_it_loses_not
     expect(other.button("Add Log")).to_be_visible()
     expect(other.node("a")).to_be_in_viewport(ratio=0.9)
     rename(other, "a", "Theirs")
+    designer.button("Break the lock").click()
+    # The lock changes hands while the dialog names its holder.
+    designer.expect_refusal(409)
+    for verb in ("force-unlock", "lock"):
+        designer.site.api("POST", f"/workflows/{workflow_id}/{verb}")
+    designer.button("Break it").click()
+    expect(designer.page.get_by_role("alert")).to_contain_text("changed hands")
+    designer.button("Cancel").click()
+    designer.from_menu("Stop editing")
+    expect(designer.button("Edit")).to_be_visible()
+    other.page.evaluate("dispatchEvent(new Event('focus'))")
+    other.button("Take the lock again").click()
+    expect(other.button("Save")).to_be_enabled()
+    designer.page.evaluate("dispatchEvent(new Event('focus'))")
     designer.button("Break the lock").click()
     designer.button("Break it").click()
     designer.button("Edit").click()

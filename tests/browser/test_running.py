@@ -33,6 +33,9 @@ def test_a_breakpoint_pauses_and_a_changed_variable_reaches_the_step(designer):
     variable = designer.panel.get_by_label("manual.who", exact=True)
     expect(variable).to_have_value("The caller")
     variable.fill("The debugger")
+    designer.button("Settings").click()
+    designer.button("Result").click()
+    expect(variable).to_have_value("The debugger")
     designer.button("Step over").click()
     expect(designer.status_of("b")).to_have_text("Paused")
     expect(designer.panel.get_by_label("a.output", exact=True)).to_have_value("The debugger was here")
@@ -110,6 +113,39 @@ def test_a_loops_body_is_edited_run_and_tested_from_inside(designer):
     designer.button("Test this step").click()
     expect(part(designer, "Output")).to_contain_text("Now blue")
     assert designer.stored()["version"] == 2
+
+
+def test_a_double_click_acts_once_however_quickly_the_server_answers(designer, site):
+    designer.create(chain(node("a")))
+    page = designer.page
+
+    def double_click(name, answered):
+        designer.button(name).click()
+        expect(answered).to_be_visible()
+        expect(designer.button("Save")).to_be_enabled()
+        page.mouse.down(click_count=2)
+        page.mouse.up(click_count=2)
+
+    started = []
+    page.on("request", lambda sent: sent.url.endswith(("/execute", "/test")) and started.append(sent.url))
+    double_click("Run draft", strip(designer).get_by_text("Succeeded"))
+    designer.select_node("a")
+    designer.button("Test").click()
+    double_click("Test this step", page.get_by_role("link", name="The test's page"))
+    double_click("Publish", page.get_by_role("dialog"))
+    designer.button("Publish now").dblclick()
+
+    expect(page.get_by_text("Version 1 is live")).to_be_visible()
+    assert [url.rpartition("/")[2] for url in started] == ["execute", "test"]
+
+    designer.button("Close the panel").click()
+    designer.button("Edit").click()
+    page.set_viewport_size({"width": 390, "height": 800})
+    for name in ("Run draft", "Save", "Publish", "More"):
+        expect(designer.button(name)).to_be_in_viewport(ratio=0.99)
+    page.goto(f"{site.url}/admin/workflows/workflow/?q={designer.stored()['name']}")
+    expect(page.get_by_role("link", name="Run Test")).to_be_in_viewport(ratio=0.99)
+    assert page.locator("#searchbar").bounding_box()["width"] >= 150
 
 
 def test_a_live_run_shows_what_it_waits_for_and_can_be_cancelled(designer):

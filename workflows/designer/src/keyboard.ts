@@ -43,6 +43,8 @@ function onKeyDown(event: KeyboardEvent): void {
   // A stray key on one of a form's buttons must not delete or disable the step.
   if (isIn(event, ".np-inspector-body") && !name.startsWith("Mod+")) return;
   event.preventDefault();
+  // A key that is held down must not start run after run.
+  if (event.repeat && command === commands.run) return;
   if (isPossible(command, state)) command.run();
 }
 

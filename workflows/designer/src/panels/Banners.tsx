@@ -46,10 +46,7 @@ function Trouble() {
         </Banner>
       )}
       {atRisk && (
-        <Banner
-          tone="warning"
-          text="This browser has no room to keep your unsaved changes. Save before you leave."
-        />
+        <Banner tone="warning" text="This browser cannot keep your unsaved changes. Save before you leave." />
       )}
     </>
   );
@@ -57,6 +54,7 @@ function Trouble() {
 
 function Lock() {
   const {
+    checkedOutByUserId: holderId,
     checkedOutByUserName: holder,
     checkedOutAt,
     capabilities,
@@ -67,13 +65,15 @@ function Lock() {
   const basedOn = useDesigner((s) => s.basedOn);
   return (
     <>
-      {!holds && holder && checkedOutAt && (
+      {!holds && holderId && holder && checkedOutAt && (
         <Banner
           tone="note"
           text={`${holder} has been editing this workflow since ${moment(checkedOutAt)}, so it is read-only for you.`}
         >
           {capabilities.canAdmin && (
-            <Button onClick={() => update({ dialog: { kind: "breakLock" } })}>Break the lock</Button>
+            <Button onClick={() => update({ dialog: { kind: "breakLock", holderId, holder } })}>
+              Break the lock
+            </Button>
           )}
         </Banner>
       )}
@@ -97,25 +97,27 @@ function Lock() {
   );
 }
 
-function LeftOver() {
-  const leftOver = useDesigner((s) => s.leftOver);
+function LeftOvers() {
+  const leftOvers = useDesigner((s) => s.leftOvers);
   const holds = useDesigner(holdsLock);
   const { version, checkedOutByUserId } = useDesigner((s) => s.workflow);
-  if (!leftOver) return null;
-  const since =
-    version > leftOver.basedOn ? ` They lack what was saved since, up to version ${version}.` : "";
-  return (
-    <Banner
-      tone="warning"
-      text={`This browser has unsaved changes of yours to version ${leftOver.basedOn}.${since}`}
-    >
-      {(holds || !checkedOutByUserId) && (
-        <Button onClick={async () => (await lock()) && restoreLeftOver()}>Restore them</Button>
-      )}
-      <Button onClick={() => download(leftOver.name, leftOver.definitionJson)}>Download them</Button>
-      <Button onClick={dropLeftOver}>Discard them</Button>
-    </Banner>
-  );
+  return [...leftOvers].map(([key, { basedOn, keptAt, name, definitionJson }]) => {
+    const when = keptAt ? `, from ${moment(keptAt)}` : "";
+    const since = version > basedOn ? ` They lack what was saved since, up to version ${version}.` : "";
+    return (
+      <Banner
+        key={key}
+        tone="warning"
+        text={`Another tab or an earlier visit has unsaved changes of yours to version ${basedOn}${when}.${since}`}
+      >
+        {(holds || !checkedOutByUserId) && (
+          <Button onClick={async () => (await lock()) && restoreLeftOver(key)}>Restore them</Button>
+        )}
+        <Button onClick={() => download(name, definitionJson)}>Download them</Button>
+        <Button onClick={() => dropLeftOver(key)}>Discard them</Button>
+      </Banner>
+    );
+  });
 }
 
 function show({ scope, kind, id }: Subject): void {
@@ -137,10 +139,10 @@ function UnappliedTexts() {
 
 export function Banners() {
   return (
-    <div>
+    <div className="np-banners">
       <Trouble />
       <Lock />
-      <LeftOver />
+      <LeftOvers />
       <UnappliedTexts />
     </div>
   );

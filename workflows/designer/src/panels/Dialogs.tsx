@@ -1,3 +1,4 @@
+import { useState } from "react";
 import { commands, keyOf } from "../commands";
 import { isError } from "../model/problems";
 import { Field } from "../parts/inputs";
@@ -40,13 +41,14 @@ function Shortcuts() {
 
 function Publish() {
   const errors = useDesigner((s) => s.problems).filter(isError);
-  const holds = useDesigner(holdsLock);
+  const [shown] = useState({ withLock: holdsLock(state), version: state.basedOn });
+  const holds = shown.withLock;
   return (
     <FormModal
       title="Publish"
       action="Publish now"
       isBlocked={errors.length > 0}
-      onSubmit={(entered) => publish(String(entered.get("note") ?? "").trim())}
+      onSubmit={(entered) => publish(String(entered.get("note") ?? "").trim(), shown)}
     >
       {errors.length ? (
         <>
@@ -129,11 +131,8 @@ export function Dialogs() {
       );
     case "breakLock":
       return (
-        <FormModal title="Break the lock?" action="Break it" onSubmit={breakLock}>
-          <p>
-            {state.workflow.checkedOutByUserName} can no longer save then. Their unsaved changes stay in their
-            browser.
-          </p>
+        <FormModal title="Break the lock?" action="Break it" onSubmit={() => breakLock(dialog.holderId)}>
+          <p>{dialog.holder} can no longer save then. Their unsaved changes stay in their browser.</p>
         </FormModal>
       );
     default:

@@ -10,10 +10,12 @@ interface Props {
   title: string;
   children: ReactNode;
   isWide?: boolean;
+  /** A click beside it leaves it open. That may be the second half of the double click which opened it. */
+  isForm?: boolean;
   onClose?: () => void;
 }
 
-export function Modal({ title, children, isWide, onClose = closeDialog }: Props) {
+export function Modal({ title, children, isWide, isForm, onClose = closeDialog }: Props) {
   const dialog = useRef<HTMLDialogElement>(null);
   useLayoutEffect(() => {
     const [element, opener] = [dialog.current, document.activeElement];
@@ -29,7 +31,7 @@ export function Modal({ title, children, isWide, onClose = closeDialog }: Props)
       ref={dialog}
       className={isWide ? "np-dialog is-wide" : "np-dialog"}
       aria-label={title}
-      closedby="any"
+      closedby={isForm ? "closerequest" : "any"}
       onCancel={onClose}
     >
       <header>
@@ -55,7 +57,7 @@ export function FormModal({ title, action, onSubmit, children, isBlocked }: Form
   const toast = useDesigner((s) => s.toast);
   useLayoutEffect(() => update({ toast: null }), []);
   return (
-    <Modal title={title}>
+    <Modal title={title} isForm>
       <form
         onSubmit={async (event) => {
           event.preventDefault();

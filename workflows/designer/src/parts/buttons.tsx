@@ -8,9 +8,15 @@ interface ButtonProps extends ComponentProps<"button"> {
   tone?: "primary" | "danger";
 }
 
-export function Button({ icon: Icon, tone, children, ...rest }: ButtonProps) {
+/** A double click counts once, also if the server has answered before its second half. */
+export function Button({ icon: Icon, tone, children, onClick, ...rest }: ButtonProps) {
   return (
-    <button type="button" className={tone ? `btn ${tone}` : "btn"} {...rest}>
+    <button
+      type="button"
+      className={tone ? `btn ${tone}` : "btn"}
+      {...rest}
+      onClick={(event) => (event.detail > 1 ? event.preventDefault() : onClick?.(event))}
+    >
       {Icon && <Icon size={14} />} {children}
     </button>
   );

@@ -4,12 +4,17 @@ import { Play, Square, StepForward } from "lucide-react";
 import { useState } from "react";
 import { Button } from "../parts/buttons";
 import { resume } from "../state/runs";
+import { state } from "../state/store";
 import type { JsonObject } from "../types";
+import { useRemembered } from "./remembered";
 import { Variables } from "./Variables";
 import { type Overrides, valuesOf } from "./values";
 
 export function Debugger({ stepId, variables }: { stepId: string; variables: JsonObject }) {
-  const [overrides, setOverrides] = useState<Overrides>(new Map());
+  const [overrides, setOverrides] = useRemembered<Overrides>(
+    ["paused", state.watched?.run.id, stepId],
+    new Map(),
+  );
   const [isResumed, setResumed] = useState(false);
   const values = valuesOf(overrides, variables);
   const go = (mode: Parameters<typeof resume>[1]) => ({

@@ -15,6 +15,7 @@ import { requireAllApplied } from "../state/unapplied";
 import { save } from "../state/workflow";
 import type { DefinitionNode, JsonObject } from "../types";
 import { useRuns } from "./RunList";
+import { useRemembered } from "./remembered";
 import { StepResult } from "./StepResult";
 import { Variables } from "./Variables";
 import { type Overrides, valuesOf } from "./values";
@@ -79,11 +80,14 @@ export function StepTest({ node }: { node: DefinitionNode }) {
   const runs =
     useRuns(1, "").answer?.items.filter((run) => run.completedAt && !run.triggeredBy.startsWith("test:")) ??
     [];
-  const [chosen, setChosen] = useState<string>();
-  const [overrides, setOverrides] = useState<Overrides>(new Map());
+  const place = [...state.scope, node.id];
+  const [chosen, setChosen] = useRemembered<string | null>(["data from", place], null);
+  const [typed, setOverrides] = useRemembered<Overrides>(["test", place], new Map());
   const [outcome, setOutcome] = useState<{ isRunning?: true; result?: Result | null; error?: string }>({});
   const runId = chosen ?? runs[0]?.id ?? "";
   const variables = variablesOf(node);
+  // The settings may no longer read a variable, and a value that is not shown must not be sent.
+  const overrides = new Map([...typed].filter(([name]) => name in variables));
   const values = valuesOf(overrides, variables);
 
   function start(): void {

@@ -18,6 +18,7 @@ export interface Content {
 /** A draft as it is kept in the browser. */
 export interface Unsaved {
   basedOn: number;
+  keptAt?: string;
   name: string;
   description: string;
   definitionJson: string;
@@ -61,7 +62,8 @@ export type Dialog =
   | { kind: "add"; insertion: Insertion }
   | { kind: "connect"; source: string; outcome: Outcome }
   | { kind: "run"; options: RunOptions; form: RunForm }
-  | { kind: "find" | "publish" | "settings" | "shortcuts" | "discard" | "breakLock" };
+  | { kind: "breakLock"; holderId: string; holder: string }
+  | { kind: "find" | "publish" | "settings" | "shortcuts" | "discard" };
 
 export interface State {
   workflow: Workflow;
@@ -72,8 +74,8 @@ export interface State {
   basedOn: number;
   past: Content[];
   future: Content[];
-  /** From an earlier visit, if it could not be restored without asking. */
-  leftOver: Unsaved | null;
+  /** From other tabs and earlier visits, by their key in the browser's storage. */
+  leftOvers: ReadonlyMap<string, Unsaved>;
   isKeptInBrowser: boolean;
   unapplied: ReadonlyMap<string, Unapplied>;
   /** Steps on the canvas whose `join` the user is about to be asked for. */
@@ -108,7 +110,7 @@ export let state: State = {
   basedOn: 0,
   past: [],
   future: [],
-  leftOver: null,
+  leftOvers: new Map(),
   isKeptInBrowser: true,
   unapplied: new Map(),
   joinsToAsk: [],

@@ -5,7 +5,7 @@ import { readDefinition } from "../model/layout";
 import type { JsonObject, NodeTypeInfo } from "../types";
 import { attempt, noteTrouble, say } from "./feedback";
 import { DESIGNER_API, WORKFLOW_API, type Workflow } from "./server";
-import { holdsLock, isDirty, state, update } from "./store";
+import { isDirty, state, update } from "./store";
 import { requireAllApplied } from "./unapplied";
 import { draftForServer } from "./unsaved";
 
@@ -75,7 +75,8 @@ export function changeOnServer(action: () => Promise<unknown>): Promise<boolean>
 const post = (verb: string, body?: unknown) => request("POST", `${WORKFLOW_API}/${verb}`, body);
 
 export const lock = () => changeOnServer(() => post("lock"));
-export const breakLock = () => changeOnServer(() => post("force-unlock"));
+export const breakLock = (holderId: string) =>
+  changeOnServer(() => post("force-unlock", { checkedOutByUserId: holderId }));
 export const disable = () => changeOnServer(() => post("disable"));
 export const enable = () =>
   changeOnServer(() => post("enable", { version: state.workflow.publishedVersion }));
@@ -115,22 +116,23 @@ export async function saveIfChanged(): Promise<void> {
 
 export const save = () => changeOnServer(saveIfChanged);
 
-export function publish(note: string): Promise<boolean> {
+/** How things stood when the user chose to publish. The page catches up with others while they read. */
+interface Publishing {
+  withLock: boolean;
+  version: number;
+}
+
+export function publish(note: string, { withLock, version }: Publishing): Promise<boolean> {
   return changeOnServer(async () => {
     requireAllApplied();
+    if (version !== state.basedOn)
+      throw new Error(`Version ${state.basedOn} was saved meanwhile. Look at it first.`);
     if (isDirty(state) || note) await storeVersion("POST", `${WORKFLOW_API}/publish`, note);
-    else if (holdsLock(state)) await publishAsItIs();
-    else await post("enable", { version: state.basedOn });
+    else if (withLock) await post("publish", { version });
+    else await post("enable", { version });
     update({ past: [], future: [] });
     say(`Version ${state.basedOn} is published.`, "good");
   });
-}
-
-/** Without a body the server publishes its latest version, which another tab may have saved. */
-async function publishAsItIs(): Promise<void> {
-  const { version } = await request<Workflow>("GET", DESIGNER_API);
-  if (version !== state.basedOn) throw new Error(`Version ${version} was saved meanwhile. Look at it first.`);
-  await post("publish");
 }
 
 interface CatalogEntry extends Pick<NodeTypeInfo, "type" | "category" | "scope" | "description"> {
