@@ -9,13 +9,16 @@ class WorkflowsConfig(AppConfig):
     name = "workflows"
 
     def ready(self) -> None:
+        from nodepilot.core.models import account_deleted
         from workflows.models import Folder, Workflow
         from workflows.models.folder import create_root_folder
+        from workflows.models.workflow import free_locks_of
         from workflows.resources.registry import all_kinds
         from workflows.verbs.grants import forget_grants
 
         import_all_named("kind", "workflows.resources")
         autodiscover_modules("kind")
         post_migrate.connect(create_root_folder, sender=self)
+        account_deleted.connect(free_locks_of)
         for model in [kind.model for kind in all_kinds() if kind.is_grantable] + [Folder, Workflow]:
             pre_delete.connect(forget_grants, sender=model)

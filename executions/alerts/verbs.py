@@ -13,9 +13,11 @@ from executions.connectors.mail.addresses import read_addresses
 from executions.connectors.mail.sending import is_configured
 from executions.models.alerts import AlertDelivery, AlertRule
 from nodepilot.core import audit
+from nodepilot.core.changes import values_of
 from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, Forbidden, NotFound, Refusal, field_refusal
 from nodepilot.core.models import User
+from workflows.resources.auditing import describe_change
 from workflows.rights import Level, Rights
 from workflows.verbs.saving import require_valid, stored_state
 
@@ -57,7 +59,8 @@ def save_rule(
         follow_change(rule, stored, now)
     scan.checked_at = None
     scan.save()
-    audit.record(actor, "alert-rule.change" if stored else "alert-rule.create", rule, _describe(rule))
+    detail = describe_change(stored, rule, _audited(stored), _audited(rule)) if stored else _describe(rule)
+    audit.record(actor, "alert-rule.change" if stored else "alert-rule.create", rule, detail)
 
 
 @transaction.atomic
@@ -174,6 +177,11 @@ def _require_mail_server(rule: AlertRule, stored: AlertRule | None) -> None:
             "no mail server is set up, so nobody would be told. "
             "Set NODEPILOT_SMTP_HOST and NODEPILOT_SMTP_FROM, or use a webhook or a workflow.",
         )
+
+
+def _audited(rule: AlertRule) -> dict[str, object]:
+    unedited = {"webhook host": rule.webhook_host, "author": rule.author_name}
+    return values_of(rule) | {"emails": set(rule.emails)} | unedited
 
 
 def _describe(rule: AlertRule) -> str:

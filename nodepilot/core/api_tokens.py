@@ -53,7 +53,7 @@ def create_token(
     parent = using if isinstance(using, ApiToken) else None
     live = ApiToken.objects.live().filter(user=owner)
     # The request was let in before the lock was taken. A revocation since then must not miss this token.
-    if not stored or not stored.is_active or stored.password != owner.password:
+    if not stored or not stored.is_active or stored.session_secret != owner.session_secret:
         raise Forbidden("The account has just changed. Sign in again.")
     if parent and not live.filter(pk=parent.pk).exists():
         raise Forbidden("The token that you sent has just been revoked.")
@@ -120,9 +120,9 @@ def use_token(secret: str) -> ApiToken | None:
 
 def end_tokens_with_account(instance: User, created: bool, **_: Any) -> None:
     """After a user is saved. Whoever knew the old password may have made tokens with it."""
-    if not created and (instance.has_new_password or not instance.is_active):
+    if not created and (instance.has_new_password or instance.was_inactive):
         with transaction.atomic():
-            reason = "the password changed" if instance.is_active else "the user was deactivated"
+            reason = "the user was deactivated" if instance.was_inactive else "the password changed"
             _revoke(None, ApiToken.objects.live().filter(user=instance), reason)
             AuthToken.objects.filter(user=instance).delete()
 

@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple
 from uuid import UUID
 
+from django.db.models import Q
+
 from nodepilot.core import quick_sql
-from nodepilot.core.models import AuditEntry, User
+from nodepilot.core.models import AuditEntry, ErasableDetail, User
 
 
 class Named(NamedTuple):
@@ -17,7 +19,7 @@ class Named(NamedTuple):
         return self.name
 
 
-def record(actor: User | None, action: str, subject: Any, detail: str = "") -> None:
+def record(actor: User | None, action: str, subject: Any, detail: str = "", erasable: str = "") -> None:
     """Call it inside the transaction that makes the change."""
     entry = AuditEntry(
         actor=actor.username if actor else "",
@@ -27,3 +29,11 @@ def record(actor: User | None, action: str, subject: Any, detail: str = "") -> N
         detail=detail,
     )
     quick_sql.insert(entry)
+    if erasable:
+        ErasableDetail.objects.create(entry_id=entry.pk, text=erasable)
+
+
+def erase_values(action: str, subject: Any) -> None:
+    """Also those of an earlier subject of that name."""
+    same = Q(entry__object_id=subject.pk) | Q(entry__object_name__iexact=str(subject))
+    ErasableDetail.objects.filter(same, entry__action=action).delete()

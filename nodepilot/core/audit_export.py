@@ -25,7 +25,7 @@ def export(actor: User, entries: QuerySet[AuditEntry], filters: str) -> Iterator
     """The export is on record before its first byte leaves."""
     require(actor, "core.view_auditentry", "export the audit log")
     audit.record(actor, "audit.export", audit.Named("Audit log"), filters or "everything")
-    return _chunks(entries.order_by("-at", "-pk"))
+    return _chunks(entries.select_related("erasable").order_by("-at", "-pk"))
 
 
 def as_text(cell: str) -> str:
@@ -53,7 +53,7 @@ def _cells(entry: AuditEntry) -> tuple[str, ...]:
         as_text(entry.action),
         as_text(entry.object_name),
         str(entry.object_id or ""),
-        as_text(entry.detail),
+        as_text(entry.whole_detail),
     )
 
 

@@ -1,35 +1,136 @@
 import uuid
-from typing import Any, NoReturn
+from itertools import count
+from typing import Any, ClassVar, NoReturn
 
 from axes.models import AccessAttempt
-from django.contrib.auth.models import AbstractUser
-from django.db import models
+from django.contrib.auth.models import AbstractUser, UserManager
+from django.core.exceptions import ValidationError
+from django.db import models, transaction
+from django.db.models import Q
+from django.db.models.deletion import get_candidate_relations_to_delete
+from django.dispatch import Signal
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from nodepilot.core.bearer_secrets import MOST_NAME_CHARACTERS
+from nodepilot.core.errors import Conflict, NotFound, Refusal
 from nodepilot.core.fields import SafeTextField
 
 APPEND_ONLY = "The audit log is append-only."
 
+account_deleted = Signal()
+"""Sent with `user`, for what an account holds without owning it, such as a lock."""
+
+_DECIDES_ACCESS = {"password", "is_active", "is_staff", "is_superuser"}
+
+
+class UserQuerySet(models.QuerySet["User"]):
+    @transaction.atomic
+    def delete(self) -> tuple[int, dict[str, int]]:
+        deleted = sum(user.delete()[0] for user in self)
+        return deleted, {self.model._meta.label: deleted}
+
+
+class Accounts(UserManager["User"]):
+    """Without the deleted ones. Foreign keys still lead to those."""
+
+    use_in_migrations = False
+
+    def get_queryset(self) -> UserQuerySet:
+        return UserQuerySet(self.model, using=self._db).filter(deleted_at=None)
+
 
 class User(AbstractUser):
+    """Pages and commands all save and delete through these methods, so the rules for accounts are here."""
+
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
+    session_epoch = models.PositiveIntegerField(
+        default=0, editable=False, help_text="A sign-in is valid only while this stays as it was."
+    )
+    deleted_at = models.DateTimeField(null=True, editable=False)
+
+    objects: ClassVar[Accounts] = Accounts()
 
     _password: str | None
     _password_was_disabled = False
+    was_inactive = False
+    """While it is saved: it is deactivated now, or was until now."""
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        fields = kwargs.get("update_fields")
+        with transaction.atomic():
+            if not self._state.adding and (fields is None or _DECIDES_ACCESS & set(fields)):
+                stored = self._hold_and_check()
+                self.was_inactive = not (stored.is_active and self.is_active)
+                # From the stored row, so that saving an older copy revives nothing.
+                self.session_epoch = stored.session_epoch + self.was_inactive
+                kwargs["update_fields"] = fields and [*fields, "session_epoch"]
+            super().save(*args, **kwargs)
+        self._password_was_disabled = self.was_inactive = False
+
+    @transaction.atomic
+    def delete(self, *args: Any, **kwargs: Any) -> tuple[int, dict[str, int]]:
+        """The row stays with nothing but the name, for the versions and runs that point to it."""
+        name, self.is_active = self.username, False
+        self._hold_and_check()
+        for link in get_candidate_relations_to_delete(self._meta):  # type: ignore[arg-type]
+            if link.on_delete is models.CASCADE:  # type: ignore[attr-defined]
+                link.related_model._base_manager.filter(**{link.field.name: self}).delete()  # type: ignore[attr-defined,union-attr]
+        account_deleted.send(User, user=self)
+        # No account can have a name with brackets, and a new one may take the plain name.
+        names = (f"{name[:135]} (deleted{f' {number}' if number > 1 else ''})" for number in count(1))
+        self.username = next(each for each in names if not User._base_manager.filter(username=each).exists())
+        self.first_name = self.last_name = self.email = ""
+        self.is_staff = self.is_superuser = False
+        self.deleted_at = timezone.now()
+        self.set_unusable_password()
+        self.save()
+        return 1, {self._meta.label: 1}
+
+    def clean(self) -> None:
+        super().clean()
+        if not self._state.adding:
+            try:
+                with transaction.atomic():
+                    self._hold_and_check()
+            except Refusal as refusal:
+                raise ValidationError(str(refusal)) from None
 
     @property
     def has_new_password(self) -> bool:
         """Until it is saved. Django's rehashing of the same password does not count."""
         return self._password is not None or self._password_was_disabled
 
+    @property
+    def session_secret(self) -> str:
+        """Cookies and the tokens of a login are derived from this, and end when it changes."""
+        return f"{self.password}${self.session_epoch}" if self.session_epoch else self.password
+
     def set_unusable_password(self) -> None:
         super().set_unusable_password()
         self._password_was_disabled = True
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
-        super().save(*args, **kwargs)
-        self._password_was_disabled = False
+    def _get_session_auth_hash(self, secret: str | None = None) -> str:
+        # Django's own salt. Another would end every session.
+        salt = "django.contrib.auth.models.AbstractBaseUser.get_session_auth_hash"
+        return salted_hmac(salt, self.session_secret, secret=secret, algorithm="sha256").hexdigest()
+
+    @property
+    def _can_administer(self) -> bool:
+        return self.is_superuser and self.is_active and self.is_staff and self.has_usable_password()
+
+    def _hold_and_check(self) -> "User":
+        """The stored row. All superusers are locked with it, or two could remove each other at once."""
+        held = User.objects.filter(Q(pk=self.pk) | Q(is_superuser=True)).select_for_update(no_key=True)
+        others = {user.pk: user for user in held.order_by("pk")}
+        if (stored := others.pop(self.pk, None)) is None:
+            raise NotFound("This user has been deleted.")
+        if stored._can_administer and not any(user._can_administer for user in (self, *others.values())):
+            raise Conflict(
+                f"{stored.username} is the last superuser who can sign in, and must stay active, "
+                "with staff status and a password. Make another superuser first."
+            )
+        return stored
 
 
 class ApiTokenQuerySet(models.QuerySet["ApiToken"]):
@@ -127,6 +228,23 @@ class AuditEntry(models.Model):
 
     def delete(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise TypeError(APPEND_ONLY)
+
+    @property
+    def whole_detail(self) -> str:
+        return f"{self.detail} ({self.erasable})" if hasattr(self, "erasable") else self.detail
+
+
+class ErasableDetail(models.Model):
+    """Values that may yet be declared secret. They lie beside their entry, since that can never change."""
+
+    entry = models.OneToOneField(AuditEntry, models.CASCADE, primary_key=True, related_name="erasable")
+    text = SafeTextField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return self.text
 
 
 class ClusterHeartbeat(models.Model):

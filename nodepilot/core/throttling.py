@@ -94,7 +94,13 @@ def lift(actor: User, failure: FailedSignIn) -> None:
     _record(actor, "lockout.lift", name, address, whole_address)
 
 
-def _record(actor: User | None, action: str, name: str, address: str, whole_address: bool) -> None:
+def record_sign_in(request: HttpRequest, user: User, how: str, *, refused: bool = False) -> None:
+    """For someone who gave the right password."""
+    action = "user.sign-in-failed" if refused else "user.sign-in"
+    audit.record(user, action, user, f"from {client_address(request)} {how}")
+
+
+def _record(actor: User | None, action: str, name: str, address: str, whole_address: bool = False) -> None:
     subject = audit.Named(name, User.objects.filter(username=name).values_list("pk", flat=True).first())
     audit.record(actor, action, subject, f"{'every name ' if whole_address else ''}from {address}")
 
@@ -122,11 +128,12 @@ class FailureCounter(AxesDatabaseHandler):
         bare.GET = bare.POST = QueryDict()
         bare.axes_user_agent = bare.axes_http_accept = ""
         super().user_login_failed(sender, credentials or {}, bare)
+        name, address = counted_name(request, credentials), client_address(request)
+        _record(None, "user.sign-in-failed", name, address)
         if self.is_locked(request, credentials):
             request.axes_locked_out = True
-            address = client_address(request)
             whole_address = bool(Lockouts.at(address).end_for_address(address))
-            _record(None, "lockout.begin", counted_name(request, credentials), address, whole_address)
+            _record(None, "lockout.begin", name, address, whole_address)
 
 
 def counted_name(request: HttpRequest, credentials: Credentials) -> str:

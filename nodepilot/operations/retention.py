@@ -145,7 +145,8 @@ def _delete_audit_entries(before: datetime) -> int:
                 with connection.cursor() as cursor:
                     cursor.execute("SET LOCAL lock_timeout = '200ms'")
             with audit_log_unguarded(connection.alias):
-                deleted = QuerySet(AuditEntry).filter(pk__in=chosen).delete()[0]
+                _, counts = QuerySet(AuditEntry).filter(pk__in=chosen).delete()
+            deleted = counts.get(AuditEntry._meta.label, 0)
             detail = f"{deleted:,} entries from before {before:%Y-%m-%d}"
             AuditEntry.objects.create(action="audit.prune", object_name="Audit log", detail=detail)
     except OperationalError as error:

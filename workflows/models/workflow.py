@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from nodepilot.core.errors import Conflict, NotFound
 from nodepilot.core.fields import SafeTextField
+from nodepilot.core.models import User
 from workflows.definition.graph import Graph
 from workflows.definition.problems import shorten
 from workflows.definition.structure import read_graph
@@ -135,3 +136,7 @@ class WorkflowVersion(models.Model):
     @cached_property
     def graph(self) -> Graph:
         return read_graph(self.definition)
+
+
+def free_locks_of(user: User, **_: Any) -> None:
+    Workflow.objects.filter(checked_out_by=user).update(checked_out_by=None, checked_out_at=None)

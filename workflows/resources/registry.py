@@ -9,6 +9,7 @@ from django.db.models import CharField, Field, Model, QuerySet
 from django.utils.module_loading import import_string
 from pydantic.alias_generators import to_camel
 
+from nodepilot.core.changes import values_of
 from nodepilot.core.fields import SecretField
 from nodepilot.core.models import User
 from nodepilot.core.roles import ROLES
@@ -78,6 +79,10 @@ class Kind(Generic[M]):
 
     def check_deletion(self, row: M) -> None:
         """Raises a Refusal if it must stay."""
+
+    def audited(self, row: M) -> dict[str, object]:
+        """By label, the values whose changes are audited. Wrap in `Unshown` what may hold a secret."""
+        return values_of(row)
 
     def detail(self, row: M) -> str:
         """Tells namesakes apart in a picker."""

@@ -11,6 +11,7 @@ from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, Refusal, field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
+from workflows.resources.auditing import describe_change
 from workflows.resources.registry import kind_of
 from workflows.rights import Rights
 from workflows.verbs.saving import editable_fields, require_valid, stored_state
@@ -66,9 +67,21 @@ def require_may_save(actor: User | None, resource: Model) -> Rights:
     return rights
 
 
-def record_saving(actor: User | None, resource: M, stored: M | None, detail: str = "") -> None:
-    action = f"{kind_of(type(resource)).audit_name}.{'change' if stored else 'create'}"
-    audit.record(actor, action, resource, detail)
+def record_saving(
+    actor: User | None,
+    resource: M,
+    stored: M | None,
+    summary: str = "",
+    erasable: str = "",
+    **earlier: object,
+) -> None:
+    """`summary` describes a new one. `earlier` has what `stored` no longer tells, such as its links."""
+    kind = kind_of(type(resource))
+    if stored:
+        detail = describe_change(stored, resource, kind.audited(stored) | earlier, kind.audited(resource))
+        audit.record(actor, f"{kind.audit_name}.change", resource, detail, erasable)
+    else:
+        audit.record(actor, f"{kind.audit_name}.create", resource, summary)
 
 
 def differs(resource: M, stored: M, fields: Iterable[str]) -> bool:

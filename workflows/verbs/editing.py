@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from django.db import transaction
 from django.utils import timezone
 
-from nodepilot.core import audit
+from nodepilot.core import audit, changes
 from nodepilot.core.errors import Conflict, Forbidden, NotFound, Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
@@ -129,8 +129,15 @@ def save(actor: User | None, workflow: Workflow, draft: Draft, *, based_on: int 
     """Store the draft as a new version. The published version keeps running."""
     hold_for_editing(actor, workflow)
     require_latest(workflow, based_on)
-    _add_version(actor, workflow, draft, workflow.latest.number + 1)
-    audit.record(actor, "workflow.save", workflow, f"version {workflow.latest.number}")
+    earlier = workflow.latest
+    _add_version(actor, workflow, draft, earlier.number + 1)
+    audit.record(actor, "workflow.save", workflow, describe_version(earlier, workflow.latest))
+
+
+def describe_version(earlier: WorkflowVersion, version: WorkflowVersion) -> str:
+    """For the audit log. The rest of what changed is in the history, which masks it."""
+    renamed = changes.describe({"name": earlier.name}, {"name": version.name})
+    return f"version {earlier.number} → {version.number}" + (renamed and f"; {renamed}")
 
 
 @transaction.atomic
@@ -202,10 +209,16 @@ def limit_concurrency(
     """None lifts the limit. It needs no lock and makes no version."""
     hold(actor, workflow, Level.EDIT, "edit this workflow")
     require_valid_limit(limit, on_limit)
+    earlier = _limit_in_words(workflow)
     workflow.max_concurrent_executions = limit
     workflow.on_limit = on_limit or workflow.on_limit
     workflow.save()
-    audit.record(actor, "workflow.limit", workflow, f"{limit}, then {workflow.on_limit}" if limit else "none")
+    audit.record(actor, "workflow.limit", workflow, f"{earlier} → {_limit_in_words(workflow)}")
+
+
+def _limit_in_words(workflow: Workflow) -> str:
+    limit = workflow.max_concurrent_executions
+    return f"{limit}, then {workflow.on_limit}" if limit else "none"
 
 
 def require_valid_limit(limit: Json, on_limit: Json) -> None:

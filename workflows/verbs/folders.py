@@ -30,8 +30,10 @@ def save_folder(actor: User | None, folder: Folder) -> None:
         raise field_refusal("name", "must not hold a '/'.")
     if Folder.objects.filter(parent_id=folder.parent_id, name=folder.name).exclude(pk=folder.pk).exists():
         raise Conflict(f"There is a folder named '{folder.name}' there already.", field="name")
+    earlier = f"{rights.tree.path(folder.pk)} → " if stored else ""
     folder.save()
-    audit.record(actor, "folder.change" if stored else "folder.create", folder, FolderTree().path(folder.pk))
+    detail = earlier + FolderTree().path(folder.pk)
+    audit.record(actor, "folder.change" if stored else "folder.create", folder, detail)
 
 
 @transaction.atomic
@@ -53,9 +55,10 @@ def move_workflow(actor: User | None, workflow: Workflow, folder: Folder) -> Non
     hold_row(workflow)
     rights.require(Level.MANAGE, workflow, "move this workflow")
     rights.require(Level.EDIT, folder, "add to that folder")
+    detail = f"{rights.tree.path(workflow.folder_id)} → {rights.tree.path(folder.pk)}"
     workflow.folder = folder
     workflow.save()
-    audit.record(actor, "workflow.move", workflow, rights.tree.path(folder.pk))
+    audit.record(actor, "workflow.move", workflow, detail)
 
 
 def hold_tree() -> None:

@@ -63,11 +63,17 @@ def grant(actor: User | None, subject: Grantable, holder: User | Group, right: s
     if right is not None and right not in codenames:
         raise field_refusal("right", f"must be one of {', '.join(codenames)}.")
     kind = "group" if isinstance(holder, Group) else "user"
-    _rows(kind, subject).filter(**{kind: holder}).delete()
+    rows = _rows(kind, subject).filter(**{kind: holder})
+    held = set(rows.values_list("permission__codename", flat=True))
+    earlier = "".join(f"{each} → " for each, codename in codenames.items() if codename in held)
+    rows.delete()
     if right:
         assign_perm(codenames[right], holder, subject)
     audit.record(
-        actor, "right.grant" if right else "right.revoke", subject, f"{kind} {holder}: {right or 'none'}"
+        actor,
+        "right.grant" if right else "right.revoke",
+        subject,
+        f"{kind} {holder}: {earlier}{right or 'none'}",
     )
 
 

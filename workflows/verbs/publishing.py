@@ -12,7 +12,7 @@ from workflows.models import GlobalVariable, Workflow, WorkflowVersion
 from workflows.resources.globals.values import without_filled
 from workflows.rights import Level
 from workflows.uses import approve
-from workflows.verbs.editing import Draft, refusal_for, require_latest, save
+from workflows.verbs.editing import Draft, describe_version, refusal_for, require_latest, save
 from workflows.verbs.locking import hold, hold_for_editing, locked_error
 
 
@@ -60,7 +60,7 @@ def require_runnable(version: WorkflowVersion, lead: str) -> None:
 
 
 def _make_latest_live(actor: User | None, workflow: Workflow) -> None:
-    version = workflow.latest
+    version, earlier = workflow.latest, workflow.published_version
     require_runnable(version, f"'{workflow.name}' cannot be published")
     version.approved_uses = approve(actor, version.graph, f"publish '{workflow.name}'")
     version.published_at, version.published_by = timezone.now(), actor
@@ -70,7 +70,8 @@ def _make_latest_live(actor: User | None, workflow: Workflow) -> None:
     )
     workflow.published_version, workflow.is_enabled = version, True
     workflow.save()
-    audit.record(actor, "workflow.publish", workflow, f"version {version.number}")
+    detail = describe_version(earlier, version) if earlier else f"version {version.number}"
+    audit.record(actor, "workflow.publish", workflow, detail)
 
 
 def _globals_named_in(text: str) -> list[str]:

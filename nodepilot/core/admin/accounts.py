@@ -7,16 +7,19 @@ from django.contrib import admin
 from django.contrib.admin.models import LogEntry
 from django.contrib.auth import admin as stock
 from django.contrib.auth.models import Group, Permission
+from django.db import transaction
 from django.db.models import Q, QuerySet
 from django.forms import CheckboxSelectMultiple, Field
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import mark_safe
 
-from nodepilot.core import audit
+from nodepilot.core import audit, changes
 from nodepilot.core.admin.display import NOTHING, badge, time_column
-from nodepilot.core.admin.pages import ListAdmin, actor_of
+from nodepilot.core.admin.pages import ListAdmin, View, actor_of, refusal_as_message
+from nodepilot.core.admin.passwords import OthersPasswordForm
 from nodepilot.core.delegation import Delegation
 from nodepilot.core.models import User
 
@@ -40,11 +43,20 @@ class Audited(admin.ModelAdmin[Any]):
         audit.record(actor_of(request), f"{self.opts.model_name}.create", obj, _rights_of(obj))
         return super().log_addition(request, obj, message)
 
+    def save_model(self, request: HttpRequest, obj: Any, form: Any, change: bool) -> None:
+        if change:
+            obj.values_before = _values_of(self.model._default_manager.get(pk=obj.pk))
+        super().save_model(request, obj, form, change)
+
     def log_change(self, request: HttpRequest, obj: Any, message: Any) -> LogEntry:
-        entry = super().log_change(request, obj, message)
-        detail = f"{entry.get_change_message()} {_rights_of(obj)}"
-        audit.record(actor_of(request), f"{self.opts.model_name}.change", obj, detail)
-        return entry
+        if hasattr(obj, "values_before"):
+            detail = changes.describe(obj.values_before, _values_of(obj))
+            audit.record(actor_of(request), f"{self.opts.model_name}.change", obj, detail)
+        else:
+            # Django's page for a user's password saves by itself.
+            detail = "set" if obj.has_usable_password() else "disabled"
+            audit.record(actor_of(request), "user.password", obj, detail)
+        return super().log_change(request, obj, message)
 
     def log_deletions(self, request: HttpRequest, queryset: QuerySet[Any]) -> Any:
         for obj in queryset:
@@ -52,8 +64,18 @@ class Audited(admin.ModelAdmin[Any]):
         return super().log_deletions(request, queryset)
 
 
+def _values_of(holder: User | Group) -> dict[str, object]:
+    values = changes.values_of(holder)
+    if isinstance(holder, Group):
+        return values | {"permissions": set(holder.permissions.values_list("codename", flat=True))}
+    return values | {
+        "password": changes.Unshown(holder.password),
+        "groups": set(holder.groups.values_list("name", flat=True)),
+        "permissions": set(holder.user_permissions.values_list("codename", flat=True)),
+    }
+
+
 def _rights_of(holder: User | Group) -> str:
-    """Django notes only which fields changed, which does not tell who was given what."""
     if isinstance(holder, Group):
         held = [permission.codename for permission in holder.permissions.all()]
     else:
@@ -101,11 +123,30 @@ class GroupFilter(admin.RelatedFieldListFilter):
         self.title, self.empty_value_display = "group", mark_safe("No group")
 
 
+def _all_or_nothing(view: View, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
+    """Django's views know no refusal, and some of them write the log before the change."""
+    if request.method != "POST":
+        return view(request, *arguments, **options)
+    with refusal_as_message(request), transaction.atomic():
+        return view(request, *arguments, **options)
+    return redirect("admin:core_user_changelist")
+
+
 @admin.register(User)
 class UserAdmin(Audited, WithinOwnRights, ListAdmin[Any], stock.UserAdmin[User]):
     list_display = ("username", "email", "roles", "state", "last_sign_in")
     list_filter = (("groups", GroupFilter), "is_active", "is_staff", "is_superuser")
     add_fieldsets = ((None, {"fields": ("username", "password1", "password2", "is_staff", "groups")}),)
+    change_password_form = OthersPasswordForm
+
+    def changelist_view(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
+        return _all_or_nothing(super().changelist_view, request, *arguments, **options)
+
+    def delete_view(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
+        return _all_or_nothing(super().delete_view, request, *arguments, **options)
+
+    def user_change_password(self, request: HttpRequest, *arguments: Any, **options: Any) -> HttpResponse:
+        return _all_or_nothing(super().user_change_password, request, *arguments, **options)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[User]:
         return super().get_queryset(request).prefetch_related("groups")

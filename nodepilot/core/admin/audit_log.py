@@ -98,7 +98,8 @@ class AuditEntryAdmin(ReadOnlyAdmin[AuditEntry]):
     list_display = ("when", "who", "action", "subject", "details")
     list_filter = (Criteria,)
     sortable_by = ()
-    search_fields = ("actor", "action", "object_name", "detail")
+    search_fields = ("actor", "action", "object_name", "detail", "erasable__text")
+    list_select_related = ("erasable",)
     search_help_text = "In actor, action, object and detail."
     paginator = BoundedPaginator
     show_full_result_count = False
@@ -142,7 +143,7 @@ class AuditEntryAdmin(ReadOnlyAdmin[AuditEntry]):
     @admin.display(description="detail")
     def details(self, entry: AuditEntry) -> str:
         if not (match := _RUN.fullmatch(entry.detail)):
-            return entry.detail
+            return entry.whole_detail
         run_id, rest = match.groups()
         url = reverse("admin:executions_execution_change", args=[run_id])
         return format_html('<a href="{}" title="{}">Run {}</a>{}', url, run_id, run_id[:8], rest)

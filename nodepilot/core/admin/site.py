@@ -5,25 +5,17 @@ from typing import Any
 
 from django.apps import apps
 from django.contrib import admin
-from django.contrib.admin.forms import AdminAuthenticationForm
 from django.core.exceptions import PermissionDenied
 from django.db.models import Model
 from django.http import HttpRequest
 
 from nodepilot.core.admin.display import NOTHING
 from nodepilot.core.admin.pages import ListAdmin, actor_of
+from nodepilot.core.admin.passwords import SignInForm, change_own_password
 from nodepilot.core.admin.task_queue import ReadableTasks
 
-
-class SignInForm(AdminAuthenticationForm):
-    error_messages = {
-        **AdminAuthenticationForm.error_messages,
-        "invalid_login": "The username or password is wrong, or this account may not sign in here. "
-        "Upper and lower case matter.",
-    }
-
-
 admin.site.login_form = SignInForm
+admin.site.password_change = change_own_password  # type: ignore[assignment,method-assign]
 admin.site.site_header = admin.site.site_title = "NodePilot"
 admin.site.index_title = "Home"
 admin.site.site_url = None

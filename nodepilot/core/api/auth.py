@@ -23,7 +23,7 @@ from nodepilot.core.errors import Refusal, Throttled, Unauthorized
 from nodepilot.core.fields import storable
 from nodepilot.core.models import ApiToken, User
 from nodepilot.core.roles import ROLES, role_of
-from nodepilot.core.throttling import seconds_locked_out
+from nodepilot.core.throttling import record_sign_in, seconds_locked_out
 
 
 class LoginBody(Input):
@@ -83,6 +83,7 @@ class Login(APIView):
             raise Throttled("Too many sign-ins from this address have failed.", seconds)
         if user is None:
             raise Unauthorized("The username or password is wrong.")
+        record_sign_in(request._request, user, f"to the API, for a {'token' if wants_token else 'cookie'}")
         if wants_token:
             auth.user_logged_in.send(User, request=request._request, user=user)
             return Response(_identity(user) | _grant(*issue_token(user)))

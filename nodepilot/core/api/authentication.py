@@ -57,7 +57,7 @@ def caller(request: Request) -> User:
 def issue_token(user: User) -> tuple[str, datetime]:
     """The token, and when it expires."""
     AuthToken.objects.filter(user=user, expiry__lte=timezone.now()).delete()
-    stored, token = AuthToken.objects.create(user, prefix=_password_mark(user))
+    stored, token = AuthToken.objects.create(user, prefix=_session_mark(user))
     return token, stored.expiry
 
 
@@ -66,7 +66,7 @@ def replace_token(old: AuthToken) -> str | None:
     """The new token expires when the old one would have. None if another request replaced it first."""
     if not revoke_token(old):
         return None
-    stored, token = AuthToken.objects.create(old.user, prefix=_password_mark(old.user))
+    stored, token = AuthToken.objects.create(old.user, prefix=_session_mark(old.user))
     AuthToken.objects.filter(pk=stored.pk).update(expiry=old.expiry)
     return str(token)
 
@@ -81,10 +81,10 @@ def find_token(token: str) -> AuthToken | None:
     unexpired = AuthToken.objects.exclude(expiry__lte=timezone.now())
     stored = unexpired.select_related("user").filter(digest=hash_token(token), user__is_active=True).first()
     mark = token[: CONSTANTS.MAXIMUM_TOKEN_PREFIX_LENGTH]
-    return stored if stored and constant_time_compare(mark, _password_mark(stored.user)) else None
+    return stored if stored and constant_time_compare(mark, _session_mark(stored.user)) else None
 
 
-def _password_mark(user: User) -> str:
-    """Tokens begin with this, so that a new password ends them, as it ends cookie sessions."""
-    digest = salted_hmac(_MARK_SALT, user.password, algorithm="sha256").hexdigest()
+def _session_mark(user: User) -> str:
+    """Tokens begin with this, so that whatever ends cookie sessions ends them too."""
+    digest = salted_hmac(_MARK_SALT, user.session_secret, algorithm="sha256").hexdigest()
     return digest[: CONSTANTS.MAXIMUM_TOKEN_PREFIX_LENGTH]

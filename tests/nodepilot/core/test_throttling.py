@@ -112,7 +112,7 @@ def test_no_password_reaches_a_table_or_the_log(caplog):
         Client().post(f"/admin/login/?pass={secret}", form, headers={"User-Agent": secret, "Accept": secret})
         by_api(secret)
 
-    assert FailedSignIn.objects.count() == AuditEntry.objects.count() == 2
+    assert FailedSignIn.objects.count() == AuditEntry.objects.filter(action="lockout.begin").count() == 2
     assert secret not in str([*FailedSignIn.objects.values(), *AuditEntry.objects.values(), caplog.text])
 
 
@@ -125,7 +125,8 @@ def test_odd_names_are_ordinary_failures(name):
 def test_a_lockout_is_audited_once(user):
     fail(8)
 
-    assert list(AuditEntry.objects.values_list("action", "object_id", "detail")) == [
+    lockouts = AuditEntry.objects.filter(action__startswith="lockout")
+    assert list(lockouts.values_list("action", "object_id", "detail")) == [
         ("lockout.begin", user.pk, f"from {HERE}")
     ]
 

@@ -22,5 +22,9 @@ class Calendars(Kind[Calendar]):
         """Any step may use any calendar, or a country's code."""
         return cache(lambda name: Calendar.objects.business_days(name) is not None)
 
+    def audited(self, row: Calendar) -> dict[str, object]:
+        dates = {f"{day} {name}".strip() for day, name in row.own_dates.items()}
+        return super().audited(row) | {"own dates": dates}
+
     def detail(self, row: Calendar) -> str:
         return row.description

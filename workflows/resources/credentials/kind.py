@@ -21,6 +21,9 @@ class Credentials(Kind[Credential]):
         if count := row.default_for.count():
             raise Conflict(f"'{row}' is the default credential of {count} machine(s). Change those first.")
 
+    def audited(self, row: Credential) -> dict[str, object]:
+        return super().audited(row) | {"machines": set(row.machines.all())}
+
     def detail(self, row: Credential) -> str:
         return row.account
 

@@ -48,12 +48,11 @@ def save_credential(
     for name, value in changes.items():
         setattr(credential, name, value)
     credential.save(update_fields=[*editable_fields(credential), *changes] if stored else None)
+    tied = set(credential.machines.all())
     if machines is not None:
         credential.machines.set(machines)
-    detail = f"{credential.account}, new password" if "sealed_password" in changes else credential.account
-    if credential.host_patterns != (stored.host_patterns if stored else ""):
-        detail += f", host patterns: {credential.host_patterns or 'none'}"
-    record_saving(actor, credential, stored, detail)
+    patterns = credential.host_patterns and f", host patterns: {credential.host_patterns}"
+    record_saving(actor, credential, stored, f"{credential.account}, new password{patterns}", machines=tied)
 
 
 @transaction.atomic

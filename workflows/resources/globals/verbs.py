@@ -3,11 +3,14 @@
 from django.db import IntegrityError, transaction
 from django.utils import timezone
 
+from nodepilot.core import audit
 from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from nodepilot.core.redaction import MASK
+from workflows.definition.secret_names import is_secret_name
 from workflows.models import GlobalVariable
+from workflows.resources.auditing import describe_change
 from workflows.resources.globals.values import became_secret
 from workflows.resources.verbs import MOST_SECRET_CHARACTERS, record_saving, require_may_save
 from workflows.verbs.saving import require_valid, stored_state
@@ -30,7 +33,17 @@ def save_global(actor: User | None, variable: GlobalVariable, value: str | None)
     if stored and variable.is_secret and not stored.is_secret:
         values = {stored.stored_value, value or ""} - {""}
         became_secret.send(GlobalVariable, name=stored.name, values=values)
-    record_saving(actor, variable, stored)
+    if variable.is_secret:
+        audit.erase_values("global.change", variable)
+    record_saving(actor, variable, stored, erasable=_plain_values(variable, stored))
+
+
+def _plain_values(variable: GlobalVariable, stored: GlobalVariable | None) -> str:
+    """The old and the new one, for the audit log."""
+    if not stored or any(each.is_secret or is_secret_name(each.name) for each in (stored, variable)):
+        return ""
+    described = describe_change(stored, variable, {"": stored.stored_value}, {"": variable.stored_value})
+    return described.removeprefix(": ").removeprefix("changed")
 
 
 def _value_to_store(variable: GlobalVariable, stored: GlobalVariable | None, value: str | None) -> str:

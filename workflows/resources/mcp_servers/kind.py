@@ -1,5 +1,6 @@
 from collections.abc import Mapping
 
+from nodepilot.core.changes import Unshown
 from workflows.models.mcp_server import McpServer
 from workflows.resources.registry import Kind, register
 
@@ -18,6 +19,10 @@ class McpServers(Kind[McpServer]):
     admin = "executions.resources.mcp_servers.admin.McpServerAdmin"
     api = "executions.resources.mcp_servers.api.Servers"
     matched_by = "name and transport"
+
+    def audited(self, row: McpServer) -> dict[str, object]:
+        # Only the program knows which of them is a key.
+        return super().audited(row) | {"arguments": Unshown(row.arguments)}
 
     def detail(self, row: McpServer) -> str:
         return row.transport

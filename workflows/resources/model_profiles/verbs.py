@@ -41,17 +41,19 @@ def save_profile(actor: User | None, profile: ModelProfile, api_key: str | None)
 def activate_profile(actor: User | None, profile: ModelProfile) -> None:
     require_may_save(actor, profile)
     stored_state(profile)
-    ModelProfile.objects.filter(is_active=True).exclude(pk=profile.pk).update(is_active=False)
-    _make_active(actor, profile)
+    others = ModelProfile.objects.filter(is_active=True).exclude(pk=profile.pk)
+    earlier = others.first()
+    others.update(is_active=False)
+    _make_active(actor, profile, f"instead of '{earlier}'" if earlier else "")
 
 
-def _make_active(actor: User | None, profile: ModelProfile) -> None:
+def _make_active(actor: User | None, profile: ModelProfile, detail: str = "") -> None:
     try:
         changed = ModelProfile.objects.filter(pk=profile.pk, is_active=False).update(is_active=True)
     except IntegrityError:
         raise Conflict("Somebody activated another profile at the same moment. Try again.") from None
     if changed:
-        audit.record(actor, "modelprofile.activate", profile)
+        audit.record(actor, "modelprofile.activate", profile, detail)
     profile.is_active = True
 
 
