@@ -13,6 +13,8 @@ from workflows.definition.problems import Level, shorten
 from workflows.definition.templates import Reference, Template, references, scan, strings_in
 from workflows.definition.values import MISSING
 
+NO_SUCH_GLOBAL = "names no global"
+
 
 @dataclass(frozen=True)
 class Doubt:
@@ -63,7 +65,7 @@ class Scope:
         """Why the reference may have no value when the reader's turn comes."""
         if reference.source == "globals" and self.global_names is not None:
             is_known = reference.name.casefold() in self.global_names
-            return None if is_known else Doubt(f"{shorten(reference)} names no global")
+            return None if is_known else Doubt(f"{shorten(reference)} {NO_SUCH_GLOBAL}")
         if reference.source == "manual":
             return self._doubt_input(reference)
         return self._doubt_step(reference, reader) if reference.source == "step" else None

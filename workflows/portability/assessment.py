@@ -5,11 +5,14 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from django.utils.text import capfirst
+
 from nodepilot.core.fields import storable
 from nodepilot.core.redaction import Redactor
 from workflows.definition.findings import NEEDS_GLOBAL, Finding, findings_in
 from workflows.definition.leftovers import CUSTOM_PREFIX, PLACEHOLDER
 from workflows.definition.problems import Level, Problem, shorten
+from workflows.definition.references import NO_SUCH_GLOBAL
 from workflows.definition.slots import Slot, nodes_in, slots_in
 from workflows.definition.templates import has_template
 from workflows.definition.validation import validate
@@ -46,6 +49,8 @@ class Assessment:
     blockers: list[Problem] = field(default_factory=list)
     problems: list[Problem] = field(default_factory=list)
     """Those that do not block publishing."""
+    waits_for: list[str] = field(default_factory=list)
+    """Why a run would fail for lack of something outside the workflow."""
     masks: list[dict[str, Json]] = field(default_factory=list)
     custom_nodes: list[dict[str, str]] = field(default_factory=list)
     ids: Mapping[str, list[str]] = field(default_factory=dict)
@@ -62,7 +67,9 @@ class Assessment:
 
     @property
     def state(self) -> str:
-        return "skipped" if self.workflow is None else "blocked" if self.blockers else "ready"
+        if self.workflow is None:
+            return "skipped"
+        return "blocked" if self.blockers else "waiting" if self.waits_for else "ready"
 
     @property
     def warnings(self) -> list[str]:
@@ -109,13 +116,16 @@ class Assessor:
             return Problem(problem.level, problem.code, shown(problem.message), *places)
 
         report = without_filled(validate(definition, global_names=self._global_names), self._filled)
+        unknown = list(self._unknown_names(definition))
+        lacking = [*unknown, *(each for each in report.warnings if each.message.endswith(NO_SUCH_GLOBAL))]
         return Assessment(
             entry,
             workflow,
             definition=definition,
             shown=shown,
             blockers=list(map(masked, report.errors)),
-            problems=list(map(masked, [*self._unknown_names(definition), *report.warnings])),
+            problems=list(map(masked, [*unknown, *report.warnings])),
+            waits_for=list(dict.fromkeys(shown(f"{capfirst(each.message)}.") for each in lacking)),
             masks=[
                 {key: shown(value) if isinstance(value, str) else value for key, value in mask.items()}
                 for mask in listed_masks(definition)

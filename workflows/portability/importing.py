@@ -26,6 +26,7 @@ from workflows.portability.binding import Binder
 from workflows.portability.bundle import Bundle, Item
 from workflows.portability.extras import FolderImporter, GlobalImporter
 from workflows.portability.places import place_of
+from workflows.portability.readiness import note_unready_callees
 from workflows.portability.record import Entry, Record
 from workflows.portability.reporting import Report
 from workflows.portability.resources import Inventory
@@ -171,6 +172,7 @@ class _Plan:
         entries = [each.entry for each in assessments]
         record = Record(entries, self._binder.dependencies, list(bundle.notes), self.variables.entries)
         self.report = Report(record, dict(enumerate(assessments)), inventory)
+        note_unready_callees(self.report.assessments, rights)
 
     def _assessment(self, at: int, item: Item, draft: Draft | str) -> Assessment:
         if isinstance(draft, Draft):

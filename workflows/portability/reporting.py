@@ -11,6 +11,7 @@ from workflows.definition.leftovers import EXPORT_MASK, PLACEHOLDER
 from workflows.definition.values import Json
 from workflows.models.import_report import ImportReport
 from workflows.portability.assessment import Assessment, Assessor
+from workflows.portability.readiness import note_unready_callees
 from workflows.portability.record import Dependency, Record, State, Use
 from workflows.portability.resources import Inventory, Resource
 from workflows.rights import Level, Rights
@@ -70,7 +71,7 @@ class Report:
     def summary(self) -> dict[str, int]:
         states = Counter(assessment.state for assessment in self.assessments.values())
         return {
-            **{state: states[state] for state in ("ready", "blocked", "skipped")},
+            **{state: states[state] for state in ("ready", "waiting", "blocked", "skipped")},
             "hidden": len(self.record.entries) - len(self.assessments),
             "openDependencies": sum(each.is_open for each in self.dependencies),
             "masked": sum(len(assessment.masks) for assessment in self.assessments.values()),
@@ -93,9 +94,7 @@ class Report:
 
     @property
     def waiting(self) -> list[Assessment]:
-        """Ready themselves, but they call one that is not."""
-        blocked = [at for at, each in self.assessments.items() if each.blockers]
-        return [self.assessments[at] for at in sorted(self._callers_of(blocked))]
+        return [each for each in self.assessments.values() if each.state == "waiting"]
 
     @cached_property
     def missing_types(self) -> list[MissingType]:
@@ -172,7 +171,9 @@ def visible_reports(rights: Rights) -> QuerySet[ImportReport]:
 
 def read_report(rights: Rights, stored: ImportReport) -> Report:
     record = Record.from_text(stored.content)
-    return Report(record, dict(sorted(_assessments(rights, record))), Inventory(rights), stored)
+    assessments = dict(sorted(_assessments(rights, record)))
+    note_unready_callees(assessments, rights)
+    return Report(record, assessments, Inventory(rights), stored)
 
 
 def _assessments(rights: Rights, record: Record) -> Iterator[tuple[int, Assessment]]:
@@ -194,6 +195,7 @@ def _workflow_json(assessment: Assessment) -> dict[str, Json]:
         "originalName": entry.name if entry.is_renamed else None,
         "state": assessment.state,
         "errors": [entry.skipped] if entry.skipped else list(map(str, assessment.blockers)),
+        "waitsFor": assessment.waits_for,
         "warnings": entry.dropped + assessment.warnings,
         "masked": assessment.masks,
         "customNodes": assessment.custom_nodes,

@@ -81,6 +81,7 @@ class Command(NodePilotCommand):
             else f"Would import '{each.workflow.name}'"
             for each in result.imported
         ]
+        lines += [f"waiting: {each.workflow}: {why}" for each in report.waiting for why in each.waits_for]
         for shown in report.dependencies:
             target = f" -> {shown.target}" if shown.target else ""
             candidates = f"; candidates: {', '.join(map(str, shown.candidates))}" if shown.candidates else ""
@@ -97,7 +98,9 @@ class Command(NodePilotCommand):
 
 def _overview(report: Report) -> list[str]:
     summary = report.summary
-    lines = [f"Ready: {summary['ready']}. Need work: {summary['blocked']}. Skipped: {summary['skipped']}."]
+    lines = [
+        "Ready: {ready}. Waiting: {waiting}. Need work: {blocked}. Skipped: {skipped}.".format(**summary)
+    ]
     lines += [f"needs work: {each.entry.name} ({len(each.blockers)} to settle)" for each in report.need_work]
     return lines + [
         f"missing activity: {each.name} (in {each.workflows} workflow(s); {each.callers} more call those)"

@@ -48,6 +48,11 @@ _BADGES: dict[State, tuple[str, Tone]] = {
     State.MISSING: ("Missing", "bad"),
     State.AMBIGUOUS: ("Ambiguous", "bad"),
 }
+_READINESS: dict[str, tuple[str, Tone]] = {
+    "ready": ("Ready", "good"),
+    "waiting": ("Waiting", "warning"),
+    "blocked": ("Needs work", "bad"),
+}
 # The API and the commands keep the wording on the left.
 _IN_PLAIN_WORDS = {
     "dependency metadata is absent or duplicated": "the file does not say what this id stands for",
@@ -164,7 +169,10 @@ def _page(
     request: HttpRequest, stored: ImportReport, report: Report, choices: Mapping[int, str]
 ) -> HttpResponse:
     rights, assessments = rights_of(request), list(report.assessments.values())
-    arrived = sorted((each for each in assessments if each.workflow), key=lambda each: not each.blockers)
+    arrived = sorted(
+        (each for each in assessments if each.workflow),
+        key=lambda each: (not each.blockers, not each.waits_for),
+    )
     dependencies = _dependency_rows(report, choices)
     places = {each.entry.workflow_id: _places(each, stored) for each in arrived}
     return render_page(
@@ -186,7 +194,7 @@ def _page(
         ready=[
             each.workflow
             for each in arrived
-            if each.workflow and not (stored.is_preview or each.blockers or each.workflow.is_enabled)
+            if each.workflow and each.state == "ready" and not (stored.is_preview or each.workflow.is_enabled)
         ],
     )
 
@@ -233,10 +241,9 @@ def _workflow_row(assessment: Assessment, stored: ImportReport, places: Places) 
         if each.code not in ("masked-value", OPEN_FINDING, NEEDS_GLOBAL)
     ]
     others.sort(key=lambda each: each.code == UNRESOLVED)
-    readiness = badge("Needs work", "bad") if assessment.blockers else badge("Ready", "good")
     return {
         "assessment": assessment,
-        "readiness": readiness,
+        "readiness": badge(*_READINESS[assessment.state]),
         "badges": state_badges(assessment.workflow) if assessment.workflow and not stored.is_preview else "",
         "errors": listed(others, _MOST_PROBLEMS_EACH, places.line),
         "error_count": len(others),

@@ -95,8 +95,9 @@ class ReportedWorkflowSerializer(serializers.Serializer[None]):
     id = serializers.UUIDField(allow_null=True)
     name = Text()
     originalName = Text(allow_null=True)
-    state = Choice(["ready", "blocked", "skipped"])
+    state = Choice(["ready", "waiting", "blocked", "skipped"])
     errors = _texts("Why it was skipped, or what blocks publishing.")  # type: ignore[assignment]
+    waitsFor = _texts("What a run would lack: a global, a resource, or a workflow that is ready.")
     warnings = _texts()
     masked = serializers.ListField(child=AnyJson(), help_text=_MASK)
     customNodes = serializers.ListField(child=AnyJson(), help_text="`{node, type}`")

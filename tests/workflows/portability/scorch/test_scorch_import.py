@@ -146,7 +146,7 @@ def test_the_admin_previews_imports_and_accepts(make_user):
 
     rows = [[cell.text for cell in row] for row in find(page, "//table[@id='missing-types']/tbody/tr")]
     assert rows == [["Get User", "1", "1", "1"], ["Get Computer/IP Status", "2", "1", "0"]]
-    assert "Ready, but calling one of these: Caller." in text_of(page)
+    assert "Waiting for something else: Caller." in text_of(page)
     assert (Workflow.objects.count(), GlobalVariable.objects.count(), Folder.objects.count()) == (0, 0, 1)
 
     page = client.post(url := page.request["PATH_INFO"], {"confirm": ""}, follow=True)
@@ -188,5 +188,5 @@ def test_the_commands_read_an_export(tmp_path, monkeypatch):
     with pytest.raises(SystemExit):
         call_command("validate", str(path), stdout=io.StringIO(), stderr=err)
 
-    assert out.getvalue().startswith("Ready: 1. Need work: 2.")
+    assert out.getvalue().startswith("Ready: 0. Waiting: 1. Need work: 2.")
     assert "'Get User' is a disabled placeholder" in err.getvalue()
