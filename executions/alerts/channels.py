@@ -10,7 +10,7 @@ from executions.connectors import signing
 from executions.connectors.errors import OutboundError
 from executions.connectors.http import client
 from executions.connectors.http.messages import Request, parse_url
-from executions.connectors.mail.sending import Mail, send_mail
+from executions.connectors.mail import Mail, send_mail
 from executions.models import Execution
 from executions.models.alerts import AlertDelivery
 from executions.states import Status

@@ -9,8 +9,7 @@ from executions.alerts.readdressing import follow_change
 from executions.connectors import signing
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.messages import parse_url
-from executions.connectors.mail.addresses import read_addresses
-from executions.connectors.mail.sending import is_configured
+from executions.connectors.mail import is_configured, read_addresses
 from executions.models.alerts import AlertDelivery, AlertRule
 from nodepilot.core import audit
 from nodepilot.core.changes import values_of

@@ -25,14 +25,14 @@ _THIS_NETWORK = ip_network("0.0.0.0/8")
 _WITH_PORT = re.compile(r"(\[.+\]|[^:]+):(\d+)")
 
 
-def refusal(host: str, port: int, address: Address, allowed: Iterable[str] | None = None) -> str | None:
+def refusal(host: str, port: int, address: Address) -> str | None:
     """Why `host`, which resolved to `address`, may not be called. None if it may."""
     address = plain(address)
     if address.is_link_local or address in _METADATA:
         return "a link-local or cloud metadata address, which is never called"
     if address.is_unspecified or address.is_multicast or address in _THIS_NETWORK:
         return "not the address of a host"
-    entries = settings.NODEPILOT_HTTP_ALLOW if allowed is None else allowed
+    entries = settings.NODEPILOT_HTTP_ALLOW
     if address.is_loopback and not any(_covers(entry, host, port, address) for entry in entries):
         return "this server itself. To allow that, list it in NODEPILOT_HTTP_ALLOW"
     return None

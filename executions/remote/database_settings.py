@@ -10,8 +10,13 @@ from executions.connectors.errors import OutboundError
 from executions.connectors.policy import is_this_server
 from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.sources import File
-from executions.connectors.sql.connection_strings import SSL_MODES, read_connection_string, sql_server_tls
-from executions.connectors.sql.database import IN_MEMORY, Database
+from executions.connectors.sql.database import (
+    IN_MEMORY,
+    SSL_MODES,
+    Database,
+    read_connection_string,
+    sql_server_tls,
+)
 from workflows.definition.config import Settings
 from workflows.definition.hints import Pick, When, Widget
 

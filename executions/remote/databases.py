@@ -1,22 +1,36 @@
-"""Which database a node means, and the right that this takes."""
+"""Which database a node means, the right that this takes, and the test of a stored connection."""
 
 from collections.abc import Iterator
 from contextlib import suppress
+from dataclasses import dataclass
 
 from pydantic import ValidationError
 
 from executions.activities.contract import StepContext
 from executions.connectors.errors import OutboundError
 from executions.connectors.sql.database import Database
+from executions.connectors.sql.querying import run_query
 from executions.remote.database_settings import DatabaseSettings
+from nodepilot.core import audit
 from nodepilot.core.crypto import Undecryptable, unseal
+from nodepilot.core.models import User
+from nodepilot.core.redaction import Redactor
 from workflows.definition.catalog import Need
 from workflows.definition.config import without_blanks
 from workflows.definition.graph import Node
 from workflows.definition.problems import shorten
 from workflows.definition.values import to_text
 from workflows.models.connection import Connection
+from workflows.rights import Rights
 from workflows.uses import Use
+
+TIME_LIMIT_SECONDS = 15
+_VERSION_QUERIES = {
+    "postgres": "SELECT 'PostgreSQL ' || current_setting('server_version')",
+    # Reading the schema proves that the file is a database.
+    "sqlite": "SELECT 'SQLite ' || sqlite_version(), count(*) FROM sqlite_master",
+    "sqlserver": "SELECT CONCAT('SQL Server ', CAST(SERVERPROPERTY('ProductVersion') AS nvarchar(50)))",
+}
 
 
 def server_needs(node: Node) -> Iterator[Need]:
@@ -66,3 +80,28 @@ def database_for(config: DatabaseSettings, step: StepContext) -> Database:
     if database.password:
         step.hide(database.password)
     return database
+
+
+@dataclass(frozen=True)
+class DatabaseTest:
+    version: str = ""
+    error: str = ""
+
+    @property
+    def success(self) -> bool:
+        return not self.error
+
+
+def try_database(actor: User | None, connection: Connection) -> DatabaseTest:
+    """Logs on from this process and asks for the version. It changes nothing, and creates no file."""
+    Rights(actor).require_use(connection)
+    redactor = Redactor()
+    try:
+        database = stored_database(connection)
+        redactor = Redactor([database.password])
+        query = _VERSION_QUERIES[database.provider]
+        test = DatabaseTest(run_query(database, query, read_only=True, seconds=TIME_LIMIT_SECONDS).first_cell)
+    except OutboundError as error:
+        test = DatabaseTest(error=redactor.mask(str(error)))
+    audit.record(actor, "connection.test", connection, test.error or test.version)
+    return test

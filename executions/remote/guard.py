@@ -15,7 +15,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from executions.activities.failures import PermanentError
-from executions.remote.waiting import Caller, wait_for
+from executions.remote.slots import Caller, wait_for
 from nodepilot.core import audit
 from nodepilot.core.crypto import Undecryptable, unseal
 from workflows.models import Credential

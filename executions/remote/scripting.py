@@ -22,8 +22,8 @@ from executions.connectors.powershell.pool import shared_pool
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
 from executions.remote.sessions import run_remotely
+from executions.remote.slots import Caller
 from executions.remote.targets import target_of
-from executions.remote.waiting import Caller
 from workflows.definition.templates import Placeholder
 from workflows.definition.values import Json, parse
 

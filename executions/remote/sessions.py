@@ -19,9 +19,8 @@ from executions.connectors.transport import (
     TransportError,
 )
 from executions.remote import guard
-from executions.remote.slots import host_slot
+from executions.remote.slots import Caller, host_slot
 from executions.remote.targets import Target
-from executions.remote.waiting import Caller
 
 TRANSPORTS = dict.fromkeys(
     ("ntlm", "kerberos", "credssp"), "executions.connectors.winrm.session.WinRmSession"

@@ -1,9 +1,11 @@
-"""Caps the shells that all workers together have open on one host, and connections to one database."""
+"""Waiting for what other steps hold, such as a place among a host's shells or a database's connections."""
 
+import random
 import threading
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import Protocol, TypeVar
 from weakref import WeakValueDictionary
 
 from django.conf import settings
@@ -11,12 +13,40 @@ from django.db import IntegrityError, transaction
 
 from executions.activities.contract import StepContext
 from executions.connectors.sql.database import Database
-from executions.connectors.stopping import holding
+from executions.connectors.stopping import StopToken, holding
 from executions.models import HostSlot
-from executions.remote.waiting import wait_for
 
+T = TypeVar("T")
+
+_LONGEST_PAUSE_SECONDS = 0.5
 _gates: WeakValueDictionary[object, threading.Semaphore] = WeakValueDictionary()
 _gates_lock = threading.Lock()
+
+
+class Caller(Protocol):
+    """The part of a step's context that a connection needs. A connection test has one too."""
+
+    stop: StopToken
+
+    def query(self, function: Callable[[], T]) -> T: ...
+
+    def queued(self, reason: str) -> AbstractContextManager[None]: ...
+
+    def hide(self, secret: str) -> None: ...
+
+
+def wait_for(attempt: Callable[[], T | None], caller: Caller, reason: str) -> T:
+    """Repeat the attempt until it yields something. The reason is shown only if the first one does not."""
+    if result := attempt():
+        return result
+    pause = 0.02
+    with caller.queued(reason):
+        while True:
+            caller.stop.wait(pause * random.uniform(0.5, 1))
+            caller.stop.check()
+            if result := attempt():
+                return result
+            pause = min(pause * 1.5, _LONGEST_PAUSE_SECONDS)
 
 
 def host_slot(hostname: str, step: StepContext) -> AbstractContextManager[None]:

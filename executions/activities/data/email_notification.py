@@ -5,8 +5,7 @@ from pydantic import Field, TypeAdapter, ValidationError, ValidationInfo, field_
 
 from executions.activities.contract import Activity, Done, Outcome, StepContext
 from executions.activities.failures import outcome_of
-from executions.connectors.mail.addresses import LINE_BREAK, describe_refused, read_addresses
-from executions.connectors.mail.sending import Mail, send_mail
+from executions.connectors.mail import LINE_BREAK, Mail, describe_refused, read_addresses, send_mail
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.escaping.markup import in_html, markup_text

@@ -1,25 +1,34 @@
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from decimal import Decimal
 from functools import partial
 from typing import Annotated, Literal
 
+from django.conf import settings
 from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import (
     Activity,
     Done,
     Failed,
+    Failure,
     Outcome,
     StepContext,
     StepError,
     Wait,
 )
 from executions.activities.failures import PermanentError
+from executions.activities.files.file_scripts import run_file_script
 from executions.activities.operation_config import OperationConfig, WindowsText
 from executions.activities.remote import choice_in
-from executions.activities.windows import probes
+from executions.activities.windows.functions import SCRIPTS, run_on_windows
 from executions.connectors.paths import plain_path
+from executions.connectors.powershell.reply import Reply
+from executions.connectors.powershell.request import Request
+from executions.connectors.stopping import Stopped, TimeIsUp, within
+from executions.remote.scripting import run_request, run_shipped
 from workflows.definition.catalog import catalog
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, Verbatim
 from workflows.definition.escaping.files import in_path
@@ -34,6 +43,17 @@ LEAST_PROBE_SECONDS = 15
 """Even the probe at the deadline needs time to log on and to start PowerShell."""
 
 _MOST_BUILT_IN_PROBE_SECONDS = 60  # So that one connection that hangs does not use up the whole wait.
+# Enough to send a connection's first packet three times. A longer try would notice an open port late.
+_PORT_MILLISECONDS = 10_000
+
+# A plain cast would make true of the text 'false', and of any two outputs, such as a message and $false.
+_VERDICT = (
+    "& { [bool]$args[0] -and @(foreach ($item in $args[0]) {"
+    " if ($item -is [bool] -or $item -is [string]) { ([string]$item).Trim() } }) -notcontains 'false' }"
+)
+
+# Strict, so that .NET cannot find another host in a URL than the one that was checked here.
+_URL = re.compile(r"https?://(\[[0-9a-f:.]+\]|[\w.-]+)(:[0-9]{1,5})?([/?#].*)?", re.IGNORECASE | re.ASCII)
 
 
 @catalog.register
@@ -99,7 +119,7 @@ class WaitForCondition(Activity):
         @classmethod
         def _names_a_host(cls, text: str, info: ValidationInfo) -> str:
             if info.data.get("condition_type") == "httpOk":
-                probes.host_of(text.strip())
+                _host_of(text.strip())
             return text.strip()
 
         @field_validator("path")
@@ -138,7 +158,7 @@ class WaitForCondition(Activity):
         if config.condition_type != "script":
             seconds = min(seconds, _MOST_BUILT_IN_PROBE_SECONDS)
         try:
-            finding = probes.try_within(seconds, partial(_probe, config, seconds), step)
+            finding = _try_within(seconds, partial(_probe, config, seconds), step)
         except StepError as error:
             return Failed(str(error), error.kind, params=params(False))
         if finding.is_met:
@@ -156,17 +176,73 @@ class WaitForCondition(Activity):
         )
 
 
-def _probe(config: WaitForCondition.Config, seconds: float, step: StepContext) -> probes.Finding:
+@dataclass(frozen=True)
+class _Finding:
+    is_met: bool
+    detail: str = ""
+
+
+def _try_within(seconds: float, probe: Callable[[StepContext], _Finding], step: StepContext) -> _Finding:
+    """An error counts as false, unless it is permanent: no later try could then do better."""
+    try:
+        with within(seconds, step.stop) as stop:
+            return probe(replace(step, stop=stop))
+    except (Stopped, TimeIsUp):
+        step.stop.check()
+        return _Finding(False, "The probe did not end in time, and was stopped.")
+    except StepError as error:
+        if error.kind is Failure.PERMANENT or step.stop.requested:
+            raise
+        return _Finding(False, str(error))
+
+
+def _probe(config: WaitForCondition.Config, seconds: float, step: StepContext) -> _Finding:
+    """One try, on the step's target or else on the server."""
+    arguments: dict[str, Json]
     match config.condition_type:
+        case "script":
+            return _script_holds(step, config.script, config.engine)
         case "pathExists":
-            return probes.path_exists(step, config.path)
+            arguments = {"Path": config.path}
+            answer = run_file_script(step, SCRIPTS / "probe_path.ps1", arguments=arguments, reads_only=True)
         case "serviceRunning":
-            return probes.service_runs(step, config.service_name)
+            answer = run_on_windows(step, "probe_service.ps1", {"Name": config.service_name}, reads_only=True)
         case "portOpen":
-            assert config.port
-            return probes.port_is_open(step, config.host.strip(), config.port)
+            host = _allowed(config.host.strip())
+            arguments = {"HostName": host, "Port": config.port, "Milliseconds": _PORT_MILLISECONDS}
+            answer = run_shipped(step, SCRIPTS / "probe_port.ps1", arguments=arguments, reads_only=True)
         case "httpOk":
-            return probes.http_is_ok(step, config.url, seconds)
-    if step.placeholders(config.script):
+            _allowed(_host_of(config.url))
+            arguments = {"Url": config.url, "Milliseconds": round(seconds * 1000)}
+            answer = run_shipped(step, SCRIPTS / "probe_http.ps1", arguments=arguments, reads_only=True)
+    if "Refusal" in answer:
+        raise PermanentError(answer["Refusal"])
+    return _Finding(answer["IsMet"], answer.get("Detail", ""))
+
+
+def _script_holds(step: StepContext, script: str, engine: str) -> _Finding:
+    if step.placeholders(script):
         raise PermanentError("A condition's script cannot hold templates.")
-    return probes.script_holds(step, config.script, config.engine)
+    reply = Reply(step.result_limit)
+    # The block keeps the script's variables from being sent back, and its lines keep their numbers.
+    request = Request(f"{_VERDICT} @(& {{ {script}\n}})", step.result_limit)
+    run_request(request, reply, step, reads_only=True, engine=engine)
+    if reply.refused or reply.overflow:
+        place = f" (line {reply.line})" if reply.line else ""
+        raise PermanentError(reply.overflow or reply.error + place)
+    return _Finding(not reply.failed and reply.output == "True", reply.error)
+
+
+def _host_of(url: str) -> str:
+    if match := _URL.fullmatch(url):
+        return match[1]
+    raise ValueError("must be an http or https URL without a user name")
+
+
+def _allowed(host: str) -> str:
+    bare = host.strip("[]").lower()
+    if bare not in (listed.strip("[]").lower() for listed in settings.NODEPILOT_PROBE_HOSTS):
+        raise PermanentError(
+            f"The host '{shorten(host)}' may not be probed. An admin can add it to NODEPILOT_PROBE_HOSTS."
+        )
+    return bare

@@ -8,7 +8,7 @@ from django import forms
 from django.db.models import QuerySet
 
 from executions.alerts.durations import in_words, read_seconds
-from executions.connectors.mail.sending import is_configured
+from executions.connectors.mail import is_configured
 from executions.models.alerts import MOST_RUNS_IN_A_ROW, AlertRule
 from nodepilot.core.admin.fields import LinesField
 from workflows.admin.folder_paths import in_tree_order, name_with_folder, shown_path

@@ -18,7 +18,7 @@ from executions.alerts.admin.form import RuleForm
 from executions.alerts.admin.history import delivery_rows, incident_rows
 from executions.alerts.messages import condition_in_words
 from executions.cluster.health import live_clusters
-from executions.connectors.mail.sending import is_configured
+from executions.connectors.mail import is_configured
 from executions.models.alerts import AlertDelivery, AlertIncident, AlertRule
 from nodepilot.core.admin.display import badge
 from nodepilot.core.admin.fields import ask_again, forget_and_ask_again

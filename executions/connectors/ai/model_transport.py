@@ -11,8 +11,7 @@ from executions.connectors.ai.endpoints import ModelEndpoint
 from executions.connectors.deadline import Deadline
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.client import send
-from executions.connectors.http.messages import Reply, Request
-from executions.connectors.http.proxies import Proxy
+from executions.connectors.http.messages import Proxy, Reply, Request
 from executions.connectors.sockets import ConnectError
 from executions.connectors.stopping import StopToken
 from nodepilot.core.redaction import Redactor

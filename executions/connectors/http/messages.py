@@ -1,13 +1,16 @@
-"""HTTP requests, replies and their URLs."""
+"""HTTP requests, their URLs and proxies, and replies."""
 
 import base64
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING
+from fnmatch import fnmatchcase
+from ipaddress import ip_network
+from typing import TYPE_CHECKING, Literal
 
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.proxies import Proxy
+from executions.connectors.policy import folded, is_this_server, literal, split_port
 from workflows.definition.text import NotText, declared_charset, decode
 from workflows.definition.web import MediaType
 
@@ -21,6 +24,40 @@ _FOR_ANY_ORIGIN = ("accept", "content-type", "user-agent")
 _FRAMING = ("content-length", "transfer-encoding")
 _DEFAULT_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip, deflate", "User-Agent": "NodePilot"}
 _CONTROL_CODE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Proxy:
+    """`default` is the system's: HTTPS_PROXY, HTTP_PROXY and NO_PROXY, or on Windows the registry."""
+
+    mode: Literal["default", "direct", "custom"] = "default"
+    address: str = ""
+    bypass: Sequence[str] = ()
+
+    def address_for(self, scheme: str, host: str, port: int) -> str:
+        """Empty for a direct call."""
+        address = ""
+        if self.mode == "custom" and not any(_is_bypassed_by(entry, host, port) for entry in self.bypass):
+            address = self.address.strip()
+        elif self.mode == "default" and not is_this_server(host):
+            from urllib.request import getproxies, proxy_bypass
+
+            system = getproxies()
+            address = system.get(scheme) or system.get("all", "")
+            if address and proxy_bypass(f"{host}:{port}"):
+                return ""
+        return f"http://{address}" if address and "://" not in address else address
+
+
+def _is_bypassed_by(entry: str, host: str, port: int) -> bool:
+    """An entry is a domain with all below it, a pattern with `*`, an address or a range."""
+    pattern, only_port = split_port(entry.strip())
+    if only_port not in (None, port):
+        return False
+    if address := literal(host):
+        with suppress(ValueError):
+            return address in ip_network(pattern, strict=False)
+    return fnmatchcase(folded(host), pattern) or f".{folded(host)}".endswith(f".{pattern.lstrip('.')}")
 
 
 @dataclass(frozen=True)

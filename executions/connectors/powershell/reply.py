@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from executions.connectors.powershell.captured import Captured
-from workflows.definition.values import Json
 
 # PowerShell takes microseconds over each line, so a flood of short ones would be slow to fill the byte limit.
 MOST_LINES = 1_000_000
@@ -67,10 +66,6 @@ class Reply:
 
     def __post_init__(self) -> None:
         self.captured = Captured(self.limit)
-
-    @property
-    def variables(self) -> dict[str, Json]:
-        return self.captured.variables
 
     @property
     def output(self) -> str:

@@ -1,11 +1,26 @@
-"""Where a database is, and how to log on to it."""
+"""Where a database is and how to log on to it, also as a connection string in ADO.NET's syntax says it."""
 
+import re
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
 Mode = Literal["read", "write", "autocommit"]
 
 IN_MEMORY = ":memory:"
+SSL_MODES = {
+    "verifyfull": "verify-full",
+    "verifyca": "verify-ca",
+    "require": "require",
+    "prefer": "prefer",
+    "allow": "allow",
+    "disable": "disable",
+}
+_PAIR = re.compile(
+    r"""[\s;]*+(?P<key>[^=;]++)=\s*+(?:"(?P<double>(?>[^"]|"")*+)"\s*+|'(?P<single>(?>[^']|'')*+)'\s*+"""
+    r"""|(?!["'])(?P<bare>[^;]*+))(?:;[\s;]*+|\Z)"""
+)
+_YES = ("true", "yes", "sspi", "mandatory", "strict")
 
 
 @dataclass(frozen=True)
@@ -27,3 +42,53 @@ class Database:
     @property
     def is_in_memory(self) -> bool:
         return self.provider == "sqlite" and self.name == IN_MEMORY
+
+
+def read_connection_string(provider: str, text: str) -> Database:
+    """Keys that only tune the .NET driver, such as Pooling, are ignored.
+
+    Raises ValueError, which never quotes a value, since that may be the password.
+    """
+    pairs = _pairs(text.strip())
+
+    def first(*keys: str, default: str = "") -> str:
+        return next((pairs[key] for key in keys if key in pairs), default)
+
+    if provider == "sqlite":
+        mode = first("mode").lower()
+        path = IN_MEMORY if mode == "memory" else first("datasource", "filename")
+        return Database(provider, path, is_read_only=mode == "readonly")
+    host = first("host", "server", "datasource", "address", "addr")
+    name = first("database", "initialcatalog", "db")
+    username, password = first("username", "userid", "uid", "user"), first("password", "pwd", "psw")
+    port = first("port")
+    if port and not (port.isascii() and port.isdecimal() and 0 < int(port[:6]) < 65536):
+        raise ValueError("its Port must be from 1 to 65535")
+    if provider == "postgres":
+        tls = SSL_MODES.get(first("sslmode", default="verifyfull").lower().replace("-", ""))
+        if tls is None:
+            raise ValueError("its SSL Mode is not known")
+    else:
+        is_encrypted = first("encrypt", default="true").lower() in _YES
+        tls = sql_server_tls(is_encrypted, first("trustservercertificate").lower() in _YES)
+        if first("integratedsecurity", "trusted_connection").lower() in _YES:
+            username = password = ""
+    return Database(provider, name, host, int(port) if port else None, username, password, tls)
+
+
+def sql_server_tls(encrypt: bool, trust_certificate: bool) -> str:
+    return "disable" if not encrypt else "require" if trust_certificate else "verify-full"
+
+
+def _pairs(text: str) -> Mapping[str, str]:
+    pairs, position = {}, 0
+    while position < len(text):
+        match = _PAIR.match(text, position)
+        if match is None:
+            raise ValueError(
+                f"it must be key=value pairs with semicolons, but is not from character {position + 1}"
+            )
+        quoted = (match["double"] or "").replace('""', '"') or (match["single"] or "").replace("''", "'")
+        pairs["".join(match["key"].lower().split())] = quoted or (match["bare"] or "").strip()
+        position = match.end()
+    return pairs

@@ -30,8 +30,7 @@ from executions.connectors.transport import (
     QuotaExceeded,
     TransportError,
 )
-from executions.connectors.winrm.adapter import BadAnswer, SocketAdapter
-from executions.connectors.winrm.authentication import authentication_for
+from executions.connectors.winrm.adapter import BadAnswer, SocketAdapter, authentication_for
 from executions.connectors.winrm.listener import not_offered, not_winrm, url_of
 
 POLL_SECONDS = 2

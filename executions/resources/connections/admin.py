@@ -8,7 +8,7 @@ from django.http import HttpRequest
 from django.urls import URLPattern
 from django.utils.html import format_html
 
-from executions.remote.database_test import try_database
+from executions.remote.databases import try_database
 from nodepilot.core.admin.display import badge, name_with_aside
 from nodepilot.core.admin.fields import LinesField
 from nodepilot.core.admin.pages import actor_of

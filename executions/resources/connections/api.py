@@ -6,7 +6,7 @@ from rest_framework import serializers
 from rest_framework.request import Request
 from rest_framework.response import Response
 
-from executions.remote.database_test import DatabaseTest, try_database
+from executions.remote.databases import DatabaseTest, try_database
 from nodepilot.core.api.fields import Choice, Text, TextOrNull
 from nodepilot.core.api.inputs import Input
 from nodepilot.core.api.serializers import ModelSerializer

@@ -11,16 +11,19 @@ from executions.activities.data.rest.answers import (
     secrets_in_headers,
     status_line,
 )
-from executions.activities.data.rest.checks import require_no_lost_field
-from executions.activities.data.rest.config import RestConfig
+from executions.activities.data.rest.config import RestConfig, content_type_in
 from executions.activities.data.rest.paging import Pages
+from executions.activities.failures import PermanentError
 from executions.activities.remote import require_value
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.client import send
 from executions.connectors.http.messages import Reply, Request
 from executions.remote.http_logon import Logon
 from executions.wording import seconds_text
+from workflows.definition.problems import shorten
+from workflows.definition.templates import strings_in
 from workflows.definition.values import Json, compact, to_text
+from workflows.definition.web import MediaType
 
 MOST_WAITS_IN_A_ROW = 5
 SECONDS_WITHOUT_TIMEOUT = 300
@@ -46,7 +49,7 @@ class Call:
 
     def outcome(self) -> Outcome:
         require_value(self._step, "method")
-        require_no_lost_field(self._config, self._step)
+        _require_no_lost_field(self._config, self._step)
         config, pages = self._config, self._pages
         first = self._first_request()
         while True:
@@ -154,3 +157,23 @@ class Call:
             in_doubt=self._may_have_acted(reply) or (step.effect_began and page > 1),
             withheld=content.withheld,
         )
+
+
+def _require_no_lost_field(config: RestConfig, step: StepContext) -> None:
+    """A query or form cannot say null or `[]`, and a request that lacks a filter may hit everything."""
+    is_form = MediaType.of(content_type_in(config.headers)).form in ("form", "multipart")
+    for key in ("query", "body") if is_form else ("query",):
+        written = step.node.config.get(key)
+        for field, text in strings_in(written, f"config.{key}"):
+            for each in step.placeholders(text):
+                holds_fields = text is written and isinstance(each.value, dict)
+                values = each.value.values() if holds_fields else [each.value]
+                if each.written == text and "??" not in text and any(map(_is_left_out, values)):
+                    raise PermanentError(
+                        f"{field}: {shorten(text)} gives null or an empty list, so the request would lack "
+                        "a field. Add ?? null if it is to be sent without it."
+                    )
+
+
+def _is_left_out(value: Json) -> bool:
+    return value is None or (isinstance(value, list) and all(item is None for item in value))

@@ -10,8 +10,7 @@ from pydantic import Field, ValidationInfo, field_validator
 from executions.activities.data.rest.bodies import DEFAULT_TYPE, encoded, form_encoded
 from executions.activities.data.rest.page_paths import read_page_path
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.messages import TOKEN, Request
-from executions.connectors.http.proxies import Proxy
+from executions.connectors.http.messages import TOKEN, Proxy, Request
 from workflows.definition.config import NodeConfig
 from workflows.definition.escaping.pieces import cannot_carry
 from workflows.definition.hints import Code, Pick, When, Widget

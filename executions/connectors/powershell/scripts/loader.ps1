@@ -1,4 +1,4 @@
-# The only code on the command line, where other users and audit logs can read it. payload.py writes its
+# The only code on the command line, where other users and audit logs can read it. command.py writes its
 # input and knows its exit codes. The rules for cheap code in wrapper.ps1 hold here too.
 $Code, $Tag, $Encoded, $Checksum = @($input)
 $ErrorActionPreference = 'Stop'

@@ -5,8 +5,7 @@ import pytest
 
 from executions.connectors.errors import OutboundError
 from executions.connectors.http.client import send
-from executions.connectors.http.messages import Request
-from executions.connectors.http.proxies import Proxy
+from executions.connectors.http.messages import Proxy, Request
 from executions.connectors.stopping import Stopped, StopToken
 from tests.support.http import HANG, HANG_UP, Answer, HttpServer
 

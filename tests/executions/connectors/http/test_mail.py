@@ -1,8 +1,7 @@
 import pytest
 
 from executions.connectors.errors import OutboundError
-from executions.connectors.mail.addresses import read_addresses
-from executions.connectors.mail.sending import Mail, send_mail
+from executions.connectors.mail import Mail, read_addresses, send_mail
 from tests.support.smtp import HANG, HANG_UP, SmtpServer
 
 HELLO = Mail(["a@example.test"], "Hello", "Text")

@@ -1,16 +1,18 @@
 """Only the pure functions are asked here. Nothing is resolved and nothing is connected to."""
 
 import pytest
+from django.test import override_settings
 
 from executions.connectors.errors import OutboundError
-from executions.connectors.http.proxies import Proxy
+from executions.connectors.http.messages import Proxy
 from executions.connectors.policy import literal, permitted, refusal
 
 EVERYTHING = ["0.0.0.0/0", "::/0"]
 
 
 def reason(host, allowed=(), port=80, resolved=None):
-    return refusal(host, port, literal(resolved or host), allowed)
+    with override_settings(NODEPILOT_HTTP_ALLOW=allowed):
+        return refusal(host, port, literal(resolved or host))
 
 
 @pytest.mark.parametrize(

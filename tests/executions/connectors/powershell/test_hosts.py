@@ -186,7 +186,7 @@ def test_parallel_scripts_share_the_capped_hosts_and_get_their_own_results(run, 
         replies = list(threads.map(lambda n: run("$p = $PID; {{n}}", {"n": n}, pool=pool), range(30)))
 
     assert [reply.output for reply in replies] == [str(n) for n in range(30)]
-    assert len({reply.variables["p"] for reply in replies}) <= 2
+    assert len({reply.captured.variables["p"] for reply in replies}) <= 2
 
 
 def test_only_a_step_that_finds_every_host_busy_waits_and_it_can_be_stopped(pwsh, make_pool):

@@ -71,7 +71,9 @@ def test_awkward_values_arrive_unchanged(run, context, expected):
     reply = run(script, {f"v{index}": value for index, value in enumerate(AWKWARD)})
 
     assert reply.error == ""
-    assert reply.variables == {f"r{i}": expected.replace("@", value) for i, value in enumerate(AWKWARD)}
+    assert reply.captured.variables == {
+        f"r{i}": expected.replace("@", value) for i, value in enumerate(AWKWARD)
+    }
 
 
 def test_a_program_gets_a_value_as_one_argument(run):
@@ -107,7 +109,7 @@ def test_json_becomes_objects_whose_strings_stay_strings(run):
 def test_data_as_a_blocks_last_argument_arrives_like_any_other(run, script, value, output):
     reply = run(script, {"v": value})
 
-    assert (reply.output, reply.error, reply.variables) == (output, "", {})
+    assert (reply.output, reply.error, reply.captured.variables) == (output, "", {})
 
 
 def test_typed_values_are_json_text_in_strings(run):
@@ -155,7 +157,7 @@ def test_json_at_the_depth_limit_arrives_and_deeper_json_is_refused(run):
         data = {"a": data}
 
     assert run("{{v}}" + ".a" * 40, {"v": data}).output == "leaf"
-    assert run("$same = {{v}}", {"v": data}).variables == {"same": data}
+    assert run("$same = {{v}}", {"v": data}).captured.variables == {"same": data}
     assert "40 levels" in run("{{v}}", {"v": [data]}).error
 
 

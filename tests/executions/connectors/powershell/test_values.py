@@ -58,8 +58,8 @@ def test_variables_keep_their_type_whatever_the_culture(run):
     reply = run("\n".join(lines))
 
     assert (reply.error, reply.captured.withheld) == ("", {})
-    assert reply.variables.pop("t") == [{"c": None}]
-    got = {code: compact(reply.variables[f"v{at}"]) for at, code in enumerate(GIVEN)}
+    assert reply.captured.variables.pop("t") == [{"c": None}]
+    got = {code: compact(reply.captured.variables[f"v{at}"]) for at, code in enumerate(GIVEN)}
     assert got == {code: compact(value) for code, value in GIVEN.items()}
 
 
@@ -76,7 +76,7 @@ def test_values_come_back_as_they_were_sent(run):
 
     assert reply.error == ""
     expected = {way + name: value for name, value in named.items() for way in "st"}
-    assert {name: compact(value) for name, value in reply.variables.items()} == {
+    assert {name: compact(value) for name, value in reply.captured.variables.items()} == {
         name: compact(value) for name, value in expected.items()
     }
 
@@ -108,7 +108,7 @@ def test_what_cannot_be_published_is_withheld_with_its_reason(run):
 
     reply = run("\n".join([*reasons, "$many = 1..5000"]), limit=2**20, capture=Capture(read))
 
-    assert (reply.error, reply.overflow, reply.variables) == ("", "", {"many": list(range(1, 5001))})
+    assert (reply.error, reply.overflow, reply.captured.variables) == ("", "", {"many": list(range(1, 5001))})
     for code, reason in reasons.items():
         assert reason in reply.captured.withheld[code.split()[0][1:]]
 
@@ -265,7 +265,7 @@ def test_a_passed_value_is_published_only_if_it_is_assigned(run):
 
     reply = run("if ($read) { $same = $true }; $blank = $null", params=params, variables=list(params))
 
-    assert reply.variables == {"blank": None, "same": True}
+    assert reply.captured.variables == {"blank": None, "same": True}
 
 
 def test_every_value_of_a_secret_variable_is_reported(run):

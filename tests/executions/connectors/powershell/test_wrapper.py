@@ -144,7 +144,7 @@ def test_a_prompt_fails_instead_of_waiting(run):
 def test_top_level_variables_are_captured_however_the_script_ends(run, ending):
     reply = run(f"$flag = $true; $none = $null; $list = 1, 2; $half = 0.5; {ending}")
 
-    assert reply.variables == {"flag": True, "none": None, "list": [1, 2], "half": 0.5}
+    assert reply.captured.variables == {"flag": True, "none": None, "list": [1, 2], "half": 0.5}
 
 
 def test_only_the_authors_top_level_variables_are_captured(run):
@@ -153,13 +153,13 @@ def test_only_the_authors_top_level_variables_are_captured(run):
         "$VerbosePreference = 'Continue'; $OFS = '-'; $__npMine = 1; $Params = 2; switch (1) { 1 { } }"
     )
 
-    assert reply.variables == {"n": 1}
+    assert reply.captured.variables == {"n": 1}
 
 
 def test_private_and_oddly_named_variables_are_captured_in_order(run):
     reply = run("$private:z = 1; ${global:c:d} = 2; ${b[0]*} = 3; ${A/b} = 4")
 
-    assert list(reply.variables.items()) == [("A/b", 4), ("b[0]*", 3), ("c:d", 2), ("z", 1)]
+    assert list(reply.captured.variables.items()) == [("A/b", 4), ("b[0]*", 3), ("c:d", 2), ("z", 1)]
 
 
 def test_params_is_a_global_variable(run):
@@ -175,7 +175,7 @@ def test_injected_variables_are_captured_only_when_assigned(run):
         variables=list(params),
     )
 
-    assert (reply.output, reply.variables) == ("rr", {"same": "s", "blank": "", "changed": "c!"})
+    assert (reply.output, reply.captured.variables) == ("rr", {"same": "s", "blank": "", "changed": "c!"})
 
 
 def test_automatic_variables_are_never_overwritten(run):
@@ -203,7 +203,7 @@ def test_a_script_that_clears_its_session_is_still_reported(run):
         "Set-StrictMode -Version Latest; Remove-Variable * -ErrorAction Ignore; $x = 1; 'a'; throw 'b'"
     )
 
-    assert (reply.output, reply.error, reply.variables) == ("a", "b", {"x": 1})
+    assert (reply.output, reply.error, reply.captured.variables) == ("a", "b", {"x": 1})
 
 
 def test_the_transcript_holds_every_stream_in_order(run):
@@ -290,4 +290,9 @@ def test_the_wrapper_also_serves_a_request_on_stdin(pwsh):
     for frame in FrameReader("tag").feed(stdout):
         reply.take(*frame)
 
-    assert (reply.done, reply.output, reply.variables, reply.exit_code) == (True, "Grüße", {"a": "Grüße"}, 3)
+    assert (reply.done, reply.output, reply.captured.variables, reply.exit_code) == (
+        True,
+        "Grüße",
+        {"a": "Grüße"},
+        3,
+    )

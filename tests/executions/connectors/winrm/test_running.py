@@ -21,7 +21,7 @@ def test_a_script_of_200_kb_and_5_mb_of_output_survive(serve, tls):
     reply = client.run(f"$text = '{text}'; 1..25 | ForEach-Object {{ $text + $_ }}")
 
     assert reply.output == "\n".join(f"{text}{number}" for number in range(1, 26))
-    assert reply.variables == {"text": text}
+    assert reply.captured.variables == {"text": text}
     assert (client.sends, client.server.logons, client.leftovers()) == (1, 1, (0, []))
 
 
@@ -34,7 +34,7 @@ def test_awkward_values_stay_data_in_every_context(client):
 
     reply = client.run("\n".join(lines), {f"v{column}": value for column, value in enumerate(AWKWARD)})
 
-    assert (reply.error, reply.variables) == ("", expected)
+    assert (reply.error, reply.captured.variables) == ("", expected)
 
 
 def test_variables_and_a_transcript_work_remotely_too(client):
@@ -46,7 +46,7 @@ def test_variables_and_a_transcript_work_remotely_too(client):
         session.log_on()
         session.run(command.PowerShellCommand(request, reply), lambda: None)
 
-    assert (reply.output, reply.trace, reply.variables) == ("a", "a\na\nWARNING: w", {"name": "a!"})
+    assert (reply.output, reply.trace, reply.captured.variables) == ("a", "a\na\nWARNING: w", {"name": "a!"})
 
 
 def test_one_session_runs_one_script_after_another(client, server):
