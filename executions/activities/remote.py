@@ -5,6 +5,7 @@ from typing import Any, ClassVar
 
 from executions.activities.contract import Activity, Failed, Failure, Outcome, StepContext
 from executions.activities.failures import PermanentError
+from workflows.definition.config import NodeConfig
 from workflows.definition.escaping.arguments import lone_values
 from workflows.definition.escaping.files import in_path, names_nothing
 from workflows.definition.graph import Graph, Node
@@ -43,6 +44,11 @@ class RemoteActivity(Activity):
 
     def run_on_target(self, config: Any, step: StepContext) -> Outcome:
         return super().run(config, step)
+
+
+def script_arguments(config: NodeConfig, **more: Json) -> dict[str, Json]:
+    """A shipped script's `$Arguments`: the node type's own settings by their keys, and `more` over them."""
+    return config.model_dump(by_alias=True, exclude=set(NodeConfig.model_fields)) | more
 
 
 def whole_template(step: StepContext, key: str) -> Placeholder | None:

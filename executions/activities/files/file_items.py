@@ -7,7 +7,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import RemoteActivity, choice_in
+from executions.activities.remote import RemoteActivity, choice_in, script_arguments
 from executions.connectors.paths import PlainPath, plain_name, plain_path
 from workflows.definition.catalog import OutputType
 from workflows.definition.config import NodeConfig
@@ -65,14 +65,7 @@ class ItemActivity(RemoteActivity):
         return config.operation in ("exists", "list")
 
     def run_on_target(self, config: ItemConfig, step: StepContext) -> Outcome:
-        arguments = {
-            "Kind": self.kind,
-            "Operation": config.operation,
-            "Path": config.path,
-            "Destination": config.destination,
-            "NewName": config.new_name,
-            "Force": config.force,
-        }
+        arguments = script_arguments(config, kind=self.kind)
         answer = run_file_script(
             step, "trees.ps1", "file_items.ps1", arguments=arguments, reads_only=self.reads_only(config)
         )

@@ -30,9 +30,9 @@ function Add-Line($Lines, [int]$Index, [string]$Content) {
 
 function Test-Present($Lines, $Edit) {
     $wanted = $Edit.Content.Split([char]10)[0].TrimEnd([char]13)
-    if ($Edit.WholeLine) { $wanted = $wanted.Trim() }
+    if ($Edit.AppendIfMissingExact) { $wanted = $wanted.Trim() }
     $ignoringCase = [StringComparison]::OrdinalIgnoreCase
-    $wholeLine = $Edit.WholeLine
+    $wholeLine = $Edit.AppendIfMissingExact
     foreach ($line in $Lines) {
         if ($wholeLine) { if ($line.Trim().Equals($wanted, $ignoringCase)) { return $true } }
         elseif ($line.IndexOf($wanted, $ignoringCase) -ge 0) { return $true }
@@ -48,11 +48,11 @@ function Assert-Line($Lines, [int]$Number) {
 function New-Search($Edit) {
     $options = if ($Edit.IgnoreCase) { 'IgnoreCase, CultureInvariant' } else { 'None' }
     if (-not $Edit.UseRegex) {
-        $pattern = [regex]::Escape($Edit.Pattern.Replace("`r`n", "`n"))
+        $pattern = [regex]::Escape($Edit.MatchPattern.Replace("`r`n", "`n"))
         return @{ Regex = [regex]::new($pattern, $options); Deadline = [datetime]::MaxValue }
     }
     $limit = [timespan]::FromMilliseconds([double]$Edit.RegexSeconds * 1000)
-    try { @{ Regex = [regex]::new($Edit.Pattern, $options, $limit); Deadline = [datetime]::UtcNow + $limit } }
+    try { @{ Regex = [regex]::new($Edit.MatchPattern, $options, $limit); Deadline = [datetime]::UtcNow + $limit } }
     catch [ArgumentException] { throw "matchPattern is not a valid regular expression: $(Get-Reason $_)" }
 }
 
@@ -90,13 +90,13 @@ function Update-MixedText([string]$Text, [string]$Searched, $Regex, [string]$Rep
 # Every line break is LF to the search, so that `.*` takes no CR. A regex that names CR sees the real ones.
 function Update-Text($Lines, [string]$Text, $Edit) {
     $search = New-Search $Edit
-    $replacement = if ($Edit.UseRegex) { $Edit.Replacement } else { $Edit.Replacement.Replace('$', '$$') }
-    $namesCr = $Edit.UseRegex -and $Edit.Pattern -cmatch '\r|(?<!\\)(\\\\)*\\(r|x0[dD]|u000[dD])'
+    $replacement = if ($Edit.UseRegex) { $Edit.Replace } else { $Edit.Replace.Replace('$', '$$') }
+    $namesCr = $Edit.UseRegex -and $Edit.MatchPattern -cmatch '\r|(?<!\\)(\\\\)*\\(r|x0[dD]|u000[dD])'
     $searched = if ($namesCr) { $Text } else { $Text.Replace("`r`n", "`n") }
     $count = 0
     for ($match = $search.Regex.Match($searched); $match.Success; $match = $match.NextMatch()) {
         $count++
-        if ($Edit.FirstOnly) { break }
+        if ($Edit.Occurrences -eq 'first') { break }
         if ([datetime]::UtcNow -gt $search.Deadline) { throw [Text.RegularExpressions.RegexMatchTimeoutException]::new() }
     }
     if ($count) {
@@ -112,7 +112,7 @@ function Update-Text($Lines, [string]$Text, $Edit) {
 
 function Invoke-Edit($Lines, [string]$Text, $Edit) {
     switch ($Edit.Operation) {
-        'append' { if ($Edit.IfMissing -and (Test-Present $Lines $Edit)) { 0 } else { Add-Line $Lines $Lines.Count $Edit.Content } }
+        'append' { if ($Edit.AppendIfMissing -and (Test-Present $Lines $Edit)) { 0 } else { Add-Line $Lines $Lines.Count $Edit.Content } }
         'prepend' { Add-Line $Lines 0 $Edit.Content }
         'insert' { Add-Line $Lines ([Math]::Min($Edit.FirstLine - 1, $Lines.Count)) $Edit.Content }
         'replace' { Update-Text $Lines $Text $Edit }

@@ -7,11 +7,12 @@ if ($backup -and (Get-Kind $backup) -ne 'missing') { Assert-Kind $backup 'file' 
 
 $lock = Lock-File $path
 try {
-    $exists = -not $Arguments.Create -or (Get-Kind $path) -ne 'missing'
+    $creates = $Arguments.CreateIfMissing -and $Arguments.Operation -in 'append', 'prepend'
+    $exists = -not $creates -or (Get-Kind $path) -ne 'missing'
     $old = [byte[]]::new(0)
     if ($exists) {
         Assert-Kind $path 'file'
-        $old = Read-LimitedFile $path $Arguments.MostMiB ' (maxFileSizeMB)'
+        $old = Read-LimitedFile $path $Arguments.MaxFileSizeMB ' (maxFileSizeMB)'
     }
     $file = ConvertFrom-FileContent $old $Arguments.Encoding $path
     $text = $file.Text

@@ -5,7 +5,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import RemoteActivity, choice_in, whole_template
+from executions.activities.remote import RemoteActivity, choice_in, script_arguments, whole_template
 from executions.connectors.paths import PlainPath, plain_name
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
@@ -182,27 +182,9 @@ class TextFileEdit(RemoteActivity):
         replacement = config.replace
         if config.use_regex and (value := whole_template(step, "replace")):
             replacement = in_replacement([value])  # A password may hold `$1`.
-        arguments = {
-            "Operation": config.operation,
-            "Path": config.path,
-            "Content": config.content,
-            "FirstLine": first,
-            "LastLine": last,
-            "Pattern": config.match_pattern,
-            "Replacement": replacement,
-            "FirstOnly": config.occurrences == "first",
-            "UseRegex": config.use_regex,
-            "IgnoreCase": config.ignore_case,
-            "RegexSeconds": REGEX_SECONDS,
-            "IfMissing": config.append_if_missing,
-            "WholeLine": config.append_if_missing_exact,
-            "Create": config.create_if_missing and config.operation in ("append", "prepend"),
-            "Encoding": config.encoding,
-            "LineEnding": config.line_ending,
-            "BackupSuffix": config.backup_suffix,
-            "MostMiB": config.max_file_size_mb,
-            "DryRun": config.dry_run,
-        }
+        arguments = script_arguments(
+            config, firstLine=first, lastLine=last, replace=replacement, regexSeconds=REGEX_SECONDS
+        )
         scripts = ("text_files.ps1", "text_edits.ps1", "text_file_edit.ps1")
         answer = run_file_script(step, *scripts, arguments=arguments, reads_only=config.dry_run)
         operation, changed = config.operation.lower(), answer["Changed"]

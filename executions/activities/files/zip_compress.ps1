@@ -54,7 +54,7 @@ foreach ($path in Find-Source $Arguments.Source) {
 }
 if (-not $members.Count) { throw "Nothing matches the source: $($Arguments.Source)" }
 
-$level = [IO.Compression.CompressionLevel]$Arguments.Level
+$level = [IO.Compression.CompressionLevel]$Arguments.CompressionLevel
 $temporary = Get-TemporaryPath $archivePath
 try {
     $archive = [IO.Compression.ZipFile]::Open($temporary, 'Create')

@@ -25,7 +25,7 @@ function Get-Plan($Archive, [string]$ArchivePath, [string]$Folder) {
     $checked = [Collections.Generic.HashSet[string]]::new($PathComparer)
     $kinds[$Folder] = 'folder'
     $null = $checked.Add($Folder)
-    $room = [double]$Arguments.MostMiB * 1MB
+    $room = [double]$Arguments.MaxExtractedMB * 1MB
     foreach ($entry in $Archive.Entries) {
         $name = Get-EntryName $entry
         # Older versions of the .NET Framework separate with backslashes.
@@ -37,7 +37,7 @@ function Get-Plan($Archive, [string]$ArchivePath, [string]$Folder) {
         }
         $room -= $entry.Length
         if ($room -lt 0 -or $entry.Length -lt 0) {
-            throw "Extracted, the archive is over the limit of $($Arguments.MostMiB) MiB (maxExtractedMB). Nothing was written."
+            throw "Extracted, the archive is over the limit of $($Arguments.MaxExtractedMB) MiB (maxExtractedMB). Nothing was written."
         }
         @{ Entry = $entry; Name = $name; Path = $path; Kind = $kind }
 

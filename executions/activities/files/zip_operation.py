@@ -5,7 +5,7 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import RemoteActivity
+from executions.activities.remote import RemoteActivity, script_arguments
 from executions.connectors.paths import PlainPath, plain_path
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
@@ -54,13 +54,7 @@ class ZipOperation(RemoteActivity):
         return {"source": in_path_pattern, "destination": in_path}
 
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
-        arguments = {
-            "Source": config.source,
-            "Destination": config.destination,
-            "Level": config.compression_level,
-            "Force": config.force,
-            "MostMiB": config.max_extracted_mb,
-        }
+        arguments = script_arguments(config)
         script = f"zip_{config.operation}.ps1"
         size = run_file_script(step, "trees.ps1", script, arguments=arguments, reads_only=False)["Size"]
         output = config.destination + (f" ({size} bytes)" if config.operation == "compress" else "")

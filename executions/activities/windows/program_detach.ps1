@@ -13,7 +13,7 @@ function Get-ShellLauncher($Start) {
 
 # WinRM kills every process in a shell's job object when the shell closes. What WMI starts is not in it.
 function Start-OnWindows($Start) {
-    $commandLine = if ($Arguments.ThroughShell) { Get-ShellLauncher $Start } else { "`"$($Start.FileName)`" $($Start.Arguments)" }
+    $commandLine = if ($Arguments.UseShellExecute) { Get-ShellLauncher $Start } else { "`"$($Start.FileName)`" $($Start.Arguments)" }
     $request = @{ CommandLine = [string]$commandLine; CurrentDirectory = [string]$Start.WorkingDirectory }
     $created = Invoke-CimMethod -ClassName Win32_Process -MethodName Create -Arguments $request
     if ($created.ReturnValue) {

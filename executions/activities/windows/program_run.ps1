@@ -59,8 +59,8 @@ function Stop-Program($Process, [string]$Mark) {
 $start = Resolve-StartInfo
 $mark = [guid]::NewGuid().ToString('N')
 if (-not $OnWindows) { $start.EnvironmentVariables['STARTED_BY_NODEPILOT'] = $mark }
-$start.UseShellExecute = $Arguments.ThroughShell
-$start.RedirectStandardInput = $start.RedirectStandardOutput = $start.RedirectStandardError = -not $Arguments.ThroughShell
+$start.UseShellExecute = $Arguments.UseShellExecute
+$start.RedirectStandardInput = $start.RedirectStandardOutput = $start.RedirectStandardError = -not $Arguments.UseShellExecute
 # Under code page 65001, the .NET Framework would write a byte order mark to the program's input.
 if ($OnWindows -and [Console]::InputEncoding.CodePage -eq 65001) { [Console]::set_InputEncoding([Text.UTF8Encoding]::new($false)) }
 
@@ -71,7 +71,7 @@ if (-not $process) { throw "'$($start.FileName)' was handed to a program that wa
 
 $answer = @{ Id = $process.Id; ExitCode = $null; Survived = $false }
 try {
-    if ($Arguments.ThroughShell) { $captures = (New-Capture), (New-Capture) }
+    if ($Arguments.UseShellExecute) { $captures = (New-Capture), (New-Capture) }
     else {
         # A program that asks a question finds its input at an end.
         $process.StandardInput.BaseStream.Dispose()

@@ -18,8 +18,8 @@ function New-StartInfo([string]$Path, [string]$CommandLine, [string]$Folder) {
 }
 
 function Resolve-StartInfo {
-    $folder = if ($Arguments.Folder) { Resolve-ProgramPath $Arguments.Folder 'folder' } else { [Environment]::CurrentDirectory }
-    New-StartInfo (Resolve-ProgramPath $Arguments.Path 'file') $Arguments.CommandLine $folder
+    $folder = if ($Arguments.WorkingDirectory) { Resolve-ProgramPath $Arguments.WorkingDirectory 'folder' } else { [Environment]::CurrentDirectory }
+    New-StartInfo (Resolve-ProgramPath $Arguments.FilePath 'file') $Arguments.Arguments $folder
 }
 
 # Runs a system tool to its end, and returns its exit code.

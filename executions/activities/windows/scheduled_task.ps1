@@ -3,10 +3,10 @@ param($Arguments)
 function Find-Task {
     $candidates = @()
     try {
-        $candidates = @(Get-ScheduledTask -TaskName (ConvertTo-LoosePattern $Arguments.Name) -TaskPath (ConvertTo-LoosePattern $Arguments.Path))
+        $candidates = @(Get-ScheduledTask -TaskName (ConvertTo-LoosePattern $Arguments.TaskName) -TaskPath (ConvertTo-LoosePattern $Arguments.TaskPath))
     }
     catch { if ($_.CategoryInfo.Category -ne 'ObjectNotFound') { throw } }
-    $wanted = $Arguments.Path + $Arguments.Name
+    $wanted = $Arguments.TaskPath + $Arguments.TaskName
     foreach ($candidate in $candidates) {
         if (Test-SameName ($candidate.TaskPath + $candidate.TaskName) $wanted) { return $candidate }
     }
@@ -39,20 +39,20 @@ function New-Trigger {
 
 function Register-Task {
     $optional = @{}
-    if ($Arguments.ProgramArguments) { $optional.Argument = $Arguments.ProgramArguments }
+    if ($Arguments.Arguments) { $optional.Argument = $Arguments.Arguments }
     if ($Arguments.WorkingDirectory) { $optional.WorkingDirectory = $Arguments.WorkingDirectory }
     $action = New-ScheduledTaskAction -Execute $Arguments.Program @optional
     $optional = @{}
     if ($Arguments.Description) { $optional.Description = $Arguments.Description }
-    Register-ScheduledTask -TaskName $Arguments.Name -TaskPath $Arguments.Path -Action $action -Trigger (New-Trigger) `
-        -User $Arguments.User -RunLevel $Arguments.RunLevel -Force:$Arguments.Force @optional
+    Register-ScheduledTask -TaskName $Arguments.TaskName -TaskPath $Arguments.TaskPath -Action $action -Trigger (New-Trigger) `
+        -User $Arguments.RunAsUser -RunLevel $Arguments.RunLevel -Force:$Arguments.Force @optional
 }
 
 $task = if ($Arguments.Action -eq 'register') { Register-Task } else { Find-Task }
 switch ($Arguments.Action) {
     'get' {
         $info = Get-ScheduledTaskInfo -InputObject $task
-        return @{
+        return [ordered]@{
             TaskName       = [string]$task.TaskName
             State          = [string]$task.State
             LastTaskResult = [long]$info.LastTaskResult

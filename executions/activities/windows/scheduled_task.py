@@ -8,7 +8,13 @@ from pydantic import BeforeValidator, Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.operation_config import OperationConfig, WindowsText
-from executions.activities.remote import RemoteActivity, choice_in, lone_argument_problems, require_value
+from executions.activities.remote import (
+    RemoteActivity,
+    choice_in,
+    lone_argument_problems,
+    require_value,
+    script_arguments,
+)
 from executions.activities.windows.functions import run_on_windows
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.arguments import in_task_arguments
@@ -147,29 +153,14 @@ class ScheduledTask(RemoteActivity):
         require_value(step, "taskPath")
         if config.action == "register":
             require_value(step, "runAsUser")  # It would be SYSTEM.
-        arguments = {
-            "Action": config.action,
-            "Name": config.task_name,
-            "Path": config.task_path,
-            "Program": config.program,
-            "ProgramArguments": config.arguments,
-            "WorkingDirectory": config.working_directory,
-            "Description": config.description,
-            "TriggerType": config.trigger_type,
-            "StartTime": config.start_time,
-            "DaysInterval": config.days_interval,
-            "WeeksInterval": config.weeks_interval,
+        arguments = script_arguments(
+            config,
             # The cmdlet adds up a number for each day, so a day that is listed twice would become another.
-            "DaysOfWeek": list(dict.fromkeys(config.days_of_week)),
-            "User": config.run_as_user.strip() or "SYSTEM",
-            "RunLevel": config.run_level.capitalize(),
-            "Force": config.force,
-        }
+            daysOfWeek=list(dict.fromkeys(config.days_of_week)),
+            runAsUser=config.run_as_user.strip() or "SYSTEM",
+            runLevel=config.run_level.capitalize(),
+        )
         answer = run_on_windows(step, "scheduled_task.ps1", arguments, self.reads_only(config))
         if config.action != "get":
             return Done(f"{_DONE[config.action]} {config.task_path}{answer['TaskName']}")
-        facts = {param: answer[param[0].upper() + param[1:]] for param in self.outputs}
-        return Done(
-            compact({param[0].upper() + param[1:]: value for param, value in facts.items()}),
-            facts,
-        )
+        return Done(compact(answer), {param: answer[param[0].upper() + param[1:]] for param in self.outputs})

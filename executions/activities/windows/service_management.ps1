@@ -12,10 +12,10 @@ if ($Arguments.Action -eq 'create') {
     if ($Arguments.DisplayName) { $optional.DisplayName = $Arguments.DisplayName }
     if ($Arguments.Description) { $optional.Description = $Arguments.Description }
     $startupType = if ($isDelayed) { 'Automatic' } else { $Arguments.StartupType }
-    $service = New-Service -Name $Arguments.Name -BinaryPathName $Arguments.BinaryPath -StartupType $startupType @optional
+    $service = New-Service -Name $Arguments.ServiceName -BinaryPathName $Arguments.BinaryPath -StartupType $startupType @optional
 }
 else {
-    $service = Find-Service $Arguments.Name
+    $service = Find-Service $Arguments.ServiceName
 }
 
 $text = ''

@@ -5,7 +5,7 @@ from pydantic import Field
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.operation_config import OperationConfig, WindowsText
-from executions.activities.remote import RemoteActivity, choice_in
+from executions.activities.remote import RemoteActivity, choice_in, script_arguments
 from executions.activities.windows.functions import run_on_windows
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.arguments import in_arguments
@@ -58,14 +58,7 @@ class ServiceManagement(RemoteActivity):
         return config.action == "status"
 
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
-        arguments = {
-            "Action": config.action,
-            "Name": config.service_name,
-            "BinaryPath": config.binary_path,
-            "DisplayName": config.display_name,
-            "Description": config.description,
-            "StartupType": config.startup_type or "Automatic",
-        }
+        arguments = script_arguments(config, startupType=config.startup_type or "Automatic")
         answer = run_on_windows(step, "service_management.ps1", arguments, self.reads_only(config))
         if config.action != "status":
             return Done(answer["Text"])

@@ -9,7 +9,12 @@ from pydantic import Field, field_validator
 
 from executions.activities.contract import Done, Failed, Failure, Outcome, StepContext
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import RemoteActivity, lone_argument_problems, require_value
+from executions.activities.remote import (
+    RemoteActivity,
+    lone_argument_problems,
+    require_value,
+    script_arguments,
+)
 from executions.activities.windows.functions import SCRIPTS
 from executions.connectors.paths import PlainPath, plain_path
 from executions.wording import seconds_text
@@ -134,14 +139,7 @@ class StartProgram(RemoteActivity):
             return Failed(message, Failure.PERMANENT)
         require_value(step, "workingDirectory")
         most_bytes = step.result_limit // 2
-        arguments = {
-            "Path": config.file_path,
-            "CommandLine": config.arguments,
-            "Folder": config.working_directory,
-            "ThroughShell": config.use_shell_execute,
-            "Seconds": config.program_seconds,
-            "MostBytes": most_bytes,
-        }
+        arguments = script_arguments(config, seconds=config.program_seconds, mostBytes=most_bytes)
         answer = run_file_script(
             step,
             SCRIPTS / "programs.ps1",
