@@ -39,6 +39,7 @@ class ExecutionsConfig(AppConfig):
         workflow_hooks.run_figures = "executions.api.recent_runs.RunFiguresSerializer"
         became_secret.connect(_mask_earlier_runs)
         chores.with_housekeeping.add("executions.alerts.incidents.forget_old_incidents")
+        chores.with_housekeeping.add("executions.search.indexing.keep_up")
 
         for subject in ("flow", "data", "files", "windows", "ai"):
             import_modules_of(f"executions.activities.{subject}")

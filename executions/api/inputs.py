@@ -32,6 +32,7 @@ class ExecutionPageQuery(PageQuery):
     terminalOnly = serializers.BooleanField(default=False)
     status = Choice(Status, default=None)
     includePayloads = serializers.BooleanField(default=True)
+    exactTotal = serializers.BooleanField(default=False, help_text="Count every match of a search.")
     pageSize = serializers.IntegerField(min_value=1, default=100)
     sortBy = Choice(SORT_KEYS, default="started")
 

@@ -139,6 +139,7 @@ class ExecutionSerializer(serializers.Serializer[_ShownRun]):
 
 class ExecutionPageSerializer(PageSerializer):
     items = ExecutionSerializer(many=True)
+    isTotalExact = serializers.BooleanField(help_text="False if a search stopped counting at `total`.")
 
 
 class StepSerializer(ModelSerializer[Step]):

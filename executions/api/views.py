@@ -2,11 +2,9 @@
 
 import uuid
 from collections.abc import Mapping
-from contextlib import suppress
 from functools import partial
 from typing import Any
 
-from django.db.models import Q
 from django.urls import reverse
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,20 +13,18 @@ from executions import verbs
 from executions.api import representations as shown
 from executions.api.inputs import SORT_KEYS, ExecutionPageQuery, RetryBody
 from executions.models import Execution, ExecutionQuerySet
+from executions.search.finding import Search, enough_for
 from executions.states import LIVE
-from nodepilot.core.api.pages import page_of
+from nodepilot.core.api.pages import page_of, page_size, page_with
 from nodepilot.core.api.views import describe, one_of, route
 from workflows.api.access import RightsViewSet, may_read_configs, rights_of
-from workflows.rights import Level
+from workflows.rights import Level, Rights
 
 
 class Executions(RightsViewSet[Execution]):
     @describe("List runs", shown.ExecutionPageSerializer, query=ExecutionPageQuery)
     def list(self, request: Request) -> Response:
-        query = ExecutionPageQuery.from_query(request)
-        runs = _filtered(Execution.objects.visible_with(self.rights), query)
-        show = partial(shown.show_executions, self.rights, with_payloads=query["includePayloads"])
-        return Response(page_of(runs, query, SORT_KEYS[query["sortBy"]], show))
+        return Response(_page(self.rights, ExecutionPageQuery.from_query(request)))
 
     @describe("Read a run", shown.ExecutionSerializer)
     def retrieve(self, request: Request, id: uuid.UUID) -> Response:
@@ -80,11 +76,24 @@ def _filtered(runs: ExecutionQuerySet, query: Mapping[str, Any]) -> ExecutionQue
         runs = runs.live()
     if query["terminalOnly"]:
         runs = runs.exclude(status__in=LIVE)
-    if text := query["search"]:
-        matches = Q()
-        for column in ("workflow__name", "triggered_by", "error_message", "started_by__username"):
-            matches |= Q(**{f"{column}__icontains": text})
-        with suppress(ValueError):
-            matches |= Q(pk=uuid.UUID(text))
-        runs = runs.filter(matches)
     return runs
+
+
+def _page(rights: Rights, query: Mapping[str, Any]) -> dict[str, Any]:
+    runs = _filtered(Execution.objects.visible_with(rights), query)
+    show = partial(shown.show_executions, rights, with_payloads=query["includePayloads"])
+    if query["search"]:
+        search = Search(query["search"], rights, query["workflowId"])
+        size = page_size(query)
+        first, most = (query["page"] - 1) * size, enough_for(query["page"], size)
+        if not query["parentId"]:
+            found = search.newest(runs, most)
+            is_all, is_by_time = len(found) < most, (query["sortBy"], query["sortDir"]) == ("started", "desc")
+            if is_by_time and (is_all or (first + size < most and not query["exactTotal"])):
+                return page_with(show(found[first : first + size]), query, len(found)) | {
+                    "isTotalExact": is_all
+                }
+            if is_all:
+                runs = Execution.objects.filter(pk__in=found)
+        runs = runs.filter(search.condition)
+    return page_of(runs, query, SORT_KEYS[query["sortBy"]], show) | {"isTotalExact": True}

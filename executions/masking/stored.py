@@ -31,7 +31,8 @@ def mask_runs(run_ids: Collection[UUID], redactor: Redactor) -> None:
         for plain, sealed in (("inputs_json", "sealed_inputs"), ("return_json", "sealed_return")):
             if _holds_secret(row[plain], redactor):
                 changes[plain], changes[sealed] = protect_again(row[plain], row[sealed], redactor)
-        _update(runs, row, changes)
+        # The search reads it directly again, and its index forgets the old text.
+        _update(runs, row, changes, search_number=None)
     steps = Step.objects.filter(execution__in=run_ids)
     for row in _rows(steps, "status", "failed_attempts_json", *_RESULT, *_STEP_TEXTS):
         changes = _masked(row, _STEP_TEXTS, redactor) | _masked_result(row, redactor)
@@ -97,8 +98,8 @@ def _holds_secret(text: str, redactor: Redactor) -> bool:
     return value is not MISSING and redactor.mask_json(value) != value
 
 
-def _update(table: QuerySet[Any], row: dict[str, Any], changes: dict[str, str]) -> None:
+def _update(table: QuerySet[Any], row: dict[str, Any], changes: dict[str, str], **along: None) -> None:
     if changes := {name: text for name, text in changes.items() if text != row[name]}:
         table.model._default_manager.filter(pk=row["pk"], **{name: row[name] for name in changes}).update(
-            **changes
+            **changes, **along
         )

@@ -136,6 +136,7 @@ class Execution(models.Model):
     stopping_as = models.CharField(
         max_length=10, choices=_STATUSES, blank=True, help_text="Its final status, while its steps stop."
     )
+    search_number = models.PositiveBigIntegerField(null=True, help_text="Its bit in the search's index.")
 
     objects = ExecutionQuerySet.as_manager()
 
@@ -149,6 +150,7 @@ class Execution(models.Model):
             models.Index(
                 fields=["workflow", "-created_at"], name="whole_runs_of_workflow", condition=WHOLE_RUN
             ),
+            models.Index(fields=["search_number", "created_at"], name="runs_in_search", condition=WHOLE_RUN),
             models.Index(fields=["status", "workflow"], name="runs_by_status"),
             models.Index(fields=["started_by", "-created_at"], name="runs_of_user"),
             models.Index(fields=["parent", "parent_position", "item_index"], name="runs_of_parent"),

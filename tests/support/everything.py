@@ -3,6 +3,7 @@
 import json
 import uuid
 from datetime import timedelta
+from unittest.mock import patch
 
 from axes.models import AccessAttempt, AccessAttemptExpiration, AccessFailureLog, AccessLog
 from django.contrib.admin.models import ADDITION, LogEntry
@@ -20,6 +21,7 @@ from executions.models import DriverLease, Event, Execution, HostSlot, OnceKey, 
 from executions.models.agents import AgentEvent, AgentRun
 from executions.models.masking import Sweep
 from executions.once import keys
+from executions.search import index, indexing
 from nodepilot.core.api_tokens import create_token
 from nodepilot.core.crypto import seal
 from nodepilot.core.models import ClusterHeartbeat, User
@@ -129,6 +131,8 @@ def _history(admin, ended, nightly):
     alerts.events()
     totals.begin()
     totals.keep_up()
+    with patch.object(index, "BATCH_RUNS", 1):
+        indexing.add_batch()
 
 
 def _trigger_history(admin, ended):

@@ -74,12 +74,12 @@ class Text(serializers.Field[str, Any, str, Any]):
 
 
 class SearchText(Text):
-    _MOST_CHARACTERS = 200
+    MOST_CHARACTERS = 200
 
     def to_internal_value(self, data: Any) -> str:
         text = super().to_internal_value(data).strip()
-        if len(text) > self._MOST_CHARACTERS:
-            raise serializers.ValidationError(f"Over the limit of {self._MOST_CHARACTERS} characters.")
+        if len(text) > self.MOST_CHARACTERS:
+            raise serializers.ValidationError(f"Over the limit of {self.MOST_CHARACTERS} characters.")
         return storable(text)
 
 

@@ -38,14 +38,23 @@ def page_of(
     show: Callable[[Sequence[uuid.UUID]], list[dict[str, Any]]],
 ) -> dict[str, Any]:
     """Only ids are sorted and skipped. `show` then loads what this one page needs."""
-    size = min(query["pageSize"], MOST_PAGE_SIZE)
+    size = page_size(query)
     first = (query["page"] - 1) * size
     total = rows.count()
     # The id breaks ties, so that no row turns up on two pages.
     order = (sort_key.desc(), "-pk") if query["sortDir"] == "desc" else (sort_key.asc(), "pk")
     ids = list(rows.order_by(*order).values_list("pk", flat=True)[first : min(first + size, total)])
+    return page_with(show(ids), query, total)
+
+
+def page_size(query: Mapping[str, Any]) -> int:
+    return int(min(query["pageSize"], MOST_PAGE_SIZE))
+
+
+def page_with(items: list[dict[str, Any]], query: Mapping[str, Any], total: int) -> dict[str, Any]:
+    size = page_size(query)
     return {
-        "items": show(ids),
+        "items": items,
         "page": query["page"],
         "pageSize": size,
         "total": total,

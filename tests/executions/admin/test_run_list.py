@@ -1,3 +1,4 @@
+import re
 from datetime import timedelta
 
 import pytest
@@ -74,7 +75,7 @@ def test_the_address_cannot_filter_on_hidden_columns(viewer):
     assert viewer.get(f"{LIST}?sealed_inputs__startswith=g").status_code == 400
 
 
-def test_the_list_reads_no_payloads_and_takes_no_query_per_row(viewer, runs):
+def test_the_list_reads_no_whole_payloads_and_takes_no_query_per_row(viewer, runs):
     with CaptureQueriesContext(connection) as few:
         viewer.get(LIST)
     query_count = len(few)
@@ -87,7 +88,8 @@ def test_the_list_reads_no_payloads_and_takes_no_query_per_row(viewer, runs):
 
     assert len(many) == query_count
     sql = "".join(query["sql"] for query in many)
-    assert [word for word in ("sealed_", "_json", "error_message") if word in sql] == []
+    assert [word for word in ("sealed_", "return_json") if word in sql] == []
+    assert not re.search(r'(?<!\()"executions_execution"."(inputs_json|error_message)"', sql)
 
 
 def test_counting_stops_at_a_bound_and_says_so(viewer, monkeypatch):

@@ -67,7 +67,7 @@ def test_the_list_is_a_page_of_whole_executions(api, workflow):
     page = api.get("/executions").json()
 
     assert page.pop("items") == [api.get(f"/executions/{run.pk}").json()]
-    assert page == {"page": 1, "pageSize": 100, "total": 1, "totalPages": 1}
+    assert page == {"page": 1, "pageSize": 100, "total": 1, "totalPages": 1, "isTotalExact": True}
 
 
 def test_runs_that_sort_alike_each_appear_on_one_page(api, workflow):

@@ -1,0 +1,1 @@
+"""Finding runs by words."""
