@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from uuid import UUID
 
 from tests.access.world import NAME
 from tests.support.api import PASSWORD
@@ -280,7 +281,7 @@ ADMIN_PAGES = [
         ("POST", "enable/", EDIT, {"version": 2}),
         ("POST", "disable/", EDIT),
         ("POST", "unlock/", EDIT, None, LOCKED),
-        ("POST", "break-lock/", MANAGE),
+        ("POST", "break-lock/", MANAGE, {"holder": str(UUID(int=1))}),
         *_form("move/", MANAGE, {"folder": "{top}"}),
         ("POST", "duplicate/", EDIT),
         *_form("delete/", MANAGE),
