@@ -1,6 +1,7 @@
 """The `nodepilot` command, which is also `manage.py`."""
 
 import gc
+import logging
 import os
 import sys
 from contextlib import ExitStack
@@ -43,6 +44,8 @@ class _Utility(ManagementUtility):
 def main() -> None:
     # With the default of 700, collecting takes a good part of the imports and migrations that follow.
     gc.set_threshold(20_000)
+    # No log line shows its caller, and this is logging's documented way not to look for it.
+    logging._srcfile = None
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nodepilot.settings")
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
     if command in ("--version", "version"):

@@ -33,7 +33,7 @@ class Attempts:
         self, run: RunState, achieved: Mapping[int, Step], ended: Callable[[StepState, Status, str], None]
     ) -> None:
         """`ended` is told each step's final status, with the reason to show."""
-        self._run, self._achieved, self._ended = run, achieved, ended
+        self._run, self._achieved, self.ended = run, achieved, ended
         self.in_flight: dict[StepState, Entry] = {}
         self.held_back = False
         """A step is due but was left for the next driver."""
@@ -290,7 +290,7 @@ class Attempts:
         if isinstance(outcome, Skipped):
             self._end_attempt(step, cancel_children=False)
             step.started_at, step.attempt = None, 0
-            self._ended(step, Status.SKIPPED, outcome.reason)
+            self.ended(step, Status.SKIPPED, outcome.reason)
             return
         policy, was_looking = self._policy(step), step.phase is Phase.LOOKING_UP
         if isinstance(outcome, Failed) and self._may_be_half_done(step, policy):
@@ -317,7 +317,7 @@ class Attempts:
                 masked, sealed = protect(outcome.returns, self._run.redactor, outcome.reveal)
                 self._run.changes.fields |= {"return_json": masked, "sealed_return": sealed}
         status = Status.FAILED if isinstance(outcome, Failed) else Status.SUCCEEDED
-        self._ended(step, status, remark if step.attempt else "Kept from the run that this one retries.")
+        self.ended(step, status, remark if step.attempt else "Kept from the run that this one retries.")
 
     def _pause_before_retry(self, step: StepState, failure: Failed, policy: NodeConfig) -> None:
         now = self._run.host.clock()

@@ -41,7 +41,7 @@ _runs_logger = logging.getLogger("executions.runs")
 _TICK_SECONDS = 0.2
 _IDLE_TICK_SECONDS = 0.5
 _POLL_SECONDS = 1.0
-_COMMIT_DELAY_SECONDS = 0.025
+_COMMIT_DELAY_SECONDS = 0.1
 """Changes that nobody waits for are gathered this long, so that a quick run is one commit."""
 _MOST_ROWS_PER_COMMIT = 2000
 _LINGER = timedelta(seconds=1)
@@ -239,8 +239,13 @@ class Driver:
     def _commit(self) -> None:
         group: dict[Changes, Run] = {}
         rows = 0
-        for run in list(self._changed):
+        # Taking the others along would write their steps twice.
+        gathered_by = time.monotonic() - _COMMIT_DELAY_SECONDS
+        due = [run for run, since in self._changed.items() if run.state.is_urgent or since <= gathered_by]
+        self._is_urgent = False
+        for run in due:
             if rows >= _MOST_ROWS_PER_COMMIT:
+                self._is_urgent = True
                 break
             del self._changed[run]
             try:
@@ -250,7 +255,7 @@ class Driver:
                 continue
             group[changes] = run
             rows += len(changes.steps) + len(changes.steps_with_input)
-        self._is_committing, self._is_urgent = True, bool(self._changed)
+        self._is_committing = True
         self._ask_store(partial(self._store.commit, list(group)), partial(self._committed, group))
 
     def _committed(self, group: dict[Changes, Run], refused: list[Changes]) -> None:

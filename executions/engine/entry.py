@@ -35,7 +35,6 @@ from executions.masking.sealing import unseal_with
 from nodepilot.core.crypto import Undecryptable
 from workflows.definition import conditions
 from workflows.definition.config import Once
-from workflows.definition.sensitive import sensitive_of
 from workflows.definition.templates import TemplateError
 from workflows.definition.values import MISSING, Json
 
@@ -115,9 +114,7 @@ class Entry:
         # It points back here, so both would else stay until the garbage collector's next round.
         del self._context
         if isinstance(outcome, Done | Failed):
-            self.run.hide(
-                secrets_of(result_of(outcome), sensitive_of(self.step.node), self._activity.output_types)
-            )
+            self.run.hide(secrets_of(result_of(outcome), self.step.sensitive, self._activity.output_types))
         self.run.post(lambda: self._supervisor.returned(self, outcome))
 
     def _outcome(self, context: Context) -> Outcome | Skipped | Busy | None:

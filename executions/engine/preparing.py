@@ -95,7 +95,7 @@ def _escape_unless_in_doubt(escaper: Escaper, key: str, warnings: list[str], cut
 def secrets_in(step_input: StepInput, activity: Activity) -> list[str]:
     """What stands in secret fields, or under a secret's name. A very short text would garble every result."""
     shapes = shapes_of(activity.Config)
-    texts = (to_text(value) for key, value in step_input.config.items() if shapes[key].is_secret)
+    texts = [to_text(value) for key, value in step_input.config.items() if shapes[key].is_secret]
     named = named_secrets({key: v for key, v in step_input.config.items() if not shapes[key].is_verbatim})
     return [text for text in texts if len(text) >= _SHORTEST_SECRET] + named
 
@@ -111,9 +111,12 @@ def within_limit(outcome: Done | Failed, limit: int) -> Done | Failed:
     """Values reach later steps whole, or the step fails."""
     if is_too_deep([outcome.data, outcome.items, *outcome.params.values()], MOST_DEPTH + 1):
         return Failed(f"The result is nested beyond the limit of {MOST_DEPTH} levels.", Failure.PERMANENT)
-    parts = [[outcome.output, outcome.error], [*outcome.params, *map(to_text, outcome.params.values())]]
-    parts += [[compact(typed)] for typed in (outcome.data, outcome.items) if typed is not MISSING]
-    size = max(sum(len(text.encode(errors="replace")) for text in texts) for texts in parts)
+    parts = [
+        outcome.output + outcome.error,
+        "".join([*outcome.params, *map(to_text, outcome.params.values())]),
+    ]
+    parts += [compact(typed) for typed in (outcome.data, outcome.items) if typed is not MISSING]
+    size = max([len(text.encode(errors="replace")) for text in parts])
     if size <= limit:
         return outcome
     return Failed(

@@ -96,6 +96,12 @@ class StepState:
     """The signals that it has yet to act on: a child's end, or None for its event."""
     memo: dict[str, Any] = field(default_factory=dict)
     input_changed: bool = False
+    row_id: UUID = field(default_factory=uuid4)
+    """Used only if it has no row yet."""
+    sensitive: Sensitive = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.sensitive = sensitive_of(self.node)
 
     def begin(self, now: datetime) -> None:
         self.status, self.reason, self.started_at, self.attempt = Status.RUNNING, "", now, 1
@@ -127,9 +133,9 @@ def result_of(outcome: Done | Failed) -> StepResult:
 
 def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str, Any]:
     """Every column of Step. Those of the input are filled only if `input_changed`: a loop's can be large."""
-    node, sensitive = step.node, sensitive_of(step.node)
+    node, sensitive = step.node, step.sensitive
     row = _BLANK_ROW | {
-        "id": uuid4(),
+        "id": step.row_id,
         "execution_id": execution_id,
         "position": node.index,
         "node_id": node.id,
@@ -271,8 +277,10 @@ def shown_value(value: Json, redactor: Redactor, found: set[str] | None = None) 
 
 
 def _cut_strings(value: Json) -> Json:
+    if isinstance(value, str):
+        return _cut(value)
     if isinstance(value, dict):
         return {key: _cut_strings(item) for key, item in value.items()}
     if isinstance(value, list):
         return value if len(text := compact(value)) <= MOST_SHOWN_CHARACTERS else _cut(text)
-    return _cut(value) if isinstance(value, str) else value
+    return value

@@ -3,6 +3,8 @@
 import html
 import re
 from collections.abc import Iterator
+from decimal import Decimal
+from types import NoneType
 from typing import Any
 from urllib.parse import unquote_plus
 
@@ -24,6 +26,7 @@ _ATTRIBUTE = re.compile(r'\s([\w:.-]{1,200}+)="([^"<]++)"')
 # Below an answer's status line, or the line that Export-Csv begins with.
 _CSV_HEADER = re.compile(r'(?:(?:HTTP|#TYPE) .*\n)?("?\w[\w -]*+"?([,;\t])"?\w(?:[\w "-]|\2){0,4000}+)\r?\n')
 _may_hold_pairs = re.compile('["=<\n]').search
+_SCALARS = {str, int, bool, Decimal, NoneType}
 
 
 class FieldRedactor(Redactor):
@@ -38,16 +41,31 @@ class FieldRedactor(Redactor):
             return text
         return super().mask(text, found)
 
+    def mask_json(self, value: Any, found: set[str] | None = None) -> Any:
+        return value.copy() if _is_plain(value) and self.is_empty else super().mask_json(value, found)
+
     def _mask_entry(self, key: str, value: Any, found: set[str] | None) -> Any:
         masked = self.mask_json(value, found)
         return MASK if _is_named(key, value) else masked
 
 
-def named_secrets(value: Json) -> list[str]:
+def named_secrets(*values: Json) -> list[str]:
     """Those that are long enough to be masked wherever they turn up."""
     texts: list[str] = []
-    _collect(value, texts)
+    for value in values:
+        if value and not _is_plain(value):
+            _collect(value, texts)
     return texts and [text for text in texts if len(text.strip()) >= SHORTEST_MASKED_EVERYWHERE]
+
+
+def _is_plain(value: Json) -> bool:
+    """A flat object without a secret's name or a pair in it, as most settings and params are."""
+    return (
+        type(value) is dict
+        and _SCALARS.issuperset(map(type, value.values()))
+        and not any(map(is_secret_name, value))
+        and not _may_hold_pairs("".join([*value, *map(str, value.values())]))
+    )
 
 
 def _collect(value: Json, texts: list[str]) -> None:

@@ -17,7 +17,7 @@ _LONGEST_PIECE = 2000
 
 def secrets_of(result: StepResult, sensitive: Sensitive, output_types: Mapping[str, str]) -> list[str]:
     """`output_types` are those of the params that every step of its type has."""
-    secrets = named_secrets([result.output, result.error, result.params, result.data, result.items])
+    secrets = named_secrets(result.output, result.error, result.params, result.data, result.items)
     if not sensitive:
         return secrets
     fields = _fields(result) | {"json": result.json}
@@ -82,7 +82,7 @@ def secret_overrides(overrides: Mapping[str, Json], graph: Graph) -> list[str]:
         for template, value in overrides.items()
         if any(is_secret_by_place(reference, graph) for _, reference in references(template, graph))
     ]
-    return [*_parts(chosen), *named_secrets(list(overrides.values()))]
+    return [*_parts(chosen), *named_secrets(*overrides.values())]
 
 
 def _fields(result: StepResult) -> dict[str, Json]:

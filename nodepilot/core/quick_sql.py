@@ -104,7 +104,8 @@ def execute(sql: str, *values: Any) -> int:
 
 def insert(instance: Model) -> None:
     """As `save` does for a new row that has its key already, but without signals."""
-    fields, database = instance._meta.fields, connections[DEFAULT_DB_ALIAS]
+    database = connections[DEFAULT_DB_ALIAS]
+    fields = [field for field in instance._meta.fields if getattr(instance, field.attname) is not None]
     values = [field.get_db_prep_save(getattr(instance, field.attname), database) for field in fields]
     columns, marks = _listed([str(field.column) for field in fields]), ", ".join(["%s"] * len(fields))
     with database.cursor() as cursor:

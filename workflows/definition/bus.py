@@ -146,16 +146,17 @@ class _Expansion:
         self._room = MOST_EXPANDED_CHARACTERS
 
     def value(self, value: Json) -> Json:
+        if isinstance(value, str):
+            return _whole_or(joined, pieces(value, self.placeholders(value))) if "{{" in value else value
         if isinstance(value, dict):
-            expanded = {to_text(self.value(key)): self.value(item) for key, item in value.items()}
+            expanded = {
+                to_text(self.value(key)) if "{{" in key else key: self.value(item)
+                for key, item in value.items()
+            }
             if len(expanded) < len(value) and not self._misses:
                 raise TemplateError("Two keys of one object are the same once their templates are expanded.")
             return expanded
-        if isinstance(value, list):
-            return [self.value(item) for item in value]
-        if not isinstance(value, str) or "{{" not in value:
-            return value
-        return _whole_or(joined, pieces(value, self.placeholders(value)))
+        return [self.value(item) for item in value] if isinstance(value, list) else value
 
     def placeholders(self, text: str) -> list[Placeholder]:
         placeholders = []

@@ -49,4 +49,4 @@ class Log(Activity):
 
 
 def _one_line(text: str) -> str:
-    return _CONTROL_CODE.sub("", _LINE_BREAK.sub(" ", text))
+    return text if text.isprintable() else _CONTROL_CODE.sub("", _LINE_BREAK.sub(" ", text))
