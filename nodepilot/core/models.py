@@ -261,3 +261,18 @@ class ClusterHeartbeat(models.Model):
 
     def __str__(self) -> str:
         return f"{self.name} on {self.host}"
+
+
+class SentForm(models.Model):
+    """A form of the admin that has been sent, and the answer that a repeat of it gets."""
+
+    digest = models.CharField(primary_key=True, max_length=64)
+    sent_at = models.DateTimeField(default=timezone.now, db_index=True)
+    location = models.TextField(blank=True, help_text="Empty until it has been answered.")
+    messages = models.JSONField(default=list)
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"form sent at {self.sent_at}"

@@ -15,6 +15,7 @@ from django.utils.html import format_html
 
 from nodepilot.core.admin.display import NOTHING, badge, time_column
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, render_page
+from nodepilot.core.admin.sent_once import shown_once
 from nodepilot.core.bearer_secrets import MOST_NAME_CHARACTERS
 from nodepilot.core.errors import Forbidden
 from triggers.external import verbs
@@ -52,7 +53,8 @@ def add(request: HttpRequest) -> HttpResponse:
             key, secret = verbs.create_key(actor_of(request), form.cleaned_data["name"], workflows)
             url = f"{settings.NODEPILOT_URL}/api/trigger/{workflows[0].pk}"
             title = f"The key '{key.name}' is ready"
-            return render_page(request, f"{_TEMPLATES}/made.html", title, secret=secret, call_url=url)
+            page = render_page(request, f"{_TEMPLATES}/made.html", title, secret=secret, call_url=url)
+            return shown_once(page, afterwards=reverse("admin:triggers_triggerkey_changelist"))
     return render_page(request, f"{_TEMPLATES}/form.html", "Make a trigger key", form=form)
 
 

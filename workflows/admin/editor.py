@@ -21,6 +21,7 @@ from nodepilot.core.admin.pages import (
     refusal_as_message,
     render_page,
 )
+from nodepilot.core.admin.stale import held, refuse_if_stale
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
@@ -145,15 +146,17 @@ def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
     actor, workflow = actor_of(request), visible_workflow(request, pk, Level.EDIT, "edit this workflow")
     if request.method != "POST":
         return _open(request, workflow)
-    form = WorkflowForm(request.POST)
-    if form.is_valid():
-        with refusal_as_form_error(form), _blaming_the_definition(), transaction.atomic():
-            # A lock that was broken or given up is taken again only on request.
-            if "relock" in request.POST:
-                locking.lock(actor, workflow)
-            locking.hold_for_editing(actor, workflow)
-            _save_if_changed(actor, workflow, form)
-            return _finish(request, workflow, form)
+    with held(request, workflow):
+        form = WorkflowForm(request.POST, initial=_limits(workflow))
+        refuse_if_stale(form, only=_limits(workflow))
+        if form.is_valid():
+            with refusal_as_form_error(form), _blaming_the_definition(), transaction.atomic():
+                # A lock that was broken or given up is taken again only on request.
+                if "relock" in request.POST:
+                    locking.lock(actor, workflow)
+                locking.hold_for_editing(actor, workflow)
+                _save_if_changed(actor, workflow, form)
+                return _finish(request, workflow, form)
     # The instance may hold changes that were rolled back.
     workflow = visible_workflow(request, pk)
     is_stale = form.cleaned_data.get("based_on") != workflow.latest.number
@@ -178,24 +181,30 @@ def _open(request: HttpRequest, workflow: Workflow) -> HttpResponse:
         messages.warning(request, str(why))
         return redirect(workflow_url(workflow))
     report = editing.check(workflow.latest.definition)
+    form = WorkflowForm(initial=_as_stored(workflow))
+    refuse_if_stale(form, only=_limits(workflow))
     return render_page(
         request,
         _TEMPLATE,
         f"Edit '{workflow}'",
         workflow=workflow,
-        form=WorkflowForm(initial=_as_stored(workflow)),
+        form=form,
         errors=listed(report.errors),
         error_count=len(report.errors),
         warnings=listed(report.warnings),
     )
 
 
+def _limits(workflow: Workflow) -> dict[str, Any]:
+    """They change without the lock and without a new version, so `based_on` does not cover them."""
+    return {"limit": workflow.max_concurrent_executions, "on_limit": workflow.on_limit}
+
+
 def _as_stored(workflow: Workflow) -> dict[str, Any]:
     return {
         "name": workflow.name,
         "description": workflow.description,
-        "limit": workflow.max_concurrent_executions,
-        "on_limit": workflow.on_limit,
+        **_limits(workflow),
         "definition": storable(indented(workflow.latest.definition)),
         "based_on": workflow.latest.number,
     }

@@ -17,6 +17,7 @@ from django.utils.html import format_html
 from nodepilot.core import api_tokens
 from nodepilot.core.admin.display import badge, time_column
 from nodepilot.core.admin.pages import VerbAdmin, actor_of, posted, refusal_as_form_error, render_page
+from nodepilot.core.admin.sent_once import shown_once
 from nodepilot.core.bearer_secrets import MOST_NAME_CHARACTERS
 from nodepilot.core.models import ApiToken
 
@@ -46,7 +47,8 @@ def add(request: HttpRequest) -> HttpResponse:
             token, secret = api_tokens.create_token(actor_of(request), form.cleaned_data["name"], expires_at)
             url = f"{settings.NODEPILOT_URL}/api/auth/me"
             title = f"The token '{token.name}' is ready"
-            return render_page(request, f"{_TEMPLATES}/made.html", title, secret=secret, call_url=url)
+            page = render_page(request, f"{_TEMPLATES}/made.html", title, secret=secret, call_url=url)
+            return shown_once(page, afterwards=reverse("admin:core_apitoken_changelist"))
     return render_page(request, f"{_TEMPLATES}/form.html", "Make an API token", form=form)
 
 

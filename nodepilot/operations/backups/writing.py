@@ -20,8 +20,8 @@ from nodepilot.core.errors import Refusal
 from nodepilot.operations.backups import envelope, tables
 from nodepilot.operations.keys import encrypted_places, is_readable
 
-LEFT_OUT = {"sessions.session", "knox.authtoken", "django_q.ormq", "django_q.task"}
-"""Sign-ins and task messages. They depend on the secret key or on processes that will be gone."""
+LEFT_OUT = {"sessions.session", "core.sentform", "knox.authtoken", "django_q.ormq", "django_q.task"}
+"""Sign-ins, sent forms and task messages. They depend on the secret key or on processes that will be gone."""
 
 
 @dataclass

@@ -227,7 +227,7 @@ def test_a_past_run_becomes_a_saved_scenario_that_the_page_the_api_and_a_file_al
     draft = form_values(client.get(f"{add}?run={run.pk}"))
     assert client.post(add, draft).status_code == 302
 
-    assert "There is a scenario" in text_of(client.post(add, draft))
+    assert "There is a scenario" in text_of(client.post(add, {"text": draft["text"]}))
     assert f"Like run {str(run.pk)[:8]} Passed" in text_of(client.get(workflow_url("rehearse", workflow)))
     assert Api(user).post(f"/workflows/{workflow.pk}/rehearse").json()["scenarios"][0]["passed"]
     (saved,) = read_scenarios(client.get(workflow_url("scenario_download", workflow)).content)
