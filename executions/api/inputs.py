@@ -59,3 +59,6 @@ class ExecuteBody(StartInput):
     timeoutSeconds = Seconds(allow_null=True, default=None)
     draft = serializers.BooleanField(allow_null=True, default=False)
     debug = serializers.BooleanField(allow_null=True, default=False)
+    expectedVersion = serializers.IntegerField(
+        allow_null=True, default=None, help_text="The version that you mean. 409 if another would run."
+    )

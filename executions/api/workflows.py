@@ -13,8 +13,10 @@ from executions.api.views import accepted
 from executions.cluster.health import missing_worker_warning
 from nodepilot.core.api.inputs import LARGE_BODY_BYTES, Input
 from nodepilot.core.api.views import describe, route
+from nodepilot.core.errors import Conflict
 from workflows.api.access import visible_workflow, workflow_for
 from workflows.api.views import Workflows
+from workflows.models import WorkflowVersion
 from workflows.rights import Level
 from workflows.verbs.editing import assign_cluster
 
@@ -42,6 +44,8 @@ class WorkflowsWithRuns(Workflows):
     def execute(self, request: Request, id: uuid.UUID) -> Response:
         workflow = workflow_for(request, id, Level.RUN, "run this workflow")
         body = ExecuteBody.from_body(request, LARGE_BODY_BYTES)
+        if (expected := body["expectedVersion"]) is not None:
+            _require_version(workflow.latest if body["draft"] else workflow.published_version, expected)
         run = verbs.start(
             self.user,
             workflow,
@@ -62,3 +66,12 @@ class WorkflowsWithRuns(Workflows):
         workflow = workflow_for(request, id, Level.MANAGE, "choose this workflow's cluster")
         assign_cluster(self.user, workflow, ClusterBody.from_body(request)["cluster"])
         return Response({"cluster": workflow.cluster, "warning": missing_worker_warning(workflow.cluster)})
+
+
+def _require_version(version: WorkflowVersion | None, expected: int) -> None:
+    if version and version.number != expected:
+        raise Conflict(
+            f"Nothing was started: you chose version {expected}, but version {version.number} would run now.",
+            "workflow_version_conflict",
+            currentVersion=version.number,
+        )

@@ -57,6 +57,16 @@ def test_markup_shows_as_text_and_a_past_run_keeps_its_own_graph(designer):
     designer.create(definition, MARKUP)
     page = designer.page
     designer.button("Run draft").click()
+    expect(designer.button("Start")).to_be_enabled()
+    # A form that was opened for one version does not start the next.
+    designer.expect_refusal(409)
+    designer.site.api("PUT", f"/workflows/{designer.workflow_id}", designer.stored())
+    designer.button("Start").click()
+    expect(page.get_by_role("alert")).to_contain_text("version 2 would run now")
+    expect(designer.button("Start")).to_be_enabled()
+    designer.button("Cancel").click()
+    expect(page.locator(".np-save-state")).to_have_text("Saved as version 2")
+    designer.button("Run draft").click()
     designer.button("Start").click()
 
     designer.button("Show the failed step").click()

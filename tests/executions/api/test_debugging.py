@@ -97,6 +97,15 @@ def test_only_the_starter_or_an_admin_resumes_and_only_visible_variables_change(
         assert resume(Api(make_user("Admin")), run, "a").status_code == 204
 
 
+def test_no_run_starts_if_another_version_is_published_than_expected(api):
+    path = f"/workflows/{publish(chain()).pk}/execute"
+
+    refused = api.post(path, {"expectedVersion": 2})
+
+    assert (refused.status_code, refused.json()["currentVersion"], Execution.objects.count()) == (409, 1, 0)
+    assert api.post(path, {"expectedVersion": 1}).status_code == 202
+
+
 def test_changing_a_steps_output_leaves_its_json(api):
     source = node("a", "transform", {"expression": '{"id": 7}'})
     workflow = publish(chain(source, say("b", "{{a.output}} {{a.json.id}}", breakpoint=True)))

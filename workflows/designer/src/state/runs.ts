@@ -163,10 +163,16 @@ export async function start(
 }
 
 /** Starts at once, unless there are parameters to ask for. A draft is saved first. */
-export function askToRun(options: RunOptions): Promise<boolean> {
+export function askToRun({ draft, debug }: RunOptions): Promise<boolean> {
   return changeOnServer(async () => {
-    if (options.draft) await saveIfChanged();
-    const form = await request<RunForm>("GET", `${DESIGNER_API}/parameters?draft=${options.draft}`);
+    if (draft) await saveIfChanged();
+    // The dialog may stay open while another version is saved or published.
+    const options = {
+      draft,
+      debug,
+      expectedVersion: draft ? state.basedOn : state.workflow.publishedVersion,
+    };
+    const form = await request<RunForm>("GET", `${DESIGNER_API}/parameters?draft=${draft}`);
     if (form.parameters.length) update({ dialog: { kind: "run", options, form } });
     else await execute(options, {});
   });

@@ -79,6 +79,7 @@ export interface TextPage {
 export interface RunOptions {
   draft: boolean;
   debug: boolean;
+  expectedVersion?: number | null;
 }
 
 export interface RunForm {
