@@ -102,8 +102,8 @@ class Authority:
         """The one that was approved wins, so that a namesake can neither break a call nor take it over."""
         with suppress(NotFound):
             approved = Workflow.objects.filter(pk__in=self._approved - {_ANYTHING, _SERVER})
-            return approved.find(name_or_id, as_published=True)
-        workflow = Workflow.objects.find(name_or_id, as_published=True)
+            return approved.find(name_or_id)
+        workflow = Workflow.objects.find(name_or_id)
         self.require(Use(workflow), name_or_id)
         return workflow
 
@@ -164,7 +164,7 @@ def _uses_of(need: Need) -> Iterator[tuple[str, Use]]:
         return
     elif need.kind == "workflow":
         with suppress(Refusal):
-            yield need.written, Use(Workflow.objects.find(need.written, as_published=True))
+            yield need.written, Use(Workflow.objects.find(need.written))
     elif kind and kind.is_grantable and (resource := kind.find(need.written)):
         yield need.written, Use(resource)
 

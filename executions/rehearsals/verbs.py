@@ -29,7 +29,7 @@ def rehearse_latest(
     """The automatic scenarios and the saved ones, or only those given."""
     Rights(actor).require(Level.EDIT, workflow, "rehearse this workflow")
     return rehearse(
-        workflow.name,
+        workflow.latest.name,
         workflow.latest.graph,
         saved_scenarios(workflow) if scenarios is None else scenarios,
         automatic=scenarios is None,

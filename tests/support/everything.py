@@ -88,6 +88,7 @@ def _people(admin, workflow):
 def _resources(admin, workflow, folder):
     credential = stored_credential(password=SECRET)
     credential.machines.add(stored_machine(default_credential=credential))
+    set_global("region", "south")
     set_global("region", "north")
     save_calendar(None, Calendar(name="Office", country="AT", own_dates={"2030-12-24": "Closed"}))
     save_connection(None, Connection(name="Stock", host="db.invalid", database="stock", username="u"), SECRET)

@@ -170,7 +170,7 @@ def _runnable(key: TriggerKey) -> QuerySet[Workflow]:
 def _startable(key: TriggerKey, name_or_id: str) -> Workflow:
     # Among all that are listed, or disabling one would hand its calls to another with a similar name.
     try:
-        workflow = Workflow.objects.filter(trigger_keys=key).find(storable(name_or_id), as_published=True)
+        workflow = Workflow.objects.filter(trigger_keys=key).find(storable(name_or_id))
     except NotFound:
         raise _not_found(name_or_id) from None
     if not workflow.is_enabled or not _runnable(key).filter(pk=workflow.pk).exists():

@@ -202,8 +202,8 @@ def _limits(workflow: Workflow) -> dict[str, Any]:
 
 def _as_stored(workflow: Workflow) -> dict[str, Any]:
     return {
-        "name": workflow.name,
-        "description": workflow.description,
+        "name": workflow.latest.name,
+        "description": workflow.latest.description,
         **_limits(workflow),
         "definition": storable(indented(workflow.latest.definition)),
         "based_on": workflow.latest.number,

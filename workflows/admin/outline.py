@@ -126,7 +126,7 @@ def unready_callees(graph: Graph, rights: PageRights) -> list[UnreadyCallee]:
     unready = []
     for name in [name for name in names if name and not has_template(name)][:_MOST_CALLS_CHECKED]:
         try:
-            callee = Workflow.objects.filter(rights.workflow_filter()).find(name, as_published=True)
+            callee = Workflow.objects.filter(rights.workflow_filter()).find(name)
         except Refusal as refusal:
             may_be_hidden = isinstance(refusal, NotFound) and not rights.sees_all_workflows
             why = (

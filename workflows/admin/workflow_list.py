@@ -25,6 +25,7 @@ from workflows.definition.labels import trigger_label
 from workflows.definition.problems import shorten
 from workflows.models import Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
+from workflows.models.workflow import draft_or_published
 from workflows.portability.admin import exporting, importing
 from workflows.published import problems_of
 from workflows.rights import Level
@@ -108,7 +109,7 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
     change_list_template = "admin/workflows/workflow/list.html"
     list_display_links = None
     list_filter = (FolderFilter, StateFilter, TriggerFilter)
-    search_fields = ("name", "description")
+    search_fields = ("name", "draft_name", "description")
     ordering = (Lower("name"),)
     actions = ("enable", "disable", exporting.export_workflows, exporting.export_with_called)
 
@@ -162,7 +163,8 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
     def get_queryset(self, request: HttpRequest) -> QuerySet[Workflow]:
         trigger_types = Coalesce("published_version__trigger_types", "latest_version__trigger_types")
         workflows = rights_of(request).workflows().select_related("checked_out_by")
-        return workflows.annotate(trigger_types=trigger_types)
+        draft_name = draft_or_published("name", rights_of(request).workflow_filter(Level.EDIT))
+        return workflows.annotate(trigger_types=trigger_types, draft_name=draft_name)
 
     def get_list_display(self, request: HttpRequest) -> Any:
         rights = rights_of(request)
@@ -187,8 +189,10 @@ class WorkflowAdmin(RightsAdmin[Workflow]):
         )
 
     @admin.display(description="name", ordering=Lower("name"))
-    def title(self, workflow: Workflow) -> str:
-        return name_with_aside(workflow_url(workflow), workflow.name, shorten(workflow.description, 110))
+    def title(self, workflow: Any) -> str:
+        renamed = f"In the draft: {workflow.draft_name}" if workflow.draft_name != workflow.name else ""
+        aside = " · ".join(filter(None, [renamed, shorten(workflow.description, 110)]))
+        return name_with_aside(workflow_url(workflow), workflow.name, aside)
 
     @admin.display(description="designer")
     def canvas(self, workflow: Workflow) -> str:

@@ -4,6 +4,7 @@ import uuid
 from functools import cached_property
 from typing import Any
 
+from django.db.models import Q
 from rest_framework.request import Request
 
 from nodepilot.core.api.authentication import caller
@@ -40,6 +41,15 @@ def may_read_configs(rights: Rights, workflow: Workflow) -> bool:
 
 def visible_workflows(request: Request) -> WorkflowQuerySet:
     return Workflow.objects.filter(rights_of(request).workflow_filter())
+
+
+def editable(request: Request) -> Q:
+    """Selects the workflows that the caller knows by their draft's name, since that is what they save."""
+    return rights_of(request).workflow_filter(Level.EDIT)
+
+
+def workflow_named(request: Request, name: str) -> Workflow:
+    return visible_workflows(request).find(name, drafts=editable(request))
 
 
 def visible_workflow(request: Request, workflow_id: uuid.UUID) -> Workflow:

@@ -11,7 +11,7 @@ from rest_framework.response import Response
 from nodepilot.core.api.fields import AnyJson, Choice
 from nodepilot.core.api.views import ViewSet, route
 from nodepilot.core.redaction import MASK
-from workflows.api.access import rights_of, visible_workflow, visible_workflows
+from workflows.api.access import rights_of, visible_workflow, workflow_named
 from workflows.definition.catalog import catalog
 from workflows.definition.graph import Node
 from workflows.definition.parameters import Parameter, is_secret_input, parameters_of
@@ -66,7 +66,7 @@ class Contracts(ViewSet[Workflow]):
         ContractSerializer,
     )
     def by_name(self, request: Request, name: str) -> Response:
-        return _answer(request, visible_workflows(request).find(name))
+        return _answer(request, workflow_named(request, name))
 
 
 def _answer(request: Request, workflow: Workflow) -> Response:

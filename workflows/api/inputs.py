@@ -18,7 +18,7 @@ from workflows.verbs.editing import Draft, parse_definition
 SORT_KEYS: dict[str, SortKey] = {
     "updated": F("updated_at"),
     "created": F("created_at"),
-    "name": Lower("name"),
+    "name": Lower("known_name"),
     "status": F("is_enabled"),
     "activities": F("latest_version__activity_count"),
 }

@@ -78,6 +78,14 @@ class _SharedFields(ModelSerializer[Workflow]):
     def get_fields(self) -> dict[str, Any]:
         return super().get_fields() | _run_figures().get_fields()
 
+    def to_representation(self, instance: Workflow) -> dict[str, Any]:
+        shown = super().to_representation(instance)
+        if may_read_configs(self.context["rights"], instance):
+            # An editor sends these back with the draft.
+            for key in ("name", "description"):
+                shown[key] = self.fields[key].to_representation(getattr(instance.latest, key))
+        return shown
+
     @extend_schema_field(Time)
     def get_checkedOutAt(self, workflow: Workflow) -> str | None:
         # Deleting the lock's owner frees the lock but leaves its time behind.

@@ -15,7 +15,7 @@ from workflows.api.inputs import RollbackBody
 from workflows.api.masking import definition_without_secrets
 from workflows.api.representations import WorkflowSerializer
 from workflows.api.views import answer_with
-from workflows.models import WorkflowVersion
+from workflows.models import Workflow, WorkflowVersion
 from workflows.portability.masking import Masker, known_secrets, mask_notes
 from workflows.rights import Level
 from workflows.verbs.editing import roll_back
@@ -49,12 +49,20 @@ class VersionSerializer(VersionRowSerializer):
         )
 
 
+def _hide_draft_names(request: Request, workflow: Workflow, versions: list[WorkflowVersion]) -> None:
+    if not may_read_configs(rights_of(request), workflow):
+        for version in (each for each in versions if each.published_at is None):
+            version.name, version.description = workflow.name, workflow.description
+
+
 class Versions(ViewSet[WorkflowVersion]):
     @route("GET {id}/versions", "List versions, the latest first", VersionRowSerializer(many=True))
     def versions(self, request: Request, id: uuid.UUID) -> Response:
-        versions = visible_workflow(request, id).versions.select_related("created_by")
+        workflow = visible_workflow(request, id)
+        versions = workflow.versions.select_related("created_by")
         rows = list(versions.defer("definition_json", "description").order_by("-number"))
         mask_notes(rows)
+        _hide_draft_names(request, workflow, rows)
         return Response(VersionRowSerializer(rows, many=True).data)
 
     @route("GET {id}/versions/<int:number>", "Read a version", VersionSerializer)
@@ -63,6 +71,7 @@ class Versions(ViewSet[WorkflowVersion]):
         version = workflow.versions.select_related("created_by").filter(number=number).first()
         if version is None:
             raise NotFound(f"There is no version {number}.")
+        _hide_draft_names(request, workflow, [version])
         masker = Masker(known_secrets(), version.definition, version.description, version.note)
         version.description, version.note = masker.text(version.description), masker.text(version.note)
         context = {"with_configs": may_read_configs(rights_of(request), workflow), "masker": masker}

@@ -16,17 +16,19 @@ from nodepilot.core.errors import Refusal
 from workflows.api import inputs
 from workflows.api import representations as shown
 from workflows.api.access import (
+    editable,
     folder_to_add_to,
     require_edits_some_folder,
     rights_of,
     visible_workflow,
     visible_workflows,
     workflow_for,
+    workflow_named,
 )
 from workflows.api.inputs import FolderQuery, WorkflowBody, WorkflowPageQuery
 from workflows.api.representations import WorkflowRowSerializer, WorkflowSerializer
 from workflows.models import Workflow
-from workflows.models.workflow import WorkflowQuerySet
+from workflows.models.workflow import WorkflowQuerySet, draft_or_published
 from workflows.rights import Level
 from workflows.verbs import editing, folders, locking, publishing
 
@@ -47,17 +49,19 @@ class Workflows(ViewSet[Workflow]):
         query = WorkflowPageQuery.from_query(request)
         workflows = _listed(request, query["folderId"])
         if text := query["search"]:
-            workflows = workflows.filter(Q(name__icontains=text) | Q(description__icontains=text))
+            workflows = workflows.filter(Q(known_name__icontains=text) | Q(known_description__icontains=text))
         show = partial(shown.show_workflow_rows, rights_of(request))
         return Response(page_of(workflows, query, inputs.SORT_KEYS[query["sortBy"]], show))
 
     @route("GET names", "List all names", shown.WorkflowNameSerializer(many=True))
     def names(self, request: Request) -> Response:
-        return Response(list(visible_workflows(request).order_by(Lower("name"), "pk").values("id", "name")))
+        known_name = draft_or_published("name", editable(request))
+        rows = visible_workflows(request).order_by(Lower(known_name), "pk").values_list("pk", known_name)
+        return Response([{"id": pk, "name": name} for pk, name in rows])
 
     @route("GET by-name/<path:name>", "Read a workflow by its name", WorkflowSerializer)
     def by_name(self, request: Request, name: str) -> Response:
-        return answer_with(request, visible_workflows(request).find(name))
+        return answer_with(request, workflow_named(request, name))
 
     @describe("Read a workflow", WorkflowSerializer)
     def retrieve(self, request: Request, id: uuid.UUID) -> Response:
@@ -152,5 +156,6 @@ def _created(request: Request, workflow: Workflow) -> Response:
 
 
 def _listed(request: Request, folder_id: uuid.UUID | None) -> WorkflowQuerySet:
-    workflows = visible_workflows(request)
+    workflows = visible_workflows(request).annotate(known_name=draft_or_published("name", editable(request)))
+    workflows = workflows.alias(known_description=draft_or_published("description", editable(request)))
     return workflows.filter(folder=folder_id) if folder_id else workflows

@@ -1,10 +1,10 @@
 import uuid
+from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from django.conf import settings
 from django.db import models
-from django.db.models.functions import Coalesce
 from django.utils import timezone
 
 from nodepilot.core.errors import Conflict, NotFound
@@ -21,13 +21,24 @@ MOST_DESCRIPTION_CHARACTERS = 20_000
 MOST_CONCURRENT_EXECUTIONS = 1000
 
 
+def draft_or_published(field: str, drafts: models.Q) -> models.F | models.Case:
+    """The name or description: the draft's for the workflows that `drafts` selects."""
+    draft = models.F(f"latest_version__{field}")
+    return models.Case(models.When(drafts, then=draft), default=models.F(field)) if drafts else draft
+
+
 class WorkflowQuerySet(models.QuerySet["Workflow"]):
-    def find(self, name_or_id: str, *, as_published: bool = False) -> "Workflow":
+    def find(self, name_or_id: str, *, drafts: models.Q | None = None) -> "Workflow":
         """By id, else by exact name, else by name in any case.
 
-        Calls look for the published name, so that renaming a draft breaks no caller.
+        Of the workflows that `drafts` selects, the draft's name is tried before the published one.
         """
-        known_as = Coalesce("published_version__name", "name") if as_published else models.F("name")
+        if drafts is not None:
+            with suppress(NotFound):
+                return self._find(name_or_id, draft_or_published("name", drafts))
+        return self._find(name_or_id, models.F("name"))
+
+    def _find(self, name_or_id: str, known_as: models.F | models.Case) -> "Workflow":
         named = self.annotate(known_as=known_as)
         try:
             matches = list(self.filter(pk=uuid.UUID(name_or_id)))
@@ -47,7 +58,10 @@ class WorkflowQuerySet(models.QuerySet["Workflow"]):
 
 
 class Workflow(models.Model):
-    """The latest version is what people edit. The published one is what runs."""
+    """The latest version is what people edit. The published one is what runs.
+
+    Its own name and description are the published version's, or the latest one's until there is one.
+    """
 
     class OnLimit(models.TextChoices):
         QUEUE = "queue", "Wait for a free slot"

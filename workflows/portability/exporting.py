@@ -150,10 +150,10 @@ class _Callees:
     def __init__(self, rights: Rights) -> None:
         self._exact: dict[str, list[UUID]] = defaultdict(list)
         self._folded: dict[str, list[UUID]] = defaultdict(list)
-        for pk, name, published in rights.workflows().values_list("pk", "name", "published_version__name"):
+        for pk, name in rights.workflows().values_list("pk", "name"):
             self._exact[str(pk)].append(pk)
-            self._exact[published or name].append(pk)
-            self._folded[(published or name).casefold()].append(pk)
+            self._exact[name].append(pk)
+            self._folded[name.casefold()].append(pk)
 
     def of(self, definition: Json) -> Iterator[tuple[str, UUID | None]]:
         for written in calls_in(definition):

@@ -230,9 +230,7 @@ def _draft_or_reason(item: Item) -> Draft | str:
 
 def _free_names(items: Sequence[Item]) -> dict[Item, str]:
     # Also those that the actor cannot see: a second workflow of one name would break every call to it.
-    taken = {
-        name for names in Workflow.objects.values_list("name", "published_version__name") for name in names
-    }
+    taken = {name for names in Workflow.objects.values_list("name", "latest_version__name") for name in names}
     names = {}
     for item in items:
         name, suffixes = item.name, (f" (Imported {number})" for number in count(2))

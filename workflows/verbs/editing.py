@@ -249,12 +249,14 @@ def assign_cluster(actor: User | None, workflow: Workflow, name: str) -> None:
 def _add_version(actor: User | None, workflow: Workflow, draft: Draft, number: int) -> None:
     nodes = read_graph(draft.definition).nodes
     triggers = [node for node in nodes if node.is_trigger and not node.disabled]
-    workflow.name, workflow.description = storable(draft.name.strip()), storable(draft.description)
+    name, description = storable(draft.name.strip()), storable(draft.description)
+    if workflow.published_version_id is None:
+        workflow.name, workflow.description = name, description
     workflow.latest_version = WorkflowVersion.objects.create(
         workflow=workflow,
         number=number,
-        name=workflow.name,
-        description=workflow.description,
+        name=name,
+        description=description,
         definition_json=write_definition(draft.definition),
         note=draft.note,
         activity_count=sum(not node.is_trigger for node in nodes),

@@ -61,14 +61,15 @@ def require_runnable(version: WorkflowVersion, lead: str) -> None:
 
 def _make_latest_live(actor: User | None, workflow: Workflow) -> None:
     version, earlier = workflow.latest, workflow.published_version
-    require_runnable(version, f"'{workflow.name}' cannot be published")
-    version.approved_uses = approve(actor, version.graph, f"publish '{workflow.name}'")
+    require_runnable(version, f"'{version.name}' cannot be published")
+    version.approved_uses = approve(actor, version.graph, f"publish '{version.name}'")
     version.published_at, version.published_by = timezone.now(), actor
     version.known_globals = _globals_named_in(version.definition_json)
     WorkflowVersion.objects.bulk_update(
         [version], ["approved_uses", "known_globals", "published_at", "published_by"]
     )
     workflow.published_version, workflow.is_enabled = version, True
+    workflow.name, workflow.description = version.name, version.description
     workflow.save()
     detail = describe_version(earlier, version) if earlier else f"version {version.number}"
     audit.record(actor, "workflow.publish", workflow, detail)

@@ -2,6 +2,7 @@ from pathlib import Path
 from typing import Any
 
 from django.core.management.base import CommandParser
+from django.db.models import Q
 
 from nodepilot.core.errors import Refusal
 from nodepilot.core.fields import storable
@@ -21,7 +22,7 @@ class Command(NodePilotCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         preparing.migrate()
-        named = [Workflow.objects.find(name) for name in options["workflows"]]
+        named = [Workflow.objects.find(name, drafts=Q()) for name in options["workflows"]]
         chosen = named[0] if len(named) == 1 else named or None
         export = export_workflows(None, chosen, with_called=options["with_called"])
         if not export.items:

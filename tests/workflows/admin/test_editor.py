@@ -54,7 +54,11 @@ def test_a_viewer_cannot_open_the_editor(viewer, workflow):
 def test_saving_a_draft_leaves_the_published_version_running(submit, workflow):
     submit("save", name="Renamed", description="one\r\ntwo")
 
-    assert (workflow.name, workflow.description, workflow.latest.number) == ("Renamed", "one\ntwo", 2)
+    assert (workflow.name, workflow.latest.name, workflow.latest.description) == (
+        "Backup",
+        "Renamed",
+        "one\ntwo",
+    )
     assert (workflow.is_enabled, workflow.published_version.number) == (True, 1)
 
 
@@ -100,7 +104,7 @@ def test_a_stale_tab_cannot_overwrite(submit, workflow):
 
     response = submit("save", name="Second")
 
-    assert workflow.name == "First"
+    assert workflow.latest.name == "First"
     assert "the latest is version 2" in text_of(response)
     assert (form_values(response)["name"], form_values(response)["based_on"]) == ("Second", "1")
 
@@ -117,7 +121,7 @@ def test_a_broken_lock_stops_publishing_and_is_taken_again_only_on_request(submi
         "Renamed",
     )
     submit("relock", name="Renamed")
-    assert (workflow.name, workflow.checked_out_by) == ("Renamed", operator.user)
+    assert (workflow.latest.name, workflow.checked_out_by) == ("Renamed", operator.user)
     assert workflow.published_version.number == 1
 
 

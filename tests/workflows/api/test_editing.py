@@ -34,7 +34,7 @@ def test_a_new_workflow_is_disabled_and_locked_by_its_creator(api):
 
     assert response.status_code == 201
     assert state(api, response["Location"].removeprefix("/api")) == (1, None, False, "operator")
-    assert AuditEntry.objects.get().actor == "operator"
+    assert AuditEntry.objects.get(action="workflow.create").actor == "operator"
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def _find(name_or_id: str, address: str) -> tuple[Workflow, Endpoint] | None:
     # Disabled ones too, or disabling one would hand its calls to another with a similar name.
     published = Workflow.objects.exclude(published_version=None)
     try:
-        workflow = published.find(storable(name_or_id), as_published=True)
+        workflow = published.find(storable(name_or_id))
     except NotFound:
         return None
     except Refusal:
