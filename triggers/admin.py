@@ -10,7 +10,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
-from django.urls import URLPattern, reverse
+from django.urls import URLPattern, get_script_prefix, reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
@@ -21,11 +21,12 @@ from nodepilot.core.admin.pages import ReadOnlyAdmin, actor_of, render_page
 from nodepilot.core.fields import storable
 from triggers.models.sources import Health, TriggerSource, WatcherLease
 from triggers.publishing import plain_globals
-from triggers.types.contract import WatchedTrigger, timed_types
+from triggers.types.contract import HowToCall, Trigger, WatchedTrigger, timed_types
 from workflows.admin.access import RightsAdmin, rights_of
 from workflows.definition.catalog import catalog
 from workflows.definition.labels import trigger_label
 from workflows.definition.problems import shorten
+from workflows.resources.globals.values import current_redactor
 from workflows.rights import Level, Rights
 
 _TEMPLATES = "admin/triggers/triggersource"
@@ -80,10 +81,30 @@ def _summary(source: TriggerSource, rights: Rights) -> str:
     return source.summary if is_shown else ""
 
 
+def _how_to_call(request: HttpRequest, source: TriggerSource) -> HowToCall | None:
+    if not isinstance(node_type := catalog.get(source.type), Trigger):
+        return None
+    api_url = request.build_absolute_uri(f"{get_script_prefix()}api/")
+    return node_type.how_to_call(source.node, source.workflow_id, api_url)
+
+
+def _windows(source: TriggerSource) -> list[dict[str, Any]]:
+    # Something in a name may have become a secret since.
+    mask = current_redactor().mask
+    return [
+        {
+            "cells": (moment(each.start), moment(each.end), span(each.end - each.start), each.count),
+            "names": [mask(name) for name in each.names],
+            "unnamed": each.count - len(each.names),
+        }
+        for each in source.skipped_windows.all()[:_MOST_LISTED]
+    ]
+
+
 def page(request: HttpRequest, pk: UUID) -> HttpResponse:
     source = get_object_or_404(_visible(request), pk=pk)
     rights = rights_of(request)
-    diagnosis = diagnose(source)
+    diagnosis, may_edit = diagnose(source), rights.level(source.workflow) >= Level.EDIT
     watchers = WatcherLease.objects.filter(cluster=source.cluster, expires_at__gt=Now())
     return render_page(
         request,
@@ -100,12 +121,10 @@ def page(request: HttpRequest, pk: UUID) -> HttpResponse:
         },
         last_run=source.last_run and RunRow(source.last_run),
         next_times=[moment(each) for each in next_times(source)],
-        windows=[
-            (moment(each.start), moment(each.end), span(each.end - each.start), each.count)
-            for each in source.skipped_windows.all()[:_MOST_LISTED]
-        ],
+        windows=_windows(source),
+        call=_how_to_call(request, source) if may_edit else None,
         watchers=watchers.order_by("-is_leader", "host"),
-        may_edit=rights.level(source.workflow) >= Level.EDIT,
+        may_edit=may_edit,
     )
 
 
@@ -168,7 +187,18 @@ class TriggerSourceAdmin(RightsAdmin[TriggerSource], ReadOnlyAdmin[TriggerSource
                 *(url, source.workflow.name, source.label, what),
             )
 
-        return [trigger, "state", "last_firing", "next_firing", "skipped", "error"]
+        @admin.display(ordering="last_refusal_at")
+        def refused(source: TriggerSource) -> str:
+            if not source.refusals:
+                return NOTHING
+            # The reason can quote the settings.
+            why = shorten(source.last_refusal, 160) if rights.level(source.workflow) >= Level.EDIT else ""
+            return format_html(
+                '{}, last at {}<span class="aside">{}</span>',
+                *(f"{source.refusals:,}", moment(source.last_refusal_at), why),
+            )
+
+        return [trigger, "state", "last_firing", "next_firing", "skipped", refused, "error"]
 
     @admin.display
     def state(self, source: TriggerSource) -> str:

@@ -1,5 +1,8 @@
 """The triggers page and the metrics."""
 
+import json
+import os
+import subprocess
 from datetime import timedelta
 
 import pytest
@@ -7,6 +10,8 @@ from django.utils import timezone
 from prometheus_client.parser import text_string_to_metric_families
 
 from executions import verbs
+from tests.support.admin import find, text_of
+from tests.support.engine import set_global
 from tests.support.watching import watched
 from triggers.models.sources import SkippedWindow, TriggerSource, WatcherLease
 from triggers.notes import note_firing, note_refusal
@@ -90,3 +95,40 @@ def test_the_metrics_need_their_token_and_tell_whether_a_trigger_can_fire(client
     lead()
     note_firing("start", verbs.start(None, source.workflow))
     assert [values()[name] for name in ("triggers_healthy", "triggers_fires_total", "watchers")] == [1, 1, 1]
+
+
+def test_refusals_are_listed_and_only_editors_see_why_and_how_to_call(operator, viewer):
+    hook = watched("webhookTrigger", {"secret": "long enough to be a secret", "path": "private"})
+    note_refusal(hook.workflow, hook.node_id, "The path was 'x', not 'private'.")
+    page = f"{LIST}{hook.pk}/change/"
+
+    assert text_of(viewer.get(LIST), "//td[@class='field-refused']").startswith("1, last at")
+    assert "private" not in viewer.get(LIST).text + viewer.get(page).text
+    assert "The path was 'x'" in text_of(operator.get(LIST))
+    assert f"POST http://testserver/api/webhooks/{hook.workflow_id}/private" in text_of(operator.get(page))
+    assert "long enough" not in operator.get(page).text
+
+
+@pytest.mark.parametrize("method", ["POST", "GET"])
+@pytest.mark.parametrize("mode", ["header", "nodepilot-hmac-v2", "github"])
+def test_the_sample_call_starts_a_run(operator, live_server, mode, method):
+    secret = "a secret of well over thirty-two bytes"
+    config = {"secret": secret, "signatureMode": mode, "method": method, "signaturePrefix": "it's $v="}
+    hook = watched("webhookTrigger", config | {"path": "a b/$(ü)'%"})
+    page = operator.get(f"{LIST}{hook.pk}/change/", HTTP_HOST=live_server.url.removeprefix("http://"))
+
+    sample = find(page, "//*[@id='call']/pre/text()")[0]
+    environment = {"PATH": os.environ["PATH"], "SECRET": secret}
+    done = subprocess.run(["sh", "-c", sample], env=environment, capture_output=True, text=True, check=True)
+
+    assert json.loads(done.stdout)["message"] == "Triggered"
+
+
+def test_skipped_files_are_named_without_what_has_become_secret(client, source):
+    now = timezone.now()
+    SkippedWindow.objects.create(
+        source=source, start=now, end=now, count=3, names=["<a>.csv", "xyzzy-77.csv"]
+    )
+    set_global("door", "xyzzy-77", secret=True)
+
+    assert "<a>.csv ***.csv and 1 more" in text_of(client.get(f"{LIST}{source.pk}/change/"))

@@ -95,6 +95,7 @@ class TriggerSource(models.Model):
     since = models.DateTimeField(default=timezone.now, help_text="When it was enabled or changed.")
     cursor_json = models.TextField(blank=True)
     handed_to = models.UUIDField(null=True, help_text="The watcher that may carry on from the cursor.")
+    watched_until = models.DateTimeField(null=True, help_text="Set while downtime lies behind the cursor.")
 
     health = models.CharField(max_length=10, choices=Health, default=Health.STARTING)
     failing_since = models.DateTimeField(null=True)
@@ -141,6 +142,7 @@ class SkippedWindow(models.Model):
     start = models.DateTimeField()
     end = models.DateTimeField(db_index=True)
     count = models.PositiveBigIntegerField()
+    names = models.JSONField(default=list, help_text="Of the first that were skipped, if they have names.")
 
     class Meta:
         default_permissions = ()

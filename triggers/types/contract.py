@@ -3,7 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from datetime import datetime
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
+from uuid import UUID
 
 from pydantic import ValidationError
 
@@ -15,6 +16,13 @@ from workflows.definition.graph import Graph, Node
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.templates import TemplateError, references, strings_in
 from workflows.definition.values import Json
+
+
+class HowToCall(NamedTuple):
+    method: str
+    url: str
+    samples: Mapping[str, str]
+    """Commands by their shell. They take any secret from the environment variable `SECRET`."""
 
 
 class Trigger(Activity):
@@ -32,6 +40,10 @@ class Trigger(Activity):
 
     def reads_only(self, config: Any) -> bool:
         return True
+
+    def how_to_call(self, node: Node, workflow_id: UUID, api_url: str) -> HowToCall | None:
+        """For the page of a trigger that is called. Only the workflow's editors see it."""
+        return None
 
 
 class WatchedTrigger(Trigger, ABC):

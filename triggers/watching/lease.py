@@ -4,14 +4,15 @@ import socket
 import time
 import uuid
 from collections.abc import Collection
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.db import IntegrityError, transaction
-from django.db.models import Q, QuerySet
-from django.db.models.functions import Now
+from django.db.models import Q, QuerySet, Value
+from django.db.models.functions import Coalesce, Now
+from django.utils import timezone
 
-from triggers.models.sources import TriggerSource, WatcherLease
+from triggers.models.sources import Health, TriggerSource, WatcherLease
 
 
 class Lease:
@@ -38,7 +39,7 @@ class Lease:
             return leader_id == self.id
         try:
             with transaction.atomic():
-                leaders.filter(expires_at__lte=Now()).exclude(pk=self.id).delete()
+                self._remove(leaders.filter(expires_at__lte=Now()).exclude(pk=self.id))
                 return bool(self._own().update(is_leader=True, expires_at=Now() + self._length))
         except IntegrityError:
             return False
@@ -49,10 +50,12 @@ class Lease:
         if not self._own().filter(is_leader=True).delete()[0]:
             return None
         standbys = self._all.filter(expires_at__gt=Now()).order_by("-expires_at")
+        sources = self._sources().exclude(pk__in=except_sources)
         if heir := standbys.select_for_update().first():
             self._all.filter(pk=heir.pk).update(is_leader=True)
-            sources = TriggerSource.objects.active().filter(cluster=self._cluster)
-            sources.exclude(pk__in=except_sources).update(handed_to=heir.pk)
+            sources.update(handed_to=heir.pk)
+        else:
+            _note_downtime(sources, timezone.now())
         return heir
 
     def leave(self) -> None:
@@ -62,7 +65,7 @@ class Lease:
         self.id = uuid.uuid4()
         if self._instance_id:
             # A cluster has one watcher at a time, so there is no need to wait for that one's lease.
-            self._all.filter(cluster_instance=self._instance_id).delete()
+            self._remove(self._all.filter(cluster_instance=self._instance_id))
         host = socket.gethostname()
         self._all.create(
             pk=self.id,
@@ -72,5 +75,23 @@ class Lease:
             expires_at=Now() + self._length,
         )
 
+    @transaction.atomic
+    def _remove(self, dead: QuerySet[WatcherLease]) -> None:
+        """A leader among them watched until it last renewed its lease."""
+        expiry = dead.filter(is_leader=True).values_list("expires_at", flat=True).first()
+        if dead.delete()[0] and expiry:
+            _note_downtime(self._sources(), expiry - self._length)
+
     def _own(self) -> QuerySet[WatcherLease]:
         return self._all.filter(pk=self.id)
+
+    def _sources(self) -> QuerySet[TriggerSource]:
+        return TriggerSource.objects.active().filter(cluster=self._cluster)
+
+
+def _note_downtime(sources: QuerySet[TriggerSource], start: datetime) -> None:
+    """A quiet source's cursor stays at its last event, so it cannot tell when the watching ended."""
+    up_to_date = sources.filter(is_watched=True, watched_until=None).exclude(health=Health.STARTING)
+    # A frozen leader may hold a row, and must not hold up its heir.
+    free = up_to_date.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)
+    sources.filter(pk__in=list(free)).update(watched_until=Coalesce("failing_since", Value(start)))

@@ -51,7 +51,8 @@ def _apply(row: TriggerSource, notes: list[Note], term: Term, receipts: "_Receip
             columns |= note.columns
         if is_leader and (window := note.skipped) and window.size:
             place = {"source": row, "start": window.start, "end": window.end}
-            if SkippedWindow.objects.get_or_create(**place, defaults={"count": window.size})[1]:
+            content = {"count": window.size, "names": window.names}
+            if SkippedWindow.objects.get_or_create(**place, defaults=content)[1]:
                 columns["fires_skipped"] = row.fires_skipped = row.fires_skipped + window.size
         event = note.event
         if event and (is_leader or not event.is_overdue) and receipts.is_new(row, event, term):

@@ -3,7 +3,7 @@
 import json
 import logging
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import TYPE_CHECKING, NamedTuple
@@ -13,6 +13,7 @@ from django.db.models import Value
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from nodepilot.core.fields import storable
 from nodepilot.core.redaction import Redactor
 from triggers.models.sources import Health, TriggerSource
 from triggers.watching.source import Event
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
     from triggers.watching.outbox import Outbox
 
 logger = logging.getLogger(__name__)
+
+MOST_NAMES = 1000
 
 
 class Term(NamedTuple):
@@ -38,6 +41,7 @@ class Window(NamedTuple):
     start: datetime
     end: datetime
     size: int
+    names: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class Note:
     skipped: Window | None = None
 
 
+def _moved_to(cursor: Json) -> dict[str, object]:
+    return {"cursor_json": json.dumps(cursor), "watched_until": None}
+
+
 class Reporter:
     def __init__(self, row: TriggerSource, term: Term, outbox: "Outbox", *, is_seamless: bool) -> None:
         self.source_id, self.epoch, self.term = row.pk, row.epoch, term
@@ -56,6 +64,7 @@ class Reporter:
         self.redactor = Redactor()
         self.is_current = is_seamless
         """Its cursor has no downtime behind it, so a standby may carry on from there."""
+        self._watched_until = row.watched_until
         self._outbox = outbox
         self._error: str | None = None
         self._lock = threading.Lock()
@@ -66,16 +75,21 @@ class Reporter:
         return self._outbox.events_waiting(self)
 
     def fire(self, event: Event, cursor: Json, **columns: object) -> None:
-        self._put(Note({"cursor_json": json.dumps(cursor), **columns}, event))
+        self._put(Note(_moved_to(cursor) | columns, event))
 
     def advance(self, cursor: Json, **columns: object) -> None:
-        self._put(Note({"cursor_json": json.dumps(cursor), **columns}))
+        self._put(Note(_moved_to(cursor) | columns))
 
-    def skip(self, start: datetime, end: datetime, count: int, cursor: Json) -> None:
+    def skip(
+        self, start: datetime, end: datetime, count: int, cursor: Json, names: Sequence[str] = ()
+    ) -> None:
+        if self._watched_until and start < self._watched_until < end:
+            start = self._watched_until
         when = (moment.isoformat(timespec="seconds") for moment in (start, end))
         level = logging.WARNING if count else logging.INFO
         logger.log(level, "Trigger %s jumps from %s to %s: %d skipped.", self.name, *when, count)
-        self._put(Note({"cursor_json": json.dumps(cursor)}, skipped=Window(start, end, count)))
+        shown = [storable(self.redactor.mask(name)) for name in names[:MOST_NAMES]]
+        self._put(Note(_moved_to(cursor), skipped=Window(start, end, count, shown)))
 
     def works(self) -> None:
         if self._error:

@@ -3,7 +3,7 @@
 import logging
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Protocol
@@ -71,7 +71,10 @@ class Report(Protocol):
 
     def advance(self, cursor: Json, **columns: object) -> None: ...
 
-    def skip(self, start: datetime, end: datetime, count: int, cursor: Json) -> None: ...
+    def skip(
+        self, start: datetime, end: datetime, count: int, cursor: Json, names: Sequence[str] = ()
+    ) -> None:
+        """`start` is the cursor's time. If the source was watched beyond that, the later time is shown."""
 
     def works(self) -> None: ...
 

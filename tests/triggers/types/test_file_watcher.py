@@ -4,6 +4,7 @@ import threading
 import time
 
 import pytest
+from django.utils import timezone
 
 from nodepilot.core.errors import Forbidden
 from tests.support.definitions import chain, node
@@ -146,11 +147,15 @@ def test_a_handover_loses_no_file_but_a_restart_skips_and_counts(watchers, inbox
     handover.join()
     assert sorted(name for _, name in seen(source, 30)) == names
 
+    quiet_from = timezone.now()
     stop_second()
     drop(inbox / "unwatched-1")
     drop(inbox / "unwatched-2")
     watchers.start()
     reaches(source, fires_skipped=2)
+    window = source.skipped_windows.get()
+    assert window.names == [str(inbox / "unwatched-1"), str(inbox / "unwatched-2")]
+    assert quiet_from <= window.start < window.end
     drop(inbox / "watched")
     assert seen(source, 31)[30:] == [("created", "watched")]
 

@@ -8,6 +8,7 @@ from decimal import Decimal
 import pytest
 from django.utils import timezone
 
+from executions import verbs
 from executions.cluster.inline import driving
 from executions.connectors.signing import canonical_query
 from executions.models import Execution
@@ -384,3 +385,18 @@ def test_a_webhook_whose_secret_is_gone_shows_as_failing_until_it_is_back():
     set_global("hook", SECRET, secret=True)
     check_health()
     assert TriggerSource.objects.get().health == "healthy"
+
+
+def test_a_call_that_is_skipped_at_the_limit_says_so_and_can_be_sent_again():
+    workflow = published(signatureMode=V2)
+    workflow.max_concurrent_executions, workflow.on_limit = 1, "skip"
+    workflow.save()
+    first, headers = call(headers=signed()).json()["executionId"], signed()
+
+    answer = call(headers=headers)
+
+    assert (answer.status_code, answer.json()["code"]) == (409, "run_skipped")
+    assert first in answer.json()["detail"]
+    assert Execution.objects.get(pk=answer.json()["executionId"]).status == "Skipped"
+    verbs.cancel(None, Execution.objects.get(pk=first))
+    assert [call(headers=headers).status_code for _ in range(2)] == [202, 404]

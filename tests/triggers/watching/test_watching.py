@@ -294,3 +294,21 @@ def test_a_note_that_can_never_be_stored_holds_up_no_other(transactional_db):
     box.close()
     assert inputs_of(source) == [{"n": "2"}]
     assert "could not be stored" in TriggerSource.objects.get().last_error
+
+
+@pytest.mark.parametrize("has_failed", [False, True])
+def test_downtime_begins_when_a_dead_leader_last_watched(watchers, settings, has_failed):
+    source, now = watched("scheduleTrigger", {"cronExpression": "* * * * *"}), timezone.now()
+    failed_at, died_at = now - timedelta(hours=3), now - timedelta(hours=1)
+    TriggerSource.objects.update(
+        cursor_json=json.dumps((now - timedelta(days=2)).isoformat()),
+        **({"health": "failing", "failing_since": failed_at} if has_failed else {"health": "healthy"}),
+    )
+    expiry = died_at + timedelta(seconds=settings.NODEPILOT_LEASE_SECONDS)
+    WatcherLease.objects.create(cluster="default", is_leader=True, expires_at=expiry)
+
+    watchers.start()
+
+    wait_until(SkippedWindow.objects.exists)
+    assert SkippedWindow.objects.get().start == (failed_at if has_failed else died_at)
+    reaches(source, watched_until=None)

@@ -129,8 +129,8 @@ class FileSource(PollingSource):
             start, self._until = self._until, watched_from
             missed = [path for path, each in known.items() if start < each.touched <= watched_from]
             first, last = (datetime.fromtimestamp(each, UTC) for each in (start, watched_from))
-            count = sum(map(self._is_wanted, missed)) if self._config.watch_type != "deleted" else 0
-            self.report.skip(first, last, count, self._cursor)
+            names = sorted(filter(self._is_wanted, missed)) if self._config.watch_type != "deleted" else []
+            self.report.skip(first, last, len(names), self._cursor, names)
         return Tracker(known, self._is_wanted)
 
     def _fire_settled(self) -> None:

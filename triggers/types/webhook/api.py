@@ -12,10 +12,11 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.views import APIView
 
+from executions.states import Status
 from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import read_bytes
 from nodepilot.core.api.problems import CONTENT_TYPE_AS_SENT
-from nodepilot.core.errors import Refusal
+from nodepilot.core.errors import Conflict, Refusal
 from triggers.rate_limit import admit_webhook
 from triggers.types.webhook.call import Call
 from triggers.types.webhook.receiving import note_unread, receive
@@ -33,7 +34,8 @@ class WebhookAnswerSerializer(serializers.Serializer[None]):
 
 @extend_schema(
     summary="Call a workflow's webhook",
-    description="Send X-Webhook-Secret or a signature. The body may be any text. A refusal is a 404.",
+    description="Send X-Webhook-Secret or a signature. The body may be any text. A refusal is a 404, "
+    "and a run that is skipped at the workflow's limit a 409.",
     parameters=[
         OpenApiParameter(
             "address", str, "path", description="The workflow's name or id, a slash, and the webhook's path."
@@ -66,6 +68,10 @@ class Webhook(APIView):
         run = receive(Call(method, request.path, workflow, rest.strip("/"), query, headers, body, client))
         if run is None:
             return Response({"message": "Pong"})
+        if run.status == Status.SKIPPED:
+            # Senders go by the status alone, and would take a 202 for done.
+            ids = {"workflowId": str(run.workflow_id), "executionId": str(run.pk)}
+            raise Conflict(f"The run was skipped. {run.error_message}", "run_skipped", **ids)
         return Response({"workflowId": run.workflow_id, "executionId": run.pk, "message": "Triggered"}, 202)
 
     get = put = delete = post

@@ -1,14 +1,17 @@
 import re
 from collections.abc import Iterator
 from typing import Annotated, Any, Literal
+from urllib.parse import quote
+from uuid import UUID
 
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.data.query_steps import MOST_EXPRESSION_CHARACTERS
 from executions.connectors import signing
 from executions.connectors.queries import jsonpath_syntax
-from triggers.types.contract import Trigger
+from triggers.types.contract import HowToCall, Trigger
+from triggers.types.webhook import samples
 from workflows.definition.catalog import catalog
 from workflows.definition.config import Settings, TriggerConfig, Verbatim
 from workflows.definition.graph import Graph, Node
@@ -135,6 +138,22 @@ class WebhookTrigger(Trigger):
         if (first := answering_node(graph)) and first is not node:
             message = f"gets no calls, since only the first webhook counts: '{shorten(first.id)}'"
             yield Problem(Level.WARNING, "second-webhook", message, node.id)
+
+    def how_to_call(self, node: Node, workflow_id: UUID, api_url: str) -> HowToCall | None:
+        try:
+            config = self.Config.from_written(node.config)
+        except ValidationError:
+            return None
+        # By id, which neither renaming nor a namesake can break.
+        path = quote(config.path.strip().strip("/"), errors="replace")
+        url, method = f"{api_url}webhooks/{workflow_id}/{path}".rstrip("/"), config.method
+        if config.signature_mode == HMAC_V2:
+            calls = samples.signed(url, method, config.signature_header, config.signature_prefix)
+        elif config.signature_mode == GITHUB:
+            calls = samples.as_github(url, method)
+        else:
+            calls = samples.with_secret(url, method)
+        return HowToCall(method, url, calls)
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         if len(config.secret) >= _SHORTEST_MASKED_SECRET and not has_template(config.secret):
