@@ -51,6 +51,14 @@ def test_a_key_starts_a_run_in_its_makers_name(secret):
     assert json.loads(run["inputParametersJson"]) == {"host": "web1"}
 
 
+def test_a_start_that_is_skipped_at_the_limit_answers_with_the_skipped_run(secret):
+    Workflow.objects.update(max_concurrent_executions=1, on_limit="skip")
+
+    first, second = call(secret).json(), call(secret).json()
+
+    assert (second["status"], first["id"] in second["errorMessage"]) == ("Skipped", True)
+
+
 def test_each_use_is_noted(secret):
     run = call(secret).json()
 

@@ -147,6 +147,9 @@ def test_a_handover_loses_no_file_but_a_restart_skips_and_counts(watchers, inbox
     handover.join()
     assert sorted(name for _, name in seen(source, 30)) == names
 
+    # Whichever watcher saw the others, the one that is left sees this.
+    drop(inbox / "last")
+    seen(source, 31)
     quiet_from = timezone.now()
     stop_second()
     drop(inbox / "unwatched-1")
@@ -157,7 +160,7 @@ def test_a_handover_loses_no_file_but_a_restart_skips_and_counts(watchers, inbox
     assert window.names == [str(inbox / "unwatched-1"), str(inbox / "unwatched-2")]
     assert quiet_from <= window.start < window.end
     drop(inbox / "watched")
-    assert seen(source, 31)[30:] == [("created", "watched")]
+    assert seen(source, 32)[31:] == [("created", "watched")]
 
 
 def test_a_folder_that_hangs_delays_no_other_source(watchers, inbox, monkeypatch):
