@@ -22,7 +22,7 @@ from workflows.admin.access import RightsAdmin, rights_of
 from workflows.definition.problems import shorten
 from workflows.definition.values import parse_or_missing, to_text
 
-_SHOWN_CHARACTERS = 160
+_SHOWN_CHARACTERS = 400
 _READ_CHARACTERS = 2000
 
 
@@ -120,7 +120,7 @@ class ExecutionAdmin(RightsAdmin[Execution], ReadOnlyAdmin[Execution]):
     def details(self, run: Any) -> str:
         texts = (("inputs", _as_pairs(run.inputs_start)), ("error", run.error_start))
         shown = ((kind, shorten(text, _SHOWN_CHARACTERS)) for kind, text in texts if text)
-        return format_html_join("", '<div class="aside run-{}">{}</div>', shown)
+        return format_html_join("", '<div class="aside run-{0}" title="{1}">{1}</div>', shown)
 
     @admin.display(description="workflow")
     def workflow_name(self, run: Execution) -> str:
