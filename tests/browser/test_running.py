@@ -1,5 +1,8 @@
 """Runs on the canvas: live, past, paused, and one step at a time."""
 
+import re
+import uuid
+
 from playwright.sync_api import expect
 
 from tests.support.definitions import chain, graph, node, trigger
@@ -169,3 +172,30 @@ def test_a_live_run_shows_what_it_waits_for_and_can_be_cancelled(designer):
 
     expect(designer.status_of("wait")).to_have_text("Cancelled")
     expect(designer.status_of("after")).to_have_text("Skipped")
+
+
+def test_a_run_is_found_by_its_input_and_error_and_a_webhook_shows_its_address(site, visit):
+    name, page = f"Tickets {uuid.uuid4().hex[:8]}", visit().page
+    hook = node("hook", "webhookTrigger", {"path": "new", "secret": "long enough to be a secret"})
+    read = node("read", "jsonQuery", {"content": "{", "jsonPath": "$.a"})
+    workflow = site.publish(chain(hook, read), name)
+    page.goto(f"{site.url}/admin/triggers/triggersource/")
+    page.get_by_role("link", name=name).click()
+    url = page.locator("#call code").first.inner_text()
+
+    assert page.request.post(url).status == 404
+    for host in ("web01", "web02"):
+        sent = page.request.post(url, data=host, headers={"X-Webhook-Secret": "long enough to be a secret"})
+        site.finish(sent.json()["executionId"])
+    page.goto(f"{site.url}/admin/triggers/triggersource/")
+    expect(page.get_by_role("row", name=name)).to_contain_text("X-Webhook-Secret is missing")
+
+    page.goto(f"{site.url}/admin/executions/execution/")
+    page.locator("#searchbar").fill("JSON web02")
+    page.locator("#searchbar").press("Enter")
+    expect(page).to_have_url(re.compile("q=JSON"))
+    page.get_by_role("combobox", name="Workflow").select_option(label=name)
+    page.get_by_role("button", name="Filter", exact=True).click()
+    expect(page).to_have_url(re.compile(f"q=JSON.*workflow={workflow}"))
+    expect(page.locator(".run-inputs")).to_have_text([re.compile("web02")])
+    expect(page.locator(".run-error")).to_contain_text("JSON")
