@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from executions import verbs
 from executions.models import Execution
+from executions.states import Status
 from nodepilot.core.bearer_secrets import digest_of
 from nodepilot.core.errors import NotFound, Refusal
 from nodepilot.core.fields import storable
@@ -100,10 +101,15 @@ def _among_namesakes(name: str, address: str) -> tuple[Workflow, Endpoint] | Non
 def _start(workflow: Workflow, endpoint: Endpoint, inputs: dict[str, Json], delivery_id: str) -> Execution:
     # The id and the run commit together. A second call with this id waits here, in whichever process.
     if delivery_id:
-        _, is_new = AcceptedDelivery.objects.get_or_create(workflow=workflow, digest=digest_of(delivery_id))
+        delivery, is_new = AcceptedDelivery.objects.get_or_create(
+            workflow=workflow, digest=digest_of(delivery_id)
+        )
         if not is_new:
             raise Refused(f"The delivery '{shorten(delivery_id, 128)}' has been accepted before.")
     run = verbs.start(None, workflow, inputs, triggered_by="webhook", trigger_node=endpoint.node.id)
+    if delivery_id and run.status == Status.SKIPPED:
+        # Nothing was done, so the sender may deliver it again.
+        delivery.delete()
     note_firing(endpoint.node.id, run)
     return run
 
