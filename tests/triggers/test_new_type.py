@@ -20,11 +20,11 @@ from workflows.models import Machine
 def door_bell(monkeypatch, settings):
     """Does what a start does, with one more package among the types."""
     monkeypatch.setattr(triggers.types, "__path__", [str(Path(__file__).with_name("made_up"))])
-    monkeypatch.setattr(catalog, "_types", dict(catalog))
     monkeypatch.setattr(with_housekeeping, "_chores", [])
     apps.get_app_config("triggers").load_types()
     settings.ROOT_URLCONF = tuple(runpy.run_path(urls.__file__)["urlpatterns"])
     yield sys.modules["triggers.types.door_bell.source"]
+    del catalog["doorBellTrigger"]
     for name in [name for name in sys.modules if name.startswith("triggers.types.door_bell")]:
         del sys.modules[name]
 
