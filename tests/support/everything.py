@@ -24,7 +24,7 @@ from executions.once import keys
 from executions.search import index, indexing
 from nodepilot.core.api_tokens import create_token
 from nodepilot.core.crypto import seal
-from nodepilot.core.models import ClusterHeartbeat, User
+from nodepilot.core.models import ClusterHeartbeat, SentForm, User
 from nodepilot.core.redaction import Redactor
 from nodepilot.operations.metrics import totals
 from tests.support import alerts
@@ -169,3 +169,4 @@ def _process_state(admin, workflow):
     Task.objects.create(id="3" * 32, name="task", func="f", started=now, stopped=now, result="Not needed.")
     AuthToken.objects.create(admin)
     SessionStore().create()
+    SentForm.objects.create(digest="4" * 64, location="/admin/")
