@@ -1,3 +1,4 @@
+import json
 import uuid
 
 from playwright.sync_api import expect
@@ -28,3 +29,57 @@ def test_the_dashboard_follows_runs_without_a_reload_and_keeps_the_focus(site, v
 
     page.context.clear_cookies()
     expect(page.get_by_role("alert")).to_contain_text("You are signed out")
+
+
+def test_an_old_form_undoes_nothing_and_a_double_click_acts_once(site, designer):
+    page, admin = designer.page, f"{site.url}/admin"
+    account = {"name": f"Robot {uuid.uuid4().hex[:8]}", "username": "robot", "password": "long enough"}
+    credential = site.api("POST", "/credentials", account)["id"]
+    page.goto(f"{admin}/workflows/credential/{credential}/edit/")
+    page.get_by_label("Domain").fill("CORP")
+    site.api("PUT", f"/credentials/{credential}", account | {"isRestricted": True})
+    designer.button("Save").click()
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
+    designer.button("Save").click()
+    expect(page.get_by_text("Saved the credential")).to_be_visible()
+    stored = site.api("GET", f"/credentials/{credential}")
+    assert (stored["domain"], stored["isRestricted"]) == ("CORP", True)
+
+    workflow = site.publish(chain(node("note")), account["name"])
+    page.goto(f"{admin}/workflows/workflow/{workflow}/run/")
+    inputs = {"parameters": [{"name": "dryRun", "type": "boolean", "default": True}]}
+    newer = {
+        "name": account["name"],
+        "definitionJson": json.dumps(chain(node("start", "manualTrigger", inputs))),
+    }
+    site.api("POST", f"/workflows/{workflow}/lock")
+    site.api("POST", f"/workflows/{workflow}/publish", newer)
+    designer.button("Run now").click()
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was started")
+    expect(page.get_by_label("dryRun")).to_be_checked()
+    # Sent past the page's own guard, as from a browser whose first answer got lost.
+    page.locator("form.sheet").evaluate(
+        "form => fetch('', {method: 'POST', body: new URLSearchParams(new FormData(form))}).then(() => 0)"
+    )
+    designer.button("Run now").dblclick()
+    expect(page.get_by_text("had been sent already")).to_be_visible()
+    assert site.api("GET", f"/executions?workflowId={workflow}")["total"] == 1
+
+    page.goto(f"{admin}/core/apitoken/add/")
+    page.get_by_label("Name").fill(account["name"])
+    designer.button("Make the token").dblclick()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("is ready")
+
+    site.api("POST", f"/workflows/{workflow}/lock")
+    designer.open(workflow)
+    designer.button("Name and settings").click()
+    page.get_by_label("At the limit").select_option("skip")
+    site.api("PUT", f"/workflows/{workflow}/concurrency-limit", {"maxConcurrentExecutions": 3})
+    designer.expect_refusal(409)
+    designer.button("Apply").click()
+    expect(page.get_by_role("dialog")).to_contain_text("changed it meanwhile")
+    expect(page.get_by_label("Runs at a time")).to_have_value("3")
+    designer.button("Apply").click()
+    expect(page.get_by_role("dialog")).to_have_count(0)
+    stored = site.api("GET", f"/workflows/{workflow}")
+    assert (stored["maxConcurrentExecutions"], stored["onLimit"]) == (3, "skip")

@@ -84,9 +84,17 @@ class _OnLimit(AnyJson):
     pass
 
 
+class ExpectedLimit(Input):
+    """As the caller last read them. If they have changed since, the answer is 409."""
+
+    maxConcurrentExecutions = _Limit(allow_null=True)
+    onLimit = _OnLimit()
+
+
 class ConcurrencyLimitBody(Input):
     maxConcurrentExecutions = _Limit(allow_null=True)
     onLimit = _OnLimit(allow_null=True, default=None)
+    expected = ExpectedLimit(allow_null=True, default=None)
 
 
 def draft_from(body: Mapping[str, Any]) -> Draft:

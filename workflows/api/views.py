@@ -2,6 +2,7 @@
 
 import uuid
 from functools import partial
+from operator import itemgetter
 
 from django.db.models import Q
 from django.db.models.functions import Lower
@@ -143,7 +144,9 @@ class Workflows(ViewSet[Workflow]):
             body = inputs.ConcurrencyLimitBody.read(given)
         except Refusal as error:
             raise Refusal(f"{error} Null lifts the limit.", "invalid_concurrency_limit") from None
-        editing.limit_concurrency(self.user, workflow, body["maxConcurrentExecutions"], body["onLimit"])
+        limits = itemgetter("maxConcurrentExecutions", "onLimit")
+        expected = limits(body["expected"]) if body["expected"] else None
+        editing.limit_concurrency(self.user, workflow, *limits(body), expected=expected)
 
 
 def answer_with(request: Request, workflow: Workflow) -> Response:

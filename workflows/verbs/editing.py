@@ -204,12 +204,21 @@ def require_latest(workflow: Workflow, based_on: int | None) -> None:
 
 @transaction.atomic
 def limit_concurrency(
-    actor: User | None, workflow: Workflow, limit: Json, on_limit: str | None = None
+    actor: User | None,
+    workflow: Workflow,
+    limit: Json,
+    on_limit: str | None = None,
+    *,
+    expected: tuple[Json, Json] | None = None,
 ) -> None:
     """None lifts the limit. It needs no lock and makes no version."""
     hold(actor, workflow, Level.EDIT, "edit this workflow")
     require_valid_limit(limit, on_limit)
     earlier = _limit_in_words(workflow)
+    if expected and expected != (workflow.max_concurrent_executions, workflow.on_limit):
+        raise Conflict(
+            f"The limit was not saved, because somebody has changed it meanwhile. It is now: {earlier}."
+        )
     workflow.max_concurrent_executions = limit
     workflow.on_limit = on_limit or workflow.on_limit
     workflow.save()

@@ -7,7 +7,15 @@ import { counted } from "../parts/words";
 import { RunDialog } from "../running/RunDialog";
 import { change } from "../state/history";
 import { holdsLock, state, useDesigner } from "../state/store";
-import { breakLock, changeOnServer, publish, setLimit, unlock } from "../state/workflow";
+import {
+  breakLock,
+  changeOnServer,
+  type Limits,
+  limitsOf,
+  publish,
+  setLimits,
+  unlock,
+} from "../state/workflow";
 import { AddStep, ConnectTo, FindStep } from "./Choosers";
 import { ProblemList } from "./Drawer";
 import { JoinQuestion } from "./JoinQuestion";
@@ -67,19 +75,25 @@ function Publish() {
   );
 }
 
-async function applySettings(entered: FormData): Promise<boolean> {
-  const [name, description] = [String(entered.get("name")).trim(), String(entered.get("description"))];
-  const [limit, onLimit] = [Number(entered.get("limit")) || null, String(entered.get("onLimit"))];
-  const { draft, workflow } = state;
-  if (name !== draft.name || description !== draft.description) change({ name, description });
-  if (limit === workflow.maxConcurrentExecutions && onLimit === workflow.onLimit) return true;
-  return changeOnServer(() => setLimit(limit, onLimit));
-}
-
 function Settings() {
-  const { draft, workflow } = state;
+  const { draft } = state;
+  const stored = useDesigner((s) => s.workflow);
+  // Somebody may change the limits meanwhile. A field follows that until it is typed in.
+  const [typed, setTyped] = useState<Partial<Limits>>({});
+  const [expected, setExpected] = useState(limitsOf(stored));
+  const shown = { ...limitsOf(stored), ...typed };
+
+  async function apply(entered: FormData): Promise<boolean> {
+    const [name, description] = [String(entered.get("name")).trim(), String(entered.get("description"))];
+    if (name !== state.draft.name || description !== state.draft.description) change({ name, description });
+    if (!Object.keys(typed).length) return true;
+    const isDone = await changeOnServer(() => setLimits(shown, expected));
+    setExpected(limitsOf(state.workflow));
+    return isDone;
+  }
+
   return (
-    <FormModal title="Settings" action="Apply" onSubmit={applySettings}>
+    <FormModal title="Settings" action="Apply" onSubmit={apply}>
       <Field label="Name">
         <input name="name" required pattern=".*\S.*" maxLength={200} defaultValue={draft.name} />
       </Field>
@@ -92,11 +106,18 @@ function Settings() {
           type="number"
           min={1}
           max={1000}
-          defaultValue={workflow.maxConcurrentExecutions ?? ""}
+          value={shown.maxConcurrentExecutions ?? ""}
+          onChange={({ target }) =>
+            setTyped({ ...typed, maxConcurrentExecutions: target.value ? Number(target.value) : null })
+          }
         />
       </Field>
       <Field label="At the limit">
-        <select name="onLimit" defaultValue={workflow.onLimit}>
+        <select
+          name="onLimit"
+          value={shown.onLimit}
+          onChange={({ target }) => setTyped({ ...typed, onLimit: target.value })}
+        >
           <option value="queue">The new run waits</option>
           <option value="skip">The new run is skipped</option>
         </select>

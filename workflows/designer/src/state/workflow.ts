@@ -98,8 +98,14 @@ export function unlock(): Promise<boolean> {
   });
 }
 
-export function setLimit(limit: number | null, onLimit: string): Promise<unknown> {
-  return request("PUT", `${WORKFLOW_API}/concurrency-limit`, { maxConcurrentExecutions: limit, onLimit });
+export type Limits = { maxConcurrentExecutions: number | null; onLimit: string };
+
+export function limitsOf({ maxConcurrentExecutions, onLimit }: Limits): Limits {
+  return { maxConcurrentExecutions, onLimit };
+}
+
+export function setLimits(limits: Limits, expected: Limits): Promise<unknown> {
+  return request("PUT", `${WORKFLOW_API}/concurrency-limit`, { ...limits, expected });
 }
 
 async function storeVersion(method: string, path: string, changeNote = ""): Promise<void> {
