@@ -174,7 +174,7 @@ def _ask_and_start(
     return render_page(
         request,
         "admin/workflows/workflow/run.html",
-        f"Run the draft of {workflow}" if draft else f"Run {workflow}",
+        f"Run the draft of {workflow.latest.name}" if draft else f"Run {workflow}",
         workflow=workflow,
         form=form,
         is_draft=draft,

@@ -83,3 +83,24 @@ def test_an_old_form_undoes_nothing_and_a_double_click_acts_once(site, designer)
     expect(page.get_by_role("dialog")).to_have_count(0)
     stored = site.api("GET", f"/workflows/{workflow}")
     assert (stored["maxConcurrentExecutions"], stored["onLimit"]) == (3, "skip")
+
+
+def test_a_deactivated_user_stays_signed_out_and_the_last_superuser_stays_in(site, visit):
+    page, viewer = visit().page, visit("Viewer")
+
+    def set_active(username, is_active):
+        page.goto(f"{site.url}/admin/core/user/")
+        page.locator("#result_list").get_by_role("link", name=username, exact=True).click()
+        page.get_by_label("Active", exact=True).set_checked(is_active)
+        page.get_by_role("button", name="Save", exact=True).click()
+
+    for is_active in (False, True):
+        set_active(viewer.username, is_active)
+        expect(page.get_by_text("was changed successfully")).to_be_visible()
+    viewer.page.goto(f"{site.url}/admin/")
+    expect(viewer.page.get_by_label("Password")).to_be_visible()
+
+    set_active("admin", False)
+    expect(page.get_by_text("admin is the last superuser who can sign in")).to_be_visible()
+    page.goto(f"{site.url}/admin/core/auditentry/")
+    expect(page.get_by_text("active: yes → no")).to_have_count(1)
