@@ -13,7 +13,7 @@ gc.set_threshold(20_000)
 os.environ.update(SHORT_LIVED)
 
 for name in [name for name in os.environ if name.startswith("NODEPILOT_")]:
-    if name not in ("NODEPILOT_PWSH", "NODEPILOT_TEST_DATABASE"):
+    if name not in ("NODEPILOT_PWSH", "NODEPILOT_TEST_DATABASE", "NODEPILOT_TEST_ALL"):
         del os.environ[name]
 
 os.environ["NODEPILOT_HOME"] = tempfile.mkdtemp(prefix="nodepilot-tests-")

@@ -4,7 +4,7 @@ from decimal import Decimal
 
 from playwright.sync_api import expect
 
-from tests.support.definitions import chain, edge, graph, node, trigger
+from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from workflows.definition.values import parse
 
 ID, AMOUNT = 9223372036854775807, Decimal("12345678901234567.89")
@@ -154,3 +154,94 @@ def test_an_edge_says_when_it_is_taken_and_a_step_is_asked_how_it_joins(designer
     designer.show_node("end")
     panel.get_by_label("all its edges").check()
     assert saved_data(designer)["end"]["join"] == "all"
+
+
+def is_production(name):
+    return compare({"kind": "variable", "source": "manual", "name": name}, "==", "prod")
+
+
+def parts_of(definition):
+    configs = {each["id"]: each["data"]["config"] for each in definition["nodes"]}
+    return configs, {(each["source"], each["target"]): each["data"] for each in definition["edges"]}
+
+
+def test_deletions_pastes_and_renames_keep_what_was_meant(designer):
+    page, panel = designer.page, designer.panel
+    body = graph([node("inner", "log", {"message": "{{manual.item}} {{log.output}}"})])
+    nodes = [
+        trigger(env="test"),
+        node("log"),
+        node("fetch", "restApi", {"url": "http://127.0.0.1/"}),
+        node("count", "transform", {"expression": "$count(fetch.json)"}),
+        node("size", "decision", {"cases": [{"name": "big", "condition": is_production("env")}]}),
+        node("each", "forEach", {"items": "[1]", "inline": body}),
+        node("supplies", "runScript", {"script": "$folder = $env"}),
+        node("reads", "runScript", {"script": "$folder"}),
+    ]
+    ways = [
+        edge("log", "fetch", is_production("env")),
+        edge("size", "each", compare(output_of("size", param="case"), "==", "big")),
+    ]
+    designer.create(graph(nodes, "start>log", "fetch>count>size", "each>supplies>reads", *ways))
+
+    def delete(node_id):
+        designer.show_node(node_id)
+        designer.node(node_id).focus()
+        designer.press("Delete")
+
+    def rename(node_id, field, name):
+        designer.show_node(node_id)
+        panel.locator(f'[data-field="config.{field}"]').locator("input, textarea").fill(name)
+
+    delete("log")
+    designer.button("Add Log").click()
+    delete("supplies")
+    expect(page.get_by_role("dialog")).to_contain_text("“reads” reads $folder, which is no longer there.")
+    designer.button("Undo it").click()
+
+    rename("size", "cases[0].name", "large")
+    rename("each", "itemParameterName", "pc")
+    rename("start", "parameters[0].name", "")
+    # On its way, the name is one that no script could read.
+    page.keyboard.type("hostname")
+    designer.press("Control+s")
+    expect(page.locator(".np-save-state")).to_contain_text("Saved")
+
+    designer.show_node("fetch")
+    designer.button("Show everything").click()
+    designer.node("count").click(modifiers=["Control"])
+    designer.press("Control+c", "Control+v")
+    configs, edges = parts_of(designer.save())
+
+    assert edges["start", "fetch"] == {"conditionExpression": is_production("hostname")}
+    assert edges["size", "each"]["conditionExpression"]["right"]["value"] == "large"
+    assert configs["size"]["cases"][0]["condition"] == is_production("hostname")
+    assert (
+        configs["each"]["inline"]["nodes"][0]["data"]["config"]["message"] == "{{manual.pc}} {{log.output}}"
+    )
+    assert configs["supplies"]["script"] == "$folder = $hostname"
+    assert configs["count2"]["expression"] == "$count(fetch2.json)"
+    assert ("log" in configs, "log2" in configs) == (False, True)
+
+
+def test_text_that_is_not_applied_blocks_run_and_publish_which_lists_warnings(designer):
+    page, panel, dialog = designer.page, designer.panel, designer.page.get_by_role("dialog")
+    post = node("post", "restApi", {"url": "http://127.0.0.1/{{manual.evn}}", "method": "POST", "body": [1]})
+    designer.create(chain(trigger(env="test"), post))
+
+    designer.show_node("post")
+    panel.get_by_role("textbox", name="Body", exact=True).fill("[{{manual.env}}]")
+    designer.button("Close the panel").click()
+    designer.button("Run draft").click()
+    expect(page.locator(".np-toast")).to_contain_text("Mend or discard this first")
+    designer.button("Publish").click()
+    expect(dialog).to_contain_text("is not applied")
+    expect(designer.button("Publish now")).to_be_disabled()
+    designer.button("Cancel").click()
+
+    designer.button("Show it").click()
+    expect(panel.get_by_role("textbox", name="Body", exact=True)).to_have_text("[{{manual.env}}]")
+    designer.button("Discard it").click()
+    designer.button("Publish").click()
+    expect(dialog).to_contain_text("{{manual.evn}} is no input that the workflow declares")
+    expect(designer.button("Publish now")).to_be_enabled()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from workflows.definition.config import NodeConfig
+from workflows.definition.mentions import Mention
 from workflows.definition.picks import picked_in
 from workflows.definition.problems import Problem
 from workflows.definition.templates import Escaper, Reference
@@ -77,6 +78,18 @@ class NodeType:
 
     def reads(self, node: "Node", graph: "Graph") -> Iterable[tuple[str, Reference]]:
         """What it reads other than through templates, each with its field. The config may be invalid."""
+        return ()
+
+    def mentions(self, node: "Node", graph: "Graph") -> Iterable[Mention]:
+        """Where its config names what it reads other than in templates, so that renames reach it."""
+        return ()
+
+    def param_names(self, node: "Node") -> Iterable[str]:
+        """The params of its own that it is seen to publish."""
+        return () if self.republishes else self.outputs
+
+    def case_names(self, node: "Node") -> Iterable[str]:
+        """The values that its param `case` can have."""
         return ()
 
     def without_comments(self, config: Mapping[str, Json]) -> Mapping[str, Json]:

@@ -1,6 +1,7 @@
 """Reads conditions. `evaluation` says whether they hold."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 
 from workflows.definition.graph import Edge, Graph
@@ -93,7 +94,24 @@ def parse(tree: Json, graph: Graph, place: str) -> Condition:
     return read(tree, place, 1)
 
 
-def _operand(operand: Json, graph: Graph, at: str) -> Reference | Json:
+def written_comparisons(
+    tree: Json, at: Path = ()
+) -> Iterator[tuple[Path, dict[str, Json], dict[str, Reference | Json]]]:
+    """Each comparison with its path and, by side, the operands that can be read. Refuses nothing."""
+    if not isinstance(tree, dict):
+        return
+    operands = {}
+    for side in ("left", "right"):
+        with suppress(InvalidCondition):
+            operands[side] = _operand(tree.get(side), None, side)
+    if operands:
+        yield at, tree, operands
+    yield from written_comparisons(tree.get("child"), (*at, "child"))
+    for index, child in enumerate(tree["children"] if isinstance(tree.get("children"), list) else ()):
+        yield from written_comparisons(child, (*at, "children", index))
+
+
+def _operand(operand: Json, graph: Graph | None, at: str) -> Reference | Json:
     if not isinstance(operand, dict):
         raise InvalidCondition(at, "is required" if operand is None else "must be an object")
     default_kind = "literal" if "value" in operand else None
@@ -149,8 +167,8 @@ def _text(part: dict[str, Json], key: str, at: str) -> str:
     return value
 
 
-def _known_step(name: str, graph: Graph, at: str) -> str:
-    if not graph.knows(name):
+def _known_step(name: str, graph: Graph | None, at: str) -> str:
+    if graph and not graph.knows(name):
         raise InvalidCondition(at, f"there is no step '{shorten(name)}'")
     return name
 

@@ -115,6 +115,15 @@ def references(text: str, graph: Graph) -> Iterator[tuple[Template, Reference]]:
     return ((each, each.reference) for each in scan(text, graph) if each.reference)
 
 
+def name_spans(text: str, template: Template) -> list[tuple[int, int]]:
+    """Where the head of a template's reference stands in the text, and each part behind it."""
+    opening = _OPENING.match(text, template.start)
+    spans = [opening.span("head")] if opening else []
+    while spans and (part := _PATH_PART.match(text, spans[-1][1])):
+        spans.append(part.span())
+    return spans
+
+
 def has_template(value: Json) -> bool:
     return isinstance(value, str) and "{{" in value and any(references(value, _NO_STEPS))
 

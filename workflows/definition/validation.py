@@ -21,6 +21,7 @@ from workflows.definition.config import (
 )
 from workflows.definition.data_hosts import check_data_hosts
 from workflows.definition.graph import Edge, Node
+from workflows.definition.mentions import in_condition
 from workflows.definition.problems import BrokenDefinition, Level, Problem, shorten
 from workflows.definition.reading import write_definition
 from workflows.definition.references import Scope, read_by_condition, suggestion, templates_of
@@ -115,6 +116,18 @@ class _Checker(Scope):
                         yield problem(*found, comparison.place)
         for doubted in conditions.doubts(condition):
             yield problem(Level.WARNING, *doubted)
+        for message in self._unknown_cases(edge):
+            yield problem(Level.WARNING, "unknown-case", message, "data.conditionExpression")
+
+    def _unknown_cases(self, edge: Edge) -> Iterator[str]:
+        for mention in in_condition(edge.expression, self.graph):
+            steps = self.graph.named(mention.step) if mention.kind == "case" and mention.name else ()
+            known = [
+                n for step in steps if step.type in self.types for n in self.types[step.type].case_names(step)
+            ]
+            if known and mention.name not in known and not any(map(templates.has_template, known)):
+                hint = suggestion(mention.name, known)
+                yield f"'{shorten(mention.step)}' has no case '{shorten(mention.name)}'{hint}"
 
     def _place_in_graph(self, node: Node) -> Iterator[Problem]:
         if node.index in self.graph.on_cycle:

@@ -23,18 +23,35 @@ from workflows.api.access import folder_path, rights_of, visible_workflow, workf
 from workflows.api.representations import WorkflowRowSerializer, show_workflow_rows
 from workflows.definition import problems
 from workflows.definition.catalog import NodeType, catalog
+from workflows.definition.edits.following import follow, follow_copies
 from workflows.definition.parameters import Parameter, declared_parameters, is_secret_input, trigger_text
-from workflows.definition.problems import shorten
+from workflows.definition.problems import BrokenDefinition, shorten
+from workflows.definition.reading import write_definition
 from workflows.models import Workflow
 from workflows.resources.registry import Kind, named_kinds
 from workflows.rights import Level, Rights
-from workflows.verbs.editing import check, parse_definition
+from workflows.verbs.editing import check, parse_definition, refusal_for
 
 MOST_PROBLEMS = 5000
 
 
 class DefinitionBody(Input):
     definitionJson = Text()
+
+
+class EditBody(Input):
+    beforeJson = Text()
+    definitionJson = Text()
+    copies = serializers.DictField(
+        child=Text(),
+        default=None,
+        help_text="For a paste: the free names, by those of the originals.",
+    )
+
+
+class FollowedSerializer(serializers.Serializer[None]):
+    definitionJson = serializers.CharField()
+    surprises = serializers.ListField(child=serializers.CharField())
 
 
 class _VersionQuery(Input):
@@ -80,6 +97,23 @@ class OpenWorkflows(ViewSet[Workflow]):
         text = DefinitionBody.from_body(request, LARGE_BODY_BYTES)["definitionJson"]
         report = check(parse_definition(text))
         return Response([asdict(problem) for problem in (report.errors + report.warnings)[:MOST_PROBLEMS]])
+
+    @route("POST {id}/follow", "Make references follow an edit", FollowedSerializer, body=EditBody)
+    def follow_edit(self, request: Request, id: uuid.UUID) -> Response:
+        """`surprises` says what else the rename, paste or deletion changes. Stores nothing."""
+        workflow_for(request, id, Level.EDIT, "edit this workflow")
+        body = EditBody.from_body(request, LARGE_BODY_BYTES)
+        before, after = parse_definition(body["beforeJson"]), parse_definition(body["definitionJson"])
+        try:
+            write_definition(before)
+            write_definition(after)
+            copies = body["copies"]
+            followed = follow(before, after) if copies is None else follow_copies(before, after, copies)
+            text = write_definition(followed.definition)
+        except BrokenDefinition as error:
+            raise refusal_for([error.problem], "The definition is invalid") from None
+        surprises = [storable(each) for each in followed.surprises[:MOST_PROBLEMS]]
+        return Response({"definitionJson": text, "surprises": surprises})
 
     @route("GET {id}/parameters", "List what a run asks for", RunFormSerializer, query=_VersionQuery)
     def parameters(self, request: Request, id: uuid.UUID) -> Response:

@@ -12,6 +12,7 @@ from executions.activities.data.step_document import document_for, opened_inputs
 from executions.calendars import calendar_called
 from executions.connectors.queries.dates import Dates, zone_called
 from executions.connectors.queries.errors import QueryError
+from executions.connectors.queries.jsonata_mentions import mentions_in
 from executions.connectors.queries.jsonata_query import Value, evaluate
 from executions.connectors.queries.jsonata_reads import Read, reads_in
 from executions.connectors.queries.pool import pool
@@ -19,6 +20,7 @@ from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code, Pick
+from workflows.definition.mentions import Mention
 from workflows.definition.parameters import declared_parameters
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.templates import Reference, references
@@ -84,6 +86,15 @@ class Transform(Activity):
                 if (reference := read.reference) and (reference.source == "step" or not read.is_tested)
             )
             yield from (("config.expression", reference) for reference in dict.fromkeys(found))
+
+    def mentions(self, node: Node, graph: Graph) -> Iterator[Mention]:
+        from executions.connectors.queries.jsonata_syntax import parse
+
+        expression = node.config.get("expression")
+        if isinstance(expression, str) and 0 < len(expression) <= MOST_EXPRESSION_CHARACTERS:
+            with suppress(QueryError, RecursionError):
+                found = mentions_in(expression, parse(expression).ast)
+                yield from (each.below("expression") for each in found)
 
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
         expression = to_text(node.config.get("expression"))

@@ -9,6 +9,7 @@ from workflows.definition import conditions
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
+from workflows.definition.mentions import Mention, in_condition
 from workflows.definition.problems import Level, Problem
 from workflows.definition.templates import Reference
 from workflows.definition.values import Json, to_text
@@ -73,6 +74,15 @@ class Decision(Activity):
                     for each in conditions.comparisons(condition):
                         yield from ((each.place, one) for one in each.operands if isinstance(one, Reference))
 
+    def mentions(self, node: Node, graph: Graph) -> Iterator[Mention]:
+        for index, case in _written_cases(node):
+            found = in_condition(case.get("condition"), graph)
+            yield from (each.below("cases", index, "condition") for each in found)
+
+    def case_names(self, node: Node) -> list[str]:
+        names = [to_text(case.get("name")) for _, case in _written_cases(node)]
+        return [*filter(None, names), to_text(node.config.get("defaultCaseName")) or "default"]
+
     def run(self, config: Config, step: StepContext) -> Outcome:
         for index, case in enumerate(config.cases):
             try:
@@ -88,6 +98,12 @@ class Decision(Activity):
         name = config.default_case_name or "default"
         params = {"case": name, "matched": False, "reason": "no case matched"}
         return Done(f"no case matched, using '{name}'", params)
+
+
+def _written_cases(node: Node) -> list[tuple[int, dict[str, Json]]]:
+    cases = node.config.get("cases")
+    listed = enumerate(cases if isinstance(cases, list) else ())
+    return [(index, case) for index, case in listed if isinstance(case, dict)]
 
 
 def _is_complete(case: Json) -> bool:

@@ -7,6 +7,7 @@ from pydantic import Field, field_validator, model_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext, StepError
 from executions.activities.windows.script.checks import failing_answer, problems_in, read_as_json
+from executions.activities.windows.script.mentions import mentions_in
 from executions.activities.windows.script.readers import reads_of
 from executions.activities.windows.script.source import blanked, read_source
 from executions.activities.windows.script.variables import EarlierStep, Unreadable, declared_inputs, injected
@@ -21,6 +22,7 @@ from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code, When
+from workflows.definition.mentions import Mention
 from workflows.definition.problems import Level, Problem
 from workflows.definition.secret_names import SHORTEST_MASKED_EVERYWHERE, is_secret_name
 from workflows.definition.templates import Placeholder, scan
@@ -104,6 +106,13 @@ class RunScript(Activity):
         if not (isinstance(script, str) and "#" in script and "{{" in script):
             return config
         return {**config, "script": blanked(script, read_source(script).comments)}
+
+    def mentions(self, node: Node, graph: Graph) -> Iterator[Mention]:
+        if isinstance(script := node.config.get("script"), str):
+            yield from (each.below("script") for each in mentions_in(script))
+
+    def param_names(self, node: Node) -> list[str]:
+        return [*self.outputs, *read_source(to_text(node.config.get("script"))).published]
 
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
         def warning(code: str, key: str, message: str) -> Problem:

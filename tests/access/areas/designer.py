@@ -6,6 +6,7 @@ API = [
         "workflow",
         ("GET", "", VIEW),
         ("POST", "/validate", EDIT, {"definitionJson": DEFINITION}),
+        ("POST", "/follow", EDIT, {"beforeJson": DEFINITION, "definitionJson": DEFINITION}),
         ("GET", "/parameters", RUN),
     ),
     *rows(

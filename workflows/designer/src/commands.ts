@@ -44,6 +44,8 @@ import {
   select,
   usualInsertion,
 } from "./state/editing";
+import { attempt } from "./state/feedback";
+import { isRespelling, requireFollowed } from "./state/following";
 import { edit, redo, undo } from "./state/history";
 import { askToRun } from "./state/runs";
 import {
@@ -91,7 +93,8 @@ function copyFromMenu(): void {
   navigator.clipboard?.writeText(text).catch(() => {});
 }
 
-function duplicate(): void {
+async function duplicate(): Promise<void> {
+  if (isRespelling() && !(await attempt(requireFollowed))) return;
   const { x, y, height } = boundsOf(selectedNodes(state).map((node) => boxOf(shownGraph(state), node)));
   paste(copySelection(), { x, y: y + height + 3 * GRID });
 }

@@ -9,6 +9,7 @@ import { App } from "./App";
 import { listenToKeyboard } from "./keyboard";
 import { Failure } from "./parts/Failure";
 import { goTo } from "./state/editing";
+import { keepFollowing } from "./state/following";
 import { openRun } from "./state/runs";
 import { update } from "./state/store";
 import { keepUnsavedWork } from "./state/unsaved";
@@ -24,6 +25,7 @@ async function open(): Promise<void> {
   if (run) await openRun(run, "runs");
   if (node) goTo(node);
   keepValidating();
+  keepFollowing();
   keepRefreshing();
   listenToKeyboard();
 }

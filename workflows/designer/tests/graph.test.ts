@@ -6,8 +6,10 @@ import { addGroup } from "../src/model/groups";
 import { joinsEdges, joinsToAsk, needsJoin } from "../src/model/joins";
 import { readDefinition } from "../src/model/layout";
 import { connect, describeCondition, insertOnEdge, meaningOf, reconnect } from "../src/model/links";
-import { newStep, remove, toggle } from "../src/model/nodes";
+import { merged } from "../src/model/merging";
+import { newStep, toggle } from "../src/model/nodes";
 import { place } from "../src/model/problems";
+import { remove } from "../src/model/removing";
 import { dataOf, edge, graph, step } from "./support";
 
 const links = ({ edges }) => edges.map((each) => `${each.source} ${each.target} ${each.data.condition}`);
@@ -99,20 +101,67 @@ test("the question is asked once, and not where `join` is set", () => {
   deepEqual(joinsToAsk(decided, connect(decided, "b", "end", "failed")), []);
 });
 
-test("copies read each other, in every form of template, and still read what was not copied", () => {
-  const data = (a) => ({
-    [`{{${a}.output}}`]: `{{ ${a}.items[0] ?? 1 }} {{${a}.JSON['x y'] | raw}} {{first.output}}`,
-  });
-  const original = graph(["first", "a", step("b", "returnData", data("a"))], "first>a", "a>b");
+const ORIGIN = { x: 0, y: 0 };
+const asks = (name) => ({
+  type: "comparison",
+  left: { kind: "variable", source: "manual", name },
+  op: "isTrue",
+});
 
-  const [pasted, ids] = insert(original, extract(original, new Set(["a", "b"])), stepNames(original), {
-    x: 0,
-    y: 200,
-  });
+test("deleting a step keeps the conditions of both its edges", () => {
+  const without = (into) =>
+    remove(graph(["a", "b", "c"], into, edge("b-c", { conditionExpression: asks("x") })), selected(["b"]))
+      .edges;
+  const succeeded = {
+    type: "comparison",
+    left: { kind: "variable", stepId: "a", field: "success" },
+    op: "isTrue",
+  };
 
-  deepEqual(ids, ["a2", "b2"]);
-  deepEqual(dataOf(pasted, "b2").config, data("a2"));
-  equal(links(pasted).at(-1), "a2 b2 a2.success");
+  deepEqual(without("a-b"), [{ ...edge("a-b", { conditionExpression: asks("x") }), target: "c" }]);
+  deepEqual(without("a>b")[0].data, {
+    conditionExpression: { type: "group", op: "AND", children: [succeeded, asks("x")] },
+  });
+});
+
+test("deleting a step leaves a gap where one edge cannot mean the same", () => {
+  const readsIt = { ...asks(""), left: { kind: "variable", stepId: "b" } };
+  for (const [middle, ...edges] of [
+    ["b", "a>b", "b!c"],
+    ["b", "a>b", edge("b-c", { conditionExpression: readsIt })],
+    ["b", "a>b", edge("b>c", { disabled: true })],
+    ["b", "a>b", "b>c", "other>c"],
+    [step("b", "log", {}, { disabled: true }), "a>b", "b>c"],
+  ]) {
+    const left = remove(graph(["a", middle, "c", "other"], ...edges), selected(["b"])).edges;
+
+    deepEqual(
+      left.filter(({ source }) => source === "a"),
+      [],
+    );
+  }
+});
+
+test("a copy gets free names, and a dangling reader only if it was cut from there", () => {
+  const original = graph([step("a", "log", {}, { outputVariable: "disk" }), "b"], "a!b");
+  const copy = extract(original, new Set(["a", "b"]));
+  const rest = graph([step("c", "log", { message: "line\na.output" })]);
+
+  const pasted = insert(original, original, copy, ORIGIN);
+
+  deepEqual(pasted.names, { a: "a2", disk: "disk2", b: "b2" });
+  equal(links(pasted.graph).at(-1), "a2 b2 a2.failed");
+  deepEqual(insert(rest, rest, copy, ORIGIN).ids, ["a2", "b"]);
+  deepEqual(insert(rest, rest, copy, ORIGIN, true).ids, ["a", "b"]);
+});
+
+test("what the server respelled joins what was edited meanwhile", () => {
+  const says = (id, text, more = {}) => step(id, "log", { [text]: text, ...more });
+  const [sent, respelled] = ["old", "new"].map((text) => graph([says("a", text), says("b", text)]));
+
+  const current = graph([says("b", "old", { level: "warn" }), says("c", "old")]);
+
+  deepEqual(merged(sent, respelled, current), graph([says("b", "new", { level: "warn" }), says("c", "old")]));
 });
 
 test("grouping moves nothing on the canvas", () => {

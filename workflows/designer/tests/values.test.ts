@@ -4,7 +4,7 @@ import { areEditable, contentTypeOf, withContentType } from "../src/forms/header
 import { fits, shapeBeside, shapeOf } from "../src/forms/shape";
 import { extract, insert } from "../src/model/copies";
 import { entryOf, readEntry, withType } from "../src/model/entries";
-import { positionOf, stepNames } from "../src/model/graph";
+import { positionOf } from "../src/model/graph";
 import { asText, isObject, parseJson } from "../src/model/json";
 import { readDefinition } from "../src/model/layout";
 import { makeRoomAt } from "../src/model/nodes";
@@ -21,7 +21,7 @@ test("a pasted copy has every digit", () => {
   const definition = readDefinition(DEFINITION);
   const clipboard = JSON.stringify(extract(definition, new Set(["a"])), null, 2);
 
-  const [pasted] = insert(definition, readDefinition(clipboard), stepNames(definition), { x: 0, y: 300 });
+  const { graph: pasted } = insert(definition, definition, readDefinition(clipboard), { x: 0, y: 300 });
 
   equal(JSON.stringify(pasted.nodes[1].data), `{"config":{"ü😀":${NUMBERS}}}`);
 });

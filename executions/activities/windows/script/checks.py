@@ -112,10 +112,8 @@ def _sources(reader: Node, graph: Graph) -> dict[str, set[str]]:
         for name in (*(each.name for each in declared_parameters(graph)), *_loop_inputs(graph)):
             sources[name.lower()].add(f"manual.{name.lower()}")
         for node in graph.ancestors(reader) if reader in graph.nodes else ():
-            if node.type in catalog and not catalog[node.type].republishes:
-                script = to_text(node.config.get("script")) if node.type == reader.type else ""
-                for name in (*map(str.lower, catalog[node.type].outputs), *read_source(script).published):
-                    sources[name].add(f"{node.alias or node.id}.param.{name}")
+            for name in map(str.lower, catalog[node.type].param_names(node)) if node.type in catalog else ():
+                sources[name].add(f"{node.alias or node.id}.param.{name}")
         if not graph.around:
             return sources
         graph, reader = graph.around

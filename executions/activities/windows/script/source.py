@@ -73,9 +73,7 @@ class Source:
 
 @lru_cache(maxsize=128)
 def read_source(script: str) -> Source:
-    # A template's own quotes and hashes are not PowerShell's.
-    templates = [(each.start, each.end) for each in scan(script, Graph((), ()))]
-    code, comments = _code_of(blanked(script, templates, "\0"))
+    code, comments = _code_of(_without_templates(script))
     # A class sees none of the script's variables.
     code = blanked(code, _blocks_after(_CLASS, code, "{}"))
     by_name = {name for found in _BY_NAME.findall(blanked(script, comments).lower()) for name in found}
@@ -96,6 +94,23 @@ def read_source(script: str) -> Source:
     )
 
 
+def variables_in(script: str) -> Iterator[tuple[str, tuple[int, int]]]:
+    """Each variable's name in lower case, and where it stands."""
+    script = _without_templates(script)
+    hidden, done = [], 0
+    for token, is_code in _tokens(script):
+        hidden += [] if is_code else [(done, token.start())]
+        hidden += [] if token.lastgroup == "kept" else [token.span()]
+        done = token.end()
+    for found in re.finditer(_NAME.pattern, blanked(script, hidden, '"'), re.IGNORECASE):
+        yield found[1].lower(), found.span(1)
+
+
+def _without_templates(script: str) -> str:
+    """A template's own quotes and hashes are not PowerShell's."""
+    return blanked(script, [(each.start, each.end) for each in scan(script, Graph((), ()))], "\0")
+
+
 def blanked(text: str, spans: Iterable[tuple[int, int]], blank: str = " ") -> str:
     """The text, as long as before, without what is in the spans. They are in order."""
     pieces, done = [], 0
@@ -105,20 +120,28 @@ def blanked(text: str, spans: Iterable[tuple[int, int]], blank: str = " ") -> st
     return "".join(pieces) + text[done:]
 
 
+def _tokens(script: str) -> Iterator[tuple[re.Match[str], bool]]:
+    """Each with whether what stands before it is code, and not part of a string."""
+    modes, done = ["code"], 0
+    while token := _TOKENS[modes[-1]].search(script, done):
+        yield token, modes[-1] == "code"
+        if token.lastgroup in _TOKENS:
+            modes.append(token.lastgroup)
+        elif token.lastgroup == "end" and len(modes) > 1:
+            modes.pop()
+        done = token.end()
+
+
 def _code_of(script: str) -> tuple[str, list[tuple[int, int]]]:
     pieces: list[str] = []
     comments: list[tuple[int, int]] = []
-    modes, done = ["code"], 0
-    while token := _TOKENS[modes[-1]].search(script, done):
-        kind, is_code = token.lastgroup or "", modes[-1] == "code"
+    done = 0
+    for token, is_code in _tokens(script):
+        kind = token.lastgroup or ""
         pieces.append(script[done : token.start()] if is_code else '"')
         pieces.append({"comment": " ", "escape": " ", "literal": "''"}.get(kind, token[0]))
         if kind == "comment":
             comments.append(token.span())
-        elif kind in _TOKENS:
-            modes.append(kind)
-        elif kind == "end" and len(modes) > 1:
-            modes.pop()
         done = token.end()
     return "".join([*pieces, script[done:]]).lower(), comments
 

@@ -30,6 +30,7 @@ _LITERAL_KEY = r"""(?:\[|\.containskey\()\s*(?:'[\w.-]*'|"[\w.-]*")\s*[\])]"""
 _PROPERTY_KEY = r"\.(?!keys\b|values\b|count\b|psbase\b)\w++(?!\()"
 _COMPUTED_KEY = re.compile(rf"[$@]\{{?(?:\w+:)?params\b(?!{_LITERAL_KEY}|{_PROPERTY_KEY})")
 _READ_KEY = re.compile(r"""\$\{?(?:\w+:)?params\}?(?:\[\s*|\.)["']?([\w-]+(?:\.[\w-]+)*)(?![\w$-]|\.\$)""")
+_TESTED_KEY = re.compile(r"""\$\{?(?:\w+:)?params\}?\.containskey\(\s*["']([\w.-]+)["']""")
 _OWN_PARAMS = re.compile(r"^[ \t]*\$params\s*=\s*(?:\[ordered\]\s*)?@[{(]", re.MULTILINE)
 _UNSEEN_CODE = re.compile(r"get-variable|variable:|invoke-expression|\biex\b|expandstring|::create\(|\.ps1\b")
 
@@ -65,6 +66,11 @@ class EarlierStep:
 def reads_any_name(text: str) -> bool:
     """Whether a script, in lower case, looks names up at run time."""
     return _reads_any_key(text) or bool(_UNSEEN_CODE.search(text))
+
+
+def keys_in(script: str) -> list[re.Match[str]]:
+    """Where it names a key of `$Params`, which is each match's group."""
+    return [key for each in (_READ_KEY, _TESTED_KEY) for key in re.finditer(each.pattern, script, re.I)]
 
 
 def injected(

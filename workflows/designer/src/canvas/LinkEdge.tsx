@@ -3,10 +3,9 @@ import { Plus, Trash2 } from "lucide-react";
 import { memo, useState } from "react";
 import { STEP_SIZE, textOf } from "../model/graph";
 import { describeCondition } from "../model/links";
-import { remove } from "../model/nodes";
 import { ProblemMark } from "../parts/badges";
 import { IconButton } from "../parts/buttons";
-import { edit } from "../state/history";
+import { removeFromGraph } from "../state/editing";
 import {
   isEditable,
   isTrigger,
@@ -89,7 +88,7 @@ export const LinkEdge = memo(function LinkEdge(props: EdgeProps<FlowEdge>) {
                 <IconButton
                   icon={Trash2}
                   label="Delete the edge"
-                  onClick={() => edit((graph) => remove(graph, { nodes: new Set(), edges: new Set([id]) }))}
+                  onClick={() => removeFromGraph({ nodes: new Set(), edges: new Set([id]) })}
                 />
               </span>
             )}

@@ -5,7 +5,16 @@ import { bodyOf, isGroup, isStep, STEP_SIZE } from "../model/graph";
 import { toggleCollapsed } from "../model/groups";
 import { canConnect, connect, insertOnEdge, type Outcome, reconnect } from "../model/links";
 import { DRAGGED_TYPE } from "../panels/Palette";
-import { addStep, centred, openBody, openPanel, replaceNode, select, selectForMenu } from "../state/editing";
+import {
+  addStep,
+  centred,
+  openBody,
+  openPanel,
+  replaceNode,
+  rewire,
+  select,
+  selectForMenu,
+} from "../state/editing";
 import { edit } from "../state/history";
 import { isTrigger, selectedNode, shownGraph, shownNode, state, update } from "../state/store";
 import type { DefinitionNode } from "../types";
@@ -99,7 +108,7 @@ export const HANDLERS = {
     const isLoose = !shownGraph(state).edges.some((edge) => edge.source === id || edge.target === id);
     if (!(isLoose && dragged.length === 1 && isStep(data.node) && !isTrigger(state, data.node))) return;
     const edge = "clientX" in event && edgeAt(pointOf(event));
-    if (edge) edit((graph) => insertOnEdge(graph, edge, id));
+    if (edge) rewire((graph) => insertOnEdge(graph, edge, id));
   },
   onNodeClick: (_: MouseEvent, { id, data }: FlowNode) => {
     lastClicked = data.node;

@@ -2,6 +2,7 @@
 import type { Definition, DefinitionEdge, DefinitionNode } from "../types";
 import {
   allNodes,
+  bodyOf,
   boundsOf,
   boxOf,
   edgeIds,
@@ -9,20 +10,18 @@ import {
   groupsAround,
   mapEdges,
   mapNodes,
+  namesInUse,
+  nodesById,
   type Point,
   patched,
   positionOf,
+  stepNames,
   textOf,
+  withBody,
+  withData,
 } from "./graph";
-import { isObject } from "./json";
-import { followFailureEdges } from "./links";
+import { followFailureEdges, meaningOf } from "./links";
 import { type Move, moveNodes, snapped } from "./nodes";
-import { NAME } from "./templates";
-
-const STEP_IN_TEMPLATE = new RegExp(
-  String.raw`(?<=\{\{[ \t]*)${NAME}(?=\.(output|error|success|param|json|items)\b)`,
-  "giu",
-);
 
 /** These nodes, the members of those that are groups, and the edges between them. */
 export function extract(graph: Definition, ids: ReadonlySet<string>): Definition {
@@ -38,66 +37,68 @@ export function extract(graph: Definition, ids: ReadonlySet<string>): Definition
   return followFailureEdges(graph, { nodes: nodes.map(standingAlone), edges });
 }
 
-/** Returns the graph and the new nodes' ids. `names` are those that the whole definition uses. */
+export interface Inserted {
+  graph: Definition;
+  ids: string[];
+  /** The free ids and aliases, by the originals'. The server makes the copies read each other by them. */
+  names: Record<string, string>;
+}
+
+/** `graph` lies in `definition`. What was cut from there and `comesBack` gets its readers again. */
 export function insert(
+  definition: Definition,
   graph: Definition,
   copy: Definition,
-  names: Set<string>,
   at: Point,
-): [Definition, string[]] {
+  comesBack = false,
+): Inserted {
   const bounds = boundsOf(copy.nodes.map((node) => boxOf(copy, node)));
   const shift = snapped({ x: at.x - bounds.x, y: at.y - bounds.y });
   const moves = new Map<string, Move>();
   for (const node of copy.nodes.filter((each) => !groupsAround(copy, each).length)) {
     moves.set(node.id, { position: { x: positionOf(node).x + shift.x, y: positionOf(node).y + shift.y } });
   }
+  const inUse = namesInUse(definition);
+  const avoided = new Set([...inUse, ...namesInUse(copy)]);
+  const names = freeNames(copy, comesBack ? stepNames(definition) : inUse, avoided);
   const takenEdgeIds = edgeIds(graph);
-  const { nodes, edges } = mapEdges(withFreeNames(moveNodes(copy, moves), names), (edge) => ({
+  const { nodes, edges } = mapEdges(withNames(moveNodes(copy, moves), names), (edge) => ({
     ...edge,
     id: freeName(edge.id, takenEdgeIds),
   }));
-  const joined = { ...graph, nodes: [...graph.nodes, ...nodes], edges: [...graph.edges, ...edges] };
-  return [joined, nodes.map((node) => node.id)];
+  return {
+    graph: { ...graph, nodes: [...graph.nodes, ...nodes], edges: [...graph.edges, ...edges] },
+    ids: nodes.map((node) => node.id),
+    names: Object.fromEntries(names),
+  };
 }
 
-/** The copies read each other where the originals did. */
-function withFreeNames(copy: Definition, taken: Set<string>): Definition {
-  const own = allNodes(copy).flatMap((node) => [node.id, textOf(node.data.outputVariable)]);
-  const clashing = [...new Set(own)].filter((name) => name && taken.has(name.toLowerCase()));
-  for (const name of own) taken.add(name.toLowerCase());
-  const exact = new Map(clashing.map((name) => [name, freeName(name.replace(/(?<=\D)\d+$/, ""), taken)]));
-  const folded = new Map([...exact].map(([name, free]) => [name.toLowerCase(), free]));
-  const renamed = (name: string) => exact.get(name) ?? folded.get(name.toLowerCase()) ?? name;
+const aliasOf = (node: DefinitionNode) => textOf(node.data.outputVariable).trim();
 
-  function inValue(value: unknown, key = ""): unknown {
-    if (Array.isArray(value)) return value.map((item) => inValue(item));
-    if (isObject(value)) {
-      if (key === "inline" && Array.isArray(value.nodes)) return inGraph({ edges: [], ...value } as never);
-      return Object.fromEntries(
-        Object.entries(value).map(([name, item]) => [inValue(name), inValue(item, name)]),
-      );
-    }
-    if (typeof value !== "string") return value;
-    if (key === "stepId" || key === "outputVariable") return renamed(value);
-    return value.replace(STEP_IN_TEMPLATE, renamed);
-  }
+function freeNames(copy: Definition, taken: Set<string>, avoided: Set<string>): Map<string, string> {
+  const own = new Set(allNodes(copy).flatMap((node) => [node.id, aliasOf(node)]));
+  const clashing = [...own].filter((name) => name && taken.has(name.toLowerCase()));
+  const stem = (name: string) => name.replace(/(?<=\D)\d+$/, "");
+  return new Map(clashing.map((name) => [name, freeName(stem(name), avoided)]));
+}
+
+function withNames(graph: Definition, names: Map<string, string>): Definition {
+  const renamed = (name: string) => names.get(name) ?? name;
 
   function inEdge(edge: DefinitionEdge): DefinitionEdge {
-    const data = inValue(edge.data) as DefinitionEdge["data"];
-    if (typeof data?.condition === "string")
-      data.condition = data.condition.replace(/^.+(?=\.\w+$)/, renamed);
-    return patched(edge, { source: renamed(edge.source), target: renamed(edge.target), data });
+    const moved = { ...edge, source: renamed(edge.source), target: renamed(edge.target) };
+    // The canvas draws these at once.
+    const meaning = meaningOf(edge, nodesById(graph).get(edge.source));
+    const isOutcome = meaning === "success" || meaning === "failed";
+    return isOutcome ? withData(moved, { condition: `${moved.source}.${meaning}` }) : moved;
   }
 
-  function inGraph(graph: Definition): Definition {
-    const inNode = (node: DefinitionNode) =>
-      patched(node, {
-        id: renamed(node.id),
-        parentId: node.parentId && renamed(node.parentId),
-        data: inValue(node.data),
-      });
-    return mapEdges(mapNodes(graph, inNode), inEdge);
+  function inNode(node: DefinitionNode): DefinitionNode {
+    const [body, alias] = [bodyOf(node), names.get(aliasOf(node))];
+    const moved = patched(node, { id: renamed(node.id), parentId: node.parentId && renamed(node.parentId) });
+    const named = alias ? withData(moved, { outputVariable: alias }) : moved;
+    return body ? withBody(named, withNames(body, names)) : named;
   }
 
-  return inGraph(copy);
+  return mapEdges(mapNodes(graph, inNode), inEdge);
 }

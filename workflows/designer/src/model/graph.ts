@@ -179,6 +179,28 @@ export function stepNames(definition: Definition): Set<string> {
   return new Set(names.map((name) => name.toLowerCase()));
 }
 
+/** Of all texts and keys in a value, in lower case. */
+export function wordsIn(value: unknown): Set<string> {
+  const text = JSON.stringify(value ?? "").replace(/\\(?:u.{4}|.)/g, " ");
+  return new Set(text.toLowerCase().match(/[\p{L}\p{N}_-]+/gu));
+}
+
+/** Also whatever may still name a step that is gone, so that no new step takes over its readers. */
+export function namesInUse(definition: Definition): Set<string> {
+  const texts = (graph: Definition): unknown[] => [
+    graph.edges.map(({ data }) => [data?.condition, data?.conditionExpression]),
+    graph.nodes.map((node) => {
+      const [{ config, targetMachineId, credentialId, breakpointCondition }, body] = [
+        node.data,
+        bodyOf(node),
+      ];
+      const own = body ? [{ ...config, inline: null }, texts(body)] : config;
+      return [own, targetMachineId, credentialId, breakpointCondition];
+    }),
+  ];
+  return new Set([...stepNames(definition), ...wordsIn(texts(definition))]);
+}
+
 export function edgeIds(graph: Definition): Set<string> {
   return new Set(graph.edges.map((edge) => edge.id.toLowerCase()));
 }

@@ -17,9 +17,8 @@ import {
   STEP_SIZE,
   withData,
 } from "./graph";
-import { ungroup } from "./groups";
 import { isObject } from "./json";
-import { followFailureEdges, reconnect } from "./links";
+import { followFailureEdges } from "./links";
 
 export const GRID = 20;
 export const STEP_PITCH: Point = { x: 320, y: 120 };
@@ -116,22 +115,6 @@ export function makeRoomAt(graph: Definition, id: string): Definition {
     moves.set(node.id, { position: { x: x + STEP_PITCH.x, y } });
   }
   return moveNodes(graph, moves);
-}
-
-/** A group's members stay. Taking one step out of a chain closes the chain again. */
-export function remove(graph: Definition, selection: Selection): Definition {
-  const [only, ...more] = selection.nodes;
-  const [into, ...otherInto] = graph.edges.filter((edge) => edge.target === only);
-  const [out, ...otherOut] = graph.edges.filter((edge) => edge.source === only);
-  const isLink = into && out && !more.length && !otherInto.length && !otherOut.length;
-  const bridged = isLink ? reconnect(graph, into.id, into.source, out.target) : graph;
-  const { nodes, edges } = ungroup(bridged, selection.nodes);
-  const stays = (id: string) => !selection.nodes.has(id);
-  return followFailureEdges(graph, {
-    ...graph,
-    nodes: nodes.filter((node) => stays(node.id)),
-    edges: edges.filter((edge) => stays(edge.source) && stays(edge.target) && !selection.edges.has(edge.id)),
-  });
 }
 
 /** Sets the flag on all that is selected, or clears it if all have it. */

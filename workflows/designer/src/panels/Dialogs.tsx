@@ -5,6 +5,7 @@ import { Field } from "../parts/inputs";
 import { FormModal, Modal } from "../parts/Modal";
 import { counted } from "../parts/words";
 import { RunDialog } from "../running/RunDialog";
+import { surprisesOf } from "../state/following";
 import { change } from "../state/history";
 import { holdsLock, state, useDesigner } from "../state/store";
 import {
@@ -17,8 +18,9 @@ import {
   unlock,
 } from "../state/workflow";
 import { AddStep, ConnectTo, FindStep } from "./Choosers";
-import { ProblemList } from "./Drawer";
+import { ProblemList, useProblems } from "./Drawer";
 import { JoinQuestion } from "./JoinQuestion";
+import { Surprises } from "./Surprises";
 
 const GESTURES = [
   ["Go to the next step or edge", "Tab"],
@@ -48,7 +50,8 @@ function Shortcuts() {
 }
 
 function Publish() {
-  const errors = useDesigner((s) => s.problems).filter(isError);
+  const problems = useProblems();
+  const errors = problems.filter(isError);
   const [shown] = useState({ withLock: holdsLock(state), version: state.basedOn });
   const holds = shown.withLock;
   return (
@@ -65,6 +68,12 @@ function Publish() {
         </>
       ) : (
         <p>New runs will use this version, and its triggers will be on.{holds && " The lock is released."}</p>
+      )}
+      {!errors.length && problems.length > 0 && (
+        <>
+          <p>It has {counted(problems.length, "warning")}:</p>
+          <ProblemList problems={problems} />
+        </>
       )}
       {holds && !errors.length && (
         <Field label="What changed?" hint="Optional. It is shown in the history.">
@@ -129,6 +138,8 @@ function Settings() {
 export function Dialogs() {
   const dialog = useDesigner((s) => s.dialog);
   const joining = useDesigner((s) => s.joinsToAsk[0]);
+  const surprises = useDesigner(surprisesOf);
+  if (surprises) return <Surprises surprises={surprises} />;
   switch (dialog?.kind) {
     case "add":
       return <AddStep insertion={dialog.insertion} />;

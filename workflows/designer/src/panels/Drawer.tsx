@@ -48,6 +48,23 @@ function FieldName({ problem }: { problem: PlacedProblem }) {
   return label ? <>› {label}:</> : <code>{problem.field}</code>;
 }
 
+/** The validator's, after the text that it cannot see because no field could apply it. */
+export function useProblems(): PlacedProblem[] {
+  const held = [...useDesigner((s) => s.unapplied).values()].map(
+    ({ subject, path, error }): PlacedProblem => ({
+      level: "error",
+      code: "unapplied",
+      message: `What you typed is not applied. ${error}`,
+      scope: subject.scope,
+      node: null,
+      edge: null,
+      [subject.kind]: subject.id,
+      field: path.replace(/\[\]$/, ""),
+    }),
+  );
+  return [...held, ...useDesigner((s) => s.problems)];
+}
+
 export function ProblemList({ problems }: { problems: PlacedProblem[] }) {
   return (
     <ul className="np-problems">
@@ -87,7 +104,7 @@ function Opener({ name, children }: { name: NonNullable<State["drawer"]>; childr
 }
 
 export function Drawer() {
-  const problems = useDesigner((s) => s.problems);
+  const problems = useProblems();
   const validates = useDesigner((s) => s.tab === "editor" && s.workflow.capabilities.canEdit);
   const hasRun = useDesigner((s) => s.watched !== null);
   const open = useDesigner((s) => s.drawer);

@@ -9,18 +9,20 @@ import {
   isSameScope,
   isStep,
   mapNodes,
+  namesInUse,
   nodesById,
   type Point,
   STEP_SIZE,
-  stepNames,
   withBody,
 } from "../model/graph";
 import { addGroup, settleInGroups } from "../model/groups";
 import { readDefinition } from "../model/layout";
 import { connect, followFailureEdges, insertOnEdge } from "../model/links";
-import { freePlace, makeRoomAt, newNote, newStep, remove, STEP_PITCH } from "../model/nodes";
+import { freePlace, makeRoomAt, newNote, newStep, type Selection, STEP_PITCH } from "../model/nodes";
+import { remove } from "../model/removing";
 import type { Definition, DefinitionNode, NodeTypeInfo } from "../types";
 import { say } from "./feedback";
+import { followed, isRespelling } from "./following";
 import { edit } from "./history";
 import { type Insertion, NO_SELECTION, selectedNode, shownGraph, shownNode, state, update } from "./store";
 
@@ -58,14 +60,24 @@ export function openBody(id: string): void {
   else say("This loop has no body that can be shown.");
 }
 
+/** The fields that hold a name by which others read. */
+const NAMING =
+  /^data\.outputVariable$|^config\.((defaultCase|itemParameter|indexParameter)Name$|(cases|parameters)(\[\d+\](\.name)?)?$)/;
+
 export function replaceNode(changed: DefinitionNode, field = ""): void {
-  edit((graph) => {
-    const replaced = mapNodes(graph, (node) => (node.id === changed.id ? changed : node));
-    return field === "data.disabled" ? followFailureEdges(graph, replaced) : replaced;
-  }, field && `node ${changed.id} ${field}`);
+  const replace = () =>
+    edit((graph) => {
+      const replaced = mapNodes(graph, (node) => (node.id === changed.id ? changed : node));
+      return field === "data.disabled" ? followFailureEdges(graph, replaced) : replaced;
+    }, field && `node ${changed.id} ${field}`);
+  if (NAMING.test(field)) followed(replace);
+  else replace();
 }
 
-const names = () => stepNames(state.draft.definition);
+function names(): Set<string> {
+  const withHeldText = [...state.unapplied.values()].map(({ subject }) => subject.id.toLowerCase());
+  return new Set([...namesInUse(state.draft.definition), ...withHeldText]);
+}
 
 /** Behind the selected step, if there is one. */
 export function usualInsertion(): Insertion {
@@ -95,7 +107,7 @@ export function addStep(type: NodeTypeInfo, insertion: Insertion): void {
   graph = withNode(graph, step);
   if (edge) graph = insertOnEdge(graph, edge.id, step.id);
   else if (after) graph = connect(graph, after.id, step.id, after.outcome);
-  edit(() => graph);
+  (edge ? rewire : edit)(() => graph);
   goTo(step.id);
 }
 
@@ -120,13 +132,30 @@ export function groupSelection(): void {
   select([id]);
 }
 
+/** For an edit that may let other steps run more easily, or take away what they read. */
+export function rewire(apply: (graph: Definition) => Definition): void {
+  followed(() => edit(apply), { isRewiring: true });
+}
+
+export function removeFromGraph(selection: Selection): void {
+  rewire((graph) => remove(graph, selection));
+}
+
+/** The last copy. It `isCut` once its originals are deleted, and `isEarly` if references had yet to follow. */
+let copied = { text: "", ids: [] as string[], isCut: false, isEarly: false };
+
 export function removeSelection(): void {
-  edit((graph) => remove(graph, state.selection));
+  const { selection } = state;
+  copied.isCut ||= copied.ids.some((id) => selection.nodes.has(id));
+  removeFromGraph(selection);
   select([]);
 }
 
 export function copySelection(): string {
-  return JSON.stringify(extract(shownGraph(state), state.selection.nodes), null, 2);
+  const copy = extract(shownGraph(state), state.selection.nodes);
+  const ids = copy.nodes.map(({ id }) => id);
+  copied = { text: JSON.stringify(copy, null, 2), ids, isCut: false, isEarly: isRespelling() };
+  return copied.text;
 }
 
 export function paste(text: string, at: Point): void {
@@ -135,8 +164,16 @@ export function paste(text: string, at: Point): void {
     say("The clipboard holds no steps. Copy some first, or a definition's JSON.");
     return;
   }
-  const [graph, ids] = insert(shownGraph(state), copy, names(), freePlace(shownGraph(state), at));
-  edit(() => graph);
+  // A clipboard may change the ends of lines.
+  const isLastCopy = copied.text === text.replaceAll("\r", "");
+  if (isLastCopy && copied.isEarly) {
+    say("Copy those steps again. Their references had not yet followed your last change.", "bad");
+    return;
+  }
+  const comesBack = isLastCopy && copied.isCut;
+  const shown = shownGraph(state);
+  const { graph, ids, names } = insert(state.draft.definition, shown, copy, freePlace(shown, at), comesBack);
+  followed(() => edit(() => graph), { copies: names });
   select(ids);
   if (ids[0]) reveal(ids[0]);
 }

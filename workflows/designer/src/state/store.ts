@@ -13,6 +13,23 @@ export interface Content {
   name: string;
   description: string;
   definition: Definition;
+  /** It lies here so that undo and redo carry it. Nothing is saved until it is empty. */
+  unfollowed?: Unfollowed[];
+}
+
+/** An edit that the references have yet to follow. See following.ts. */
+export interface Unfollowed {
+  /** The draft and its history, to take the edit back. */
+  start: Content;
+  past: Content[];
+  before: Definition;
+  after: Definition;
+  /** For a paste: the free names, by those of the originals. */
+  copies?: Record<string, string>;
+  /** It changes no name, so there is nothing to respell. */
+  isRewiring?: true;
+  /** It is kept while the user is asked about its surprises. */
+  answer?: { definition: Definition; surprises: string[] };
 }
 
 /** A draft as it is kept in the browser. */

@@ -4,6 +4,7 @@ import { asText } from "../model/json";
 import { readDefinition } from "../model/layout";
 import type { JsonObject, NodeTypeInfo } from "../types";
 import { attempt, noteTrouble, say } from "./feedback";
+import { requireFollowed } from "./following";
 import { DESIGNER_API, WORKFLOW_API, type Workflow } from "./server";
 import { isDirty, state, update } from "./store";
 import { requireAllApplied } from "./unapplied";
@@ -117,6 +118,7 @@ async function storeVersion(method: string, path: string, changeNote = ""): Prom
 
 export async function saveIfChanged(): Promise<void> {
   requireAllApplied();
+  await requireFollowed();
   if (isDirty(state)) await storeVersion("PUT", WORKFLOW_API);
 }
 
@@ -131,6 +133,7 @@ interface Publishing {
 export function publish(note: string, { withLock, version }: Publishing): Promise<boolean> {
   return changeOnServer(async () => {
     requireAllApplied();
+    await requireFollowed();
     if (version !== state.basedOn)
       throw new Error(`Version ${state.basedOn} was saved meanwhile. Look at it first.`);
     if (isDirty(state) || note) await storeVersion("POST", `${WORKFLOW_API}/publish`, note);
