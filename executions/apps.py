@@ -23,6 +23,15 @@ def _extend_engine() -> None:
     lifecycle.before_closing.append(keys.release_all)
 
 
+def _extend_used_by() -> None:
+    from executions.alerts.dependents import open_incidents_of, rules_of
+    from executions.once.dependents import keys_of
+    from workflows.dependencies import relations
+
+    relations.link_finders.append(rules_of)
+    relations.loss_finders += [open_incidents_of, keys_of]
+
+
 class ExecutionsConfig(AppConfig):
     name = "executions"
     verbose_name = "Runs"
@@ -33,6 +42,7 @@ class ExecutionsConfig(AppConfig):
 
         hooks.connect()
         _extend_engine()
+        _extend_used_by()
         chores.on_heartbeat.add("executions.alerts.evaluation.evaluate")
         chores.on_heartbeat.add("executions.alerts.sending.start_senders")
         chores.on_heartbeat.add("executions.masking.sweeps.carry_on")

@@ -24,6 +24,7 @@ urlpatterns = [
     path("api/", include("workflows.resources.api.urls")),
     path("api/", include("executions.resources.mcp_servers.api")),
     path("api/", include("workflows.designer.api")),
+    path("api/", include("workflows.dependencies.api")),
     path("api/schema", reference.Schema.as_view(), name="api-schema"),
     path("api/docs", reference.Reference.as_view(), name="api-reference"),
     path("metrics", metrics),

@@ -99,11 +99,14 @@ class Authority:
         return _ANYTHING in self._approved or use.key in self._approved
 
     def find_workflow(self, name_or_id: str) -> Workflow:
-        """The one that was approved wins, so that a namesake can neither break a call nor take it over."""
+        """The one that was approved wins, and then a published one, so that a namesake takes over no call."""
         with suppress(NotFound):
             approved = Workflow.objects.filter(pk__in=self._approved - {_ANYTHING, _SERVER})
             return approved.find(name_or_id)
-        workflow = Workflow.objects.find(name_or_id)
+        try:
+            workflow = Workflow.objects.exclude(published_version=None).find(name_or_id)
+        except NotFound:
+            workflow = Workflow.objects.find(name_or_id)
         self.require(Use(workflow), name_or_id)
         return workflow
 

@@ -11,13 +11,15 @@ from executions.activities.failures import PermanentError, failing_step
 from executions.connectors.ai.endpoints import ModelEndpoint
 from executions.connectors.stopping import StopToken
 from nodepilot.core.crypto import Undecryptable, unseal
-from workflows.models.model_profile import DEFAULT_TIMEOUT_SECONDS, ModelProfile
+from workflows.definition.catalog import Need
+from workflows.models.model_profile import ACTIVE, DEFAULT_TIMEOUT_SECONDS, ModelProfile
 
 if TYPE_CHECKING:
     from pydantic_ai.messages import ModelMessage, ModelResponse
     from pydantic_ai.tools import ToolDefinition
 
 # Local servers take a placeholder such as "none". Masking that all through a run would garble it.
+ACTIVE_PROFILE = Need("modelProfile", ACTIVE)
 _SHORTEST_REAL_KEY = 8
 _is_loaded = False
 

@@ -18,6 +18,7 @@ from executions.models import Execution, Step
 from executions.models.alerts import AlertIncident, AlertRule, AlertTally
 from executions.states import LIVE, RunOutcome, Status
 from workflows.models import Credential, Machine, WorkflowVersion
+from workflows.models.dependency import Dependency
 from workflows.models.folder import ROOT_FOLDER_ID
 
 _SINCE = Coalesce("admitted_at", "created_at")
@@ -235,6 +236,6 @@ def _uses(workflow: WatchedWorkflow, credential: Credential, its_targets: set[st
 @lru_cache(maxsize=20_000)
 def _named_in(version_id: UUID) -> tuple[set[UUID], list[str]]:
     """Ids anywhere, so that it holds for every node type and for loop bodies. A version never changes."""
-    version = WorkflowVersion.objects.filter(pk=version_id).values_list("definition_json", "targets")
-    text, targets = version.first() or ("", [])
-    return set(map(UUID, _GUID.findall(text))), targets
+    version = WorkflowVersion.objects.filter(pk=version_id).values_list("definition_json", flat=True)
+    targets = Dependency.objects.filter(version=version_id, kind="machine").values_list("written", flat=True)
+    return set(map(UUID, _GUID.findall(version.first() or ""))), [each.lower() for each in targets]

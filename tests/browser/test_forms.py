@@ -286,3 +286,20 @@ def test_a_loop_gets_a_body_that_sees_the_item_and_can_go_back_to_a_call(designe
     called = {"items": "a", "itemParameterName": "host", "childWorkflowNameOrId": "Elsewhere"}
     assert data_of(saved, "full")["config"] == called
     assert data_of(saved, "empty")["config"] == {"items": "a", "inline": {"nodes": [], "edges": []}}
+
+
+def test_a_global_in_use_is_renamed_only_once_that_is_confirmed(site, visit):
+    page = visit().page
+    variable = site.api("POST", "/global-variables", {"name": "region", "value": "n", "isSecret": False})
+    site.publish(chain(node("report", config={"message": "{{globals.region}}"})), "Regional")
+    page.goto(f"{site.url}/admin/workflows/globalvariable/{variable['id']}/change/")
+    expect(page.locator("#used-by tbody")).to_contain_text("Regional")
+
+    page.get_by_label("Name").fill("area")
+    page.get_by_role("button", name="Save").click()
+
+    expect(page.get_by_role("alert")).to_contain_text("Nothing was saved")
+    expect(page.locator("form.sheet tbody")).to_contain_text("report")
+    page.get_by_label("Do it anyway").check()
+    page.get_by_role("button", name="Save").click()
+    expect(page.get_by_text("Steps read it as {{globals.area}}")).to_be_visible()

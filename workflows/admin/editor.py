@@ -31,6 +31,7 @@ from workflows.admin.problems import listed
 from workflows.admin.state import workflow_url
 from workflows.definition.reading import write_definition
 from workflows.definition.values import Json, indented
+from workflows.dependencies.admin import asking_to_confirm, is_confirmed
 from workflows.models import Workflow
 from workflows.models.workflow import MOST_CONCURRENT_EXECUTIONS, MOST_NAME_CHARACTERS
 from workflows.rights import Level, Rights
@@ -124,6 +125,7 @@ def add(request: HttpRequest) -> HttpResponse:
     if form.is_valid():
         with (
             refusal_as_form_error(form, even_forbidden=True),
+            asking_to_confirm(form),
             _blaming_the_definition(),
             transaction.atomic(),
         ):
@@ -150,7 +152,12 @@ def edit(request: HttpRequest, pk: UUID) -> HttpResponse:
         form = WorkflowForm(request.POST, initial=_limits(workflow))
         refuse_if_stale(form, only=_limits(workflow))
         if form.is_valid():
-            with refusal_as_form_error(form), _blaming_the_definition(), transaction.atomic():
+            with (
+                refusal_as_form_error(form),
+                asking_to_confirm(form),
+                _blaming_the_definition(),
+                transaction.atomic(),
+            ):
                 # A lock that was broken or given up is taken again only on request.
                 if "relock" in request.POST:
                     locking.lock(actor, workflow)
@@ -223,7 +230,7 @@ def _finish(request: HttpRequest, workflow: Workflow, form: WorkflowForm) -> Htt
     if (limit, on_limit) != (workflow.max_concurrent_executions, workflow.on_limit):
         editing.limit_concurrency(actor, workflow, limit, on_limit)
     if "publish" in request.POST:
-        publishing.publish(actor, workflow)
+        publishing.publish(actor, workflow, force=is_confirmed(request))
         messages.success(request, f"Version {workflow.latest.number} is published and ready to run.")
         return redirect(workflow_url(workflow))
     messages.success(request, f"Saved as version {workflow.latest.number}. You still hold the lock.")

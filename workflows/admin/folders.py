@@ -28,6 +28,7 @@ from workflows.admin.access import PageRights, RightsAdmin, rights_of, visible_f
 from workflows.admin.folder_paths import FolderField, folder_url, in_tree_order, visible_lineage
 from workflows.admin.grants import grant_view, grants_section
 from workflows.admin.state import state_badges
+from workflows.dependencies.admin import is_confirmed, used_by_section
 from workflows.models import Folder
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.rights import Level, Rights
@@ -124,12 +125,13 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
             noun="folder",
             back=way_back(folder, "Delete"),
             obstacle=is_root or folder_count or workflow_count,
+            used_by=used_by_section(request, folder, deleting=True),
             is_root=is_root,
             folder_count=folder_count,
             workflow_count=workflow_count,
         )
     with refusal_as_message(request):
-        delete_folder(actor_of(request), folder)
+        delete_folder(actor_of(request), folder, force=is_confirmed(request))
         messages.success(request, f"Deleted the folder '{folder}'.")
         sees_others = Rights(actor_of(request)).folders().exists()
         return redirect("admin:workflows_folder_changelist" if sees_others else "admin:index")

@@ -51,9 +51,11 @@ def switch_on(actor: User, workflow: Workflow) -> None:
         publish_latest(actor, workflow)
 
 
-def publish_latest(actor: User, workflow: Workflow, based_on: int | None = None) -> None:
+def publish_latest(
+    actor: User, workflow: Workflow, based_on: int | None = None, *, force: bool = False
+) -> None:
     """For the lock's owner, and for anyone if there is no lock."""
     if workflow.checked_out_by_id == actor.pk:
-        publishing.publish(actor, workflow, based_on=based_on)
+        publishing.publish(actor, workflow, based_on=based_on, force=force)
     else:
-        publishing.enable(actor, workflow, version=based_on)
+        publishing.enable(actor, workflow, version=based_on, force=force)

@@ -10,19 +10,21 @@ from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 from django.views.decorators.http import require_POST
 
-from nodepilot.core.admin.pages import View, actor_of, refusal_as_message
+from nodepilot.core.admin.pages import View, actor_of, refusal_as_message, render_page, way_back
 from nodepilot.core.errors import Refusal
 from nodepilot.core.models import User
 from workflows.admin.access import visible_workflow
 from workflows.admin.state import publish_latest, shown_version, switch_on, workflow_url
+from workflows.dependencies.admin import is_confirmed, section_of
+from workflows.dependencies.guard import InUse
 from workflows.models import Workflow
 from workflows.rights import Level
 from workflows.verbs import locking, publishing
 
 _MOST_REFUSALS_SHOWN = 10
 
-_Act = Callable[[HttpRequest, Workflow], str]
-"""Returns what to tell the user."""
+_Act = Callable[[HttpRequest, Workflow], str | HttpResponse]
+"""Returns what to tell the user, or a page that asks them first."""
 
 
 def button(level: Level, doing: str) -> Callable[[_Act], View]:
@@ -32,7 +34,9 @@ def button(level: Level, doing: str) -> Callable[[_Act], View]:
         def view(request: HttpRequest, pk: UUID) -> HttpResponse:
             workflow = visible_workflow(request, pk, level, doing)
             with refusal_as_message(request):
-                messages.success(request, act(request, workflow))
+                if isinstance(answer := act(request, workflow), HttpResponse):
+                    return answer
+                messages.success(request, answer)
             return redirect(workflow_url(workflow))
 
         return view
@@ -41,11 +45,22 @@ def button(level: Level, doing: str) -> Callable[[_Act], View]:
 
 
 @button(Level.EDIT, "publish this workflow")
-def publish(request: HttpRequest, workflow: Workflow) -> str:
+def publish(request: HttpRequest, workflow: Workflow) -> str | HttpResponse:
     shown = shown_version(request)
     # Whoever held the lock when the page was shown still needs it.
     verb = publishing.publish if request.POST.get("holder") else publish_latest
-    verb(actor_of(request), workflow, based_on=shown)
+    try:
+        verb(actor_of(request), workflow, based_on=shown, force=is_confirmed(request))
+    except InUse as refusal:
+        return render_page(
+            request,
+            "admin/workflows/workflow/publish.html",
+            f"Publish '{workflow}'?",
+            back=way_back(workflow, "Publish"),
+            lead=refusal.lead,
+            used_by=section_of(refusal.users),
+            version=shown,
+        )
     return f"Version {shown} is published and ready to run."
 
 

@@ -26,6 +26,7 @@ from workflows.admin.grants import grants_section
 from workflows.admin.outline import outline, unready_callees
 from workflows.admin.problems import Places, listed
 from workflows.admin.state import is_free_for, state_badges, workflow_url
+from workflows.dependencies.admin import used_by_section
 from workflows.models import Workflow, WorkflowVersion
 from workflows.published import problems_of
 from workflows.rights import Level
@@ -59,6 +60,7 @@ def show(request: HttpRequest, pk: UUID, more: Callable[[Workflow], dict[str, An
         may_move=level is Level.MANAGE and rights.folders(Level.EDIT).exclude(pk=workflow.folder_id).exists(),
         is_free=is_free_for(actor, workflow),
         grants=grants_section(request, workflow),
+        used_by=used_by_section(request, workflow),
         has_draft=workflow.published_version_id != latest.pk,
         holds_lock=workflow.checked_out_by_id == actor.pk,
         is_blocked=bool(report.errors),

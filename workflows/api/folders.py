@@ -18,6 +18,7 @@ from workflows.api.access import (
     visible_folder,
 )
 from workflows.api.representations import CapabilitiesSerializer
+from workflows.dependencies.api import ForceQuery, is_forced
 from workflows.models import Folder
 from workflows.rights import Level, Rights
 from workflows.verbs.folders import delete_folder, save_folder
@@ -79,9 +80,9 @@ class Folders(RightsViewSet[Folder]):
             folder.parent = folder_to_add_to(request, body["parentId"], "parentId")
         self._save(folder)
 
-    @describe("Delete an empty folder")
+    @describe("Delete an empty folder", query=ForceQuery)
     def destroy(self, request: Request, id: uuid.UUID) -> None:
-        delete_folder(self.user, visible_folder(request, id))
+        delete_folder(self.user, visible_folder(request, id), force=is_forced(request))
 
     def _save(self, folder: Folder) -> None:
         with renaming_fields({"parent": "parentId"}):

@@ -28,6 +28,7 @@ from workflows.api.access import (
 )
 from workflows.api.inputs import FolderQuery, WorkflowBody, WorkflowPageQuery
 from workflows.api.representations import WorkflowRowSerializer, WorkflowSerializer
+from workflows.dependencies.api import ForceQuery, is_forced
 from workflows.models import Workflow
 from workflows.models.workflow import WorkflowQuerySet, draft_or_published
 from workflows.rights import Level
@@ -115,22 +116,44 @@ class Workflows(ViewSet[Workflow]):
         locking.break_lock(self.user, workflow, inputs.BreakLockBody.from_body(request)["checkedOutByUserId"])
         return answer_with(request, workflow)
 
-    @route("POST {id}/publish", "Save, make live and unlock", WorkflowSerializer, body=WorkflowBody)
+    @route(
+        "POST {id}/publish",
+        "Save, make live and unlock",
+        WorkflowSerializer,
+        body=WorkflowBody,
+        query=ForceQuery,
+    )
     def publish(self, request: Request, id: uuid.UUID) -> Response:
         """Without a body, or with only a version, it publishes the latest version as it is."""
         workflow = workflow_for(request, id, Level.EDIT, "edit this workflow")
         given = read_object(request, LARGE_BODY_BYTES)
         if {key.lower() for key in given} - {"version", "expectedversion"}:
             body = WorkflowBody.read(given)
-            publishing.publish(self.user, workflow, inputs.draft_from(body), based_on=body["version"])
+            publishing.publish(
+                self.user,
+                workflow,
+                inputs.draft_from(body),
+                based_on=body["version"],
+                force=is_forced(request),
+            )
         else:
-            publishing.publish(self.user, workflow, based_on=inputs.VersionBody.read(given)["version"])
+            publishing.publish(
+                self.user,
+                workflow,
+                based_on=inputs.VersionBody.read(given)["version"],
+                force=is_forced(request),
+            )
         return answer_with(request, workflow)
 
-    @route("POST {id}/enable", "Make the latest version live", body=inputs.VersionBody)
+    @route("POST {id}/enable", "Make the latest version live", body=inputs.VersionBody, query=ForceQuery)
     def enable(self, request: Request, id: uuid.UUID) -> None:
         workflow = workflow_for(request, id, Level.EDIT, "enable this workflow")
-        publishing.enable(self.user, workflow, version=inputs.VersionBody.from_body(request)["version"])
+        publishing.enable(
+            self.user,
+            workflow,
+            version=inputs.VersionBody.from_body(request)["version"],
+            force=is_forced(request),
+        )
 
     @route("POST {id}/disable", "Stop new runs")
     def disable(self, request: Request, id: uuid.UUID) -> None:

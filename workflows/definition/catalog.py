@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, TypeVar
 
 from workflows.definition.config import NodeConfig
@@ -26,6 +27,22 @@ class Need:
     written: str
     credential_id: str = ""
     """For a target: the credential to log on with."""
+
+
+class Manner(StrEnum):
+    """What besides its text decides the meaning of a name in a config."""
+
+    PLAIN = ""
+    TEMPLATE = "template"
+    """Only a run can tell what it names."""
+    EXACT = "exact"
+    """Its case matters."""
+    SHORT_NAME = "shortName"
+    """A script's variable, which is a global if there is one of that name."""
+    CONTESTED = "contested"
+    """A short name that an input or an earlier step supplies, so that a global makes it ambiguous."""
+    OWN_CREDENTIAL = "ownCredential"
+    """A target whose default credential is not used."""
 
 
 class NodeType:
@@ -91,6 +108,11 @@ class NodeType:
     def case_names(self, node: "Node") -> Iterable[str]:
         """The values that its param `case` can have."""
         return ()
+
+    def globals_read(self, node: "Node", graph: "Graph") -> Iterable[tuple[str, str, Manner]]:
+        """For "Used by": the field and name of each global that it may read other than through templates."""
+        found = self.reads(node, graph)
+        return ((field, each.name, Manner.PLAIN) for field, each in found if each.source == "globals")
 
     def without_comments(self, config: Mapping[str, Json]) -> Mapping[str, Json]:
         """The config without the text in which templates need no value. It may be invalid."""

@@ -1,4 +1,13 @@
-from workflows.models import calendar, connection, import_report, mcp_server, model_profile, scenario, skill  # noqa: F401
+from workflows.models import (  # noqa: F401
+    calendar,
+    connection,
+    dependency,
+    import_report,
+    mcp_server,
+    model_profile,
+    scenario,
+    skill,
+)
 from workflows.models.credential import Credential
 from workflows.models.folder import Folder
 from workflows.models.global_variable import GlobalVariable

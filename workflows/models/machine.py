@@ -94,6 +94,10 @@ class Machine(NamedModel):
     class Meta:
         ordering = ["name"]
         permissions = [("use_machine", "Can use machine in workflows")]
+        indexes = [
+            models.Index(Lower("name"), name="machines_by_name"),
+            models.Index(Lower("hostname"), name="machines_by_host"),
+        ]
 
     @property
     def is_reachable(self) -> bool:

@@ -5,6 +5,8 @@ from nodepilot.core.fields import SecretField
 from workflows.models.base import NamedModel
 
 DEFAULT_TIMEOUT_SECONDS = 120
+ACTIVE = "active"
+"""What AI steps name in place of a profile."""
 
 
 class ModelProfile(NamedModel):

@@ -118,9 +118,6 @@ class WorkflowVersion(models.Model):
     note = SafeTextField(blank=True)
     activity_count = models.PositiveIntegerField()
     trigger_types = models.JSONField(default=list)
-    targets = models.JSONField(
-        default=list, help_text="What its steps target without a template, in lower case."
-    )
     has_parameters = models.BooleanField(default=False)
     created_at = models.DateTimeField(default=timezone.now)
     created_by = models.ForeignKey(settings.AUTH_USER_MODEL, models.SET_NULL, null=True, related_name="+")

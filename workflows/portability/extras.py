@@ -8,9 +8,11 @@ from uuid import UUID
 from nodepilot.core.errors import Conflict
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
+from workflows.definition.catalog import Manner
 from workflows.definition.findings import KEY, NEEDS_GLOBAL
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json, compact
+from workflows.dependencies.meanings import live_candidates
 from workflows.models import Folder, GlobalVariable
 from workflows.models.folder import MOST_FOLDER_LEVELS, FolderTree
 from workflows.portability.bundle import Global
@@ -25,6 +27,10 @@ _FINDINGS = {
     GlobalState.FORBIDDEN: (
         NEEDS_GLOBAL,
         "which the importer was not allowed to create. An admin must add it",
+    ),
+    GlobalState.CONTESTED: (
+        NEEDS_GLOBAL,
+        "which would make a published script's variable ambiguous. Add it by hand to see which",
     ),
     GlobalState.TOO_LONG: (NEEDS_GLOBAL, "whose value is too long for a global. Add it with a shorter one"),
 }
@@ -77,6 +83,8 @@ class GlobalImporter:
             return GlobalState.SAME if is_same else GlobalState.DIFFERS
         if not self._rights.has("add_globalvariable"):
             return GlobalState.FORBIDDEN
+        if live_candidates(GlobalVariable(name=wanted.name)).filter(manner=Manner.CONTESTED).exists():
+            return GlobalState.CONTESTED
         if len(wanted.value) > MOST_VALUE_CHARACTERS:
             return GlobalState.TOO_LONG
         return (

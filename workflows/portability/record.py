@@ -35,6 +35,7 @@ class GlobalState(StrEnum):
     DIFFERS = "differs"
     FORBIDDEN = "forbidden"
     TOO_LONG = "tooLong"
+    CONTESTED = "contested"
 
     @property
     def is_new(self) -> bool:
@@ -53,6 +54,7 @@ _GLOBAL_STATES = {
     GlobalState.KEPT: "Exists here and keeps its value. The file has none for it.",
     GlobalState.DIFFERS: "Exists here and keeps its value, which is secret or differs from the file's.",
     GlobalState.FORBIDDEN: "Not created: that takes the right to add global variables.",
+    GlobalState.CONTESTED: "Not created: a published script has another value of this name.",
     GlobalState.TOO_LONG: "Not created: its value is too long.",
 }
 

@@ -29,6 +29,8 @@ from nodepilot.core.admin.pages import (
 from nodepilot.core.admin.stale import held, refuse_if_stale
 from workflows.admin.access import PageRights, RightsAdmin, rights_of
 from workflows.admin.grants import grant_view, grants_section
+from workflows.dependencies.admin import asking_to_confirm, is_confirmed, used_by_section
+from workflows.dependencies.guard import keeping_meanings
 from workflows.resources.registry import all_kinds, kind_of
 from workflows.resources.verbs import delete_resource, require_may_save, switch_resource
 from workflows.rights import Rights
@@ -181,6 +183,7 @@ class ResourceAdmin(RightsAdmin[M]):
             "edit_url": self.has_edit_page and rights.may("change", self.model) and self.url("edit", pk),
             "delete_url": rights.may("delete", self.model) and self.url("delete", pk),
             "grants": self.kind.is_grantable and grants_section(request, resource),
+            "used_by": used_by_section(request, resource),
         }
         return self.render(request, "page", str(resource), **context | self.page_context(request, resource))
 
@@ -204,8 +207,9 @@ class ResourceAdmin(RightsAdmin[M]):
                     messages.info(request, "Nothing was changed.")
                     return redirect(self.url_after_saving(resource))
                 # A change can take further rights, such as to use the credentials that follow a machine.
-                with refusal_as_form_error(form, even_forbidden=True):
-                    form.submit()
+                with refusal_as_form_error(form, even_forbidden=True), asking_to_confirm(form):
+                    with keeping_meanings(actor_of(request), resource, force=is_confirmed(request)):
+                        form.submit()
                     messages.success(request, self.saved_message.format(noun=self.kind.noun, name=resource))
                     return redirect(self.url_after_saving(resource))
         if form.is_bound:
@@ -223,11 +227,12 @@ class ResourceAdmin(RightsAdmin[M]):
                 "noun": self.kind.noun,
                 "consequence": self.if_deleted,
                 "back": way_back(resource, "Delete"),
+                "used_by": used_by_section(request, resource, deleting=True),
             }
             context |= self.delete_context(request, resource)
             return self.render(request, "delete", f"Delete '{resource}'?", **context)
         with refusal_as_message(request):
-            delete_resource(actor_of(request), resource)
+            delete_resource(actor_of(request), resource, force=is_confirmed(request))
             messages.success(request, self.deleted_message.format(noun=self.kind.noun, name=resource))
             return redirect(self.url("changelist"))
         return redirect(self.url("change", pk))

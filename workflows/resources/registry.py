@@ -1,24 +1,39 @@
 """The kinds of resource. Rights, pages, routes, pickers, exports and imports derive from a declaration."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Generic, TypeVar
 
 from django.contrib.auth import get_permission_codename
 from django.db.models import CharField, Field, Model, QuerySet
 from django.utils.module_loading import import_string
-from pydantic.alias_generators import to_camel
+from pydantic.alias_generators import to_camel, to_snake
 
 from nodepilot.core.changes import values_of
 from nodepilot.core.fields import SecretField
 from nodepilot.core.models import User
 from nodepilot.core.roles import ROLES
+from workflows.definition.catalog import Manner
 from workflows.definition.picks import KINDS_BY_ID, IdKind
 from workflows.definition.slots import as_guid
 from workflows.definition.values import Json, to_text
 from workflows.models.base import named
 
 M = TypeVar("M", bound=Model)
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What a name in a step stands for at this moment."""
+
+    row: Model | None = None
+    otherwise: str = ""
+    """What else it reaches or depends on, such as a country's holidays for a calendar."""
+
+    @property
+    def works(self) -> bool:
+        return bool(self.row or self.otherwise)
 
 
 class Kind(Generic[M]):
@@ -68,6 +83,18 @@ class Kind(Generic[M]):
         guid = as_guid(written)
         return self.rows().filter(pk=guid).first() if guid else None
 
+    def names_of(self, row: M) -> Iterable[str]:
+        """All the texts by which a step could name it."""
+        return str(row.pk), row.serializable_value("name")
+
+    def meaning(self, written: str, manner: Manner) -> Meaning:
+        return Meaning(self.find(written))
+
+    @staticmethod
+    def upsets(before: Meaning, after: Meaning) -> bool:
+        """Whether a change that does this to a published step must be confirmed."""
+        return before.works and before != after
+
     def name_check(self, visible: QuerySet[M]) -> Callable[[str], bool]:
         """Tells for any number of names whether a step may use them here."""
         names = {name.lower() for name in visible.values_list("name", flat=True)}
@@ -100,6 +127,11 @@ class Kind(Generic[M]):
         """Makes an item of another instance's list into an unsaved row, as far as `identify` reads it."""
         texts = (field.name for field in self.model._meta.fields if isinstance(field, CharField))
         return self.model(**{name: to_text(listed.get(to_camel(name))) for name in texts})
+
+    @property
+    def used_as(self) -> str:
+        """Its name below /api/dependencies."""
+        return self.name or to_camel(to_snake(self.model.__name__))
 
     @property
     def noun(self) -> str:

@@ -11,6 +11,7 @@ from nodepilot.core.crypto import seal
 from nodepilot.core.errors import Conflict, Refusal, field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
+from workflows.dependencies.guard import require_unused
 from workflows.resources.auditing import describe_change
 from workflows.resources.registry import kind_of
 from workflows.rights import Rights
@@ -53,10 +54,11 @@ def switch_resource(actor: User | None, resource: Any, *, enabled: bool) -> None
 
 
 @transaction.atomic
-def delete_resource(actor: User | None, resource: Model) -> None:
+def delete_resource(actor: User | None, resource: Model, *, force: bool = False) -> None:
     kind = kind_of(type(resource))
     Rights(actor).require_to("delete", kind.model)
     kind.check_deletion(resource)
+    require_unused(actor, resource, force=force)
     audit.record(actor, f"{kind.audit_name}.delete", resource)
     resource.delete()
 

@@ -16,9 +16,9 @@ from workflows.definition.leftovers import UNRESOLVED
 from workflows.definition.problems import BrokenDefinition, Problem, summarize
 from workflows.definition.reading import MIB, MOST_DEFINITION_BYTES, read_json, write_definition
 from workflows.definition.structure import read_graph
-from workflows.definition.templates import has_template
 from workflows.definition.validation import Report, validate
 from workflows.definition.values import Json, parse
+from workflows.dependencies.index import index_latest
 from workflows.models import Folder, GlobalVariable, Workflow, WorkflowVersion
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.models.workflow import (
@@ -256,7 +256,8 @@ def assign_cluster(actor: User | None, workflow: Workflow, name: str) -> None:
 
 
 def _add_version(actor: User | None, workflow: Workflow, draft: Draft, number: int) -> None:
-    nodes = read_graph(draft.definition).nodes
+    graph = read_graph(draft.definition)
+    nodes = graph.nodes
     triggers = [node for node in nodes if node.is_trigger and not node.disabled]
     name, description = storable(draft.name.strip()), storable(draft.description)
     if workflow.published_version_id is None:
@@ -270,9 +271,6 @@ def _add_version(actor: User | None, workflow: Workflow, draft: Draft, number: i
         note=draft.note,
         activity_count=sum(not node.is_trigger for node in nodes),
         trigger_types=sorted({storable(node.type) for node in triggers}),
-        targets=sorted(
-            {storable(node.target.lower()) for node in nodes if node.target and not has_template(node.target)}
-        ),
         has_parameters=any(
             node.type == "manualTrigger" and node.config.get("parameters") for node in triggers
         ),
@@ -280,3 +278,4 @@ def _add_version(actor: User | None, workflow: Workflow, draft: Draft, number: i
     )
     workflow.updated_at, workflow.updated_by = timezone.now(), actor
     workflow.save()
+    index_latest(workflow, graph)

@@ -5,6 +5,7 @@ from django.db import transaction
 from nodepilot.core import audit
 from nodepilot.core.errors import Conflict, Refusal, field_refusal
 from nodepilot.core.models import User
+from workflows.dependencies.guard import require_unused
 from workflows.models import Folder, Workflow
 from workflows.models.folder import MOST_FOLDER_LEVELS, ROOT_FOLDER_ID, FolderTree
 from workflows.rights import Level, Rights
@@ -37,13 +38,14 @@ def save_folder(actor: User | None, folder: Folder) -> None:
 
 
 @transaction.atomic
-def delete_folder(actor: User | None, folder: Folder) -> None:
+def delete_folder(actor: User | None, folder: Folder, *, force: bool = False) -> None:
     hold_tree()
     Rights(actor).require(Level.MANAGE, folder, "delete this folder")
     if folder.pk == ROOT_FOLDER_ID:
         raise Refusal("The root folder cannot be deleted.")
     if folder.children.exists() or folder.workflows.exists():
         raise Conflict(f"The folder '{folder}' is not empty.")
+    require_unused(actor, folder, force=force)
     audit.record(actor, "folder.delete", folder)
     folder.delete()
 

@@ -8,6 +8,8 @@ from django.utils import timezone
 from nodepilot.core import audit
 from nodepilot.core.models import User
 from workflows.definition.validation import validate
+from workflows.dependencies.guard import keeping_meanings
+from workflows.dependencies.index import index_latest
 from workflows.models import GlobalVariable, Workflow, WorkflowVersion
 from workflows.resources.globals.values import without_filled
 from workflows.rights import Level
@@ -18,7 +20,12 @@ from workflows.verbs.locking import hold, hold_for_editing, locked_error
 
 @transaction.atomic
 def publish(
-    actor: User | None, workflow: Workflow, draft: Draft | None = None, *, based_on: int | None = None
+    actor: User | None,
+    workflow: Workflow,
+    draft: Draft | None = None,
+    *,
+    based_on: int | None = None,
+    force: bool = False,
 ) -> None:
     """Save the draft if there is one, make the latest version live, and unlock. All or nothing."""
     if draft:
@@ -27,11 +34,13 @@ def publish(
         hold_for_editing(actor, workflow)
         require_latest(workflow, based_on)
     workflow.checked_out_by = workflow.checked_out_at = None
-    _make_latest_live(actor, workflow)
+    _make_latest_live(actor, workflow, force)
 
 
 @transaction.atomic
-def enable(actor: User | None, workflow: Workflow, *, version: int | None = None) -> None:
+def enable(
+    actor: User | None, workflow: Workflow, *, version: int | None = None, force: bool = False
+) -> None:
     """Make the latest version live. Given the published version's number, only switch that back on."""
     hold(actor, workflow, Level.EDIT, "enable this workflow")
     if workflow.published_version and version == workflow.published_version.number:
@@ -42,7 +51,7 @@ def enable(actor: User | None, workflow: Workflow, *, version: int | None = None
     if workflow.checked_out_by_id:
         raise locked_error(workflow)
     require_latest(workflow, version)
-    _make_latest_live(actor, workflow)
+    _make_latest_live(actor, workflow, force)
 
 
 @transaction.atomic
@@ -59,7 +68,7 @@ def require_runnable(version: WorkflowVersion, lead: str) -> None:
         raise refusal_for(errors, lead)
 
 
-def _make_latest_live(actor: User | None, workflow: Workflow) -> None:
+def _make_latest_live(actor: User | None, workflow: Workflow, force: bool) -> None:
     version, earlier = workflow.latest, workflow.published_version
     require_runnable(version, f"'{version.name}' cannot be published")
     version.approved_uses = approve(actor, version.graph, f"publish '{version.name}'")
@@ -68,9 +77,11 @@ def _make_latest_live(actor: User | None, workflow: Workflow) -> None:
     WorkflowVersion.objects.bulk_update(
         [version], ["approved_uses", "known_globals", "published_at", "published_by"]
     )
-    workflow.published_version, workflow.is_enabled = version, True
-    workflow.name, workflow.description = version.name, version.description
-    workflow.save()
+    with keeping_meanings(actor, workflow, force=force):
+        workflow.published_version, workflow.is_enabled = version, True
+        workflow.name, workflow.description = version.name, version.description
+        workflow.save()
+        index_latest(workflow, version.graph)
     detail = describe_version(earlier, version) if earlier else f"version {version.number}"
     audit.record(actor, "workflow.publish", workflow, detail)
 

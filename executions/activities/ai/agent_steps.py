@@ -1,14 +1,15 @@
 """What the two agent steps have in common."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from difflib import get_close_matches
 
 from executions.activities.contract import Activity, Outcome, StepContext
 from executions.activities.failures import PermanentError
 from executions.agents.config import AgentConfig, AgentStepConfig, TeamConfig
 from executions.agents.definitions import MACHINE_TOOLS, Member, ToolSetting
-from executions.agents.llm import ai_extra, load_libraries
+from executions.agents.llm import ACTIVE_PROFILE, ai_extra, load_libraries
+from workflows.definition.catalog import Need
 from workflows.definition.config import Settings, shapes_of
 from workflows.definition.graph import Node
 from workflows.definition.problems import Level, Problem, shorten
@@ -36,6 +37,9 @@ class AgentActivity(Activity):
     output_types = dict.fromkeys(
         ("modelCalls", "toolCalls", "delegations", "promptTokens", "completionTokens"), "number"
     )
+
+    def needs(self, node: Node) -> Iterable[Need]:
+        return [*super().needs(node), ACTIVE_PROFILE]
 
     def reads_only(self, config: AgentStepConfig) -> bool:
         return True

@@ -1,17 +1,19 @@
 import re
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated
 
 from pydantic import Field, field_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext
-from executions.agents.llm import active_endpoint, ask, hide_key, load_libraries, why_cut_off
+from executions.agents.llm import ACTIVE_PROFILE, active_endpoint, ask, hide_key, load_libraries, why_cut_off
 from executions.agents.result_schema import parse_json
 from executions.agents.step_view import masking_all_secrets
 from executions.connectors.ai.endpoints import ModelEndpoint
 from nodepilot.core.redaction import MASK
-from workflows.definition.catalog import catalog
+from workflows.definition.catalog import Need, catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.graph import Node
 from workflows.definition.hints import Code, Widget
 from workflows.definition.secret_names import SHORTEST_MASKED_EVERYWHERE
 from workflows.definition.templates import has_template
@@ -71,6 +73,9 @@ class LlmQuery(Activity):
             if url and not has_template(url) and (flaw := flaw_in_url(url)):
                 raise ValueError(flaw.rstrip("."))
             return url
+
+    def needs(self, node: Node) -> Iterable[Need]:
+        return [*super().needs(node), ACTIVE_PROFILE]
 
     def reads_only(self, config: Config) -> bool:
         return True

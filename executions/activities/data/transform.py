@@ -16,7 +16,7 @@ from executions.connectors.queries.jsonata_mentions import mentions_in
 from executions.connectors.queries.jsonata_query import Value, evaluate
 from executions.connectors.queries.jsonata_reads import Read, reads_in
 from executions.connectors.queries.pool import pool
-from workflows.definition.catalog import catalog
+from workflows.definition.catalog import Manner, catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code, Pick
@@ -95,6 +95,14 @@ class Transform(Activity):
             with suppress(QueryError, RecursionError):
                 found = mentions_in(expression, parse(expression).ast)
                 yield from (each.below("expression") for each in found)
+
+    def globals_read(self, node: Node, graph: Graph) -> Iterator[tuple[str, str, Manner]]:
+        """Also those with a default, which would silently take their place."""
+        expression = to_text(node.config.get("expression"))
+        with suppress(QueryError):
+            for read in _reads(expression) if len(expression) <= MOST_EXPRESSION_CHARACTERS else ():
+                if read.reference and read.reference.source == "globals":
+                    yield "config.expression", read.reference.name, Manner.EXACT
 
     def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
         expression = to_text(node.config.get("expression"))

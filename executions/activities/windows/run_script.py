@@ -6,7 +6,12 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, field_validator, model_validator
 
 from executions.activities.contract import Activity, Done, Failed, Failure, Outcome, StepContext, StepError
-from executions.activities.windows.script.checks import failing_answer, problems_in, read_as_json
+from executions.activities.windows.script.checks import (
+    failing_answer,
+    possible_globals,
+    problems_in,
+    read_as_json,
+)
 from executions.activities.windows.script.mentions import mentions_in
 from executions.activities.windows.script.readers import reads_of
 from executions.activities.windows.script.source import blanked, read_source
@@ -18,7 +23,7 @@ from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
 from executions.connectors.stopping import Stopped
 from executions.remote.scripting import run_request
-from workflows.definition.catalog import catalog
+from workflows.definition.catalog import Manner, catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code, When
@@ -100,6 +105,10 @@ class RunScript(Activity):
         @property
         def caps(self) -> Caps:
             return Caps(self.memory_limit_mb, self.max_processes) if self.isolated else NO_CAPS
+
+    def globals_read(self, node: Node, graph: Graph) -> Iterator[tuple[str, str, Manner]]:
+        found = possible_globals(to_text(node.config.get("script")), node, graph)
+        return (("config.script", name, manner) for name, manner in found)
 
     def without_comments(self, config: Mapping[str, Json]) -> Mapping[str, Json]:
         script = config.get("script")

@@ -12,6 +12,7 @@ from django.utils import timezone
 from executions.models import Execution, Step
 from executions.states import UNDER_WAY, Status
 from workflows.models import Machine
+from workflows.models.dependency import Dependency
 from workflows.rights import Rights
 
 RECENT = timedelta(days=7)
@@ -54,11 +55,7 @@ def _count_workflows(rights: Rights) -> Counter[uuid.UUID]:
         except ValueError:
             return by_name.get(target) or by_host.get(target, set())
 
-    counts: Counter[uuid.UUID] = Counter()
-    for latest, published in rights.workflows().values_list(
-        "latest_version__targets", "published_version__targets"
-    ):
-        counts.update(
-            {pk for target in (*(latest or ()), *(published or ())) for pk in machines_called(target)}
-        )
-    return counts
+    dependencies = Dependency.objects.filter(rights.workflow_filter(through="workflow__"), kind="machine")
+    targets = dependencies.values_list("workflow", "written").distinct()
+    uses = {(workflow, pk) for workflow, text in targets for pk in machines_called(text.lower())}
+    return Counter(pk for _, pk in uses)

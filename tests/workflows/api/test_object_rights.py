@@ -19,6 +19,7 @@ from tests.support.api import (
 )
 from tests.support.definitions import chain, envelope, node, trigger
 from workflows.models import GlobalVariable, Workflow, WorkflowVersion
+from workflows.models.dependency import Dependency
 from workflows.verbs.editing import Draft, save
 from workflows.verbs.grants import grant
 
@@ -176,8 +177,13 @@ def add_workflows(count, user, machine):
         for number in range(count)
     )
     versions = WorkflowVersion.objects.bulk_create(
-        WorkflowVersion(workflow=each, number=1, activity_count=0, targets=[machine.name])
-        for each in workflows
+        WorkflowVersion(workflow=each, number=1, activity_count=0) for each in workflows
+    )
+    Dependency.objects.bulk_create(
+        Dependency(
+            workflow=each.workflow, version=each, kind="machine", key=machine.name, written=machine.name
+        )
+        for each in versions
     )
     for workflow, version in zip(workflows, versions, strict=True):
         workflow.latest_version = workflow.published_version = version

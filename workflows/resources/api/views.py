@@ -19,6 +19,8 @@ from nodepilot.core.api.serializers import ModelSerializer
 from nodepilot.core.api.views import ViewSet, describe, one_of
 from nodepilot.core.errors import NotFound
 from workflows.api.access import RightsViewSet
+from workflows.dependencies.api import ForceQuery, is_forced
+from workflows.dependencies.guard import keeping_meanings
 from workflows.resources.registry import Kind
 from workflows.resources.verbs import delete_resource, require_may_save
 from workflows.verbs.saving import editable_fields
@@ -56,7 +58,7 @@ class ResourceViewSet(RightsViewSet[M]):
         return self.show(rows, many=True)
 
     def destroy(self, request: Request, id: uuid.UUID) -> None:
-        delete_resource(self.user, self.get_object())
+        delete_resource(self.user, self.get_object(), force=is_forced(request))
 
     def write(self, resource: M) -> M:
         """Sets the columns that the request's body names, and saves."""
@@ -72,7 +74,10 @@ class ResourceViewSet(RightsViewSet[M]):
                 # Our columns hold empty text where clients send null.
                 is_text = isinstance(column, CharField | TextField)
                 setattr(resource, name, "" if value is None and is_text else value)
-        with renaming_fields({name: key for name, key in keys.items() if key in shape._declared_fields}):
+        with (
+            keeping_meanings(self.user, resource, force=is_forced(self.request)),
+            renaming_fields({name: key for name, key in keys.items() if key in shape._declared_fields}),
+        ):
             self.save(resource, body)
         return resource
 
@@ -124,9 +129,10 @@ def viewset_of(kind: Kind[Any]) -> type[ViewSet[Any]]:
     }
     shapes: dict[str, dict[str, Any]] = {
         "list": {"answer": shown(many=True)},
-        "create": {"answer": shown, "body": declared.new_body or body, "status": 201},
+        "create": {"answer": shown, "body": declared.new_body or body, "status": 201, "query": ForceQuery},
         "retrieve": {"answer": shown},
-        "update": {"body": body},
+        "update": {"body": body, "query": ForceQuery},
+        "destroy": {"query": ForceQuery},
     }
     entries = {
         name: describe(summary, **shapes.get(name, {}))

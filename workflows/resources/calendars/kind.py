@@ -3,8 +3,9 @@ from functools import cache
 
 from django.db.models import QuerySet
 
+from workflows.definition.catalog import Manner
 from workflows.models.calendar import Calendar
-from workflows.resources.registry import Kind, register
+from workflows.resources.registry import Kind, Meaning, register
 
 
 @register
@@ -25,6 +26,11 @@ class Calendars(Kind[Calendar]):
     def audited(self, row: Calendar) -> dict[str, object]:
         dates = {f"{day} {name}".strip() for day, name in row.own_dates.items()}
         return super().audited(row) | {"own dates": dates}
+
+    def meaning(self, written: str, manner: Manner) -> Meaning:
+        if calendar := self.find(written):
+            return Meaning(calendar)
+        return Meaning(otherwise="public holidays" if Calendar.objects.business_days(written) else "")
 
     def detail(self, row: Calendar) -> str:
         return row.description

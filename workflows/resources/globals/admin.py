@@ -14,6 +14,7 @@ from nodepilot.core.admin.pages import View
 from workflows.admin.access import rights_of
 from workflows.admin.grants import grants_section
 from workflows.definition.problems import shorten
+from workflows.dependencies.admin import used_by_section
 from workflows.models import GlobalVariable
 from workflows.resources.admin import ResourceAdmin, ResourceForm
 from workflows.rights import Rights
@@ -80,6 +81,7 @@ class GlobalVariableAdmin(ResourceAdmin[GlobalVariable]):
             "stored_pk": pk,
             "is_locked": not rights.may("change", GlobalVariable),
             "grants": grants_section(request, variable),
+            "used_by": used_by_section(request, variable),
         }
         return self.form_page(request, variable, variable.name, **context)
 

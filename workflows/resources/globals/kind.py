@@ -1,6 +1,9 @@
 from nodepilot.core.changes import Unshown
+from workflows.definition.catalog import Manner
+from workflows.definition.stored_names import VARIABLE
 from workflows.models import GlobalVariable
-from workflows.resources.registry import Kind, register
+from workflows.models.base import named
+from workflows.resources.registry import Kind, Meaning, register
 
 
 @register
@@ -8,6 +11,7 @@ class GlobalVariables(Kind[GlobalVariable]):
     model = GlobalVariable
     route = "global-variables"
     audit_name = "global"
+    used_as = VARIABLE
     position = 30
     verb = "workflows.resources.globals.verbs.save_global"
     admin = "workflows.resources.globals.admin.GlobalVariableAdmin"
@@ -18,3 +22,9 @@ class GlobalVariables(Kind[GlobalVariable]):
 
     def is_free(self, row: GlobalVariable) -> bool:
         return not row.is_secret
+
+    def meaning(self, written: str, manner: Manner) -> Meaning:
+        found = named(self.rows().only("name"), written)
+        if manner == Manner.EXACT and found and found.name != written:
+            return Meaning()
+        return Meaning(found, "an input or an earlier step" if manner == Manner.CONTESTED else "")

@@ -1,8 +1,13 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
+from workflows.definition.catalog import Manner
+from workflows.definition.slots import as_guid
 from workflows.definition.values import Json, to_text
 from workflows.models import Machine
-from workflows.resources.registry import Kind, register
+from workflows.models.machine import means_the_server
+from workflows.resources.registry import Kind, Meaning, register
+
+_SERVER, _NO_LOGON = "the server", "no credential"
 
 
 @register
@@ -20,6 +25,32 @@ class Machines(Kind[Machine]):
     def find(self, written: str) -> Machine | None:
         machines = Machine.objects.called(written)
         return machines[0] if len(machines) == 1 else None
+
+    def names_of(self, row: Machine) -> Iterable[str]:
+        return *super().names_of(row), row.hostname.strip(" []")
+
+    def meaning(self, written: str, manner: Manner) -> Meaning:
+        """As a run finds its target. A host that is not registered is its name in lower case."""
+        machines, has_credential = Machine.objects.called(written), manner == Manner.OWN_CREDENTIAL
+        if len(machines) > 1 or (as_guid(written) and not machines):
+            return Meaning()
+        if not machines:
+            host = written.strip("[]").lower() if has_credential else ""
+            return Meaning(otherwise=_SERVER if means_the_server(written, has_credential) else host)
+        [machine] = machines
+        has_credential |= machine.default_credential_id is not None
+        if means_the_server(machine.hostname, has_credential):
+            return Meaning(machine, _SERVER)
+        can_log_on = has_credential or machine.authentication == Machine.Authentication.KERBEROS
+        return Meaning(machine, "" if can_log_on else _NO_LOGON)
+
+    @staticmethod
+    def upsets(before: Meaning, after: Meaning) -> bool:
+        """It is no harm to register the host that a step reaches anyway, or to give it a credential."""
+        if before.row is None and isinstance(after.row, Machine):
+            return before.works and before.otherwise != (after.otherwise or after.row.hostname.lower())
+        is_mended = before.otherwise == _NO_LOGON and after == Meaning(before.row)
+        return Kind.upsets(before, after) and not is_mended
 
     def detail(self, row: Machine) -> str:
         return row.hostname

@@ -2,8 +2,10 @@
 
 from django.db import transaction
 
+from nodepilot.core.errors import field_refusal
 from nodepilot.core.models import User
 from workflows.models import Machine
+from workflows.models.machine import means_the_server
 from workflows.resources.verbs import differs, record_saving, require_may_save
 from workflows.verbs.saving import editable_fields, require_valid, stored_state
 
@@ -17,6 +19,13 @@ def save_machine(actor: User | None, machine: Machine) -> None:
     machine.name, machine.hostname = machine.name.strip(), machine.hostname.strip().strip("[]")
     require_valid(machine)
     stored = stored_state(machine)
+    had_credential = stored and stored.default_credential_id
+    if had_credential and means_the_server(machine.hostname, bool(machine.default_credential_id)):
+        raise field_refusal(
+            "default_credential",
+            "without one, this machine would mean the server itself, and its steps would run there as the "
+            "worker's account. Choose another credential, or delete the machine.",
+        )
     fields = editable_fields(machine)
     is_redirected = stored and differs(machine, stored, _CONNECTION)
     if machine.default_credential and (

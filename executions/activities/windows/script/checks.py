@@ -6,8 +6,8 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from executions.activities.windows.script.source import blanked, read_source
-from executions.activities.windows.script.variables import NO_SHORT_NAME
-from workflows.definition.catalog import catalog
+from executions.activities.windows.script.variables import NO_SHORT_NAME, short_names_in
+from workflows.definition.catalog import Manner, catalog
 from workflows.definition.conditions import InvalidCondition, edge_condition
 from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import declared_parameters
@@ -53,6 +53,12 @@ def problems_in(script: str, node: Node, graph: Graph) -> Iterator[tuple[str, st
         )
     if source.short_names:
         yield from _doubtful_names(sorted(source.short_names)[:_MOST_NAMES_CHECKED], _sources(node, graph))
+
+
+def possible_globals(script: str, node: Node, graph: Graph) -> Iterator[tuple[str, Manner]]:
+    names = sorted(short_names_in(script))
+    supplied = _sources(node, graph).keys() - NO_SHORT_NAME if names else set()
+    return ((name, Manner.CONTESTED if name in supplied else Manner.SHORT_NAME) for name in names)
 
 
 def read_as_json(script: str) -> set[str]:

@@ -73,6 +73,14 @@ def keys_in(script: str) -> list[re.Match[str]]:
     return [key for each in (_READ_KEY, _TESTED_KEY) for key in re.finditer(each.pattern, script, re.I)]
 
 
+def short_names_in(script: str) -> set[str]:
+    """All that it is seen to expect, as `$name` or as `$Params['name']`, in lower case."""
+    source = read_source(script)
+    found = () if "params" in source.assigned else keys_in(blanked(script, source.comments))
+    keys = (each[1].lower() for each in found)
+    return {name for name in (*source.short_names, *source.read_first, *keys) if _SHORT_NAME.fullmatch(name)}
+
+
 def injected(
     script: str,
     inputs: Mapping[str, Json],

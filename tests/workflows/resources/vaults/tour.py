@@ -94,6 +94,14 @@ def in_rights_and_pickers(vault, workflow):
     assert approve(guest.user, graph, "publish") == [str(vault.pk)]
 
 
+def in_used_by(admin, vault):
+    api = Api(admin.user)
+    [user] = api.get(f"/dependencies/vault/{vault.pk}").json()["items"]
+    assert [(each["nodeId"], each["field"]) for each in user["places"]] == [("read", "config.vaultId")]
+    assert "Backup" in text_of(admin.get(f"{PAGES}{vault.pk}/change/"), "//*[@id='used-by']")
+    assert api.delete(f"/vaults/{vault.pk}").json()["usedBy"] == [user]
+
+
 def in_masking_export_and_import(vault, workflow):
     for redactor in (current_redactor(), current_globals().redactor):
         assert redactor.mask(f"Say {PASSPHRASE}") == "Say ***"
@@ -124,6 +132,7 @@ def look_everywhere():
     steps = node("read", "readVault", {"vaultId": str(vault.pk)}), node("say", config={"message": PASSPHRASE})
     workflow = make_workflow(definition=chain(*steps))
     in_rights_and_pickers(vault, workflow)
+    in_used_by(admin, vault)
     in_masking_export_and_import(vault, workflow)
     in_a_backup()
     print("Found everywhere.")
