@@ -102,7 +102,8 @@ def _claim(digest: str) -> bool:
 
 def _answer_again(request: HttpRequest, first: SentForm) -> HttpResponse:
     """The browser may or may not have taken the first answer, and with it the cookie of its messages."""
-    waiting = [[each.level, str(each)] for each in messages.get_messages(request)]
-    for level, text in dict.fromkeys(map(tuple, [*waiting, *first.messages, [messages.INFO, _REPEATED]])):
+    told = [(each.level, str(each)) for each in messages.get_messages(request)]
+    told += [(level, text) for level, text in first.messages]
+    for level, text in dict.fromkeys([*told, (messages.INFO, _REPEATED)]):
         messages.add_message(request, level, text)
     return HttpResponseRedirect(first.location)
