@@ -137,7 +137,7 @@ class ListAdmin(admin.ModelAdmin[M]):
                 super().__init__(*arguments, **named)
                 refuse_if_stale(self)
 
-        return Checked if obj else stock
+        return Checked if obj and stock.base_fields else stock
 
 
 class VerbAdmin(ListAdmin[M]):
