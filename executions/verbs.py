@@ -11,12 +11,10 @@ from executions.engine.storage.waking import wake_on_commit
 from executions.inputs import check_names_and_size, declared_by
 from executions.masking.named import named_secrets
 from executions.masking.results import secrets_of
-from executions.masking.sealing import protect_inputs, recover, seal_with
+from executions.masking.sealing import protect_inputs, seal_with
 from executions.models import Execution
 from executions.overlap import Overlap, give_way
-from executions.states import RunOutcome, Status
 from nodepilot.core import audit, quick_sql
-from nodepilot.core.crypto import Undecryptable
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from nodepilot.core.redaction import Redactor
@@ -66,7 +64,7 @@ def start(
     check_names_and_size(inputs)
     redactor = current_redactor() if inputs else None
     with transaction.atomic():
-        _choose_version(execution, draft=draft, debug=debug)
+        choose_version(execution, draft=draft, debug=debug)
         if not trigger_node:
             declared = declared_by(execution.version_id)
             # An alert gives all that it knows, and its workflow declares what it needs.
@@ -81,64 +79,12 @@ def start(
         if is_text:
             check_names_and_size(inputs)
         if redactor:
-            execution.inputs_json, execution.sealed_inputs = _protected(inputs, execution, redactor)
+            execution.inputs_json, execution.sealed_inputs = protected_inputs(inputs, execution, redactor)
         submit(execution, "workflow.run", overlap)
     return execution
 
 
-@transaction.atomic
-def retry(actor: User | None, earlier: Execution, *, from_failed: bool = False) -> Execution:
-    """A new run with the same inputs.
-
-    From the start, it runs what is published now. From the failed steps, it runs the earlier run's own
-    version and keeps what succeeded there.
-    """
-    earlier.refresh_from_db(from_queryset=Execution.objects.select_for_update(no_key=True))
-    Rights(actor).require(Level.RUN, earlier.workflow, "run this workflow")
-    if earlier.is_live:
-        raise Refusal("The run has not ended yet.")
-    if earlier.scope:
-        raise Refusal("This is one item of a loop. Retry the run that holds the loop.")
-    if earlier.mode == Execution.Mode.TEST:
-        raise Refusal("This is the test of one step. Test it again in the designer.")
-    secrets: set[str] = set()
-    try:
-        inputs = recover(earlier.inputs_json, earlier.sealed_inputs, secrets)
-    except Undecryptable as error:
-        raise Refusal(
-            f"The run's inputs cannot be read. {error}", "execution_inputs_not_replayable"
-        ) from None
-    execution = Execution(workflow=earlier.workflow, started_by=actor, triggered_by=f"retry:{earlier.pk}")
-    execution.inputs_json, execution.sealed_inputs = earlier.inputs_json, earlier.sealed_inputs
-    execution.timeout_seconds, execution.trigger_node = earlier.timeout_seconds, earlier.trigger_node
-    is_debug = earlier.mode == Execution.Mode.DEBUG
-    is_draft = earlier.mode == Execution.Mode.DRAFT or (is_debug and not earlier.version.published_at)
-    _choose_version(execution, draft=is_draft, debug=is_debug)
-    if from_failed:
-        if earlier.outcome == RunOutcome.OK:
-            raise Refusal("No step of this run failed. Retry it from the start instead.")
-        if newer := Execution.objects.filter(resumes=earlier).exclude(status=Status.SKIPPED).first():
-            raise Conflict(f"Run {newer.pk} has carried on from this one already. Retry that run instead.")
-        if is_draft and execution.version_id != earlier.version_id:
-            raise Refusal("The draft has changed since this run. Retry it from the start instead.")
-        if execution.version_id != earlier.version_id:
-            # It may have been replaced for a reason, and only an editor could bring it back otherwise.
-            Rights(actor).require(
-                Level.EDIT, earlier.workflow, "resume a version that is no longer published"
-            )
-        execution.version_id, execution.resumes = earlier.version_id, earlier
-        execution.family = earlier.family_key
-    elif not earlier.trigger_node:
-        # An input that has been renamed or removed since would be ignored without a word.
-        meant = {each.name for each in declared_by(earlier.version_id).parameters}
-        inputs = declared_by(execution.version_id).check(inputs, lambda name: name not in meant)
-        redactor = current_redactor().including(secrets)
-        execution.inputs_json, execution.sealed_inputs = _protected(inputs, execution, redactor)
-    submit(execution, "run.retry")
-    return execution
-
-
-def _protected(inputs: dict[str, Json], run: Execution, redactor: Redactor) -> tuple[str, str]:
+def protected_inputs(inputs: dict[str, Json], run: Execution, redactor: Redactor) -> tuple[str, str]:
     """The inputs are the triggers' params, and can be seen long before a trigger has run."""
     declared, result = declared_by(run.version_id), StepResult(True, params=inputs)
     marked = (sensitive for node in declared.triggers if (sensitive := sensitive_of(node)))
@@ -146,7 +92,7 @@ def _protected(inputs: dict[str, Json], run: Execution, redactor: Redactor) -> t
     return protect_inputs(inputs, redactor.including(secrets), declared.parameters)
 
 
-def _choose_version(execution: Execution, *, draft: bool, debug: bool) -> None:
+def choose_version(execution: Execution, *, draft: bool, debug: bool) -> None:
     actor, workflow = execution.started_by, execution.workflow
     if draft:
         hold_for_editing(actor, workflow)

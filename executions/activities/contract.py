@@ -40,6 +40,8 @@ class ChildCall:
     index: int | None = None
     timeout_seconds: float | None = None
     item: str = ""
+    resumes: UUID | None = None
+    """From `earlier_items`. Without it, a retry carries on from the call with the same index and item."""
 
 
 @dataclass(frozen=True)
@@ -240,6 +242,13 @@ class StepContext(ABC):
     @abstractmethod
     def own_body(self) -> Callee:
         """The graph that this step's config holds."""
+
+    @abstractmethod
+    def earlier_items(self, callee: Callee, items: Sequence[Json]) -> Mapping[int, UUID]:
+        """In a retry: the run that each item had before, by its index now.
+
+        Fails the step if an item that had an effect may have come back in another form.
+        """
 
     @abstractmethod
     def child_results(self) -> list[ChildResult]:

@@ -15,6 +15,7 @@ from executions.admin import filters, run_page
 from executions.admin.display import RunRow, without_payloads
 from executions.models import Execution
 from executions.models.runs import WHOLE_RUN
+from executions.retrying.admin import retry
 from executions.search.finding import Search, enough_for
 from nodepilot.core.admin.pages import BoundedPaginator, ReadOnlyAdmin
 from nodepilot.core.api.fields import SearchText
@@ -80,7 +81,7 @@ class ExecutionAdmin(RightsAdmin[Execution], ReadOnlyAdmin[Execution]):
             self.route("<uuid:pk>/live/", run_page.show_progress, "live"),
             self.route("<uuid:pk>/steps/<int:position>/", run_page.show_step, "step"),
             self.route("<uuid:pk>/cancel/", run_page.cancel, "cancel"),
-            self.route("<uuid:pk>/retry/", run_page.retry, "retry"),
+            self.route("<uuid:pk>/retry/", retry, "retry"),
         ]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Execution]:

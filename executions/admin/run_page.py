@@ -88,14 +88,6 @@ def cancel(request: HttpRequest, pk: UUID) -> HttpResponse:
     return redirect(run_url(pk))
 
 
-@require_POST
-def retry(request: HttpRequest, pk: UUID) -> HttpResponse:
-    run = get_object_or_404(visible_runs(request), pk=pk)
-    with refusal_as_message(request):
-        run = verbs.retry(actor_of(request), run, from_failed="from_failed" in request.POST)
-    return redirect(run_url(run.pk))
-
-
 def _find(request: HttpRequest, pk: UUID) -> Execution:
     return get_object_or_404(without_payloads(visible_runs(request), "workflow__folder_id"), pk=pk)
 
@@ -162,11 +154,12 @@ def _describe_buttons(request: HttpRequest, run: Execution) -> dict[str, bool]:
     is_whole = not run.scope and run.mode != Execution.Mode.TEST
     may_retry = may_start and is_whole and not run.is_live
     has_work_left = run.outcome not in ("", RunOutcome.OK)
-    is_outdated_draft = is_draft and run.version_id != workflow.latest_version_id
+    # A draft's run can also carry on with what has been published since.
+    may_carry_on = may_start or (level >= Level.EDIT and workflow.is_enabled)
     return {
         "may_cancel": level >= Level.RUN and run.is_live and not run.stopping_as,
         "may_retry": may_retry,
-        "may_resume": may_retry and has_work_left and not is_outdated_draft,
+        "may_resume": may_carry_on and is_whole and has_work_left and not run.is_live,
         "may_edit_draft": is_draft and may_start,
     }
 

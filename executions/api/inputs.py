@@ -10,7 +10,7 @@ from rest_framework import serializers
 
 from executions.states import Status
 from nodepilot.core.api.fields import AnyJson, Choice, Guid, Seconds
-from nodepilot.core.api.inputs import Input, StartInput
+from nodepilot.core.api.inputs import StartInput
 from nodepilot.core.api.pages import PageQuery, SortKey
 
 # The databases disagree about where null sorts, so no key here can be null.
@@ -46,12 +46,6 @@ class NamedValues(AnyJson):
 
     def to_representation(self, value: Any) -> Any:
         return value
-
-
-class RetryBody(Input):
-    fromFailed = serializers.BooleanField(
-        allow_null=True, default=False, help_text="Run the same version again, and keep what succeeded."
-    )
 
 
 class ExecuteBody(StartInput):

@@ -1,4 +1,4 @@
-"""The routes that read, retry and cancel runs."""
+"""The routes that read and cancel runs."""
 
 import uuid
 from collections.abc import Mapping
@@ -11,14 +11,14 @@ from rest_framework.response import Response
 
 from executions import verbs
 from executions.api import representations as shown
-from executions.api.inputs import SORT_KEYS, ExecutionPageQuery, RetryBody
+from executions.api.inputs import SORT_KEYS, ExecutionPageQuery
 from executions.models import Execution, ExecutionQuerySet
 from executions.search.finding import Search, enough_for
 from executions.states import LIVE
 from nodepilot.core.api.pages import page_of, page_size, page_with
 from nodepilot.core.api.views import describe, one_of, route
 from workflows.api.access import RightsViewSet, may_read_configs, rights_of
-from workflows.rights import Level, Rights
+from workflows.rights import Rights
 
 
 class Executions(RightsViewSet[Execution]):
@@ -39,19 +39,6 @@ class Executions(RightsViewSet[Execution]):
     @route("POST {id}/cancel", "Cancel a run")
     def cancel(self, request: Request, id: uuid.UUID) -> None:
         verbs.cancel(self.user, visible_run(request, id))
-
-    @route(
-        "POST {id}/retry",
-        "Start a new run with the same inputs",
-        shown.ExecutionSerializer,
-        body=RetryBody,
-        status=202,
-    )
-    def retry(self, request: Request, id: uuid.UUID) -> Response:
-        earlier = visible_run(request, id)
-        self.rights.require(Level.RUN, earlier.workflow, "run this workflow")
-        from_failed = bool(RetryBody.from_body(request)["fromFailed"])
-        return accepted(verbs.retry(self.user, earlier, from_failed=from_failed))
 
 
 def accepted(run: Execution) -> Response:

@@ -1,19 +1,20 @@
 """Takes a run's steps from their start to their result: entries, waits, timeouts and retries."""
 
 from collections import deque
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
 from executions.activities.contract import Done, Failed, Failure, Outcome, StepError, Wait
 from executions.engine import hooks, waits
 from executions.engine.entry import Entry, StopCause
+from executions.engine.keeping import kept_outcome
 from executions.engine.preparing import activity_for, expand_input, parse_config, secrets_in
-from executions.engine.resuming import kept_result
+from executions.engine.resuming import KEPT
 from executions.engine.run_state import RunState
 from executions.engine.step_state import Busy, Phase, Skipped, StepState, shown
 from executions.masking.sealing import protect
-from executions.models import Step
 from executions.states import UNDER_WAY, Status
 from executions.wording import seconds_text
 from workflows.definition.config import NodeConfig, TriggerConfig
@@ -29,11 +30,9 @@ _NOT_CONFIRMED = "The step did not confirm that it stopped, so it may still be r
 
 
 class Attempts:
-    def __init__(
-        self, run: RunState, achieved: Mapping[int, Step], ended: Callable[[StepState, Status, str], None]
-    ) -> None:
+    def __init__(self, run: RunState, ended: Callable[[StepState, Status, str], None]) -> None:
         """`ended` is told each step's final status, with the reason to show."""
-        self._run, self._achieved, self.ended = run, achieved, ended
+        self._run, self.ended = run, ended
         self.in_flight: dict[StepState, Entry] = {}
         self.held_back = False
         """A step is due but was left for the next driver."""
@@ -68,6 +67,12 @@ class Attempts:
         if self._is_draining:
             self.held_back = True
             return
+        if step.node.id in self._run.past and step.phase is Phase.WORKING:
+            with suppress(StepError):
+                self._prepare(step)
+            if kept := kept_outcome(self._run, step):
+                self._early_outcomes.append((step, kept))
+                return
         try:
             self._prepare(step)
         except StepError as error:
@@ -78,13 +83,6 @@ class Attempts:
         if must_fire and not self._run.was_fired(step.node):
             self._early_outcomes.append((step, Skipped("Another trigger started this run.")))
             return
-        if row := self._achieved.get(step.node.index):
-            secrets: set[str] = set()
-            if kept := kept_result(row, step, activity, self._run.redactor, secrets):
-                self._run.hide(secrets)
-                step.attempt = 0
-                self._early_outcomes.append((step, kept))
-                return
         self.in_flight[step] = entry = Entry(self._run, step, activity, self, hooks.check_key)
         if step.phase is not Phase.WAITING:
             step.reason = ""
@@ -317,7 +315,7 @@ class Attempts:
                 masked, sealed = protect(outcome.returns, self._run.redactor, outcome.reveal)
                 self._run.changes.fields |= {"return_json": masked, "sealed_return": sealed}
         status = Status.FAILED if isinstance(outcome, Failed) else Status.SUCCEEDED
-        self.ended(step, status, remark if step.attempt else "Kept from the run that this one retries.")
+        self.ended(step, status, remark if step.attempt else KEPT)
 
     def _pause_before_retry(self, step: StepState, failure: Failed, policy: NodeConfig) -> None:
         now = self._run.host.clock()

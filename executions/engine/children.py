@@ -56,6 +56,7 @@ def new_child(
         item_index=call.index,
         # What is masked can grow from a run to its retry, which must still recognise the item.
         item_digest=digest_of(secrets.at_start.mask(call.item)),
+        resumes_id=call.resumes,
         family=parent.family_key,
         predates_types=parent.predates_types,
         is_detached=detached,

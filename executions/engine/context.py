@@ -4,17 +4,20 @@ import logging
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from functools import partial
 from typing import TypeVar
+from uuid import UUID
 
 from executions.activities.contract import Callee, ChildResult, Failure, StepContext, StepError
-from executions.engine import children
+from executions.engine import children, relinking
 from executions.engine.run_state import RunState
+from executions.engine.step_state import stored_result
 from nodepilot.core.errors import Forbidden
 from workflows.definition import conditions
 from workflows.definition.evaluation import Evaluation
 from workflows.definition.graph import Node
 from workflows.definition.templates import Placeholder
-from workflows.definition.values import Json, StepResult
+from workflows.definition.values import Json, StepResult, to_text
 from workflows.models import WorkflowVersion
 from workflows.uses import Use
 
@@ -92,6 +95,32 @@ class Context(StepContext):
 
     def own_body(self) -> Callee:
         return children.body_of(self._run.execution)
+
+    def earlier_items(self, callee: Callee, items: Sequence[Json]) -> Mapping[int, UUID]:
+        run = self._run
+        if not run.execution.resumes_id:
+            return {}
+        call, texts = relinking.Call(run.execution, self.node.index, self._attempt), [*map(to_text, items)]
+        digests = [{*map(children.digest_of, (text, run.secrets.at_start.mask(text)))} for text in texts]
+        matched, gone = self.query(partial(relinking.match_items, call, callee.workflow_id, digests))
+        if gone and self.state is None:
+            unmatched = {text for index, text in enumerate(texts) if index not in matched}
+            if unmatched - self._items_listed_before() and (
+                run_id := self.query(partial(relinking.first_that_acted, call, gone, run.host.types))
+            ):
+                raise StepError(
+                    f"The items are not what they were: that of run {run_id} has had an effect and is gone, "
+                    "and a new one may be the same in another form. No item was started. Keep the items as "
+                    "they were, or leave some out, and retry again.",
+                    Failure.PERMANENT,
+                )
+        return matched
+
+    def _items_listed_before(self) -> set[str]:
+        """With those that never started."""
+        tries = self._run.past[self.node.id].tries if self.node.id in self._run.past else []
+        listed = (stored_result(each.row, set()).params.get("results") for each in tries)
+        return {to_text(one["item"]) for results in listed if isinstance(results, list) for one in results}
 
     def child_results(self) -> list[ChildResult]:
         secrets: set[str] = set()

@@ -1,19 +1,147 @@
-"""A run that retries another from its failed steps keeps what that one had achieved."""
+"""What the steps of earlier runs achieved, for a run that carries on from them, in whichever version."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field
+from functools import lru_cache
 from uuid import UUID
 
-from django.db.models import Q
+from django.db.models import F, QuerySet
+from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done
-from executions.engine.step_state import StepState, from_row, shown_value
+from executions.engine.step_state import is_cut, stored_result, stored_sensitive
 from executions.masking.results import secrets_of
 from executions.models import Execution, Step
 from executions.states import Status
-from nodepilot.core.redaction import Redactor
+from workflows.definition.catalog import NodeType
+from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import in_types
+from workflows.definition.problems import shorten
 from workflows.definition.sensitive import sensitive_of
-from workflows.definition.values import parse
+from workflows.definition.values import Json, parse
+from workflows.models import WorkflowVersion
+
+KEPT = "Kept from the run that this one retries."
+Types = Mapping[str, NodeType]
+
+
+@dataclass(frozen=True)
+class Try:
+    """A step that really ran, with its node as it was then."""
+
+    row: Step
+    node: Node
+
+    @property
+    def input(self) -> dict[str, Json]:
+        """Masked and cut."""
+        return dict(parse(self.row.input_json or "{}"))
+
+    @property
+    def succeeded(self) -> bool:
+        # A step can finish just as it is cancelled. Only then does a cancelled one have a sealed result.
+        status = self.row.status
+        return status == Status.SUCCEEDED or (status == Status.CANCELLED and bool(self.row.sealed_result))
+
+    def is_no_later_than(self, other: "Try") -> bool:
+        mine, theirs = self.row.started_at, other.row.started_at
+        return bool(mine and theirs and mine <= theirs)
+
+    def only_read(self, types: Types) -> bool:
+        written = self.input
+        return reads_only(types.get(self.node.type), None if is_cut(written) else written)
+
+    def was_a_call(self, types: Types) -> bool:
+        node_type = types.get(self.node.type)
+        return bool(node_type and (node_type.workflow_key or node_type.body_key))
+
+    def result_for(self, node: Node, activity: Activity, secrets: set[str]) -> Done:
+        """Adds the secrets in it to `secrets`, also those that the node no longer marks."""
+        result = stored_result(self.row, secrets)
+        for sensitive in (stored_sensitive(self.row), sensitive_of(node)):
+            secrets.update(secrets_of(result, sensitive, activity.output_types))
+        return Done(
+            result.output,
+            in_types(result.params, activity.param_types(node)),
+            result.data,
+            result.error,
+            self.row.trace,
+            self.row.is_partial,
+            items=result.items,
+            withheld=result.withheld,
+            warnings=self.row.warnings,
+        )
+
+
+@dataclass(frozen=True)
+class Past:
+    """What became of one node id in the earlier runs."""
+
+    tries: list[Try] = field(default_factory=list)
+    """The latest first."""
+
+    @property
+    def success(self) -> Try | None:
+        return next((each for each in self.tries if each.succeeded and not each.row.is_partial), None)
+
+    def effect(self, types: Types) -> Try | None:
+        """The try that must not be repeated. A call that did a part carries on inside its child runs."""
+        for each in self.tries:
+            is_half_a_call = each.row.is_partial and each.was_a_call(types)
+            if each.succeeded and not is_half_a_call and not each.only_read(types):
+                return each
+        return None
+
+    def doubt(self, types: Types) -> Try | None:
+        """The try that may have had its effect. What is unknown of a call is unknown of its children."""
+        for each in self.tries:
+            if each.succeeded or not each.row.input_json or each.only_read(types):
+                continue
+            return each if each.row.in_doubt and not each.was_a_call(types) else None
+        return None
+
+    def may_have_acted(self, types: Types) -> bool:
+        return bool(self.effect(types) or self.doubt(types)) or any(x.was_a_call(types) for x in self.tries)
+
+
+def reads_only(node_type: NodeType | None, config: Mapping[str, Json] | None) -> bool:
+    """If the config is not known or not valid, only a type that never looks at it is sure to."""
+    if node_type is None:
+        return False
+    parsed = None
+    with suppress(ValidationError):
+        parsed = None if config is None else node_type.Config.from_written(config)
+    with suppress(AttributeError):
+        return node_type.reads_only(parsed)
+    return False
+
+
+def is_edited(before: Node, now: Node) -> bool:
+    """In what it does. As JSON, because Python holds 1 and true to be equal."""
+    old, new = ([each.type, each.config, each.target, each.credential_id] for each in (before, now))
+    return json.dumps(old, sort_keys=True, default=repr) != json.dumps(new, sort_keys=True, default=repr)
+
+
+def is_always_worked_out(node: Node, node_type: NodeType, graph: Graph) -> bool:
+    """For a step that only reads: its result follows from the run's data, but not through its input."""
+    return node_type.category == "controlFlow" or (node.is_trigger and node in graph.manual_triggers)
+
+
+def why_retyped(done: Try, node: Node) -> str:
+    """Its result would not fit the new type, and running that may do the same work again."""
+    return (
+        f"'{shorten(node.label)}' has done its work as a step of the type {shorten(done.node.type)}, and is "
+        f"now of the type {shorten(node.type)}. Change it back to keep that work, or add a new step instead."
+    )
+
+
+@lru_cache(maxsize=128)
+def name_and_graph(version_id: UUID) -> tuple[str, Graph]:
+    version = WorkflowVersion.objects.get(pk=version_id)
+    return version.name, version.graph
 
 
 def earlier_runs(execution: Execution) -> list[UUID]:
@@ -25,54 +153,21 @@ def earlier_runs(execution: Execution) -> list[UUID]:
     return found
 
 
-def achieved_steps(execution: Execution) -> dict[int, Step]:
-    """By position. A step that did only part of its work is not among them."""
-    if not execution.resumes_id:
+def tries_among(steps: QuerySet[Step]) -> Iterable[Try]:
+    """A step that was only kept has no attempts. It says nothing new, and its node may be another."""
+    rows = steps.filter(attempt_count__gt=0).order_by()
+    for row in rows.annotate(version=F("execution__version_id"), scope=F("execution__scope")):
+        graph = name_and_graph(row.version)[1].at(parse(row.scope or "[]"))
+        yield Try(row, graph.nodes[row.position])
+
+
+def past_of(run_ids: list[UUID], tries: Iterable[Try] | None = None) -> dict[str, Past]:
+    """By node id. The runs come with the latest first."""
+    if not run_ids:
         return {}
-    # A step can finish its work just as it is cancelled. Only then does a cancelled one have a sealed result.
-    did_its_work = Q(status=Status.SUCCEEDED) | Q(status=Status.CANCELLED) & ~Q(sealed_result="")
-    rows = Step.objects.filter(did_its_work, execution__in=earlier_runs(execution), is_partial=False)
-    achieved = {row.position: row for row in rows.order_by("execution__created_at")}
-    for row in achieved.values():
-        row.status = Status.SUCCEEDED
-    return achieved
-
-
-def kept_result(
-    row: Step, step: StepState, activity: Activity, redactor: Redactor, secrets: set[str]
-) -> Done | None:
-    """None if the step should run again: it changes nothing, and what it looks at may be different now."""
-    assert step.input is not None
-    same_input = redactor.mask_json(parse(row.input_json or "{}")) == shown_value(step.input.config, redactor)
-    if activity.reads_only(step.config) and (activity.category == "controlFlow" or not same_input):
-        return None
-    result = from_row(row, step.node, secrets).result
-    assert result is not None
-    secrets.update(secrets_of(result, sensitive_of(step.node), activity.output_types))
-    return Done(
-        result.output,
-        in_types(result.params, activity.param_types(step.node)),
-        result.data,
-        result.error,
-        row.trace,
-        items=result.items,
-        withheld=result.withheld,
-        warnings=row.warnings,
-    )
-
-
-def link_children(
-    parent: Execution, children: Sequence[Execution], plain_digests: Mapping[UUID, str]
-) -> None:
-    """Each child carries on from the one that the same call started before, so a loop repeats no item."""
-    predecessors = Execution.objects.filter(parent__in=earlier_runs(parent)).exclude(admitted_at=None)
-    for child in children:
-        same_call = predecessors.filter(
-            parent_position=child.parent_position,
-            item_index=child.item_index,
-            workflow_id=child.workflow_id,
-            item_digest__in=[child.item_digest, plain_digests[child.pk]],
-        )
-        before = same_call.order_by("-created_at").values_list("pk", "version_id", "outcome").first()
-        if before and child.parent_attempt == 1 and (before[2] == "ok" or before[1] == child.version_id):
-            child.resumes_id, child.version_id = before[:2]
+    if tries is None:
+        tries = tries_among(Step.objects.filter(execution__in=run_ids))
+    past: dict[str, Past] = defaultdict(Past)
+    for each in sorted(tries, key=lambda each: run_ids.index(each.row.execution_id)):
+        past[each.node.id].tries.append(each)
+    return dict(past)

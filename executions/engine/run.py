@@ -68,7 +68,7 @@ class Run:
         self.execution = execution = claimed.execution
         self.id = execution.pk
         self.state = state = RunState(claimed, host, partial(post, self), hooks.override)
-        self.attempts = Attempts(state, claimed.achieved, self._step_ended)
+        self.attempts = Attempts(state, self._step_ended)
         self.is_leaving = False
         """The run is ended or parked, and only its last commit remains."""
         self._graph, self._clock = claimed.graph, host.clock

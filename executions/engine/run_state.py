@@ -56,7 +56,7 @@ class RunState:
         self.host, self.post = host, post
         self.execution = execution = claimed.execution
         self.id = execution.pk
-        self.authority = claimed.authority
+        self.authority, self.past = claimed.authority, claimed.past
         self.changes = Changes(execution)
         self.is_urgent = False
         """Someone waits for the changes, or losing them in a crash would cost something."""

@@ -144,6 +144,7 @@ API = [
         ("GET", "/steps", VIEW),
         ("POST", "/cancel", RUN),
         ("POST", "/retry", RUN),
+        ("GET", "/retry-preview", RUN),
     ),
     *rows(
         "api/folders/<guid:id>",
@@ -295,7 +296,7 @@ ADMIN_PAGES = [
         ("GET", "live/", VIEW),
         ("GET", "steps/<int:position>/", VIEW),
         ("POST", "cancel/", RUN),
-        ("POST", "retry/", RUN),
+        *_form("retry/", RUN),
     ),
     *rows(
         "admin/workflows/folder/<uuid:pk>/",

@@ -9,6 +9,7 @@ from executions.api.representations import execution_with_steps
 from executions.cluster.inline import driving
 from executions.debugging.overrides import override, reference_named
 from executions.models import Execution, Step
+from executions.retrying import verbs as retrying
 from nodepilot.core.errors import Refusal
 from tests.support.api import Api
 from tests.support.definitions import chain, graph, node
@@ -64,7 +65,7 @@ def test_a_retry_is_checked_against_what_is_published_now():
     enable(None, workflow)
 
     with pytest.raises(Refusal, match="'dryRun' is not among"):
-        verbs.retry(None, Execution.objects.get())
+        retrying.retry(None, Execution.objects.get())
 
 
 @pytest.mark.django_db(transaction=True)

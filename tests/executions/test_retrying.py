@@ -7,6 +7,7 @@ import pytest
 from executions import verbs
 from executions.activities.contract import Done, Failed
 from executions.cluster.inline import driving
+from executions.retrying import verbs as retrying
 from nodepilot.core.errors import Conflict, Forbidden, Refusal
 from tests.support.definitions import chain, edge, graph, node, trigger
 from tests.support.engine import finish, publish, set_global, wait_until, with_types
@@ -39,7 +40,7 @@ class World(Scripted):
 
     def retry(self, finished, *mended, from_failed=True):
         self.broken -= set(mended)
-        return self.play(lambda: verbs.retry(None, finished.execution, from_failed=from_failed))
+        return self.play(lambda: retrying.retry(None, finished.execution, from_failed=from_failed))
 
 
 def named(*names):
@@ -99,7 +100,7 @@ def test_an_effect_behind_the_failed_step_is_not_repeated_but_what_only_reads_is
 def test_a_retry_of_a_retry_remembers_every_earlier_success():
     world = World("b", "c")
     first = world.start(graph([trigger(), *named("a", "b", "c")], *on_success("start", "a", "b", "c")))
-    cancelled = verbs.retry(None, world.retry(first, "b").execution, from_failed=True)
+    cancelled = retrying.retry(None, world.retry(first, "b").execution, from_failed=True)
     verbs.cancel(None, cancelled)
 
     last = world.retry(finish(cancelled), "c")
@@ -151,12 +152,12 @@ def test_only_a_retry_from_the_start_takes_a_newer_version(from_failed, version)
 def test_what_cannot_be_retried_is_refused():
     fine = World().start(chain()).execution
     with pytest.raises(Refusal, match="No step of this run failed"):
-        verbs.retry(None, fine, from_failed=True)
+        retrying.retry(None, fine, from_failed=True)
     with pytest.raises(Refusal, match="has not ended"):
-        verbs.retry(None, verbs.start(None, fine.workflow))
+        retrying.retry(None, verbs.start(None, fine.workflow))
     publishing.disable(None, fine.workflow)
     with pytest.raises(Refusal, match="is disabled"):
-        verbs.retry(None, fine)
+        retrying.retry(None, fine)
 
 
 def test_a_workflow_is_deleted_with_its_retries():
@@ -174,7 +175,7 @@ def test_a_runner_cannot_resume_a_version_that_has_been_replaced(make_user):
     publishing.publish(None, failed.workflow, Draft("Test", chain()))
 
     with pytest.raises(Forbidden, match="no longer published"):
-        verbs.retry(runner, failed, from_failed=True)
+        retrying.retry(runner, failed, from_failed=True)
 
 
 def test_a_run_is_carried_on_only_once():
@@ -183,7 +184,7 @@ def test_a_run_is_carried_on_only_once():
     second = world.retry(first, "a")
 
     with pytest.raises(Conflict, match=str(second.execution.pk)):
-        verbs.retry(None, first.execution, from_failed=True)
+        retrying.retry(None, first.execution, from_failed=True)
 
 
 def test_a_step_that_finished_just_as_it_was_cancelled_is_not_repeated():
@@ -194,6 +195,6 @@ def test_a_step_that_finished_just_as_it_was_cancelled_is_not_repeated():
         verbs.cancel(None, first)
         assert finish(first)["a"].reason.endswith("It had already done its work.")
 
-        assert finish(verbs.retry(None, first, from_failed=True)).status == "Succeeded"
+        assert finish(retrying.retry(None, first, from_failed=True)).status == "Succeeded"
 
     assert scripted.calls == [("a", ""), ("b", "made")]

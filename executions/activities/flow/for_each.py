@@ -1,6 +1,6 @@
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from typing import Annotated, Literal
 
@@ -165,6 +165,7 @@ class ForEach(Activity):
         callee = Callee(**progress.callee)
         if "declared" not in step.memo:
             step.memo["declared"] = parameters_of_callee(callee, step)
+            step.memo["earlier"] = step.earlier_items(callee, items)
         call = partial(_call, config, callee, step.memo["declared"], items, step=step)
         if step.state is None and step.memo["declared"]:
             # Before the first one starts, so that a bad item cannot leave the work half done.
@@ -188,7 +189,7 @@ class ForEach(Activity):
         return Wait(
             f"Running {progress.subject}: {progress.ended} of {len(items)} items done.",
             asdict(progress),
-            start=[call(index) for index in due],
+            start=[replace(call(index), resumes=step.memo["earlier"].get(index)) for index in due],
             cancel_children=is_giving_up and just_failed and config.cancel_running,
         )
 

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 
 from executions.engine.children import children_of
-from executions.engine.resuming import link_children
+from executions.engine.relinking import keep_whole, link_children
 from executions.engine.storage import doorbell, lifecycle
 from executions.masking.family import Family
 from executions.masking.sweeps import FamilyChanges, after_changes
@@ -81,13 +81,15 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
 
     _upsert([row for each in group for row in each.steps], _STATE_COLUMNS)
     _upsert([row for each in group for row in each.steps_with_input], _STATE_COLUMNS + _INPUT_COLUMNS)
+    finished: list[Execution] = []
     for each in group:
         for write_more in each.writes:
             write_more()
         if each.execution.resumes_id and each.new_children:
-            link_children(each.execution, each.new_children, each.plain_digests)
+            finished += link_children(each.execution, each.new_children, each.plain_digests)
     if new_children := [child for each in group for child in each.new_children]:
         Execution.objects.bulk_create(new_children, ignore_conflicts=True)
+        keep_whole(finished)
     if consumed := [signal for each in group for signal in each.consumed_signals]:
         Signal.objects.filter(pk__in=consumed).delete()
     quick_sql.update(Execution, {each.execution.pk: each.fields for each in group if each.fields})

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from functools import lru_cache, partial
+from functools import partial
 from typing import Any
 from uuid import UUID
 
@@ -13,7 +13,7 @@ from django.db.models import QuerySet
 
 from executions.activities.contract import ChildResult
 from executions.engine.children import open_result, result_rows
-from executions.engine.resuming import achieved_steps
+from executions.engine.resuming import Past, earlier_runs, name_and_graph, past_of
 from executions.engine.storage import admission
 from executions.engine.storage.deadlocks import break_deadlocks
 from executions.engine.storage.lifecycle import LOSSES_BEFORE_ISOLATION
@@ -27,7 +27,6 @@ from nodepilot.core.crypto import Undecryptable, unseal
 from nodepilot.core.quick_sql import compiled, execute
 from workflows.definition.graph import Graph
 from workflows.definition.values import Json
-from workflows.models import WorkflowVersion
 from workflows.resources.globals.values import Globals, current_globals
 from workflows.uses import Authority
 
@@ -45,8 +44,8 @@ class Claimed:
     globals: Globals
     authority: Callable[[], Authority]
     """Makes a new one each time, since rights may change while a run lasts."""
-    achieved: Mapping[int, Step]
-    """Results to keep instead of running their steps, by position."""
+    past: Mapping[str, Past]
+    """What became of its nodes in the runs that it carries on from, by id."""
     layers: Sequence[Layer] = (Layer(),)
     unreadable: Exception | None = None
     family: Family = field(default_factory=Family)
@@ -189,9 +188,9 @@ def load(run_ids: Collection[UUID]) -> list[Claimed]:
             key, authority = each.pk, partial(Authority, each.started_by_id, each.approved_uses)
         if key not in globals_for:
             globals_for[key] = shared.as_seen_by(authority())
-        name, graph = _version(each.version_id)
-        achieved, family = achieved_steps(each), families[each.family_key]
-        one = Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, achieved, family=family)
+        name, graph = name_and_graph(each.version_id)
+        past, family = past_of(earlier_runs(each)), families[each.family_key]
+        one = Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, past, family=family)
         claimed.append(_with_surroundings(one) if each.scope or each.sealed_debugging else one)
     return claimed
 
@@ -203,12 +202,6 @@ def _with_surroundings(claimed: Claimed) -> Claimed:
         return replace(claimed, graph=graph, layers=inherited_layers(run))
     except Undecryptable as error:
         return replace(claimed, unreadable=error)
-
-
-@lru_cache(maxsize=128)
-def _version(version_id: UUID) -> tuple[str, Graph]:
-    version = WorkflowVersion.objects.get(pk=version_id)
-    return version.name, version.graph
 
 
 @compiled

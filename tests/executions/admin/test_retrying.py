@@ -11,7 +11,9 @@ from tests.support.admin import (
     text_of,
     workflow_url,
 )
+from tests.support.definitions import chain, node
 from workflows.verbs import locking, publishing
+from workflows.verbs.editing import Draft
 
 
 @pytest.fixture
@@ -19,14 +21,30 @@ def failed(db):
     return make_run(make_workflow(), status="Failed", outcome="failed")
 
 
-@pytest.mark.parametrize(
-    ("pressed", "origin"), [({}, "the start"), ({"from_failed": ""}, "its failed steps")]
-)
-def test_a_retry_leads_to_the_new_run_which_links_back(operator, failed, pressed, origin):
-    response = operator.post(run_url("retry", failed), pressed, follow=True)
+def test_a_retry_leads_to_the_new_run_which_links_back(operator, failed):
+    response = operator.post(run_url("retry", failed), follow=True)
 
-    assert text_of(response, "//*[@id='earlier-run']/dd") == f"{failed}, from {origin}"
+    assert text_of(response, "//*[@id='earlier-run']/dd") == f"{failed}, from the start"
     assert find(response, "//*[@id='earlier-run']//a/@href") == [run_url("change", failed)]
+
+
+def test_the_preview_starts_only_what_it_showed_and_only_once(operator, failed):
+    def shown(response):
+        values = dict(find(response, "//form[@id='carry-on']")[0].form_values())
+        return {"from_failed": "", "version": values["version"], "plan": values["plan"]}
+
+    url = run_url("retry", failed)
+    stale = shown(operator.get(url))
+    publishing.publish(None, failed.workflow, Draft("Backup", chain(node("fix"))))
+    refused = operator.post(url, stale)
+    assert "changed since the preview" in text_of(refused, "//body")
+    assert "fix" in text_of(refused, "//*[@id='changes']")
+
+    first, second = (operator.post(url, shown(refused), follow=True) for _ in range(2))
+
+    assert Execution.objects.get(resumes=failed).version.number == 2
+    for response in (first, second):
+        assert text_of(response, "//*[@id='earlier-run']/dd") == f"{failed}, from its failed steps"
 
 
 def test_the_earlier_run_links_to_its_retry(operator, failed):

@@ -32,6 +32,18 @@ def test_a_retry_from_the_failed_steps_stays_with_the_runs_own_version(api, fail
     assert Execution.objects.get(pk=body["id"]).resumes == failed
 
 
+def test_a_retry_with_the_fix_starts_what_its_preview_showed(api, failed):
+    url, asked = f"/executions/{failed.pk}/retry", {"fromFailed": True, "version": "latest"}
+    preview = api.get(f"{url}-preview?version=latest").json()
+    fix = next(step for step in preview["steps"] if step["stepId"] == "fix")
+
+    assert (preview["fromVersion"], fix["fate"], fix["change"]) == (1, "runs", "added")
+    assert problem(api.post(url, asked | {"expectedPlan": "other"}), 409)["code"] == "plan_changed"
+    started = api.post(url, asked | {"expectedPlan": preview["plan"]}).json()
+    assert started["version"] == 2
+    assert problem(api.post(url, asked), 409)["executionId"] == started["id"]
+
+
 def test_a_live_run_cannot_be_retried(api, workflow):
     run = stored_run(workflow, "Running")
 

@@ -6,6 +6,7 @@ from executions import verbs
 from executions.activities.contract import Done, Failed
 from executions.cluster.inline import driving
 from executions.models import Execution
+from executions.retrying import verbs as retrying
 from nodepilot.core.errors import Forbidden, Refusal
 from tests.support.api import Api
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
@@ -110,7 +111,7 @@ def test_bodies_take_no_slot_and_stay_out_of_lists_and_figures(make_user):
     bodies = api.get(f"/executions?parentId={finished.execution.pk}").json()["items"]
     assert [each["scope"] for each in bodies] == [["loop"], ["loop"]]
     with pytest.raises(Refusal, match="one item of a loop"):
-        verbs.retry(None, Execution.objects.get(pk=bodies[0]["id"]))
+        retrying.retry(None, Execution.objects.get(pk=bodies[0]["id"]))
 
 
 def test_a_secret_from_around_the_loop_reaches_the_body_and_stays_masked():
@@ -141,7 +142,7 @@ def test_a_retry_from_the_failed_steps_repeats_no_finished_item():
     workflow = publish(chain(loop(act("work", text="{{manual.item}}"))), checked=False)
     with driving(with_types(scripted)):
         first = finish(verbs.start(None, workflow))
-        second = finish(verbs.retry(None, first.execution, from_failed=True))
+        second = finish(retrying.retry(None, first.execution, from_failed=True))
 
     assert (first.status, second.status, scripted.texts("work")) == ("Failed", "Succeeded", ["a", "b", "b"])
 

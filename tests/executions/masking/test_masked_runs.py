@@ -20,6 +20,7 @@ from executions.models.agents import AgentEvent, AgentRun
 from executions.models.alerts import AlertDelivery
 from executions.models.masking import Sweep
 from executions.rehearsals.recording import scenario_from
+from executions.retrying import verbs as retrying
 from tests.support.alerts import events, make_rule
 from tests.support.api import Api
 from tests.support.definitions import chain, graph, node
@@ -129,7 +130,7 @@ def test_a_sensitive_step_is_masked_when_it_fails_is_retried_and_is_kept():
     with driving(with_types(steps)):
         first = finish(verbs.start(None, workflow))
         forget_families()
-        finish(verbs.retry(None, first.execution, from_failed=True))
+        finish(retrying.retry(None, first.execution, from_failed=True))
 
     assert steps.texts("use") == ["731003"] * 2
     assert [each["error"] for each in json.loads(first["make"].failed_attempts_json)] == ["No ***"] * 2
@@ -172,7 +173,7 @@ def test_a_loop_that_learns_a_secret_per_item_repeats_no_item_when_it_is_retried
     with driving(with_types(steps)):
         first = finish(verbs.start(None, workflow))
         assert leaks(*items[:-1]) == []
-        second = finish(verbs.retry(None, first.execution, from_failed=True))
+        second = finish(retrying.retry(None, first.execution, from_failed=True))
 
     assert (second.status, steps.texts("work"), leaks(*items)) == ("Succeeded", [*items, items[-1]], [])
 
@@ -229,7 +230,7 @@ def test_a_short_secret_never_alters_return_data_silently(make_user):
     workflow = publish(chain(takes(pin="secret"), node("end", "returnData", {"data": data})))
     with driving():
         own = finish(verbs.start(caller.user, workflow, {"pin": "7"})).execution
-        retried = finish(verbs.retry(other.user, own))
+        retried = finish(retrying.retry(other.user, own))
 
     assert caller.get(f"/executions/{own.pk}").json()["result"] == data | {
         "echo": "is ***",
@@ -262,7 +263,7 @@ def test_a_global_that_becomes_secret_leaves_earlier_runs_which_still_go_on(monk
     clock.skip(600)
     with driving(with_types(steps), clock=clock):
         finish(waiting)
-        finish(verbs.retry(None, ended, from_failed=True))
+        finish(retrying.retry(None, ended, from_failed=True))
     assert steps.texts("use") == [f"{'x' * 9995}{TOKEN} {TOKEN}"] * 3
     assert (len(steps.texts("read")), leaks(TOKEN)) == (2, [])
 

@@ -11,6 +11,7 @@ from executions.cluster.inline import driving
 from executions.masking import sweeps
 from executions.models import Execution, Step
 from executions.models.masking import Sweep
+from executions.retrying import verbs as retrying
 from nodepilot.operations.backups.restoring import restore_backup
 from nodepilot.operations.doctor import stored
 from tests.support.api import PASSWORD
@@ -70,7 +71,7 @@ def assert_waiting_runs_end_rightly(server, password):
     assert mails == {"Prose": "<p>A &amp; B</p>", "Password": password}
 
     assert "{{manual.text}} would be escaped" in ended["Markup"]["mail"].error
-    assert finish(verbs.retry(None, ended["Markup"].execution, from_failed=True)).status == "Succeeded"
+    assert finish(retrying.retry(None, ended["Markup"].execution, from_failed=True)).status == "Succeeded"
     assert server.mails[-1].text.strip() == "<p>&lt;b&gt;a&lt;/b&gt;</p>"
 
 

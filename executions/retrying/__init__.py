@@ -1,0 +1,1 @@
+"""Retrying a run that has ended: from the start, or carrying on with what it achieved."""
