@@ -22,6 +22,7 @@ from workflows.definition.config import LONGEST_TIMEOUT_SECONDS
 from workflows.definition.parameters import InvalidInputs, supplied_inputs
 from workflows.definition.sensitive import sensitive_of
 from workflows.definition.values import Json, StepResult
+from workflows.dependencies.guard import require_unused
 from workflows.models import Workflow
 from workflows.resources.globals.values import current_redactor
 from workflows.rights import Level, Rights
@@ -175,11 +176,12 @@ def _cancel(actor: User | None, workflow: Workflow, runs: QuerySet[Execution], d
 
 
 @transaction.atomic
-def delete_workflow(actor: User | None, workflow: Workflow) -> None:
+def delete_workflow(actor: User | None, workflow: Workflow, *, force: bool = False) -> None:
     """Deletes its versions and runs too."""
     hold(actor, workflow, Level.MANAGE, "delete this workflow")
     if obstacle := obstacle_to_deleting(actor, workflow):
         raise obstacle
+    require_unused(actor, workflow, force=force)
     audit.record(actor, "workflow.delete", workflow)
     workflow.delete()
 

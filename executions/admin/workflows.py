@@ -31,6 +31,7 @@ from workflows.admin.access import PageRights, visible_workflow
 from workflows.admin.state import workflow_url
 from workflows.admin.switching import button
 from workflows.admin.workflow_list import WorkflowAdmin
+from workflows.dependencies.admin import is_confirmed, used_by_section
 from workflows.models import Workflow
 from workflows.rights import Level
 from workflows.verbs.editing import assign_cluster
@@ -125,11 +126,12 @@ def delete(request: HttpRequest, pk: UUID) -> HttpResponse:
             noun="workflow",
             back=way_back(workflow, "Delete"),
             obstacle=verbs.obstacle_to_deleting(actor, workflow),
+            used_by=used_by_section(request, workflow, deleting=True),
             version_count=workflow.versions.count(),
             run_count=Execution.objects.filter(workflow=workflow).count(),
         )
     with refusal_as_message(request):
-        verbs.delete_workflow(actor, workflow)
+        verbs.delete_workflow(actor, workflow, force=is_confirmed(request))
         messages.success(request, f"Deleted '{workflow.name}'.")
         # The user's only grant may have gone with it.
         sees_others = PageRights(actor).holds_anywhere(Level.VIEW)

@@ -16,6 +16,7 @@ from nodepilot.core.api.views import describe, route
 from nodepilot.core.errors import Conflict
 from workflows.api.access import visible_workflow, workflow_for
 from workflows.api.views import Workflows
+from workflows.dependencies.api import ForceQuery, is_forced
 from workflows.models import WorkflowVersion
 from workflows.rights import Level
 from workflows.verbs.editing import assign_cluster
@@ -36,9 +37,9 @@ class CancelledRunsSerializer(serializers.Serializer[None]):
 
 
 class WorkflowsWithRuns(Workflows):
-    @describe("Delete a workflow and its runs")
+    @describe("Delete a workflow and its runs", query=ForceQuery)
     def destroy(self, request: Request, id: uuid.UUID) -> None:
-        verbs.delete_workflow(self.user, visible_workflow(request, id))
+        verbs.delete_workflow(self.user, visible_workflow(request, id), force=is_forced(request))
 
     @route("POST {id}/execute", "Start a run", ExecutionSerializer, body=ExecuteBody, status=202)
     def execute(self, request: Request, id: uuid.UUID) -> Response:

@@ -119,7 +119,7 @@ API = [
         "workflow",
         ("GET", "", VIEW),
         ("PUT", "", EDIT, _WORKFLOW, LOCKED),
-        ("DELETE", "", MANAGE),
+        ("DELETE", "", MANAGE, None, {"path": "api/workflows/{workflow}?force=true"}),
         ("POST", "/duplicate", EDIT),
         ("POST", "/lock", EDIT),
         ("POST", "/unlock", EDIT, None, LOCKED),
@@ -285,7 +285,7 @@ ADMIN_PAGES = [
         ("POST", "break-lock/", MANAGE, {"holder": str(UUID(int=1))}),
         *_form("move/", MANAGE, {"folder": "{top}"}),
         ("POST", "duplicate/", EDIT),
-        *_form("delete/", MANAGE),
+        *_form("delete/", MANAGE, {"force": "on"}),
         _grant(MANAGE, "view"),
     ),
     *rows(

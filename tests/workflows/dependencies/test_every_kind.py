@@ -70,6 +70,7 @@ KINDS = {
 }
 
 
+@pytest.mark.postgresql
 @pytest.mark.parametrize("kind", all_kinds(), ids=lambda kind: kind.used_as)
 def test_a_resource_shows_its_users_and_is_kept_from_changes_nobody_saw(kind, api, administrator):
     store, step, field, goes_by_name = KINDS[kind.used_as]
