@@ -5,9 +5,12 @@ from collections.abc import Iterator
 
 from executions.engine.step_state import readable_result
 from executions.models import Execution, Step
+from executions.rehearsals.effects import Effect, steady
 from executions.rehearsals.made_up import MadeUp
-from executions.rehearsals.scenario import MOST_BYTES, place_of, places_in
+from executions.rehearsals.rehearsing import rehearse
+from executions.rehearsals.scenario import MOST_BYTES, place_of, places_in, read_scenarios
 from executions.rehearsals.stand_ins import is_outside
+from executions.rehearsals.verbs import SECONDS_IN_A_REQUEST
 from executions.states import WITH_RESULT
 from nodepilot.core.errors import Refusal
 from nodepilot.core.redaction import MASK, Redactor
@@ -15,6 +18,7 @@ from workflows.definition.catalog import catalog
 from workflows.definition.graph import Graph
 from workflows.definition.reading import MIB
 from workflows.definition.values import MISSING, Json, compact, parse
+from workflows.portability.masking import Masker, known_secrets
 from workflows.resources.globals.values import Globals, current_globals
 
 
@@ -42,7 +46,7 @@ def scenario_from(run: Execution, name: str) -> Json:
             if (size := size + len(compact(result))) > MOST_BYTES:
                 raise Refusal(f"The run's results are over a scenario's limit of {MOST_BYTES // MIB} MiB.")
     in_loops = {place for place, holder, _ in places_in(graph) if holder.around}
-    return {
+    scenario: Json = {
         "name": name,
         **({"trigger": run.trigger_node} if run.trigger_node else {}),
         "now": (run.admitted_at or run.created_at).isoformat(),
@@ -54,6 +58,19 @@ def scenario_from(run: Execution, name: str) -> Json:
             "steps": {place: each if place in in_loops else each[0] for place, each in endings.items()},
         },
     }
+    scenario["expect"]["effects"] = _effects_in(run, scenario)
+    return scenario
+
+
+def _effects_in(run: Execution, scenario: Json) -> dict[str, list[Effect]]:
+    """From rehearsing the run's version, since a stored step's settings are cut and masked differently."""
+    twice = read_scenarios(compact(scenario)) * 2
+    report = rehearse("", run.version.graph, twice, automatic=False, seconds=SECONDS_IN_A_REQUEST)
+    if report.left_out:
+        raise Refusal(f"The run cannot be rehearsed twice in {SECONDS_IN_A_REQUEST} seconds.")
+    first, second = (each.effects for each in report.rehearsals)
+    masker = Masker(known_secrets(), run.version.definition, first)
+    return {place: steady(effects, second.get(place, ()), masker) for place, effects in first.items()}
 
 
 def _globals_in(graph: Graph, shared: Globals) -> dict[str, str]:

@@ -16,6 +16,7 @@ from executions.engine.step_state import StepState, shown
 from executions.engine.storage.claiming import Claimed
 from executions.masking.sealing import protect_inputs
 from executions.models import Execution
+from executions.rehearsals.effects import differences
 from executions.rehearsals.host import MemoryHost, OutOfTime
 from executions.rehearsals.made_up import SOMETHING, MadeUp
 from executions.rehearsals.report import Rehearsal, RehearsedStep, Report
@@ -31,6 +32,7 @@ from workflows.definition.graph import Graph, Node
 from workflows.definition.parameters import InvalidInputs, checked_inputs, declared_parameters
 from workflows.definition.problems import shorten
 from workflows.definition.values import MISSING, Json, compact, parse, to_text
+from workflows.portability.masking import Masker
 from workflows.resources.globals.values import current_globals
 from workflows.uses import Authority
 
@@ -197,6 +199,7 @@ def _judge(scenario: Scenario, graph: Graph, runs: Sequence[RunState], stand_ins
         steps,
         parse(whole.execution.return_json or "null"),
         broken,
+        effects=stand_ins.effects,
     )
     # A scenario that expects a step to fail has taken note of why.
     expected = [
@@ -205,7 +208,9 @@ def _judge(scenario: Scenario, graph: Graph, runs: Sequence[RunState], stand_ins
     return replace(
         rehearsal,
         broken_templates=[each for each in broken if not each.startswith(tuple(expected))],
-        unmet=list(_unmet(scenario.expect, rehearsal, stand_ins.calls)),
+        # A step that took another way has other effects too, which would say nothing new.
+        unmet=list(_unmet(scenario.expect, rehearsal, stand_ins.calls))
+        or list(differences(scenario.expect.effects, stand_ins.effects, Masker(whole.redactor))),
     )
 
 

@@ -1,7 +1,7 @@
 """What a rehearsal showed, and the same as text and JUnit XML."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from xml.etree import ElementTree
 
@@ -37,6 +37,8 @@ class Rehearsal:
     unmet: Sequence[str] = ()
     not_run: str = ""
     """Why it was left out."""
+    effects: Mapping[str, Sequence[dict[str, str]]] = field(default_factory=dict)
+    """Of each call of the outside steps. Secrets that are written into a step are not masked."""
 
     @property
     def faults(self) -> list[str]:

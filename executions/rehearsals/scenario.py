@@ -39,6 +39,8 @@ class Expectations(_Strict):
     steps: dict[str, Annotated[list[Ending], Field(min_length=1)] | Ending] = {}
     """A list has one status for each item of the step's loop. A single one must hold for every item."""
     calls: dict[str, int] = {}
+    effects: dict[str, list[dict[str, Text]]] = {}
+    """For each call of an outside step, the settings that say what it does and where."""
     return_data: dict[str, Json] = {}
 
     def statuses_of(self, place: str) -> list[Ending]:
@@ -72,7 +74,8 @@ class Scenario(_Strict):
 
     def unknown_steps(self, graph: Graph) -> list[str]:
         known = {place for place, _, _ in places_in(graph)}
-        named = (*self.results, *self.expect.steps, *self.expect.calls, *filter(None, [self.trigger]))
+        expected = (*self.expect.steps, *self.expect.calls, *self.expect.effects)
+        named = (*self.results, *expected, *filter(None, [self.trigger]))
         return [name for name in dict.fromkeys(named) if name not in known]
 
 

@@ -1,6 +1,6 @@
 """Every node type as a rehearsal sees it: the real one if it only computes, else a canned result."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
@@ -9,6 +9,7 @@ from typing import Any, cast
 from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
+from executions.rehearsals.effects import Effect, effect_of
 from executions.rehearsals.made_up import MadeUp
 from executions.rehearsals.nonempty_queries import always_gives_a_row
 from executions.rehearsals.scenario import Result, place_of, places_in
@@ -47,6 +48,7 @@ class StandIns:
         empty_at: str = "",
     ) -> None:
         self.calls: Counter[str] = Counter()
+        self.effects: dict[str, list[Effect]] = defaultdict(list)
         self.types = {name: _StandIn(real, self, is_lenient) for name, real in types.items()}
         self._graphs = {tuple(holder.loops): holder for _, holder, _ in places_in(graph)}
         self._made_up, self._results, self._invents = made_up, results, invents
@@ -56,6 +58,8 @@ class StandIns:
         node, graph = step.node, self._graphs[tuple(step.loops)]
         place = place_of(graph, node)
         self.calls[place] += step.state is None
+        if is_outside(node, real):
+            self.effects[place].append(effect_of(config, step))
         given = self._results.get(place)
         is_replaced = is_outside(node, real) or (self._invents and real.category == "action")
         if node.is_trigger and not given and real.name != "manualTrigger":

@@ -257,6 +257,35 @@ def test_a_scenario_from_a_run_notices_when_a_loop_posts_for_other_items():
     assert "'loop/post' should have 2 item(s), not 1." in faults("green", "green")
 
 
+@pytest.mark.django_db(transaction=True)
+def test_a_scenario_from_a_run_notices_another_method_or_address():
+    def posting(url, outer=None, inner=None):
+        post = {"url": url + "?token=Zx81kkQp02mmWw7", "method": "POST"}
+        each = post | {"query": {"id": "{{manual.item}}"}} | (inner or {})
+        loop = node("loop", "forEach", {"items": "a\nb", "inline": graph([node("post", "restApi", each)])})
+        dice = node("dice", "transform", {"expression": "$random()"})
+        first = post | {"query": {"nonce": "{{dice.output}}"}} | (outer or {})
+        return chain(dice, node("first", "restApi", first), loop)
+
+    with HttpServer() as server, driving():
+        url = server.on("POST /", Answer(200))
+        scenario = scenario_from(finish(verbs.start(None, publish(posting(url)))).execution, "Past")
+
+    def faults(**changes):
+        return played(posting(url, **changes), scenario, automatic=False)["Past"].faults
+
+    assert "Zx81" not in str(scenario)
+    assert faults() == faults(outer={"timeoutSeconds": 9, "method": "post"}) == []
+    assert faults(outer={"method": "GET"}) == [
+        "'first' should have the method 'POST' in call 1, but has 'GET'."
+    ]
+    [moved] = faults(inner={"url": url + "other?token=Zx81kkQp02mmWw7"})
+    assert moved.startswith("'loop/post' should have the url")
+    assert "Zx81" not in moved
+    [same_item] = faults(inner={"query": {"id": "a"}})
+    assert same_item.endswith("""'{"id":"b"}' in call 2, but has '{"id":"a"}'.""")
+
+
 def test_the_command_writes_junit_and_exits_with_1_on_a_fault(tmp_path, monkeypatch):
     monkeypatch.setattr(preparing, "migrate_throwaway_store", lambda command: None)
     flow, scenarios, junit = tmp_path / "flow.json", tmp_path / "s.json", tmp_path / "out/junit.xml"
