@@ -2,6 +2,7 @@ from importlib import import_module
 
 import pytest
 from django.apps import apps
+from django.db.models import Q
 
 from tests.support.admin import form_values, granted, make_run, make_workflow, run_url, text_of, workflow_url
 from tests.support.definitions import chain
@@ -51,10 +52,24 @@ def test_an_editor_works_on_the_drafts_name_until_it_is_published(operator, rena
     assert Workflow.objects.values_list("name", "description").get() == ("Layoffs", "Redundancies")
 
 
+def test_a_draft_cannot_take_over_a_published_name(operator, renamed):
+    other = make_workflow("Other")
+    save(None, other, Draft("Backup", chain()))
+
+    for route in ("by-name/Backup", "by-name/backup"):
+        assert operator.get(f"/api/workflows/{route}").json()["id"] == str(renamed.pk)
+    assert Workflow.objects.find("Backup", drafts=Q()) == renamed
+
+    save(None, renamed, Draft("Backup", chain()))
+    assert operator.get("/api/workflows/by-name/Backup").json()["id"] == str(renamed.pk)
+
+
 def test_an_upgrade_brings_back_the_published_name(renamed):
     Workflow.objects.update(name="Layoffs", description="Redundancies")
     make_workflow("New", enabled=False)
+    make_workflow("Backup")
 
     import_module("workflows.migrations.0009_published_names").take_published_names(apps, None)
 
-    assert set(Workflow.objects.values_list("name", "description")) == {("Backup", ""), ("New", "")}
+    names = sorted(Workflow.objects.values_list("name", "description"))
+    assert names == [("Backup", ""), ("Backup", ""), ("New", "")]

@@ -31,11 +31,13 @@ class WorkflowQuerySet(models.QuerySet["Workflow"]):
     def find(self, name_or_id: str, *, drafts: models.Q | None = None) -> "Workflow":
         """By id, else by exact name, else by name in any case.
 
-        Of the workflows that `drafts` selects, the draft's name is tried before the published one.
+        Of the workflows that `drafts` selects, the draft's name is tried after the published names.
+        Renaming one draft must not change what another workflow's name means.
         """
         if drafts is not None:
             with suppress(NotFound):
-                return self._find(name_or_id, draft_or_published("name", drafts))
+                return self._find(name_or_id, models.F("name"))
+            return self._find(name_or_id, draft_or_published("name", drafts))
         return self._find(name_or_id, models.F("name"))
 
     def _find(self, name_or_id: str, known_as: models.F | models.Case) -> "Workflow":
