@@ -24,7 +24,7 @@ _OBJECT_PAIR = re.compile(r"(?:@\{|; )(\w{1,200})=(.*?)(?=; \w{1,200}=|\Z)")
 _ELEMENT = re.compile(r"<([\w:.-]++)[^<>]*+(?<!/)>(?:<!\[CDATA\[((?s:(?!<!\[).)+?)\]\]>|([^<]++)</)")
 _ATTRIBUTE = re.compile(r'\s([\w:.-]{1,200}+)="([^"<]++)"')
 # Below an answer's status line, or the line that Export-Csv begins with.
-_CSV_HEADER = re.compile(r'(?:(?:HTTP|#TYPE) .*\n)?("?\w[\w -]*+"?([,;\t])"?\w(?:[\w "-]|\2){0,4000}+)\r?\n')
+_CSV_HEADER = re.compile(r'(?:(?:HTTP|#TYPE) .*\n)?("?\w[\w -]*+"?([,;\t])"?\w(?>[\w "-]|\2){0,4000}+)\r?\n')
 _may_hold_pairs = re.compile('["=<\n]').search
 _SCALARS = {str, int, bool, Decimal, NoneType}
 

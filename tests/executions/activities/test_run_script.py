@@ -6,6 +6,7 @@ from executions.cluster.inline import driving
 from executions.connectors.powershell.pool import close_pool
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until
+from workflows.definition.catalog import catalog
 from workflows.definition.validation import validate
 from workflows.models import GlobalVariable
 
@@ -250,3 +251,14 @@ def test_a_bad_config_blocks_publishing(config, message):
     [problem] = validate(chain(script("s", "1", **config))).errors
 
     assert message in problem.message
+
+
+def test_validation_reads_each_script_of_a_long_chain_only_a_few_times(monkeypatch):
+    read, script_type = [], catalog["runScript"]
+    names = script_type.param_names
+    monkeypatch.setattr(script_type, "param_names", lambda node: read.append(node) or names(node))
+    steps = [node(f"s{n}", "runScript", {"script": f"$count{n} = $count{n - 1} + 1"}) for n in range(100)]
+
+    validate(chain(*steps))
+
+    assert 100 <= len(read) <= 300

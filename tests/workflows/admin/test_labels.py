@@ -5,7 +5,7 @@ import pytest
 from django.contrib.staticfiles import finders
 
 from tests.support.admin import find, make_workflow, text_of, workflow_url
-from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
+from tests.support.definitions import chain, graph, node, trigger
 from workflows.definition.catalog import catalog
 from workflows.definition.labels import WITHIN, config_schema, field_label, type_label
 
@@ -58,8 +58,7 @@ def test_problems_are_counted_and_lead_to_their_steps(operator):
         node("a&b", "startWorkflow", label="<Tell HR>"),
         node("each", "forEach", {"items": "1", "inline": body}, label="Each"),
     ]
-    doubtful = edge("start", "each", compare(output_of("each"), "==", "1"))
-    workflow = make_workflow(definition=graph(steps, "start>a&b", doubtful), enabled=False)
+    workflow = make_workflow(definition=graph(steps, "start>a&b", "start>each>start"), enabled=False)
 
     page = operator.get(workflow_url("change", workflow))
 
@@ -72,7 +71,7 @@ def test_problems_are_counted_and_lead_to_their_steps(operator):
         "<Tell HR> / Workflow: is required": "node=a%26b",
         "Each / Note it / Message: is required": "node=each",
     }
-    assert text_of(page, "//*[@class='notice warning']//li/a") == "Edge from 'start' to 'Each'"
+    assert text_of(page, "//*[@class='notice warning']//li/a") == "Edge from 'Each' to 'start'"
 
 
 def test_the_outline_names_types_by_their_labels(viewer):

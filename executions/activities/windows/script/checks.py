@@ -4,6 +4,8 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
+from itertools import chain, islice
 
 from executions.activities.windows.script.source import blanked, read_source
 from executions.activities.windows.script.variables import NO_SHORT_NAME, short_names_in
@@ -25,6 +27,7 @@ _READ_AS_JSON = re.compile(
 _INPUT = re.compile(r"(?:\$|\{\{\s*manual\.)([\w-]+)[\s}]*")
 _EXIT = re.compile(r"(?<![\w$.-])exit[ \t]+(-?[1-9]\d{0,9})\b")
 _MOST_NAMES_CHECKED = 50
+_MOST_NAMES_COMPARED = 200
 
 
 def problems_in(script: str, node: Node, graph: Graph) -> Iterator[tuple[str, str]]:
@@ -52,13 +55,13 @@ def problems_in(script: str, node: Node, graph: Graph) -> Iterator[tuple[str, st
             f"Use it as it is, or write '{{{{manual.{name}}}}}' in quotes to get its text.",
         )
     if source.short_names:
-        yield from _doubtful_names(sorted(source.short_names)[:_MOST_NAMES_CHECKED], _sources(node, graph))
+        yield from _doubtful_names(sorted(source.short_names)[:_MOST_NAMES_CHECKED], node, graph)
 
 
 def possible_globals(script: str, node: Node, graph: Graph) -> Iterator[tuple[str, Manner]]:
-    names = sorted(short_names_in(script))
-    supplied = _sources(node, graph).keys() - NO_SHORT_NAME if names else set()
-    return ((name, Manner.CONTESTED if name in supplied else Manner.SHORT_NAME) for name in names)
+    for name in sorted(short_names_in(script)):
+        is_supplied = name not in NO_SHORT_NAME and any(_sources(name, node, graph))
+        yield name, Manner.CONTESTED if is_supplied else Manner.SHORT_NAME
 
 
 def read_as_json(script: str) -> set[str]:
@@ -90,9 +93,9 @@ def failing_answer(node: Node, graph: Graph) -> str:
     return ""
 
 
-def _doubtful_names(names: list[str], sources: dict[str, set[str]]) -> Iterator[tuple[str, str]]:
+def _doubtful_names(names: list[str], node: Node, graph: Graph) -> Iterator[tuple[str, str]]:
     for name in names:
-        found, shown = sorted(sources.get(name, ())), f"${shorten(name)}"
+        found, shown = sorted(set(_sources(name, node, graph))), f"${shorten(name)}"
         templates = " or ".join(f"{{{{{shorten(each)}}}}}" for each in found[:5])
         if found and name in NO_SHORT_NAME:
             yield (
@@ -104,25 +107,45 @@ def _doubtful_names(names: list[str], sources: dict[str, set[str]]) -> Iterator[
                 "doubtful-short-name",
                 f"{shown} fails the step if it has several sources. Write {templates}",
             )
-        elif not found and (hint := suggestion(name, sources)):
+        elif not found and (hint := _similar(name, node, graph)):
             yield (
                 "doubtful-short-name",
                 f"{shown} is never assigned, and is empty unless it is a global{hint}",
             )
 
 
-def _sources(reader: Node, graph: Graph) -> dict[str, set[str]]:
-    """For each short name that the definition is seen to supply, the templates that read it."""
-    sources: dict[str, set[str]] = defaultdict(set)
-    while True:
-        for name in (*(each.name for each in declared_parameters(graph)), *_loop_inputs(graph)):
-            sources[name.lower()].add(f"manual.{name.lower()}")
-        for node in graph.ancestors(reader) if reader in graph.nodes else ():
-            for name in map(str.lower, catalog[node.type].param_names(node)) if node.type in catalog else ():
-                sources[name].add(f"{node.alias or node.id}.param.{name}")
-        if not graph.around:
-            return sources
-        graph, reader = graph.around
+def _sources(name: str, reader: Node, graph: Graph) -> Iterator[str]:
+    """The templates that read what the definition is seen to supply under this short name."""
+    for node in _suppliers(graph).get(name, ()):
+        if node is None:
+            yield f"manual.{name}"
+        elif _is_in(graph, reader) and graph.is_ancestor(node, reader):
+            yield f"{node.alias or node.id}.param.{name}"
+    if graph.around:
+        yield from _sources(name, graph.around[1], graph.around[0])
+
+
+def _is_in(graph: Graph, node: Node) -> bool:
+    """A step's lookup is not."""
+    return node in graph.nodes[node.index : node.index + 1]
+
+
+@lru_cache(maxsize=8)
+def _suppliers(graph: Graph) -> dict[str, list[Node | None]]:
+    """By short name, the steps that publish it, and None for an input."""
+    suppliers: dict[str, list[Node | None]] = defaultdict(list)
+    for name in (*(each.name for each in declared_parameters(graph)), *_loop_inputs(graph)):
+        suppliers[name.lower()].append(None)
+    for node in graph.nodes:
+        for name in catalog[node.type].param_names(node) if node.type in catalog else ():
+            suppliers[name.lower()].append(node)
+    return suppliers
+
+
+def _similar(name: str, reader: Node, graph: Graph) -> str:
+    outer = _suppliers(graph.around[0]) if graph.around else ()
+    names = islice(chain(_suppliers(graph), outer), _MOST_NAMES_COMPARED)
+    return suggestion(name, [each for each in names if any(_sources(each, reader, graph))])
 
 
 def _loop_inputs(graph: Graph) -> list[str]:
