@@ -1,5 +1,6 @@
 """What a replaced step would have done, and where: a step that succeeds may still have lost its effect."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from executions.activities.contract import StepContext
@@ -19,6 +20,7 @@ _TELLING = (
     *("path", "source", "destination", "newName", "filePath", "keyPath", "valueName"),
     *("serviceName", "taskName", "taskPath", "className"),
 )
+_WORD = re.compile(r"([\w.-]+)")
 
 
 def effect_of(config: NodeConfig, step: StepContext) -> Effect:
@@ -30,9 +32,17 @@ def effect_of(config: NodeConfig, step: StepContext) -> Effect:
 def steady(first: Sequence[Effect], second: Sequence[Effect], masker: Masker) -> list[Effect]:
     """What two rehearsals agree on. A run's id or a random value is different each time."""
     return [
-        {key: masker.text(text) for key, text in one.items() if other.get(key) == text}
+        {key: _shared(masker.text(text), masker.text(other.get(key, ""))) for key, text in one.items()}
         for one, other in zip(first, second, strict=False)
     ]
+
+
+def _shared(one: str, other: str) -> str:
+    """With a mask for each word that differs, so that the rest of an address still counts."""
+    words, others = _WORD.split(one), _WORD.split(other)
+    if len(words) != len(others):
+        return TEXT_MASK
+    return "".join(word if word == same else TEXT_MASK for word, same in zip(words, others, strict=True))
 
 
 def differences(

@@ -263,9 +263,8 @@ def test_a_scenario_from_a_run_notices_another_method_or_address():
         post = {"url": url + "?token=Zx81kkQp02mmWw7", "method": "POST"}
         each = post | {"query": {"id": "{{manual.item}}"}} | (inner or {})
         loop = node("loop", "forEach", {"items": "a\nb", "inline": graph([node("post", "restApi", each)])})
-        dice = node("dice", "transform", {"expression": "$random()"})
-        first = post | {"query": {"nonce": "{{dice.output}}"}} | (outer or {})
-        return chain(dice, node("first", "restApi", first), loop)
+        first = post | {"query": {"nonce": "{{run.id}}"}} | (outer or {})
+        return chain(node("first", "restApi", first), loop)
 
     with HttpServer() as server, driving():
         url = server.on("POST /", Answer(200))
@@ -282,6 +281,7 @@ def test_a_scenario_from_a_run_notices_another_method_or_address():
     [moved] = faults(inner={"url": url + "other?token=Zx81kkQp02mmWw7"})
     assert moved.startswith("'loop/post' should have the url")
     assert "Zx81" not in moved
+    assert "should have the query" in faults(outer={"query": {"other": "{{run.id}}"}})[0]
     [same_item] = faults(inner={"query": {"id": "a"}})
     assert same_item.endswith("""'{"id":"b"}' in call 2, but has '{"id":"a"}'.""")
 
