@@ -22,17 +22,21 @@ _MOST_OWNERS = 200
 
 class Word:
     def __init__(self, text: str, rights: Rights) -> None:
-        self._text, self._in_json = text, compact(text)[1:-1]
+        self._text, self._in_json = text, {compact(text)[1:-1]}
+        if len(text) > 1 and text[-1] in ":,":
+            # Copied from a row, which shows inputs as `host: web01, port: 80`.
+            self._in_json.add(compact(text[:-1])[1:] + text[-1])
         self._workflows = list(rights.workflows().filter(name__icontains=text).values_list("pk", flat=True))
-        self._users = list(User.objects.filter(username__icontains=text).values_list("pk", flat=True))
+        self._users = list(User._base_manager.filter(username__icontains=text).values_list("pk", flat=True))
         self._ids, self._day = _id_range(text), _day_range(text)
-        self._spellings = [index.keys_for(each) for each in {text, self._in_json}]
+        self._spellings = [index.keys_for(each) for each in {text, *self._in_json}]
         self._owners = owner_keys([*self._workflows, *self._users])
 
     @property
     def condition(self) -> Q:
-        found = Q(error_message__icontains=self._text) | Q(inputs_json__icontains=self._in_json)
-        found |= Q(triggered_by__icontains=self._text)
+        found = Q(error_message__icontains=self._text) | Q(triggered_by__icontains=self._text)
+        for each in self._in_json:
+            found |= Q(inputs_json__icontains=each)
         found |= Q(workflow__in=self._workflows) | Q(started_by__in=self._users)
         if self._ids:
             found |= Q(pk__range=self._ids)

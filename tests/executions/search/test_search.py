@@ -66,11 +66,13 @@ def test_every_word_must_be_somewhere_in_the_run(make_user, is_indexed):
         index_all(make_workflow("Other"))
         assert not Execution.objects.filter(pk__in=[a.pk, b.pk, c.pk], search_number=None)
     Workflow.objects.filter(pk=report.pk).update(name="Summary")
+    b.started_by.delete()
 
     expected = {
         "web0": [b, a],
         "web01": [a],
         "471": [b],
+        "host: web02, n: 4711": [b],
         "disk full": [b, a],
         '"disk is full"': [a],
         "backup full web": [a],
