@@ -33,6 +33,10 @@ def record(actor: User | None, action: str, subject: Any, detail: str = "", eras
         ErasableDetail.objects.create(entry_id=entry.pk, text=erasable)
 
 
+def erase_values_with(secret: str) -> None:
+    ErasableDetail.objects.filter(text__contains=secret).delete()
+
+
 def erase_values(action: str, subject: Any) -> None:
     """Also those of an earlier subject of that name."""
     same = Q(entry__object_id=subject.pk) | Q(entry__object_name__iexact=str(subject))

@@ -13,7 +13,7 @@ from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import MIB, read_json
 from workflows.definition.slots import as_guid
 from workflows.definition.values import Json, compact, to_text
-from workflows.verbs.editing import Draft, parse_definition
+from workflows.verbs.editing import IMPORTED, Draft, parse_definition
 
 MOST_FILE_BYTES = 40 * MIB
 MOST_WORKFLOWS = 500
@@ -79,7 +79,7 @@ class Item:
             raise Refusal("It has no definition.")
         if isinstance(definition, str):
             definition = parse_definition(definition)
-        return Draft(self.name, definition, to_text(self.raw.get("description")), note="Imported")
+        return Draft(self.name, definition, to_text(self.raw.get("description")), note=IMPORTED)
 
 
 @dataclass(frozen=True)

@@ -5,12 +5,27 @@ from functools import cache
 
 from django.db.models import Model
 
-from nodepilot.core import changes
+from nodepilot.core import audit, changes
 from nodepilot.core.crypto import unsealed_texts
-from nodepilot.core.fields import SecretField
+from nodepilot.core.fields import SealedField, SecretField
 from nodepilot.core.redaction import Redactor
 from workflows.portability.masking import known_secrets
 from workflows.portability.secret_text import suspicious_spans
+
+# A shorter secret is part of ordinary values, and the log holds only the start of a longer one.
+_SHORTEST_SOUGHT, _LONGEST_SOUGHT = 6, 100
+
+
+def erase_secrets_of(row: Model) -> None:
+    """A password often begins in a plain global, and is moved to a safer place later."""
+    sealed = [
+        getattr(row, field.name)
+        for field in row._meta.fields
+        if isinstance(field, SealedField) and (not field.only_if or getattr(row, field.only_if))
+    ]
+    for secret in unsealed_texts(filter(None, sealed)):
+        if len(secret) >= _SHORTEST_SOUGHT:
+            audit.erase_values_with(secret[:_LONGEST_SOUGHT])
 
 
 def describe_change(

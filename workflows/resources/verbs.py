@@ -12,7 +12,7 @@ from nodepilot.core.errors import Conflict, Refusal, field_refusal
 from nodepilot.core.fields import storable
 from nodepilot.core.models import User
 from workflows.dependencies.guard import require_unused
-from workflows.resources.auditing import describe_change
+from workflows.resources.auditing import describe_change, erase_secrets_of
 from workflows.resources.registry import kind_of
 from workflows.rights import Rights
 from workflows.verbs.saving import editable_fields, require_valid, stored_state
@@ -79,6 +79,7 @@ def record_saving(
 ) -> None:
     """`summary` describes a new one. `earlier` has what `stored` no longer tells, such as its links."""
     kind = kind_of(type(resource))
+    erase_secrets_of(resource)
     if stored:
         detail = describe_change(stored, resource, kind.audited(stored) | earlier, kind.audited(resource))
         audit.record(actor, f"{kind.audit_name}.change", resource, detail, erasable)

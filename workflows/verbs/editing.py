@@ -26,11 +26,13 @@ from workflows.models.workflow import (
     MOST_DESCRIPTION_CHARACTERS,
     MOST_NAME_CHARACTERS,
 )
+from workflows.portability.masking import Masker, known_secrets
 from workflows.resources.globals.values import without_filled
 from workflows.rights import Level, Rights
 from workflows.verbs.locking import hold, hold_for_editing, locked_error
 
 MOST_NOTE_CHARACTERS = 2000
+IMPORTED = "Imported"
 # API clients act on these, so no other problem may hide them.
 _LEADING_CODES = (UNRESOLVED, "invalid_cron_expression", "weak_webhook_hmac_secret")
 _COPY = " (Copy)"
@@ -120,7 +122,7 @@ def create(
         workflow.checked_out_by, workflow.checked_out_at = actor, timezone.now()
     workflow.save(force_insert=True)
     _add_version(actor, workflow, draft, 1)
-    audit.record(actor, "workflow.create", workflow, draft.note)
+    audit.record(actor, "workflow.create", workflow, _for_the_log(draft.note))
     return workflow
 
 
@@ -132,6 +134,11 @@ def save(actor: User | None, workflow: Workflow, draft: Draft, *, based_on: int 
     earlier = workflow.latest
     _add_version(actor, workflow, draft, earlier.number + 1)
     audit.record(actor, "workflow.save", workflow, describe_version(earlier, workflow.latest))
+
+
+def _for_the_log(note: str) -> str:
+    """Masked as in the history. Every imported workflow has the same note, which needs no look."""
+    return note if note in ("", IMPORTED) else Masker(known_secrets(), note).text(note)
 
 
 def describe_version(earlier: WorkflowVersion, version: WorkflowVersion) -> str:
@@ -173,7 +180,7 @@ def roll_back(
     save(
         actor, workflow, Draft(version.name, version.definition, version.description, note), based_on=based_on
     )
-    audit.record(actor, "workflow.rollback", workflow, note)
+    audit.record(actor, "workflow.rollback", workflow, _for_the_log(note))
 
 
 @transaction.atomic

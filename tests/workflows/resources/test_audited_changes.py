@@ -13,7 +13,7 @@ from workflows.models import GlobalVariable
 from workflows.models.calendar import Calendar
 from workflows.models.mcp_server import McpServer
 from workflows.resources.registry import kind_of
-from workflows.verbs.editing import Draft, limit_concurrency
+from workflows.verbs.editing import Draft, create, limit_concurrency, roll_back, save
 from workflows.verbs.folders import move_workflow, save_folder
 from workflows.verbs.publishing import publish
 
@@ -124,6 +124,27 @@ def test_the_values_of_a_global_leave_the_log_when_it_becomes_secret(administrat
 
     assert not ErasableDetail.objects.exists()
     assert "north" not in text_of(administrator.get(LOG))
+
+
+def test_a_value_leaves_the_log_when_it_moves_to_a_safer_place():
+    variable = GlobalVariable.objects.create(name="setting", stored_value="north")
+    for value in ("south", "first-HIDDEN", "second-HIDDEN", "west"):
+        saved(variable, {"value": value})
+
+    saved(GlobalVariable(name="moved", is_secret=True), {"value": "first-HIDDEN"})
+    saved(stored_credential(), {"password": "second-HIDDEN"})
+
+    assert [each.text for each in ErasableDetail.objects.all()] == ["'north' → 'south'"]
+
+
+def test_a_secret_in_a_change_note_is_masked():
+    stored_credential(password="HIDDEN-pa55word")
+    workflow = create(None, Draft("Backup", chain(), note="Uses HIDDEN-pa55word"))
+    save(None, workflow, Draft("Backup", chain()))
+    roll_back(None, workflow, 1, "It needs password=HIDDEN4711")
+
+    details = " ".join(AuditEntry.objects.values_list("detail", flat=True))
+    assert ("Uses " in details, "It needs " in details, "HIDDEN" in details) == (True, True, False)
 
 
 def test_retention_takes_the_values_with_their_entry():
