@@ -46,10 +46,17 @@ def _equal(left: Json, right: Json) -> bool:
     return _plain(left) == _plain(right)
 
 
+def _in_text(holds: Callable[[str, str], bool]) -> Callable[[Json, Json], bool]:
+    """A boolean is also found as PowerShell writes it, which is how the author of a script knows it."""
+    return lambda whole, part: (
+        holds(to_text(whole), to_text(part)) or (isinstance(whole, bool) and holds(str(whole), to_text(part)))
+    )
+
+
 def _contains(whole: Json, part: Json) -> bool:
     if isinstance(whole, list):
         return any(_equal(item, part) for item in whole)
-    return to_text(part) in to_text(whole)
+    return _in_text(operator.contains)(whole, part)
 
 
 def _moment(text: str) -> tuple[str, tuple[datetime, Decimal]] | None:
@@ -112,9 +119,9 @@ BINARY: dict[str, Callable[[Json, Json], bool | None]] = {
     "is": lambda left, right: to_text(left) == to_text(right),
     **{name: _ordering(compare) for name, compare in ORDERINGS.items()},
     "contains": _contains,
-    "startsWith": lambda left, right: to_text(left).startswith(to_text(right)),
-    "endsWith": lambda left, right: to_text(left).endswith(to_text(right)),
-    "matches": lambda left, right: patterns.search(to_text(right), to_text(left)),
+    "startsWith": _in_text(str.startswith),
+    "endsWith": _in_text(str.endswith),
+    "matches": _in_text(lambda text, pattern: patterns.search(pattern, text)),
 }
 
 UNARY: dict[str, Callable[[Json], bool]] = {
