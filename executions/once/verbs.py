@@ -28,8 +28,10 @@ def visible_keys(rights: Rights) -> QuerySet[OnceKey]:
 
 
 def keys_in_the_way(rights: Rights, run: Execution) -> QuerySet[OnceKey]:
-    """The unknown keys that the run or its children left, or on which one of their steps failed."""
-    runs = Execution.objects.filter(Q(pk=run.pk) | Q(parent=run)).values("pk")
+    """The unknown keys that the run or those below it left, or on which one of their steps failed."""
+    # A child's family also holds its siblings, whose keys are not in its way.
+    below = Q(parent=run) if run.parent_id else Q(family=run.family_key, parent__isnull=False)
+    runs = Execution.objects.filter(Q(pk=run.pk) | below).values("pk")
     # A key records only the run that tried the effect. A later one that it stopped quotes it.
     stopped = Step.objects.filter(
         execution__in=runs,

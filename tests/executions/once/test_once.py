@@ -261,6 +261,20 @@ def test_failed_runs_link_to_their_key_and_an_adopted_result_can_be_corrected(ma
         assert finish(start(workflow)).returned == {"got": {"id": 42}}
 
 
+def test_a_run_links_to_a_key_in_a_loop_within_a_loop(make_user):
+    make = act("make", once={"key": "task"})
+    inner = node("inner", "forEach", {"items": "a", "inline": graph([make])})
+    outer = node("outer", "forEach", {"items": "a", "inline": graph([inner])})
+    with driving(with_types(effect(SERVER_ERROR))):
+        failed = finish(start(publish(chain(outer), checked=False))).execution
+
+    client = signed_in(make_user("Operator"))
+    page = client.get(reverse("admin:executions_execution_change", args=[failed.pk]))
+    assert find(page, "//*[@id='once-keys']//a/@href") == [
+        reverse("admin:executions_oncekey_change", args=[OnceKey.objects.get().pk])
+    ]
+
+
 def test_a_secret_in_a_key_or_a_result_is_not_stored_in_the_clear():
     set_global("key", "hunter2-hunter2", secret=True)
 
