@@ -68,7 +68,7 @@ def stages(pytest_arguments: list[str], everything: bool) -> dict[str, Stage]:
         # The other stages run beside the longest one, which keeps the cores busy while tests wait.
         _LONGEST_STAGE: pytest(cores),
         "pytest on PostgreSQL": partial(
-            pytest(max(cores // 2, 1)),
+            pytest(cores if everything else max(cores // 2, 1)),
             NODEPILOT_TEST_DATABASE="postgresql",
             # This pass keeps only some tests, and a selection may have none.
             also_fine=_NO_TESTS_SELECTED if pytest_arguments else 0,

@@ -1,7 +1,10 @@
 """From a webhook call through the engine to the mailbox, on real processes with two clusters."""
 
+import pytest
+
 from tests.support.definitions import chain, node
 from tests.support.engine import wait_until
+from tests.support.installation import Refused
 from tests.support.smtp import SmtpServer
 
 
@@ -46,7 +49,8 @@ def test_an_overlap_alerts_nobody_and_three_partial_runs_send_one_warning_and_on
         assert installation.finish(start())["outcome"] == "partial"
         marks.gate.unlink()
         slow = start()
-        assert installation.finish(start())["status"] == "Skipped"
+        with pytest.raises(Refused, match="run_skipped"):
+            start()
         marks.open_gate()
         assert installation.finish(slow)["outcome"] == "partial"
         assert counted(3) == 0

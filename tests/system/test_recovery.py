@@ -90,7 +90,7 @@ def test_later_steps_get_a_secret_after_a_crash_and_nothing_shows_it(installatio
     )
     run = installation.execute(workflow)
     wait_until(lambda: marks.of("wait"))
-    installation.api("DELETE", f"/global-variables/{created['id']}")
+    installation.api("DELETE", f"/global-variables/{created['id']}?force=true")
 
     installation.kill_drivers()
     marks.open_gate()
