@@ -151,7 +151,8 @@ class _Planning:
         """A step that was moved, or cut and pasted, looks new, and would do its work again."""
         for old, old_place in self._gone.items():
             for node, place in self._added[old.type]:
-                if node.id == old.id or node.label == old.label or not is_edited(old, node):
+                is_namesake = node.id.casefold() == old.id.casefold() or node.label == old.label
+                if is_namesake or not is_edited(old, node):
                     self.plan.obstacles.append(
                         f"The work of {old_place.name_of(old)} may be done already, and the new step "
                         f"{place.name_of(node)} looks like it under another id or in another place, so it "

@@ -178,10 +178,26 @@ def _former_defaults(
     }
 
 
+def _lost_defaults(execution: Execution, earlier: Execution) -> list[str]:
+    """An input that is gone may be among the new ones, and would then change its value halfway."""
+    then, now = (
+        {each.name.casefold(): each for each in declared_by(run.version_id).parameters}
+        for run in (earlier, execution)
+    )
+    added = {compact(now[name].default) for name in now.keys() - then.keys()}
+    return [
+        f"The input '{shorten(each.name)}' is gone, and a new one with another default may have taken its "
+        "place. Declare it again, or give the new one its default."
+        for name, each in then.items()
+        if name not in now and added and compact(each.default) not in added
+    ]
+
+
 def _obstacles_at_the_start(execution: Execution, earlier: Execution) -> list[str]:
     found = [why_nothing_starts(name_and_graph(execution.version_id)[1], execution.trigger_node)]
     now = {each.name.casefold(): each for each in declared_by(execution.version_id).parameters}
     for each in declared_by(earlier.version_id).parameters:
         if is_secret_input(each) and not is_secret_input(now.get(each.name.casefold(), each)):
             found.append(f"The input '{shorten(each.name)}' was a secret, and is none in this version.")
+    found += _lost_defaults(execution, earlier)
     return [why for why in found if why]

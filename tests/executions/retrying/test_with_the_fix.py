@@ -124,8 +124,9 @@ def test_a_transform_is_worked_out_again_only_if_what_it_reads_has_changed(shop)
         ),
         ([do("pasted", "charge")], "would be done twice"),
         ([loop("a", do("charge", "edited"))], "would be done twice"),
+        ([do("Charge", "edited")], "would be done twice"),
     ],
-    ids=["retyped", "cut and pasted", "moved into a loop"],
+    ids=["retyped", "cut and pasted", "moved into a loop", "in another case"],
 )
 def test_an_effect_that_cannot_be_told_from_a_new_step_stops_the_retry(shop, steps, why):
     shop.fail(row(CHARGE, TYPO))
@@ -257,6 +258,16 @@ def test_inputs_keep_their_values_and_must_fit_the_new_version(shop):
     ship = do("ship", "{{start.param.who}} {{manual.amount}} {{start.param.by}}")
 
     assert shop.carry_on(row(trigger(who="", amount="99", by="air"), CHARGE, ship)) == ["Ada 10 air"]
+
+
+def test_a_renamed_input_does_not_change_its_default_halfway(shop):
+    shop.fail(row(trigger(env="test"), CHARGE, TYPO))
+    ship = do("ship", "{{manual.stage}}")
+
+    with pytest.raises(Conflict, match="'env' is gone"):
+        shop.carry_on(row(trigger(stage="prod"), CHARGE, ship))
+
+    assert shop.carry_on(row(trigger(stage="test"), CHARGE, ship)) == ["test"]
 
 
 def test_the_draft_takes_its_lock_and_its_results_never_borrow_the_publishers_rights(shop, make_user):
