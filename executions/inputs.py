@@ -14,6 +14,7 @@ from workflows.definition.parameters import InvalidInputs, Parameter, checked_in
 from workflows.definition.problems import shorten
 from workflows.definition.reading import MOST_DEPTH, is_too_deep
 from workflows.definition.values import Json, to_text
+from workflows.dependencies.inputs import dropped_inputs
 from workflows.models import WorkflowVersion
 
 
@@ -44,6 +45,11 @@ def declared_by(version_id: UUID) -> Declared:
     graph = WorkflowVersion.objects.only("definition_json").get(pk=version_id).graph
     roots = (graph.nodes[index] for index in graph.roots)
     return Declared(declared_parameters(graph), [node for node in roots if node.type in catalog])
+
+
+@lru_cache(maxsize=1024)
+def dropped_by(version_id: UUID) -> frozenset[str]:
+    return dropped_inputs(WorkflowVersion.objects.get(pk=version_id))
 
 
 def check_names_and_size(inputs: Mapping[str, Json]) -> None:

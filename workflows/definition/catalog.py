@@ -122,6 +122,10 @@ class NodeType:
         """The names of the inputs that it gives to the graph under `body_key`, the item's first."""
         return ()
 
+    def passed_inputs(self, node: "Node") -> Iterable[str]:
+        """The names of the inputs that it gives to the workflow under `workflow_key`."""
+        return self.body_inputs(node)
+
     def supplies_input(self, node: "Node", name: str) -> bool:
         """Whether this trigger gives a run an input of that name."""
         return name.casefold() in map(str.casefold, self.outputs)

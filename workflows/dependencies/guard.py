@@ -11,8 +11,10 @@ from nodepilot.core import audit
 from nodepilot.core.errors import Conflict
 from nodepilot.core.models import User
 from workflows.definition.problems import shorten
+from workflows.dependencies.inputs import callers_left_behind
 from workflows.dependencies.meanings import Meanings, live_candidates, resource_kinds
 from workflows.dependencies.relations import Related, Relations, is_live, is_published
+from workflows.models import Workflow
 from workflows.models.dependency import Dependency
 from workflows.resources.registry import Kind
 from workflows.rights import Rights
@@ -54,14 +56,18 @@ def keeping_meanings(actor: User | None, row: Model, *, force: bool) -> Iterator
             stored = type(row)._default_manager.filter(pk=row.pk)
             places = live_candidates(row, *stored)
             meanings = Meanings()
+            published = row.published_version if isinstance(row, Workflow) else None
             before = [(each, meanings.of(each)) for each in places if each.workflow != row]
             yield
             meanings, kinds = Meanings(), resource_kinds()
             upset = [
                 each for each, was in before if kinds.get(each.kind, Kind).upsets(was, meanings.of(each))
             ]
-            users = Relations(Rights(actor)).workflows_with(upset)
             lead = "This would break or redirect steps of published workflows"
+            if published and isinstance(row, Workflow) and (left := callers_left_behind(row, published)):
+                upset += [each for each in left if each not in upset]
+                lead += ", which pass an input that this version no longer has"
+            users = Relations(Rights(actor)).workflows_with(upset)
             _refuse_unless(force, actor, row, lead, users)
     except InUse:
         row._state.adding = was_new

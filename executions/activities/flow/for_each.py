@@ -164,7 +164,9 @@ class ForEach(Activity):
             progress = _Progress(**step.state)
         callee = Callee(**progress.callee)
         if "declared" not in step.memo:
-            step.memo["declared"] = parameters_of_callee(callee, step)
+            # A loop that is under way goes on with the version that it began with.
+            passed = _given(config, None, 0) if step.state is None else ()
+            step.memo["declared"] = parameters_of_callee(callee, passed, step)
             step.memo["earlier"] = step.earlier_items(callee, items)
         call = partial(_call, config, callee, step.memo["declared"], items, step=step)
         if step.state is None and step.memo["declared"]:
@@ -226,6 +228,13 @@ def _in_batches(items: list[Json], size: int | None) -> list[Json]:
     return [items[start : start + size] for start in range(0, len(items), size)] if size else items
 
 
+def _given(config: ForEach.Config, item: Json, index: int) -> dict[str, Json]:
+    return config.parameters | {
+        config.item_parameter_name or "item": item,
+        config.index_parameter_name or "index": index,
+    }
+
+
 def _call(
     config: ForEach.Config,
     callee: Callee,
@@ -234,10 +243,7 @@ def _call(
     index: int,
     step: StepContext,
 ) -> ChildCall:
-    given = config.parameters | {
-        config.item_parameter_name or "item": items[index],
-        config.index_parameter_name or "index": index,
-    }
+    given = _given(config, items[index], index)
     inputs = inputs_for(declared, given, f"The workflow '{callee.name}' does not take item {index}.", step)
     timeout = config.timeout_seconds_per_item
     return ChildCall(

@@ -6,6 +6,7 @@ from executions.activities.contract import Activity, ChildCall, Done, Failed, Ou
 from executions.activities.flow.calls import Inputs, inputs_for, parameters_of_callee
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
+from workflows.definition.graph import Node
 from workflows.definition.hints import Pick
 from workflows.definition.values import compact
 
@@ -38,6 +39,10 @@ class StartWorkflow(Activity):
             default=3600, description="How long to wait; then the child is cancelled."
         )
 
+    def passed_inputs(self, node: Node) -> list[str]:
+        passed = node.config.get("parameters")
+        return list(passed) if isinstance(passed, dict) else []
+
     def run(self, config: Config, step: StepContext) -> Outcome:
         if step.state is None:
             return self._start(config, step)
@@ -59,9 +64,8 @@ class StartWorkflow(Activity):
     def _start(self, config: Config, step: StepContext) -> Outcome:
         callee = step.find_workflow(config.workflow_name_or_id)
         refused = f"The workflow '{callee.name}' was not started."
-        call = ChildCall(
-            callee, inputs_for(parameters_of_callee(callee, step), config.parameters, refused, step)
-        )
+        declared = parameters_of_callee(callee, config.parameters, step)
+        call = ChildCall(callee, inputs_for(declared, config.parameters, refused, step))
         if config.wait_for_completion:
             state = {"id": callee.workflow_id, "name": callee.name}
             return Wait(f"Waiting for '{callee.name}'.", state, start=[call])

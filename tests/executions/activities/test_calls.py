@@ -16,7 +16,7 @@ from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, read, run, set_global, wait_until, with_types
 from tests.support.scripted import Scripted, act, until_stopped
 from workflows.verbs.editing import Draft, save
-from workflows.verbs.publishing import disable
+from workflows.verbs.publishing import disable, enable
 
 pytestmark = pytest.mark.django_db(transaction=True)
 
@@ -255,6 +255,19 @@ def test_a_child_gets_its_declared_types_and_a_bad_input_starts_nothing():
     assert (finished["good"].params["got"], workflow.executions.count()) == (9, 1)
     assert finished["call"].error == "The workflow 'Child' was not started. The input 'item' is required."
     assert "does not take item 1. The input 'item' must be a number" in finished["loop"].error
+
+
+def test_passing_an_input_that_the_child_has_dropped_starts_nothing():
+    workflow = child(trigger(item="default"))
+    for inputs in ({"host": "default"}, {"host": "default", "more": ""}):
+        save(None, workflow, Draft("Child", chain(trigger(**inputs))))
+        enable(None, workflow)
+
+    finished = run(graph([trigger(), call(parameters={"ITEM": 1}), loop("a")], "start>call", "start>loop"))
+
+    assert "no longer has the input 'ITEM'. Its inputs are: host, more." in finished["call"].error
+    assert "no longer has the input 'item'" in finished["loop"].error
+    assert workflow.executions.count() == 0
 
 
 def test_with_cancel_running_the_first_failure_cancels_running_items_and_skips_the_rest():

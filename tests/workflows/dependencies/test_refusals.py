@@ -11,7 +11,7 @@ from executions.models.alerts import AlertIncident, AlertRule
 from tests.support.admin import admin_url, form_values, make_folder, make_workflow, text_of, workflow_url
 from tests.support.alerts import make_rule
 from tests.support.api import problem, stored_credential, stored_machine, workflow_body
-from tests.support.definitions import chain, envelope, node, trigger
+from tests.support.definitions import chain, envelope, graph, node, trigger
 from tests.support.portability import bring_in
 from workflows.models import GlobalVariable, Machine, Workflow
 from workflows.portability.bundle import Bundle, Global, read_bundle
@@ -135,6 +135,29 @@ def test_publishing_a_called_workflow_under_another_name_is_refused_by_every_rou
     assert refused(api.post(f"{route}/enable")) == ["Parent"]
     assert Authority.unlimited().find_workflow("child") == child
     assert api.post(f"{route}/enable?force=true").status_code == 204
+
+
+@pytest.mark.parametrize(
+    ("inputs", "broken"),
+    [
+        ("stage item", ["Calls", "Nested"]),
+        ("env host", ["Loops"]),
+        ("", ["Calls", "Loops", "Nested"]),
+        ("ENV item more", []),
+    ],
+)
+def test_dropping_an_input_that_callers_pass_is_refused(api, inputs, broken):
+    child = make_workflow("Child", chain(trigger(env="test", item="", unused="")))
+    call = node("call", "startWorkflow", {"workflowNameOrId": "child", "parameters": {"Env": "prod"}})
+    make_workflow("Calls", chain(call))
+    make_workflow("Loops", chain(node("each", "forEach", {"items": "a", "childWorkflowNameOrId": "Child"})))
+    make_workflow("Nested", chain(node("each", "forEach", {"items": "a", "inline": graph([call])})))
+    make_workflow("Passes nothing", CALL)
+    save(None, child, Draft("Child", chain(trigger(**dict.fromkeys(inputs.split(), "")))))
+
+    if broken:
+        assert refused(api.post(f"/workflows/{child.pk}/enable")) == broken
+    assert api.post(f"/workflows/{child.pk}/enable?force={bool(broken)}").status_code == 204
 
 
 def test_the_publish_button_and_the_json_editor_ask_first(administrator, child):
