@@ -1,5 +1,6 @@
 """Typed, exact values in the designer, and the questions that it asks."""
 
+import json
 from decimal import Decimal
 
 from playwright.sync_api import expect
@@ -227,11 +228,12 @@ def test_deletions_pastes_and_renames_keep_what_was_meant(designer):
 def test_text_that_is_not_applied_blocks_run_and_publish_which_lists_warnings(designer):
     page, panel, dialog = designer.page, designer.panel, designer.page.get_by_role("dialog")
     post = node("post", "restApi", {"url": "http://127.0.0.1/{{manual.evn}}", "method": "POST", "body": [1]})
-    designer.create(chain(trigger(env="test"), post))
+    designer.create(chain(trigger(env="test"), post, node("log", "log", {"message": "{{manual.env}}"})))
 
     designer.show_node("post")
     panel.get_by_role("textbox", name="Body", exact=True).fill("[{{manual.env}}]")
-    designer.button("Close the panel").click()
+    expect(panel).to_contain_text("Not applied.")
+    page.reload()
     designer.button("Run draft").click()
     expect(page.locator(".np-toast")).to_contain_text("Mend or discard this first")
     designer.button("Publish").click()
@@ -244,4 +246,23 @@ def test_text_that_is_not_applied_blocks_run_and_publish_which_lists_warnings(de
     designer.button("Discard it").click()
     designer.button("Publish").click()
     expect(dialog).to_contain_text("{{manual.evn}} is no input that the workflow declares")
-    expect(designer.button("Publish now")).to_be_enabled()
+    designer.button("Publish now").click()
+    expect(dialog).to_be_hidden()
+
+    call = node("call", "startWorkflow", {"workflowNameOrId": designer.workflow_id, "parameters": {"env": 1}})
+    body = {"name": "Caller", "definitionJson": json.dumps(chain(call))}
+    designer.site.api("POST", f"/workflows/{designer.site.api('POST', '/workflows', body)['id']}/publish")
+    designer.expect_refusal(409)
+    designer.button("Edit").click()
+    designer.show_node("start")
+    panel.locator('[data-field="config.parameters[0].name"]').locator("input, textarea").fill("stage")
+    page.reload()
+    designer.button("Publish").click()
+    designer.button("Publish now").click()
+    expect(dialog).to_contain_text("workflow 'Caller' (node 'call')")
+    assert designer.stored()["publishedVersion"] == 1
+    dialog.get_by_label("Publish it anyway").check()
+    designer.button("Publish now").click()
+    expect(dialog).to_be_hidden()
+    published = designer.stored()
+    assert (published["publishedVersion"], "{{manual.stage}}" in published["definitionJson"]) == (2, True)

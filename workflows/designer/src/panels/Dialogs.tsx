@@ -1,4 +1,5 @@
 import { useState } from "react";
+import { ApiError } from "../api";
 import { commands, keyOf } from "../commands";
 import { isError } from "../model/problems";
 import { Field } from "../parts/inputs";
@@ -54,12 +55,23 @@ function Publish() {
   const errors = problems.filter(isError);
   const [shown] = useState({ withLock: holdsLock(state), version: state.basedOn });
   const holds = shown.withLock;
+  const [isInUse, setInUse] = useState(false);
+
+  async function send(entered: FormData): Promise<void> {
+    try {
+      await publish(String(entered.get("note") ?? "").trim(), shown, entered.has("force"));
+    } catch (error) {
+      setInUse(error instanceof ApiError && error.problem.code === "IN_USE");
+      throw error;
+    }
+  }
+
   return (
     <FormModal
       title="Publish"
       action="Publish now"
       isBlocked={errors.length > 0}
-      onSubmit={(entered) => publish(String(entered.get("note") ?? "").trim(), shown)}
+      onSubmit={(entered) => changeOnServer(() => send(entered))}
     >
       {errors.length ? (
         <>
@@ -79,6 +91,11 @@ function Publish() {
         <Field label="What changed?" hint="Optional. It is shown in the history.">
           <input name="note" maxLength={2000} autoComplete="off" />
         </Field>
+      )}
+      {isInUse && (
+        <label>
+          <input type="checkbox" name="force" /> Publish it anyway, and break the steps named below
+        </label>
       )}
     </FormModal>
   );

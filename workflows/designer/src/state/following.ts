@@ -37,6 +37,22 @@ export function followed(change: () => void, about: Pick<Unfollowed, "copies" | 
   setUnfollowed([...unfollowed().slice(0, goesOn ? -1 : undefined), edit]);
 }
 
+/** What must outlive the page, so that a restored draft's references still follow. */
+export function unfollowedAsText(): string {
+  return JSON.stringify(
+    unfollowed().map(({ before, after, copies, isRewiring }) => ({ before, after, copies, isRewiring })),
+  );
+}
+
+export function resumeFollowing(text: string): void {
+  const edits: Unfollowed[] = [];
+  for (const edit of parseJson(text) as unknown as Unfollowed[]) {
+    const start = { ...state.draft, definition: edit.before, unfollowed: [...edits] };
+    edits.push({ ...edit, start, past: state.past });
+  }
+  setUnfollowed(edits);
+}
+
 async function ask({ before, after, copies }: Unfollowed): Promise<NonNullable<Unfollowed["answer"]>> {
   const body = { beforeJson: JSON.stringify(before), definitionJson: JSON.stringify(after), copies };
   try {
@@ -108,5 +124,5 @@ export function keepFollowing(): void {
   whenChanged((s) => s.trouble === null, soon);
   whenChanged((s) => s.selection, stopTyping);
   addEventListener("focusout", stopTyping);
-  addEventListener("beforeunload", (event) => isFollowing() && event.preventDefault());
+  soon();
 }

@@ -39,6 +39,9 @@ export interface Unsaved {
   name: string;
   description: string;
   definitionJson: string;
+  unapplied?: [string, Unapplied][];
+  /** As text, so that numbers keep their digits. */
+  unfollowedJson?: string;
 }
 
 /** The node or edge that a form edits. */

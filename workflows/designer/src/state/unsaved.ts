@@ -5,9 +5,10 @@
 import { request } from "../api";
 import { readDefinition } from "../model/layout";
 import { say } from "./feedback";
+import { resumeFollowing, unfollowedAsText } from "./following";
 import { change } from "./history";
 import { page } from "./server";
-import { holdsLock, isDirty, state, type Unsaved, update, whenChanged } from "./store";
+import { holdsLock, isDirty, NO_SELECTION, state, type Unsaved, update, whenChanged } from "./store";
 
 // The admin's sign-out.js knows both.
 const PREFIX = `nodepilot.unsaved.${page.userId}.${page.workflowId}`;
@@ -19,9 +20,10 @@ let ownKey = newKey();
 let knownSignOut: string | null = null;
 let timer: number | undefined;
 
+const hasWork = () => isDirty(state) || state.unapplied.size > 0;
 const hasSignedOut = () => localStorage.getItem(SIGNED_OUT_AT) !== knownSignOut;
 
-export function draftForServer(): Omit<Unsaved, "basedOn" | "keptAt"> {
+export function draftForServer(): Pick<Unsaved, "name" | "description" | "definitionJson"> {
   const { name, description, definition } = state.draft;
   return { name, description, definitionJson: JSON.stringify(definition) };
 }
@@ -30,9 +32,10 @@ function keep(): void {
   clearTimeout(timer);
   timer = undefined;
   try {
-    if (isDirty(state) && !hasSignedOut()) {
+    if (hasWork() && !hasSignedOut()) {
       const unsaved = { ...draftForServer(), basedOn: state.basedOn, keptAt: new Date().toISOString() };
-      localStorage.setItem(ownKey, JSON.stringify(unsaved));
+      const pending = { unapplied: [...state.unapplied], unfollowedJson: unfollowedAsText() };
+      localStorage.setItem(ownKey, JSON.stringify({ ...unsaved, ...pending }));
       // By this, the tab knows its own work after a reload.
       sessionStorage.setItem(PREFIX, ownKey);
     } else localStorage.removeItem(ownKey);
@@ -74,10 +77,20 @@ export function restoreLeftOver(key: string): void {
   keep();
   offer([...state.leftOvers.keys(), ownKey]);
   ownKey = newKey();
-  change({ name: leftOver.name, description: leftOver.description, definition });
+  const { name, description, definitionJson, unapplied = [], unfollowedJson = "[]" } = leftOver;
+  const own = draftForServer();
+  const differs =
+    name !== own.name || description !== own.description || definitionJson !== own.definitionJson;
+  if (differs) {
+    change({ name, description, definition });
+    resumeFollowing(unfollowedJson);
+  }
+  // With the form closed, a banner leads to each text.
+  if (unapplied.length) update({ selection: NO_SELECTION });
+  update({ unapplied: new Map(unapplied.map(([at, each]) => [at, { ...each, isShown: false }])) });
   dropLeftOver(key);
   keep();
-  say("Your unsaved changes are back. Undo drops them.");
+  say(`Your unsaved changes are back.${differs ? " Undo drops them." : ""}`);
 }
 
 function offerEarlierWork(): void {
@@ -115,6 +128,7 @@ export function keepUnsavedWork(): void {
     timer = setTimeout(keep, PAUSE_MILLISECONDS);
   };
   whenChanged((s) => isDirty(s) && s.draft, keepSoon);
+  whenChanged((s) => s.unapplied, keepSoon);
   whenChanged((s) => s.basedOn, keep);
   whenChanged((s) => s.trouble, keepAgainAfterSignIn);
   addEventListener("storage", noticeOtherTab);
@@ -122,7 +136,7 @@ export function keepUnsavedWork(): void {
   document.addEventListener("visibilitychange", () => timer !== undefined && keep());
   addEventListener("beforeunload", (event) => {
     if (timer !== undefined) keep();
-    if (state.unapplied.size || (isDirty(state) && !state.isKeptInBrowser)) event.preventDefault();
+    if (hasWork() && !state.isKeptInBrowser) event.preventDefault();
   });
 }
 

@@ -130,18 +130,22 @@ interface Publishing {
   version: number;
 }
 
-export function publish(note: string, { withLock, version }: Publishing): Promise<boolean> {
-  return changeOnServer(async () => {
-    requireAllApplied();
-    await requireFollowed();
-    if (version !== state.basedOn)
-      throw new Error(`Version ${state.basedOn} was saved meanwhile. Look at it first.`);
-    if (isDirty(state) || note) await storeVersion("POST", `${WORKFLOW_API}/publish`, note);
-    else if (withLock) await post("publish", { version });
-    else await post("enable", { version });
-    update({ past: [], future: [] });
-    say(`Version ${state.basedOn} is published.`, "good");
-  });
+/** Fails with the code IN_USE if it would break published callers, unless it is forced. */
+export async function publish(
+  note: string,
+  { withLock, version }: Publishing,
+  force: boolean,
+): Promise<void> {
+  const query = force ? "?force=true" : "";
+  requireAllApplied();
+  await requireFollowed();
+  if (version !== state.basedOn)
+    throw new Error(`Version ${state.basedOn} was saved meanwhile. Look at it first.`);
+  if (isDirty(state) || note) await storeVersion("POST", `${WORKFLOW_API}/publish${query}`, note);
+  else if (withLock) await post(`publish${query}`, { version });
+  else await post(`enable${query}`, { version });
+  update({ past: [], future: [] });
+  say(`Version ${state.basedOn} is published.`, "good");
 }
 
 interface CatalogEntry extends Pick<NodeTypeInfo, "type" | "category" | "scope" | "description"> {
