@@ -14,7 +14,7 @@ from workflows.definition.parameters import InvalidInputs, Parameter, checked_in
 from workflows.definition.problems import shorten
 from workflows.definition.reading import MOST_DEPTH, is_too_deep
 from workflows.definition.values import Json, to_text
-from workflows.dependencies.inputs import dropped_inputs
+from workflows.dependencies.callers import dropped_inputs
 from workflows.models import WorkflowVersion
 
 

@@ -11,7 +11,7 @@ from nodepilot.core import audit
 from nodepilot.core.errors import Conflict
 from nodepilot.core.models import User
 from workflows.definition.problems import shorten
-from workflows.dependencies.inputs import callers_left_behind
+from workflows.dependencies.callers import callers_left_behind
 from workflows.dependencies.meanings import Meanings, live_candidates, resource_kinds
 from workflows.dependencies.relations import Related, Relations, is_live, is_published
 from workflows.models import Workflow
@@ -66,7 +66,7 @@ def keeping_meanings(actor: User | None, row: Model, *, force: bool) -> Iterator
             lead = "This would break or redirect steps of published workflows"
             if published and isinstance(row, Workflow) and (left := callers_left_behind(row, published)):
                 upset += [each for each in left if each not in upset]
-                lead += ", which pass an input that this version no longer has"
+                lead += ", which rely on an input or a returned value that this version lacks"
             users = Relations(Rights(actor)).workflows_with(upset)
             _refuse_unless(force, actor, row, lead, users)
     except InUse:

@@ -11,7 +11,7 @@ from executions.models.alerts import AlertIncident, AlertRule
 from tests.support.admin import admin_url, form_values, make_folder, make_workflow, text_of, workflow_url
 from tests.support.alerts import make_rule
 from tests.support.api import problem, stored_credential, stored_machine, workflow_body
-from tests.support.definitions import chain, envelope, graph, node, trigger
+from tests.support.definitions import chain, compare, edge, envelope, graph, node, output_of, trigger
 from tests.support.portability import bring_in
 from workflows.models import GlobalVariable, Machine, Workflow
 from workflows.portability.bundle import Bundle, Global, read_bundle
@@ -158,6 +158,19 @@ def test_dropping_an_input_that_callers_pass_is_refused(api, inputs, broken):
     if broken:
         assert refused(api.post(f"/workflows/{child.pk}/enable")) == broken
     assert api.post(f"/workflows/{child.pk}/enable?force={bool(broken)}").status_code == 204
+
+
+def test_dropping_a_returned_value_that_callers_read_is_refused(api):
+    child = make_workflow("Child", chain(node("end", "returnData", {"data": {"healthy": 1, "size": 2}})))
+    call = node("call", "startWorkflow", {"workflowNameOrId": "child"})
+    gate = edge("call", "log", compare(output_of("call", param="healthy"), "==", 1))
+    make_workflow("Asks", graph([trigger(), call, node("log")], "start>call", gate))
+    make_workflow("Script", chain(call, node("run", "runScript", {"script": "$healthy"})))
+    make_workflow("Size", chain(call, node("log", "log", {"message": "{{call.param.size}}"})))
+
+    save(None, child, Draft("Child", chain(node("end", "returnData", {"data": {"ok": 1, "size": 2}}))))
+
+    assert refused(api.post(f"/workflows/{child.pk}/enable")) == ["Asks", "Script"]
 
 
 def test_the_publish_button_and_the_json_editor_ask_first(administrator, child):
