@@ -49,7 +49,7 @@ def test_what_was_stored_as_text_carries_on_rightly(transactional_db, tmp_path, 
 
 def assert_doctor_names_the_steps():
     twice = [each.message.split("'")[1] for each in stored.workflows() if "escaped again" in each.message]
-    assert twice == ["Late table", "Table"]
+    assert twice == ["Late table", "Markup", "Table"]
     assert {each.message.split("'")[1] for each in stored.once_keys()} == set(KEYS)
     WorkflowVersion.objects.filter(name="Keys").update(published_at=timezone.now())
     assert list(stored.once_keys()) == []

@@ -6,7 +6,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 
+from workflows.definition.bus import Miss, follow
 from workflows.definition.graph import Graph, Node
+from workflows.definition.parameters import declared_parameters
 from workflows.definition.problems import Level, Problem, shorten
 from workflows.definition.templates import (
     Escaper,
@@ -27,20 +29,24 @@ class _Language:
     """A pattern for what yields it in a script or a transform."""
     names: str
     """A pattern for how the name of such a value ends."""
+    signs: str
+    """A pattern for what shows it in the value itself."""
 
 
 _URL = _Language(
     "URL-encoded text",
     r"Escape(?:Data|Uri)String|Url(?:Path)?Encode|\$encodeUrl",
     "encoded|escaped|querystring",
+    "%[0-9a-f]{2}",
 )
 _MARKUP = _Language(
     "markup",
     r"ConvertTo-(?:Html|Xml)|HtmlEncode|SecurityElement\]::Escape|\.(?:Outer|Inner)Xml"
     r"|</[a-z][\w:.-]*>|<[bh]r\s*/?>|&(?:lt|amp);",
     "html|xml|markup",
+    r"</[a-z][\w:.-]*>|<(?:[bh]r|p|li)>|<[a-z][\w:.-]*(?:\s*/>|\s+[\w:-]+=)|&#?\w+;",
 )
-_JSON = _Language("JSON", r"""ConvertTo-Json|JavaScriptStringEncode|'\\"'""", "escaped")
+_JSON = _Language("JSON", r"""ConvertTo-Json|JavaScriptStringEncode|'\\"'""", "escaped", r'\\"')
 _LANGUAGES = {"url": _URL, "form": _URL, "xml": _MARKUP, "html": _MARKUP, "json": _JSON}
 
 _SCRIPT_TOKEN = re.compile(
@@ -65,13 +71,44 @@ def escaped_twice(node: Node, graph: Graph, key: str, form: str, escaper: Escape
     if not (isinstance(text, str) and language):
         return
     found = list(references(text, graph))
-    suspects = [each for each, source in found if not each.is_raw and _seems_code(source, graph, language)]
+    subjects = {
+        each.start: subject
+        for each, source in found
+        if not each.is_raw and (subject := _suspected(shorten(each.written), source, graph, language))
+    }
+    suspects = [each for each, _ in found if each.start in subjects]
     for template in _escaped_among(suspects, [each for each, _ in found], text, escaper):
         message = (
-            f"{shorten(template.written)} seems to hold {language.holding} already, which would be escaped "
+            f"{subjects[template.start]} seems to hold {language.holding} already, which would be escaped "
             "again. If it is to stay as it is, add | raw before the closing braces"
         )
         yield Problem(Level.WARNING, "escaped-twice", message, node.id, field=f"config.{key}")
+
+
+def _suspected(written: str, reference: Reference, graph: Graph, language: _Language) -> str:
+    """A run that predates escaping leaves a value as it is if its warning begins with the template.
+
+    A default is no ground for that, since the run may have been given another value.
+    """
+    if _seems_code(reference, graph, language):
+        return written
+    is_code = re.search(language.signs, _default_of(reference, graph), re.IGNORECASE)
+    return f"The default of {written}" if is_code else ""
+
+
+def _default_of(reference: Reference, graph: Graph) -> str:
+    """Empty unless it reads an input, as such or as its trigger's param."""
+    while graph.around:
+        graph = graph.around[0]
+    if reference.source == "manual":
+        name, path = reference.name, reference.path
+    elif reference.field == "param" and any(n.type == "manualTrigger" for n in graph.named(reference.name)):
+        name, path = str(reference.path[0]), reference.path[1:]
+    else:
+        return ""
+    defaults = {each.name.casefold(): each.default for each in declared_parameters(graph)}
+    value = follow(defaults.get(name.casefold()), path)
+    return "" if isinstance(value, Miss) else to_text(value)
 
 
 def _escaped_among(

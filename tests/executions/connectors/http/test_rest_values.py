@@ -227,6 +227,21 @@ def test_validation_warns_of_what_would_be_escaped_twice():
     assert post("a={{s.param.part}}", headers=f"Content-Type: {FORM}") == ["{{s.param.part}}"]
 
 
+def test_validation_warns_of_a_default_that_is_escaped_already():
+    start = trigger(site="a%20b", note="<b>a</b>", firm="A &amp; B", plain="5% & Al <al@example.test>")
+    text = "{{manual.site}}/{{start.param.site}}/{{manual.site | raw}}/{{manual.note}}/{{manual.firm}}"
+    text += "/{{manual.plain}}"
+
+    def warned(type, config):
+        report = validate(graph([start, node("a", type, config)], "start>a"))
+        return [each.message.split()[3] for each in report.warnings if each.code == "escaped-twice"]
+
+    mail = {"to": "a@example.test", "body": text, "isHtml": True}
+    in_url = warned("restApi", {"url": f"http://api.invalid/{text}"})
+    assert in_url == ["{{manual.site}}", "{{start.param.site}}"]
+    assert warned("emailNotification", mail) == ["{{manual.note}}", "{{manual.firm}}"]
+
+
 def test_validation_names_a_body_that_cannot_be_sent():
     config = {"url": "http://api.invalid", "body": {"a": 1}, "headers": {"Content-Type": "text/xml"}}
 
