@@ -73,11 +73,21 @@ class Expression(jsonata.Jsonata):  # type: ignore[misc]
             return False
         is_equal = any(
             jsonata.Utils.is_deep_equal(left, other)
-            or (expr.lhs in self.single_values and _is_written_as(left, other))
-            or (expr.rhs in self.single_values and _is_written_as(other, left))
+            or self._is_written_as(left, other, expr.lhs, expr.rhs)
+            or self._is_written_as(other, left, expr.rhs, expr.lhs)
             for other in (right if expr.value == "in" and isinstance(right, list) else [right])
         )
         return is_equal != (expr.value == "!=")
+
+    def _is_written_as(self, value: Any, text: Any, value_side: Any, text_side: Any) -> bool:
+        """`statusCode = "404"` and `ok = "False"` hold, as they do in a condition and in a script."""
+        if not isinstance(text, str):
+            return False
+        if value is NULL:  # `note = null`, and a comparison of two rows, tell null from empty text.
+            return not text and (value_side in self.single_values or text_side.type == "string")
+        if isinstance(value, bool):
+            return text.lower() == string(value)
+        return _is_number(value) and text in (string(value), repr(value))
 
     def evaluate_unary(self, expr: Any, input: Any, environment: Any) -> Any:
         if expr.value != "-":
@@ -108,12 +118,3 @@ class Expression(jsonata.Jsonata):  # type: ignore[misc]
         # The library puts a None into an empty list, which may be the document's own.
         is_empty = isinstance(input, list) and not input
         return super().evaluate_group_expression(expr, [] if is_empty else input, environment)
-
-
-def _is_written_as(value: Any, text: Any) -> bool:
-    """`step.param.statusCode = "404"` holds, as it does in a condition and in a script."""
-    if not isinstance(text, str) or isinstance(value, str | list | dict):
-        return False
-    if isinstance(value, bool):
-        return text.lower() == string(value)
-    return text == "" if value is NULL else text in (string(value), repr(value))

@@ -41,6 +41,25 @@ def test_dates_follow_the_calendar_the_zone_and_the_step_s_clock(expression, exp
     assert value_of(expression) == expected
 
 
+@pytest.mark.parametrize(
+    ("test", "ids"),
+    [
+        ("ok = 'False'", [1]),
+        ("'false' != ok", [2]),
+        ("ok in ['True']", [2]),
+        ("id = '2'", [2]),
+        ("id = '02'", []),
+        ("ok = '0' or ok = 0 or ok = ''", []),
+        ("note != ''", []),
+        ("note = null", [1]),
+    ],
+)
+def test_a_value_inside_json_equals_its_text(test, ids):
+    rows = [{"id": 1, "ok": False, "note": None}, {"id": 2, "ok": True, "note": ""}]
+
+    assert value_of(f"[loop.json[{test}].id]", loop={"json": rows}) == ids
+
+
 def test_lists_and_nulls_pass_unchanged():
     for rows in ([], [{"id": 1}], [None, 1]):
         assert value_of("a.json", a={"json": rows}) == rows
@@ -115,7 +134,7 @@ def test_a_name_without_a_value_fails_unless_the_expression_provides_for_it(tran
         "[rows.param.rowCount = '1', rows.param.truncated in ['false'], rows.json.c1 = '1']": [
             True,
             True,
-            False,
+            True,
         ],
         "($t := manual.text; {'t': $t})": {"t": "[1, 2]"},
         "($t := manual.text; $sum($t))": 3,
