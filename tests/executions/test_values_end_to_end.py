@@ -23,6 +23,7 @@ PIECES = [
     *("2026-03-04T05:06:07Z", "/Date(0)/"),
 ]
 CORNERS = [None, True, False, "", [], {}, [[]], [None], [[1]], {"a": []}, 0, 2**63, -(2**64), Decimal("1.10")]
+CORNERS += [{"\0": 1}, "\\u0000"]
 
 
 def random_value(rng, depth=0):
@@ -89,7 +90,9 @@ def relay(url):
 def has_no_exact_form(value):
     """PostgreSQL has no NUL, and PowerShell's decimal has 28 digits."""
     text = compact(value)
-    return "\\u0000" in text or any(len(found) > 29 for found in re.findall(r"\d+\.\d+", text))
+    return "\\u0000" in text.replace("\\\\", "") or any(
+        len(found) > 29 for found in re.findall(r"\d+\.\d+", text)
+    )
 
 
 @pytest.fixture

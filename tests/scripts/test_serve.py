@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.passes import full
+
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
@@ -50,7 +52,7 @@ def test_a_failed_install_starts_nothing_and_keeps_the_environment(checkout):
     assert checkout.run("serve.py").messages == ""
 
 
-@pytest.mark.parametrize("damage", ["pip was interrupted", "pyvenv.cfg is lost"])
+@pytest.mark.parametrize("damage", ["pip was interrupted", full("pyvenv.cfg is lost")])
 def test_a_half_made_environment_is_made_again(checkout, damage):
     state = checkout.path / ".venv" / "nodepilot-setup.json"
     if damage == "pip was interrupted":

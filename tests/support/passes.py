@@ -5,6 +5,8 @@ import os
 import pytest
 
 EVERYTHING = bool(os.environ.get("NODEPILOT_TEST_ALL"))
+on_postgresql_unless_all = pytest.mark.postgresql if EVERYTHING else pytest.mark.only_postgresql
+"""For a slow test whose SQLite run adds little to the shorter ones."""
 
 _DATABASE_FIXTURES = {"db", "transactional_db", "live_server", "installation", "served"}
 

@@ -12,9 +12,10 @@ import pytest
 from tests import settings
 from tests.support.definitions import chain, edge, graph, node, trigger
 from tests.support.engine import wait_until
+from tests.support.passes import on_postgresql_unless_all
 
 
-@pytest.mark.postgresql
+@on_postgresql_unless_all
 def test_killing_the_worker_amid_50_runs_leaves_none_stuck_and_repeats_no_finished_step(installation, marks):
     installation.serve("web")
     worker = installation.start("worker")
@@ -102,7 +103,7 @@ def test_later_steps_get_a_secret_after_a_crash_and_nothing_shows_it(installatio
     assert "hunter2" not in json.dumps(ended) + server.output + repr(stored)
 
 
-@pytest.mark.postgresql
+@on_postgresql_unless_all
 def test_a_frozen_worker_that_wakes_after_losing_its_lease_changes_nothing(installation, marks):
     installation.serve("web")
     frozen = installation.start("worker")

@@ -61,12 +61,14 @@ def _cast_to_text(tokens: Sequence[Token]) -> set[int]:
 
 
 def _bindable(name: str, value: Json, provider: str, *, as_text: bool) -> Value:
-    if isinstance(value, dict | list) or (as_text and value is not None):
+    is_json = isinstance(value, dict | list)
+    if is_json or (as_text and value is not None):
         value = to_text(value)
     if isinstance(value, str):
         if value.encode(errors="replace").decode() != value:
             raise _refused(name, "is not valid Unicode text")
-        if provider == "postgres" and "\0" in value:
+        has_nul = "\\u0000" in value.replace("\\\\", "") if is_json else "\0" in value
+        if provider == "postgres" and has_nul:
             raise _refused(name, "holds a NUL character, which PostgreSQL's text cannot")
         return value
     if value is None or (isinstance(value, int) and _fits_64_bits(value)):
