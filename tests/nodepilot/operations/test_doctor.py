@@ -45,6 +45,7 @@ def no_powershell(monkeypatch):
 
 def test_a_sound_installation_has_no_error(db, settings, monkeypatch):
     monkeypatch.delenv("NODEPILOT_TEST_DATABASE", raising=False)
+    monkeypatch.delenv("NODEPILOT_TEST_ALL", raising=False)
     monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=2**40))
     settings.NODEPILOT_KEEP_RUNS_DAYS = settings.NODEPILOT_KEEP_AUDIT_DAYS = 90
     stored_credential()
