@@ -175,15 +175,13 @@ def test_an_older_page_neither_publishes_without_its_lock_nor_breaks_the_next_ho
 ):
     workflow, next_holder = make_workflow(enabled=False), make_user("Operator", username="next")
     locking.lock(operator.user, workflow)
-    publishing, breaking = (
-        fields_of(operator, "publish", workflow),
-        fields_of(administrator, "break_lock", workflow),
-    )
+    publishing = fields_of(operator, "publish", workflow)
+    breaking, in_another_tab = (fields_of(administrator, "break_lock", workflow) for _ in range(2))
 
     assert "The lock is broken" in text_of(press(administrator, "break_lock", workflow, **breaking))
     assert "Lock the workflow before" in text_of(press(operator, "publish", workflow, **publishing))
     locking.lock(next_holder, workflow)
-    assert "next has been editing" in text_of(press(administrator, "break_lock", workflow, **breaking))
+    assert "next has been editing" in text_of(press(administrator, "break_lock", workflow, **in_another_tab))
 
     assert Workflow.objects.filter(published_version=None, checked_out_by=next_holder).exists()
 
