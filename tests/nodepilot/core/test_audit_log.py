@@ -62,7 +62,7 @@ def test_the_database_refuses_changes(statement):
     entry()
     bypass = {
         "sqlite": "INSERT OR REPLACE INTO core_auditentry SELECT * FROM core_auditentry",
-        "postgresql": "TRUNCATE core_auditentry",
+        "postgresql": "TRUNCATE core_auditentry CASCADE",
     }
     sql = {"update": "UPDATE core_auditentry SET actor = 'eve'", "delete": "DELETE FROM core_auditentry"}
 
