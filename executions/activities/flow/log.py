@@ -39,7 +39,7 @@ class Log(Activity):
     def run(self, config: Config, step: StepContext) -> Outcome:
         # Masked on both sides of the clean-up, which could split a secret or join one.
         line, masked = _one_line(config.message), step.mask(_one_line(step.mask(config.message)))
-        if step.mask(line) != masked:
+        if line != masked and step.mask(line) != masked:
             line = masked
         level = config.level.lower() or "info"
         # A sensitive step's values are only known once it has ended.

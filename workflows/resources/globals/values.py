@@ -1,13 +1,13 @@
 """The global variables as a run sees them, and which of those that imported steps await have a value."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
 from cryptography.fernet import MultiFernet
-from django.db.models import QuerySet
+from django.db.models import QuerySet, UUIDField, Value
 from django.dispatch import Signal
 
 from nodepilot.core.crypto import Undecryptable, cipher, unseal, unsealed_texts
@@ -43,7 +43,9 @@ class Globals:
 
 def current_globals() -> Globals:
     """Its redactor also knows every stored password, since one can turn up in any step's output."""
-    return _decrypt(tuple(_variables()), tuple(sealed for (sealed,) in _passwords()), cipher())
+    rows = _variables_and_passwords()
+    variables = tuple(row for row in rows if row[0])
+    return _decrypt(variables, tuple(sealed for pk, _, _, sealed in rows if not pk), cipher())
 
 
 def current_redactor() -> Redactor:
@@ -67,28 +69,24 @@ def without_filled(report: Report, filled: set[str] | None = None) -> Report:
 
 
 @compiled
-def _variables() -> QuerySet[GlobalVariable, Any]:
-    return GlobalVariable.objects.order_by().values_list("pk", "name", "is_secret", "stored_value")
-
-
-@compiled
-def _passwords() -> QuerySet[Any, Any]:
-    return _values_of(_masked_in_runs())
+def _variables_and_passwords() -> QuerySet[Any, Any]:
+    """One query, since each run waits for it. A password's row has no id."""
+    variables = GlobalVariable.objects.order_by().values_list("pk", "name", "is_secret", "stored_value")
+    blanks = (Value(None, UUIDField()), Value(""), Value(True))
+    passwords = (field.rows().values_list(*blanks, field.name) for field in _masked_in_runs())
+    return variables.union(*passwords, all=True)
 
 
 @compiled
 def _secrets_and_passwords() -> QuerySet[Any, Any]:
-    return _values_of([GlobalVariable._meta.get_field("stored_value"), *_masked_in_runs()])
+    fields: list[Any] = [GlobalVariable._meta.get_field("stored_value"), *_masked_in_runs()]
+    first, *others = (field.rows().values_list(field.name) for field in fields)
+    values: QuerySet[Any, Any] = first.union(*others, all=True)
+    return values
 
 
 def _masked_in_runs() -> list[SecretField]:
     return [field for field in secret_fields() if field.masked_in_runs]
-
-
-def _values_of(fields: Iterable[Any]) -> QuerySet[Any, Any]:
-    first, *others = (field.rows().values_list(field.name) for field in fields)
-    values: QuerySet[Any, Any] = first.union(*others, all=True) if others else first
-    return values
 
 
 @lru_cache(maxsize=1)
