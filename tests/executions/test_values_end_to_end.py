@@ -90,9 +90,8 @@ def relay(url):
 def has_no_exact_form(value):
     """PostgreSQL has no NUL, and PowerShell's decimal has 28 digits."""
     text = compact(value)
-    return "\\u0000" in text.replace("\\\\", "") or any(
-        len(found) > 29 for found in re.findall(r"\d+\.\d+", text)
-    )
+    digits = [len(found.replace(".", "")) for found in re.findall(r"[\d.]+", text)]
+    return "\\u0000" in text.replace("\\\\", "") or max(digits, default=0) > 28
 
 
 @pytest.fixture
