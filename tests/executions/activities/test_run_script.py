@@ -232,6 +232,15 @@ def test_an_exit_code_that_fails_gets_a_warning_only_if_a_condition_asks_for_it(
         assert ("exit-code-fails" in [each.code for each in validate(definition).warnings]) == is_warned
 
 
+def test_a_misspelt_name_gets_its_hint_from_outside_nested_loops():
+    inner = node("inner", "forEach", {"items": "[1]", "inline": graph([script("s", "$sever")])})
+    outer = node("outer", "forEach", {"items": "[1]", "inline": graph([inner])})
+
+    report = validate(chain(script("a", "$server = 1"), outer))
+
+    assert any("did you mean 'server'" in problem.message for problem in report.warnings)
+
+
 def test_reading_a_loops_item_as_json_again_gets_a_warning():
     body = graph([script("s", "$row = $item | ConvertFrom-Json; '{{manual.item}}' | ConvertFrom-Json")])
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, islice
+from itertools import islice
 
 from executions.activities.windows.script.source import blanked, read_source
 from executions.activities.windows.script.variables import NO_SHORT_NAME, short_names_in
@@ -143,9 +143,14 @@ def _suppliers(graph: Graph) -> dict[str, list[Node | None]]:
 
 
 def _similar(name: str, reader: Node, graph: Graph) -> str:
-    outer = _suppliers(graph.around[0]) if graph.around else ()
-    names = islice(chain(_suppliers(graph), outer), _MOST_NAMES_COMPARED)
+    names = islice(_names_around(graph), _MOST_NAMES_COMPARED)
     return suggestion(name, [each for each in names if any(_sources(each, reader, graph))])
+
+
+def _names_around(graph: Graph) -> Iterator[str]:
+    yield from _suppliers(graph)
+    if graph.around:
+        yield from _names_around(graph.around[0])
 
 
 def _loop_inputs(graph: Graph) -> list[str]:
