@@ -85,12 +85,31 @@ def ensure_chromium() -> bool:
     if any(map(shutil.which, (_HEADLESS_SHELL, "chromium", "chromium-browser"))):
         return True
     # Debian's package brings the system libraries along. Ubuntu's is only a pointer to a snap.
-    if _is_root_on_debian():
-        say(f"Installing Debian's {_HEADLESS_SHELL} package")
-        install = ("apt-get", "install", "--yes", "--quiet", "--no-install-recommends", _HEADLESS_SHELL)
-        if _succeeds("apt-get", "update", "--quiet") and _succeeds(*install):
-            return True
+    if _is_root_on_debian() and ensure_debian_packages(_HEADLESS_SHELL):
+        return True
     return _succeeds(str(program(VENV, "playwright")), "install", "--only-shell", "chromium")
+
+
+def ensure_debian_packages(*names: str) -> bool:
+    """Whether all of them are installed afterwards. Installing one takes root on Debian."""
+    missing = [name for name in names if not _is_debian_package_installed(name)]
+    if not missing:
+        return True
+    if not _is_root_on_debian():
+        say(f"Only root on Debian can install these packages: {' '.join(missing)}")
+        return False
+    say(f"Installing Debian's packages: {' '.join(missing)}")
+    install = ("apt-get", "install", "--yes", "--quiet", "--no-install-recommends", *missing)
+    with _one_at_a_time():
+        return _succeeds("apt-get", "update", "--quiet") and _succeeds(*install)
+
+
+def _is_debian_package_installed(name: str) -> bool:
+    query = ["dpkg-query", "--show", "--showformat=${db:Status-Status}", name]
+    try:
+        return subprocess.run(query, capture_output=True).stdout.startswith(b"installed")
+    except OSError:
+        return False
 
 
 def _is_root_on_debian() -> bool:
