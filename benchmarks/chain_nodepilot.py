@@ -5,6 +5,7 @@
 
 import json
 import sys
+import time
 from collections.abc import Callable
 from functools import partial
 from http.client import HTTPConnection
@@ -12,7 +13,7 @@ from typing import Any
 from uuid import UUID
 
 from benchmarks.rig import Rig
-from benchmarks.workload import STEPS, report
+from benchmarks.workload import BODY, STEPS, take_rounds
 from tests.support import definitions
 from workflows.definition.values import Json
 
@@ -28,8 +29,14 @@ def over_http(rig: Rig, workflow: Any) -> Callable[[], UUID]:
 
     headers = {"Authorization": f"Bearer {create_token(rig.user, 'Benchmark')[1]}"}
     connection = HTTPConnection(rig.url.removeprefix("http://"))
+    last_used = 0.0
 
     def start() -> UUID:
+        nonlocal last_used
+        if time.monotonic() - last_used > 1:
+            # The server may have closed it while the other contender had its turn.
+            connection.close()
+        last_used = time.monotonic()
         connection.request("POST", f"/api/workflows/{workflow.pk}/execute", headers=headers)
         answer = connection.getresponse()
         assert answer.status == 202
@@ -38,16 +45,25 @@ def over_http(rig: Rig, workflow: Any) -> Callable[[], UUID]:
     return start
 
 
-def main(runs: int, *, by_http: bool = False) -> None:
+def posts(url: str) -> Json:
+    config = {"url": url, "method": "POST", "body": BODY}
+    return definitions.chain(*(definitions.node(f"s{n}", "restApi", config) for n in range(STEPS)))
+
+
+def main(url: str = "") -> None:
+    """With a URL, each step posts to it."""
     rig = Rig()
-    workflow = rig.publish(chain())
+    workflow = rig.publish(posts(url) if url else chain())
     with rig.serving():
-        start = over_http(rig, workflow) if by_http else rig.starter(workflow)
-        total = report(partial(rig.run_many, start), runs)
+        starts = {"over HTTP": over_http(rig, workflow), "in process": rig.starter(workflow)}
+        total = take_rounds(
+            {way: partial(rig.run_many, start) for way, start in starts.items()}, rig.cpu_seconds
+        )
     rig.require_all_succeeded()
-    recorded = rig.ask("SELECT count(*) FROM executions_step WHERE status = 'Succeeded' AND type = 'log'")
+    kind = "restApi" if url else "log"
+    recorded = rig.ask(f"SELECT count(*) FROM executions_step WHERE status = 'Succeeded' AND type = '{kind}'")
     assert recorded == total * STEPS
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[2]), by_http="http" in sys.argv[3:])
+    main(*sys.argv[1:])

@@ -3,7 +3,7 @@
 # The tests' helpers have no annotations.
 # mypy: allow-untyped-calls
 
-import json
+import os
 import re
 import statistics
 import sys
@@ -15,18 +15,19 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.chain import cpu_of_tree, postgres_of
 from benchmarks.chain_nodepilot import chain as log_chain
-from benchmarks.rig import Rig, seconds
-from benchmarks.workload import AT_ONCE
+from benchmarks.loopback import loopback_server
+from benchmarks.rig import Rig
+from benchmarks.workload import AT_ONCE, per_run, seconds
 from tests.support.definitions import chain, graph, node
-from tests.support.http import HttpServer
 from workflows.definition.values import Json
 
 _MB = 1_000_000
 
 
 def waits(rig: Rig) -> Iterator[str]:
-    runs, peaks, done = 500, {"memory": 0.0, "connections": 0}, threading.Event()
+    runs, peaks, done = 1000, {"memory": 0.0, "connections": 0}, threading.Event()
 
     def watch() -> None:
         while not done.wait(1):
@@ -35,22 +36,31 @@ def waits(rig: Rig) -> Iterator[str]:
             in_use = rig.ask("SELECT count(*) - 2 FROM pg_stat_activity WHERE datname = current_database()")
             peaks["connections"] = max(peaks["connections"], in_use)
 
-    def slowly(_request: object) -> Json:
-        time.sleep(1)
-        return {}
-
-    with HttpServer() as server, rig.serving():
-        url = server.on("/", slowly)
-        start = rig.starter(rig.publish(chain(*(node(name, "restApi", {"url": url}) for name in "abc"))))
+    with loopback_server() as url, rig.serving():
+        calls = (node(name, "restApi", {"url": f"{url}/slow"}) for name in "abc")
+        start = rig.starter(rig.publish(chain(*calls)))
         rig.run_many(start, 1, 1)
         watcher = threading.Thread(target=watch)
         watcher.start()
-        taken = seconds(partial(rig.run_many, start, runs, runs, pause=0.05))
+        for _ in range(3):
+            taken, cpu = _profiled(rig, partial(rig.run_many, start, runs, runs, pause=0.05))
+            yield f"{runs:,} runs of three one-second calls: {taken:.1f} s, {taken / 3:.2f} times the floor"
+            yield f"  Each run: {per_run(cpu, runs)}"
         done.set()
         watcher.join()
     rig.require_all_succeeded()
-    yield f"{runs} runs of three one-second calls: {taken:.1f} s, {taken / 3:.2f} times the floor"
     yield f"{peaks['memory'] / _MB:.0f} MB (PSS) and {peaks['connections']} database connections"
+
+
+def _profiled(rig: Rig, work: Callable[[], object]) -> tuple[float, dict[str, float]]:
+    """The seconds that it takes, and the CPU seconds by process."""
+
+    def so_far() -> dict[str, float]:
+        return rig.cpu_seconds() | {"PostgreSQL": cpu_of_tree(postgres)}
+
+    postgres = postgres_of(os.environ["NODEPILOT_DATABASE_URL"])
+    before, taken = so_far(), seconds(work)
+    return taken, {name: used - before[name] for name, used in so_far().items()}
 
 
 def parked(rig: Rig) -> Iterator[str]:
@@ -96,9 +106,11 @@ def _scaling(rig: Rig, what: str, small: int, definition_of: Callable[[int], Jso
         with rig.serving():
             rig.run_many(rig.starter(rig.publish(definition_of(20))), 1, 1)
             start, idle = rig.starter(rig.publish(definition_of(count))), _peak_bytes(rig.driver)
-            taken = statistics.median(seconds(partial(rig.run_many, start, 1, 1, 0.01)) for _ in range(3))
+            rounds = [_profiled(rig, partial(rig.run_many, start, 1, 1, 0.01)) for _ in range(3)]
+            taken, cpu = sorted(rounds, key=lambda each: each[0])[1]
             figures.append((taken, peak := _peak_bytes(rig.driver)))
         yield f"{count:,} {what}: {taken:.2f} s; the driver grew from {idle / _MB:.0f} to {peak / _MB:.0f} MB"
+        yield f"  {count / taken:.0f} a second, each with {per_run(cpu, count)}"
     rig.require_all_succeeded()
     time_ratio, memory_ratio = (large / little for little, large in zip(*figures, strict=True))
     yield f"Large / small: time {time_ratio:.1f}, peak memory {memory_ratio:.1f}"
@@ -178,4 +190,5 @@ def idle(rig: Rig) -> Iterator[str]:
 LOADS = {load.__name__: load for load in (waits, parked, nodes, items, history, idle)}
 
 if __name__ == "__main__":
-    print(json.dumps(list(LOADS[sys.argv[1]](Rig()))))
+    for line in LOADS[sys.argv[1]](Rig()):
+        print(line, flush=True)

@@ -109,8 +109,11 @@ class Rig:
                 figures.append(measure(process))
         return sum(figures)
 
-
-def seconds(work: Callable[[], object]) -> float:
-    began = time.perf_counter()
-    work()
-    return time.perf_counter() - began
+    def cpu_seconds(self) -> dict[str, float]:
+        """So far. Nearly all of the cluster's is that of its drivers."""
+        used = dict.fromkeys(("web server", "cluster"), 0.0)
+        for process in self.processes:
+            with suppress(psutil.Error):
+                listens = any(each.status == psutil.CONN_LISTEN for each in process.net_connections())
+                used["web server" if listens else "cluster"] += sum(process.cpu_times()[:4])
+        return {"client": time.process_time()} | used
