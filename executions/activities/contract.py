@@ -6,7 +6,7 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, Protocol, TypeVar
 from uuid import UUID
 
 from executions.connectors.stopping import StopToken
@@ -136,6 +136,20 @@ class StepError(Exception):
         self.kind = kind
 
 
+@dataclass(frozen=True)
+class Scarce:
+    """What a step waits for because other steps have it all. The dashboard and the doctor report it."""
+
+    things: str
+    """In the plural, such as "PowerShell hosts"."""
+    holder: UUID | None
+    """The workflow that has most of them. Its name must stay out of the reason, since not all may see it."""
+
+
+class Queued(Protocol):
+    def __call__(self, reason: str, scarce: Scarce | None = None, /) -> AbstractContextManager[None]: ...
+
+
 @dataclass(eq=False)
 class StepContext(ABC):
     """A step's only way to the rest of the run. It lives for one entry into `run`.
@@ -144,6 +158,7 @@ class StepContext(ABC):
     """
 
     run_id: UUID
+    workflow_id: UUID
     node: Node
     target: str
     """The node's `targetMachineId` with its templates expanded; empty if it has none."""
@@ -177,7 +192,7 @@ class StepContext(ABC):
     """Gives a text without secrets. Results need no masking: the engine does that when it stores them."""
     show_target: Callable[[str, UUID], None]
     """Records the name and id of the registered machine that the step's target is."""
-    queued: Callable[[str], AbstractContextManager[None]]
+    queued: Queued
     """Wraps a wait for a scarce resource: shows the reason, and starts the timeout afresh after it."""
     before_effect: Callable[[], None]
     """Records that the effect is about to happen, and checks that this driver still owns the run.

@@ -15,7 +15,7 @@ _SHORTEST_MASKED = 8
 def view_of(step: StepContext, stop: StopToken) -> StepContext:
     """For code that takes a step, but must also stop with one tool call or with the time budget."""
     # The engine would hand a queued step to another worker when this one stops, and lose the work.
-    return replace(step, stop=stop, queued=lambda _: nullcontext())
+    return replace(step, stop=stop, queued=lambda *_: nullcontext())
 
 
 def masking_all_secrets(step: StepContext) -> StepContext:

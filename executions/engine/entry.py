@@ -4,7 +4,7 @@ import logging
 import threading
 import traceback
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from enum import Enum, auto
 from functools import partial
@@ -19,6 +19,7 @@ from executions.activities.contract import (
     Failed,
     Failure,
     Outcome,
+    Scarce,
     StepContext,
     StepError,
     Wait,
@@ -28,6 +29,7 @@ from executions.engine.context import Context
 from executions.engine.preparing import within_limit
 from executions.engine.returning import for_the_caller
 from executions.engine.run_state import RunState
+from executions.engine.scarcity import recording
 from executions.engine.step_state import Busy, Phase, Skipped, StepState, result_of
 from executions.engine.storage import events
 from executions.masking.results import secrets_of
@@ -84,6 +86,7 @@ class Entry:
         self._event, self._wake_at = step.awaited_event, step.wake_at
         self._context = Context(
             run_id=run.id,
+            workflow_id=run.execution.workflow_id,
             node=step.node,
             target=step.input.target,
             credential_id=step.input.credential_id,
@@ -170,10 +173,11 @@ class Entry:
         self.run.post(note)
 
     @contextmanager
-    def _queued(self, reason: str) -> Iterator[None]:
+    def _queued(self, reason: str, scarce: Scarce | None = None) -> Iterator[None]:
         self.run.post(lambda: self._supervisor.queue_changed(self, reason))
         try:
-            yield
+            with recording(self.run, self.step, scarce) if scarce else nullcontext():
+                yield
         finally:
             self.run.post(lambda: self._supervisor.queue_changed(self, ""))
 

@@ -1,4 +1,4 @@
-from executions.models import agents, alerts, masking, search, totals  # noqa: F401
+from executions.models import agents, alerts, capacity, masking, search, totals  # noqa: F401
 from executions.models.once import OnceKey
 from executions.models.runs import DriverLease, Event, Execution, ExecutionQuerySet, HostSlot, Signal, Step
 

@@ -16,6 +16,8 @@ from workflows.rights import Rights
 
 _STATUSES = [(status.value, status.value) for status in Status]
 WHOLE_RUN = Q(scope="") & ~Q(mode="test")
+SUSPECT = Q(losses__gte=2)
+"""A run that has lost its driver twice without progress is kept away from the ordinary ones."""
 
 
 class DriverLease(models.Model):
@@ -28,6 +30,7 @@ class DriverLease(models.Model):
     is_resident = models.BooleanField(default=False)
     has_room = models.BooleanField(default=True)
     expires_at = models.DateTimeField()
+    trial_began_at = models.DateTimeField(null=True, help_text="When it took runs that may kill drivers.")
 
     class Meta:
         default_permissions = ()
@@ -123,6 +126,8 @@ class Execution(models.Model):
     )
     family = models.UUIDField(null=True, help_text="The first run that it descends or carries on from.")
     depth = models.PositiveSmallIntegerField(default=0)
+    callers = models.TextField(blank=True, help_text="The ids of the calling workflows, outermost first.")
+    lane = models.CharField(max_length=50, blank=True, help_text="Whose share of the run slots it uses.")
     predates_types = models.BooleanField(default=False, help_text="It began while values were text.")
 
     owner = models.ForeignKey(DriverLease, models.PROTECT, null=True, related_name="runs")
@@ -133,6 +138,8 @@ class Execution(models.Model):
         default=False, help_text="It is admitted only once the other runs of its trigger have ended."
     )
     losses = models.PositiveSmallIntegerField(default=0, help_text="Drivers lost since its last progress.")
+    suspect_group = models.UUIDField(null=True, help_text="The suspects that it shares a driver with.")
+    trial_seconds = models.FloatField(null=True, help_text="How long that driver must live to clear them.")
     stopping_as = models.CharField(
         max_length=10, choices=_STATUSES, blank=True, help_text="Its final status, while its steps stop."
     )
@@ -158,6 +165,10 @@ class Execution(models.Model):
                 fields=["family", "-created_at"], name="runs_of_family", condition=Q(family__isnull=False)
             ),
             models.Index(fields=["cluster", "wake_at"], name="runs_due", condition=Q(wake_at__isnull=False)),
+            models.Index(
+                fields=["cluster", "lane", "wake_at"], name="runs_in_lane", condition=Q(wake_at__isnull=False)
+            ),
+            models.Index(fields=["cluster", "losses", "wake_at"], name="runs_suspected", condition=SUSPECT),
             models.Index(
                 fields=["workflow", "queued_at"], name="runs_queued", condition=Q(queued_at__isnull=False)
             ),

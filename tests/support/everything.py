@@ -19,6 +19,7 @@ from executions.engine.surroundings import Debugging
 from executions.masking.family import Family
 from executions.models import DriverLease, Event, Execution, HostSlot, OnceKey, Signal
 from executions.models.agents import AgentEvent, AgentRun
+from executions.models.capacity import DescendantCount, StepWait
 from executions.models.masking import Sweep
 from executions.once import keys
 from executions.search import index, indexing
@@ -158,6 +159,8 @@ def _process_state(admin, workflow):
     Event.objects.create(
         execution=taken, name="answer", state="delivered", sealed_payload=seal({"value": 1, "secrets": []})
     )
+    StepWait.objects.create(execution=taken, epoch=1, position=0, things="PowerShell hosts", since=now)
+    DescendantCount.objects.create(first_run=taken, runs=100)
     Signal.objects.create(execution=taken, kind="cancel", message="Cancelled by admin.")
     ClusterHeartbeat.objects.create(
         id=uuid.uuid4(), name="default", host="worker.invalid", pid=1, seen_at=now

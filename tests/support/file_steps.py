@@ -44,7 +44,7 @@ def run_here(type, stop=None, result_limit=16 * 2**20, **config):
         mask=lambda text: text,
         placeholders=lambda text: [],
         before_effect=lambda: None,
-        queued=lambda reason: nullcontext(),
+        queued=lambda *_: nullcontext(),
     )
     activity = catalog[type]
     try:
