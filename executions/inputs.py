@@ -22,6 +22,7 @@ from workflows.models import WorkflowVersion
 class Declared:
     """What one version takes."""
 
+    number: int
     parameters: Sequence[Parameter]
     triggers: Sequence[Node]
 
@@ -42,9 +43,12 @@ class Declared:
 # A version never changes.
 @lru_cache(maxsize=1024)
 def declared_by(version_id: UUID) -> Declared:
-    graph = WorkflowVersion.objects.only("definition_json").get(pk=version_id).graph
+    version = WorkflowVersion.objects.only("number", "definition_json").get(pk=version_id)
+    graph = version.graph
     roots = (graph.nodes[index] for index in graph.roots)
-    return Declared(declared_parameters(graph), [node for node in roots if node.type in catalog])
+    return Declared(
+        version.number, declared_parameters(graph), [node for node in roots if node.type in catalog]
+    )
 
 
 @lru_cache(maxsize=1024)

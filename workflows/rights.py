@@ -66,12 +66,15 @@ class Rights:
                 return level
         return Level.NONE
 
+    def holds(self, level: Level, subject: Workflow | Folder) -> bool:
+        """Reads no grants if the user's role is enough."""
+        return level <= self._everywhere or level <= self.level(subject)
+
     def require(self, level: Level, subject: Workflow | Folder, doing: str) -> None:
         """What the user may not see does not exist for them."""
-        held = self.level(subject)
-        if held is Level.NONE:
+        if not self.holds(Level.VIEW, subject):
             raise NotFound(f"There is no such {subject._meta.verbose_name}.")
-        if held < level:
+        if not self.holds(level, subject):
             raise Forbidden(f"You are not allowed to {doing}.")
 
     def workflows(self, level: Level = Level.VIEW) -> QuerySet[Workflow]:

@@ -14,6 +14,7 @@ from rest_framework import serializers
 
 from executions.api.inputs import NamedValues
 from executions.engine.step_state import is_cut
+from executions.inputs import declared_by
 from executions.masking.sealing import with_revealed
 from executions.models import Execution, Step
 from executions.states import WITH_RESULT, Status
@@ -137,6 +138,10 @@ class ExecutionSerializer(serializers.Serializer[_ShownRun]):
         return shown.steps.failed or None
 
 
+# Making one copies all its fields, which takes several times as long as showing a run.
+_RUN = ExecutionSerializer()
+
+
 class ExecutionPageSerializer(PageSerializer):
     items = ExecutionSerializer(many=True)
     isTotalExact = serializers.BooleanField(help_text="False if a search stopped counting at `total`.")
@@ -214,9 +219,8 @@ def show_executions(
     if reveals:
         _reveal_to_caller(rights, runs)
     tallies = _tally_steps(ids)
-    shown = ExecutionSerializer()
     return [
-        shown.to_representation(
+        _RUN.to_representation(
             _ShownRun(runs[pk], tallies[pk], with_payloads, _visible_parent(rights, runs[pk]))
         )
         for pk in ids
@@ -232,8 +236,8 @@ def show_execution(rights: Rights, execution_id: uuid.UUID) -> dict[str, Any]:
 
 def show_new_execution(run: Execution) -> dict[str, Any]:
     """As it was stored. Reading it again would race with the worker that is already on its way."""
-    run.version = WorkflowVersion.objects.only("number").get(pk=run.version_id)
-    return ExecutionSerializer().to_representation(_ShownRun(run, _StepTally()))
+    run.version = WorkflowVersion(pk=run.version_id, number=declared_by(run.version_id).number)
+    return _RUN.to_representation(_ShownRun(run, _StepTally()))
 
 
 def show_steps(execution_id: uuid.UUID, *, with_inputs: bool = True) -> list[dict[str, Any]]:

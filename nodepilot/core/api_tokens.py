@@ -13,6 +13,7 @@ from nodepilot.core import audit
 from nodepilot.core.bearer_secrets import checked_name, digest_of, new_secret
 from nodepilot.core.errors import Conflict, Forbidden, NotFound, Refusal
 from nodepilot.core.models import ApiToken, User
+from nodepilot.core.quick_sql import Text, columns_of, compiled, instance_of
 from nodepilot.core.roles import require
 
 PREFIX = "npt_"
@@ -110,12 +111,20 @@ def revoke_token(actor: User, token: ApiToken) -> None:
 
 def use_token(secret: str) -> ApiToken | None:
     """The live token that has this secret, with the use noted."""
-    live = ApiToken.objects.live().select_related("user")
-    token = live.filter(digest=digest_of(secret), user__is_active=True).first()
     now = timezone.now()
-    if token and (token.last_used_at is None or now - token.last_used_at >= _LAST_USE_PRECISION):
-        ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
-    return token
+    for row in _live_token(Text(digest_of(secret)), now):
+        token = instance_of(ApiToken, row)
+        token.user = instance_of(User, row[len(ApiToken._meta.fields) :])
+        if token.last_used_at is None or now - token.last_used_at >= _LAST_USE_PRECISION:
+            ApiToken.objects.filter(pk=token.pk).update(last_used_at=now)
+        return token
+    return None
+
+
+@compiled
+def _live_token(digest: Text, now: datetime) -> QuerySet[ApiToken, Any]:
+    found = ApiToken.objects.live(now).filter(digest=digest, user__is_active=True).order_by()
+    return found.values_list(*columns_of(ApiToken), *columns_of(User, "user__"))
 
 
 def end_tokens_with_account(instance: User, created: bool, **_: Any) -> None:

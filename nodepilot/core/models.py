@@ -1,4 +1,5 @@
 import uuid
+from datetime import datetime
 from itertools import count
 from typing import Any, ClassVar, NoReturn
 
@@ -134,8 +135,8 @@ class User(AbstractUser):
 
 
 class ApiTokenQuerySet(models.QuerySet["ApiToken"]):
-    def live(self) -> "ApiTokenQuerySet":
-        return self.filter(revoked_at=None, expires_at__gt=timezone.now())
+    def live(self, now: datetime | None = None) -> "ApiTokenQuerySet":
+        return self.filter(revoked_at=None, expires_at__gt=now or timezone.now())
 
 
 class ApiToken(models.Model):

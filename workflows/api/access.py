@@ -4,13 +4,14 @@ import uuid
 from functools import cached_property
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from rest_framework.request import Request
 
 from nodepilot.core.api.authentication import caller
 from nodepilot.core.api.inputs import invalid
 from nodepilot.core.api.views import M, ViewSet, one_of
-from nodepilot.core.errors import Forbidden
+from nodepilot.core.errors import Forbidden, NotFound
+from nodepilot.core.quick_sql import columns_of, compiled, instance_of
 from workflows.models import Folder, Workflow
 from workflows.models.folder import ROOT_FOLDER_ID
 from workflows.models.workflow import WorkflowQuerySet
@@ -53,7 +54,15 @@ def workflow_named(request: Request, name: str) -> Workflow:
 
 
 def visible_workflow(request: Request, workflow_id: uuid.UUID) -> Workflow:
-    return one_of(visible_workflows(request), workflow_id)
+    for row in _workflow(workflow_id):
+        if rights_of(request).holds(Level.VIEW, workflow := instance_of(Workflow, row)):
+            return workflow
+    raise NotFound(f"There is no workflow {workflow_id}.")
+
+
+@compiled
+def _workflow(workflow_id: uuid.UUID) -> QuerySet[Workflow, Any]:
+    return Workflow.objects.filter(pk=workflow_id).values_list(*columns_of(Workflow))
 
 
 def workflow_for(request: Request, workflow_id: uuid.UUID, level: Level, doing: str) -> Workflow:
