@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
+from itertools import count
 
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
-from executions.engine.storage import events, lifecycle
+from executions.engine.storage import deleting, events, lifecycle
 from executions.engine.storage.waking import wake_on_commit
 from executions.inputs import check_names_and_size, declared_by
 from executions.masking.named import named_secrets
@@ -15,6 +16,7 @@ from executions.masking.sealing import protect_inputs, seal_with
 from executions.models import Execution
 from executions.overlap import Overlap, give_way
 from nodepilot.core import audit, quick_sql
+from nodepilot.core.bulk import let_others_write, noting_the_wait
 from nodepilot.core.errors import Conflict, Refusal
 from nodepilot.core.models import User
 from nodepilot.core.redaction import Redactor
@@ -28,7 +30,7 @@ from workflows.resources.globals.values import current_redactor
 from workflows.rights import Level, Rights
 from workflows.uses import approve
 from workflows.verbs.locking import hold, hold_for_editing, locked_error
-from workflows.verbs.publishing import require_runnable
+from workflows.verbs.publishing import disable, require_runnable
 
 _CANCELS_PER_TRANSACTION = 50
 
@@ -141,7 +143,6 @@ def deliver_event(actor: User | None, execution: Execution, name: str, payload: 
     wake_on_commit(execution.cluster)
 
 
-@transaction.atomic
 def cancel(actor: User | None, execution: Execution) -> None:
     """Reaches the child runs that it waits for. A run that has ended stays as it is."""
     Rights(actor).require(Level.RUN, execution.workflow, "cancel this run")
@@ -161,29 +162,43 @@ def cancel_all(actor: User | None, workflow: Workflow) -> int:
         .values_list("pk", flat=True)
     )
     for start_at in range(0, len(run_ids), _CANCELS_PER_TRANSACTION):
+        if start_at:
+            let_others_write()
         some = run_ids[start_at : start_at + _CANCELS_PER_TRANSACTION]
-        with transaction.atomic():
-            _cancel(actor, workflow, Execution.objects.live().filter(pk__in=some), f"{len(some)} run(s)")
+        _cancel(actor, workflow, Execution.objects.live().filter(pk__in=some), f"{len(some)} run(s)")
     return len(run_ids)
 
 
 def _cancel(actor: User | None, workflow: Workflow, runs: QuerySet[Execution], detail: str) -> None:
-    if runs.exists():
-        # Without this, a run whose worker died could only be cancelled by the next worker.
-        lifecycle.reap(lifecycle.expired_leases().filter(pk__in=runs.values("owner")))
+    with noting_the_wait() as has_waited:
+        if not runs.exists():
+            return
+        if not has_waited:
+            # Without this, a run whose worker died could only be cancelled by the next worker.
+            lifecycle.reap(lifecycle.expired_leases().filter(pk__in=runs.values("owner")))
         lifecycle.cancel_runs(runs, f"Cancelled by {actor.username}." if actor else "Cancelled.")
         audit.record(actor, "run.cancel", workflow, detail)
 
 
-@transaction.atomic
 def delete_workflow(actor: User | None, workflow: Workflow, *, force: bool = False) -> None:
-    """Deletes its versions and runs too."""
-    hold(actor, workflow, Level.MANAGE, "delete this workflow")
-    if obstacle := obstacle_to_deleting(actor, workflow):
-        raise obstacle
-    require_unused(actor, workflow, force=force)
-    audit.record(actor, "workflow.delete", workflow)
-    workflow.delete()
+    """Deletes its versions and runs too. With many runs it is disabled first, and they go in batches."""
+    # A retry goes before the run that it carries on from.
+    runs = Execution.objects.filter(workflow=workflow).order_by("-created_at")
+    for batch in count():
+        with transaction.atomic():
+            hold(actor, workflow, Level.MANAGE, "delete this workflow")
+            if obstacle := obstacle_to_deleting(actor, workflow):
+                raise obstacle
+            if not batch:
+                require_unused(actor, workflow, force=force)
+            deleting.delete_first_of(deleting.next_batch(runs))
+            if not runs.exists():
+                audit.record(actor, "workflow.delete", workflow)
+                workflow.delete()
+                return
+            if workflow.is_enabled:
+                disable(actor, workflow)
+        let_others_write()
 
 
 def obstacle_to_deleting(actor: User | None, workflow: Workflow) -> Refusal | None:

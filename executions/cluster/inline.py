@@ -10,7 +10,7 @@ from django.utils import timezone
 
 from executions.engine.driver import Driver
 from executions.engine.storage.claiming import Work
-from executions.engine.storage.store import Identity
+from executions.engine.storage.lease import Identity
 from workflows.definition.catalog import NodeType, catalog
 
 

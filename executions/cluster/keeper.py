@@ -19,9 +19,10 @@ from executions.cluster import long_tasks, tasks
 from executions.cluster.instance import Instance, is_alive
 from executions.engine.storage import lifecycle
 from executions.engine.storage.claiming import Work
-from executions.engine.storage.store import SECONDS_TO_RECONNECT
+from executions.engine.storage.lease import SECONDS_TO_RECONNECT
 from executions.engine.storage.waking import enqueue_driver
 from executions.models import DriverLease
+from nodepilot.core.bulk import noting_the_wait
 from nodepilot.core.models import ClusterHeartbeat
 from nodepilot.core.quick_sql import compiled
 
@@ -119,9 +120,12 @@ class Keeper:
         if not lost and not (may_reap_silent and any(each.has_expired for each in leases)):
             return own
         gone = DriverLease.objects.filter(pk__in=lost)
-        with transaction.atomic():
+        with noting_the_wait() as has_waited:
+            if has_waited:
+                self._reap_from, may_reap_silent = time.monotonic() + SECONDS_TO_RECONNECT, False
             freed = lifecycle.reap(gone | lifecycle.expired_leases() if may_reap_silent else gone)
-        logger.warning("A driver died or fell silent; %d run(s) move to another one.", freed)
+        if lost or may_reap_silent:
+            logger.warning("A driver died or fell silent; %d run(s) move to another one.", freed)
         return [
             lease for row in _all_leases() if (lease := _Lease(*row)).cluster_instance == self._instance.id
         ]

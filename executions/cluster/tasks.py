@@ -23,7 +23,7 @@ from executions.engine.driver import Driver
 from executions.engine.storage import lifecycle
 from executions.engine.storage.claiming import Work
 from executions.engine.storage.deadlocks import break_deadlocks
-from executions.engine.storage.store import SECONDS_TO_RECONNECT, Identity
+from executions.engine.storage.lease import SECONDS_TO_RECONNECT, Identity
 from executions.models import DriverLease, Signal
 from executions.states import LIVE
 from nodepilot.core.models import ClusterHeartbeat

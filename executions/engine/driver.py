@@ -26,7 +26,8 @@ from executions.engine.run import Run
 from executions.engine.storage import doorbell
 from executions.engine.storage.changes import Changes
 from executions.engine.storage.claiming import Claimed, Message
-from executions.engine.storage.store import Identity, LeaseLost, Polled, Store
+from executions.engine.storage.lease import Identity, LeaseLost
+from executions.engine.storage.store import Polled, Store
 from executions.engine.storage.waking import wake_driver
 from executions.engine.threads import StepThreads
 from executions.states import Status
@@ -121,9 +122,12 @@ class Driver:
     # The loop.
 
     def _handle_events(self, timeout: float) -> None:
+        lease = self._store.lease
+        lease.loop_moved_at = time.monotonic()
         try:
             self._events.get(timeout=max(timeout, 0))()
             for _ in range(self._events.qsize()):
+                lease.loop_moved_at = time.monotonic()
                 self._events.get_nowait()()
         except queue.Empty:
             pass
@@ -224,7 +228,8 @@ class Driver:
         self._next_poll = 0
 
     def _lose_lease(self) -> None:
-        logger.warning("This driver has lost its lease; other drivers carry on with its runs.")
+        if not self._is_done:
+            logger.warning("This driver has lost its lease; other drivers carry on with its runs.")
         self._is_done = True
 
     def _ask_store(self, job: Callable[[], T], then: Callable[[T], None]) -> None:

@@ -14,12 +14,11 @@ from executions.models import Execution
 from executions.models.search import SearchBatch, SearchBitmap, SearchBlock
 from executions.search import index
 from nodepilot.core import quick_sql
+from nodepilot.core.bulk import let_others_write
 
 LONGEST_TEXT = 64_000
 _SECONDS_PER_MINUTE = 3
 _BLOCKS_CHECKED_PER_MINUTE = 100
-# SQLite has no queue for its write lock: those who wait for it try again every 100 ms at the latest.
-_PAUSE_SECONDS = 0.1
 
 
 def keep_up() -> None:
@@ -28,11 +27,11 @@ def keep_up() -> None:
     due = SearchBlock.objects.order_by("checked_at").values_list("number", flat=True)
     for number in list(due[:_BLOCKS_CHECKED_PER_MINUTE]):
         if _forget_gone_runs(number):
-            time.sleep(_PAUSE_SECONDS)
+            let_others_write()
         if time.monotonic() > deadline - _SECONDS_PER_MINUTE / 2:
             break
     while add_batch() and time.monotonic() < deadline:
-        time.sleep(_PAUSE_SECONDS)
+        let_others_write()
 
 
 def add_batch() -> bool:

@@ -18,24 +18,22 @@ from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 from django_q.models import Task
 
+from executions.engine.storage import deleting
 from executions.models import Execution, OnceKey
 from executions.models.alerts import AlertIncident, AlertMark, AlertRule, AlertScan
 from executions.models.totals import TotalsScan
 from executions.states import LIVE
 from nodepilot.core.append_only import audit_log_unguarded
+from nodepilot.core.bulk import let_others_write
 from nodepilot.core.models import AuditEntry
 from workflows.models.import_report import ImportReport
 from workflows.portability.previewing import KEPT_FOR as PREVIEWS_KEPT
 
 TASKS_KEPT = timedelta(days=30)
-RUNS_PER_BATCH = 200
-STEPS_PER_BATCH = 2000
 ROWS_PER_BATCH = 1000
 _REPORTS_PER_BATCH = 5
 # Housekeeping may share its worker with the heartbeat, which must not be late.
 _SECONDS_PER_MINUTE = 3
-# SQLite has no queue for its write lock: those who wait for it try again every 100 ms at the latest.
-_PAUSE_SECONDS = 0.1
 _MOST_DAYS = 100 * 365
 _LOCK_NOT_AVAILABLE = "55P03"
 
@@ -54,8 +52,7 @@ def prune(seconds: float = float("inf")) -> Counter[str]:
         jobs = {name: jobs[name] for name in batch}
         if not jobs or time.monotonic() >= deadline:
             return deleted
-        if connection.vendor == "sqlite":
-            time.sleep(_PAUSE_SECONDS)
+        let_others_write()
 
 
 def _jobs(now: datetime) -> dict[str, Callable[[], int]]:
@@ -85,20 +82,13 @@ def _delete_some(rows: QuerySet[Any], most: int = ROWS_PER_BATCH) -> int:
 
 def _delete_runs(before: datetime) -> int:
     expired = _expired_runs(before)
-    chosen, steps = [], 0
-    for pk, size in expired.order_by("created_at").values_list("pk", "version__activity_count")[
-        :RUNS_PER_BATCH
-    ]:
-        chosen.append(pk)
-        if (steps := steps + size) >= STEPS_PER_BATCH:
-            break
-    if not chosen:
+    if not (chosen := deleting.next_batch(expired.order_by("created_at"))):
         return 0
     with transaction.atomic():
         # A retry locks the run that it resumes. So lock first, and then look again.
         locked = Execution.objects.filter(pk__in=chosen).select_for_update(skip_locked=True)
         still_expired = expired.filter(pk__in=list(locked.values_list("pk", flat=True)))
-        return still_expired.only("pk").delete()[1].get(Execution._meta.label, 0)
+        return deleting.delete_first_of(list(still_expired.values_list("pk", flat=True)))
 
 
 def _expired_runs(before: datetime) -> QuerySet[Execution]:

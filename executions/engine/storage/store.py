@@ -1,27 +1,24 @@
-"""A driver's one database connection, on a thread of its own. It keeps the lease and outlasts outages."""
+"""A driver's one database connection, on a thread of its own. It outlasts outages."""
 
 import logging
-import os
 import queue
 import threading
 import time
-import uuid
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from datetime import datetime, timedelta
+from dataclasses import dataclass
+from datetime import datetime
 from typing import Any, TypeVar
 from uuid import UUID
 
 from django.conf import settings
 from django.db import Error, connection, transaction
-from django.db.models import Expression, OuterRef, QuerySet, Subquery, UUIDField
-from django.db.models.functions import Now
+from django.db.models import OuterRef, QuerySet, Subquery, UUIDField
 
-from executions.connectors.stopping import Stopped
 from executions.engine.storage import claiming, lifecycle
 from executions.engine.storage.changes import Changes, write
 from executions.engine.storage.claiming import Claimed, Message
+from executions.engine.storage.lease import Identity, Lease, LeaseLost
 from executions.models import DriverLease, Execution, Signal
 from executions.states import Ending
 from nodepilot.core.outages import end_idle_transactions, is_outage
@@ -30,41 +27,8 @@ from nodepilot.core.quick_sql import compiled
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
-SECONDS_TO_RECONNECT = 3
-"""After an outage, every lease has expired. A healthy driver renews its own within this time."""
-
 _MOST_CLAIMED_AT_ONCE = 100
-
-
-class LeaseLost(Stopped):
-    """Another process has taken this driver's runs away, or the driver is closing."""
-
-
-@dataclass(frozen=True)
-class Identity:
-    """Who a driver is, and which runs it takes."""
-
-    work: claiming.Work
-    worker: str = ""
-    task: str = ""
-    cluster_instance: UUID | None = None
-    is_resident: bool = False
-    lease_id: UUID = field(default_factory=uuid.uuid4)
-
-    def take_lease(self) -> None:
-        DriverLease.objects.create(
-            pk=self.lease_id,
-            cluster=self.work.cluster,
-            cluster_instance=self.cluster_instance,
-            is_resident=self.is_resident,
-            has_room=not self.work.isolated,
-            pid=os.getpid(),
-            expires_at=_expiry(),
-        )
-
-
-def _expiry() -> Expression:
-    return Now() + timedelta(seconds=settings.NODEPILOT_LEASE_SECONDS)
+_SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5
 
 
 @dataclass(frozen=True)
@@ -99,11 +63,9 @@ class Store:
     def __init__(self, identity: Identity, on_lost: Callable[[], None]) -> None:
         self._identity = identity
         self._on_lost = on_lost
-        self._lease = DriverLease.objects.filter(pk=identity.lease_id)
-        self._lease_seconds: int = settings.NODEPILOT_LEASE_SECONDS
-        self._renewed_at: float | None = None
+        self.lease = Lease(identity, on_lost)
         self._has_room = True
-        self._is_over = threading.Event()
+        self._is_over = self.lease.is_over
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
         self._held: set[UUID] = set()
         self._delivered: set[tuple[UUID, int]] = set()
@@ -129,7 +91,7 @@ class Store:
 
     def confirm_lease(self) -> None:
         """Returns only when no other driver can have taken over. Safe to call from any thread."""
-        while self._is_over.is_set() or self._lease_age() > self._lease_seconds * 0.8:
+        while self._is_over.is_set() or self.lease.age > self.lease.seconds * 0.8:
             self.call(self._renew)
 
     def close(self) -> None:
@@ -204,7 +166,8 @@ class Store:
         try:
             while True:
                 try:
-                    item = self._jobs.get(timeout=max(0.0, self._lease_seconds / 4 - self._lease_age()))
+                    pause = min(self.lease.seconds / 4 - self.lease.age, _LONGEST_PAUSE_SECONDS)
+                    item = self._jobs.get(timeout=max(pause, _SHORTEST_PAUSE_SECONDS))
                 except queue.Empty:
                     item = (lambda: None, Future())
                 if item is None:
@@ -214,11 +177,13 @@ class Store:
                     future.set_result(self._persist(job))
                 except Exception as error:
                     future.set_exception(error)
+                # An idle store must not keep the last commit's rows.
+                del item, job, future
                 if self._is_over.is_set():
                     self._on_lost()
                     return
             with transaction.atomic():
-                lifecycle.reap(self._lease)
+                lifecycle.reap(self.lease.row)
         except Error as error:
             logger.warning("The driver's lease was left to expire: %s", error)
         finally:
@@ -227,10 +192,11 @@ class Store:
     def _persist(self, job: Callable[[], T]) -> T:
         failures = 0
         while not self._is_over.is_set():
+            self.lease.store_moved_at = time.monotonic()
             try:
                 if connection.connection is None:
                     limit_idle_transactions()
-                if self._lease_age() >= self._lease_seconds / 4:
+                if self.lease.age >= self.lease.seconds / 4 and self.lease.is_earned:
                     self._renew()
                 result = job()
             except Exception as error:
@@ -249,15 +215,5 @@ class Store:
         raise LeaseLost
 
     def _renew(self, has_room: bool | None = None) -> None:
-        """An expired lease can be renewed as long as nobody has reaped it."""
-        began = time.monotonic()
         self._has_room = self._has_room if has_room is None else has_room
-        offers_room = self._has_room and not self._identity.work.isolated
-        if self._is_over.is_set() or not self._lease.update(expires_at=_expiry(), has_room=offers_room):
-            self._is_over.set()
-            raise LeaseLost
-        # Inside a transaction it counts only once that commits.
-        transaction.on_commit(lambda: setattr(self, "_renewed_at", began))
-
-    def _lease_age(self) -> float:
-        return float("inf") if self._renewed_at is None else time.monotonic() - self._renewed_at
+        self.lease.renew(has_room=self._has_room and not self._identity.work.isolated)

@@ -9,7 +9,7 @@ from executions import verbs
 from executions.cluster.inline import driving
 from executions.engine.storage import lifecycle
 from executions.engine.storage.claiming import Work
-from executions.engine.storage.store import Identity
+from executions.engine.storage.lease import Identity
 from executions.models import DriverLease, Execution, HostSlot, Step
 from executions.remote.connection_test import try_connection
 from tests.support.definitions import chain, graph, node, trigger

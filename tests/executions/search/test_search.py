@@ -12,6 +12,7 @@ from executions.models import Execution
 from executions.models.search import SearchBitmap, SearchBlock
 from executions.search import finding, index, indexing
 from executions.search.finding import Search
+from nodepilot.core import bulk
 from nodepilot.operations.retention import prune
 from tests.support.admin import find, granted, make_workflow, run_url, text_of
 from tests.support.api import Api, stored_run, unsaved_run
@@ -30,7 +31,7 @@ def small(monkeypatch, db):
     monkeypatch.setattr(index, "BATCH_RUNS", 4)
     monkeypatch.setattr(index, "BLOCK_RUNS", 8)
     monkeypatch.setattr(indexing, "LONGEST_TEXT", 200)
-    monkeypatch.setattr(indexing, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(bulk, "_PAUSE_SECONDS", 0)
     monkeypatch.setattr(indexing, "_SECONDS_PER_MINUTE", 600)
     monkeypatch.setattr(finding, "LEAST_FOUND", 5)
 

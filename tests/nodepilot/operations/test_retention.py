@@ -7,11 +7,12 @@ from django.utils import timezone
 from django_q.models import Task
 
 from executions.cluster.chores import with_housekeeping
+from executions.engine.storage import deleting
 from executions.models import Execution, OnceKey, Step
 from executions.models.agents import AgentEvent, AgentRun
 from executions.models.alerts import AlertScan
+from nodepilot.core import bulk
 from nodepilot.core.models import AuditEntry
-from nodepilot.operations import retention
 from nodepilot.operations.retention import prune
 from tests.support import alerts
 from tests.support.api import stored_run, stored_step, stored_workflow
@@ -26,7 +27,7 @@ def ago(days):
 
 @pytest.fixture
 def workflow(db, settings, monkeypatch):
-    monkeypatch.setattr(retention, "_PAUSE_SECONDS", 0)
+    monkeypatch.setattr(bulk, "_PAUSE_SECONDS", 0)
     settings.NODEPILOT_KEEP_RUNS_DAYS = 30
     return stored_workflow()
 
@@ -94,7 +95,7 @@ def test_a_run_stays_until_the_alert_rules_have_read_it_and_while_its_incident_i
 
 
 def test_one_batch_is_small(workflow, monkeypatch):
-    monkeypatch.setattr(retention, "STEPS_PER_BATCH", 5)
+    monkeypatch.setattr(deleting, "STEPS_PER_BATCH", 5)
     workflow.versions.update(activity_count=2)
     for _ in range(7):
         old(workflow)
