@@ -8,7 +8,7 @@ import ssl
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -22,6 +22,7 @@ from executions.connectors.sockets import CancellableSocket, describe, resolve, 
 
 MOST_IDLE = 100
 IDLE_SECONDS = 30.0
+_MOST_HELD_BYTES = 8192
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
         self.has_heard = False
         """Some byte of the current call's answer has arrived."""
         self.socket = CancellableSocket()
+        self._held = b""
         proxy = _read_proxy(route.proxy) if route.proxy else None
         context = tls_context() if route.scheme == "https" or proxy else None
         self.pool = httpcore2.ConnectionPool(context, proxy, max_connections=1, network_backend=self)
@@ -72,13 +74,24 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
         return self
 
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
-        received = self.socket.ready(self.deadline).recv(max_bytes)
+        ready, held, self._held = self.socket.ready(self.deadline), self._held, b""
+        if held:
+            # The server may have answered early, and closed.
+            with suppress(ConnectionError, ssl.SSLError):
+                ready.sendall(held)
+        received = ready.recv(max_bytes)
         self.has_heard |= bool(received)
         return received
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
+        """A small request goes out in one piece when its answer is read, which saves both sides a wake-up."""
+        if len(self._held) + len(buffer) <= _MOST_HELD_BYTES:
+            self._held += buffer
+            return
+        pieces, self._held = (self._held, buffer), b""
         try:
-            self.socket.ready(self.deadline).sendall(buffer)
+            for piece in filter(None, pieces):
+                self.socket.ready(self.deadline).sendall(piece)
         except (ConnectionError, ssl.SSLError) as error:
             # httpcore then looks for an early answer, such as a 413.
             raise httpcore2.WriteError(describe(error)) from None
@@ -87,6 +100,7 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
         return self.socket.is_readable() if info == "is_readable" else None
 
     def close(self) -> None:
+        self._held = b""
         self.socket.close()
 
 

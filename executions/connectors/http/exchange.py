@@ -38,7 +38,7 @@ class Exchange:
         self._most_bytes = most_bytes
         self._before_sending = before_sending
         self._was_sent = False
-        scheme, self._host, port = origin_of(request.url)
+        scheme, self._host, port = origin_of(request.parsed_url)
         proxy = request.proxy.address_for(scheme, self._host, port)
         is_trusted = request.proxy.mode == "default" if proxy else request.is_trusted
         self._route = Route(scheme, self._host, port, proxy, is_trusted, settings.NODEPILOT_CA_FILE)
@@ -86,10 +86,8 @@ class Exchange:
 
     def _over(self, channel: Channel) -> Reply:
         request = self._request
-        built = httpx2.Request(
-            request.method, request.url, headers=request.wire_headers(), content=request.body
-        )
-        url = built.url
+        url = request.parsed_url
+        built = httpx2.Request(request.method, url, headers=request.wire_headers(), content=request.body)
         target = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
         sent = httpcore2.Request(
             built.method,
@@ -112,7 +110,7 @@ class Exchange:
                     raise OutboundError(message, "invalid", was_sent=True)
         # A body without a length ends when the connection does, so a cut one looks whole.
         self._deadline.stop.check()
-        return Reply(request, answer.status, dict(response.headers), bytes(body))
+        return Reply(request, answer.status, dict(response.headers.items()), bytes(body))
 
     def _on(self, event: str, details: dict[str, Any]) -> None:
         if event == "http11.send_request_headers.started" and details["request"].method != b"CONNECT":

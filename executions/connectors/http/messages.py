@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from ipaddress import ip_network
 from typing import TYPE_CHECKING, Literal
 
@@ -74,6 +75,10 @@ class Request:
     def reads_only(self) -> bool:
         return self.method in READING_METHODS
 
+    @cached_property
+    def parsed_url(self) -> "httpx2.URL":
+        return parse_url(self.url)
+
     def with_defaults(self, headers: Mapping[str, str]) -> "Request":
         """Adds those of the headers that it does not have, whatever their case."""
         present = {name.lower() for name in self.headers}
@@ -81,7 +86,7 @@ class Request:
         return replace(self, headers={**self.headers, **added})
 
     def wire_headers(self) -> list[tuple[bytes, bytes]]:
-        url = parse_url(self.url)
+        url = self.parsed_url
         login = {"Authorization": basic(url.username, url.password)} if url.userinfo else {}
         headers = []
         for name, value in self.with_defaults(_DEFAULT_HEADERS | login).headers.items():
@@ -137,8 +142,8 @@ def moved(request: Request, location: str) -> Request:
     return replace(request, url=url, headers=headers, body=None, is_trusted=False)
 
 
-def origin_of(url: str) -> tuple[str, str, int]:
-    parsed = parse_url(url)
+def origin_of(url: "str | httpx2.URL") -> tuple[str, str, int]:
+    parsed = parse_url(url) if isinstance(url, str) else url
     return parsed.scheme, parsed.raw_host.decode(), parsed.port or (443 if parsed.scheme == "https" else 80)
 
 
