@@ -2,7 +2,7 @@ from django.contrib import admin
 from django.urls import include, path, register_converter
 from django.views.generic import RedirectView
 
-from nodepilot.core.api import health, reference
+from nodepilot.core.api import reference
 from nodepilot.core.api.views import GuidConverter
 from nodepilot.operations.metrics.views import metrics
 
@@ -28,6 +28,4 @@ urlpatterns = [
     path("api/schema", reference.Schema.as_view(), name="api-schema"),
     path("api/docs", reference.Reference.as_view(), name="api-reference"),
     path("metrics", metrics),
-    path("healthz/live", health.live),
-    path("healthz/ready", health.ready),
 ]

@@ -42,8 +42,8 @@ if NODEPILOT_HTTPS_ONLY:
     SECURE_SSL_REDIRECT = SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
     SECURE_SSL_HOST = _PUBLIC.netloc
     SECURE_HSTS_SECONDS = 365 * 24 * 3600
-    # Probes and Prometheus may ask a web process directly.
-    SECURE_REDIRECT_EXEMPT = [r"^healthz/", r"^metrics$"]
+    # Prometheus may ask a web process directly.
+    SECURE_REDIRECT_EXEMPT = [r"^metrics$"]
 
 INSTALLED_APPS = [
     # Ours come first, so that our templates and commands replace those of the same name.

@@ -68,8 +68,6 @@ def _api_grants(expected, right):
 
 
 API = [
-    Row("GET", "healthz/live", ANYONE),
-    Row("GET", "healthz/ready", ANYONE),
     *rows(
         "api/",
         "",

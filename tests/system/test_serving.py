@@ -43,7 +43,7 @@ def test_every_example_succeeds(installation):
     assert {installation.finish(run)["outcome"] for run in runs} == {"ok"}
 
 
-def test_a_connection_stays_open_unless_its_answer_says_otherwise(installation):
+def test_a_connection_stays_open_after_a_refusal(installation):
     installation.serve("web")
     connection = http.client.HTTPConnection(installation.url.removeprefix("http://"), timeout=60)
 
@@ -54,11 +54,11 @@ def test_a_connection_stays_open_unless_its_answer_says_otherwise(installation):
             return response.status, response.getheader("Connection")
 
     with closing(connection):
-        assert post("/api/tokens", b"{}") == (401, "close")
+        assert post("/api/tokens", b"{}") == (401, None)
         assert post("/api/tokens", None) == (401, None)
         assert post("/api/auth/login", b"{}") == (400, None)
         assert post("/api/auth/login", iter([b"{", b"}"])) == (400, None)
-        assert post("/api/tokens", b"{}") == (401, "close")
+        assert post("/api/tokens", b"{}") == (401, None)
 
 
 def test_a_port_in_use_is_refused_plainly(installation):

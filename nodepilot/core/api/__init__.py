@@ -1,1 +1,1 @@
-"""What all routes share: bodies, pages, errors, signing in, health."""
+"""What all routes share: bodies, pages, errors, signing in."""

@@ -10,7 +10,7 @@ from executions.cluster.instance import Instance
 from executions.cluster.main_process import ClusterProcess
 from nodepilot.core.errors import Refusal
 from nodepilot.management.base import NodePilotCommand
-from nodepilot.server.process import on_end_of_input, on_signals
+from nodepilot.server.process import on_end_of_input, on_signals, take_input
 
 
 class Command(NodePilotCommand):
@@ -28,6 +28,8 @@ class Command(NodePilotCommand):
             raise Refusal("A cluster's name has at most 50 characters, and no '@'.")
         instance = Instance.create(options["supervised"])
         on_signals(instance.stop_flag.set)
+        if options["supervised"]:
+            take_input()
         cluster = ClusterProcess(instance)
         cluster.start()
         # Only now, so that the sentinel is forked from a process with one thread.

@@ -20,7 +20,7 @@ from django.test import Client
 call_command("check", deploy=True, fail_level="WARNING")
 client = Client(headers={"Host": "localhost"})
 proxied = client.get("/", headers={"X-Forwarded-Proto": "https"})
-facts = [client.get("/admin/")["Location"], proxied["Location"], client.get("/healthz/live").status_code]
+facts = [client.get("/admin/")["Location"], proxied["Location"], client.get("/metrics").status_code]
 logging.getLogger("nodepilot").info(json.dumps([*facts, proxied["Strict-Transport-Security"]]))
 """
 
@@ -43,7 +43,7 @@ def test_the_documented_settings_pass_the_deployment_check(tmp_path):
 
     assert "no issues (0 silenced)" in done.stdout, done.stderr
     plain, proxied, probe, hsts = json.loads(json.loads(done.stderr.splitlines()[-1])["message"])
-    assert (plain, proxied, probe) == (documented["NODEPILOT_URL"] + "/admin/", "/admin/", 200)
+    assert (plain, proxied, probe) == (documented["NODEPILOT_URL"] + "/admin/", "/admin/", 401)
     assert hsts.startswith("max-age=31536000")
 
 

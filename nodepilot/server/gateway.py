@@ -1,0 +1,135 @@
+"""Runs a WSGI application on a fixed pool of threads, none of which ever waits for a client.
+
+The adapters of asgiref and uvicorn keep a thread until the client has read the whole answer.
+"""
+
+import asyncio
+import sys
+from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from typing import IO, Any
+from urllib.parse import unquote_to_bytes
+from wsgiref.types import WSGIApplication, WSGIEnvironment
+
+from uvicorn._types import ASGIReceiveCallable, ASGISendCallable, HTTPScope
+
+THREADS = 8
+"""Each keeps a database connection."""
+_PIECE_BYTES = 64 * 1024
+
+
+class Gateway:
+    def __init__(self, application: WSGIApplication) -> None:
+        self._application = application
+        self._threads = ThreadPoolExecutor(THREADS, "request")
+        self.waiting = 0
+        """The requests whose answer has not begun."""
+
+    async def answer(
+        self, scope: HTTPScope, body: IO[bytes], receive: ASGIReceiveCallable, send: ASGISendCallable
+    ) -> None:
+        loop, answer = asyncio.get_running_loop(), _Answer()
+        self.waiting += 1
+        try:
+            content = await loop.run_in_executor(self._threads, answer.begin, self._application, scope, body)
+        finally:
+            self.waiting -= 1
+        body.close()
+        await send({"type": "http.response.start", "status": answer.status, "headers": answer.headers})
+        if answer.is_complete and len(content) <= _PIECE_BYTES:
+            await send({"type": "http.response.body", "body": content})
+            return
+        # Once the body is read, the only message left is that the client has gone.
+        gone = asyncio.ensure_future(receive())
+        try:
+            while content and not gone.done() and scope["method"] != "HEAD":
+                for start in range(0, len(content), _PIECE_BYTES):
+                    piece = content[start : start + _PIECE_BYTES]
+                    await send({"type": "http.response.body", "body": piece, "more_body": True})
+                    # Sending does not yield while it fails, and only the loop can notice a lost connection.
+                    await asyncio.sleep(0)
+                content = (
+                    b"" if answer.is_complete else await loop.run_in_executor(self._threads, answer.read)
+                )
+            await send({"type": "http.response.body", "body": b""})
+        finally:
+            gone.cancel()
+            if not answer.is_complete:
+                self._threads.submit(answer.close)
+
+
+class _Answer:
+    """Its methods run on the pool, each on whichever thread is free."""
+
+    status: int
+    headers: list[tuple[bytes, bytes]]
+    is_complete = False
+
+    def begin(self, application: WSGIApplication, scope: HTTPScope, body: IO[bytes]) -> bytes:
+        self._response: Iterable[bytes] = application(_environ(scope, body), self._start)
+        self._chunks: Iterator[bytes] = iter(self._response)
+        return self.read()
+
+    def read(self) -> bytes:
+        """At least one piece, or all that is left."""
+        chunks, size = [], 0
+        try:
+            for chunk in self._chunks:
+                chunks.append(chunk)
+                size += len(chunk)
+                if size >= _PIECE_BYTES:
+                    return b"".join(chunks)
+        except BaseException:
+            self.close()
+            raise
+        self.close()
+        return b"".join(chunks)
+
+    def close(self) -> None:
+        self.is_complete = True
+        if hasattr(self._response, "close"):
+            self._response.close()
+
+    def _start(self, status: str, headers: list[tuple[str, str]], exc_info: Any = None) -> Any:
+        self.status = int(status[:3])
+        self.headers = [(name.encode("latin-1"), value.strip().encode("latin-1")) for name, value in headers]
+
+
+def _environ(scope: HTTPScope, body: IO[bytes]) -> WSGIEnvironment:
+    host, port = scope["server"] or ("", 0)
+    environ: WSGIEnvironment = {}
+    with_underscores = {}
+    for raw_name, raw_value in scope["headers"]:
+        name, value = "HTTP_" + raw_name.decode("latin-1").upper(), raw_value.decode("latin-1")
+        key = name.replace("-", "_")
+        if b"_" in raw_name:
+            with_underscores[key] = value
+        elif key in environ:
+            environ[key] += ("; " if key == "HTTP_COOKIE" else ",") + value
+        else:
+            environ[key] = value
+    if "HTTP_CONTENT_TYPE" in environ:
+        environ["CONTENT_TYPE"] = environ.pop("HTTP_CONTENT_TYPE")
+    if environ.pop("HTTP_CONTENT_LENGTH", None) or "HTTP_TRANSFER_ENCODING" in environ:
+        environ["CONTENT_LENGTH"] = str(body.tell())
+    body.seek(0)
+    return {
+        # First, so that X_Forwarded_For cannot pass for the header that a proxy has set.
+        **with_underscores,
+        **environ,
+        "REQUEST_METHOD": scope["method"],
+        "SCRIPT_NAME": "",
+        "PATH_INFO": unquote_to_bytes(scope["raw_path"]).decode("latin-1"),
+        "QUERY_STRING": scope["query_string"].decode("latin-1"),
+        "SERVER_NAME": host,
+        "SERVER_PORT": str(port),
+        "SERVER_PROTOCOL": f"HTTP/{scope['http_version']}",
+        "REMOTE_ADDR": scope["client"][0] if scope["client"] else "",
+        "wsgi.version": (1, 0),
+        "wsgi.url_scheme": "http",
+        "wsgi.input": body,
+        "wsgi.errors": sys.stderr,
+        "wsgi.multithread": True,
+        "wsgi.multiprocess": False,
+        "wsgi.run_once": False,
+    }
