@@ -5,6 +5,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
+from executions.connectors.sql.sql_server_keywords import read_keywords
+
 Mode = Literal["read", "write", "autocommit"]
 
 IN_MEMORY = ":memory:"
@@ -20,7 +22,6 @@ _PAIR = re.compile(
     r"""[\s;]*+(?P<key>[^=;]++)=\s*+(?:"(?P<double>(?>[^"]|"")*+)"\s*+|'(?P<single>(?>[^']|'')*+)'\s*+"""
     r"""|(?!["'])(?P<bare>[^;]*+))(?:;[\s;]*+|\Z)"""
 )
-_YES = ("true", "yes", "sspi", "mandatory", "strict")
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,8 @@ class Database:
     is_read_only: bool = False
     may_attach_files: bool = False
     """SQLite's ATTACH and VACUUM INTO reach any file, so they are for those who may run on the server."""
+    keywords: Mapping[str, str] = field(default_factory=dict)
+    """For SQL Server, what else its connection string says."""
 
     @property
     def is_in_memory(self) -> bool:
@@ -45,11 +48,13 @@ class Database:
 
 
 def read_connection_string(provider: str, text: str) -> Database:
-    """Keys that only tune the .NET driver, such as Pooling, are ignored.
+    """Keys that only tune the .NET driver, such as Pooling, have no effect.
 
     Raises ValueError, which never quotes a value, since that may be the password.
     """
     pairs = _pairs(text.strip())
+    if provider == "sqlserver":
+        return _sql_server(read_keywords(pairs))
 
     def first(*keys: str, default: str = "") -> str:
         return next((pairs[key] for key in keys if key in pairs), default)
@@ -61,19 +66,29 @@ def read_connection_string(provider: str, text: str) -> Database:
     host = first("host", "server", "datasource", "address", "addr")
     name = first("database", "initialcatalog", "db")
     username, password = first("username", "userid", "uid", "user"), first("password", "pwd", "psw")
-    port = first("port")
-    if port and not (port.isascii() and port.isdecimal() and 0 < int(port[:6]) < 65536):
+    tls = SSL_MODES.get(first("sslmode", default="verifyfull").lower().replace("-", ""))
+    if tls is None:
+        raise ValueError("its SSL Mode is not known")
+    return Database(provider, name, host, _port(first("port")), username, password, tls)
+
+
+def _sql_server(keywords: dict[str, str]) -> Database:
+    name, host, port, username, password = (
+        keywords.pop(key, "") for key in ("Database", "Server", "Port", "UID", "PWD")
+    )
+    if keywords.pop("Trusted_Connection", "") == "yes":
+        username = password = ""
+    encrypt = keywords.pop("Encrypt", "yes")
+    tls = sql_server_tls(encrypt != "no", keywords.pop("TrustServerCertificate", "") == "yes")
+    if encrypt == "strict":
+        keywords["Encrypt"] = encrypt
+    return Database("sqlserver", name, host, _port(port), username, password, tls, keywords=keywords)
+
+
+def _port(text: str) -> int | None:
+    if text and not (text.isascii() and text.isdecimal() and 0 < int(text[:6]) < 65536):
         raise ValueError("its Port must be from 1 to 65535")
-    if provider == "postgres":
-        tls = SSL_MODES.get(first("sslmode", default="verifyfull").lower().replace("-", ""))
-        if tls is None:
-            raise ValueError("its SSL Mode is not known")
-    else:
-        is_encrypted = first("encrypt", default="true").lower() in _YES
-        tls = sql_server_tls(is_encrypted, first("trustservercertificate").lower() in _YES)
-        if first("integratedsecurity", "trusted_connection").lower() in _YES:
-            username = password = ""
-    return Database(provider, name, host, int(port) if port else None, username, password, tls)
+    return int(text) if text else None
 
 
 def sql_server_tls(encrypt: bool, trust_certificate: bool) -> str:

@@ -13,21 +13,32 @@ from executions.connectors.sql.binding import Value
 from executions.connectors.sql.database import Database, Mode
 from executions.connectors.sql.results import Collector
 
+_TIMEOUTS = ("ConnectTimeout", "CommandTimeout")
+"""The driver takes these as arguments, not as keywords."""
+
 
 def odbc_string(database: Database) -> str:
-    pairs = {
+    texts = {
         "Server": database.host + (f",{database.port}" if database.port else ""),
         "Database": database.name,
         "UID": database.username,
         "PWD": database.password if database.username else "",
     }
-    quoted = [f"{key}={{{value.replace('}', '}}')}}}" for key, value in pairs.items() if value]
     flags = {
         "Trusted_Connection": not database.username,
         "Encrypt": database.tls != "disable",
         "TrustServerCertificate": not database.tls.startswith("verify"),
     }
-    return ";".join([*quoted, *(f"{key}={'yes' if is_on else 'no'}" for key, is_on in flags.items())])
+    if "Authentication" in database.keywords:
+        del flags["Trusted_Connection"]
+    pairs = {key: _quoted(text) for key, text in texts.items() if text}
+    pairs |= {key: "yes" if is_on else "no" for key, is_on in flags.items()}
+    pairs |= {key: text if text.isalnum() else _quoted(text) for key, text in database.keywords.items()}
+    return ";".join(f"{key}={value}" for key, value in pairs.items() if key not in _TIMEOUTS)
+
+
+def _quoted(text: str) -> str:
+    return "{" + text.replace("}", "}}") + "}"
 
 
 class SqlServerSession:
@@ -40,15 +51,17 @@ class SqlServerSession:
         self._deadline = deadline
         # Its pool would hand one step's open transaction or temporary tables to the next.
         mssql_python.pooling(enabled=False)
+        to_connect = int(database.keywords.get("ConnectTimeout", CONNECT_SECONDS))
         try:
             self._connection = deadline.wait_for(
-                lambda: mssql_python.connect(odbc_string(database), autocommit=True, timeout=CONNECT_SECONDS)
+                lambda: mssql_python.connect(odbc_string(database), autocommit=True, timeout=to_connect)
             )
         except (mssql_python.Error, RuntimeError, ValueError) as error:
             cause: Cause = "invalid" if "Login failed" in str(error) else "unreachable"
             raise OutboundError(f"SQL Server: {error}", cause) from None
         self._errors = (mssql_python.Error, RuntimeError)
-        self._connection.timeout = math.ceil(deadline.timeout or 0)
+        limits = math.ceil(deadline.timeout or 0), int(database.keywords.get("CommandTimeout", 0))
+        self._connection.timeout = min(filter(None, limits), default=0)
 
     @property
     def is_in_transaction(self) -> bool:
