@@ -18,6 +18,8 @@ from workflows.definition.hints import When
 
 _SWITCHES = {"shutdown": "/s", "restart": "/r", "hibernate": "/h", "abort": "/a"}
 _DELAYED = ("shutdown", "restart")
+_SECONDS_TO_ANSWER = 5
+"""Without a delay, Windows can end PowerShell before it has answered."""
 # The limits of shutdown.exe. It counts a message in UTF-16.
 _LONGEST_DELAY_SECONDS = 315_360_000
 _MOST_MESSAGE_BYTES = 2 * 512
@@ -34,11 +36,12 @@ class PowerManagement(RemoteActivity):
         action: Literal["shutdown", "restart", "hibernate", "abort"] = Field(
             description="`abort` succeeds even if no shutdown is pending."
         )
-        delay_seconds: Annotated[int, When("action", "shutdown", "restart")] = Field(
-            default=0,
+        delay_seconds: Annotated[int | None, When("action", "shutdown", "restart")] = Field(
+            default=None,
             ge=0,
             le=_LONGEST_DELAY_SECONDS,
-            description="For `shutdown` and `restart`: how long Windows waits. The step does not wait.",
+            description="For `shutdown` and `restart`: how long Windows waits. The step does not wait. "
+            f"Empty means {_SECONDS_TO_ANSWER}, or 0 if `force` is off.",
         )
         force: Annotated[bool, When("action", "shutdown", "restart")] = Field(
             default=True, description="Close programs without asking. It cannot be off with a delay."
@@ -89,7 +92,8 @@ def _spare_the_server(action: str, step: StepContext) -> None:
 def _words_for(config: PowerManagement.Config) -> list[str]:
     words = [_SWITCHES[config.action]]
     if config.action in _DELAYED:
-        words += ["/t", str(config.delay_seconds)]
+        usual = _SECONDS_TO_ANSWER if config.force else 0  # Any delay would force.
+        words += ["/t", str(usual if config.delay_seconds is None else config.delay_seconds)]
         if config.force:
             words.append("/f")
         if config.message:

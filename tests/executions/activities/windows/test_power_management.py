@@ -36,12 +36,20 @@ def test_without_force_no_program_is_forced_to_close(windows, allowed):
 
 
 @over_winrm
-def test_another_machine_restarts_at_once_and_by_force_without_the_setting(windows, monkeypatch):
+def test_another_machine_restarts_after_it_has_answered_and_by_force_without_the_setting(
+    windows, monkeypatch
+):
     monkeypatch.setattr(power_management, "is_this_server", lambda hostname: False)
 
     step = windows.step("powerManagement", action="restart")
 
-    assert (step.status, windows["power"]) == ("Succeeded", ["/r", "/t", "0", "/f"])
+    assert (step.status, windows["power"]) == ("Succeeded", ["/r", "/t", "5", "/f"])
+
+
+def test_a_delay_of_zero_is_taken_as_written(windows, allowed):
+    windows.step("powerManagement", action="restart", delaySeconds=0)
+
+    assert windows["power"] == ["/r", "/t", "0", "/f"]
 
 
 def test_hibernate_takes_no_options(windows, allowed):
