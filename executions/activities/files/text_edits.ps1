@@ -87,11 +87,25 @@ function Update-MixedText([string]$Text, [string]$Searched, $Regex, [string]$Rep
     $edited.Append($Text, $done, $Text.Length - $done).ToString()
 }
 
+# A class such as [^\r\n] only means "within the line", and needs no CR.
+function Test-NamesCr([string]$Pattern) {
+    ($Pattern -creplace '(?<!\\)\[\^[^\]]*\\[ns][^\]]*\]') -cmatch '\r|(?<!\\)(\\\\)*\\(r|x0[dD]|u000[dD])'
+}
+
+# .NET's $ and \Z stop before LF only. This makes them stop before CRLF too, in whichever mode they stand.
+function Expand-LineEnd([string]$Pattern) {
+    [regex]::Replace($Pattern, '(?s)\\.|\[\^?\]?(?:\\.|[^\]\\])*\]|\(\?#[^)]*\)|\$', {
+        param($Token)
+        if ($Token.Value -cin '$', '\Z') { '(?:(?=\r\n)(?=\r{0})|{0})' -f $Token.Value } else { $Token.Value }
+    })
+}
+
 # Every line break is LF to the search, so that `.*` takes no CR. A regex that names CR sees the real ones.
 function Update-Text($Lines, [string]$Text, $Edit) {
     $search = New-Search $Edit
     $replacement = if ($Edit.UseRegex) { $Edit.Replace } else { $Edit.Replace.Replace('$', '$$') }
-    $namesCr = $Edit.UseRegex -and $Edit.MatchPattern -cmatch '\r|(?<!\\)(\\\\)*\\(r|x0[dD]|u000[dD])'
+    $namesCr = $Edit.UseRegex -and (Test-NamesCr $Edit.MatchPattern)
+    if ($namesCr) { $search.Regex = [regex]::new((Expand-LineEnd $Edit.MatchPattern), $search.Regex.Options, $search.Regex.MatchTimeout) }
     $searched = if ($namesCr) { $Text } else { $Text.Replace("`r`n", "`n") }
     $count = 0
     for ($match = $search.Regex.Match($searched); $match.Success; $match = $match.NextMatch()) {
