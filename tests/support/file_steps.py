@@ -30,9 +30,8 @@ def _as_json(config):
     return {key: str(value) if isinstance(value, os.PathLike) else value for key, value in config.items()}
 
 
-def run_here(type, stop=None, result_limit=16 * 2**20, **config):
-    """The activity's outcome on a warm local host. It leaves out the engine, which costs far more."""
-    step = fake_step(
+def local_step(type, config, stop=None, result_limit=16 * 2**20):
+    return fake_step(
         node=SimpleNamespace(type=type, target="localhost", credential_id="", config=_as_json(config)),
         target="localhost",
         credential_id="",
@@ -46,6 +45,11 @@ def run_here(type, stop=None, result_limit=16 * 2**20, **config):
         before_effect=lambda: None,
         queued=lambda *_: nullcontext(),
     )
+
+
+def run_here(type, stop=None, result_limit=16 * 2**20, **config):
+    """The activity's outcome on a warm local host. It leaves out the engine, which costs far more."""
+    step = local_step(type, config, stop, result_limit)
     activity = catalog[type]
     try:
         return activity.run(activity.Config.model_validate(_as_json(config)), step)

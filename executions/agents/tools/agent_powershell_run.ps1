@@ -2,6 +2,17 @@
 param($Arguments)
 trap { throw (Get-Reason $_) }
 
+# Get-WinEvent writes an error before each event whose message it cannot render. Any other error counts.
+function Read-Event($Command, $Given) {
+    $pending = $null
+    & $Command @Given -ErrorAction Continue 2>&1 | ForEach-Object {
+        if ($_ -isnot [Management.Automation.ErrorRecord]) { $pending = $null; $_ }
+        elseif ($pending) { throw $pending }
+        else { $pending = $_ }
+    }
+    if ($pending) { throw $pending }
+}
+
 function Invoke-Call($Call, $Items, [bool]$IsFirst) {
     $command = Get-Command -Name $Call.Name -CommandType Cmdlet, Function -ErrorAction Ignore | Select-Object -First 1
     if (-not $command) { throw "This machine does not have $($Call.Name)." }
@@ -9,7 +20,8 @@ function Invoke-Call($Call, $Items, [bool]$IsFirst) {
     foreach ($parameter in $Call.Parameters) { $given[$parameter.Name] = $parameter.Value }
     if ($Call.Paths.Count) { $given['LiteralPath'] = @($Call.Paths | ForEach-Object { Resolve-AgentPath $_ }) }
     if (-not $IsFirst) { return $Items | & $command @given -ErrorAction Stop }
-    $found = @(& $command @given -ErrorAction Stop | Select-Object -First ($Arguments.MostItems + 1))
+    $read = if ($Call.Name -eq 'Get-WinEvent') { { Read-Event $command $given } } else { { & $command @given -ErrorAction Stop } }
+    $found = @(& $read | Select-Object -First ($Arguments.MostItems + 1))
     if ($found.Count -gt $Arguments.MostItems) { throw "$($Call.Name) yields more than $($Arguments.MostItems) items. Ask for less." }
     $found
 }

@@ -4,9 +4,12 @@ import os
 
 import pytest
 
+from executions.activities.files import file_scripts
 from executions.agents.tools.powershell_policy import FILTERS, SOURCES
+from executions.remote.scripting import run_shipped
 from tests.support.agents import Bench, tool
 from tests.support.file_steps import make_tree, posix_only, tree_of
+from tests.support.windows import LOADER, STAND_INS, Windows
 from tests.support.windows_powershell import commands_of_5_1, needs_command_data
 
 pytestmark = posix_only
@@ -44,6 +47,24 @@ def test_powershell_runs_pipelines_of_read_commands(shell):
     ]
     assert "2 ERROR disk full" in shell("powershell", "# a comment\nSelect-String -Path:app.log disk")
     assert shell("powershell", "Get-Content missing.log").startswith("Failed: Cannot find path")
+
+
+def test_an_event_that_cannot_be_rendered_does_not_hide_the_others(shell, tmp_path_factory, monkeypatch):
+    state = tmp_path_factory.mktemp("windows") / "windows.json"
+    usual = {"time": "2026-01-01T00:00:00Z", "level": 2, "message": "disk full"}
+    log = [usual | {"record": number, "id": number, "broken": number > 1} for number in (1, 2, 3)]
+    Windows(None, state).seed(events={"System": log, "Empty": []})
+    more = {"StandIns": str(STAND_INS), "StandInState": str(state)}
+
+    def run_with_stand_ins(step, *names, arguments, **options):
+        return run_shipped(step, LOADER, *names, arguments=arguments | more, **options)
+
+    monkeypatch.setattr(file_scripts, "run_shipped", run_with_stand_ins)
+
+    told = shell("powershell", "Get-WinEvent System | select Message | ConvertTo-Json")
+
+    assert (told.count("Cannot retrieve"), told.count("disk full")) == (2, 1)
+    assert shell("powershell", "Get-WinEvent Empty").startswith("Failed: No events were found")
 
 
 def test_powershell_refuses_all_but_its_list(shell):

@@ -17,4 +17,4 @@ function Write-NotFound($Cmdlet, [string]$Message) {
 
 foreach ($part in 'programs', 'services', 'registry', 'cim', 'tasks', 'events') { . "$PSScriptRoot/$part.ps1" }
 
-Export-ModuleMember -Function sc.exe, shutdown.exe, Get-Item, Get-WinEvent, *-Service, *-Cim*, *-ScheduledTask*
+Export-ModuleMember -Function sc.exe, shutdown.exe, Get-Item, New-Object, Get-WinEvent, *-Service, *-Cim*, *-ScheduledTask*

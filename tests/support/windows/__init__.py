@@ -13,6 +13,7 @@ from tests.support.machines import on_target, register
 from tests.support.wsman import WsManServer
 
 STAND_INS = Path(__file__).with_name("StandIns.psm1")
+LOADER = STAND_INS.with_name("load.ps1")
 
 AWKWARD_NAME = """a*[b] "c" 'd' ’e’ $(throw 1) `n %PATH% ü時"""
 
@@ -58,8 +59,7 @@ def local_windows(folder, monkeypatch):
     more = {"StandIns": str(STAND_INS), "StandInState": str(state_file)}
 
     def run_with_stand_ins(step, *names, arguments, **options):
-        loader = STAND_INS.with_name("load.ps1")
-        return run_shipped(step, loader, *names, arguments={**arguments, **more}, **options)
+        return run_shipped(step, LOADER, *names, arguments={**arguments, **more}, **options)
 
     monkeypatch.setattr(functions, "run_shipped", run_with_stand_ins)
     for module in (functions, power_management):

@@ -4,12 +4,12 @@ from types import SimpleNamespace
 import pytest
 from django.utils import timezone
 
-from executions.connectors.powershell.pool import close_pool
+from executions.remote.scripting import shipped_request
 from nodepilot.core.errors import Forbidden
 from tests.support.definitions import chain, node
 from tests.support.engine import run, wait_until
 from tests.support.watching import inputs_of, reaches, watched
-from tests.support.windows import AWKWARD_NAME, STAND_INS, Windows, pretended_windows
+from tests.support.windows import AWKWARD_NAME, LOADER, STAND_INS, Windows, pretended_windows
 from triggers.models.sources import TriggerSource
 from triggers.types.event_log import scripts
 from triggers.types.event_log import source as event_log
@@ -82,7 +82,7 @@ def test_it_fires_for_matching_entries_through_a_handover_and_a_cleared_log(
     windows.seed(events={"System": log})
     stop_first()
     assert messages(source, 3)[2:] == ["disk after clearing"]
-    assert "was cleared" in reaches(source, cursor_json__contains='"record": 8').last_error
+    assert "was cleared" in reaches(source, cursor_json__contains='"number": 8').last_error
 
     stop_second()
     windows.seed(events={"System": [*log, entry(9), entry(10)]})
@@ -117,23 +117,20 @@ def test_without_its_event_the_step_lists_the_latest_entries(windows, settings):
 
     assert (probe.output.splitlines()[0], probe.params) == ("1 matching entries in the last 5 minutes.", {})
     assert probe.output.endswith("FailureAudit Microsoft-Windows-Security-Auditing 7: new")
-    assert "not an event log" in windows.step("eventLogTrigger").error
+    assert "channel could not be found" in windows.step("eventLogTrigger").error
 
 
 def test_on_a_windows_server_it_reads_that_server_s_own_log(watchers, poll, tmp_path, monkeypatch):
-    (module := tmp_path / "modules" / "Events").mkdir(parents=True)
-    (module / "Events.psm1").write_text(
-        f"Import-Module '{STAND_INS}' -Function Get-WinEvent -DisableNameChecking"
+    state = tmp_path / "windows.json"
+    more = {"StandIns": str(STAND_INS), "StandInState": str(state)}
+    monkeypatch.setattr(
+        scripts,
+        "shipped_request",
+        lambda names, arguments, most: shipped_request((LOADER, *names), arguments | more, most),
     )
-    (module / "Events.psd1").write_text(
-        "@{ ModuleVersion = '1.0'; RootModule = 'Events.psm1'; FunctionsToExport = @('Get-WinEvent') }"
-    )
-    monkeypatch.setenv("PSModulePath", str(module.parent))
-    monkeypatch.setenv("WINDOWS_STATE", str(tmp_path / "windows.json"))
     monkeypatch.setattr(scripts, "sys", SimpleNamespace(platform="win32"))
-    server = Windows(None, tmp_path / "windows.json")
+    server = Windows(None, state)
     server.seed(events={"Application": []})
-    close_pool()
     watchers.start()
     source = reaches(watched("eventLogTrigger", {}), health__in=["healthy", "failing"])
     assert source.last_error == ""
@@ -142,7 +139,6 @@ def test_on_a_windows_server_it_reads_that_server_s_own_log(watchers, poll, tmp_
     poll()
 
     assert messages(source, 1) == ["disk full"]
-    close_pool()
 
 
 def test_a_server_without_windows_says_so(watchers):

@@ -5,14 +5,15 @@ from django.conf import settings
 from pydantic import AfterValidator, BeforeValidator, Field
 
 from executions.activities.contract import Done, Failed, Outcome, StepContext
-from executions.activities.windows.functions import run_on_windows
+from executions.activities.windows.functions import FUNCTIONS, require_windows
+from executions.remote.scripting import run_shipped
 from triggers.types.contract import WatchedTrigger
 from workflows.definition.catalog import catalog
 from workflows.definition.config import TriggerConfig
 from workflows.definition.patterns import PatternError, compile_pattern, search
 from workflows.definition.values import Json
 
-SCRIPT = Path(__file__).with_name("read_event_log.ps1")
+SCRIPTS = (FUNCTIONS, *map(Path(__file__).with_name, ("event_readers.ps1", "read_event_log.ps1")))
 _MOST_PROBED = 1000
 
 EntryType = Literal["Error", "Warning", "Information", "SuccessAudit", "FailureAudit"]
@@ -59,8 +60,8 @@ class EventLogTrigger(WatchedTrigger):
         "eventId": "The event id.",
         "eventMessage": "The message.",
         "eventTimeWritten": "When it was written, in UTC.",
-        "eventRecordId": "Its number in the log.",
-        "eventComputer": "The computer whose log it is.",
+        "eventRecordId": "Its number in the log of the computer that wrote it.",
+        "eventComputer": "The computer that wrote it, which for a forwarded entry is not the target.",
     }
     output_types = {"eventId": "number", "eventRecordId": "number"}
 
@@ -106,7 +107,8 @@ class EventLogTrigger(WatchedTrigger):
 
     def probe(self, config: Config, step: StepContext) -> Outcome:
         arguments = config.script_arguments() | {"Minutes": config.lookback_minutes, "Most": _MOST_PROBED}
-        answer = run_on_windows(step, SCRIPT, arguments, reads_only=True)
+        require_windows(step)
+        answer = run_shipped(step, *SCRIPTS, arguments=arguments, reads_only=True)
         try:
             entries = list(filter(config.matches, answer["Entries"]))
         except PatternError as error:

@@ -1,13 +1,6 @@
 param($Arguments)
-# Reads an event log by record id. Without After it only finds the newest record, unless Minutes asks for
-# the latest entries. The answer's Position and Ticks are the next call's After and AfterTicks.
-
-function Read-Log([string]$Condition, [long]$Most, [bool]$Oldest) {
-    $query = '*'
-    if ($Condition) { $query = "*[System[$Condition]]" }
-    try { Get-WinEvent -LogName $Arguments.LogName -FilterXPath $query -MaxEvents $Most -Oldest:$Oldest -ErrorAction Stop }
-    catch { if ($_.FullyQualifiedErrorId -notlike 'NoMatchingEventsFound*') { throw } }
-}
+# Without After it only finds the newest event, unless Minutes asks for the latest entries.
+# The answer's Position and Ticks are the next call's After and AfterTicks.
 
 function Get-EntryType($Record) {
     if ($Record.Keywords -band 0x10000000000000) { return 'FailureAudit' }
@@ -18,59 +11,93 @@ function Get-EntryType($Record) {
 }
 
 function Test-Wanted($Record) {
+    if ($null -ne $Arguments.EventId -and $Record.Id -ne [int]$Arguments.EventId) { return $false }
     if ($Arguments.EntryType -and (Get-EntryType $Record) -ne $Arguments.EntryType) { return $false }
     # The Event Viewer shows a provider without this prefix.
     -not $Arguments.Source -or (Test-SameName $Record.ProviderName $Arguments.Source) -or
         (Test-SameName $Record.ProviderName "Microsoft-Windows-$($Arguments.Source)")
 }
 
-function ConvertTo-Entry($Record) {
-    $message = [string]$Record.Message
-    # A source that has no message file still has its values.
-    if (-not $message) { $message = @(foreach ($property in $Record.Properties) { [string]$property.Value }) -join "`n" }
-    $time = $Record.TimeCreated.ToUniversalTime()
+# A source whose message file is missing or broken still has its values.
+function Get-Message($Record) {
+    $message = try { $Record.FormatDescription() } catch { '' }
+    if ($message) { return $message }
+    @(foreach ($property in $Record.Properties) { [string]$property.Value }) -join "`n"
+}
+
+function ConvertTo-Entry($Found) {
+    $record = $Found.Record
+    # An event has the computer's full name, of which this is the first label, cut to 15 characters.
+    $writer, $computer = [string]$record.MachineName, $answer.Computer -replace '^([^.]{0,15}).*', '$1'
+    $isOwn = $record.RecordId -eq $Found.Number -and (Test-SameName $writer $computer)
     @{
-        Record = [long]$Record.RecordId; Id = [int]$Record.Id
-        Ticks = [string]$time.Ticks; Time = $time.ToString('o', [cultureinfo]::InvariantCulture)
-        Source = [string]$Record.ProviderName; Type = Get-EntryType $Record; Message = $message
+        Number = $Found.Number; Record = $record.RecordId; Id = [int]$record.Id
+        Machine = [string]$record.MachineName; Log = [string]$record.LogName; IsForwarded = -not $isOwn
+        Ticks = [string]$Found.Ticks; Time = [datetime]::new($Found.Ticks, 'Utc').ToString('o', [cultureinfo]::InvariantCulture)
+        Source = [string]$record.ProviderName; Type = Get-EntryType $record; Message = [string](Get-Message $record)
     }
 }
 
-$answer = @{ Computer = [Environment]::MachineName; Position = 0; Ticks = '0'; WasCleared = $false; HasMore = $false }
-$last = Read-Log '' 1 $false
-$conditions = @()
-if ($null -ne $Arguments.EventId) { $conditions += "EventID=$([int]$Arguments.EventId)" }
-$records = @()
+# The Number of the event that a stored record id means. If that is gone, all that is left came after it.
+function Find-Number([long]$RecordId, [long]$Ticks) {
+    $condition = if ($RecordId) { "EventRecordID=$RecordId" }
+    $same = Search-Log $condition -Backwards -Take { param($Found) $Found.Ticks -eq $Ticks -and [long]$Found.Record.RecordId -eq $RecordId }
+    if ($same) { $same.Number } else { $RecordId }
+}
+
+# Adds the entries after $After, and returns the last event that it has dealt with.
+function Read-Onward([long]$After, $First) {
+    # With $First among its results, the query has a place for the bookmark even if nothing matches.
+    $filter = if ($idFilter -and $First.Record.RecordId) { "$idFilter or EventRecordID=$($First.Record.RecordId)" }
+    $state = @{ Left = [int]$Arguments.Most }
+    $last = Search-Log $filter $First.Record.Bookmark -Take {
+        param($Found)
+        if ($Found.Number -le $After) { return $false }
+        if ($Found.Number -gt $newest.Number) { return $true }
+        if (Test-Wanted $Found.Record) { $entries.Add((ConvertTo-Entry $Found)) }
+        $state.Left -= 1
+        $state.Left -eq 0
+    }
+    if ($last -and $last.Number -lt $newest.Number) { $last } else { $newest }
+}
+
+$answer = @{ Computer = [Environment]::MachineName; Position = 0; Ticks = '0'; After = 0; Lost = 0; WasCleared = $false; HasMore = $false }
+$entries = [Collections.Generic.List[hashtable]]::new()
+$idFilter = if ($null -ne $Arguments.EventId) { "EventID=$([int]$Arguments.EventId)" }
+$newest = $reached = Search-Log -Backwards
 
 if ($null -ne $Arguments.After) {
-    $after = [long]$Arguments.After
-    if ($after) {
-        # Clearing starts the numbers again, and the log may have grown past the old one since.
-        $same = $last
-        if ($last -and $last.RecordId -gt $after) { $same = Read-Log "EventRecordID=$after" 1 $false }
-        $answer.WasCleared = -not $last -or $last.RecordId -lt $after -or
-            ($same -and $same.TimeCreated.ToUniversalTime().Ticks -ne [long]$Arguments.AfterTicks)
-        if ($answer.WasCleared) { $after = 0 }
+    $after, $ticks = [long]$Arguments.After, [long]$Arguments.AfterTicks
+    if ($Arguments.AfterIsRecordId -and $ticks) { $after = Find-Number $after $ticks }
+    $first = if ($after -and $newest) { Search-Log -From (New-Bookmark $newest.Record.Bookmark $after) }
+    # Clearing starts the numbers again, and the log may have grown past the old one since.
+    $answer.WasCleared = $after -and (-not $first -or $first.Number -lt $after -or ($first.Number -eq $after -and $first.Ticks -ne $ticks))
+    if ($answer.WasCleared -or -not $after) {
+        $after = 0
+        $first = Search-Log
     }
-    if ($last -and $last.RecordId -gt $after -and -not $Arguments.OnlyPosition) {
-        $conditions += "EventRecordID>$after", "EventRecordID<=$($last.RecordId)"
-        $records = @(Read-Log ($conditions -join ' and ') $Arguments.Most $true)
-        if ($records.Count -eq $Arguments.Most) {
-            $answer.HasMore = $true
-            $last = $records[-1]
-        }
+    elseif (-not $Arguments.AfterIsRecordId) { $answer.Lost = [Math]::Max([long]0, $first.Number - $after - 1) }
+    $answer.After = $after
+    if ($first -and $newest -and $newest.Number -gt $after -and -not $Arguments.OnlyPosition) {
+        $reached = Read-Onward $after $first
+        $answer.HasMore = $reached.Number -lt $newest.Number
     }
 }
 elseif ($Arguments.Minutes) {
-    $from = [datetime]::UtcNow.AddMinutes(-$Arguments.Minutes)
-    $latest = @(Read-Log ($conditions -join ' and ') $Arguments.Most $false)
-    $records = @($latest.Where{ $_.TimeCreated.ToUniversalTime() -ge $from })
-    $answer.HasMore = $records.Count -eq $Arguments.Most
+    $earliest = [datetime]::UtcNow.AddMinutes(-$Arguments.Minutes).Ticks
+    $state = @{ Left = [int]$Arguments.Most; Recent = 0 }
+    $null = Search-Log $idFilter -Backwards -Take {
+        param($Found)
+        if ($Found.Ticks -ge $earliest) {
+            $state.Recent += 1
+            if (Test-Wanted $Found.Record) { $entries.Add((ConvertTo-Entry $Found)) }
+        }
+        $state.Left -= 1
+        $state.Left -eq 0
+    }
+    $answer.HasMore = $state.Recent -eq $Arguments.Most
 }
 
-if ($last) {
-    $answer.Position = [long]$last.RecordId
-    $answer.Ticks = [string]$last.TimeCreated.ToUniversalTime().Ticks
-}
-$answer.Entries = @(foreach ($record in $records) { if (Test-Wanted $record) { ConvertTo-Entry $record } })
+if ($reached) { $answer.Position, $answer.Ticks = $reached.Number, [string]$reached.Ticks }
+$answer.Entries = $entries.ToArray()
 $answer

@@ -1,12 +1,11 @@
-"""Polls a Windows event log by record id, so a poll that fails loses nothing."""
+"""Polls a Windows event log from a bookmark, so a poll that fails loses nothing."""
 
 import time
 from datetime import datetime
 
 from django.utils import timezone
 
-from executions.activities.windows.functions import FUNCTIONS
-from triggers.types.event_log.node import SCRIPT
+from triggers.types.event_log.node import SCRIPTS
 from triggers.types.event_log.scripts import ScriptRunner
 from triggers.watching.source import Event, PollingSource, Published
 from workflows.definition.patterns import PatternError
@@ -57,7 +56,7 @@ class EventLogSource(PollingSource):
             self.report.advance(self._cursor)
             return
         self._cursor = _cursor_at(answer)
-        passed = answer["Position"] - (0 if answer["WasCleared"] else earlier["record"]) if is_same_log else 0
+        passed = answer["Position"] - answer["After"] if is_same_log else 0
         start = datetime.fromisoformat(earlier["at"]) if earlier else self.checkpoint.since
         self.report.skip(start, timezone.now(), passed, self._cursor)
 
@@ -65,13 +64,15 @@ class EventLogSource(PollingSource):
         answer = self._ask(self._cursor)
         if answer["WasCleared"]:
             self.report.warns("The log was cleared. It is read again from its first entry.")
+        if answer["Lost"]:
+            self.report.warns(f"{answer['Lost']:,} entries were overwritten before they could be read.")
         for entry in answer["Entries"]:
             try:
                 if self._config.matches(entry):
                     self._fire(entry, answer["Computer"])
             except PatternError as error:
                 self.report.warns(f"Record {entry['Record']} was passed over, because {error}.")
-        has_moved = answer["Position"] != self._cursor["record"]
+        has_moved = answer["Position"] != self._cursor.get("number")
         self._cursor, self._has_more = _cursor_at(answer), answer["HasMore"]
         if answer["WasCleared"] or (has_moved and time.monotonic() - self._saved_at > _SAVE_SECONDS):
             self._saved_at = time.monotonic()
@@ -85,18 +86,28 @@ class EventLogSource(PollingSource):
             "eventMessage": entry["Message"],
             "eventTimeWritten": entry["Time"],
             "eventRecordId": entry["Record"],
-            "eventComputer": computer,
+            "eventComputer": entry["Machine"] if entry["IsForwarded"] else computer,
         }
-        cursor = _cursor_at({"Computer": computer, "Position": entry["Record"], "Ticks": entry["Ticks"]})
-        self.report.fire(Event(f"{computer} {entry['Record']} {entry['Ticks']}", inputs), cursor)
+        cursor = _cursor_at({"Computer": computer, "Position": entry["Number"], "Ticks": entry["Ticks"]})
+        # By its source, since that sends an entry again if it missed the collector's answer.
+        origin = f"{entry['Machine']} {entry['Log']}" if entry["IsForwarded"] else computer
+        identity = f"{origin} {entry['Record'] or entry['Number']} {entry['Ticks']}"
+        self.report.fire(Event(identity, inputs), cursor)
 
     def _ask(self, cursor: Json, **more: Json) -> Json:
         assert self._runner
-        after = {"After": cursor["record"], "AfterTicks": cursor["ticks"]} if cursor else {"After": None}
-        arguments = self._config.script_arguments() | after | {"Most": MOST_PER_POLL} | more
-        return self._runner.run((FUNCTIONS, SCRIPT), arguments)
+        arguments = self._config.script_arguments() | _after(cursor) | {"Most": MOST_PER_POLL} | more
+        return self._runner.run(SCRIPTS, arguments)
+
+
+def _after(cursor: Json) -> dict[str, Json]:
+    if not cursor:
+        return {"After": None}
+    # A stored cursor may hold a record id, which in a log of forwarded entries is not the log's own number.
+    key = "number" if "number" in cursor else "record"
+    return {"After": cursor[key], "AfterTicks": cursor["ticks"], "AfterIsRecordId": key == "record"}
 
 
 def _cursor_at(answer: Json) -> Json:
     at = timezone.now().isoformat()
-    return {"computer": answer["Computer"], "record": answer["Position"], "ticks": answer["Ticks"], "at": at}
+    return {"computer": answer["Computer"], "number": answer["Position"], "ticks": answer["Ticks"], "at": at}
