@@ -18,6 +18,9 @@ UNDER_WAY = (Status.RUNNING, Status.PAUSED)
 LIVE = (Status.PENDING, *UNDER_WAY)
 WITH_RESULT = (Status.SUCCEEDED, Status.FAILED)
 
+LOSSES_OF_A_SUSPECT = 2
+"""A run that loses its driver this often without progress is kept away from the ordinary runs."""
+
 
 class RunOutcome(StrEnum):
     OK = "ok"

@@ -7,6 +7,7 @@ from itertools import count
 from django.db import transaction
 from django.db.models import Q, QuerySet
 
+from executions.engine.slots import lane_of
 from executions.engine.storage import deleting, events, lifecycle
 from executions.engine.storage.waking import wake_on_commit
 from executions.inputs import check_names_and_size, declared_by
@@ -119,6 +120,7 @@ def submit(execution: Execution, action: str, overlap: Overlap | None = "allow")
     """For verbs, inside their transaction: store the run and wake a driver."""
     workflow = execution.workflow
     execution.cluster, execution.wake_at = workflow.cluster, execution.created_at
+    execution.lane = lane_of(execution)
     give_way(execution, overlap)
     quick_sql.insert(execution)
     audit.record(execution.started_by, action, workflow, f"run {execution.pk}")

@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from datetime import timedelta
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Case, Q, QuerySet, When
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 
+from executions.cluster.shortages import waits_for_capacity
 from executions.models import Execution, Step
-from executions.states import UNDER_WAY, RunOutcome, Status
+from executions.states import LIVE, UNDER_WAY, RunOutcome, Status
 from nodepilot.core.admin.display import Tone, badge, moment, span
 from workflows.definition.labels import trigger_label
 
@@ -50,7 +51,8 @@ ROW_FIELDS = (
 
 def without_payloads(runs: QuerySet[Execution], *more_fields: str) -> QuerySet[Execution]:
     """Only what a RunRow shows."""
-    return runs.select_related("workflow", "started_by").only(*ROW_FIELDS, *more_fields)
+    rows = runs.select_related("workflow", "started_by").only(*ROW_FIELDS, *more_fields)
+    return rows.annotate(lacks_capacity=Case(When(Q(status__in=LIVE) & waits_for_capacity(), then=True)))
 
 
 def status_badge(status: str, outcome: str = "") -> str:
@@ -95,11 +97,18 @@ class RunRow:
         return format_html('<a href="{}">{}</a>', run_url(self.run.pk), self.run)
 
     @property
+    def lacks_capacity(self) -> bool:
+        """Known for a run that came through `without_payloads`."""
+        return bool(getattr(self.run, "lacks_capacity", None))
+
+    @property
     def badge(self) -> str:
         if self.run.is_live and self.run.stopping_as:
             return badge("Stopping", "busy")
         if self.run.is_live and self.run.queued_at:
             return badge("Waiting for a slot", "waiting")
+        if self.lacks_capacity:
+            return badge("Waiting for capacity", "waiting")
         return status_badge(self.run.status, self.run.outcome)
 
     @property

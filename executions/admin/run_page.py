@@ -18,6 +18,7 @@ from executions.admin.excerpts import Excerpt, beginnings
 from executions.admin.steps import StepRow, mark_other_triggers, step_rows
 from executions.agents import admin as journals
 from executions.cluster.health import SILENT_SECONDS_UNTIL_DEAD, live_clusters
+from executions.cluster.shortages import waits_of
 from executions.models import Execution, Step
 from executions.once.verbs import keys_in_the_way
 from executions.states import RunOutcome, Status
@@ -105,6 +106,7 @@ def _describe(request: HttpRequest, pk: UUID) -> dict[str, Any]:
     run = get_object_or_404(with_texts.select_related("version"), pk=pk)
     steps = _steps_of(run, with_input=_level(request, run) >= Level.EDIT)
     failed = [row for row in steps if row.has_failed]
+    waits = waits_of(rights_of(request), [pk]).get(pk, []) if RunRow(run).lacks_capacity else []
     parent = without_payloads(visible).filter(pk=run.parent_id).first() if run.parent_id else None
     caller = _label_of_caller(run) if parent else ""
     return {
@@ -114,6 +116,8 @@ def _describe(request: HttpRequest, pk: UUID) -> dict[str, Any]:
         "ended": moment(run.completed_at),
         **{field: Excerpt.of(run, field, MOST_RUN_CHARACTERS) for field in _RUN_TEXTS},
         "lacks_worker": run.is_live and not live_clusters().filter(name=run.cluster).exists(),
+        "slot_wait": next((wait for wait in waits if wait.step_id is None), None),
+        "step_waits": [(row, wait) for wait in waits for row in steps if row.step.node_id == wait.step_id],
         "silent_seconds": SILENT_SECONDS_UNTIL_DEAD,
         "parent": parent,
         "loop": run.scope and (caller or run.loops[-1]),

@@ -9,10 +9,12 @@ from functools import cached_property
 from typing import Any
 
 from django.db.models import Count, Q
+from django.utils import timezone
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
 from executions.api.inputs import NamedValues
+from executions.cluster.shortages import SHORTEST_WAIT, Wait, waits_of
 from executions.engine.step_state import is_cut
 from executions.inputs import declared_by
 from executions.masking.sealing import with_revealed
@@ -54,6 +56,7 @@ class _ShownRun:
     with_payloads: bool = True
     parent: Execution | None = None
     """Only if the reader may see it."""
+    waits: Sequence[Wait] = ()
 
     @cached_property
     def inputs(self) -> dict[str, Json] | None:
@@ -102,6 +105,15 @@ class FailedAttemptSerializer(serializers.Serializer[None]):
     error = serializers.CharField()
 
 
+class CapacityWaitSerializer(serializers.Serializer[Wait]):
+    things = serializers.CharField(help_text='What is scarce, such as "run slots".')
+    stepId = TextOrNull(source="step_id", help_text="Null if the whole run waits.")
+    heldByWorkflowId = serializers.UUIDField(
+        source="holder.id", allow_null=True, help_text="Who has most of them, if you may see that workflow."
+    )
+    heldByWorkflowName = TextOrNull(source="holder.name")
+
+
 class ExecutionSerializer(serializers.Serializer[_ShownRun]):
     id = serializers.UUIDField(source="run.id")
     workflowId = serializers.UUIDField(source="run.workflow_id")
@@ -132,6 +144,7 @@ class ExecutionSerializer(serializers.Serializer[_ShownRun]):
     failedSteps = serializers.SerializerMethodField(allow_null=True)
     worker = TextOrNull(source="run.worker")
     task = TextOrNull(source="run.task")
+    waitsForCapacity = CapacityWaitSerializer(source="waits", many=True)
 
     @extend_schema_field(FailedStepSerializer(many=True))
     def get_failedSteps(self, shown: _ShownRun) -> list[dict[str, str]] | None:
@@ -219,9 +232,14 @@ def show_executions(
     if reveals:
         _reveal_to_caller(rights, runs)
     tallies = _tally_steps(ids)
+    long_ago = timezone.now() - SHORTEST_WAIT
+    may_wait = [pk for pk, run in runs.items() if run.is_live and run.created_at <= long_ago]
+    waits = waits_of(rights, may_wait) if may_wait else {}
     return [
         _RUN.to_representation(
-            _ShownRun(runs[pk], tallies[pk], with_payloads, _visible_parent(rights, runs[pk]))
+            _ShownRun(
+                runs[pk], tallies[pk], with_payloads, _visible_parent(rights, runs[pk]), waits.get(pk, ())
+            )
         )
         for pk in ids
         if pk in runs

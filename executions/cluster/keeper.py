@@ -56,7 +56,7 @@ class Keeper:
     def __init__(self, instance: Instance) -> None:
         self._instance = instance
         self._leases = DriverLease.objects.filter(cluster_instance=instance.id)
-        self._is_registered = self._is_in_outage = False
+        self._is_registered = self._is_in_outage = self._expects_suspects = False
         self._last_tick = self._next_beat = 0.0
         self._reap_from = 0.0
 
@@ -133,6 +133,7 @@ class Keeper:
     def _wake_drivers(self, drivers: list[_Lease], is_beat: bool) -> None:
         queue, now = self._instance.own_queue, timezone.now()
         resident = next((driver for driver in drivers if driver.is_resident), None)
+        self._expects_suspects |= not resident or len(drivers) > 1
         if settings.NODEPILOT_RUNS_PER_TASK > 1 and not resident:
             if not self._has_backlog():
                 enqueue_driver(queue, resident=True)
@@ -141,12 +142,9 @@ class Keeper:
             return
         # A resident driver with room finds ordinary work itself, and suspect runs are rare.
         is_calm = bool(resident and resident.has_room)
-        may_have_suspects = is_beat or not is_calm
-        if (
-            may_have_suspects
-            and Work(Conf.CLUSTER_NAME, isolated=True).exists(now)
-            and not self._has_backlog()
-        ):
+        if is_beat or self._expects_suspects or not is_calm:
+            self._expects_suspects = Work(Conf.CLUSTER_NAME, isolated=True).exists(now)
+        if self._expects_suspects and not self._has_backlog():
             enqueue_driver(queue, isolated=True)
         if not is_calm:
             Work(Conf.CLUSTER_NAME).wake_driver_if_any(now)

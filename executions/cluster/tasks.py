@@ -18,6 +18,7 @@ from executions.cluster import chores
 from executions.cluster.hooks import current_task
 from executions.cluster.instance import Instance
 from executions.cluster.long_tasks import stop_check
+from executions.cluster.shortages import forget_past_waits
 from executions.connectors.powershell.pool import close_pool
 from executions.engine.driver import Driver
 from executions.engine.storage import lifecycle
@@ -30,7 +31,7 @@ from nodepilot.core.models import ClusterHeartbeat
 
 
 def execute_runs(resident: bool = False, isolated: bool = False) -> str:
-    """Claim runs and drive them. `isolated` takes one run that is suspected of killing its drivers."""
+    """Claim runs and drive them. `isolated` takes those that are suspected of killing their drivers."""
     instance = Instance.current()
     should_stop = stop_check(instance)
     work = Work(Conf.CLUSTER_NAME, isolated)
@@ -42,8 +43,7 @@ def execute_runs(resident: bool = False, isolated: bool = False) -> str:
         return "Not needed."
     # The driver's threads open their own connections.
     connection.close()
-    capacity = 1 if isolated else settings.NODEPILOT_RUNS_PER_TASK
-    driver = Driver(identity, capacity=capacity, should_stop=should_stop)
+    driver = Driver(identity, capacity=settings.NODEPILOT_RUNS_PER_TASK, should_stop=should_stop)
     try:
         driver.drive()
     finally:
@@ -60,7 +60,12 @@ def _take_a_slot(identity: Identity) -> bool:
         list(ClusterHeartbeat.objects.filter(pk=identity.cluster_instance).select_for_update())
         others = DriverLease.objects.filter(cluster_instance=identity.cluster_instance)
         resident = list(others.values_list("is_resident", flat=True))
-        if len(resident) >= settings.NODEPILOT_WORKERS - 1 or (identity.is_resident and any(resident)):
+        kept_for_resident = (
+            settings.NODEPILOT_RUNS_PER_TASK > 1 and identity.work.isolated and not any(resident)
+        )
+        if len(resident) + kept_for_resident >= settings.NODEPILOT_WORKERS - 1:
+            return False
+        if identity.is_resident and any(resident):
             return False
     identity.take_lease()
     return True
@@ -92,6 +97,7 @@ def housekeeping() -> None:
     Work(Conf.CLUSTER_NAME).wake_driver_if_any(now)
     # Drivers look when a call queues, but lowering a limit can close a cycle too.
     break_deadlocks()
+    forget_past_waits()
     Signal.objects.exclude(execution__status__in=LIVE).delete()
     ClusterHeartbeat.objects.filter(seen_at__lt=Now() - timedelta(hours=1)).delete()
     OrmQ.objects.filter(key__contains="@", lock__lt=now - timedelta(hours=1)).delete()

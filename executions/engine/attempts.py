@@ -36,6 +36,8 @@ class Attempts:
         self.in_flight: dict[StepState, Entry] = {}
         self.held_back = False
         """A step is due but was left for the next driver."""
+        self.may_act = True
+        """If not, the run is handed over before its next effect."""
         self._is_draining = False
         self._waiting_for_signals: set[StepState] = set()
         self._early_outcomes: deque[tuple[StepState, Done | Failed | Skipped]] = deque()
@@ -98,7 +100,9 @@ class Attempts:
             self._conclude(*self._early_outcomes.popleft())
 
     def announce_effect(self, entry: Entry, proceed: Callable[[], None]) -> None:
-        if self._is_draining:
+        if not self.may_act:
+            self.hand_over()
+        elif self._is_draining:
             self._stop(entry, StopCause.HANDOVER)
         elif not entry.stop_cause:
             entry.step.in_doubt = True
@@ -157,6 +161,11 @@ class Attempts:
         for entry in self.in_flight.values():
             if entry.is_queued and not entry.effect_began:
                 self._stop(entry, StopCause.HANDOVER)
+
+    def hand_over(self) -> None:
+        """Leave all steps to the next driver, now."""
+        self.drain()
+        self.stop_all(StopCause.HANDOVER)
 
     def stop_all(self, cause: StopCause) -> None:
         for entry in self.in_flight.values():

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, QuerySet
 
 from executions.activities.contract import Callee, ChildCall, ChildResult, Failure, StepError
+from executions.engine.slots import lane_of
 from executions.engine.step_state import StepState
 from executions.masking.family import Secrets
 from executions.masking.sealing import protect, recover, secret_inputs
@@ -61,11 +62,12 @@ def new_child(
         predates_types=parent.predates_types,
         is_detached=detached,
         depth=parent.depth + 1,
+        callers=parent.callers if call.callee.is_body else f"{parent.callers}{parent.workflow_id.hex} ",
     )
     if call.callee.is_body:
         child.scope, child.depth = compact([*parent.loops, step.node.id]), parent.depth
         child.mode, child.approved_uses = parent.mode, parent.approved_uses
-    child.wake_at = child.created_at
+    child.wake_at, child.lane = child.created_at, lane_of(child)
     secrets.learn(secret_inputs(call.inputs))
     child.inputs_json, child.sealed_inputs = protect(call.inputs, secrets.redactor)
     return child

@@ -8,7 +8,7 @@ import logging
 import queue
 import time
 import traceback
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping
 from concurrent.futures import Future
 from datetime import datetime, timedelta
@@ -23,6 +23,7 @@ from executions.activities.contract import ChildResult
 from executions.engine.children import children_of, read_results
 from executions.engine.entry import StopCause
 from executions.engine.run import Run
+from executions.engine.slots import Slots
 from executions.engine.storage import doorbell
 from executions.engine.storage.changes import Changes
 from executions.engine.storage.claiming import Claimed, Message
@@ -76,6 +77,8 @@ class Driver:
         self._events: queue.SimpleQueue[Callable[[], None]] = queue.SimpleQueue()
         self._threads = StepThreads()
         self._runs: dict[UUID, Run] = {}
+        self._held = Counter[str]()
+        """The runs by their lane."""
         self._changed: dict[Run, float] = {}
         self._idle_since: dict[Run, datetime] = {}
         self._next_alarm: datetime | None = None
@@ -222,7 +225,8 @@ class Driver:
 
     def _forget(self, run: Run) -> None:
         run.drop()
-        self._runs.pop(run.id, None)
+        if self._runs.pop(run.id, None):
+            self._held[run.execution.lane] -= 1
         self._changed.pop(run, None)
         self._idle_since.pop(run, None)
         self._next_poll = 0
@@ -277,7 +281,7 @@ class Driver:
                 clusters |= {child.cluster for child in changes.new_children}
         if clusters:
             self._next_poll = 0
-        if self._room:
+        if self._room and not self._identity.work.isolated:
             clusters.discard(self._identity.work.cluster)
         for cluster in clusters:
             self._store.submit(partial(wake_driver, cluster))
@@ -285,11 +289,13 @@ class Driver:
     # Claiming.
 
     @property
-    def _room(self) -> int:
+    def _open_capacity(self) -> int:
         takes_only_one = self._capacity == 1 and not self._identity.is_resident
-        if self._grace_ends is not None or (takes_only_one and self.runs_taken):
-            return 0
-        return max(0, self._capacity - len(self._runs))
+        return 0 if self._grace_ends is not None or (takes_only_one and self.runs_taken) else self._capacity
+
+    @property
+    def _room(self) -> int:
+        return max(0, self._open_capacity - len(self._runs))
 
     def _ring(self) -> None:
         """Called on the listener's thread."""
@@ -300,8 +306,9 @@ class Driver:
 
     def _poll(self, now: float) -> None:
         self._is_polling, self._next_poll = True, now + _POLL_SECONDS
-        room = self._room
-        self._ask_store(lambda: self._store.poll(room, self.clock()), partial(self._polled, room))
+        self._held = +self._held
+        slots = partial(Slots, self._open_capacity, dict(self._held))
+        self._ask_store(lambda: self._store.poll(slots(), self.clock()), partial(self._polled, self._room))
 
     def _polled(self, room: int, polled: Polled) -> None:
         self._is_polling = False
@@ -309,6 +316,8 @@ class Driver:
             # A run that is due but locked by someone else must not make this loop spin.
             pause = max((polled.look_again_at - self.clock()).total_seconds(), 0 if polled.claimed else 0.02)
             self._next_poll = min(self._next_poll, time.monotonic() + pause)
+        for cleared in list(self._runs.values()) if polled.are_cleared else ():
+            self._apply(cleared, cleared.attempts.hand_over)
         mail: dict[UUID, list[Message]] = defaultdict(list)
         for message in polled.messages:
             mail[message.run_id].append(message)
@@ -335,6 +344,9 @@ class Driver:
             self._next_poll = 0
             return
         self._runs[run.id] = run
+        self._held[run.execution.lane] += 1
+        # Another suspect could kill this driver in the middle of the effect.
+        run.attempts.may_act = not self._identity.work.isolated
         if self._grace_ends is not None:
             run.attempts.drain()
         self._apply(run, partial(run.begin, messages))

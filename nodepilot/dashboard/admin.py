@@ -7,6 +7,7 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
 
+from executions.cluster.shortages import shortages
 from executions.models import Execution
 from nodepilot.core.admin.pages import render_page
 from nodepilot.dashboard import attention, outcome_chart, recent_runs
@@ -39,6 +40,7 @@ def describe(rights: PageRights) -> dict[str, Any]:
         "failure_days": recent_runs.FAILURE_PERIOD.days,
         "chart": outcome_chart.chart(runs, now),
         "workers": attention.workers(rights, live.by_cluster),
+        "shortages": shortages(rights),
         "triggers": attention.triggers(rights),
         "held_credentials": rights.visible(Credential).filter(held_at__isnull=False),
         "incidents": attention.incidents(rights),

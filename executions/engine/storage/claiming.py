@@ -1,4 +1,4 @@
-"""Finds the runs that need a driver, takes them, and reads them from the database."""
+"""Says whether runs need a driver, takes the chosen ones, and reads them from the database."""
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
@@ -8,21 +8,18 @@ from functools import partial
 from typing import Any
 from uuid import UUID
 
-from django.db import DEFAULT_DB_ALIAS, transaction
+from django.db import DEFAULT_DB_ALIAS
 from django.db.models import QuerySet
 
 from executions.activities.contract import ChildResult
 from executions.engine.children import open_result, result_rows
 from executions.engine.resuming import Past, earlier_runs, name_and_graph, past_of
-from executions.engine.storage import admission
-from executions.engine.storage.deadlocks import break_deadlocks
-from executions.engine.storage.lifecycle import LOSSES_BEFORE_ISOLATION
+from executions.engine.storage import admission, suspects
 from executions.engine.storage.waking import wake_driver
 from executions.engine.surroundings import Debugging, Layer, inherited_layers
 from executions.masking.family import Family, family_called
 from executions.models import Execution, Signal, Step
-from executions.models.runs import WHOLE_RUN
-from executions.states import UNDER_WAY, Status
+from executions.states import LOSSES_OF_A_SUSPECT, UNDER_WAY, Status
 from nodepilot.core.crypto import Undecryptable, unseal
 from nodepilot.core.quick_sql import compiled, execute
 from workflows.definition.graph import Graph
@@ -78,6 +75,8 @@ class Work:
         return next((wake for (wake,) in _next_wake(self)), None)
 
     def exists(self, now: datetime) -> bool:
+        if self.isolated:
+            return suspects.next_group(self.cluster) is not None
         wake = self.next_wake()
         return (wake is not None and wake <= now) or bool(_any_signalled(self)) or self.has_admissible()
 
@@ -86,43 +85,14 @@ class Work:
             wake_driver(self.cluster)
 
     def has_admissible(self) -> bool:
-        return (
-            not self.isolated
-            and bool(_any_queued(self.cluster))
-            and admission.workflows_with_a_free_slot(self.cluster).exists()
-        )
-
-    def choose(self, now: datetime, most: int, *, signalled: bool, admissible: bool) -> list[UUID]:
-        """Lock up to `most` runs for the caller to take in this transaction."""
-        chosen: list[UUID] = []
-        if signalled:
-            chosen += [pk for (pk,) in _lock_signalled(self, most)]
-        limited: list[UUID] = []
-        room = most - len(chosen)
-        for pk, status, is_whole, limit in _lock_due(self, now, room) if room else ():
-            if status == Status.PENDING and is_whole and limit is not None:
-                limited.append(pk)
-            elif pk not in chosen:
-                chosen.append(pk)
-        if limited:
-            admission.queue(limited)
-        if (limited or admissible) and len(chosen) < most:
-            chosen += admission.admit_queued(self.cluster, most - len(chosen))
-        if not set(limited) <= set(chosen):
-            transaction.on_commit(break_deadlocks)
-        return chosen
+        return bool(_any_queued() and admission.workflows_with_a_free_slot(self.cluster))
 
     def unowned(self) -> QuerySet[Execution]:
-        losses = {"losses__gte" if self.isolated else "losses__lt": LOSSES_BEFORE_ISOLATION}
-        return Execution.objects.filter(cluster=self.cluster, **losses)
+        return Execution.objects.filter(cluster=self.cluster, losses__lt=LOSSES_OF_A_SUSPECT)
 
     def signalled(self) -> QuerySet[Execution]:
         with_mail = Signal.objects.values("execution")
         return self.unowned().filter(pk__in=with_mail, owner=None, status__in=UNDER_WAY)
-
-
-def _locked(runs: QuerySet[Execution]) -> QuerySet[Execution]:
-    return runs.select_for_update(no_key=True, skip_locked=True, of=["self"])
 
 
 @compiled
@@ -136,20 +106,10 @@ def _any_signalled(work: Work) -> QuerySet[Execution, Any]:
 
 
 @compiled
-def _any_queued(cluster: str) -> QuerySet[Execution, Any]:
+def _any_queued() -> QuerySet[Execution, Any]:
     # In its index's order. A planner without fresh statistics would else read every run at each poll.
-    return admission.queued_in(cluster).order_by("workflow_id", "queued_at").values_list("pk")[:1]
-
-
-@compiled
-def _lock_signalled(work: Work, most: int) -> QuerySet[Execution, Any]:
-    return _locked(work.signalled()).values_list("pk")[:most]
-
-
-@compiled
-def _lock_due(work: Work, now: datetime, most: int) -> QuerySet[Execution, Any]:
-    due = _locked(work.unowned().filter(wake_at__lte=now)).order_by("wake_at").annotate(is_whole=WHOLE_RUN)
-    return due.values_list("pk", "status", "is_whole", "workflow__max_concurrent_executions")[:most]
+    queued = Execution.objects.filter(queued_at__isnull=False)
+    return queued.order_by("workflow_id", "queued_at").values_list("pk")[:1]
 
 
 def take(run_ids: Collection[UUID], lease_id: UUID, now: datetime, worker: str, task: str) -> None:

@@ -4,20 +4,15 @@ from collections.abc import Callable, Iterable
 from typing import Any
 from uuid import UUID
 
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.db.models.functions import Now
 from django.utils import timezone
 
-from executions.engine.storage import doorbell
+from executions.engine.storage import doorbell, suspects
 from executions.models import DriverLease, Execution, Signal, Step
 from executions.models.masking import RunSecrets, Sweep
 from executions.states import LIVE, UNDER_WAY, Ending, Status
 from nodepilot.core.quick_sql import compiled
-
-LOSSES_BEFORE_ISOLATION = 2
-"""A run that loses its driver this often without progress gets a task of its own."""
-
-_LOSSES_BEFORE_FAILURE = LOSSES_BEFORE_ISOLATION + 2
 
 before_closing: list[Callable[[Execution, str], None]] = []
 """Called with a run that ends without a driver and the reason, before its steps are settled."""
@@ -102,13 +97,9 @@ def reap(leases: QuerySet[DriverLease]) -> int:
     """Take the runs away from drivers that are dead or silent. Returns how many runs that frees."""
     freed = 0
     for lease in list(leases.select_for_update(skip_locked=True)):
-        for execution in list(lease.runs.filter(losses__gte=_LOSSES_BEFORE_FAILURE - 1)):
-            message = (
-                f"Its worker died {_LOSSES_BEFORE_FAILURE} times in a row, twice while it ran nothing else. "
-                "The run itself is the likely cause, for example by using too much memory."
-            )
-            close(execution, Ending.failed(message))
-        freed += lease.runs.update(owner=None, wake_at=timezone.now(), losses=F("losses") + 1)
+        for execution in suspects.convicted_by(lease):
+            close(execution, Ending.failed(suspects.KILLS_WORKERS))
+        freed += suspects.release_runs(lease)
         lease.delete()
     if freed:
         doorbell.ring()

@@ -15,8 +15,10 @@ from django.conf import settings
 from django.db import Error, connection, transaction
 from django.db.models import OuterRef, QuerySet, Subquery, UUIDField
 
+from executions.engine.slots import Slots
 from executions.engine.storage import claiming, lifecycle
 from executions.engine.storage.changes import Changes, write
+from executions.engine.storage.choosing import Chooser, SuspectChooser
 from executions.engine.storage.claiming import Claimed, Message
 from executions.engine.storage.lease import Identity, Lease, LeaseLost
 from executions.models import DriverLease, Execution, Signal
@@ -27,7 +29,6 @@ from nodepilot.core.quick_sql import compiled
 T = TypeVar("T")
 logger = logging.getLogger(__name__)
 
-_MOST_CLAIMED_AT_ONCE = 100
 _SHORTEST_PAUSE_SECONDS, _LONGEST_PAUSE_SECONDS = 0.1, 5
 
 
@@ -36,6 +37,7 @@ class Polled:
     claimed: list[Claimed]
     messages: list[Message]
     look_again_at: datetime | None
+    are_cleared: bool
 
 
 def limit_idle_transactions() -> None:
@@ -64,6 +66,11 @@ class Store:
         self._identity = identity
         self._on_lost = on_lost
         self.lease = Lease(identity, on_lost)
+        self._chooser = (
+            SuspectChooser(identity.work.cluster, identity.lease_id)
+            if identity.work.isolated
+            else Chooser(identity.work, is_resident=identity.is_resident)
+        )
         self._has_room = True
         self._is_over = self.lease.is_over
         self._jobs: queue.SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = queue.SimpleQueue()
@@ -124,28 +131,19 @@ class Store:
                 lifecycle.close(locked, Ending.failed(message))
         self._held.discard(execution.pk)
 
-    def poll(self, room: int, now: datetime) -> Polled:
-        """A job. Claims up to `room` runs, and reads the signals of all that this driver owns."""
-        identity, work = self._identity, self._identity.work
+    def poll(self, slots: Slots, now: datetime) -> Polled:
+        """A job. Claims runs for the free slots, and reads the signals of all that this driver owns."""
+        identity, room = self._identity, slots.room
+
+        def take(run_ids: list[UUID]) -> None:
+            # Locked, so that nobody reaps it while it gains runs. Renewing finds it gone.
+            if self._has_room != (len(run_ids) < room) or not _lock_lease(identity.lease_id):
+                self._renew(has_room=len(run_ids) < room)
+            claiming.take(run_ids, identity.lease_id, now, identity.worker, identity.task)
+
         mail = _mail()
-        wake = work.next_wake() if room else None
-        taken: list[UUID] = []
-        if room:
-            signalled = any(owner is None for _, _, owner in mail)
-            admissible = work.has_admissible()
-            if signalled or admissible or (wake and wake <= now):
-                with transaction.atomic():
-                    most = min(room, _MOST_CLAIMED_AT_ONCE)
-                    taken = work.choose(now, most, signalled=signalled, admissible=admissible)
-                    if taken:
-                        # Locked, so that nobody reaps it while it gains runs. Renewing finds it gone.
-                        if self._has_room != (len(taken) < room) or not _lock_lease(identity.lease_id):
-                            self._renew(has_room=len(taken) < room)
-                        claiming.take(taken, identity.lease_id, now, identity.worker, identity.task)
-                wake = work.next_wake()
-                # A free slot that was not filled belongs to a workflow whose row was locked.
-                if len(taken) == most or ((admissible or not taken) and work.has_admissible()):
-                    wake = now
+        signalled = any(owner is None for _, _, owner in mail)
+        taken, wake, are_cleared = self._chooser.claim(slots, now, take, signalled=signalled)
         if self._has_room != (len(taken) < room):
             self._renew(has_room=len(taken) < room)
         if self._may_own_more:
@@ -160,7 +158,7 @@ class Store:
         messages = claiming.read_messages(unread) if unread else []
         self._held.update(taken)
         self._delivered, self._may_own_more = mine, False
-        return Polled(claimed, messages, wake)
+        return Polled(claimed, messages, wake, are_cleared)
 
     def _serve(self) -> None:
         try:

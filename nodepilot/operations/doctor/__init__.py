@@ -10,6 +10,7 @@ from nodepilot.operations.doctor.findings import Finding, Level, error
 _NEED_TABLES = {
     "database": stored.writing,
     "workers": stored.workers,
+    "capacity": stored.capacity,
     "triggers": stored.triggers,
     "workflows": stored.workflows,
     "once-keys": stored.once_keys,

@@ -14,6 +14,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from executions.cluster.health import live_clusters
+from executions.cluster.shortages import shortages
 from executions.models import Execution, OnceKey
 from executions.once.spellings import may_be_spelt_anew
 from nodepilot.core.crypto import cipher
@@ -25,8 +26,8 @@ from triggers.models.sources import TriggerSource, WatcherLease
 from workflows.models import Workflow, WorkflowVersion
 from workflows.published import problems_of
 from workflows.resources.globals.values import current_redactor
+from workflows.rights import Rights
 
-_LONGEST_WAIT = timedelta(minutes=1)
 _MOST_SKEW_SECONDS = 2
 _TRIGGERS_NAMED = 10
 _ROWS_IN_A_MIB = 30_000
@@ -85,15 +86,28 @@ def workers() -> Iterator[Finding]:
     enabled = Workflow.objects.filter(is_enabled=True).values_list("cluster", flat=True).distinct()
     needed = {*enabled, *Execution.objects.live().values_list("cluster", flat=True).distinct()}
     for name in sorted(needed | set(alive) or {"default"}):
-        overdue = Execution.objects.filter(cluster=name, wake_at__lt=timezone.now() - _LONGEST_WAIT)
         if not alive[name]:
             advice = f"Start `nodepilot worker --cluster {name}`. If one is started, read its log."
             yield error(f"No worker runs in the cluster '{name}'.", advice)
-        elif count := overdue.count():
-            message = f"{count:,} run(s) in the cluster '{name}' have waited over a minute for a worker."
-            yield warning(message, "Read the workers' logs. If they are only busy, add one.")
         else:
             yield ok(f"{alive[name]} worker(s) run in the cluster '{name}'.")
+
+
+def capacity() -> Iterator[Finding]:
+    found = shortages(Rights(None))
+    for each in found:
+        seconds = (timezone.now() - each.since).total_seconds()
+        message = (
+            f"{each.runs:,} run(s) in the cluster '{each.cluster}' wait for {each.things}, "
+            f"the first for {seconds:,.0f} seconds."
+        )
+        if each.holder:
+            advice = "If that is not meant, cancel its runs. Else limit its concurrency, or add a worker."
+            yield warning(current_redactor().mask(f"{message} Most are held by {each.holder}."), advice)
+        else:
+            yield warning(message, "Read the workers' logs. If they are only busy, add one.")
+    if not found:
+        yield ok("No run waits for capacity.")
 
 
 def triggers() -> Iterator[Finding]:

@@ -224,6 +224,8 @@ def test_runs_are_found_by_status_or_by_their_end_and_never_by_walking_a_history
 
     assert {plan.split("INDEX ")[-1] for plan in plans if "executions_execution" in plan} == {
         "runs_by_status (status=?)",
+        "runs_due (cluster=? AND wake_at<?)",
+        "sqlite_autoindex_executions_execution_1 (id=?)",
         "runs_ended (outcome=? AND completed_at=?)",
         "runs_ended (outcome=? AND completed_at>? AND completed_at<?)",
     }

@@ -1,0 +1,207 @@
+"""How run slots are shared. The gate holds each run in its slot."""
+
+import threading
+from collections import Counter
+from datetime import timedelta
+from itertools import repeat
+from uuid import uuid4
+
+import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
+
+from executions import verbs
+from executions.activities.contract import Activity, Done
+from executions.cluster.inline import driving
+from executions.engine.slots import Slots, lane_name, lane_of
+from executions.engine.storage import claiming, suspects
+from executions.engine.storage.choosing import Chooser
+from executions.models import DriverLease, Execution
+from tests.support.definitions import chain, graph, node, trigger
+from tests.support.engine import finish, publish, wait_until, with_types
+from workflows.models import Workflow
+
+
+def new_lane(origin=None, level=0):
+    origin = origin or uuid4()
+    return lane_name(origin, level, origin)
+
+
+def dealt(held, *lanes, capacity=500):
+    """Each lane has an endless backlog."""
+    return Counter(Slots(capacity, held).deal({lane: repeat(lane) for lane in lanes}, 1000))
+
+
+def test_one_workflow_gets_every_slot_but_the_reserve():
+    hog = new_lane()
+
+    assert dealt({}, hog) == {hog: 500}
+
+
+def test_freed_slots_go_to_whoever_has_fewest():
+    big, middle, small = new_lane(), new_lane(), new_lane()
+
+    assert dealt({big: 300, middle: 100}, big, middle, small) == {small: 100}
+    assert dealt({big: 200, middle: 100}, big, middle, small) == {middle: 50, small: 150}
+
+
+def test_a_workflow_gets_no_more_for_calling_many_others():
+    origin, other = uuid4(), new_lane()
+    calls = [lane_name(origin, 1, uuid4()) for _ in range(200)]
+
+    assert dealt({}, *calls, other)[other] == 250
+    assert dealt(dealt({new_lane(origin): 500}, *calls) + Counter({new_lane(origin): 500}), other)[other]
+
+
+def test_fifty_hogs_that_come_one_after_another_leave_a_slot_for_a_newcomer():
+    held, hogs = Counter(), []
+    for _ in range(50):
+        hogs.append(new_lane())
+        held += dealt(held, *hogs)
+
+    assert dealt(held, newcomer := new_lane())[newcomer] >= 1
+    assert held.total() < 600
+
+
+class Gate(Activity):
+    name = "gate"
+
+    def __init__(self):
+        self.opened, self.entered = threading.Event(), []
+
+    def reads_only(self, config):
+        return True
+
+    def run(self, config, step):
+        self.entered.append(step.run_id)
+        with step.stop.calling(self.opened.set):
+            self.opened.wait()
+        return Done()
+
+
+class Opener(Activity):
+    name = "opener"
+
+    def __init__(self, gate):
+        self._gate = gate
+
+    def run(self, config, step):
+        self._gate.opened.set()
+        return Done()
+
+
+@pytest.fixture
+def gate(settings, transactional_db):
+    settings.NODEPILOT_RUNS_PER_TASK, settings.NODEPILOT_STOP_GRACE_SECONDS = 5, 0
+    return Gate()
+
+
+def gated(name):
+    return publish(chain(node("hold", "gate")), name, checked=False)
+
+
+@pytest.mark.postgresql
+@pytest.mark.parametrize("limit", [None, 3], ids=["no limit", "a limit"])
+def test_a_newcomer_passes_a_backlog_while_every_slot_is_held(gate, limit):
+    hog, small = gated("Hog"), publish(chain(node("wait", "delay", {"seconds": 0.05})), "Small")
+    Workflow.objects.filter(pk=small.pk).update(max_concurrent_executions=limit)
+    backlog = [verbs.start(None, hog) for _ in range(12)]
+    with driving(with_types(gate)):
+        wait_until(lambda: len(gate.entered) == 5)
+
+        assert finish(verbs.start(None, small)).status == "Succeeded"
+        assert len(gate.entered) == 5
+        gate.opened.set()
+        assert {finish(each).status for each in backlog} == {"Succeeded"}
+
+
+@pytest.mark.postgresql
+def test_a_high_concurrency_limit_does_not_open_the_reserve(gate):
+    hog = gated("Hog")
+    Workflow.objects.filter(pk=hog.pk).update(max_concurrent_executions=10)
+    backlog = [verbs.start(None, hog) for _ in range(12)]
+    with driving(with_types(gate)):
+        wait_until(lambda: len(gate.entered) == 5)
+
+        assert finish(verbs.start(None, publish(chain()))).status == "Succeeded"
+        assert len(gate.entered) == 5
+        gate.opened.set()
+        assert {finish(each).status for each in backlog} == {"Succeeded"}
+
+
+@pytest.mark.postgresql
+def test_parents_that_hold_every_slot_do_not_keep_their_children_out(gate):
+    loop = node("loop", "forEach", {"items": "[1]", "inline": chain(node("open", "opener"))})
+    both = graph([trigger(), node("hold", "gate"), loop], "start>hold", "start>loop")
+    workflow = publish(both, checked=False)
+    parents = [verbs.start(None, workflow) for _ in range(8)]
+
+    with driving(with_types(gate, Opener(gate))):
+        assert {finish(each).status for each in parents} == {"Succeeded"}
+
+
+def store_runs(workflow, count, **fields):
+    same = {"workflow": workflow, "version_id": workflow.published_version_id, "cluster": "default"}
+    lane = lane_of(Execution(**same))
+    return Execution.objects.bulk_create(Execution(**same, lane=lane, **fields) for _ in range(count))
+
+
+def claim(chooser, slots):
+    now = timezone.now()
+    lease = DriverLease.objects.create(cluster="default", pid=1, expires_at=now)
+    return chooser.claim(slots, now, lambda ids: claiming.take(ids, lease.pk, now, "", ""), signalled=False)
+
+
+def rows_read_by(action):
+    """Counts SQLite's instructions, or the rows and index entries that PostgreSQL has read."""
+    if connection.vendor == "sqlite":
+        ticks = []
+        connection.connection.set_progress_handler(lambda: ticks.append(1), 10)
+        action()
+        connection.connection.set_progress_handler(None, 0)
+        return len(ticks)
+
+    def read():
+        with connection.cursor() as cursor:
+            cursor.execute(
+                "SELECT sum(pg_stat_get_xact_tuples_returned(oid)) FROM pg_class WHERE oid IN (SELECT "
+                "unnest(ARRAY[indexrelid, indrelid]) FROM pg_index WHERE indrelid = %s::regclass)",
+                [Execution._meta.db_table],
+            )
+            return cursor.fetchone()[0]
+
+    before = read()
+    action()
+    return read() - before
+
+
+@pytest.mark.postgresql
+def test_claiming_reads_neither_a_backlog_nor_parked_nor_queued_runs(db):
+    now = timezone.now()
+    hog, limited, small = (publish(chain(), name) for name in ("Hog", "Limited", "Small"))
+    Workflow.objects.filter(pk=limited.pk).update(max_concurrent_executions=1)
+    store_runs(limited, 1, status="Running")
+    [first] = store_runs(hog, 700, wake_at=now - timedelta(hours=1))[:1]
+    store_runs(small, 700, wake_at=now + timedelta(hours=1), status="Running")
+    store_runs(limited, 700, queued_at=now)
+    [single] = store_runs(small, 1, wake_at=now)
+    chooser = Chooser(claiming.Work("default"), is_resident=False)
+    if connection.vendor == "postgresql":
+        connection.cursor().execute(f"ANALYZE {Execution._meta.db_table}")
+
+    def look():
+        assert claim(chooser, Slots(500, {first.lane: 500})).taken == [single.pk]
+        assert not suspects.next_group("default")
+
+    assert rows_read_by(look) < 200
+
+
+def test_without_contention_no_query_asks_for_shares(db):
+    [only] = store_runs(publish(chain()), 1, wake_at=timezone.now())
+
+    with CaptureQueriesContext(connection) as queries:
+        taken = claim(Chooser(claiming.Work("default"), is_resident=True), Slots(500, {})).taken
+
+    assert taken == [only.pk]
+    assert len([each for each in queries if each["sql"].startswith("SELECT")]) == 4
