@@ -6,19 +6,15 @@ import socket
 import ssl
 from collections.abc import Sequence
 from contextlib import suppress
-from functools import cache
 from ipaddress import ip_address
-from threading import Lock
 from typing import Any, Literal
-
-from django.conf import settings
 
 from executions.connectors.deadline import CHECK_SECONDS, Deadline
 from executions.connectors.errors import OutboundError
 from executions.connectors.policy import Address, literal
+from nodepilot.core import trust
 
 CONNECT_SECONDS = 10
-_building_context = Lock()
 
 
 class ConnectError(OutboundError):
@@ -70,7 +66,8 @@ class CancellableSocket:
             self._hold(secure, deadline)
             secure.do_handshake()
         except ssl.SSLCertVerificationError as error:
-            finding = f"The certificate of {host} was not accepted ({error.verify_message.rstrip('.')})."
+            why = getattr(error, "verify_message", None) or describe(error)
+            finding = f"The certificate of {host} was not accepted ({why.rstrip('.')})."
             raise ConnectError(finding, "certificate") from error
         except OSError as error:
             deadline.stop.check()
@@ -143,20 +140,15 @@ def _connect(address: Address, port: int, deadline: Deadline) -> socket.socket:
 
 
 def tls_context() -> ssl.SSLContext:
-    """Loading the system's authorities takes longer than most calls, so it is done once."""
-    with _building_context:
-        return _context_with(settings.NODEPILOT_CA_FILE)
-
-
-@cache
-def _context_with(ca_file: str) -> ssl.SSLContext:
-    context = ssl.create_default_context()
+    """Ask again for each connection."""
     try:
-        if ca_file:
-            context.load_verify_locations(ca_file)
+        return trust.context_for_a_connection()
     except OSError as error:
-        raise OutboundError(f"NODEPILOT_CA_FILE cannot be read ({describe(error)}).", "invalid") from None
-    return context
+        raise unreadable_authorities(error) from None
+
+
+def unreadable_authorities(error: OSError) -> OutboundError:
+    return OutboundError(f"NODEPILOT_CA_FILE cannot be read ({describe(error)}).", "invalid")
 
 
 def is_ready(descriptor: int, events: int, seconds: float) -> bool:

@@ -7,7 +7,9 @@ from typing import Any
 from urllib.parse import urlsplit
 
 import requests
+from requests.adapters import HTTPAdapter
 
+from nodepilot.core import trust
 from nodepilot.core.errors import Refusal
 from workflows.definition.problems import BrokenDefinition, shorten
 from workflows.definition.reading import MIB, read_json
@@ -21,6 +23,20 @@ _TIMEOUT_SECONDS = 60
 
 class Denied(Refusal):
     """The other instance does not have it, or does not show it to this account."""
+
+
+class _Trusting(HTTPAdapter):
+    def __init__(self) -> None:
+        super().__init__()
+        try:
+            # Its own, because requests adds the authorities of certifi or REQUESTS_CA_BUNDLE to it.
+            self._context = trust.new_context()
+        except OSError as error:
+            raise Refusal(f"NODEPILOT_CA_FILE cannot be read: {error.strerror}.") from None
+
+    def build_connection_pool_key_attributes(self, *arguments: Any, **options: Any) -> Any:
+        host, pool = super().build_connection_pool_key_attributes(*arguments, **options)
+        return host, {**pool, "ssl_context": self._context}
 
 
 class Source:
@@ -39,6 +55,8 @@ class Source:
         self.is_exposed = parts.scheme == "http" and not is_local
         self._token = ""
         self._session = requests.Session()
+        if parts.scheme == "https":
+            self._session.mount("https://", _Trusting())
         self._session.trust_env = not is_local
         # As `auth`, or an entry in .netrc would replace the header.
         self._session.auth = self._authorize
@@ -90,7 +108,7 @@ class Source:
                             f"The answer of {url} is over the limit of {MOST_FILE_BYTES // MIB} MiB."
                         )
         except requests.exceptions.SSLError as error:
-            advice = "REQUESTS_CA_BUNDLE can name a PEM file with your own authority."
+            advice = "NODEPILOT_CA_FILE can name a PEM file with your own authority."
             raise Refusal(
                 f"There is no trusted connection to {self.url}: {_cause(error)}. {advice}"
             ) from None

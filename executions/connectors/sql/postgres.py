@@ -2,7 +2,6 @@
 
 import math
 import selectors
-import ssl
 import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -19,10 +18,11 @@ from psycopg.types.string import TextLoader
 
 from executions.connectors.deadline import CHECK_SECONDS, Deadline
 from executions.connectors.errors import Cause, OutboundError
-from executions.connectors.sockets import CONNECT_SECONDS, is_ready
+from executions.connectors.sockets import CONNECT_SECONDS, is_ready, unreadable_authorities
 from executions.connectors.sql.binding import Value
 from executions.connectors.sql.database import Database, Mode
 from executions.connectors.sql.results import Collector
+from nodepilot.core import trust
 from workflows.definition.values import parse
 
 _HAS_ROWS = (pq.ExecStatus.SINGLE_TUPLE, pq.ExecStatus.TUPLES_OK)
@@ -158,12 +158,9 @@ def _connect(database: Database) -> "psycopg.Connection[Any]":
             "password": database.password or None,
             "sslmode": database.tls,
         }
-        if database.tls.startswith("verify") and database.ca_certificate:
+        if database.tls.startswith("verify"):
             options["sslrootcert"] = path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "ca.pem")
-            path.write_text(database.ca_certificate, "utf-8")
-        elif database.tls.startswith("verify"):
-            # The bundled libpq's idea of "system" is the machine that it was built on.
-            options["sslrootcert"] = ssl.get_default_verify_paths().cafile or _public_authorities()
+            path.write_bytes(database.ca_certificate.encode() or _usual_authorities())
         try:
             return psycopg.connect(
                 autocommit=True,
@@ -180,10 +177,12 @@ def _connect(database: Database) -> "psycopg.Connection[Any]":
             raise OutboundError(f"PostgreSQL: {_one_line(error)}", cause) from None
 
 
-def _public_authorities() -> str:
-    import certifi
-
-    return certifi.where()
+def _usual_authorities() -> bytes:
+    """The bundled libpq's idea of "system" is the machine that it was built on."""
+    try:
+        return trust.authorities_as_pem()
+    except OSError as error:
+        raise unreadable_authorities(error) from None
 
 
 def _reported(result: PGresult) -> OutboundError:
