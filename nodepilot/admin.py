@@ -1,4 +1,4 @@
-"""Django imports this at start-up. It loads the admin pages of every feature."""
+"""Django imports this along with the URLs. It loads the admin pages of every feature."""
 
 from django.contrib import admin
 

@@ -1,18 +1,14 @@
 """The `nodepilot` command, which is also `manage.py`."""
 
-import gc
-import logging
-import os
 import sys
 from contextlib import ExitStack
 from importlib.metadata import version
 
-import django
 from django.core.exceptions import ImproperlyConfigured
 from django.core.management import ManagementUtility, load_command_class
 
+from nodepilot.core.booting import set_up_django
 from nodepilot.home import throwaway_home
-from nodepilot.server.process import frozen_from_gc
 
 _OUR_COMMANDS = (
     "serve",
@@ -42,11 +38,6 @@ class _Utility(ManagementUtility):
 
 
 def main() -> None:
-    # With the default of 700, collecting takes a good part of the imports and migrations that follow.
-    gc.set_threshold(20_000)
-    # No log line shows its caller, and this is logging's documented way not to look for it.
-    logging._srcfile = None
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nodepilot.settings")
     command = sys.argv[1] if len(sys.argv) > 1 else "help"
     if command in ("--version", "version"):
         print(version("nodepilot"))
@@ -56,8 +47,7 @@ def main() -> None:
             stack.enter_context(throwaway_home())
         try:
             # Django would hide a settings error behind "Unknown command".
-            with frozen_from_gc():
-                django.setup()
+            set_up_django()
             _Utility(["nodepilot", *sys.argv[1:]]).execute()
         except ImproperlyConfigured as error:
             print(error, file=sys.stderr)

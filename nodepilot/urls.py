@@ -7,6 +7,7 @@ from nodepilot.core.api.views import GuidConverter
 from nodepilot.operations.metrics.views import metrics
 
 register_converter(GuidConverter, "guid")
+admin.autodiscover()
 
 # No model has a page outside the admin, and this view would tell anyone which ids exist.
 _admin_pages = [each for each in admin.site.get_urls() if getattr(each, "name", None) != "view_on_site"]

@@ -3,6 +3,7 @@ import socket
 from contextlib import closing
 
 import pytest
+from django.contrib import admin
 from django.contrib.auth.models import Group
 from django.test import TransactionTestCase
 
@@ -16,6 +17,11 @@ from tests.support.resetting import reset_database
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 TransactionTestCase._fixture_teardown = lambda self: reset_database()
+
+
+def pytest_sessionstart():
+    """The URLs would do this, but some tests look at the pages without a request."""
+    admin.autodiscover()
 
 
 def pytest_collection_modifyitems(config, items):

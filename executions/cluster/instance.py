@@ -3,6 +3,7 @@
 import json
 import os
 import socket
+import sys
 import time
 import uuid
 from contextlib import suppress
@@ -72,6 +73,9 @@ class StopFlag:
 
 
 def is_alive(pid: int) -> bool:
+    if sys.platform == "win32":
+        # Windows has no zombies, and reads every process of the host to tell the status of one.
+        return psutil.pid_exists(pid)
     with suppress(psutil.NoSuchProcess):
         return psutil.Process(pid).status() != psutil.STATUS_ZOMBIE
     return False

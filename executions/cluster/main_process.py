@@ -1,32 +1,28 @@
 """Runs a django-q2 cluster: its sentinel in a child process, and the keeper in this one."""
 
 import logging
-import threading
 import time
 from contextlib import suppress
 
 import psutil
 from django.conf import settings
 from django.db import Error, connections
-from django_q.cluster import Sentinel, get_mp_context
-from django_q.conf import Conf
 
-from executions.cluster import long_tasks
 from executions.cluster.instance import Instance, is_alive
 from executions.cluster.keeper import TICK_SECONDS, Keeper
+from executions.cluster.sentinel import count_of_children, sentinel_process
 
 logger = logging.getLogger(__name__)
 
 SECONDS_TO_EXIT_AFTER_GRACE = 15
 _SECONDS_FOR_IDLE_WORKERS = 3
-_MONITOR_AND_PUSHER = 2
 
 
 class ClusterProcess:
     def __init__(self, instance: Instance) -> None:
         self._instance = instance
         self._keeper = Keeper(instance)
-        self._sentinel = get_mp_context().Process(target=_guard, args=(instance,), name="sentinel")
+        self._sentinel = sentinel_process()
         self._family: set[psutil.Process] = set()
 
     def start(self) -> None:
@@ -74,15 +70,6 @@ class ClusterProcess:
         """Remembered, because a killed sentinel can no longer be asked for its children."""
         self._family = {process for process in self._family if process.is_running()}
         # Asking for children reads every process of the host.
-        if len(self._family) < _worker_count() + _MONITOR_AND_PUSHER:
+        if len(self._family) < count_of_children():
             with suppress(psutil.Error):
                 self._family |= set(psutil.Process(self._sentinel.pid).children())
-
-
-def _worker_count() -> int:
-    return settings.NODEPILOT_WORKERS + len(long_tasks.registered)
-
-
-def _guard(instance: Instance) -> None:
-    Conf.WORKERS = _worker_count()
-    Sentinel(instance.stop_flag, threading.Event(), instance.id)

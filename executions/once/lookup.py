@@ -5,7 +5,6 @@ from functools import partial
 
 from executions.activities.contract import Activity, Done, Failed, Failure, StepContext, StepError, Wait
 from executions.activities.data.query_steps import TIME_LIMIT_SECONDS
-from executions.connectors.queries import jsonpath_query
 from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.pool import pool
 from executions.connectors.queries.sources import Inline
@@ -56,6 +55,8 @@ def _run_lookup(activity: Activity, config: NodeConfig, step: StepContext) -> Do
 
 
 def _first_match(outcome: Done, path: str, step: StepContext) -> Done | None:
+    from executions.connectors.queries import jsonpath_query
+
     data = result_of(outcome).json
     if data is MISSING:
         raise StepError("Its result is not JSON, so `path` cannot be applied.")

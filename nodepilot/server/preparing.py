@@ -24,8 +24,9 @@ _ADVISORY_LOCK = 0x4E6F6465
 
 def migrate() -> None:
     cipher()
-    with one_process_at_a_time(), cached_throwaway_store():
-        call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
+    with one_process_at_a_time(), cached_throwaway_store() as is_migrated:
+        if not is_migrated:
+            call_command("migrate", verbosity=0, interactive=False, skip_checks=True)
 
 
 def migrate_throwaway_store(command: str) -> None:

@@ -1,27 +1,11 @@
-"""How a process starts cheaply, and the ways in which it is asked to stop."""
+"""The ways in which a process is asked to stop."""
 
-import gc
 import os
 import signal
 import sys
 import threading
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache
-
-
-@contextmanager
-def frozen_from_gc() -> Iterator[None]:
-    """Goes around Django's set-up. What that makes lasts as long as the process, so no collection visits it.
-
-    Otherwise the collector walks all of it many times over: while it grows, in each fork, and at the exit.
-    """
-    gc.disable()
-    try:
-        yield
-    finally:
-        gc.freeze()
-        gc.enable()
 
 
 def on_signals(callback: Callable[[], object]) -> None:

@@ -1,6 +1,7 @@
 """Keeps a copy of an empty throwaway store, since migrating one takes longer than most runs do."""
 
 import hashlib
+import inspect
 import os
 import sqlite3
 import sys
@@ -13,31 +14,32 @@ import django
 from django.apps import apps
 from django.conf import settings
 from django.db import connection
+from django.db.models.signals import post_migrate
 from platformdirs import user_cache_path
 
 from nodepilot.home import is_throwaway
 
 
 @contextmanager
-def cached_throwaway_store() -> Iterator[None]:
-    """Goes around migrating. An installation's own database never comes from the cache, or goes there."""
+def cached_throwaway_store() -> Iterator[bool]:
+    """Goes around migrating, and tells whether that is done. An installation's database is never cached."""
     store = Path(connection.settings_dict["NAME"])
     if is_throwaway(settings.NODEPILOT_HOME) and connection.vendor == "sqlite" and not store.exists():
-        with cached(store, user_cache_path("nodepilot", appauthor=False)):
-            yield
+        with cached(store, user_cache_path("nodepilot", appauthor=False)) as was_restored:
+            yield was_restored
     else:
-        yield
+        yield False
 
 
 @contextmanager
-def cached(store: Path, folder: Path) -> Iterator[None]:
+def cached(store: Path, folder: Path) -> Iterator[bool]:
     """Fills `store` from the folder before the block or, failing that, the folder from it afterwards.
 
     A cache that is damaged or cannot be written only costs time.
     """
     copy = folder / f"empty-store-{_digest_of_migrations()}"
     was_restored = _restore(copy, store)
-    yield
+    yield was_restored
     if not was_restored:
         with suppress(OSError, sqlite3.Error):
             _keep(store, copy)
@@ -78,4 +80,7 @@ def _digest_of_migrations() -> str:
     for app in apps.get_app_configs():
         for path in sorted(Path(app.path).glob("migrations/*.py")):
             digest.update(f"{app.label} {path.name}".encode() + path.read_bytes())
+    # These put in the first rows, such as the roles and the root folder.
+    for _key, receiver, *_ in post_migrate.receivers:
+        digest.update(Path(inspect.getfile(receiver())).read_bytes())
     return digest.hexdigest()[:16]

@@ -29,6 +29,8 @@ logger = logging.getLogger(__name__)
 
 _TICK_SECONDS = 0.2
 _LONGEST_RESTART_PAUSE_SECONDS = 30
+# Spawned workers start from nothing, on a host that may be booting too.
+_LOOKS_TO_START = 120
 # No cluster reads this queue, and housekeeping clears old messages of queues with an @.
 _PROBE_QUEUE = "@probe"
 _PROBE_BYTES = 32_000
@@ -79,10 +81,11 @@ class Service:
         with suppress(OSError, psutil.Error):
             if sys.platform == "win32":
                 for child in psutil.Process(process.pid).children(recursive=True):
-                    child.kill()
-                process.kill()
+                    with suppress(psutil.Error):
+                        child.kill()
             else:
                 os.killpg(process.pid, signal.SIGKILL)
+        process.kill()
         return process.wait()
 
     def _start(self, arguments: Sequence[str]) -> None:
@@ -132,6 +135,7 @@ class Cluster(Service):
         self._most_silent_looks = max(settings.NODEPILOT_LEASE_SECONDS * 1.5, 8)
         self._instance_id = uuid.uuid4()
         self._last_beat: datetime | None = None
+        self._has_worker_beaten = False
         self._silent_looks = 0
         self._next_look = 0.0
 
@@ -155,9 +159,12 @@ class Cluster(Service):
             self._silent_looks = 0
             return False
         self._silent_looks = self._silent_looks + 1 if beat == self._last_beat else 0
+        # The first heartbeat is the main process's own, from before any worker has started.
+        self._has_worker_beaten |= self._last_beat not in (None, beat)
         self._last_beat = beat
-        # Starting takes longer on a busy host.
-        if self._silent_looks <= self._most_silent_looks * (1 if beat else 4):
+        if self._silent_looks <= self._most_silent_looks + (
+            0 if self._has_worker_beaten else _LOOKS_TO_START
+        ):
             return False
         if _refuses_writes():
             # A restart would lose the results that wait to be stored.
@@ -168,6 +175,7 @@ class Cluster(Service):
 
     def _start(self, arguments: Sequence[str]) -> None:
         self._instance_id, self._last_beat, self._silent_looks = uuid.uuid4(), None, 0
+        self._has_worker_beaten = False
         super()._start([*arguments, "--supervised", self._instance_id.hex])
 
 

@@ -2,6 +2,7 @@
 # ruff: noqa: F403, F405
 
 import os
+import sys
 from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -26,6 +27,8 @@ def _bundled(folder: str) -> Path:
 NODEPILOT_EXAMPLES = _bundled("examples")
 # How long a step test waits for a worker to take it.
 NODEPILOT_STEP_TEST_PICKUP_SECONDS = 15
+# Decides whether workers are forked or spawned. Tests name another system, to try its way here.
+NODEPILOT_PLATFORM = sys.platform
 
 DEBUG = False
 _PUBLIC = urlsplit(NODEPILOT_URL)
@@ -52,7 +55,8 @@ INSTALLED_APPS = [
     "workflows",
     "executions",
     "triggers",
-    "django.contrib.admin",
+    # The URLs load the admin's pages, so that workers and commands do not.
+    "django.contrib.admin.apps.SimpleAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.sessions",

@@ -37,6 +37,13 @@ def test_run_shows_progress_and_exits_1_for_a_failed_run(command, file):
     assert 'Activity "a" failed: Unresolved' in done.stdout
 
 
+def test_redirected_output_is_utf8_whatever_the_code_page(command, file):
+    done = command("run", file(GREETER), "-p", "name=Łódź ✓", PYTHONIOENCODING="cp1252")
+
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "Hello Łódź ✓" in done.stdout
+
+
 def test_run_needs_only_the_chosen_workflow_and_its_callees_to_be_valid(command, file):
     path = file(envelope(Other=UNKNOWN, Broken=graph([None]), Parent=CALLER, Child=GREETER))
 

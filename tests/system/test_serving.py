@@ -5,6 +5,7 @@ import os
 import signal
 import socket
 import stat
+import sys
 from contextlib import closing
 
 import psutil
@@ -70,13 +71,24 @@ def test_a_port_in_use_is_refused_plainly(installation):
     assert "Traceback" not in done.stderr
 
 
-@pytest.mark.parametrize("way", [full("SIGTERM"), "Ctrl-C", full("SIGTERM to every process")])
-def test_stopping_lets_the_running_step_finish_and_hands_the_run_over(installation, marks, way):
+@pytest.mark.parametrize(
+    ("way", "spawns"),
+    [
+        full("SIGTERM", False),
+        full("Ctrl-C", False),
+        ("Ctrl-C", True),
+        full("SIGTERM to every process", False),
+    ],
+)
+def test_stopping_lets_the_running_step_finish_and_hands_the_run_over(installation, marks, way, spawns):
+    installation.environment["TEST_PLATFORM"] = "darwin" if spawns else sys.platform
     server = installation.serve()
+    del installation.environment["TEST_PLATFORM"]
     run = installation.execute(
         installation.publish(chain(marks.step("slow", gated=True), marks.step("after")))
     )
     wait_until(lambda: marks.of("slow"))
+    assert ("--multiprocessing-fork" in psutil.Process(installation.driver_pid()).cmdline()) == spawns
 
     server.tree()
     if way == "Ctrl-C":
@@ -131,6 +143,10 @@ def test_the_supervisor_replaces_a_broken_cluster(installation, victim):
     server.tree()
 
     if victim == "frozen":
+        # Until the supervisor has seen a worker beat, it allows for a slow start.
+        beats = set()
+        query = "SELECT seen_at FROM core_clusterheartbeat"
+        wait_until(lambda: beats.update(installation.sql(query)) or len(beats) > 3, pause=0.2)
         for process in old:
             process.suspend()
     else:

@@ -33,7 +33,8 @@ class _Shape:
 class Settings(BaseModel):
     """Reads JSON as people write it: camelCase keys, choices in any case, "3" for 3 and 3 for "3"."""
 
-    model_config = ConfigDict(alias_generator=to_camel, frozen=True, allow_inf_nan=False)
+    # A schema is built at its first use, since a process needs few of them.
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True, allow_inf_nan=False, defer_build=True)
 
     @classmethod
     def from_written(cls, written: Mapping[str, Json]) -> Self:

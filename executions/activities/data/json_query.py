@@ -5,7 +5,6 @@ from pydantic import Field, field_validator
 
 from executions.activities.contract import Outcome, StepContext
 from executions.activities.data.query_steps import MOST_EXPRESSION_CHARACTERS, QueryActivity, QueryConfig
-from executions.connectors.queries import jsonpath_query, jsonpath_syntax
 from executions.connectors.queries.escaping import in_jsonpath, unless_alone
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.json_text import in_json
@@ -30,6 +29,8 @@ class JsonQuery(QueryActivity):
         @field_validator("json_path")
         @classmethod
         def _parses(cls, expression: str) -> str:
+            from executions.connectors.queries import jsonpath_syntax
+
             jsonpath_syntax.parse(expression)
             return expression
 
@@ -37,4 +38,6 @@ class JsonQuery(QueryActivity):
         return {"jsonPath": in_jsonpath, "content": unless_alone(in_json)}
 
     def run(self, config: Config, step: StepContext) -> Outcome:
+        from executions.connectors.queries import jsonpath_query
+
         return self.ask(partial(jsonpath_query.answer, expression=config.json_path), config, step)

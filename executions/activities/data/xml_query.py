@@ -6,7 +6,6 @@ from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Outcome, StepContext
 from executions.activities.data.query_steps import MOST_EXPRESSION_CHARACTERS, QueryActivity, QueryConfig
-from executions.connectors.queries import xpath_query
 from executions.connectors.queries.escaping import in_xpath, unless_alone
 from workflows.definition.catalog import catalog
 from workflows.definition.escaping.markup import in_xml
@@ -48,6 +47,8 @@ class XmlQuery(QueryActivity):
         @field_validator("xpath")
         @classmethod
         def _parses(cls, expression: str, info: ValidationInfo) -> str:
+            from executions.connectors.queries import xpath_query
+
             xpath_query.check(expression, info.data.get("namespaces"))
             return expression
 
@@ -58,6 +59,8 @@ class XmlQuery(QueryActivity):
         return escaped_twice(node, graph, "content", "xml", unless_alone(in_xml))
 
     def run(self, config: Config, step: StepContext) -> Outcome:
+        from executions.connectors.queries import xpath_query
+
         query = partial(
             xpath_query.answer,
             expression=config.xpath,

@@ -39,7 +39,7 @@ class Tool:
 class Arguments(BaseModel):
     """A tool's arguments. The docstring is what the model is told about the tool."""
 
-    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True)
+    model_config = ConfigDict(alias_generator=to_camel, extra="forbid", frozen=True, defer_build=True)
 
 
 Given = TypeVar("Given", bound=Arguments)

@@ -6,7 +6,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
-import psycopg
 from django.db import Error, connection
 
 _CHANNEL = "nodepilot"
@@ -42,10 +41,11 @@ def _listen(on_ring: Callable[[], None], done: threading.Event, done_reader: soc
         while not done.is_set():
             try:
                 if connection.vendor == "postgresql":
-                    _listen_to_postgresql(on_ring, done_reader)
+                    with connection.wrap_database_errors:
+                        _listen_to_postgresql(on_ring, done_reader)
                 else:
                     _watch_sqlite(on_ring, done)
-            except (Error, psycopg.Error):
+            except Error:
                 done.wait(1)
             finally:
                 connection.close()

@@ -11,7 +11,6 @@ from django.conf import settings
 from django.core.management.base import CommandError, CommandParser
 
 from executions import verbs
-from executions.api.representations import execution_with_steps
 from executions.cluster.inline import driving
 from executions.connectors.policy import is_this_server
 from executions.connectors.powershell.pool import close_pool
@@ -74,6 +73,8 @@ class Command(NodePilotCommand):
         if progress:
             progress.conclude(execution)
         else:
+            from executions.api.representations import execution_with_steps
+
             self.stdout.write(in_ascii(execution_with_steps(execution.pk)))
         if execution.status != Status.SUCCEEDED:
             sys.exit(1)
@@ -96,6 +97,7 @@ def _drive_to_the_end(execution: Execution, progress: Progress | None) -> None:
     interrupted = threading.Event()
     on_signals(interrupted.set)
     live = Execution.objects.live()
+    pause = 0.01
     try:
         with driving() as driver:
             while live.exists():
@@ -106,7 +108,8 @@ def _drive_to_the_end(execution: Execution, progress: Progress | None) -> None:
                         verbs.cancel(None, run)
                 if progress:
                     progress.report(execution)
-                time.sleep(0.05)
+                time.sleep(pause)
+                pause = min(2 * pause, 0.05)
     finally:
         close_pool()
 

@@ -75,7 +75,7 @@ def test_a_result_that_meets_a_full_disk_is_stored_once_there_is_room(make_room,
 
 
 def would_be_restarted(silent_cluster):
-    return any(silent_cluster._has_fallen_silent() for _ in range(100))
+    return any(silent_cluster._has_fallen_silent() for _ in range(200))
 
 
 def test_a_cluster_is_not_restarted_for_heartbeats_that_a_full_disk_cannot_take(make_room):

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from django.apps import apps
+from django.db.models.signals import post_migrate
 
 from nodepilot.server import store_cache
 
@@ -21,8 +22,8 @@ def starts_migrated(tmp_path, cache):
 
     def start():
         store = tmp_path / f"{len(list(tmp_path.iterdir()))}.sqlite3"
-        with store_cache.cached(store, cache):
-            was_there = store.exists()
+        with store_cache.cached(store, cache) as was_there:
+            assert was_there == store.exists()
             with closing(sqlite3.connect(store)) as database:
                 database.execute("PRAGMA journal_mode=WAL")
                 database.execute("CREATE TABLE IF NOT EXISTS django_migrations (name)")
@@ -47,6 +48,16 @@ def test_a_changed_migration_replaces_the_copy(starts_migrated, cache, tmp_path,
 
     assert [starts_migrated(), starts_migrated()] == [False, True]
     assert len(list(cache.iterdir())) == 1
+
+
+def test_a_change_in_what_follows_the_migrations_replaces_the_copy(starts_migrated):
+    def add_rows(**_): ...
+
+    starts_migrated()
+    post_migrate.connect(add_rows)
+
+    assert [starts_migrated(), starts_migrated()] == [False, True]
+    post_migrate.disconnect(add_rows)
 
 
 @pytest.mark.parametrize("kept_bytes", [0, 50, 5000])

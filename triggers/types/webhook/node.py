@@ -9,7 +9,6 @@ from pydantic import Field, ValidationError, field_validator
 from executions.activities.contract import Done, Outcome, StepContext
 from executions.activities.data.query_steps import MOST_EXPRESSION_CHARACTERS
 from executions.connectors import signing
-from executions.connectors.queries import jsonpath_syntax
 from triggers.types.contract import HowToCall, Trigger
 from triggers.types.webhook import samples
 from workflows.definition.catalog import catalog
@@ -37,6 +36,8 @@ class FieldMapping(Settings):
     @classmethod
     def _parses(cls, path: str) -> str:
         if path.strip():
+            from executions.connectors.queries import jsonpath_syntax
+
             jsonpath_syntax.parse(path)
         return path
 
