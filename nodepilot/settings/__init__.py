@@ -204,10 +204,12 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {
-        "plain": {"format": "{asctime} {levelname} {name}: {message}", "style": "{"},
-        "json": {"()": "nodepilot.server.json_logs.JsonFormatter"},
+        "plain": {"()": "nodepilot.server.log_formats.PlainFormatter"},
+        "json": {"()": "nodepilot.server.log_formats.JsonFormatter"},
     },
-    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": NODEPILOT_LOG_FORMAT}},
+    "handlers": {
+        "stderr": {"()": "nodepilot.server.log_handler.BackgroundHandler", "formatter": NODEPILOT_LOG_FORMAT}
+    },
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "django": {"handlers": [], "level": "WARNING"},

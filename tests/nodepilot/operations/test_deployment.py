@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from nodepilot.server.json_logs import JsonFormatter
+from nodepilot.server.log_formats import JsonFormatter
 from tests.support.definitions import chain, node
 from tests.support.engine import run, set_global
 from tests.support.scripted import Scripted, act
