@@ -3,10 +3,8 @@
 import asyncio
 import heapq
 import logging
-import socket
 import time
 from collections.abc import Collection
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 from urllib.parse import quote_from_bytes
@@ -48,9 +46,6 @@ class Connection(HttpToolsProtocol):
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
-        # asyncio does this only for a listener that it made. Without it, each answer takes 40 ms more.
-        with suppress(OSError):
-            transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         # So that any byte which the client does not take pauses the writing.
         transport.set_write_buffer_limits(0)
         if len(self.connections) > self._limits.connections:

@@ -21,8 +21,7 @@ _BUSY = "The web server is too busy, so nothing was done. Try again in a moment.
 
 class Front:
     def __init__(self, application: WSGIApplication, most_waiting: int) -> None:
-        self.bodies, self.gateway, self.readiness = Bodies(), Gateway(application), Readiness()
-        self._most_waiting = most_waiting
+        self.bodies, self.gateway, self.readiness = Bodies(), Gateway(application, most_waiting), Readiness()
 
     async def __call__(self, scope: HTTPScope, receive: ASGIReceiveCallable, send: ASGISendCallable) -> None:
         if scope["path"] in (_LIVE, _READY) and scope["method"] in ("GET", "HEAD"):
@@ -34,8 +33,6 @@ class Front:
             if int(dict(scope["headers"]).get(b"content-length", 0)) > MOST_BYTES:
                 raise TooLarge
             async with self.bodies.received(receive) as body:
-                if self.gateway.waiting >= self._most_waiting:
-                    raise NoRoom
                 await self.gateway.answer(scope, body, receive, send)
         except TooLarge:
             await _refuse(scope, send, 400, _TOO_LARGE, "request-too-large")

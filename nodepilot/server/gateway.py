@@ -5,22 +5,29 @@ The adapters of asgiref and uvicorn keep a thread until the client has read the 
 
 import asyncio
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import IO, Any
 from urllib.parse import unquote_to_bytes
+from weakref import WeakValueDictionary
 from wsgiref.types import WSGIApplication, WSGIEnvironment
 
 from uvicorn._types import ASGIReceiveCallable, ASGISendCallable, HTTPScope
 
+from nodepilot.server.bodies import NoRoom
+
 THREADS = 8
 """Each keeps a database connection."""
+_THREADS_PER_PATH = 6
+"""The rest of a burst waits outside the pool's queue, so that other requests do not queue behind it."""
 _PIECE_BYTES = 64 * 1024
 
 
 class Gateway:
-    def __init__(self, application: WSGIApplication) -> None:
-        self._application = application
+    def __init__(self, application: WSGIApplication, most_waiting: int) -> None:
+        self._application, self._most_waiting = application, most_waiting
+        self._turns: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
         self._threads = ThreadPoolExecutor(THREADS, "request")
         self.waiting = 0
         """The requests whose answer has not begun."""
@@ -29,11 +36,7 @@ class Gateway:
         self, scope: HTTPScope, body: IO[bytes], receive: ASGIReceiveCallable, send: ASGISendCallable
     ) -> None:
         loop, answer = asyncio.get_running_loop(), _Answer()
-        self.waiting += 1
-        try:
-            content = await loop.run_in_executor(self._threads, answer.begin, self._application, scope, body)
-        finally:
-            self.waiting -= 1
+        content = await self._in_turn(scope["path"], partial(answer.begin, self._application, scope, body))
         body.close()
         await send({"type": "http.response.start", "status": answer.status, "headers": answer.headers})
         if answer.is_complete and len(content) <= _PIECE_BYTES:
@@ -56,6 +59,18 @@ class Gateway:
             gone.cancel()
             if not answer.is_complete:
                 self._threads.submit(answer.close)
+
+    async def _in_turn(self, path: str, begin: Callable[[], bytes]) -> bytes:
+        turns = self._turns.setdefault(path, asyncio.Semaphore(_THREADS_PER_PATH))
+        # A burst leaves some of the room to other paths.
+        if self.waiting >= (self._most_waiting * 7 // 8 if turns.locked() else self._most_waiting):
+            raise NoRoom
+        self.waiting += 1
+        try:
+            async with turns:
+                return await asyncio.get_running_loop().run_in_executor(self._threads, begin)
+        finally:
+            self.waiting -= 1
 
 
 class _Answer:

@@ -1,12 +1,14 @@
 """The web server's process. The supervisor starts it with a host and a port."""
 
+import asyncio
+import errno
 import logging
 import os
 import socket
 import sys
 import time
+from contextlib import suppress
 from functools import partial
-from typing import Any, cast
 
 import uvicorn
 
@@ -15,20 +17,21 @@ from nodepilot.server.front import Front
 from nodepilot.server.process import on_end_of_input
 
 _WANTED_FILES = 10_240 if sys.platform == "darwin" else 16_384
+_ACCEPTED_AT_ONCE = 32
+_SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 
 class WebServer(uvicorn.Server):
-    def __init__(self, front: Front, limits: Limits) -> None:
+    def __init__(self, listener: socket.socket, front: Front, limits: Limits) -> None:
         config = uvicorn.Config(
             front,
             interface="asgi3",
             # On Windows this is the proactor, which has no limit of 512 sockets.
             loop="asyncio",
-            http=cast(Any, partial(Connection, limits)),
+            http="httptools",
             ws="none",
             lifespan="off",
             workers=1,
-            backlog=limits.connections // 2,
             log_config=None,
             access_log=False,
             # Django reads them, as far as the settings trust them.
@@ -38,6 +41,40 @@ class WebServer(uvicorn.Server):
             timeout_graceful_shutdown=5,
         )
         super().__init__(config)
+        self._listener = listener
+        self._connection = partial(
+            Connection, limits, config=config, server_state=self.server_state, app_state={}
+        )
+
+    async def startup(self, sockets: list[socket.socket] | None = None) -> None:
+        await super().startup(sockets=[])
+        self._listener.setblocking(False)
+        self._accepting = asyncio.create_task(self._accept())
+
+    async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
+        self._accepting.cancel()
+        await asyncio.wait([self._accepting])
+        await super().shutdown([self._listener])
+
+    async def _accept(self) -> None:
+        """On Windows, asyncio's own server stops listening for good when a client resets as it connects."""
+        loop = asyncio.get_running_loop()
+        async with asyncio.TaskGroup() as opening:
+            while True:
+                # Accepting does not yield while clients are waiting, and only open connections are counted.
+                await asyncio.sleep(0)
+                try:
+                    for _ in range(_ACCEPTED_AT_ONCE):
+                        client, _ = await loop.sock_accept(self._listener)
+                        opening.create_task(self._open(client))
+                except OSError as error:
+                    await asyncio.sleep(0.1 if error.errno in _SHORTAGES else 0)
+
+    async def _open(self, client: socket.socket) -> None:
+        with suppress(OSError):
+            # asyncio misses this for such a socket. Without it, each answer takes 40 ms more.
+            client.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+            await asyncio.get_running_loop().connect_accepted_socket(self._connection, client)
 
     async def on_tick(self, counter: int) -> bool:
         if counter % 10 == 0:
@@ -63,13 +100,15 @@ def _allow_open_files() -> int:
 def main(host: str, port: int) -> None:
     from nodepilot.server.wsgi import application
 
-    # Each connection may have a file open, and up to three backlogs are accepted before any is counted.
+    # Each connection may have a file open too, and the rest is for the application.
     limits = Limits(connections=_allow_open_files() // 4)
     # The other connections leave room for the probes.
-    server = WebServer(Front(application, most_waiting=limits.connections * 3 // 4), limits)
-    on_end_of_input(server.stop)
+    front = Front(application, most_waiting=limits.connections * 7 // 8)
     family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    server.run([socket.create_server((host, port), family=family, dualstack_ipv6=host == "::")])
+    listener = socket.create_server((host, port), family=family, backlog=4096, dualstack_ipv6=host == "::")
+    server = WebServer(listener, front, limits)
+    on_end_of_input(server.stop)
+    server.run()
     logging.shutdown()
     # Python would wait for the threads that a hanging database holds.
     os._exit(0)

@@ -15,11 +15,11 @@ class Served:
 
     def __init__(self, application, stack, connections=200, most_waiting=100):
         self.front, self._stack = Front(application, most_waiting), stack
-        self.server = WebServer(self.front, Limits(connections, client_seconds=600))
-        self.connections = self.server.server_state.connections
         listener = socket.create_server(("127.0.0.1", 0))
+        self.server = WebServer(listener, self.front, Limits(connections, client_seconds=600))
+        self.connections = self.server.server_state.connections
         self.address = listener.getsockname()
-        thread = threading.Thread(target=self.server.run, args=([listener],), daemon=True)
+        thread = threading.Thread(target=self.server.run, daemon=True)
         thread.start()
         stack.callback(thread.join)
         stack.callback(self.server.stop)

@@ -1,5 +1,6 @@
 """The web server against slow, idle and odd clients, around a small application."""
 
+import errno
 import http.client
 import itertools
 import json
@@ -146,6 +147,23 @@ def test_at_the_limit_idle_connections_make_room(serve):
     assert all(map(is_closed, idle))
 
 
+def test_a_client_that_resets_while_it_is_accepted_does_not_end_the_listening(serve, monkeypatch):
+    accept, failures = (
+        socket.socket.accept,
+        [OSError(errno.EINVAL, "The network name is no longer available")],
+    )
+
+    def as_on_windows(listener):
+        if failures:
+            raise failures.pop()
+        return accept(listener)
+
+    monkeypatch.setattr(socket.socket, "accept", as_on_windows)
+
+    assert seen(serve(echo).connect(request()))
+    assert not failures
+
+
 def test_a_download_streams_and_stops_when_its_client_goes(serve):
     application = Endless()
     client = serve(application).connect(request("/endless"))
@@ -232,11 +250,31 @@ def test_the_application_sees_the_request_as_it_was_sent(serve):
     assert (found["HTTP_COOKIE"], found["REMOTE_ADDR"]) == ("a=1; b=2", "127.0.0.1")
 
 
+def test_a_burst_at_one_path_leaves_threads_and_room_for_the_others(serve):
+    gate = threading.Event()
+
+    def gated(environ, start_response):
+        if environ["PATH_INFO"] == "/burst":
+            gate.wait()
+        return echo(environ, start_response)
+
+    site = serve(gated, most_waiting=16)
+    burst = [site.connect(request("/burst")) for _ in range(14)]
+    try:
+        wait_until(lambda: site.front.gateway.waiting == 14)
+        assert answer_to(site.connect(request("/burst")))[0] == 503
+        assert seen(site.connect(request("/other")))
+    finally:
+        gate.set()
+
+    assert all(map(seen, burst))
+
+
 def test_while_the_database_holds_every_thread_the_probes_answer_and_the_queue_is_bounded(serve):
     thawed = threading.Event()
     site = serve(lambda *arguments: thawed.wait() and echo(*arguments), most_waiting=CROWD)
     site.front.readiness = readiness.Readiness(thawed.wait, seconds=0.05)
-    stuck = [site.connect(request()) for _ in range(CROWD)]
+    stuck = [site.connect(request(f"/{number}")) for number in range(CROWD)]
     wait_until(lambda: site.front.gateway.waiting == CROWD)
 
     try:
