@@ -33,7 +33,7 @@ from workflows.uses import approve
 from workflows.verbs.locking import hold, hold_for_editing, locked_error
 from workflows.verbs.publishing import disable, require_runnable
 
-_CANCELS_PER_TRANSACTION = 50
+_CANCELS_PER_TRANSACTION = 200
 
 
 def start(

@@ -11,7 +11,7 @@ from django.utils import timezone
 from executions.activities.contract import Done
 from executions.connectors.stopping import Stopped
 from executions.masking.sealing import seal_with
-from executions.models import Execution, OnceKey
+from executions.models import Execution, OnceKey, Step
 from nodepilot.core.redaction import Redactor
 from workflows.definition.values import MISSING, Json
 
@@ -91,15 +91,17 @@ def settle(run_id: UUID, position: int, state: State, *, sealed_result: str = ""
     )
 
 
-def release_all(run: Execution, why: str) -> None:
-    """For a run that ends without a driver. Call before its steps are settled."""
-    positions = OnceKey.objects.filter(holder=run).values("holder_position")
-    steps = run.steps.filter(position__in=positions).values_list("position", "in_doubt", "sealed_wait")
-    for position, in_doubt, waits in steps:
-        if in_doubt or waits:
-            settle(run.pk, position, State.UNKNOWN, note=why)
-        else:
-            free(run.pk, position)
+def release_all(run_ids: list[UUID], why: str) -> None:
+    """For runs that end without a driver. Call before their steps are settled."""
+    for run_id, position in set(
+        OnceKey.objects.filter(holder__in=run_ids).values_list("holder", "holder_position")
+    ):
+        step = Step.objects.filter(execution=run_id, position=position)
+        for in_doubt, waits in step.values_list("in_doubt", "sealed_wait"):
+            if in_doubt or waits:
+                settle(run_id, position, State.UNKNOWN, note=why)
+            else:
+                free(run_id, position)
 
 
 def _held(run_id: UUID, position: int) -> QuerySet[OnceKey]:

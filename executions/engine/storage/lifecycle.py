@@ -14,15 +14,18 @@ from executions.models.masking import RunSecrets, Sweep
 from executions.states import LIVE, UNDER_WAY, Ending, Status
 from nodepilot.core.quick_sql import compiled
 
-before_closing: list[Callable[[Execution, str], None]] = []
-"""Called with a run that ends without a driver and the reason, before its steps are settled."""
+_MOST_CLOSED_AT_ONCE = 500
+
+before_closing: list[Callable[[list[UUID], str], None]] = []
+"""Called with runs that end without a driver and the reason, before their steps are settled."""
 
 
 def cancel_runs(runs: QuerySet[Execution], message: str) -> None:
     """End those that have no owner, and ask the owners of the others to."""
     live = runs.filter(status__in=LIVE)
-    for execution in list(live.filter(owner=None).select_for_update(no_key=True, of=["self"])):
-        close(execution, Ending.cancelled(message))
+    unowned = live.filter(owner=None).only("parent", "is_detached", "family")
+    while some := list(unowned.select_for_update(no_key=True, of=["self"])[:_MOST_CLOSED_AT_ONCE]):
+        _close_all(some, Ending.cancelled(message))
     asked = [
         Signal(execution_id=pk, kind=Signal.Kind.CANCEL, message=message)
         for pk in live.values_list("pk", flat=True)
@@ -34,24 +37,26 @@ def cancel_runs(runs: QuerySet[Execution], message: str) -> None:
 
 def close(execution: Execution, ending: Ending) -> None:
     """End a run whose row the caller has locked, without a driver."""
-    now = timezone.now()
+    _close_all([execution], ending)
+
+
+def _close_all(runs: list[Execution], ending: Ending) -> None:
+    now, run_ids = timezone.now(), [run.pk for run in runs]
     for hook in before_closing:
-        hook(execution, ending.step_reason)
-    steps = Step.objects.filter(execution=execution)
+        hook(run_ids, ending.step_reason)
+    steps = Step.objects.filter(execution__in=run_ids)
     settled = {"completed_at": now, "wake_at": None, "sealed_input": "", "sealed_wait": ""}
     steps.filter(status__in=UNDER_WAY, in_doubt=True).update(
         status=Status.CANCELLED, reason=f"Interrupted, outcome unknown. {ending.step_reason}", **settled
     )
     steps.filter(status__in=UNDER_WAY).update(status=Status.CANCELLED, reason=ending.step_reason, **settled)
     steps.filter(status=Status.PENDING).update(status=Status.SKIPPED, reason=ending.step_reason)
-    Execution.objects.filter(pk=execution.pk).update(**ended_fields(ending), completed_at=now)
-    cancel_runs(Execution.objects.filter(parent=execution, is_detached=False), "Its parent run ended.")
-    Signal.objects.filter(execution=execution).delete()
-    tell_parents([execution])
-    family = execution.family_key
-    if (execution.is_detached or not execution.parent_id) and RunSecrets.objects.filter(
-        family=family
-    ).exists():
+    Execution.objects.filter(pk__in=run_ids).update(**ended_fields(ending), completed_at=now)
+    cancel_runs(Execution.objects.filter(parent__in=run_ids, is_detached=False), "Its parent run ended.")
+    Signal.objects.filter(execution__in=run_ids).delete()
+    tell_parents(runs)
+    families = {run.family_key for run in runs if run.is_detached or not run.parent_id}
+    for family in set(RunSecrets.objects.filter(family__in=families).values_list("family", flat=True)):
         # A driver would have masked the family's rows once more at the run's end.
         Sweep.objects.filter(family=family).delete()
         Sweep.objects.create(family=family)
