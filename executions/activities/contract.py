@@ -292,6 +292,10 @@ class Activity(NodeType):
         """
         raise StepError(f"The node type '{self.name}' does not define how it runs.", Failure.PERMANENT)
 
+    def is_instant(self, config: Any, step: StepContext) -> bool:
+        """True if `run` only reads, waits for nothing and has little to do. It then needs no thread."""
+        return False
+
     def finds(self, config: Any, outcome: Done | Failed) -> bool | None:
         """As a `once.lookup`: whether the object is there, or None to judge by the result's data."""
         return False if to_text(outcome.params.get("statusCode")) in ("404", "410") else None

@@ -92,7 +92,7 @@ class Attempts:
         elif step.deadline:
             # What it waited for may have come in time while no worker was there to see it.
             self._stop_at(entry, max(step.deadline, self._run.host.clock() + _TIME_FOR_A_LATE_ENTRY))
-        self._run.host.launch(entry)
+        (self._run.post if entry.is_instant else self._run.host.launch)(entry)
 
     def conclude_early_outcomes(self) -> None:
         """Steps that end without an entry are concluded here, so that a row of them does not recurse."""
@@ -131,7 +131,7 @@ class Attempts:
             return
         del self.in_flight[step]
         self._run.touch(step)
-        self._run.is_urgent |= step.in_doubt
+        self._run.has_acted |= step.in_doubt
         step.in_doubt &= entry.effect_began
         left = outcome if isinstance(outcome, Done | Failed) else None
         if entry.stop_cause is StopCause.CANCEL:

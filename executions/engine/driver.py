@@ -5,6 +5,7 @@ the store's thread commits whatever has changed in the meantime as one group.
 """
 
 import logging
+import math
 import queue
 import time
 import traceback
@@ -28,7 +29,7 @@ from executions.engine.storage import doorbell
 from executions.engine.storage.changes import Changes
 from executions.engine.storage.claiming import Claimed, Message
 from executions.engine.storage.lease import Identity, LeaseLost
-from executions.engine.storage.store import Polled, Store
+from executions.engine.storage.store import Committed, Polled, Store
 from executions.engine.storage.waking import wake_driver
 from executions.engine.threads import StepThreads
 from executions.states import Status
@@ -43,8 +44,6 @@ _runs_logger = logging.getLogger("executions.runs")
 _TICK_SECONDS = 0.2
 _IDLE_TICK_SECONDS = 0.5
 _POLL_SECONDS = 1.0
-_COMMIT_DELAY_SECONDS = 0.1
-"""Changes that nobody waits for are gathered this long, so that a quick run is one commit."""
 _MOST_ROWS_PER_COMMIT = 2000
 _LINGER = timedelta(seconds=1)
 """A run that will probably go on within this time is not worth parking."""
@@ -80,11 +79,12 @@ class Driver:
         self._held = Counter[str]()
         """The runs by their lane."""
         self._changed: dict[Run, float] = {}
+        """When each one's commit is due."""
         self._idle_since: dict[Run, datetime] = {}
         self._next_alarm: datetime | None = None
         self._next_tick = self._next_poll = 0.0
         self._is_polling = self._is_committing = self._is_done = False
-        self._is_urgent = False
+        self._next_commit = math.inf
         self._grace_ends: float | None = None
 
     def drive(self) -> None:
@@ -144,17 +144,14 @@ class Driver:
         if self._next_alarm and self._next_alarm <= self.clock():
             self._ring_alarms()
         deadlines = [self._next_tick]
-        if self._changed and not self._is_committing:
-            commit_at = next(iter(self._changed.values())) + _COMMIT_DELAY_SECONDS
-            if self._is_urgent or now >= commit_at:
+        # A commit can bring new runs, which a poll must count.
+        if not self._is_committing:
+            if not self._is_polling and now >= self._next_poll:
+                self._poll(now)
+            if now >= self._next_commit:
                 self._commit()
             else:
-                deadlines.append(commit_at)
-        if not self._is_polling:
-            if now >= self._next_poll:
-                self._poll(now)
-            else:
-                deadlines.append(self._next_poll)
+                deadlines += [self._next_commit, math.inf if self._is_polling else self._next_poll]
         if self._next_alarm:
             deadlines.append(now + (self._next_alarm - self.clock()).total_seconds())
         return min(deadlines) - now
@@ -199,8 +196,8 @@ class Driver:
         if not run.is_leaving and (when := run.next_alarm):
             self._next_alarm = min(when, self._next_alarm or when)
         if run.state.has_changes:
-            self._changed.setdefault(run, time.monotonic())
-            self._is_urgent |= run.state.is_urgent
+            self._changed[run] = due = min(time.monotonic() + run.patience, self._changed.get(run, math.inf))
+            self._next_commit = min(self._next_commit, due)
 
     def _should_park(self, run: Run) -> bool:
         if self._grace_ends is not None or len(self._runs) >= self._capacity:
@@ -220,6 +217,7 @@ class Driver:
             extra={"run_id": run.id},
         )
         self._forget(run)
+        self._poll_soon()
         message = f"The engine failed while driving this run ({type(error).__name__}); see the worker's log."
         self._store.submit(partial(self._store.fail, run.execution, message))
 
@@ -229,7 +227,6 @@ class Driver:
             self._held[run.execution.lane] -= 1
         self._changed.pop(run, None)
         self._idle_since.pop(run, None)
-        self._next_poll = 0
 
     def _lose_lease(self) -> None:
         if not self._is_done:
@@ -247,14 +244,10 @@ class Driver:
 
     def _commit(self) -> None:
         group: dict[Changes, Run] = {}
-        rows = 0
+        rows, now = 0, time.monotonic()
         # Taking the others along would write their steps twice.
-        gathered_by = time.monotonic() - _COMMIT_DELAY_SECONDS
-        due = [run for run, since in self._changed.items() if run.state.is_urgent or since <= gathered_by]
-        self._is_urgent = False
-        for run in due:
+        for run in [run for run, due in self._changed.items() if due <= now]:
             if rows >= _MOST_ROWS_PER_COMMIT:
-                self._is_urgent = True
                 break
             del self._changed[run]
             try:
@@ -264,11 +257,14 @@ class Driver:
                 continue
             group[changes] = run
             rows += len(changes.steps) + len(changes.steps_with_input)
-        self._is_committing = True
-        self._ask_store(partial(self._store.commit, list(group)), partial(self._committed, group))
+        self._next_commit = min(self._changed.values(), default=math.inf)
+        if group:
+            self._is_committing = True
+            job = partial(self._store.commit, list(group), self._open_capacity, self.clock())
+            self._ask_store(job, partial(self._committed, group))
 
-    def _committed(self, group: dict[Changes, Run], refused: list[Changes]) -> None:
-        self._is_committing = False
+    def _committed(self, group: dict[Changes, Run], committed: Committed) -> None:
+        self._is_committing, refused = False, committed.refused
         clusters = set()
         for changes, run in group.items():
             if changes.releases or changes in refused:
@@ -279,8 +275,9 @@ class Driver:
                 for proceed in changes.after_commit:
                     proceed()
                 clusters |= {child.cluster for child in changes.new_children}
-        if clusters:
-            self._next_poll = 0
+        self._take_in(committed.claimed, committed.messages)
+        if committed.calls_for_a_poll or not self._runs:
+            self._poll_soon()
         if self._room and not self._identity.work.isolated:
             clusters.discard(self._identity.work.cluster)
         for cluster in clusters:
@@ -318,20 +315,22 @@ class Driver:
             self._next_poll = min(self._next_poll, time.monotonic() + pause)
         for cleared in list(self._runs.values()) if polled.are_cleared else ():
             self._apply(cleared, cleared.attempts.hand_over)
-        mail: dict[UUID, list[Message]] = defaultdict(list)
-        for message in polled.messages:
-            mail[message.run_id].append(message)
-        for claimed in polled.claimed:
-            self._adopt(claimed, mail.pop(claimed.execution.pk, []))
-        for run_id, messages in mail.items():
-            for message in messages:
-                if run := self._runs.get(run_id):
-                    self._apply(run, partial(run.receive, message))
+        self._take_in(polled.claimed, polled.messages)
         if polled.claimed and not self._room and self._grace_ends is None:
             self._store.submit(partial(self._identity.work.wake_driver_if_any, self.clock()))
         more_is_due = not room or (polled.look_again_at is not None and polled.look_again_at <= self.clock())
         if not self._runs and not (self._room and (self._identity.is_resident or more_is_due)):
             self._is_done = True
+
+    def _take_in(self, runs: list[Claimed], messages: list[Message]) -> None:
+        mail: dict[UUID, list[Message]] = defaultdict(list)
+        for message in messages:
+            mail[message.run_id].append(message)
+        for claimed in runs:
+            self._adopt(claimed, mail.pop(claimed.execution.pk, []))
+        for run_id, own in mail.items():
+            if run := self._runs.get(run_id):
+                self._apply(run, partial(run.receive, *own))
 
     def _adopt(self, claimed: Claimed, messages: list[Message]) -> None:
         self.runs_taken += 1

@@ -1,4 +1,4 @@
-"""One call of an activity's `run`, on a thread of its own."""
+"""One call of an activity's `run`, on a thread of its own unless it is instant."""
 
 import logging
 import threading
@@ -111,6 +111,7 @@ class Entry:
             _attempt=step.attempt,
             _effect_began=lambda: self.effect_began,
         )
+        self.is_instant = is_real and not self._once and activity.is_instant(step.config, self._context)
 
     def __call__(self) -> None:
         outcome = self._outcome(self._context)

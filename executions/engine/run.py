@@ -29,6 +29,10 @@ from workflows.definition.parameters import InvalidInputs, declared_parameters, 
 logger = logging.getLogger(__name__)
 
 NO_TRIGGER = "The workflow has no enabled trigger, so there is nothing to start from."
+_COMMIT_DELAY_SECONDS = 0.1
+"""Changes that nobody waits for are gathered this long, so that a quick run is one commit."""
+_SECONDS_FOR_THE_NEXT_EFFECT = 0.02
+"""The next step is likely to announce an effect within this time, and one commit then stores both."""
 
 
 class UndecidedEdge(Exception):
@@ -101,13 +105,19 @@ class Run:
             self.state.set_alarm(self._admitted_at + timedelta(seconds=execution.timeout_seconds))
             self.ring_alarms()
         for message in sorted(messages, key=lambda message: message.kind != Signal.Kind.CANCEL):
-            self.receive(message, enter=False)
+            self._file(message, enter=False)
         self._plan(lambda: self._planner.begin(firing.idle_triggers(self._graph, execution.trigger_node)))
         for step in was_under_way:
             if step.status is Status.RUNNING:
                 self.attempts.resume(step)
 
-    def receive(self, message: Message, *, enter: bool = True) -> None:
+    def receive(self, *messages: Message) -> None:
+        """A step is entered once for all that it gets."""
+        for waiter in dict.fromkeys([self._file(message, enter=True) for message in messages]):
+            if waiter and waiter.inbox and waiter not in self.attempts.in_flight:
+                self.attempts.enter(waiter)
+
+    def _file(self, message: Message, *, enter: bool) -> StepState | None:
         """A signal for a waiting step is consumed when that step has acted on it, and any other now."""
         waiter = None
         match message.kind:
@@ -130,10 +140,9 @@ class Run:
                 logger.warning("run %s: ignored a signal of the unknown kind %r", self.id, message.kind)
         if waiter:
             waiter.inbox[message.signal_id] = message.child
-            if enter and waiter not in self.attempts.in_flight:
-                self.attempts.enter(waiter)
         else:
             self.state.changes.consumed_signals.append(message.signal_id)
+        return waiter
 
     def stop(self, ending: Ending) -> None:
         """End early. The run stays live until the steps that are under way have let go."""
@@ -162,6 +171,15 @@ class Run:
                 return when
             heapq.heappop(self.state.alarms)
         return None
+
+    @property
+    def patience(self) -> float:
+        """How many seconds its changes can wait for their commit."""
+        if self.state.is_urgent:
+            return 0
+        if self.state.has_acted:
+            return _SECONDS_FOR_THE_NEXT_EFFECT if self.attempts.in_flight else 0
+        return _COMMIT_DELAY_SECONDS
 
     def ring_alarms(self) -> None:
         now = self._clock()

@@ -60,6 +60,8 @@ class RunState:
         self.changes = Changes(execution)
         self.is_urgent = False
         """Someone waits for the changes, or losing them in a crash would cost something."""
+        self.has_acted = False
+        """The changes hold the outcome of an effect."""
         self.has_started_children = False
         self.alarms: list[tuple[datetime, int]] = []
         """A heap of times, each with a step's position or THE_RUN."""
@@ -115,7 +117,7 @@ class RunState:
         if changes.secrets or (changes.ends and self._may_end_its_family):
             changes.family = self.secrets.family
         self._changed = set()
-        self.is_urgent = False
+        self.is_urgent = self.has_acted = False
         return changes
 
     @property

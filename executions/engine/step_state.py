@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any
-from uuid import UUID, uuid4
+from uuid import UUID
 
 from executions.activities.contract import ChildResult, Done, Failed
 from executions.masking.named import FieldRedactor
@@ -96,8 +96,6 @@ class StepState:
     """The signals that it has yet to act on: a child's end, or None for its event."""
     memo: dict[str, Any] = field(default_factory=dict)
     input_changed: bool = False
-    row_id: UUID = field(default_factory=uuid4)
-    """Used only if it has no row yet."""
     sensitive: Sensitive = field(init=False)
 
     def __post_init__(self) -> None:
@@ -135,7 +133,8 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str,
     """Every column of Step. Those of the input are filled only if `input_changed`: a loop's can be large."""
     node, sensitive = step.node, step.sensitive
     row = _BLANK_ROW | {
-        "id": step.row_id,
+        # For a new row. Random ids would scatter a run's steps over the whole index.
+        "id": UUID(int=execution_id.int ^ (node.index + 1)),
         "execution_id": execution_id,
         "position": node.index,
         "node_id": node.id,

@@ -5,7 +5,7 @@ So the SQL is built once, and PostgreSQL gets it as a prepared statement.
 """
 
 import time
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache, wraps
@@ -197,6 +197,31 @@ def insert(instance: Model) -> None:
         lambda _: None,
     )
     instance._state.adding, instance._state.db = False, DEFAULT_DB_ALIAS
+
+
+def insert_missing(instances: Sequence[Model]) -> None:
+    """Of one model, and with their keys. Those that are stored already stay as they are."""
+    model = type(instances[0])
+    if _is_sqlite():
+        model._base_manager.bulk_create(instances, ignore_conflicts=True)
+        return
+    table, names = model._meta.db_table, columns_of(model)
+    rows = [{name: vars(each)[name] for name in names} for each in instances]
+    source = f"SELECT {_listed(names)} FROM json_populate_recordset(NULL::{table}, %s)"
+    execute(f"INSERT INTO {table} ({_listed(names)}) {source} ON CONFLICT DO NOTHING", _as_json(rows))
+
+
+def among(column: str, ids: Collection[UUID]) -> tuple[str, list[Any]]:
+    """A condition for `execute`, and its values."""
+    if _is_sqlite():
+        return f"{column} IN ({', '.join(['%s'] * len(ids))})", list(ids)
+    return f"{column} = ANY(%s::uuid[])", [list(ids)]
+
+
+def delete(model: type[Model], ids: Collection[UUID]) -> None:
+    """For rows that nothing points to."""
+    condition, values = among("id", ids)
+    execute(f"DELETE FROM {model._meta.db_table} WHERE {condition}", *values)
 
 
 def upsert(model: type[Model], rows: Sequence[Row], unique: Sequence[str], update: Sequence[str]) -> None:

@@ -36,6 +36,9 @@ class Log(Activity):
     def reads_only(self, config: Config) -> bool:
         return True
 
+    def is_instant(self, config: Config, step: StepContext) -> bool:
+        return len(config.message) + len(config.level) <= _MOST_LOGGED_CHARACTERS
+
     def run(self, config: Config, step: StepContext) -> Outcome:
         # Masked on both sides of the clean-up, which could split a secret or join one.
         line, masked = _one_line(config.message), step.mask(_one_line(step.mask(config.message)))

@@ -1,12 +1,12 @@
 """What a run has changed since its last commit, and how a group of such changes is written."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from dataclasses import dataclass, field
 from typing import Any
 from uuid import UUID
 
-from django.db import transaction
+from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from executions.engine.children import children_of
@@ -14,7 +14,7 @@ from executions.engine.relinking import keep_whole, link_children
 from executions.engine.storage import doorbell, lifecycle
 from executions.masking.family import Family
 from executions.masking.sweeps import FamilyChanges, after_changes
-from executions.models import Execution, Signal, Step
+from executions.models import DriverLease, Execution, Signal, Step
 from nodepilot.core import quick_sql
 
 _STATE_COLUMNS = (
@@ -70,10 +70,25 @@ class Changes:
     def ends(self) -> bool:
         return "completed_at" in self.fields
 
+    @property
+    def new_items(self) -> list[Execution]:
+        """The new runs of inline bodies, which need no admission, unless a retry has yet to link them."""
+        return [] if self.execution.resumes_id else [child for child in self.new_children if child.scope]
+
+    @property
+    def has_unowned_children(self) -> bool:
+        return any(not child.owner_id for child in self.new_children)
+
 
 @transaction.atomic
-def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
-    """Returns those that were fenced off, because this driver no longer owns their run."""
+def write(lease_id: UUID, group: Sequence[Changes], told_directly: Set[UUID]) -> list[Changes]:
+    """Returns those that were fenced off, because this driver no longer owns their run.
+
+    The caller itself passes their children's ends on to the runs in `told_directly`.
+    """
+    if connection.vendor == "postgresql" and any(c.owner_id for each in group for c in each.new_children):
+        # Their foreign key needs this lock at the end. A reaper that got it first would wait for the runs'.
+        quick_sql.execute(f"SELECT FROM {DriverLease._meta.db_table} WHERE id = %s FOR KEY SHARE", lease_id)
     locked = _lock([each.execution.pk for each in group])
     epochs = {pk: epoch for pk, owner, epoch in locked if owner == lease_id}
     fenced = [each for each in group if epochs.get(each.execution.pk) != each.execution.epoch]
@@ -88,18 +103,21 @@ def write(lease_id: UUID, group: Sequence[Changes]) -> list[Changes]:
         if each.execution.resumes_id and each.new_children:
             finished += link_children(each.execution, each.new_children, each.plain_digests)
     if new_children := [child for each in group for child in each.new_children]:
-        Execution.objects.bulk_create(new_children, ignore_conflicts=True)
+        quick_sql.insert_missing(new_children)
         keep_whole(finished)
     if consumed := [signal for each in group for signal in each.consumed_signals]:
-        Signal.objects.filter(pk__in=consumed).delete()
+        quick_sql.delete(Signal, consumed)
     quick_sql.update(Execution, {each.execution.pk: each.fields for each in group if each.fields})
     for each in group:
         for position, attempt in each.cancel_children_of:
             unwanted = children_of(each.execution.pk, position, attempt)
             lifecycle.cancel_runs(unwanted, "The step that called it no longer waits for it.")
     _share_secrets(group)
-    told_parents = lifecycle.tell_parents(each.execution for each in group if each.ends)
-    if told_parents or new_children or any(each.releases and not each.ends for each in group):
+    ended = [each.execution for each in group if each.ends]
+    has_news = lifecycle.tell_parents(ended) and not told_directly >= {run.parent_id for run in ended} - {
+        None
+    }
+    if has_news or any(each.has_unowned_children or (each.releases and not each.ends) for each in group):
         doorbell.ring()
     return fenced
 

@@ -39,7 +39,7 @@ class Chooser:
     def __init__(self, work: Work, *, is_resident: bool) -> None:
         self._work, self._is_resident = work, is_resident
         # Other drivers are started only when runs are waiting.
-        self._is_contended = not is_resident
+        self.is_contended = not is_resident
 
     def claim(self, slots: Slots, now: datetime, take: Take, *, signalled: bool) -> Choice:
         """`signalled` says that some run without an owner has a signal."""
@@ -49,7 +49,7 @@ class Chooser:
         if is_extra and suspects.have_waited(cluster, now, _LONGEST_WAIT_OF_SUSPECTS):
             # They need a process, so this driver runs empty and ends.
             return Choice([], None)
-        if slots.room and not self._is_contended:
+        if slots.room and not self.is_contended:
             return self._in_order(min(slots.room, MOST_AT_ONCE), now, take, signalled)
         if slots.capacity == 1:
             slots.weigh(dict(_held_in(cluster)))
@@ -78,9 +78,9 @@ class Chooser:
                 transaction.on_commit(break_deadlocks)
             if chosen:
                 take(chosen)
-        self._is_contended = is_backlog or len(chosen) == most
+        self.is_contended = is_backlog or len(chosen) == most
         # A free slot that was not filled belongs to a workflow whose row was locked.
-        if self._is_contended or ((admissible or not chosen) and work.has_admissible()):
+        if self.is_contended or ((admissible or not chosen) and work.has_admissible()):
             return Choice(chosen, now)
         return Choice(chosen, work.next_wake())
 
@@ -94,7 +94,7 @@ class Chooser:
         admissible = work.has_admissible()
         may_take = admissible or any(map(slots.allows, {*due, *(lane for _, lane, _ in with_mail)}))
         if not (may_take or unmarked):
-            self._is_contended = bool(due or with_mail)
+            self.is_contended = bool(due or with_mail)
             return Choice([], later)
 
         with transaction.atomic():
@@ -108,7 +108,7 @@ class Chooser:
                 Execution.objects.filter(pk__in=deal.lock(passed_over)).update(wake_at=now)
             if chosen:
                 take(chosen)
-        self._is_contended = not deal.is_complete
+        self.is_contended = not deal.is_complete
         if deal.is_complete and not (admissible or deal.limited):
             return Choice(chosen, work.next_wake())
         if deal.limited or len(chosen) == MOST_AT_ONCE or (chosen and deal.ended_lanes):
@@ -176,6 +176,8 @@ class _Deal:
 
 class SuspectChooser:
     """Gives a driver one group of suspects at a time."""
+
+    is_contended = True
 
     def __init__(self, cluster: str, lease_id: UUID) -> None:
         self._cluster, self._lease_id = cluster, lease_id

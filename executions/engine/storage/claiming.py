@@ -21,7 +21,7 @@ from executions.masking.family import Family, family_called
 from executions.models import Execution, Signal, Step
 from executions.states import LOSSES_OF_A_SUSPECT, UNDER_WAY, Status
 from nodepilot.core.crypto import Undecryptable, unseal
-from nodepilot.core.quick_sql import compiled, execute
+from nodepilot.core.quick_sql import among, compiled, execute
 from workflows.definition.graph import Graph
 from workflows.definition.values import Json
 from workflows.resources.globals.values import Globals, current_globals
@@ -113,12 +113,19 @@ def _any_queued() -> QuerySet[Execution, Any]:
 
 
 def take(run_ids: Collection[UUID], lease_id: UUID, now: datetime, worker: str, task: str) -> None:
+    is_among, ids = among("id", run_ids)
     execute(
         f"UPDATE {Execution._meta.db_table} SET owner_id = %s, epoch = epoch + 1, status = %s, "
         "admitted_at = COALESCE(admitted_at, %s), wake_at = NULL, queued_at = NULL, worker = %s, task = %s "
-        f"WHERE id IN ({', '.join(['%s'] * len(run_ids))})",
-        *(lease_id, Status.RUNNING, now, worker, task, *run_ids),
+        f"WHERE {is_among}",
+        *(lease_id, Status.RUNNING, now, worker, task, *ids),
     )
+
+
+def take_new(run: Execution, lease_id: UUID, now: datetime, worker: str, task: str) -> None:
+    """Likewise, for a run that is not stored yet."""
+    run.owner_id, run.epoch, run.status, run.admitted_at = lease_id, 1, Status.RUNNING, now
+    run.wake_at, run.worker, run.task = None, worker, task
 
 
 @compiled

@@ -4,9 +4,9 @@ import logging
 import queue
 import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Set
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, TypeVar
 from uuid import UUID
@@ -38,6 +38,15 @@ class Polled:
     messages: list[Message]
     look_again_at: datetime | None
     are_cleared: bool
+
+
+@dataclass(frozen=True)
+class Committed:
+    refused: list[Changes]
+    """They were not stored, so their runs must be dropped."""
+    claimed: list[Claimed] = field(default_factory=list)
+    messages: list[Message] = field(default_factory=list)
+    calls_for_a_poll: bool = False
 
 
 def limit_idle_transactions() -> None:
@@ -107,20 +116,43 @@ class Store:
         self._thread.join(timeout=5)
         self._is_over.set()
 
-    def commit(self, group: Sequence[Changes]) -> list[Changes]:
-        """A job. Returns the changes that were not stored, whose runs must be dropped."""
+    def commit(self, group: Sequence[Changes], capacity: int, now: datetime) -> Committed:
+        """A job. While slots are plenty, a loop's items and their ends come back with it, without a poll."""
+        identity, spare = self._identity, capacity // 2 - len(self._held)
+        is_calm = spare > 0 and not (self._chooser.is_contended or self._may_own_more)
+        items = [child for each in group if not each.cancel_children_of for child in each.new_items]
+        for item in items[:spare] if is_calm else ():
+            claiming.take_new(item, identity.lease_id, now, identity.worker, identity.task)
+        refused = self._write(group, self._held if is_calm else set())
+        self._held -= {each.execution.pk for each in group if each.releases or each in refused}
+        if refused or not is_calm:
+            # The poll finds the items that are this driver's, whichever try has stored them.
+            self._may_own_more |= any(item.owner_id for item in items)
+            return Committed(
+                refused,
+                calls_for_a_poll=bool(refused) or any(each.releases or each.new_children for each in group),
+            )
+        claimed = claiming.load([item.pk for item in items[:spare]]) if items else []
+        has_mail = any(each.ends and each.execution.parent_id in self._held for each in group)
+        messages = self._unread(_mail()) if has_mail else []
+        self._held.update(each.execution.pk for each in claimed)
+        # An item's end frees nothing that is scarce. Any other run may have held a concurrency slot.
+        calls_for_a_poll = any(each.releases and not (each.ends and each.execution.scope) for each in group)
+        return Committed(
+            [], claimed, messages, calls_for_a_poll or any(each.has_unowned_children for each in group)
+        )
+
+    def _write(self, group: Sequence[Changes], told_directly: Set[UUID]) -> list[Changes]:
         try:
-            refused = write(self._identity.lease_id, group)
+            return write(self._identity.lease_id, group, told_directly)
         except Exception as error:
             if is_outage(error):
                 raise
             if len(group) > 1:
-                return [refused for each in group for refused in self.commit([each])]
+                return [refused for each in group for refused in self._write([each], told_directly)]
             # The text of a database error may quote values.
             self.fail(group[0].execution, f"Its progress could not be stored: {type(error).__name__}.")
             return list(group)
-        self._held -= {each.execution.pk for each in group if each.releases or each in refused}
-        return refused
 
     def fail(self, execution: Execution, message: str) -> None:
         """A job. Ends a run that this driver owns but cannot drive."""
@@ -153,12 +185,18 @@ class Store:
         claimed = claiming.load(taken) if taken else []
         if any(each.execution.epoch > 1 for each in claimed):
             mail = _mail()
-        mine = {(signal, epoch) for signal, epoch, owner in mail if owner == identity.lease_id}
+        messages = self._unread(mail)
+        self._held.update(taken)
+        self._may_own_more = False
+        return Polled(claimed, messages, wake, are_cleared)
+
+    def _unread(self, mail: list[tuple[Any, ...]]) -> list[Message]:
+        """They count as delivered from now on, so nothing in the job may fail after this."""
+        mine = {(signal, epoch) for signal, epoch, owner in mail if owner == self._identity.lease_id}
         unread = [signal for signal, _ in mine - self._delivered]
         messages = claiming.read_messages(unread) if unread else []
-        self._held.update(taken)
-        self._delivered, self._may_own_more = mine, False
-        return Polled(claimed, messages, wake, are_cleared)
+        self._delivered = mine
+        return messages
 
     def _serve(self) -> None:
         try:

@@ -1,5 +1,6 @@
 """A driver that no longer owns a run can change nothing, and its writes can be repeated."""
 
+import itertools
 import threading
 
 import pytest
@@ -12,7 +13,7 @@ from executions.activities.contract import Done
 from executions.cluster.inline import driving
 from executions.engine.storage import claiming, lifecycle, store
 from executions.models import DriverLease, Execution
-from tests.support.definitions import chain, node
+from tests.support.definitions import chain, graph, node
 from tests.support.engine import finish, publish, read, run, step_reaches, wait_until, with_types
 from tests.support.scripted import Scripted, act
 
@@ -50,11 +51,15 @@ def test_an_expired_lease_that_nobody_reaped_is_simply_renewed():
         assert finish(execution).status == "Succeeded"
 
 
-def test_every_commit_may_be_repeated_after_its_answer_was_lost(monkeypatch):
+BODY = {"inline": graph([act("work", text="{{manual.item}}")])}
+
+
+@pytest.mark.parametrize("body", [{"childWorkflowNameOrId": "Child"}, BODY], ids=["workflow", "inline"])
+def test_every_commit_may_be_repeated_after_its_answer_was_lost(monkeypatch, body):
     real_write, answered = store.write, set()
 
-    def write_then_lose_the_connection(lease_id, group):
-        refused = real_write(lease_id, group)
+    def write_then_lose_the_connection(lease_id, group, *more):
+        refused = real_write(lease_id, group, *more)
         if not answered.issuperset(group):
             answered.update(group)
             raise OperationalError("connection lost")
@@ -65,7 +70,7 @@ def test_every_commit_may_be_repeated_after_its_answer_was_lost(monkeypatch):
     scripted = Scripted()
 
     finished = run(
-        chain(node("loop", "forEach", {"childWorkflowNameOrId": "Child", "items": "a\nb\nc"})),
+        chain(node("loop", "forEach", body | {"items": "a\nb\nc"})),
         types=[scripted],
     )
 
@@ -83,6 +88,22 @@ def test_a_run_that_was_claimed_just_before_an_outage_is_not_forgotten(monkeypat
     monkeypatch.setattr(claiming, "load", fail_once)
 
     assert run(chain(node("a"))).status == "Succeeded"
+
+
+@pytest.mark.parametrize("failing", ["load", "read_messages"])
+def test_items_and_their_ends_survive_an_outage_right_after_their_commit(monkeypatch, failing):
+    real, calls, scripted = getattr(claiming, failing), itertools.count(), Scripted()
+
+    def fail_every_other_time(ids):
+        if next(calls) % 2:
+            raise OperationalError("connection lost")
+        return real(ids)
+
+    monkeypatch.setattr(claiming, failing, fail_every_other_time)
+
+    finished = run(chain(node("loop", "forEach", BODY | {"items": "a\nb\nc"})), types=[scripted])
+
+    assert (finished.status, scripted.texts("work")) == ("Succeeded", ["a", "b", "c"])
 
 
 def test_two_drivers_share_the_work_and_no_step_runs_twice():

@@ -54,6 +54,11 @@ class ManualTrigger(Trigger):
                 message = f"the default of '{shorten(each.name)}' {error}"
                 yield Problem(Level.ERROR, "invalid-config", message, node.id, field=field)
 
+    def is_instant(self, config: Config, step: StepContext) -> bool:
+        return not any(
+            isinstance(each, dict | list) or len(str(each)) > 1000 for each in step.inputs.values()
+        )
+
     def run(self, config: Config, step: StepContext) -> Outcome:
         # A start by hand was checked already, but not a rehearsal, nor what another trigger left out.
         try:
