@@ -192,7 +192,7 @@ class SuspectChooser:
             self._group, seconds = waiting, waiting.trial_seconds
             self._cleared_at = now + timedelta(seconds=seconds) if seconds else None
         elif self._cleared_at and now >= self._cleared_at:
-            return Choice([], None, are_cleared=True)
+            return Choice([], now, are_cleared=True)
         if not (self._group and slots.room):
             return Choice([], self._cleared_at)
         most = min(slots.room, MOST_AT_ONCE)

@@ -1,6 +1,5 @@
 """How run slots are shared. The gate holds each run in its slot."""
 
-import threading
 from collections import Counter
 from datetime import timedelta
 from itertools import repeat
@@ -12,7 +11,6 @@ from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from executions import verbs
-from executions.activities.contract import Activity, Done
 from executions.cluster.inline import driving
 from executions.engine.slots import Slots, lane_name, lane_of
 from executions.engine.storage import claiming, suspects
@@ -20,6 +18,7 @@ from executions.engine.storage.choosing import Chooser
 from executions.models import DriverLease, Execution
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, wait_until, with_types
+from tests.support.gates import Gate, Opener, gated
 from workflows.models import Workflow
 
 
@@ -64,41 +63,10 @@ def test_fifty_hogs_that_come_one_after_another_leave_a_slot_for_a_newcomer():
     assert held.total() < 600
 
 
-class Gate(Activity):
-    name = "gate"
-
-    def __init__(self):
-        self.opened, self.entered = threading.Event(), []
-
-    def reads_only(self, config):
-        return True
-
-    def run(self, config, step):
-        self.entered.append(step.run_id)
-        with step.stop.calling(self.opened.set):
-            self.opened.wait()
-        return Done()
-
-
-class Opener(Activity):
-    name = "opener"
-
-    def __init__(self, gate):
-        self._gate = gate
-
-    def run(self, config, step):
-        self._gate.opened.set()
-        return Done()
-
-
 @pytest.fixture
 def gate(settings, transactional_db):
     settings.NODEPILOT_RUNS_PER_TASK, settings.NODEPILOT_STOP_GRACE_SECONDS = 5, 0
     return Gate()
-
-
-def gated(name):
-    return publish(chain(node("hold", "gate")), name, checked=False)
 
 
 @pytest.mark.postgresql
