@@ -33,6 +33,10 @@ _STATE = VENV / "nodepilot-setup.json"
 _FETCH_SECONDS = 600
 # Chromium without a window, which spares the browser tests a third of their CPU time.
 _HEADLESS_SHELL = "chromium-headless-shell"
+_DOMAIN_PACKAGES = (
+    *("samba", "samba-ad-provision", "samba-dsdb-modules", "samba-vfs-modules", "winbind", "ldb-tools"),
+    *("iproute2", "faketime", "gcc", "libkrb5-dev", "python3-dev"),
+)
 
 
 def say(message: str) -> None:
@@ -88,6 +92,17 @@ def ensure_chromium() -> bool:
     if _is_root_on_debian() and ensure_debian_packages(_HEADLESS_SHELL):
         return True
     return _succeeds(str(program(VENV, "playwright")), "install", "--only-shell", "chromium")
+
+
+def offer_domain_controller() -> bool:
+    """Gets Samba and the Kerberos extra where it can. Without them, their tests skip and say so."""
+    if not ensure_debian_packages(*_DOMAIN_PACKAGES) or _python_can("import gssapi, krb5"):
+        return True
+    say("Compiling requirements/kerberos.txt")
+    install = [str(PYTHON), "-I", "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    with _one_at_a_time():
+        # Optimising would take several times as long.
+        return _succeeds("env", "CFLAGS=-O0", *install, "-r", str(CHECKOUT / "requirements/kerberos.txt"))
 
 
 def ensure_debian_packages(*names: str) -> bool:

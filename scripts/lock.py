@@ -12,6 +12,7 @@ _INPUTS = {
     "runtime": _RUNTIME,
     # The constraint makes the tests run on the versions that users get.
     "development": [*_RUNTIME, "requirements/development.in", "--constraint=requirements/runtime.txt"],
+    "kerberos": ["requirements/kerberos.in", "--constraint=requirements/runtime.txt"],
 }
 _OPTIONS = ["--universal", "--python-version=3.11", "--no-annotate", "--quiet"]
 

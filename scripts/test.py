@@ -74,10 +74,11 @@ def stages(pytest_arguments: list[str], everything: bool) -> dict[str, Stage]:
             also_fine=_NO_TESTS_SELECTED if pytest_arguments else 0,
         ),
     }
+    tools = {**_TOOLS, "get Samba": bootstrap.offer_domain_controller} if everything else _TOOLS
     if pytest_arguments:
-        return {**_TOOLS, **tests}
+        return {**tools, **tests}
     return {
-        **_TOOLS,
+        **tools,
         "get Node": bootstrap.ensure_node,
         "ruff check": partial(run, "ruff", "check"),
         "ruff format": partial(run, "ruff", "format", "--check"),

@@ -31,6 +31,14 @@ class Account:
     password: str = field(repr=False)
 
 
+def split_account(name: str) -> tuple[str, str]:
+    """The user and the domain, which may be empty, from any of the three spellings."""
+    domain, _, user = name.strip().rpartition("\\")
+    if "@" in user:
+        user, _, domain = user.rpartition("@")
+    return user, domain.removesuffix(".") or domain
+
+
 @dataclass(frozen=True)
 class Output:
     stdout: bytes = b""
@@ -73,6 +81,10 @@ class Session(ABC):
     def __init__(self, endpoint: Endpoint, account: Account | None, stop: StopToken) -> None:
         self._endpoint, self._account, self._stop = endpoint, account, stop
         self._denial: LogonDenied | None = None
+        self.method = endpoint.auth
+        """How it logged on, which a transport may know better than the endpoint."""
+        self.fallback_reason = ""
+        """Why it did not use the method that it prefers."""
 
     def __enter__(self) -> Self:
         return self

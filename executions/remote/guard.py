@@ -1,9 +1,11 @@
 """The lockout guard: a wrong password costs one failed logon, however many steps hold it.
 
 A credential that has not logged on lately is tried by one step at a time, across all workers. A denied
-logon puts it on hold. All but `wait_for_permit` are each one short database job, and safe to repeat.
+logon puts it on hold. Credentials that hold the same password for one account, however they spell it, share
+the turn and the hold. All but `wait_for_permit` are each one short database job, and safe to repeat.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from functools import partial
@@ -15,6 +17,7 @@ from django.db.models.functions import Now
 from django.utils import timezone
 
 from executions.activities.failures import PermanentError
+from executions.connectors.transport import split_account
 from executions.remote.slots import Caller, wait_for
 from nodepilot.core import audit
 from nodepilot.core.crypto import Undecryptable, unseal
@@ -33,6 +36,8 @@ class Permit:
 
     credential: Credential
     ticket: UUID
+    turn_at: UUID | None = None
+    """The credential whose row holds the turn. None if no turn was needed."""
 
     @property
     def password(self) -> str:
@@ -82,33 +87,66 @@ def ask(credential_id: UUID, ticket: UUID) -> Permit | None:
     if unchanged.filter(last_logon_at__gt=Now() - TRUSTED_FOR).exists():
         return Permit(credential, ticket)
     is_free = Q(turn_ticket=None) | Q(turn_ticket=ticket) | Q(turn_expires_at__lt=Now())
-    took_turn = unchanged.filter(is_free).update(turn_ticket=ticket, turn_expires_at=Now() + TURN_LASTS)
-    return Permit(credential, ticket) if took_turn else None
+    turn_at = _namesakes(credential)[0].pk
+    permit, turn = Permit(credential, ticket, turn_at), Credential.objects.filter(is_free, pk=turn_at)
+    if not turn.update(turn_ticket=ticket, turn_expires_at=Now() + TURN_LASTS):
+        return None
+    # The turn may have become free through a denial that came after the row was read.
+    if unchanged.exists():
+        return permit
+    give_up(permit)
+    return None
 
 
 @transaction.atomic
 def logged_on(permit: Permit) -> None:
+    # The turn's row has the lowest id. Locking rows in that order keeps two verdicts from a deadlock.
+    give_up(permit)
     # Busy credentials are not written on every logon.
     is_stale = Q(last_logon_at=None) | Q(last_logon_at__lt=Now() - TRUSTED_FOR / 10)
-    _as_tried(permit).filter(is_stale).update(last_logon_at=Now())
-    give_up(permit)
+    _as_tried(permit.credential).filter(is_stale).update(last_logon_at=Now())
 
 
 @transaction.atomic
-def denied(permit: Permit, machine_name: str) -> None:
-    reason = f"'{machine_name}' denied its logon."
-    if _as_tried(permit).update(held_at=Now(), hold_reason=reason, last_logon_at=None):
-        audit.record(None, "credential.hold", permit.credential, reason)
+def denied(permit: Permit, machine_name: str, *, by_domain: bool = False) -> None:
+    """`by_domain` says that a user name without a domain meant the domain's account, not a local one."""
     give_up(permit)
+    tried = permit.credential
+    for credential in _namesakes(tried):
+        domains = [split_account(each.account)[1].casefold() for each in (tried, credential)]
+        if credential == tried or _is_one_domain(*domains) or (by_domain and "" in domains):
+            whose = (
+                "its logon" if credential == tried else "the same account and password in another credential"
+            )
+            reason = f"'{machine_name}' denied {whose}."
+            if _as_tried(credential).update(held_at=Now(), hold_reason=reason, last_logon_at=None):
+                audit.record(None, "credential.hold", credential, reason)
 
 
 def give_up(permit: Permit) -> None:
     """End the turn, if the permit has it."""
-    Credential.objects.filter(pk=permit.credential.pk, turn_ticket=permit.ticket).update(**_NO_TURN)
+    if permit.turn_at:
+        Credential.objects.filter(pk=permit.turn_at, turn_ticket=permit.ticket).update(**_NO_TURN)
 
 
-def _as_tried(permit: Permit) -> QuerySet[Credential]:
+def _namesakes(credential: Credential) -> list[Credential]:
+    """It, and the others with its user name and its password, by id. Their domains may differ."""
+    user, password = split_account(credential.account)[0], password_of(credential)
+    found = [credential]
+    for other in Credential.objects.filter(username__icontains=user).exclude(pk=credential.pk):
+        with suppress(Undecryptable):
+            is_named_alike = split_account(other.account)[0].casefold() == user.casefold()
+            if is_named_alike and unseal(other.sealed_password) == password:
+                found.append(other)
+    return sorted(found, key=lambda each: each.pk)
+
+
+def _is_one_domain(one: str, other: str) -> bool:
+    """`corp` is short for `corp.example`. Local accounts of one name may be those of different machines."""
+    is_local = bool({one, other} & {"", "."})
+    return not is_local and (one in (other, other.split(".")[0]) or other == one.split(".")[0])
+
+
+def _as_tried(credential: Credential) -> QuerySet[Credential]:
     """What an old password did says nothing about a new one."""
-    return Credential.objects.filter(
-        pk=permit.credential.pk, revision=permit.credential.revision, held_at=None
-    )
+    return Credential.objects.filter(pk=credential.pk, revision=credential.revision, held_at=None)

@@ -21,9 +21,10 @@ from executions.connectors.transport import (
 from executions.remote import guard
 from executions.remote.slots import Caller, host_slot
 from executions.remote.targets import Target
+from workflows.models import Machine
 
 TRANSPORTS = dict.fromkeys(
-    ("ntlm", "kerberos", "credssp"), "executions.connectors.winrm.session.WinRmSession"
+    ("negotiate", "ntlm", "kerberos", "credssp"), "executions.connectors.winrm.session.WinRmSession"
 )
 """By a machine's way of logging on. Their libraries take a while to import, and most processes need none."""
 
@@ -64,10 +65,9 @@ def logged_on(target: Target, caller: Caller) -> Iterator[Session]:
         machine.ca_certificate,
         machine.check_certificate,
     )
-    if credential is None or not target.tries_password:
+    if credential is None:
         transport.reach(endpoint, caller.stop)
-        account = Account(credential.account, "") if credential else None
-        with transport(endpoint, account, caller.stop) as session:
+        with transport(endpoint, None, caller.stop) as session:
             session.log_on()
             yield session
         return
@@ -89,13 +89,14 @@ def logged_on(target: Target, caller: Caller) -> Iterator[Session]:
             caller.query(partial(guard.logged_on, permit))
             yield session
     finally:
+        is_kerberos = machine.authentication == Machine.Authentication.KERBEROS
         # Also when a reconnect was denied, long after a good logon.
-        denial = partial(guard.denied, permit, machine.name)
+        denial = partial(guard.denied, permit, machine.name, by_domain=is_kerberos)
         caller.query(denial if session.logon_denied else partial(guard.give_up, permit))
 
 
 def explain(error: TransportError, target: Target) -> str:
-    if error.logon_denied and target.credential and target.tries_password:
+    if error.logon_denied and target.credential:
         return f"{error} {guard.hold_notice(target.credential)}"
     return str(error)
 

@@ -20,15 +20,11 @@ class Target:
     machine: Machine
     """Unsaved for a host that is not registered."""
     credential: Credential | None
+    """None only for Kerberos, which then uses the worker's own ticket."""
 
     @property
     def is_registered(self) -> bool:
         return not self.machine._state.adding
-
-    @property
-    def tries_password(self) -> bool:
-        """Kerberos uses the worker's ticket, so it neither tries nor proves one."""
-        return self.machine.authentication != Machine.Authentication.KERBEROS
 
 
 def target_of(step: StepContext) -> Target | None:
@@ -69,7 +65,7 @@ def target_for(machine: Machine, credential: Credential | None) -> Target:
             f"The session to '{machine}' is blocked by the TLS policy (NODEPILOT_WINRM_REQUIRE_TLS). "
             "Register the machine with TLS and the certificate check on."
         )
-    if credential is None and target.tries_password:
+    if credential is None and machine.authentication != Machine.Authentication.KERBEROS:
         raise PermanentError(
             f"There is no credential for '{machine}'. Give the step one, or the machine a default."
         )

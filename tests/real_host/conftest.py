@@ -36,7 +36,7 @@ def machine(host, transactional_db):
         port=int(setting("PORT", 5986 if use_tls else 5985)),
         use_tls=use_tls,
         ca_certificate=Path(setting("CA_FILE")).read_text() if setting("CA_FILE") else "",
-        authentication=setting("AUTHENTICATION", "ntlm"),
+        authentication=setting("AUTHENTICATION", "negotiate"),
         default_credential=credential,
     )
     save_machine(None, machine)

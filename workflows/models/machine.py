@@ -61,8 +61,9 @@ class Machine(NamedModel):
     """A Windows machine, and how to reach it over WinRM."""
 
     class Authentication(models.TextChoices):
-        NTLM = "ntlm", "NTLM"
-        KERBEROS = "kerberos", "Kerberos (the worker's ticket)"
+        NEGOTIATE = "negotiate", "Kerberos where possible, else NTLM"
+        KERBEROS = "kerberos", "Kerberos only"
+        NTLM = "ntlm", "NTLM only"
         CREDSSP = "credssp", "CredSSP (hands the password to the machine)"
 
     name = models.CharField(max_length=200, help_text="A step can target it by this name.")
@@ -80,7 +81,7 @@ class Machine(NamedModel):
         validators=[validate_certificates],
         help_text="In PEM form. If given, only this authority is trusted for the machine.",
     )
-    authentication = models.CharField(max_length=10, choices=Authentication, default=Authentication.NTLM)
+    authentication = models.CharField(max_length=10, choices=Authentication, default=Authentication.NEGOTIATE)
     default_credential = models.ForeignKey(
         "Credential", models.PROTECT, null=True, blank=True, related_name="default_for"
     )

@@ -1,8 +1,8 @@
 """Makes `requests` log on to a machine, and talk over one of our sockets and nowhere else."""
 
+import ssl
 from http import HTTPStatus
 from importlib import import_module
-from types import ModuleType
 from typing import Any, cast
 
 from requests import PreparedRequest, Response
@@ -34,6 +34,7 @@ class SocketAdapter(HTTPAdapter):
         self.logged_on = False
         """Once set, a lost socket is an error. `requests` would open another and log on unasked."""
         self.expects_encryption = False
+        self.certificate: bytes | None = None
         adapter = self
 
         class SocketConnection(HTTPConnection):
@@ -41,6 +42,8 @@ class SocketAdapter(HTTPAdapter):
                 if adapter.logged_on:
                     raise ConnectionResetError
                 self.sock = connect(adapter.socket, endpoint, adapter.deadline)
+                if isinstance(self.sock, ssl.SSLSocket):
+                    adapter.certificate = self.sock.getpeercert(binary_form=True)
 
         # The socket does TLS itself, so the pool is a plain one for HTTPS too.
         self._pool = HTTPConnectionPool(host_of(endpoint), endpoint.port)
@@ -79,45 +82,13 @@ class SocketAdapter(HTTPAdapter):
         return ""
 
 
-def authentication_for(endpoint: Endpoint, account: Account | None) -> AuthBase:
-    """Basic is left out, because it cannot encrypt messages."""
-    if endpoint.auth == "kerberos":
-        return _kerberos(endpoint, account)
-    if not (account and account.username and account.password):
-        raise _unusable(
-            f"Logging on to {endpoint.hostname} with '{endpoint.auth}' needs a credential with a user name "
-            "and a password. Give one to the step or to the machine."
-        )
-    if endpoint.auth == "credssp":
-        extra = _extra("requests_credssp", "CredSSP")
-        return cast(AuthBase, extra.HttpCredSSPAuth(account.username, account.password))
-    return HttpNtlmAuth(account.username, account.password, send_cbt=True)
-
-
-def _kerberos(endpoint: Endpoint, account: Account | None) -> AuthBase:
-    """Uses a ticket that this server already holds. The account only picks the principal."""
-    extra = _extra("winrm.vendor.requests_kerberos", "Kerberos")
-    authentication = extra.HTTPKerberosAuth(
-        mutual_authentication=extra.REQUIRED,
-        force_preemptive=True,
-        principal=account.username if account else None,
-        sanitize_mutual_error_response=False,
-    )
-    if not (endpoint.use_tls or authentication.winrm_encryption_available):
-        raise _unusable(
-            "This server's Kerberos library cannot encrypt messages. Turn on TLS for the machine."
-        )
-    return cast(AuthBase, authentication)
-
-
-def _extra(module: str, method: str) -> ModuleType:
+def authentication_for(endpoint: Endpoint, account: Account) -> AuthBase:
+    """For CredSSP, or else NTLM. Basic is left out, because it cannot encrypt messages."""
+    if endpoint.auth != "credssp":
+        return HttpNtlmAuth(account.username, account.password, send_cbt=True)
     try:
-        return import_module(module)
+        extra = import_module("requests_credssp")
     except ImportError as error:
-        raise _unusable(
-            f"{method} is not installed on this server. Install nodepilot[{method.lower()}]."
-        ) from error
-
-
-def _unusable(message: str) -> TransportError:
-    return TransportError(message, "setup", permanent=True)
+        message = "CredSSP is not installed on this server. Install nodepilot[credssp]."
+        raise TransportError(message, "setup", permanent=True) from error
+    return cast(AuthBase, extra.HttpCredSSPAuth(account.username, account.password))

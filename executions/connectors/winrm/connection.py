@@ -30,6 +30,7 @@ from executions.connectors.transport import (
     QuotaExceeded,
     TransportError,
 )
+from executions.connectors.winrm import kerberos
 from executions.connectors.winrm.adapter import BadAnswer, SocketAdapter, authentication_for
 from executions.connectors.winrm.listener import not_offered, not_winrm, url_of
 
@@ -66,8 +67,16 @@ class Connection:
     """
 
     def __init__(self, endpoint: Endpoint, account: Account | None) -> None:
+        is_worker = account is None and endpoint.auth == "kerberos"
+        if not (is_worker or (account and account.username and account.password)):
+            raise TransportError(
+                f"Logging on to {endpoint.hostname} with '{endpoint.auth}' needs a credential with a user "
+                "name and a password. Give one to the step or to the machine.",
+                "setup",
+                permanent=True,
+            )
         self.usable = True
-        self._endpoint = endpoint
+        self._endpoint, self._account = endpoint, account
         self._user = account.username if account else "this server's Kerberos ticket"
         self._receive_messages: dict[tuple[str, str, int], str] = {}
         self._adapter = SocketAdapter(endpoint)
@@ -75,7 +84,8 @@ class Connection:
         # it rewrites os.environ for a moment instead, which is not safe among threads.
         self._http = requests.Session()
         self._http.trust_env = False
-        self._http.auth = authentication_for(endpoint, account)
+        if account and endpoint.auth != "kerberos":
+            self._http.auth = authentication_for(endpoint, account)
         for scheme in ("http://", "https://"):
             self._http.mount(scheme, self._adapter)
         auth: Any = endpoint.auth
@@ -152,9 +162,8 @@ class Connection:
         self._adapter.deadline = deadline
         try:
             with deadline.enforced(self._adapter.socket.cancel, GRACE_SECONDS):
-                if not (self._endpoint.use_tls or self.logged_on):
-                    self._protocol.transport.setup_encryption(self._http)
-                    self._adapter.logged_on = self._adapter.expects_encryption = True
+                if not self.logged_on:
+                    self._log_on()
                 yield
         except (WSManFaultError, WinRMOperationTimeoutError) as fault:
             # A fault is a whole answer, so both ends still agree on the state of the encryption.
@@ -170,6 +179,16 @@ class Connection:
                 deadline.stop.check()
             raise failure from error
         self._adapter.logged_on = True
+
+    def _log_on(self) -> None:
+        transport, adapter = self._protocol.transport, self._adapter
+        if self._endpoint.auth == "kerberos":
+            transport.encryption = kerberos.log_on(self._http, adapter, self._endpoint, self._account)
+        elif self._endpoint.use_tls:
+            return  # The request itself logs on.
+        else:
+            transport.setup_encryption(self._http)
+        adapter.logged_on, adapter.expects_encryption = True, not self._endpoint.use_tls
 
     def _error_for_fault(self, fault: WSManFaultError | WinRMOperationTimeoutError) -> TransportError:
         host = self._endpoint.hostname
@@ -195,13 +214,6 @@ class Connection:
             return LogonDenied(
                 f"{endpoint.hostname} refused the logon of {self._user}. Check the user name and the "
                 "password, and that the account is not locked, disabled or expired."
-            )
-        if kinds & {"KerberosExchangeError", "MutualAuthenticationError"}:
-            return TransportError(
-                f"Kerberos failed for {endpoint.hostname} ({str(error)[:300]}). This server needs a valid "
-                "ticket, and the machine must go by its full DNS name.",
-                "logon",
-                permanent=True,
             )
         if self._adapter.deadline.is_over or isinstance(error, requests.Timeout):
             return self._lost("no answer in time")

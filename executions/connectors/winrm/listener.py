@@ -18,7 +18,12 @@ REACH_SECONDS = 10.0
 PATH = "/wsman"
 
 # What a listener must offer for each method. NTLM travels inside Negotiate.
-_SCHEMES = {"ntlm": {"negotiate", "ntlm"}, "kerberos": {"negotiate"}, "credssp": {"credssp"}}
+_SCHEMES = {
+    "negotiate": {"negotiate", "kerberos", "ntlm"},
+    "ntlm": {"negotiate", "ntlm"},
+    "kerberos": {"negotiate", "kerberos"},
+    "credssp": {"credssp"},
+}
 _WINRM_SCHEMES = {"negotiate", "ntlm", "kerberos", "credssp", "basic"}
 _NAME_OR_ADDRESS = re.compile(r"[\w.:%-]+")
 _ADVICE = {
@@ -27,6 +32,10 @@ _ADVICE = {
     "tls": "Check that port {port} is WinRM's HTTPS port, which is usually 5986.",
     "certificate": "Use the name that is in the certificate, and give the machine the certificate of its CA.",
 }
+
+
+class NotOffered(TransportError):
+    """The listener does not take this kind of logon, so no password was tried."""
 
 
 def host_of(endpoint: Endpoint) -> str:
@@ -79,11 +88,15 @@ def reach(endpoint: Endpoint, stop: StopToken) -> None:
             raise not_winrm(
                 endpoint, "no answer in time" if deadline.is_over else "no HTTP answer"
             ) from error
-    schemes = set(re.findall(r"(?:^|,)\s*(\w+)", ",".join(offers).lower())) & _WINRM_SCHEMES
+    schemes = schemes_in(",".join(offers))
     if status != HTTPStatus.UNAUTHORIZED or not schemes:
         raise not_winrm(endpoint, f"HTTP {status}")
     if not schemes & _SCHEMES[endpoint.auth]:
         raise not_offered(endpoint)
+
+
+def schemes_in(offers: str) -> set[str]:
+    return set(re.findall(r"(?:^|,)\s*(\w+)", offers.lower())) & _WINRM_SCHEMES
 
 
 def not_winrm(endpoint: Endpoint, finding: str) -> TransportError:
@@ -94,8 +107,8 @@ def not_winrm(endpoint: Endpoint, finding: str) -> TransportError:
     )
 
 
-def not_offered(endpoint: Endpoint) -> TransportError:
-    return TransportError(
+def not_offered(endpoint: Endpoint) -> NotOffered:
+    return NotOffered(
         f"{endpoint.hostname} does not offer logons with '{endpoint.auth}', so no password was tried. "
         "Enable that method in its WinRM service, or choose another for the machine.",
         "setup",

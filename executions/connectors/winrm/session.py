@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 from executions.connectors.deadline import Deadline
 from executions.connectors.stopping import Stopped
@@ -17,8 +18,10 @@ from executions.connectors.transport import (
     StopNotConfirmed,
     TransportError,
 )
+from executions.connectors.winrm import tickets
 from executions.connectors.winrm.connection import Connection
-from executions.connectors.winrm.listener import reach
+from executions.connectors.winrm.kerberos_errors import KerberosUnusable
+from executions.connectors.winrm.listener import NotOffered, host_of, reach
 
 _REFUSALS = (HostFault, QuotaExceeded, AccessDenied)
 """The errors after which a connection still works."""
@@ -105,9 +108,11 @@ class WinRmSession(Session):
             raise self._denial
         self._stop.check()
         if self._shell is None:
+            deadline = Deadline(LOGON_SECONDS, self._stop, LOGON_SECONDS)
             try:
-                connection = self._connected()
-                self._shell = connection.open_shell(Deadline(LOGON_SECONDS, self._stop, LOGON_SECONDS))
+                self._shell = (
+                    self._negotiate(deadline) if self.method == "negotiate" else self._open(deadline)
+                )
             except LogonDenied as denial:
                 self._denial = denial
                 raise
@@ -156,12 +161,39 @@ class WinRmSession(Session):
                 self._connection.close()
             self._connection = self._shell = self._process = None
 
+    def _open(self, deadline: Deadline) -> str:
+        return self._connected().open_shell(deadline)
+
+    def _negotiate(self, deadline: Deadline) -> str:
+        """Kerberos comes first, because it tells a wrong password from its other failures. NTLM does not."""
+        if self._account and tickets.suits(self._account, host_of(self._endpoint)):
+            self.method = "kerberos"
+            try:
+                return self._open(deadline)
+            except KerberosUnusable as error:
+                unusable = error
+        else:
+            unusable = KerberosUnusable("It needs an account with a domain, and the machine's DNS name.")
+        self.method, self.fallback_reason = "ntlm", str(unusable)
+        try:
+            return self._open(deadline)
+        except TransportError as error:
+            if not (error.logon_denied or isinstance(error, NotOffered)):
+                raise
+            if error.logon_denied and not unusable.is_proven:
+                raise LogonDenied(
+                    f"{error} That was NTLM, which a domain may have turned off. "
+                    f"Kerberos could not be used: {unusable}"
+                ) from error
+            message = f"{self._endpoint.hostname} does not take NTLM, and Kerberos failed: {unusable}"
+            raise TransportError(message, unusable.stage, permanent=unusable.permanent) from error
+
     def _deadline(self) -> Deadline:
         return Deadline(ANSWER_SECONDS, self._stop)
 
     def _connected(self) -> Connection:
         if not (self._connection and self._connection.usable):
-            self._connection = Connection(self._endpoint, self._account)
+            self._connection = Connection(replace(self._endpoint, auth=self.method), self._account)
         return self._connection
 
     def _send(

@@ -175,3 +175,42 @@ def test_a_permanent_error_is_not_retried_and_nothing_is_sent(server, settings, 
 
     assert cause in step.error
     assert (step.attempt_count, server.logons, server.failed_logons) == (1, 0, 0)
+
+
+def stored(account, password="one password"):
+    credential = Credential(name=account, username=account)
+    save_credential(None, credential, password)
+    return credential
+
+
+@pytest.mark.parametrize(
+    ("tried", "other", "by_domain", "is_held"),
+    [
+        ("CORP\\svc", "SVC@corp.test", False, True),
+        ("svc@corp.test", "corp.test\\svc", False, True),
+        ("svc", "CORP\\svc", True, True),
+        ("svc", "CORP\\svc", False, False),
+        ("svc", "svc", False, False),
+        (".\\svc", ".\\svc", False, False),
+        ("CROP\\svc", "CORP\\svc", True, False),
+        ("svc@corp.test", "svc@corp.example", True, False),
+        ("CORP\\svc", "CORP\\svc2", True, False),
+    ],
+)
+def test_a_denial_holds_the_same_account_in_another_spelling(db, tried, other, by_domain, is_held):
+    tried, other, with_new_password = stored(tried), stored(other), stored(other, "another password")
+
+    guard.denied(guard.ask(tried.pk, uuid.uuid4()), "target", by_domain=by_domain)
+
+    held = set(Credential.objects.exclude(held_at=None))
+    assert tried in held
+    assert (other in held, with_new_password in held) == (is_held, False)
+
+
+def test_the_spellings_of_an_account_share_one_turn(db):
+    spellings = [stored("CORP\\svc"), stored("svc@corp.test")]
+
+    for first, second in (spellings, spellings[::-1]):
+        permit = guard.ask(first.pk, uuid.uuid4())
+        assert guard.ask(second.pk, uuid.uuid4()) is None
+        guard.give_up(permit)

@@ -21,7 +21,7 @@ from tests.support.api import PASSWORD
 from tests.support.databases import other_database
 from tests.support.engine import finish
 from tests.support.waiting_runs import SECRET, WAIT_SECONDS
-from workflows.models import Credential, Workflow
+from workflows.models import Credential, Machine, Workflow
 
 pytestmark = pytest.mark.postgresql
 
@@ -60,6 +60,7 @@ def assert_carries_on():
     for model in apps.get_models():
         assert all(str(row) for row in model._base_manager.all())
     assert unseal(Credential.objects.get().sealed_password) == SECRET
+    assert {machine.authentication for machine in Machine.objects.all()} == {"negotiate"}
     colleague, granted = User.objects.get(username="colleague"), Workflow.objects.find("Nächtlich ✓")
     assert colleague.has_perm("run_workflow", granted)
     assert not colleague.has_perm("change_workflow", granted)

@@ -1,4 +1,4 @@
-"""A WinRM listener on loopback, with real NTLM, real TLS and real pwsh behind it."""
+"""A WinRM listener on loopback, with real NTLM, Kerberos, TLS and pwsh behind it."""
 
 from tests.support.wsman.server import WsManServer
 

@@ -1,4 +1,4 @@
-"""One HTTP connection to the listener. NTLM authenticates the connection, not the request."""
+"""One HTTP connection to the listener. A logon authenticates the connection, not the request."""
 
 import struct
 from base64 import b64decode, b64encode
@@ -6,10 +6,11 @@ from http.server import BaseHTTPRequestHandler
 
 from spnego.exceptions import SpnegoError
 
-from tests.support.wsman import ntlm, soap
+from tests.support.wsman import soap
 
 _CLEAR = "application/soap+xml;charset=UTF-8"
-_NTLM_NEGOTIATE = b"NTLMSSP\0\1"
+_NTLM = b"NTLMSSP\0"
+_NTLM_NEGOTIATE = _NTLM + b"\1"
 
 
 class Conversation(BaseHTTPRequestHandler):
@@ -20,6 +21,7 @@ class Conversation(BaseHTTPRequestHandler):
         super().setup()
         self.host = self.connection.getsockname()[0]
         self.logon = self.server.new_logon()
+        self.proof = []
 
     def log_message(self, *args):
         """Tests read the server's counters instead."""
@@ -33,7 +35,9 @@ class Conversation(BaseHTTPRequestHandler):
         is_encrypted = self.headers.get("Content-Type", "").startswith("multipart/encrypted")
         if self.path.partition("?")[0] != "/wsman":
             self._answer(404)
-        elif is_encrypted and not self.logon.user:
+        elif is_encrypted and not (
+            self.logon.user and self.headers["Content-Type"] == self.logon.content_type
+        ):
             self._answer(400)
         elif not self._authenticate():
             return
@@ -46,13 +50,17 @@ class Conversation(BaseHTTPRequestHandler):
 
     def _authenticate(self):
         scheme, _, encoded = self.headers.get("Authorization", "").partition(" ")
-        if scheme == "Negotiate" and scheme in self.server.schemes:
+        if scheme in ("Negotiate", "Kerberos") and scheme in self.server.schemes:
             token = b64decode(encoded)
             if token.startswith(_NTLM_NEGOTIATE):
                 challenge = b64encode(self.logon.challenge(token)).decode()
                 self._answer(401, headers=[("WWW-Authenticate", f"Negotiate {challenge}")])
                 return False
-            self.server.count_logon(self.logon.accept(token, self.server.passwords()))
+            if token.startswith(_NTLM):
+                self.logon.accept(token, self.server.passwords())
+            elif (proof := self.logon.accept_ticket(token, scheme)) and self.server.proves_itself:
+                self.proof = [("WWW-Authenticate", f"{scheme} {b64encode(proof).decode()}")]
+            self.server.count_logon(self.logon)
         if not self.logon.user:
             self._demand_logon()
         return bool(self.logon.user)
@@ -76,14 +84,15 @@ class Conversation(BaseHTTPRequestHandler):
         except soap.Fault as fault:
             status, answer = 500, message.refuse(fault, self.host)
         if is_encrypted and self.server.encrypts_answers:
-            self._answer(status, self.logon.encrypt(answer), [("Content-Type", ntlm.ENCRYPTED)])
+            self._answer(status, self.logon.encrypt(answer), [("Content-Type", self.logon.content_type)])
         else:
             self._answer(status, answer, [("Content-Type", _CLEAR)])
 
     def _answer(self, status, body=b"", headers=()):
         self.server.overhear(body)
         self.send_response(status)
-        for name, value in [*headers, ("Content-Length", str(len(body)))]:
+        for name, value in [*headers, *self.proof, ("Content-Length", str(len(body)))]:
             self.send_header(name, value)
+        self.proof = []
         self.end_headers()
         self.wfile.write(body)

@@ -14,8 +14,8 @@ import psutil
 from tests.support.wsman import soap
 from tests.support.wsman.certificates import Certificates
 from tests.support.wsman.conversation import Conversation
+from tests.support.wsman.logon import Logon
 from tests.support.wsman.machine import Machine
-from tests.support.wsman.ntlm import Logon
 from tests.support.wsman.shells import Shells
 
 
@@ -43,6 +43,10 @@ class WsManServer:
     max_envelope_bytes = 150 * 1024
     schemes = ("Negotiate", "Kerberos")
     encrypts_answers = True
+    takes_ntlm = True
+    """Without it, NTLM is denied like a wrong password, as in a domain that has turned it off."""
+    proves_itself = True
+    """Whether it answers a Kerberos ticket with a token of its own."""
     wire = None
     """Set it to a list to collect every HTTP body, in both directions."""
 
@@ -64,6 +68,8 @@ class WsManServer:
         self.logons = 0
         """The good ones."""
         self.failed_logons = 0
+        self.identities = []
+        """The protocol and the account of each good logon."""
         self.actions = []
         self.command_lines = []
         self._certificate_names = certificate_names or (*hosts, "localhost")
@@ -77,6 +83,7 @@ class WsManServer:
             self._folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="wsman-")))
             self._certificates = Certificates(self._certificate_names, self._folder)
             self.ca_pem = self._certificates.ca_pem
+            self.bindings = self._certificates.bindings if self.tls else None
             self._machine = Machine(self._folder)
             self._shells = Shells(self, self._machine)
             stack.callback(self._machine.kill_all)
@@ -172,17 +179,20 @@ class WsManServer:
     # What a conversation needs
 
     def new_logon(self):
-        return Logon(self._folder / "accounts", self._certificates.bindings if self.tls else None)
+        return Logon(self._folder / "accounts", self.bindings)
 
     def passwords(self):
-        users = (self.username, self.denied_username)
+        users = (self.username, self.denied_username) if self.takes_ntlm else (self.denied_username,)
         forms = ("{}", f"{self.domain}\\{{}}", f"{{}}@{self.domain}")
         return {form.format(user): self.password for user in users for form in forms}
 
-    def count_logon(self, accepted):
+    def count_logon(self, logon):
         with self._lock:
-            self.logons += accepted
-            self.failed_logons += not accepted
+            if logon.user:
+                self.logons += 1
+                self.identities.append(logon.identity)
+            else:
+                self.failed_logons += 1
 
     def overhear(self, body):
         if self.wire is not None:

@@ -122,10 +122,13 @@ def test_an_answer_in_the_clear_is_not_believed(client, server):
         opened.log_on()
 
 
-@pytest.mark.parametrize("account", [None, Account("someone", "")])
-def test_ntlm_without_a_password_is_a_setup_error(client, server, account):
+@pytest.mark.parametrize(
+    ("auth", "account"),
+    [("negotiate", None), *((auth, Account("LAB\\someone", "")) for auth in ("ntlm", "kerberos"))],
+)
+def test_a_logon_without_a_password_is_a_setup_error(client, server, auth, account):
     with (
-        WinRmSession(client.endpoint(), account, client.stop) as opened,
+        WinRmSession(client.endpoint(auth=auth), account, client.stop) as opened,
         pytest.raises(TransportError) as raised,
     ):
         opened.log_on()
@@ -133,9 +136,7 @@ def test_ntlm_without_a_password_is_a_setup_error(client, server, account):
     assert (raised.value.stage, raised.value.permanent, server.failed_logons) == ("setup", True, 0)
 
 
-@pytest.mark.parametrize(
-    ("auth", "module"), [("kerberos", "winrm.vendor.requests_kerberos"), ("credssp", "requests_credssp")]
-)
+@pytest.mark.parametrize(("auth", "module"), [("kerberos", "gssapi"), ("credssp", "requests_credssp")])
 def test_a_missing_extra_is_named(monkeypatch, client, auth, module):
     monkeypatch.setitem(sys.modules, module, None)
 

@@ -91,7 +91,7 @@ ODD_VALUES = [
 ]
 WORKFLOW = workflow_body(description="", changeNote="", version=None, folderId=None)
 MACHINE = {"name": "n", "hostname": "h.invalid", "winRmPort": 1, "useSsl": True, "defaultCredentialId": None}
-MACHINE |= {"tags": "", "authentication": "ntlm", "checkCertificate": True, "caCertificate": None}
+MACHINE |= {"tags": "", "authentication": "negotiate", "checkCertificate": True, "caCertificate": None}
 CREDENTIAL = {"name": "n", "username": "u", "password": "long enough", "domain": "", "expiresAt": None}
 CREDENTIAL |= {"isRestricted": False, "machineIds": [], "hostPatterns": []}
 GLOBAL = {"name": "n", "value": "", "isSecret": True, "description": "", "folderId": None}

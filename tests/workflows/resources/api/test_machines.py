@@ -36,7 +36,7 @@ def test_a_new_machine_has_the_defaults(api):
         "useSsl": False,
         "defaultCredentialId": None,
         "tags": None,
-        "authentication": "ntlm",
+        "authentication": "negotiate",
         "checkCertificate": True,
         "caCertificate": None,
         "lastConnectivityCheck": None,

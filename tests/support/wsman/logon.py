@@ -1,4 +1,4 @@
-"""The listener's half of NTLM: the logon of one connection, and the encryption of its messages."""
+"""The listener's half of NTLM and Kerberos: one connection's logon, and the encryption of its messages."""
 
 import os
 import re
@@ -9,9 +9,6 @@ from contextlib import contextmanager
 import spnego
 from spnego._ntlm_raw.crypto import ntowfv1
 from spnego.exceptions import SpnegoError
-
-PROTOCOL = "application/HTTP-SPNEGO-session-encrypted"
-ENCRYPTED = f'multipart/encrypted;protocol="{PROTOCOL}";boundary="Encrypted Boundary"'
 
 _BOUNDARY = b"--Encrypted Boundary"
 _DATA_PART = b"Content-Type: application/octet-stream\r\n"
@@ -24,7 +21,29 @@ class Logon:
         self._file = accounts_file
         self._bindings = bindings
         self._context = None
+        self._protocol = "application/HTTP-SPNEGO-session-encrypted"
         self.user = None
+
+    @property
+    def content_type(self):
+        return f'multipart/encrypted;protocol="{self._protocol}";boundary="Encrypted Boundary"'
+
+    @property
+    def identity(self):
+        return self._context.negotiated_protocol, self._context.client_principal
+
+    def accept_ticket(self, token, scheme):
+        """The token that answers it, or None. The listener's key is in the keytab that KRB5_KTNAME names."""
+        self.user = None
+        self._context = spnego.server(protocol="kerberos", channel_bindings=self._bindings)
+        try:
+            answer = self._context.step(token)
+        except (SpnegoError, AttributeError):  # pyspnego trips over a refusal that comes with a token.
+            return None
+        if scheme == "Kerberos":
+            self._protocol = "application/HTTP-Kerberos-session-encrypted"
+        self.user = self._context.client_principal.partition("@")[0].lower()
+        return answer
 
     def challenge(self, token):
         self.user = None
@@ -55,7 +74,7 @@ class Logon:
     def encrypt(self, message):
         signature, data, _ = self._context.wrap_winrm(message)
         description = (
-            f"\r\n\tContent-Type: {PROTOCOL}\r\n"
+            f"\r\n\tContent-Type: {self._protocol}\r\n"
             f"\tOriginalContent: type=application/soap+xml;charset=UTF-8;Length={len(message)}\r\n"
         )
         head = _BOUNDARY + description.encode() + _BOUNDARY + b"\r\n\t" + _DATA_PART
