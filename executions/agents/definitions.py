@@ -38,7 +38,7 @@ def is_absolute(path: str) -> bool:
 
 
 def _absolute(path: str) -> str:
-    if not is_absolute(path := plain_path(path)):
+    if not is_absolute(path := plain_path(path, allow_share=False)):
         raise ValueError("must be an absolute path")
     return path
 

@@ -2,13 +2,16 @@
 
 import os
 from contextlib import nullcontext
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 from django.utils import timezone
 
 from executions.activities.contract import Done, Failed, StepError
+from executions.activities.files import file_scripts
 from executions.connectors.stopping import StopToken
+from executions.remote.scripting import run_shipped
 from tests.support.definitions import chain
 from tests.support.engine import run
 from tests.support.machines import on_target, register
@@ -127,3 +130,19 @@ def tree_of(folder):
         elif path.is_dir() and not any(path.iterdir()):
             found[f"{name}/"] = ""
     return found
+
+
+def pretend(monkeypatch, shares=None, tags=None, locked=(), waiting=""):
+    """Gives file steps the shares, reparse points and open files that windows/files.ps1 describes."""
+    state = {
+        "shares": _as_json(shares or {}),
+        "tags": tags or {},
+        "locked": list(locked),
+        "waiting": str(waiting),
+    }
+
+    def run_with_stand_ins(step, *names, arguments, **options):
+        names = (*names[:-1], Path(__file__).parent / "windows/files.ps1", names[-1])
+        return run_shipped(step, *names, arguments={**arguments, "Pretend": state}, **options)
+
+    monkeypatch.setattr(file_scripts, "run_shipped", run_with_stand_ins)

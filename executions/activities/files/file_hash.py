@@ -25,7 +25,7 @@ class FileHash(RemoteActivity):
     path_keys = ("path",)
 
     class Config(NodeConfig):
-        path: PlainPath = Field(description="The file. UNC paths, wildcards, `..` and links are refused.")
+        path: PlainPath = Field(description="The file. Wildcards, `..` and links are refused.")
         algorithm: Literal["SHA256", "MD5", "SHA1", "SHA384", "SHA512"] = Field(
             default="SHA256", description="The hash function."
         )
@@ -39,7 +39,10 @@ class FileHash(RemoteActivity):
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
         require_value(step, "expected")
         arguments = {"Path": config.path, "Algorithm": config.algorithm}
-        found = run_file_script(step, "file_hash.ps1", arguments=arguments, reads_only=True)["Hash"]
+        paths = {"path": config.path}
+        found = run_file_script(step, "file_hash.ps1", arguments=arguments, paths=paths, reads_only=True)[
+            "Hash"
+        ]
         expected = config.expected.strip()
         matches = found == expected.upper()
         params = {"hash": found, "algorithm": config.algorithm, "match": matches if expected else None}

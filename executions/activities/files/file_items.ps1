@@ -13,14 +13,6 @@ function Resolve-Target([string]$Path, [string]$Kind) {
     $target
 }
 
-function Move-File([string]$Path, [string]$Target) {
-    if (-not (Test-Taken $Target 'file')) { return [IO.File]::Move($Path, $Target) }
-    if (-not $OnWindows) { return [IO.File]::Move($Path, $Target, $true) }
-    # The .NET Framework cannot move onto a file, and deleting that first would lose it if the move failed.
-    Copy-File $Path $Target
-    Remove-Entry $Path 'file'
-}
-
 function Move-Folder([string]$Path, [string]$Target) {
     if ((Get-Kind $Target) -ne 'missing') { throw "The destination already exists: $Target" }
     if ([IO.Path]::GetPathRoot($Path) -eq [IO.Path]::GetPathRoot($Target)) {

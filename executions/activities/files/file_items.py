@@ -1,29 +1,58 @@
 """What fileOperation and folderOperation share."""
 
+import re
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
+from executions.activities.failures import PermanentError
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import RemoteActivity, choice_in, script_arguments
+from executions.activities.files.matching_files import work_on_matches
+from executions.activities.remote import (
+    RemoteActivity,
+    choice_in,
+    require_no_empty_template,
+    script_arguments,
+    whole_template,
+)
 from executions.connectors.paths import PlainPath, plain_name, plain_path
 from workflows.definition.catalog import OutputType
 from workflows.definition.config import NodeConfig
-from workflows.definition.escaping.files import in_path
+from workflows.definition.escaping.files import in_path, in_path_pattern
 from workflows.definition.hints import When
-from workflows.definition.templates import Escaper
-from workflows.definition.values import Json
+from workflows.definition.templates import Escaper, TemplateError
+from workflows.definition.values import Json, to_text
+
+_WITH_PATTERN = ("copy", "move", "delete", "list")
+_PICKS = When("operation", *_WITH_PATTERN)
+_MOST_DAYS = 100_000
 
 
 class ItemConfig(NodeConfig):
     operation: str
-    path: PlainPath = Field(description="The item. UNC paths, wildcards, `..` and links are refused.")
+    path: PlainPath = Field(
+        description="The item, or with `pattern` the folder. Wildcards, `..` and links are refused."
+    )
     destination: Annotated[str, When("operation", "copy", "move")] = Field(
         default="",
         validate_default=True,
         description="For copy and move: the new path, or an existing folder that receives the item.",
+    )
+    pattern: Annotated[str, _PICKS] = Field(
+        default="",
+        max_length=255,
+        description="Such as `*.log`: work on the files in the folder `path` whose name matches.",
+    )
+    older_than_days: Annotated[float | None, _PICKS] = Field(
+        default=None, ge=0, le=_MOST_DAYS, description="With `pattern`: only those last written before that."
+    )
+    newer_than_days: Annotated[float | None, _PICKS] = Field(
+        default=None, gt=0, le=_MOST_DAYS, description="With `pattern`: only those written since then."
+    )
+    include_subdirectories: Annotated[bool, _PICKS] = Field(
+        default=False, description="With `pattern`: also look in the folders below."
     )
     new_name: Annotated[str, When("operation", "rename")] = Field(
         default="", validate_default=True, description="For rename: a plain name that is not taken."
@@ -37,10 +66,37 @@ class ItemConfig(NodeConfig):
     def _has_destination(cls, path: str, info: ValidationInfo) -> str:
         return plain_path(path) if info.data.get("operation") in ("copy", "move") else path
 
+    @field_validator("pattern")
+    @classmethod
+    def _matches_names(cls, pattern: str, info: ValidationInfo) -> str:
+        if not pattern or info.data.get("operation", "list") not in _WITH_PATTERN:
+            return ""
+        if re.search(r"[\\/]", pattern):
+            raise ValueError("must match a file's name, without a folder")
+        # On Windows, *.* has always meant every file.
+        return "*" if pattern.strip() == "*.*" else plain_path(pattern, allow_pattern=True)
+
+    @field_validator("older_than_days", "newer_than_days", "include_subdirectories")
+    @classmethod
+    def _narrows_a_pattern(cls, value: float | None, info: ValidationInfo) -> float | None:
+        if value is None or value is False or info.data.get("operation") not in _WITH_PATTERN:
+            return value
+        # Ignoring it would delete the whole folder. A pattern that is absent from `data` is a template.
+        if info.data.get("pattern") == "":
+            raise ValueError("needs a pattern; write * for all files")
+        if info.field_name == "newer_than_days" and value <= (info.data.get("older_than_days") or 0):
+            raise ValueError("must be more than olderThanDays, or no file can match")
+        return value
+
     @field_validator("new_name")
     @classmethod
     def _has_new_name(cls, name: str, info: ValidationInfo) -> str:
         return plain_name(name) if info.data.get("operation") == "rename" else name
+
+    @property
+    def paths(self) -> dict[str, str]:
+        has_destination = self.operation in ("copy", "move")
+        return {"path": self.path} | ({"destination": self.destination} if has_destination else {})
 
 
 class ItemActivity(RemoteActivity):
@@ -54,20 +110,44 @@ class ItemActivity(RemoteActivity):
         "creationTime": "After create: when the item was made, in ISO 8601.",
         "newPath": "After rename: the full new path.",
         "newName": "After rename: the new name.",
+        "files": "With a pattern: the files that were copied, moved or deleted, each with path and any "
+        "destination. A step that failed has it too.",
+        "count": "With a pattern: the number of `files`.",
+        "failed": "With a pattern: the files that could not be, each with path and error.",
     }
-    output_types: ClassVar[Mapping[str, OutputType]] = {"exists": "boolean"}
+    output_types: ClassVar[Mapping[str, OutputType]] = {
+        "exists": "boolean",
+        "files": "list",
+        "count": "number",
+        "failed": "list",
+    }
 
     def escapers(self, config: Mapping[str, Json]) -> Mapping[str, Escaper]:
-        has_destination = choice_in(config, "operation") in ("copy", "move")
-        return dict.fromkeys(["path", "destination"] if has_destination else ["path"], in_path)
+        operation = choice_in(config, "operation")
+        escapers: dict[str, Escaper] = {"path": in_path}
+        if operation in ("copy", "move"):
+            escapers["destination"] = in_path
+        if operation in _WITH_PATTERN:
+            escapers["pattern"] = in_path_pattern
+        return escapers
 
     def reads_only(self, config: ItemConfig) -> bool:
         return config.operation in ("exists", "list")
 
     def run_on_target(self, config: ItemConfig, step: StepContext) -> Outcome:
         arguments = script_arguments(config, kind=self.kind)
+        require_plain_pattern(config, step)
+        if config.pattern:
+            if config.operation != "copy":
+                require_no_empty_template(step, "path")
+            return work_on_matches(step, arguments, config.paths)
         answer = run_file_script(
-            step, "trees.ps1", "file_items.ps1", arguments=arguments, reads_only=self.reads_only(config)
+            step,
+            "trees.ps1",
+            "file_items.ps1",
+            arguments=arguments,
+            paths=config.paths,
+            reads_only=self.reads_only(config),
         )
         match config.operation:
             case "copy" | "move":
@@ -80,6 +160,19 @@ class ItemActivity(RemoteActivity):
             case "rename":
                 return done(config, answer["Path"], newPath=answer["Path"], newName=config.new_name)
         return done(config, "OK")
+
+
+def require_plain_pattern(config: ItemConfig, step: StepContext) -> None:
+    """What no escaper sees: a template that is the whole pattern, and a pattern that came out empty."""
+    if config.operation not in _WITH_PATTERN:
+        return
+    if to_text(step.node.config.get("pattern")) and not config.pattern:
+        raise PermanentError("config.pattern is empty, so the step would take the whole of its path.")
+    if value := whole_template(step, "pattern"):
+        try:
+            in_path_pattern([value])
+        except TemplateError as error:
+            raise PermanentError(f"config.pattern: {error}") from None
 
 
 def done(config: ItemConfig, output: str, **params: Json) -> Done:

@@ -8,7 +8,7 @@ from workflows.definition.catalog import catalog
 
 @catalog.register
 class FileOperation(ItemActivity):
-    """Copies, moves, deletes, creates, renames or looks for one file."""
+    """Copies, moves, deletes, creates, renames or looks for one file, or takes all that match."""
 
     name = "fileOperation"
     icon = "file"

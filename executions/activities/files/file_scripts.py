@@ -8,6 +8,7 @@ from django.conf import settings
 
 from executions.activities.contract import StepContext
 from executions.remote.scripting import is_remote, run_shipped
+from executions.remote.shares import allowed_shares, is_second_hop
 from workflows.definition.values import Json
 
 
@@ -16,16 +17,22 @@ def run_file_script(
     *names: str | Path,
     arguments: Mapping[str, Json],
     reads_only: bool,
+    paths: Mapping[str, str] | None = None,
     most_bytes: int = 0,
 ) -> Json:
     """As `run_shipped`, with the functions of paths.ps1 and the roots that they enforce.
 
-    A bare name is a script in this folder.
+    A bare name is a script in this folder. Only the `paths`, given by their config keys, may be UNC paths.
     """
     roots = list(settings.NODEPILOT_FILE_ROOTS)
+    shares = allowed_shares(step, paths or {})
     if not is_remote(step):
         # Paths through a link are refused, so a root behind one is only reached by its real name.
-        roots += [os.path.realpath(root) for root in roots if os.path.isabs(root)]
-    arguments = {**arguments, "Roots": roots}
-    scripts = (Path(__file__).parent / name for name in ("paths.ps1", *names))
+        roots += [
+            os.path.realpath(root)
+            for root in roots
+            if os.path.isabs(root) and not root.startswith(("\\\\", "//"))
+        ]
+    arguments = {**arguments, "Roots": roots, "Shares": shares, "IsSecondHop": is_second_hop(step)}
+    scripts = (Path(__file__).parent / name for name in ("links.ps1", "shares.ps1", "paths.ps1", *names))
     return run_shipped(step, *scripts, arguments=arguments, reads_only=reads_only, most_bytes=most_bytes)

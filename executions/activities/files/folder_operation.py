@@ -3,9 +3,9 @@ from typing import Literal
 from pydantic import Field
 
 from executions.activities.contract import Failed, Failure, Outcome, StepContext
-from executions.activities.files.file_items import ItemActivity, ItemConfig, done
+from executions.activities.files.file_items import ItemActivity, ItemConfig, done, require_plain_pattern
 from executions.activities.files.file_scripts import run_file_script
-from executions.activities.remote import require_no_empty_template
+from executions.activities.remote import require_no_empty_template, script_arguments
 from workflows.definition.catalog import catalog
 from workflows.definition.values import compact
 
@@ -23,13 +23,14 @@ class FolderOperation(ItemActivity):
     outputs = {
         **ItemActivity.outputs,
         "items": "After list: the children by name, each with name, length, lastWriteTime and isFolder.",
-        "count": "After list: the number of children.",
+        "count": "After list: the number of `items`. Else with a pattern: the number of `files`.",
     }
-    output_types = {**ItemActivity.output_types, "items": "list", "count": "number"}
+    output_types = {**ItemActivity.output_types, "items": "list"}
 
     class Config(ItemConfig):
         operation: Literal["copy", "move", "delete", "exists", "create", "rename", "list"] = Field(
-            description="Copy and delete take all that is inside. Copy merges; move fails on a taken name."
+            description="Without `pattern`, copy, move and delete take all that is inside. Copy merges; "
+            "move fails on a taken name."
         )
 
     def run_on_target(self, config: ItemConfig, step: StepContext) -> Outcome:
@@ -37,11 +38,14 @@ class FolderOperation(ItemActivity):
             require_no_empty_template(step, "path")
         if config.operation != "list":
             return super().run_on_target(config, step)
-        arguments = {"Path": config.path, "MostItems": step.result_limit // _LEAST_ITEM_BYTES}
-        answer = run_file_script(step, "list_folder.ps1", arguments=arguments, reads_only=True)
+        require_plain_pattern(config, step)
+        arguments = script_arguments(config, mostItems=step.result_limit // _LEAST_ITEM_BYTES)
+        scripts = ("trees.ps1", "matches.ps1", "list_folder.ps1")
+        answer = run_file_script(step, *scripts, arguments=arguments, paths=config.paths, reads_only=True)
         if "TooMany" in answer:
+            what = "or more matches" if config.pattern else "children"
             return Failed(
-                f"The folder has {answer['TooMany']:,} children, whose list is over the limit of "
+                f"The folder has {answer['TooMany']:,} {what}, whose list is over the limit of "
                 f"{step.result_limit / 2**20:g} MiB (NODEPILOT_RESULT_LIMIT_MIB).",
                 Failure.PERMANENT,
             )

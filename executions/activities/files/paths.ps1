@@ -1,4 +1,4 @@
-# The path rules that only the machine itself can check; paths.py has the rest.
+# The path rules that only the machine itself can check; paths.py has the rest. It needs links.ps1 and shares.ps1.
 # Files are reached through .NET, never through cmdlets, so brackets are no wildcards and HKLM: is no drive.
 
 $Separator = [string][IO.Path]::DirectorySeparatorChar
@@ -12,7 +12,7 @@ function Get-Reason($Record) {
     while ($exception -is [Management.Automation.RuntimeException] -and $exception.InnerException) {
         $exception = $exception.InnerException
     }
-    $exception.Message
+    $exception.Message + (Get-SecondHopAdvice $exception)
 }
 
 # Owner and type, on Linux and macOS.
@@ -26,7 +26,7 @@ function Get-Kind([string]$Path) {
     # As a property, this would turn "access denied" into $null.
     $attributes = [int]$item.get_Attributes()
     if ($attributes -eq -1) { return 'missing' }
-    if ($attributes -band [int][IO.FileAttributes]::ReparsePoint) { return 'link' }
+    if (($attributes -band [int][IO.FileAttributes]::ReparsePoint) -and (Test-Link $Path)) { return 'link' }
     if ($attributes -band [int][IO.FileAttributes]::Directory) { return 'folder' }
     if (-not $OnWindows -and $item.Length -eq 0) {
         $status = Get-UnixStatus $Path
@@ -44,11 +44,11 @@ function Assert-Kind([string]$Path, [string]$Kind) {
 }
 
 function Assert-NotDriveRoot([string]$Path) {
-    if (-not [IO.Path]::GetDirectoryName($Path)) { throw "'$Path' is refused, because it is the root of a drive." }
+    if (-not [IO.Path]::GetDirectoryName($Path)) { throw "'$Path' is refused, because it is the root of a drive or share." }
 }
 
 function Assert-NoLink([string]$Path) {
-    for ($part = $Path; $part; $part = [IO.Path]::GetDirectoryName($part)) {
+    for ($part = $Path; [IO.Path]::GetDirectoryName($part); $part = [IO.Path]::GetDirectoryName($part)) {
         if ((Get-Kind $part) -eq 'link') { throw "'$Path' is refused, because '$part' is a link. Use the real path." }
     }
 }
@@ -63,6 +63,10 @@ function Test-AmongFolders([string]$Path, $Folders) {
     $absolute = if ($OnWindows) { '^[A-Za-z]:[\\/]' } else { '^/' }
     foreach ($folder in @($Folders) -match $absolute) {
         if (Test-Within $Path ([IO.Path]::GetFullPath($folder))) { return $true }
+    }
+    if (-not (Test-Share $Path)) { return $false }
+    foreach ($folder in @($Folders) -match '^[\\/]{2}[^\\/]') {
+        if (Test-Within $Path $folder.Replace('/', '\')) { return $true }
     }
     $false
 }
@@ -79,10 +83,12 @@ function Assert-WindowsName([string]$Path) {
 
 # The full path, without a slash at its end. As in PowerShell, both slashes separate on every system.
 function Get-FullPath([string]$Path) {
+    # First, since expanding a short name already logs on to the server.
+    if (Test-Share $Path) { $null = Resolve-Share $Path }
     if ($OnWindows) { Assert-WindowsName $Path }
-    elseif ($Path -match '^[A-Za-z]:([\\/]|$)') { throw "'$Path' is a Windows path, but this machine does not run Windows." }
+    elseif ($Path -match '^[A-Za-z]:([\\/]|$)|^[\\/]{2}') { throw "'$Path' is a Windows path, but this machine does not run Windows." }
     $full = [IO.Path]::GetFullPath($Path.Replace('\', $Separator))
-    if ($full.StartsWith('\\', $PathComparison)) { throw "'$Path' is refused, because it leads to a UNC path." }
+    if (Test-Share $full) { $null = Resolve-Share $full }
     if ($full.Length -gt [IO.Path]::GetPathRoot($full).Length) { $full.TrimEnd($Separator[0]) } else { $full }
 }
 
@@ -97,6 +103,7 @@ function Assert-Allowed([string]$Path) {
 function Resolve-AllowedPath([string]$Path) {
     $full = Get-FullPath $Path
     Assert-Allowed $full
+    if ((Test-Share $Path) -and (Get-Kind $full) -eq 'missing') { Assert-ShareIsThere $Path }
     $full
 }
 

@@ -5,9 +5,14 @@ $path = Resolve-AllowedPath $Arguments.Path
 $backup = if ($Arguments.BackupSuffix) { Resolve-AllowedPath ($path + $Arguments.BackupSuffix) } else { '' }
 if ($backup -and (Get-Kind $backup) -ne 'missing') { Assert-Kind $backup 'file' }
 
+$sharedLock = $null
 $lock = Lock-File $path
 try {
     $creates = $Arguments.CreateIfMissing -and $Arguments.Operation -in 'append', 'prepend'
+    if ($Arguments.Shares.Count -and -not $Arguments.DryRun) {
+        if ($creates) { $null = [IO.Directory]::CreateDirectory([IO.Path]::GetDirectoryName($path)) } else { Assert-Kind $path 'file' }
+        $sharedLock = Lock-SharedFile $path
+    }
     $exists = -not $creates -or (Get-Kind $path) -ne 'missing'
     $old = [byte[]]::new(0)
     if ($exists) {
@@ -38,6 +43,7 @@ try {
     if ($writes) { Write-FileContent $path $new $exists $backup }
 }
 finally {
+    if ($sharedLock) { $sharedLock.Dispose() }
     $lock.ReleaseMutex()
     $lock.Dispose()
 }

@@ -48,7 +48,7 @@ class TextFileEdit(RemoteActivity):
         operation: Literal["append", "prepend", "insert", "replaceLine", "delete", "replace"] = Field(
             description="Delete takes exactly one of `lineNumber`, `lineRange` and `matchPattern`."
         )
-        path: PlainPath = Field(description="The file. UNC paths, wildcards, `..` and links are refused.")
+        path: PlainPath = Field(description="The file. Wildcards, `..` and links are refused.")
         content: Annotated[
             str | None, Code("text"), When("operation", "append", "prepend", "insert", "replaceLine")
         ] = Field(
@@ -186,7 +186,8 @@ class TextFileEdit(RemoteActivity):
             config, firstLine=first, lastLine=last, replace=replacement, regexSeconds=REGEX_SECONDS
         )
         scripts = ("text_files.ps1", "text_edits.ps1", "text_file_edit.ps1")
-        answer = run_file_script(step, *scripts, arguments=arguments, reads_only=config.dry_run)
+        paths = {"path": config.path}
+        answer = run_file_script(step, *scripts, arguments=arguments, paths=paths, reads_only=config.dry_run)
         operation, changed = config.operation.lower(), answer["Changed"]
         params = {
             "operation": operation,

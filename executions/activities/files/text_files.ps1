@@ -72,6 +72,19 @@ function Lock-File([string]$Path) {
     }
 }
 
+# A mutex holds on one machine only, so on a share an open file beside the edited one is the lock.
+function Lock-SharedFile([string]$Path) {
+    $lockPath = [IO.Path]::Combine([IO.Path]::GetDirectoryName($Path), ".nodepilot-$([IO.Path]::GetFileName($Path)).lock")
+    # Windows also denies access while the last holder's file is being deleted.
+    for ($triesLeft = 10; ; Start-Sleep -Milliseconds 100) {
+        try { return [IO.FileStream]::new($lockPath, 'OpenOrCreate', [IO.FileAccess]::ReadWrite, 'None', 1, [IO.FileOptions]::DeleteOnClose) }
+        catch {
+            $isHeld = $_.Exception.GetBaseException() -is [IO.IOException] -and [IO.File]::Exists($lockPath)
+            if (-not $isHeld -and --$triesLeft -le 0) { throw }
+        }
+    }
+}
+
 # .NET has no way to pass on an owner, an ACL or a security label on Linux and macOS.
 function Copy-UnixFile([string]$Path, [string]$Target) {
     $start = [Diagnostics.ProcessStartInfo]::new('cp')

@@ -1,9 +1,13 @@
 # Walks, copies and deletes folders. Nothing here follows a link.
 
+# Windows drops these characters from a path, which then names another item, perhaps the parent.
+function Assert-Reachable([string]$Path) {
+    if ($OnWindows -and $Path -match '[. ]$') { throw "'$Path' is refused, because its name ends with a dot or a space." }
+}
+
 function Get-Child([string]$Folder) {
     foreach ($path in [IO.Directory]::GetFileSystemEntries($Folder)) {
-        # Windows drops these characters from a path, which then names another item, perhaps the parent.
-        if ($OnWindows -and $path -match '[. ]$') { throw "'$path' is refused, because its name ends with a dot or a space." }
+        Assert-Reachable $path
         $path
     }
 }
@@ -47,6 +51,17 @@ function Clear-Protection([string]$Path) {
 function Copy-File([string]$Path, [string]$Target) {
     if ([IO.File]::Exists($Target)) { Clear-Protection $Target }
     [IO.File]::Copy($Path, $Target, $true)
+}
+
+function Move-File([string]$Path, [string]$Target) {
+    $isTaken = Test-Taken $Target 'file'
+    if (-not $OnWindows) { return [IO.File]::Move($Path, $Target, $isTaken) }
+    if (-not $isTaken -and [IO.Path]::GetPathRoot($Path) -eq [IO.Path]::GetPathRoot($Target)) { return [IO.File]::Move($Path, $Target) }
+    # The .NET Framework cannot move onto a file, and deleting that first would lose it if the move failed.
+    # Between volumes, Windows calls a move a success although it could not remove the original.
+    Copy-File $Path $Target
+    try { Remove-Entry $Path 'file' }
+    catch { throw "'$Path' was copied to '$Target', but could not be removed: $(Get-Reason $_)" }
 }
 
 function Copy-Tree([string]$Folder, [string]$Target) {

@@ -2,7 +2,6 @@ param($Arguments)
 trap { throw (Get-Reason $_) }
 Add-Type -AssemblyName System.IO.Compression, System.IO.Compression.FileSystem
 
-# Only * and ? are wildcards, so brackets in a name stay as they are.
 function Find-Source([string]$Source) {
     $start = $Source.LastIndexOfAny([char[]]'\/') + 1
     $name = $Source.Substring($start)
@@ -14,13 +13,7 @@ function Find-Source([string]$Source) {
     }
     $folder = Resolve-AllowedPath ($Source.Substring(0, $start) + '.')
     Assert-Kind $folder 'folder'
-    # Atomic groups take the first fit after each star, which keeps many stars from backtracking for ever.
-    $pieces = @($name -split '\*' | ForEach-Object { [regex]::Escape($_).Replace('\?', '.') })
-    for ($i = 1; $i -lt $pieces.Count; $i++) {
-        $pieces[$i] = if ($i -lt $pieces.Count - 1) { "(?>.*?$($pieces[$i]))" } else { ".*$($pieces[$i])" }
-    }
-    $options = if ($OnWindows) { 'Singleline, IgnoreCase, CultureInvariant' } else { 'Singleline' }
-    $pattern = [regex]::new("^$(-join $pieces)\z", $options)
+    $pattern = New-NamePattern $name
     foreach ($path in [IO.Directory]::GetFileSystemEntries($folder)) {
         if (-not $pattern.IsMatch([IO.Path]::GetFileName($path))) { continue }
         if ($OnWindows) { Assert-WindowsName $path }

@@ -56,6 +56,9 @@ class ZipOperation(RemoteActivity):
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
         arguments = script_arguments(config)
         script = f"zip_{config.operation}.ps1"
-        size = run_file_script(step, "trees.ps1", script, arguments=arguments, reads_only=False)["Size"]
+        paths = {"source": config.source, "destination": config.destination}
+        size = run_file_script(
+            step, "trees.ps1", "matches.ps1", script, arguments=arguments, paths=paths, reads_only=False
+        )["Size"]
         output = config.destination + (f" ({size} bytes)" if config.operation == "compress" else "")
         return Done(output, {"destination": config.destination, "sizeBytes": size})

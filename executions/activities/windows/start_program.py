@@ -30,7 +30,7 @@ from workflows.definition.text import NotText, decode
 from workflows.definition.values import Json, to_text
 
 _SECONDS_TO_CONNECT_AND_KILL = 30
-_ABSOLUTE = re.compile(r"/|[A-Za-z]:[\\/]")
+_ABSOLUTE = re.compile(r"/|[A-Za-z]:[\\/]|\\\\")
 _NOT_ABSOLUTE = r"must be an absolute path, such as C:\Windows\System32\cmd.exe"
 
 
@@ -145,6 +145,7 @@ class StartProgram(RemoteActivity):
             SCRIPTS / "programs.ps1",
             SCRIPTS / ("program_run.ps1" if config.wait_for_exit else "program_detach.ps1"),
             arguments=arguments,
+            paths={"filePath": config.file_path, "workingDirectory": config.working_directory},
             reads_only=False,
             most_bytes=3 * most_bytes + 1000,  # Two streams in Base64.
         )

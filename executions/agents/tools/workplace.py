@@ -46,7 +46,7 @@ class Workplace:
     def path(self, given: str) -> str:
         """What can be said of a path without the machine. The machine has the last word."""
         try:
-            path = plain_path(given)
+            path = plain_path(given, allow_share=False)
         except ValueError as error:
             raise Refused(f"the path '{given}' is not usable: {error}.") from None
         if "::" in path:

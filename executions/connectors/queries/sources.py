@@ -38,13 +38,13 @@ class File:
     encoding: str = ""
 
     @classmethod
-    def at(cls, path: str, roots: Sequence[str] = ()) -> "File":
+    def at(cls, path: str, roots: Sequence[str] = (), *, allow_share: bool = False) -> "File":
         """If there are roots, the file must lie under one of them."""
         try:
-            check_path(path)
+            check_path(path, allow_share=allow_share)
         except ValueError as error:
             raise QueryError(str(error)) from None
-        if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]", path):
+        if os.name != "nt" and re.match(r"[A-Za-z]:[\\/]|[\\/]{2}", path):
             raise QueryError(f"'{shorten(path)}' is a Windows path, but this server does not run Windows.")
         file = cls(Path(os.path.abspath(path)))
         if roots and not any(file.path.is_relative_to(os.path.realpath(root)) for root in roots):

@@ -2,13 +2,15 @@
 
 import os
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 from executions.activities import files
+from executions.connectors.paths import is_link
 from tests.support.definitions import chain, node, trigger
 from tests.support.engine import run
-from tests.support.file_steps import errors_on_save, fails, make_tree, posix_only, succeeds, tree_of
+from tests.support.file_steps import errors_on_save, fails, make_tree, posix_only, pretend, succeeds, tree_of
 from tests.support.machines import on_target
 from workflows.definition.catalog import catalog
 from workflows.definition.templates import Placeholder, TemplateError
@@ -31,7 +33,7 @@ USES_OF_A_PATH = [
 @pytest.mark.parametrize(("type", "key", "config"), USES_OF_A_PATH)
 @pytest.mark.parametrize(
     ("path", "message"),
-    [(r"\\server\share\a", "UNC"), (r"C:\a*\b", "wildcards"), ("/a/../b", "'..'"), ("a\nb", "control")],
+    [(r"\\?\C:\a", "device"), (r"C:\a*\b", "wildcards"), ("/a/../b", "'..'"), ("a\nb", "control")],
 )
 def test_a_path_against_the_rules_blocks_publishing(type, key, config, path, message):
     assert message in errors_on_save(type, **config, **{key: path})[f"config.{key}"]
@@ -113,7 +115,7 @@ def test_a_named_pipe_is_not_waited_for(tmp_path):
 
 def verdicts(function, paths):
     """Calls a guard of paths.ps1 by itself, so that a broken one can harm nothing."""
-    script = Path(files.__file__).with_name("paths.ps1").read_text()
+    script = "".join(Path(files.__file__).with_name(name).read_text() for name in ("shares.ps1", "paths.ps1"))
     script += "foreach ($path in {{manual.paths}} -split ';') { try { "
     script += function + " $path; 'ok' } catch { 'no' } }"
     finished = run(chain(trigger(paths=";".join(paths)), node("step", "runScript", {"script": script})))
@@ -155,3 +157,38 @@ def test_only_what_changes_nothing_may_be_repeated_after_a_crash(type, config, r
 def test_every_path_refuses_an_empty_value_as_a_segment(type, key, config):
     with pytest.raises(TemplateError, match="segment"):
         catalog[type].escapers(config)[key](["/data/", Placeholder(0, 0, ""), "/a"])
+
+
+def test_a_share_lies_in_a_root_only_by_whole_names(transactional_db):
+    check = r"& { $Separator = '\'; if (-not (Test-AmongFolders $args[0] '//files/drop/', '/')) { throw } }"
+
+    paths = [r"\\files\drop", r"\\files\drop\a", r"\\files\dropbox"]
+
+    assert verdicts(check, paths) == ["ok", "ok", "no"]
+
+
+DEDUPLICATED, ONE_DRIVE, JUNCTION, SYMBOLIC_LINK = 0x80000013, 0x9000601A, 0xA0000003, 0xA000000C
+
+
+@posix_only
+def test_of_all_reparse_points_only_links_are_refused(tmp_path, monkeypatch):
+    make_tree(tmp_path, {"store/chunk": "text"})
+    (tmp_path / "store/deduplicated").symlink_to("chunk")
+    for name in ("cloud", "junction"):
+        (tmp_path / name).symlink_to("store")
+    pretend(monkeypatch, tags={"deduplicated": DEDUPLICATED, "cloud": ONE_DRIVE, "junction": JUNCTION})
+
+    succeeds("folderOperation", operation="copy", path=tmp_path / "cloud", destination=tmp_path / "copy")
+
+    assert tree_of(tmp_path / "copy") == {"chunk": "text", "deduplicated": "text"}
+    assert "is a link" in fails("fileHash", path=tmp_path / "junction/chunk").error
+
+
+def test_the_server_judges_reparse_points_alike():
+    tags = [0, DEDUPLICATED, ONE_DRIVE, JUNCTION, SYMBOLIC_LINK]
+
+    found = [
+        is_link(SimpleNamespace(st_mode=0, st_file_attributes=0x400, st_reparse_tag=tag)) for tag in tags
+    ]
+
+    assert found == [False, False, False, True, True]

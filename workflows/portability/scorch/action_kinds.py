@@ -28,6 +28,10 @@ _ALPHABETS = {
     "UseNumbers": string.digits,
     "UseSymbols": "!#$%*+-=?@^_~",
 }
+_AGES = {
+    "olderThanDays": r"(is )?(more|older) than|(ae|ä)lter als",
+    "newerThanDays": r"(is )?(less|newer) than",
+}
 _CMD = r"C:\Windows\System32\cmd.exe"
 _ROWS = "SCOrch ran what follows once for each {}, and now it runs once. Use forEach if there can be several"
 
@@ -187,10 +191,36 @@ def _delete_folder(given: Properties) -> dict[str, Json]:
 
 
 def _delete_file(given: Properties) -> dict[str, Json]:
-    given.use("FileAgeOptions")
-    if given.text("FileAgeDays") not in ("", "0") or given.flag("OriginOptions"):
-        raise Unreadable("it picks files by age or in subfolders, and a file step deletes one file")
-    return _on_path("delete", "OriginFolder")(given)
+    config = _on_path("delete", "OriginFolder")(given)
+    filters = _file_age(given) | ({"includeSubdirectories": True} if given.flag("OriginOptions") else {})
+    path = config["path"]
+    written = re.sub(r"\{\{.*?\}\}", lambda template: "_" * len(template[0]), path)
+    if not re.search(r"[*?]", written):
+        if filters:
+            raise Unreadable("it picks files by age or in subfolders, but its path has no wildcard")
+        return config
+    parts = re.fullmatch(r"([^*?]*[\\/])[^\\/]+", written)
+    if not parts:
+        raise Unreadable("its wildcards are not in a file's name that follows a folder")
+    if filters:
+        given.step.find("file-filter", "deletes files by age or in subfolders. Check that against SCOrch")
+    given.step.note("succeeds if no file matches")
+    if given.texts.scope.flow.outgoing[given.step]:
+        given.step.find("rows", _ROWS.format("file"))
+    return config | {"path": path[: parts.end(1)], "pattern": path[parts.end(1) :]} | filters
+
+
+def _file_age(given: Properties) -> dict[str, Json]:
+    """The export has the option's label, in the language of the designer."""
+    option, days = given.text("FileAgeOptions"), given.text("FileAgeDays")
+    key = next((key for key, label in _AGES.items() if re.fullmatch(label, option, re.I)), None)
+    if key is None:
+        if days not in ("", "0"):
+            raise Unreadable(f"it picks files by age, and the meaning of '{shorten(option)}' is not known")
+        return {}
+    if not days:
+        raise Unreadable("it picks files by age, but names no number of days")
+    return {key: int(days) if re.fullmatch(r"[0-9]{1,6}", days) else given.template("FileAgeDays")}
 
 
 def _service(given: Properties, action: str, computer: str, name: str) -> dict[str, Json]:

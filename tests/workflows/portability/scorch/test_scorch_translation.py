@@ -60,6 +60,8 @@ def one(kind, **properties):
      "folderOperation", {"operation": "delete"}, "localhost"),
     ("Get File Status", {"SourcePath": r"C:\a"}, "fileOperation", {"operation": "exists"}, "localhost"),
     ("Delete File", {"OriginFolder": r"C:\a"}, "fileOperation", {"operation": "delete"}, "localhost"),
+    ("Delete File", {"OriginFolder": r"\\files\logs\a?*.log"},
+     "fileOperation", {"path": "\\\\files\\logs\\", "pattern": "a?*.log"}, "localhost"),
     ("Start/Stop Service", {"ComputerName": "web1", "ServiceName": "Spooler", "ServiceAction": 2},
      "serviceManagement", {"action": "stop", "serviceName": "Spooler"}, "web1"),
     ("Get Service Status", {"Service": "Spooler"}, "serviceManagement", {"action": "status"}, "localhost"),
@@ -90,6 +92,9 @@ def test_standard_activities_become_valid_steps(kind, properties, type_name, con
     ("Compare Values", {"ValueTestOption": 1, "ValueToCompare": "1"}, "compares numbers"),
     ("Query Database", {"Query": "SELECT 1", "DatabaseType": 1}, "not SQL Server"),
     ("Delete File", {"OriginFolder": "a", "FileAgeDays": 30}, "by age"),
+    ("Delete File", {"OriginFolder": r"C:\a\*", "FileAgeOptions": "Plus de", "FileAgeDays": 3}, "Plus de"),
+    ("Delete File", {"OriginFolder": r"C:\a", "OriginOptions": "True"}, "no wildcard"),
+    ("Delete File", {"OriginFolder": r"C:\*\a"}, "wildcards are not"),
     ("Start/Stop Service", {"ServiceAction": 1}, "number 1"),
     ("Monitor Date/Time", {"Type": "at"}, "times of day"),
     ("Send Platform Event", {"EventSummary": "[Field('a',"}, "cannot be read"),
@@ -314,3 +319,15 @@ def test_a_value_in_an_html_mail_stays_markup(mail_format, body):
     translated = one("Send Email", MessageContent=f"<p>{given('x')}", MailFormat=mail_format)
 
     assert translated["it"]["config"]["body"] == body
+
+
+@pytest.mark.parametrize(
+    ("option", "key"), [("Is more than", "olderThanDays"), ("Is less than", "newerThanDays")]
+)
+def test_deleting_by_age_is_translated_and_has_to_be_checked(option, key):
+    age = {"FileAgeOptions": option, "FileAgeDays": 30, "OriginOptions": "True"}
+
+    step = one("Delete File", OriginFolder=r"C:\logs\*.log", **age)["it"]
+
+    assert (step["config"][key], step["config"]["includeSubdirectories"]) == (30, True)
+    assert "file-filter" in str(step)
