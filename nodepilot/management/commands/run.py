@@ -137,4 +137,6 @@ def read_named_url(written: str) -> tuple[Connection, str | None]:
             "A connection must look like NAME=postgresql://user@host/name, NAME=sqlserver://user@host/name "
             "or NAME=sqlite:///file."
         ) from None
+    if parse_qs(parts.query).keys() - {"sslmode"}:
+        raise Refusal("A connection's URL takes no other option than sslmode.")
     return connection, unquote(parts.password or "") or None

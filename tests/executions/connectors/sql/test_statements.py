@@ -116,3 +116,5 @@ def test_a_connection_on_the_command_line_is_a_url(tmp_path, monkeypatch):
     assert file.database == str(tmp_path / "a.db")
     with pytest.raises(Refusal, match="must look like"):
         read_named_url("postgresql://db.test/crm")
+    with pytest.raises(Refusal, match="no other option"):
+        read_named_url("crm=sqlserver://db.test/crm?ApplicationIntent=ReadOnly")
