@@ -17,7 +17,7 @@ MOST_VALUE_CHARACTERS = 64 * 1024 * 1024
 MOST_TRANSCRIPT_CHARACTERS = 1024 * 1024
 OPTIONAL_PARTS = (
     *("arrays", "capture", "comparisons", "editing", "exit_frame", "json"),
-    *("placeholders", "programs", "secrets", "should_exit", "transcript", "variables"),
+    *("placeholders", "programs", "secrets", "should_exit", "stderr", "transcript", "variables"),
 )
 """The wrapper's files that only some requests need."""
 
@@ -100,10 +100,10 @@ class Request:
         self.encoded = b64encode(serialized.encode())
         """One line of Base64, without its line break."""
         needs = {
-            **dict.fromkeys(("capture", "json", "programs"), capture is not None),
+            **dict.fromkeys(("capture", "json", "programs", "stderr"), capture is not None),
             "arrays": "Lists" in document,
             "comparisons": "Passed" in document,
-            "editing": not document.keys().isdisjoint(("Slots", "Passed", "SecretNames", "SetsExit")),
+            "editing": capture is not None or "Slots" in document,
             "secrets": "SecretNames" in document,
             "exit_frame": _ENDS_PROCESS.search(serialized) is not None,
             "placeholders": "Slots" in document,

@@ -38,19 +38,26 @@ function __npCollect {
 }
 
 $__np['Report'] = {
-    param($Record)
+    param($Record, $EndedScript)
     $text = [string]$Record
     $place = ''
     $isStderr = $Record.FullyQualifiedErrorId -like 'NativeCommandError*'
-    if (-not $isStderr) {
+    if ($isStderr -and $EndedScript) {
+        $text += "`nWindows PowerShell stopped at this line of a program's stderr. " +
+            "Set `$ErrorActionPreference = 'Continue' where the program is called."
+        $isStderr = $false
+    }
+    # In 5.1, the string form of an empty line of stderr is the name of an exception type.
+    if ($isStderr) { $text = $text -creplace '^System\.Management\.Automation\.RemoteException$' }
+    else {
         # The innermost frame that is in no file. The last one is this script's, and so not the author's.
         $frames = [regex]::Matches([string]$Record.ScriptStackTrace, '(?m)>\s?: \D*(\d+)\s*$')
         if ($frames.Count -gt 1) {
             $place = " (line $($frames[0].Groups[1].Value))"
             if (-not $__np['Failed']) { $__np['Line'] = $frames[0].Groups[1].Value }
         }
+        $__np['Failed'] = $true
     }
-    if (-not $isStderr -or $__np['StderrFails']) { $__np['Failed'] = $true }
     $__np['ErrorRoom'] = $__np['ErrorRoom'] - $text.Length - 1
     if (-2 -ge $__np['ErrorRoom']) { & $__np['Halt'] }
     $__np['Errors'].Add($text)
@@ -81,6 +88,7 @@ function Clear-Host { }
 $ErrorActionPreference = 'Stop'
 $ProgressPreference = 'SilentlyContinue'
 $Params = $__np['Params']
+if ($__np['Prepare'] -is [object]) { & $__np['Prepare'] }
 if ($__np['Captures']) {
     # This sees every exit code, and not only the last. The type lets a script assign $null.
     [ValidateScript({ & $__np['NoteExitCode'] $_; $true })][int]$global:LASTEXITCODE = 0
@@ -93,9 +101,9 @@ $__np['Shell'].Streams.Error.add_DataAdded({ foreach ($record in $args[0].ReadAl
 try { $null = $__np['Shell'].Invoke() }
 catch {
     if ($_.Exception.InnerException -is [System.Management.Automation.IContainsErrorRecord]) {
-        & $__np['Report'] $_.Exception.InnerException.ErrorRecord
+        & $__np['Report'] $_.Exception.InnerException.ErrorRecord $true
     }
-    else { & $__np['Report'] $_ }
+    else { & $__np['Report'] $_ $true }
 }
 # Under Set-StrictMode, reading it throws if it was never set.
 try { $__np['ExitCode'] = $LASTEXITCODE } catch { }

@@ -21,6 +21,12 @@ $ReservedNames = [System.Collections.Generic.SortedSet[string]]::new([string[]](
     'this', 'Transcript', 'true'
 ), [System.StringComparer]::OrdinalIgnoreCase)
 
+# Under code page 65001, 5.1 would put a byte order mark before all that it pipes to a program or a job.
+if ([System.Console]::InputEncoding.GetPreamble().Length -ge 3) {
+    # This fails in a process without a console.
+    try { [System.Console]::InputEncoding = [System.Text.UTF8Encoding]::new($false) } catch { }
+}
+
 $StepSessionState = [initialsessionstate]::CreateDefault2()
 $IsFirstRunspace = $true
 
@@ -105,6 +111,9 @@ function Invoke-Step(
     if ($Passed -is [object]) { $Script = Edit-Comparison $Script $Passed }
     if ($SecretNames -is [object]) { $Script = Edit-SecretAssignment $Script $SecretNames }
     if ($SetsExit -is [object]) { $Script = Edit-ShouldExit $Script }
+    # Our own scripts capture nothing, and see to their programs themselves.
+    $mindsStderr = $Capture -is [object] -and (-join $PSVersionTable['PSVersion']) -match '^([56]|7\.[01])\b'
+    if ($mindsStderr) { $Script = Edit-ProgramCall $Script }
 
     $step = @{
         Script       = $Script
@@ -114,7 +123,6 @@ function Invoke-Step(
         Captures     = $Capture -is [object]
         Traces       = $TranscriptLimit -is [object]
         TraceRoom    = $TranscriptLimit
-        StderrFails  = $PSEdition -notlike 'Core'
         Reserved     = $ReservedNames
         Injected     = @{}
         Output       = [System.Management.Automation.PSDataCollection[string]]::new()
@@ -131,6 +139,7 @@ function Invoke-Step(
         Initialize-Capture $step $Capture $shell.Streams
         Initialize-ProgramWatch $step
     }
+    if ($mindsStderr) { Initialize-ProgramCall $Runspace $step }
     if ($SecretNames -is [object]) { Initialize-SecretWatch $Runspace $step $SecretNames }
     if ($Inputs -is [object]) { $step['Arguments'] = Get-ScriptArgument $Inputs $block.Ast }
     if ($SetsExit -is [object]) { $step['ShouldExit'] = [System.Collections.Generic.Stack[int]]::new([int[]]0) }
