@@ -9,6 +9,7 @@ from django.test import TransactionTestCase
 
 from tests.support.admin import signed_in
 from tests.support.dotnet import SHORT_LIVED
+from tests.support.hosts import real_hosts, share_hosts  # noqa: F401 - a fixture
 from tests.support.installation import Installation
 from tests.support.passes import belongs_to_this_pass, slow_first
 from tests.support.resetting import reset_database
@@ -17,6 +18,7 @@ from tests.support.resetting import reset_database
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 TransactionTestCase._fixture_teardown = lambda self: reset_database()
+share_hosts()
 
 
 def pytest_sessionstart():

@@ -68,7 +68,7 @@ def run_agents(config: AgentConfig | TeamConfig, step: StepContext) -> Outcome:
 def _take_slot(step: StepContext, cleanup: ExitStack) -> None:
     cap = settings.NODEPILOT_AGENT_STEPS_AT_ONCE
     reason = f"Waiting for one of the {cap} agent steps that this server runs at once."
-    cleanup.enter_context(slot(f"agents on {socket.gethostname()[:200]}", cap, reason, step))
+    cleanup.enter_context(slot(f"agents on {socket.gethostname()[:200]}", cap, reason, "agent steps", step))
 
 
 def _work(config: AgentConfig | TeamConfig, session: Session, logs: Logs) -> Report:

@@ -1,8 +1,12 @@
 """How the engine asks a running step to stop, and time limits inside a step."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
+from typing import ParamSpec
+
+P = ParamSpec("P")
 
 
 class Stopped(Exception):
@@ -60,47 +64,61 @@ class TimeIsUp(Exception):
     """The time limit of `within` has stopped its block."""
 
 
+class TimedStop(StopToken):
+    """Stops by itself when its time is up."""
+
+    def __init__(self, seconds: float | None) -> None:
+        super().__init__()
+        self.is_up = False
+        self._left = seconds
+        self._timer: threading.Timer | None = None
+        self._since = 0.0
+
+    def start_clock(self) -> None:
+        if self._left is not None and not (self._timer or self.requested):
+            self._timer = threading.Timer(min(self._left, threading.TIMEOUT_MAX), self._ring)
+            self._timer.daemon, self._since = True, time.monotonic()
+            self._timer.start()
+
+    def stop_clock(self) -> None:
+        if self._timer and self._left is not None:
+            self._timer.cancel()
+            self._timer, self._left = None, self._left - (time.monotonic() - self._since)
+
+    def not_counting(
+        self, wait: Callable[P, AbstractContextManager[None]]
+    ) -> Callable[P, AbstractContextManager[None]]:
+        """The same wait, during which the clock stands still."""
+
+        @contextmanager
+        def uncounted(*args: P.args, **kwargs: P.kwargs) -> Iterator[None]:
+            self.stop_clock()
+            try:
+                with wait(*args, **kwargs):
+                    yield
+            finally:
+                self.start_clock()
+
+        return uncounted
+
+    def _ring(self) -> None:
+        self.is_up = True
+        self.request()
+
+
 @contextmanager
-def within(seconds: float | None, outer: StopToken) -> Iterator[StopToken]:
+def within(seconds: float | None, outer: StopToken) -> Iterator[TimedStop]:
     """A token that stops with the outer one, or after the time. Stopped then turns into TimeIsUp."""
-    inner, rang = StopToken(), threading.Event()
-
-    def ring() -> None:
-        rang.set()
-        inner.request()
-
-    timer = threading.Timer(min(seconds or 0, threading.TIMEOUT_MAX), ring)
-    timer.daemon = True
-    if seconds is not None:
-        if seconds <= 0:
-            raise TimeIsUp
-        timer.start()
+    if seconds is not None and seconds <= 0:
+        raise TimeIsUp
+    inner = TimedStop(seconds)
+    inner.start_clock()
     try:
         with outer.calling(inner.request):
             yield inner
     except Stopped:
-        if rang.is_set() and not outer.requested:
+        if inner.is_up and not outer.requested:
             raise TimeIsUp from None
         raise
     finally:
-        timer.cancel()
-
-
-@contextmanager
-def holding(
-    places: threading.Semaphore,
-    stop: StopToken,
-    queued: Callable[[], AbstractContextManager[None]],
-    quiet_seconds: float,
-) -> Iterator[None]:
-    """Holds one of the places. `queued` wraps the wait for it, once that has taken `quiet_seconds`."""
-    stop.check()
-    if not places.acquire(timeout=quiet_seconds):
-        with queued():
-            while not places.acquire(timeout=0.5):
-                stop.check()
-    try:
-        stop.check()
-        yield
-    finally:
-        places.release()
+        inner.stop_clock()

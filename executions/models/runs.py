@@ -46,6 +46,7 @@ class HostSlot(models.Model):
     host = models.CharField(max_length=253)
     number = models.PositiveSmallIntegerField()
     lease = models.ForeignKey(DriverLease, models.CASCADE, related_name="+")
+    workflow_id = models.UUIDField(null=True)
 
     class Meta:
         default_permissions = ()

@@ -4,9 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 from executions.activities.contract import Activity, Done, Failed, Failure, StepContext, StepError, Wait
-from executions.activities.data.query_steps import TIME_LIMIT_SECONDS
+from executions.activities.data.query_steps import run_query
 from executions.connectors.queries.errors import QueryError
-from executions.connectors.queries.pool import pool
 from executions.connectors.queries.sources import Inline
 from executions.connectors.stopping import TimeIsUp, within
 from executions.engine.preparing import activity_for, expand_input, parse_config
@@ -44,7 +43,15 @@ def _run_lookup(activity: Activity, config: NodeConfig, step: StepContext) -> Do
         raise StepError("It must be an activity that only reads.", Failure.PERMANENT)
     try:
         with within(config.time_limit, step.stop) as stop:
-            context = replace(step, state=None, once_key="", memo={}, stop=stop, before_effect=stop.check)
+            context = replace(
+                step,
+                state=None,
+                once_key="",
+                memo={},
+                stop=stop,
+                before_effect=stop.check,
+                queued=stop.not_counting(step.queued),
+            )
             outcome = activity.run(config, context)
             stop.check()
     except TimeIsUp:
@@ -64,7 +71,7 @@ def _first_match(outcome: Done, path: str, step: StepContext) -> Done | None:
         jsonpath_query.answer, Inline(compact(data)), path, every_match=True, most_bytes=step.result_limit
     )
     try:
-        matches = parse_or_missing(pool.run(query, TIME_LIMIT_SECONDS, step.stop, step.queued).text)
+        matches = parse_or_missing(run_query(query, step).text)
     except (QueryError, ValueError) as error:
         raise StepError(f"config.once.lookup.path: {error}", Failure.PERMANENT) from None
     found = next((match for match in matches if not _is_empty(match)), None)

@@ -52,7 +52,7 @@ class _Tester:
     def query(self, function: Callable[[], T]) -> T:
         return function()
 
-    def queued(self, reason: str) -> AbstractContextManager[None]:
+    def queued(self, reason: str, scarce: object = None) -> AbstractContextManager[None]:
         return nullcontext()
 
     def hide(self, secret: str) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from django.conf import settings
 
-from executions.activities.contract import Failure, StepContext, StepError
+from executions.activities.contract import Failure, Scarce, StepContext, StepError
 from executions.activities.failures import PermanentError
 from executions.connectors.powershell.command import PowerShellCommand
 from executions.connectors.powershell.errors import (
@@ -21,6 +21,7 @@ from executions.connectors.powershell.locate import executable_for
 from executions.connectors.powershell.pool import shared_pool
 from executions.connectors.powershell.reply import Reply
 from executions.connectors.powershell.request import Request
+from executions.connectors.sharing import Owner
 from executions.remote.sessions import run_remotely
 from executions.remote.slots import Caller
 from executions.remote.targets import target_of
@@ -28,10 +29,16 @@ from workflows.definition.templates import Placeholder
 from workflows.definition.values import Json, parse
 
 _SLOT = "{{arguments}}"
+_WAITING = "Waiting for a free PowerShell host."
 
 
 def is_remote(step: StepContext) -> bool:
     return target_of(step) is not None
+
+
+def _has_result(reply: Reply) -> bool:
+    """Our own scripts catch their errors, and answer with them."""
+    return not reply.output.startswith('{"Error":')
 
 
 def run_request(
@@ -39,6 +46,7 @@ def run_request(
     reply: Reply,
     step: StepContext,
     *,
+    succeeded: Callable[[Reply], bool] = _has_result,
     reads_only: bool = False,
     engine: str = "auto",
     isolated: bool = False,
@@ -47,13 +55,16 @@ def run_request(
     """Announces the effect just before sending, unless the script only reads.
 
     `engine`, `isolated` and `caps` apply on the server alone. The script's own errors are in the reply.
+    A host ends with a script that had errors, or that has not `succeeded` for another reason.
     """
     before_send = step.stop.check if reads_only else step.before_effect
     try:
         if target := target_of(step):
             run_remotely(target, PowerShellCommand(request, reply), step, before_send)
         else:
-            run_locally(request, reply, step, before_send, engine, isolated, caps)
+            run_locally(
+                request, reply, step, before_send, step.workflow_id, succeeded, engine, isolated, caps
+            )
     except StepError as error:
         if reads_only and error.kind is Failure.UNKNOWN:
             error.kind = Failure.TRANSIENT
@@ -113,21 +124,25 @@ def run_locally(
     reply: Reply,
     step: Caller,
     before_send: Callable[[], None],
+    owner: Owner = None,
+    succeeded: Callable[[Reply], bool] = _has_result,
     engine: str = "auto",
     isolated: bool = False,
     caps: Caps = NO_CAPS,
 ) -> None:
-    size = settings.NODEPILOT_PWSH_HOSTS
     try:
-        with shared_pool(size).lease(
+        with shared_pool(settings.NODEPILOT_PWSH_HOSTS).lease(
             executable_for(engine),
             step.stop,
+            owner,
             isolated=isolated,
-            waiting=lambda: step.queued(f"Waiting for a free PowerShell host (all {size} are busy)."),
+            waiting=lambda holder: step.queued(_WAITING, Scarce("PowerShell hosts", holder)),
             starting=lambda: step.queued("Starting PowerShell."),
         ) as host:
             before_send()
             host.run(request, reply, step.stop, caps)
+            if not (reply.refused or succeeded(reply)):
+                host.note_failure()
     except PowerShellMissing as error:
         raise PermanentError(str(error)) from None
     except (HostFailed, CapExceeded) as error:

@@ -3,6 +3,7 @@
 import random
 import threading
 import uuid
+from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from typing import Protocol, TypeVar
@@ -11,15 +12,16 @@ from weakref import WeakValueDictionary
 from django.conf import settings
 from django.db import IntegrityError, transaction
 
-from executions.activities.contract import StepContext
+from executions.activities.contract import Scarce, StepContext
+from executions.connectors.sharing import Owner, Shares, kept_of
 from executions.connectors.sql.database import Database
-from executions.connectors.stopping import StopToken, holding
+from executions.connectors.stopping import StopToken
 from executions.models import HostSlot
 
 T = TypeVar("T")
 
 _LONGEST_PAUSE_SECONDS = 0.5
-_gates: WeakValueDictionary[object, threading.Semaphore] = WeakValueDictionary()
+_gates: WeakValueDictionary[object, Shares] = WeakValueDictionary()
 _gates_lock = threading.Lock()
 
 
@@ -30,17 +32,19 @@ class Caller(Protocol):
 
     def query(self, function: Callable[[], T]) -> T: ...
 
-    def queued(self, reason: str) -> AbstractContextManager[None]: ...
+    def queued(self, reason: str, scarce: Scarce | None = None, /) -> AbstractContextManager[None]: ...
 
     def hide(self, secret: str) -> None: ...
 
 
-def wait_for(attempt: Callable[[], T | None], caller: Caller, reason: str) -> T:
+def wait_for(
+    attempt: Callable[[], T | None], caller: Caller, reason: str, scarce: Callable[[], Scarce] | None = None
+) -> T:
     """Repeat the attempt until it yields something. The reason is shown only if the first one does not."""
     if result := attempt():
         return result
     pause = 0.02
-    with caller.queued(reason):
+    with caller.queued(reason, scarce() if scarce else None):
         while True:
             caller.stop.wait(pause * random.uniform(0.5, 1))
             caller.stop.check()
@@ -51,46 +55,64 @@ def wait_for(attempt: Callable[[], T | None], caller: Caller, reason: str) -> T:
 
 def host_slot(hostname: str, step: StepContext) -> AbstractContextManager[None]:
     host, cap = hostname.lower().removesuffix("."), settings.NODEPILOT_WINRM_PER_HOST
-    return slot(host, cap, f"Waiting for one of the {cap} sessions on {hostname}.", step)
+    return slot(
+        host, cap, f"Waiting for one of the {cap} sessions on {hostname}.", "sessions on a machine", step
+    )
 
 
 @contextmanager
-def slot(host: str, cap: int, reason: str, step: StepContext) -> Iterator[None]:
+def slot(host: str, cap: int, reason: str, things: str, step: StepContext) -> Iterator[None]:
     """One of `cap` places under this name. It belongs to the driver's lease, so a crash frees it."""
-    ticket = uuid.uuid4()
-    with _gate(host, cap, step, reason):  # So that the others of this process do not poll the database.
-        wait_for(lambda: step.query(lambda: _take(host, cap, ticket, step.lease_id)), step, reason)
+    ticket = HostSlot(pk=uuid.uuid4(), host=host, lease_id=step.lease_id, workflow_id=step.workflow_id)
+    # The gate decides whose turn it is, and keeps the others of this process from polling the database.
+    with _gate(host, cap, reason, things, step):
+        wait_for(
+            lambda: step.query(lambda: _take(ticket, cap)),
+            step,
+            reason,
+            lambda: Scarce(things, step.query(lambda: _holder(host))),
+        )
         try:
             yield
         finally:
-            step.query(HostSlot.objects.filter(pk=ticket).delete)
+            step.query(HostSlot.objects.filter(pk=ticket.pk).delete)
 
 
 def connection_slot(database: Database, step: StepContext) -> AbstractContextManager[None]:
     """Counted in this process alone. A database seldom takes more than a hundred connections."""
-    cap = settings.NODEPILOT_SQL_PER_DATABASE
+    key, cap = (database.host, database.port, database.name), settings.NODEPILOT_SQL_PER_DATABASE
     reason = f"Waiting for one of the {cap} connections to the database."
-    return _gate((database.host, database.port, database.name), cap, step, reason, quiet_seconds=0.5)
+    return _gate(key, cap, reason, "connections to a database", step, quiet_seconds=0.1)
 
 
 def _gate(
-    key: object, cap: int, step: StepContext, reason: str, quiet_seconds: float = 0
+    key: object, cap: int, reason: str, things: str, step: StepContext, quiet_seconds: float = 0
 ) -> AbstractContextManager[None]:
     """Lets `cap` of this process's steps through. A wait of up to `quiet_seconds` is not shown."""
     with _gates_lock:
-        gate = _gates.setdefault(key, threading.Semaphore(cap))
-    return holding(gate, step.stop, lambda: step.queued(reason), quiet_seconds)
+        gate = _gates.setdefault(key, Shares(cap))
+    return gate.place(
+        step.workflow_id, step.stop, lambda holder: step.queued(reason, Scarce(things, holder)), quiet_seconds
+    )
 
 
-def _take(host: str, cap: int, ticket: uuid.UUID, lease_id: uuid.UUID) -> bool:
-    taken = dict(HostSlot.objects.filter(host=host).values_list("number", "pk"))
-    if ticket in taken.values():
+def _take(ticket: HostSlot, cap: int) -> bool:
+    """As in `Shares`, the last places are for workflows that have none, here over all workers."""
+    taken = list(HostSlot.objects.filter(host=ticket.host))
+    if ticket in taken:
         return True
-    for number in set(range(cap)) - taken.keys():
-        try:
-            with transaction.atomic():
-                HostSlot.objects.create(pk=ticket, host=host, number=number, lease_id=lease_id)
-        except IntegrityError:
-            continue
-        return True
-    return False
+    has_one = any(each.workflow_id == ticket.workflow_id for each in taken)
+    if len(taken) >= cap - (kept_of(cap) if has_one else 0):
+        return False
+    ticket.number = min(set(range(cap)) - {each.number for each in taken})
+    try:
+        with transaction.atomic():
+            ticket.save(force_insert=True)
+    except IntegrityError:  # Another worker was quicker.
+        return False
+    return True
+
+
+def _holder(host: str) -> Owner:
+    held = Counter(HostSlot.objects.filter(host=host).values_list("workflow_id", flat=True))
+    return max(held, key=held.__getitem__, default=None)

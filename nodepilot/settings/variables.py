@@ -109,7 +109,7 @@ NODEPILOT_RESULT_LIMIT_BYTES = (
 scripts = env.Section("Scripts, files and machines")
 scripts.declare("PWSH", "Found on the `PATH`", "The path of PowerShell 7.")
 NODEPILOT_PWSH_HOSTS = scripts.number(
-    "PWSH_HOSTS", 16, "How many scripts one driver runs on the server at once. Further ones wait."
+    "PWSH_HOSTS", 20, "How many scripts one driver runs on the server at once. Further ones wait."
 )
 NODEPILOT_WINRM_REQUIRE_TLS = scripts.flag(
     "WINRM_REQUIRE_TLS", "Refuses WinRM without TLS and a checked certificate."

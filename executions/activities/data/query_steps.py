@@ -5,12 +5,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeVar
 
 from django.conf import settings
 from pydantic import Field, ValidationInfo, field_validator
 
-from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
+from executions.activities.contract import Activity, Done, Failed, Outcome, Scarce, StepContext
 from executions.activities.files.file_scripts import run_file_script
 from executions.connectors.paths import check_path
 from executions.connectors.queries.answers import Answer
@@ -22,6 +22,8 @@ from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.hints import Code, When
 from workflows.definition.values import MISSING, to_text
+
+T = TypeVar("T")
 
 MOST_EXPRESSION_CHARACTERS = 10_000
 TIME_LIMIT_SECONDS = 20
@@ -86,11 +88,22 @@ class QueryActivity(Activity):
             call = partial(
                 query, source, every_match=config.result_mode == "all", most_bytes=step.result_limit
             )
-            answer = pool.run(call, TIME_LIMIT_SECONDS, step.stop, step.queued)
+            answer = run_query(call, step)
         except QueryError as error:
             return Failed(str(error))
         result = "" if answer.value is MISSING else answer.value
         return Done(answer.text, {"result": result, "count": answer.count}, answer.value)
+
+
+def run_query(call: Callable[[], T], step: StepContext) -> T:
+    """Calls it in one of the query processes, which workflows share. Raises QueryError."""
+    return pool.run(
+        call,
+        TIME_LIMIT_SECONDS,
+        step.stop,
+        step.workflow_id,
+        lambda holder: step.queued("Waiting for a free query process.", Scarce("query processes", holder)),
+    )
 
 
 def _source_of(config: QueryConfig, step: StepContext) -> Source:

@@ -7,7 +7,7 @@ from django.conf import settings
 from pydantic import Field, field_validator
 
 from executions.activities.contract import Activity, Done, Failed, Outcome, StepContext
-from executions.activities.data.query_steps import TIME_LIMIT_SECONDS
+from executions.activities.data.query_steps import run_query
 from executions.activities.data.step_document import document_for, opened_inputs, refusals_for
 from executions.calendars import calendar_called
 from executions.connectors.queries.dates import Dates, zone_called
@@ -15,7 +15,6 @@ from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.jsonata_mentions import mentions_in
 from executions.connectors.queries.jsonata_query import Value, evaluate
 from executions.connectors.queries.jsonata_reads import Read, reads_in
-from executions.connectors.queries.pool import pool
 from workflows.definition.catalog import Manner, catalog
 from workflows.definition.config import NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
@@ -159,7 +158,7 @@ def _evaluate(config: Transform.Config, step: StepContext) -> Value:
     for _ in range(MOST_CALENDARS):
         if wanted:
             dates.calendars[wanted] = calendar_called(wanted, step)
-        answer = pool.run(call, TIME_LIMIT_SECONDS, step.stop, step.queued)
+        answer = run_query(call, step)
         if isinstance(answer, Value):
             return answer
         wanted = answer.args[0]

@@ -141,7 +141,13 @@ class RunScript(Activity):
         try:
             request = _request_for(config, step, capture)
             run_request(
-                request, reply, step, engine=config.engine, isolated=config.isolated, caps=config.caps
+                request,
+                reply,
+                step,
+                succeeded=lambda reply: not _bad_exit(reply, config),
+                engine=config.engine,
+                isolated=config.isolated,
+                caps=config.caps,
             )
             outcome = _outcome_of(reply, config)
         except (RequestTooLarge, Unreadable) as error:
@@ -215,6 +221,10 @@ def _outcome_of(reply: Reply, config: RunScript.Config) -> Done | Failed:
     if reply.failed:
         kind = Failure.PERMANENT if reply.refused else Failure.TRANSIENT
         return _failed(reply, "" if reply.error else "The script failed without a message.", kind)
+    return _bad_exit(reply, config) or Done(reply.output, error=reply.error, **_results_in(reply))
+
+
+def _bad_exit(reply: Reply, config: RunScript.Config) -> Failed | None:
     accepted = f", but successExitCodes is {', '.join(map(str, config.accepted_codes))}"
     ending = f"{accepted}." if config.accepted_codes else "."
     for code, line in reply.failed_programs.items():
@@ -223,7 +233,7 @@ def _outcome_of(reply: Reply, config: RunScript.Config) -> Done | Failed:
     # A script that looks at its programs' exit codes has dealt with them, unless the step lists its own.
     if not config.accepts(reply.exit_code) and (config.accepted_codes or not reply.is_programs_code):
         return _failed(reply, f"The exit code is {reply.exit_code}{ending}")
-    return Done(reply.output, error=reply.error, **_results_in(reply))
+    return None
 
 
 def _failed(reply: Reply, message: str = "", kind: Failure = Failure.TRANSIENT) -> Failed:

@@ -186,7 +186,7 @@ def _try_within(seconds: float, probe: Callable[[StepContext], _Finding], step: 
     """An error counts as false, unless it is permanent: no later try could then do better."""
     try:
         with within(seconds, step.stop) as stop:
-            return probe(replace(step, stop=stop))
+            return probe(replace(step, stop=stop, queued=stop.not_counting(step.queued)))
     except (Stopped, TimeIsUp):
         step.stop.check()
         return _Finding(False, "The probe did not end in time, and was stopped.")

@@ -6,15 +6,19 @@ import secrets
 import signal
 import sys
 import threading
+from base64 import b64encode
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 
 import psutil
 
 from executions.connectors.powershell.errors import CapExceeded, HostFailed, HostLost
 from executions.connectors.powershell.reply import FrameReader, Reply
-from executions.connectors.powershell.request import SCRIPTS, Request
+from executions.connectors.powershell.request import OPTIONAL_PARTS, SCRIPTS, Request, code_in, wrapper_source
+from executions.connectors.sharing import Owner
 from executions.connectors.stopping import StopToken
 
 if sys.platform == "win32":
@@ -45,11 +49,13 @@ class Host:
     def __init__(self, executable: str) -> None:
         """Starts the process, without waiting for it."""
         self.executable = executable
+        self.owner: Owner = None
+        self.has_started = False
         self.scripts_run = 0
         self._tag = f"np{secrets.token_hex(8)}"
         self._changed = threading.Condition()
         self._reply: Reply | None = None
-        self._ready = self._tainted = self._exiting = self._ending = self._gone = False
+        self._ready = self._tainted = self._failed = self._exiting = self._ending = self._gone = False
         self._exit_code: int | None = None
         self._own_processes = 0
         self._stderr = b""
@@ -57,9 +63,9 @@ class Host:
         request_read, request_write = os.pipe()
         reply_read, reply_write = os.pipe()
         command = [executable, "-NoLogo", "-NoProfile", "-NonInteractive", "-ExecutionPolicy", "Bypass"]
-        command += ["-File", str(SCRIPTS / "local_host.ps1"), self._tag]
+        command += ["-Command", _loader(), self._tag]
         try:
-            self._tree = ProcessTree(command, (request_read, reply_write), _environment())
+            self._tree = ProcessTree(command, (request_read, reply_write), _environment(executable))
         except OSError as error:
             for pipe in (request_write, reply_read, reply_write):
                 os.close(pipe)
@@ -71,6 +77,7 @@ class Host:
         self._stderr_reader = _start(self._read_stderr)
         _start(lambda: self._read_frames(reply_read))
         _start(lambda: self._await_exit(reply_write))
+        _start(lambda: self._send(_host_code()))
 
     @property
     def alive(self) -> bool:
@@ -79,7 +86,15 @@ class Host:
     @property
     def clean(self) -> bool:
         """Whether the next script would find nothing of the last, and stopping it would hurt no other."""
-        return self.alive and not self._tainted and self._tree.size() <= self._own_processes
+        return self.alive and not (self._tainted or self._failed) and self._tree.size() <= self._own_processes
+
+    def serves(self, owner: Owner) -> bool:
+        """A script can leave data and settings in its process, which no other workflow may find."""
+        return owner == self.owner
+
+    def note_failure(self) -> None:
+        """Its script failed, and so may not have reached the lines that clean up."""
+        self._failed = True
 
     def memory(self) -> int:
         """The resident bytes of the host and all that it started."""
@@ -121,6 +136,8 @@ class Host:
                 self.kill()
             with self._changed:
                 self._reply = None
+        if reply.failed and not reply.refused:
+            self.note_failure()
         if reply.done or reply.overflow:
             return
         stop.check()
@@ -188,7 +205,7 @@ class Host:
     def _take(self, kind: str, text: str) -> None:
         match kind:
             case "Ready":
-                self._ready = True
+                self._ready = self.has_started = True
             case "Tainted":
                 self._tainted = True
             case "Exiting":
@@ -216,9 +233,24 @@ class Host:
         return f' It said: "{words}"' if words else ""
 
 
-def _environment() -> dict[str, str]:
+@cache
+def _loader() -> str:
+    """One line, since PowerShell appends the arguments that follow it."""
+    return f". {{ {'; '.join(code_in(SCRIPTS / 'local_loader.ps1').splitlines())} }}"
+
+
+@cache
+def _host_code() -> bytes:
+    code = f"{wrapper_source((*OPTIONAL_PARTS, 'backlog'))}\n{code_in(SCRIPTS / 'local_host.ps1')}"
+    return b64encode(code.encode("ascii")) + b"\n"
+
+
+def _environment(executable: str) -> dict[str, str]:
     # Our own variables hold the encryption keys and the database's password.
     kept = {name: value for name, value in os.environ.items() if not name.upper().startswith("NODEPILOT_")}
+    if Path(executable).name.lower() == "powershell.exe":
+        # Under PowerShell 7 it leads to modules that 5.1 cannot load. Without it, 5.1 reads the registry's.
+        kept = {name: value for name, value in kept.items() if name.upper() != "PSMODULEPATH"}
     return {"POWERSHELL_TELEMETRY_OPTOUT": "1", "POWERSHELL_UPDATECHECK": "Off", **kept}
 
 

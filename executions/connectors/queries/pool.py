@@ -7,16 +7,18 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
+from contextlib import suppress
 from typing import IO, TypeVar, cast
 
 from executions.connectors.queries.errors import QueryError
-from executions.connectors.stopping import StopToken, holding
+from executions.connectors.sharing import Owner, Shares, Waiting, silently
+from executions.connectors.stopping import StopToken
 
 T = TypeVar("T")
 
 # A shorter wait for a free process is not worth showing on the step.
-_QUIET_WAIT_SECONDS = 0.5
+_QUIET_WAIT_SECONDS = 0.1
+_KEPT_PROCESSES = 4
 
 
 class _Worker:
@@ -84,8 +86,9 @@ class _Worker:
 class Pool:
     """Processes start on demand, and end after `idle_seconds` without work or with this process."""
 
-    def __init__(self, size: int, idle_seconds: float = 60) -> None:
-        self._places = threading.Semaphore(size)
+    def __init__(self, size: int, kept: int = 0, idle_seconds: float = 60) -> None:
+        """`kept` more processes serve only owners that have none."""
+        self._shares = Shares(size + kept, kept)
         self._idle_seconds = idle_seconds
         self._idle: dict[_Worker, threading.Timer] = {}
         self._lock = threading.Lock()
@@ -95,15 +98,14 @@ class Pool:
         function: Callable[[], T],
         seconds: float,
         stop: StopToken,
-        queued: Callable[[str], AbstractContextManager[None]] = lambda reason: nullcontext(),
+        owner: Owner = None,
+        waiting: Waiting = silently,
     ) -> T:
         """Call a picklable function, such as a `partial` of a module's function, in another process.
 
         Raises QueryError if it fails or takes more than `seconds`, and Stopped if it is stopped.
         """
-        with holding(
-            self._places, stop, lambda: queued("Waiting for a free query process"), _QUIET_WAIT_SECONDS
-        ):
+        with self._shares.place(owner, stop, waiting, _QUIET_WAIT_SECONDS):
             worker = self._warm_worker() or _Worker()
             try:
                 return worker.call(function, seconds, stop)
@@ -148,5 +150,5 @@ def _start_timer(seconds: float, action: Callable[[], None]) -> threading.Timer:
     return timer
 
 
-pool = Pool(size=min(max(os.cpu_count() or 1, 2), 4))
+pool = Pool(size=min(max(os.cpu_count() or 1, 2), 4), kept=_KEPT_PROCESSES)
 atexit.register(pool.close)

@@ -4,6 +4,7 @@ import pytest
 from executions import verbs
 from executions.cluster.inline import driving
 from executions.connectors.powershell.pool import close_pool
+from executions.models.capacity import StepWait
 from tests.support.definitions import chain, compare, edge, graph, node, output_of, trigger
 from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until
 from workflows.definition.catalog import catalog
@@ -98,6 +99,8 @@ def test_a_step_says_that_it_waits_for_a_host_and_cancel_ends_both(settings, tmp
         pid = int(wait_until(lambda: path.exists() and path.read_text()))
         second = verbs.start(None, workflow)
         step_reaches(second, "a", reason__contains="free PowerShell host")
+        wait = wait_until(StepWait.objects.first)
+        assert (wait.execution_id, wait.things, wait.holder) == (second.pk, "PowerShell hosts", workflow.pk)
         verbs.cancel(None, second)
         verbs.cancel(None, first)
 

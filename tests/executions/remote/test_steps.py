@@ -1,6 +1,7 @@
 """Script steps on a target, from the definition to the WS-Man server."""
 
 import socket
+from uuid import uuid4
 
 import pytest
 from django.db import transaction
@@ -131,6 +132,26 @@ def test_a_slot_that_another_worker_holds_is_waited_for_and_freed_with_its_lease
         with transaction.atomic():
             lifecycle.reap(DriverLease.objects.filter(pk=other.lease_id))
         assert finish(execution).status == "Succeeded"
+
+
+def test_the_last_sessions_are_kept_for_other_workflows_over_all_workers(server, settings):
+    settings.NODEPILOT_WINRM_PER_HOST = 5
+    register(server)
+    hog, newcomer = (publish(chain(script()), name) for name in ("Hog", "Newcomer"))
+    other = Identity(Work("elsewhere"))
+    other.take_lease()
+    for number in range(4):
+        HostSlot.objects.create(
+            pk=uuid4(), host="127.0.0.1", number=number, lease_id=other.lease_id, workflow_id=hog.pk
+        )
+
+    with driving():
+        waiting = verbs.start(None, hog)
+        step_reaches(waiting, "it", reason="Waiting for one of the 5 sessions on 127.0.0.1.")
+
+        assert finish(verbs.start(None, newcomer)).status == "Succeeded"
+        verbs.cancel(None, waiting)
+        assert finish(waiting).status == "Cancelled"
 
 
 def test_a_host_at_its_quota_is_waited_for_without_using_up_an_attempt(server):

@@ -76,7 +76,7 @@ class ScriptRunner:
             # Hundreds of sources must not hold a connection each.
             connection.close()
 
-    def queued(self, reason: str) -> AbstractContextManager[None]:
+    def queued(self, reason: str, scarce: object = None) -> AbstractContextManager[None]:
         return nullcontext()
 
     def hide(self, secret: str) -> None:

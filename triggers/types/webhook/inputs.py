@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import partial
+from uuid import UUID
 
 from django.conf import settings
 
@@ -25,7 +26,7 @@ MAPPING_SECONDS = 8
 _CREDENTIAL_HEADER = re.compile("auth|cookie|credential|signature|jwt|session|-key$", re.IGNORECASE)
 
 
-def inputs_of(call: Call, config: WebhookTrigger.Config, secret: str) -> dict[str, Json]:
+def inputs_of(call: Call, config: WebhookTrigger.Config, secret: str, workflow_id: UUID) -> dict[str, Json]:
     """Every value is whole, or the call is refused."""
     body = call.text()
     # GitHub signs only the body.
@@ -37,7 +38,8 @@ def inputs_of(call: Call, config: WebhookTrigger.Config, secret: str) -> dict[st
         **_named("webhookQuery_", form_fields(query, None, "query parameter"), "query parameters"),
         **_named("webhookHeader_", _passed_headers(call, config, secret), "headers"),
     }
-    return own | {name: value for name, value in _mapped(call, body, config).items() if name not in own}
+    mapped = _mapped(call, body, config, workflow_id)
+    return own | {name: value for name, value in mapped.items() if name not in own}
 
 
 def _named(prefix: str, pairs: Iterable[tuple[str, str]], kind: str) -> dict[str, Json]:
@@ -68,7 +70,7 @@ def _passed_headers(call: Call, config: WebhookTrigger.Config, secret: str) -> I
                 yield name, value
 
 
-def _mapped(call: Call, body: str, config: WebhookTrigger.Config) -> dict[str, Json]:
+def _mapped(call: Call, body: str, config: WebhookTrigger.Config, workflow_id: UUID) -> dict[str, Json]:
     paths = {each.name.strip(): each.path for each in config.field_mappings if each.is_used}
     if not (paths and body):
         return {}
@@ -79,6 +81,6 @@ def _mapped(call: Call, body: str, config: WebhookTrigger.Config) -> dict[str, J
         document = call.as_json(body)
     try:
         mapping = partial(map_fields, document, paths, settings.NODEPILOT_RESULT_LIMIT_BYTES)
-        return pool.run(mapping, MAPPING_SECONDS, StopToken())
+        return pool.run(mapping, MAPPING_SECONDS, StopToken(), workflow_id)
     except QueryError as error:
         raise Refusal(f"The field mappings failed on this body. {error}") from None

@@ -56,7 +56,7 @@ def _accept(call: Call, workflow: Workflow, endpoint: Endpoint) -> Execution | N
     delivery_id = proofs.verify(call, config, secret, timezone.now()) if secret else ""
     if config.signature_mode == GITHUB and call.header(proofs.GITHUB_EVENT_HEADER) == "ping":
         return None
-    return _start(workflow, endpoint, inputs_of(call, config, secret), delivery_id)
+    return _start(workflow, endpoint, inputs_of(call, config, secret, workflow.pk), delivery_id)
 
 
 def note_unread(name_or_id: str, address: str, reason: str) -> None:

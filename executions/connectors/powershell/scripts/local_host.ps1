@@ -1,14 +1,11 @@
 # A warm host: serves one request after another. It has two pipes of its own, because programs that a
 # script starts inherit the standard streams and would eat requests or garble replies.
-param([string]$Tag, [string]$RequestPipe, [string]$ReplyPipe)
+# It follows local_loader.ps1 and the wrapper's source.
 
-$ErrorActionPreference = 'Stop'
-$parts = 'arrays', 'backlog', 'capture', 'comparisons', 'editing', 'exit_frame', 'json', 'placeholders', 'programs',
-    'secrets', 'should_exit', 'transcript', 'variables', 'wrapper'
-foreach ($part in $parts) { . "$PSScriptRoot/$part.ps1" }
 $StepSessionState.ThreadOptions = 'ReuseThread'
 $StepSessionState.Commands.Add([Management.Automation.Runspaces.SessionStateFunctionEntry]::new(
-    '__npRun', [IO.File]::ReadAllText("$PSScriptRoot/step.ps1"), 'Constant', $null))
+    '__npRun', $StepCode, 'Constant', $null))
+$StepCode = $null
 
 # Importing these modules would cost every runspace several times as much as opening it.
 foreach ($module in Import-Module Microsoft.PowerShell.Utility, Microsoft.PowerShell.Management -PassThru) {
@@ -41,12 +38,18 @@ function Restore-Process {
     }
 }
 
-$requests = [IO.StreamReader]::new([IO.Pipes.AnonymousPipeClientStream]::new('In', $RequestPipe), [Text.Encoding]::ASCII, $false, 65536)
-$replies = [IO.StreamWriter]::new([IO.Pipes.AnonymousPipeClientStream]::new('Out', $ReplyPipe), [Text.Encoding]::ASCII, 65536)
+function Measure-Handle {
+    $Process.Refresh()
+    $Process.HandleCount
+}
+
+$replies = [IO.StreamWriter]::new([IO.Pipes.AnonymousPipeClientStream]::new('Out', [string]$ReplyPipe), [Text.Encoding]::ASCII, 65536)
 $channel = @{ Writer = $replies; Tag = $Tag }
 Register-ExitFrame $channel 250
 
 $runspace = New-StepRunspace
+$Process = [Diagnostics.Process]::GetCurrentProcess()
+$usualHandles = Measure-Handle
 $Directory = [Environment]::CurrentDirectory
 $Environment = [Environment]::GetEnvironmentVariables()
 $KnownAssemblies = [Collections.Generic.HashSet[Reflection.Assembly]]::new([AppDomain]::CurrentDomain.GetAssemblies())
@@ -56,6 +59,7 @@ while ($true) {
     $channel.Writer.Flush()
     $encoded = $requests.ReadLine()
     if (-not $encoded) { break }
+    $usualHandles = [Math]::Min($usualHandles, (Measure-Handle))
     try { Invoke-StepRequest $encoded $runspace $channel }
     catch {
         # Leaving through an error would look like the script's own exit.
@@ -65,10 +69,18 @@ while ($true) {
     }
     $encoded = $null
     if (Test-Tainted) { Send-Frame $channel 'Tainted' '' }
+    # Only the garbage collector closes a file or socket that the script left open. It is too slow to run always.
+    if ((Measure-Handle) -gt $usualHandles) {
+        $runspace.Dispose()
+        $runspace = $null
+        [GC]::Collect()
+        [GC]::WaitForPendingFinalizers()
+        $usualHandles = Measure-Handle
+    }
     Send-Frame $channel 'Done' ''
     $channel.Writer.Flush()
 
-    $runspace.Dispose()
+    if ($runspace) { $runspace.Dispose() }
     Restore-Process
     $runspace = New-StepRunspace
 }

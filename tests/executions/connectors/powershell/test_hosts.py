@@ -14,6 +14,8 @@ import pytest
 from executions.connectors.powershell.errors import CapExceeded, HostFailed, HostLost
 from executions.connectors.powershell.host import Caps
 from executions.connectors.powershell.pool import HostPool, close_pool, shared_pool
+from executions.connectors.powershell.reply import Reply
+from executions.connectors.powershell.request import Request
 from executions.connectors.stopping import Stopped, StopToken
 from tests.support.engine import wait_until
 
@@ -193,7 +195,7 @@ def test_only_a_step_that_finds_every_host_busy_waits_and_it_can_be_stopped(pwsh
     pool, stop, waits = make_pool(), StopToken(), threading.Event()
 
     @contextmanager
-    def waiting():
+    def waiting(holder):
         waits.set()
         yield
 
@@ -232,6 +234,20 @@ def test_an_idle_host_is_closed(run, make_pool):
     host = run("$PID", pool=make_pool(idle_seconds=0.1)).output
 
     assert wait_until(lambda: not is_running(host))
+
+
+def test_an_idle_host_makes_room_for_another_workflows_and_the_spare_does_not_stay(
+    pwsh, make_pool, real_hosts
+):
+    pool, hosts = make_pool(spare_seconds=0.1, idle_seconds=600), []
+
+    for owner in ("first", "second"):
+        with pool.lease(pwsh, StopToken(), owner) as host:
+            host.run(Request("1", 1000), Reply(1000), StopToken())
+        hosts.append(host)
+
+    assert [host.alive for host in hosts] == [False, True]
+    assert wait_until(lambda: [host for host in list(pool._hosts) if host.alive] == hosts[1:])
 
 
 def test_closing_the_pool_ends_its_hosts_and_may_be_repeated(run):

@@ -54,7 +54,7 @@ def occupied(pool, marker):
     """Keeps a process busy during the block, and stops it afterwards."""
     stop = StopToken()
     with ThreadPoolExecutor() as threads:
-        busy = threads.submit(pool.run, partial(exec, announced("while True: pass", marker)), 60, stop)
+        busy = threads.submit(pool.run, partial(exec, announced("while True: pass", marker)), 60, stop, "hog")
         try:
             wait_until(marker.exists)
             yield busy
@@ -135,18 +135,25 @@ def test_an_idle_process_ends():
 
 
 def test_a_call_that_waits_says_so_and_can_be_stopped(pool, tmp_path):
-    stop, reasons = StopToken(), []
+    stop, holders = StopToken(), []
 
     @contextmanager
-    def queued(reason):
-        reasons.append(reason)
+    def waiting(holder):
+        holders.append(holder)
         threading.Timer(0.05, stop.request).start()
         yield
 
     with occupied(pool, tmp_path / "started"), pytest.raises(Stopped):
-        pool.run(os.getpid, 60, stop, queued)
+        pool.run(os.getpid, 60, stop, "other", waiting)
 
-    assert reasons == ["Waiting for a free query process"]
+    assert holders == ["hog"]
+
+
+def test_a_kept_process_serves_another_owner_while_the_rest_are_busy(tmp_path):
+    pool = Pool(size=1, kept=1)
+    with occupied(pool, tmp_path / "started") as busy:
+        assert (call(pool, abs, -1), busy.done()) == (1, False)
+    pool.close()
 
 
 def test_many_threads_get_their_own_answers_from_few_processes():
