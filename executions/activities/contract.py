@@ -42,6 +42,8 @@ class ChildCall:
     item: str = ""
     resumes: UUID | None = None
     """From `earlier_items`. Without it, a retry carries on from the call with the same index and item."""
+    is_reserved: bool = False
+    """`reserve_runs` has counted it. Otherwise the engine does, which can fail the step."""
 
 
 @dataclass(frozen=True)
@@ -257,6 +259,10 @@ class StepContext(ABC):
     @abstractmethod
     def own_body(self) -> Callee:
         """The graph that this step's config holds."""
+
+    @abstractmethod
+    def reserve_runs(self, callee: Callee, count: int) -> None:
+        """Fails the step now unless the limit on runs from one start leaves room for this many."""
 
     @abstractmethod
     def earlier_items(self, callee: Callee, items: Sequence[Json]) -> Mapping[int, UUID]:

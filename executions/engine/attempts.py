@@ -92,7 +92,10 @@ class Attempts:
         elif step.deadline:
             # What it waited for may have come in time while no worker was there to see it.
             self._stop_at(entry, max(step.deadline, self._run.host.clock() + _TIME_FOR_A_LATE_ENTRY))
-        (self._run.post if entry.is_instant else self._run.host.launch)(entry)
+        if entry.is_instant:
+            self._run.post(entry)
+        else:
+            self._run.host.launch(entry, self._run.execution.lane)
 
     def conclude_early_outcomes(self) -> None:
         """Steps that end without an entry are concluded here, so that a row of them does not recurse."""

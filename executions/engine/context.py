@@ -9,7 +9,7 @@ from typing import TypeVar
 from uuid import UUID
 
 from executions.activities.contract import Callee, ChildResult, Failure, StepContext, StepError
-from executions.engine import children, relinking
+from executions.engine import children, descendants, relinking
 from executions.engine.run_state import RunState
 from executions.engine.step_state import stored_result
 from nodepilot.core.errors import Forbidden
@@ -95,6 +95,10 @@ class Context(StepContext):
 
     def own_body(self) -> Callee:
         return children.body_of(self._run.execution)
+
+    def reserve_runs(self, callee: Callee, count: int) -> None:
+        if not self._run.host.is_rehearsal:
+            descendants.reserve(self._run.execution, callee, count, self.query)
 
     def earlier_items(self, callee: Callee, items: Sequence[Json]) -> Mapping[int, UUID]:
         run = self._run

@@ -105,8 +105,8 @@ class Driver:
 
     # What runs ask of their host.
 
-    def launch(self, entry: Callable[[], None]) -> None:
-        self._threads.submit(entry)
+    def launch(self, entry: Callable[[], None], lane: str) -> None:
+        self._threads.submit(entry, lane)
 
     def post(self, run: Run, action: Callable[[], None]) -> None:
         self._events.put(partial(self._apply, run, action))

@@ -3,7 +3,8 @@
 import logging
 import threading
 import traceback
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from enum import Enum, auto
@@ -15,6 +16,7 @@ from django.conf import settings
 
 from executions.activities.contract import (
     Activity,
+    ChildCall,
     Done,
     Failed,
     Failure,
@@ -133,6 +135,8 @@ class Entry:
             outcome = self._activity.run(self._config, context)
             if not isinstance(outcome, Done | Failed | Wait):
                 raise TypeError(f"run returned {type(outcome).__name__}, not Done, Failed or Wait")
+            if not isinstance(outcome, Failed):
+                _reserve_runs(outcome.start if isinstance(outcome, Wait) else outcome.detach, context)
             if isinstance(outcome, Done):
                 outcome = for_the_caller(outcome, self.step.node, self.run)
             if isinstance(outcome, Wait) or self._activity.republishes:
@@ -200,3 +204,9 @@ class Entry:
         self.run.post(partial(ask, answered.set))
         with self.stop.calling(answered.set):
             answered.wait()
+
+
+def _reserve_runs(calls: Sequence[ChildCall], step: StepContext) -> None:
+    if calls:
+        for callee, count in Counter(call.callee for call in calls if not call.is_reserved).items():
+            step.reserve_runs(callee, count)

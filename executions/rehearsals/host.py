@@ -56,7 +56,7 @@ class MemoryHost:
             self._now = max(self._now, alarms[first])
             self.post(first, first.ring_alarms)
 
-    def launch(self, entry: Callable[[], None]) -> None:
+    def launch(self, entry: Callable[[], None], lane: str) -> None:
         self._due.append(entry)
 
     def post(self, run: Run, action: Callable[[], None]) -> None:

@@ -173,6 +173,8 @@ class ForEach(Activity):
             # Before the first one starts, so that a bad item cannot leave the work half done.
             for index in range(len(items)):
                 call(index)
+        if step.state is None:
+            step.reserve_runs(callee, len(items) - len(step.memo["earlier"]))
 
         progress.ended += len(step.ended_children)
         failures = [child.index or 0 for child in step.ended_children if not child.succeeded]
@@ -252,6 +254,7 @@ def _call(
         index,
         timeout if 0 < timeout <= LONGEST_TIMEOUT_SECONDS else None,
         to_text(items[index]),
+        is_reserved=True,
     )
 
 

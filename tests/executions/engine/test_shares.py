@@ -1,5 +1,6 @@
 """How run slots are shared. The gate holds each run in its slot."""
 
+import threading
 from collections import Counter
 from datetime import timedelta
 from itertools import repeat
@@ -15,6 +16,7 @@ from executions.cluster.inline import driving
 from executions.engine.slots import Slots, lane_name, lane_of
 from executions.engine.storage import claiming, suspects
 from executions.engine.storage.choosing import Chooser
+from executions.engine.threads import StepThreads
 from executions.models import DriverLease, Execution
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, wait_until, with_types
@@ -107,6 +109,18 @@ def test_parents_that_hold_every_slot_do_not_keep_their_children_out(gate):
 
     with driving(with_types(gate, Opener(gate))):
         assert {finish(each).status for each in parents} == {"Succeeded"}
+
+
+def test_steps_that_hold_every_thread_leave_one_for_another_workflow():
+    threads, may_end, started = StepThreads(most=6), threading.Event(), []
+    for number in range(9):
+        threads.submit(lambda number=number: started.append(number) or may_end.wait(), "hog")
+    threads.submit(lambda: started.append("small"), "small")
+
+    wait_until(lambda: len(started) == 7)
+    assert set(started) == {*range(6), "small"}
+    may_end.set()
+    wait_until(lambda: len(started) == 10)
 
 
 def store_runs(workflow, count, **fields):
