@@ -7,7 +7,7 @@ from django.db import models
 from django.db.models import Q
 from django.utils import timezone
 
-from executions.states import LIVE, RunOutcome, Status
+from executions.states import LIVE, LOSSES_OF_A_SUSPECT, RunOutcome, Status
 from nodepilot.core.fields import SafeTextField, SealedField
 from nodepilot.core.models import User
 from workflows.definition.graph import Graph
@@ -16,8 +16,7 @@ from workflows.rights import Rights
 
 _STATUSES = [(status.value, status.value) for status in Status]
 WHOLE_RUN = Q(scope="") & ~Q(mode="test")
-SUSPECT = Q(losses__gte=2)
-"""A run that has lost its driver twice without progress is kept away from the ordinary ones."""
+SUSPECT = Q(losses__gte=LOSSES_OF_A_SUSPECT)
 
 
 class DriverLease(models.Model):
@@ -288,9 +287,13 @@ class Signal(models.Model):
     message = SafeTextField(blank=True)
     child = models.ForeignKey(Execution, models.CASCADE, null=True, related_name="+")
     sealed_resume = SealedField(blank=True)
+    is_set_aside = models.BooleanField(default=False, help_text="Its run waits for a slot.")
 
     class Meta:
         default_permissions = ()
+        indexes = [
+            models.Index(fields=["execution"], name="signals_to_read", condition=Q(is_set_aside=False))
+        ]
 
     def __str__(self) -> str:
         return self.kind

@@ -38,6 +38,8 @@ def take_tour(folder: Path, only: list[str]) -> Camera:
         designer.scenes(camera, page, estate)
         routes.every_page(camera, page, estate)
 
+        states.short_of_capacity(camera, page, estate)
+
         if camera.wants("home-no-worker"):
             worker.stop()
             camera.take("home-no-worker", page, "/admin/")

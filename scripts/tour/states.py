@@ -4,13 +4,19 @@
 # mypy: allow-untyped-calls
 
 import json
+from datetime import timedelta
+from uuid import uuid4
 
 from django.conf import settings
 from django.db import connection
 from django.urls import reverse
+from django.utils import timezone
 from playwright.sync_api import Page
 
-from executions.models import OnceKey
+from executions.models import DriverLease, OnceKey
+from executions.models.capacity import StepWait
+from nodepilot.core.models import ClusterHeartbeat
+from tests.support.api import stored_run, stored_step
 from tests.support.installation import PASSWORD
 from tour import definitions
 from tour.camera import Camera, Scene
@@ -198,3 +204,28 @@ def details(camera: Camera, page: Page, estate: Estate) -> None:
     for name, address in addresses.items():
         camera.take(name, page, address)
     camera.take("api-reference", page, open_reference)
+
+
+def short_of_capacity(camera: Camera, page: Page, estate: Estate) -> None:
+    """In a cluster of its own, whose only driver is full."""
+    since, until = timezone.now() - timedelta(minutes=3), timezone.now() + timedelta(hours=1)
+    beat = ClusterHeartbeat.objects.create(id=uuid4(), name="plant", host="plant-1", pid=1, seen_at=until)
+    lease = DriverLease.objects.create(cluster="plant", pid=1, expires_at=until, has_room=False)
+    hog, other = estate.workflows["patch"], estate.workflows["sync"]
+    busy = stored_run(hog, "Running", cluster="plant", owner=lease, admitted_at=since)
+    stored_step(busy, "install", "Running", started_at=since, reason="Waiting for a free PowerShell host.")
+    StepWait.objects.create(
+        execution=busy, epoch=0, position=0, things="PowerShell hosts", holder=other.pk, since=since
+    )
+    waiting = stored_run(other, "Pending", cluster="plant", wake_at=since)
+
+    def open_step(page: Page) -> None:
+        page.goto(url("executions_execution_change", busy.pk))
+        page.click("#step-0 summary")
+
+    camera.take("capacity-home", page, "/admin/")
+    camera.take("capacity-run-list", page, url("executions_execution_changelist"))
+    camera.take("capacity-run", page, url("executions_execution_change", waiting.pk))
+    camera.take("capacity-step", page, open_step)
+    for row in (waiting, busy, lease, beat):
+        row.delete()
