@@ -1,5 +1,6 @@
 """What becomes of a new run while others are in its way."""
 
+from collections.abc import Callable
 from typing import Literal
 
 from django.utils import timezone
@@ -11,6 +12,9 @@ from workflows.verbs.locking import hold_row
 
 Overlap = Literal["skip", "queueOne", "allow"]
 """For a trigger whose previous run is still live."""
+
+skip_folders: list[Callable[[Execution], bool]] = []
+"""Each may count a skipped start on an earlier run, and give it that run's id."""
 
 
 def give_way(execution: Execution, overlap: Overlap | None) -> None:
@@ -32,6 +36,12 @@ def give_way(execution: Execution, overlap: Overlap | None) -> None:
         execution.takes_turns, execution.wake_at, execution.queued_at = True, None, execution.created_at
     elif limit and _skips_over_limit(workflow) and len(in_the_way := list(live[:limit])) >= limit:
         _skip(execution, f"Run {in_the_way[0]} was still going, and the limit is {limit} at a time.")
+
+
+def is_folded(execution: Execution) -> bool:
+    """Whether a trigger's skipped start is on record without a run of its own."""
+    is_skipped = execution.status == Status.SKIPPED and bool(execution.trigger_node)
+    return is_skipped and any(fold(execution) for fold in skip_folders)
 
 
 def _skips_over_limit(workflow: Workflow) -> bool:

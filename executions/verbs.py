@@ -15,7 +15,7 @@ from executions.masking.named import named_secrets
 from executions.masking.results import secrets_of
 from executions.masking.sealing import protect_inputs, seal_with
 from executions.models import Execution
-from executions.overlap import Overlap, give_way
+from executions.overlap import Overlap, give_way, is_folded
 from nodepilot.core import audit, quick_sql
 from nodepilot.core.bulk import let_others_write, noting_the_wait
 from nodepilot.core.errors import Conflict, Refusal
@@ -122,6 +122,8 @@ def submit(execution: Execution, action: str, overlap: Overlap | None = "allow")
     execution.cluster, execution.wake_at = workflow.cluster, execution.created_at
     execution.lane = lane_of(execution)
     give_way(execution, overlap)
+    if is_folded(execution):
+        return
     quick_sql.insert(execution)
     audit.record(execution.started_by, action, workflow, f"run {execution.pk}")
     wake_on_commit(execution.cluster)

@@ -117,7 +117,14 @@ def page(request: HttpRequest, pk: UUID) -> HttpResponse:
         diagnosis=diagnosis,
         times={
             name: moment(getattr(source, name))
-            for name in ("since", "last_fired_at", "last_error_at", "last_overlap_at", "last_refusal_at")
+            for name in (
+                "since",
+                "last_fired_at",
+                "last_error_at",
+                "last_overlap_at",
+                "last_refusal_at",
+                "last_throttled_at",
+            )
         },
         last_run=source.last_run and RunRow(source.last_run),
         next_times=[moment(each) for each in next_times(source)],
@@ -193,9 +200,11 @@ class TriggerSourceAdmin(RightsAdmin[TriggerSource], ReadOnlyAdmin[TriggerSource
                 return NOTHING
             # The reason can quote the settings.
             why = shorten(source.last_refusal, 160) if rights.level(source.workflow) >= Level.EDIT else ""
+            throttled = source.last_throttled_at
             return format_html(
-                '{}, last at {}<span class="aside">{}</span>',
-                *(f"{source.refusals:,}", moment(source.last_refusal_at), why),
+                '{}, last at {}{}<span class="aside">{}</span>',
+                *(f"{source.refusals:,}", moment(source.last_refusal_at)),
+                *(format_html("; throttled at {}", moment(throttled)) if throttled else "", why),
             )
 
         return [trigger, "state", "last_firing", "next_firing", "skipped", refused, "error"]

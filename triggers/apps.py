@@ -10,14 +10,17 @@ class TriggersConfig(AppConfig):
     def ready(self) -> None:
         from executions.alerts.evaluation import conditions
         from executions.cluster import chores, long_tasks
+        from executions.overlap import skip_folders
         from triggers.alerting import UnhealthyTrigger
         from triggers.publishing import follow_globals, follow_workflow
+        from triggers.skips import fold_into_previous
         from triggers.watching.tasks import WATCHER
 
         post_save.connect(follow_workflow, sender="workflows.Workflow")
         for signal in (post_save, post_delete):
             signal.connect(follow_globals, sender="workflows.GlobalVariable")
         conditions[UnhealthyTrigger.name] = UnhealthyTrigger()
+        skip_folders.append(fold_into_previous)
         long_tasks.registered.append(WATCHER)
         chores.with_housekeeping.add("triggers.watching.tasks.prune")
         self.load_types()

@@ -15,25 +15,21 @@ _WINDOW = timedelta(minutes=1)
 
 def admit_call(address: str) -> None:
     """Counts the call, or raises Throttled if it is one too many."""
-    _admit(address, "times", settings.NODEPILOT_TRIGGER_CALLS_PER_MINUTE)
-
-
-def admit_webhook(address: str) -> None:
-    """Like `admit_call`, on a budget of its own."""
-    _admit(address, "webhook_times", settings.NODEPILOT_WEBHOOK_CALLS_PER_MINUTE)
-
-
-def _admit(address: str, column: str, limit: int) -> None:
+    limit = settings.NODEPILOT_TRIGGER_CALLS_PER_MINUTE
     if seen := CallWindow.objects.filter(pk=address).first():
         # A flood is refused by reading alone, so it does not compete with runs for SQLite's write lock.
-        _within_limit(getattr(seen, column), limit, timezone.now())
+        _within_limit(seen.times, limit, timezone.now())
     else:
-        CallWindow.objects.filter(last_at__lt=timezone.now() - _WINDOW).delete()
+        forget_old_windows()
     with transaction.atomic():
         window, _ = CallWindow.objects.select_for_update().get_or_create(address=address)
         now = window.last_at = timezone.now()
-        setattr(window, column, [*_within_limit(getattr(window, column), limit, now), now.timestamp()])
+        window.times = [*_within_limit(window.times, limit, now), now.timestamp()]
         window.save()
+
+
+def forget_old_windows() -> None:
+    CallWindow.objects.filter(last_at__lt=timezone.now() - _WINDOW).delete()
 
 
 def _within_limit(times: list[float], limit: int, now: datetime) -> list[float]:

@@ -51,7 +51,8 @@ class CallWindow(models.Model):
 
     address = models.GenericIPAddressField(primary_key=True)
     times = models.JSONField(default=list, help_text="POSIX timestamps.")
-    webhook_times = models.JSONField(default=list, help_text="The same for webhooks, which count apart.")
+    refusals = models.JSONField(default=dict, help_text="Refused webhook calls, in all and by workflow.")
+    refused_since = models.DateTimeField(null=True, help_text="The start of the minute that those count.")
     last_at = models.DateTimeField(default=timezone.now, db_index=True)
 
     class Meta:

@@ -109,10 +109,12 @@ class TriggerSource(models.Model):
     last_overlap_at = models.DateTimeField(null=True)
     overlaps_in_a_row = models.PositiveBigIntegerField(default=0)
     overlapping_since = models.DateTimeField(null=True, help_text="When the first of those was skipped.")
+    folded_skips = models.PositiveBigIntegerField(default=0, help_text="Those counted on its latest run.")
     fires_skipped = models.PositiveBigIntegerField(default=0, help_text="What arose while nobody watched.")
     refusals = models.PositiveBigIntegerField(default=0)
     last_refusal = SafeTextField(blank=True, help_text="Why a call was refused. Only for editors.")
     last_refusal_at = models.DateTimeField(null=True)
+    last_throttled_at = models.DateTimeField(null=True)
 
     objects = TriggerSourceQuerySet.as_manager()
 

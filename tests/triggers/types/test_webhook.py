@@ -6,6 +6,8 @@ from datetime import timedelta
 from decimal import Decimal
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils import timezone
 
 from executions import verbs
@@ -17,6 +19,8 @@ from tests.support.api import Api, problem, stored_workflow
 from tests.support.definitions import chain, graph, node
 from tests.support.engine import finish, set_global
 from tests.support.racing import all_at_once
+from triggers import skips
+from triggers.models import CallWindow
 from triggers.models.sources import TriggerSource
 from triggers.models.webhooks import AcceptedDelivery
 from triggers.types.webhook import inputs
@@ -24,7 +28,7 @@ from triggers.types.webhook.endpoints import check_health
 from triggers.types.webhook.receiving import forget_old_deliveries
 from workflows.definition.validation import validate
 from workflows.definition.values import parse
-from workflows.models import GlobalVariable
+from workflows.models import GlobalVariable, Workflow
 from workflows.verbs.grants import grant
 from workflows.verbs.publishing import disable, enable
 
@@ -245,14 +249,68 @@ def test_the_body_must_be_text_and_at_most_one_mib():
     assert call(body=b"x" * 2**20).status_code == 202
 
 
-def test_each_address_has_a_budget_of_its_own_apart_from_trigger_keys(settings):
+def guess(address="Tickets/new", **options):
+    return call(address, headers={"X-Webhook-Secret": "wrong"}, **options)
+
+
+def test_only_refused_calls_count_and_they_keep_no_valid_caller_out(settings, caplog, admin_client):
     published()
     settings.NODEPILOT_WEBHOOK_CALLS_PER_MINUTE = settings.NODEPILOT_TRIGGER_CALLS_PER_MINUTE = 2
 
-    answers = [call("Nothing"), call(), call(), call(REMOTE_ADDR="127.0.0.2"), Api().post("/trigger/Tickets")]
+    assert [call().status_code for _ in range(3)] == [202] * 3
+    answers = [guess(), guess(), guess(), guess("Nothing"), call(), guess(REMOTE_ADDR="127.0.0.2")]
 
-    assert [each.status_code for each in answers] == [404, 202, 429, 202, 401]
+    assert [each.status_code for each in answers] == [404, 404, 429, 429, 202, 404]
     assert 0 < int(answers[2]["Retry-After"]) <= 60
+    assert Api().post("/trigger/Tickets").status_code == 401
+    assert caplog.text.count("127.0.0.1 is throttled") == 1
+    source = TriggerSource.objects.get()
+    assert source.refusals == 3
+    assert "throttled at" in admin_client.get("/admin/triggers/triggersource/").text
+    assert "last throttled at" in admin_client.get(f"/admin/triggers/triggersource/{source.pk}/change/").text
+    CallWindow.objects.update(refused_since=timezone.now() - timedelta(minutes=1))
+    assert guess().status_code == 404
+
+
+def test_a_short_secret_cannot_be_guessed_and_only_guesses_at_it_lock_it(settings):
+    published(secret="short")
+    published("Other", secret="short")
+    settings.NODEPILOT_WEBHOOK_CALLS_PER_MINUTE = 2
+    right = {"X-Webhook-Secret": "short"}
+
+    assert [guess("Nothing").status_code for _ in range(3)] == [404, 404, 429]
+    assert call(headers=right).status_code == 202
+    assert [guess().status_code for _ in range(2)] == [429, 429]
+
+    assert call(headers=right).status_code == 429
+    assert call(headers=right, REMOTE_ADDR="127.0.0.2").status_code == 202
+    assert call("Other/new", headers=right).status_code == 202
+
+
+def test_a_flood_of_refused_calls_writes_nothing(settings):
+    published()
+    settings.NODEPILOT_WEBHOOK_CALLS_PER_MINUTE = 1
+    guess()
+
+    with CaptureQueriesContext(connection) as queries:
+        answers = [guess(), guess("Nothing"), call(body=b"x" * (2**20 + 1))]
+
+    assert {each.status_code for each in answers} == {429}
+    assert {each["sql"].split()[0] for each in queries} == {"SELECT"}
+
+
+def test_a_flood_of_skipped_calls_is_counted_on_the_last_run_that_is_kept(monkeypatch):
+    workflow = published()
+    Workflow.objects.update(max_concurrent_executions=1, on_limit=Workflow.OnLimit.SKIP)
+    monkeypatch.setattr(skips, "MOST_RUNS_PER_HOUR", 3)
+    assert call().status_code == 202
+
+    ids = [problem(call(), 409)["executionId"] for _ in range(5)]
+
+    assert ids[0] != ids[1] == ids[2] == ids[3] == ids[4]
+    assert workflow.executions.count() == 3
+    assert "3 later starts were skipped too" in Execution.objects.get(pk=ids[1]).error_message
+    assert TriggerSource.objects.get().overlaps == 5
 
 
 def test_the_signature_covers_the_escaped_path_and_the_sorted_query():

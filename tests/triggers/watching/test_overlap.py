@@ -11,6 +11,7 @@ from executions import verbs
 from executions.cluster.inline import driving
 from executions.engine.storage.admission import queued_in
 from executions.models import Execution
+from nodepilot.core.models import AuditEntry
 from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, step_reaches
 from tests.support.racing import all_at_once
@@ -70,7 +71,7 @@ def test_a_watched_schedule_skips_by_default_but_not_for_a_run_by_hand(watchers)
     source = reaches(source, overlaps__gt=0)
 
     first = Execution.objects.get(trigger_node="start", status="Pending")
-    assert source.last_run.error_message == f"Run {first.pk} of the same trigger was still going."
+    assert source.last_run.error_message.startswith(f"Run {first.pk} of the same trigger was still going.")
 
 
 def test_the_queued_run_starts_when_the_previous_one_has_ended_also_on_another_driver():
@@ -92,12 +93,32 @@ def test_the_queued_run_starts_when_the_previous_one_has_ended_also_on_another_d
 def test_of_simultaneous_starts_one_wins():
     source = watched("scheduleTrigger", DAILY)
 
-    all_at_once([lambda: verbs.start(None, Workflow.objects.get(), trigger_node="start", overlap=None)] * 4)
+    runs = all_at_once(
+        [lambda: verbs.start(None, Workflow.objects.get(), trigger_node="start", overlap=None)] * 4
+    )
 
-    assert sorted(source.workflow.executions.values_list("status", flat=True)) == [
-        "Pending",
-        *["Skipped"] * 3,
-    ]
+    assert sorted(run.status for run in runs) == ["Pending", *["Skipped"] * 3]
+    assert set(source.workflow.executions.all()) == set(runs)
+
+
+def test_skips_in_a_row_share_one_run_that_says_how_many_and_why():
+    source = watched("scheduleTrigger", DAILY)
+    stuck, skipped = fire(source), fire(source)
+    entries = AuditEntry.objects.count()
+
+    assert {fire(source) for _ in range(4)} == {skipped}
+
+    skipped.refresh_from_db()
+    first, more = skipped.error_message.splitlines()
+    assert first == f"Run {stuck.pk} of the same trigger was still going."
+    assert more.startswith("4 later starts were skipped too, the last at 20")
+    assert more.endswith(first)
+    assert (Execution.objects.count(), AuditEntry.objects.count(), source.overlaps) == (2, entries, 5)
+
+    verbs.cancel(None, stuck)
+    _, again, folded = (fire(source) for _ in range(3))
+    assert skipped != again == folded
+    assert "1 later start was skipped too" in folded.error_message
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,6 @@ from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import read_bytes
 from nodepilot.core.api.problems import CONTENT_TYPE_AS_SENT
 from nodepilot.core.errors import Conflict, Refusal
-from triggers.rate_limit import admit_webhook
 from triggers.types.webhook.call import Call
 from triggers.types.webhook.receiving import note_unread, receive
 from workflows.definition.reading import MIB
@@ -50,7 +49,6 @@ class Webhook(APIView):
 
     def post(self, request: Request, address: str) -> Response:
         client = client_address(request)
-        admit_webhook(client)
         workflow, _, rest = address.partition("/")
         try:
             # Before the workflow is looked for, so that this answer is the same whether or not there is one.

@@ -6,10 +6,11 @@ from django.db import transaction
 from django.utils import timezone
 
 from executions import verbs
+from executions.connectors import signing
 from executions.models import Execution
 from executions.states import Status
 from nodepilot.core.bearer_secrets import digest_of
-from nodepilot.core.errors import NotFound, Refusal
+from nodepilot.core.errors import NotFound, Refusal, Throttled
 from nodepilot.core.fields import storable
 from triggers.models.webhooks import AcceptedDelivery
 from triggers.notes import note_firing, note_refusal
@@ -18,6 +19,7 @@ from triggers.types.webhook.call import Call, Refused
 from triggers.types.webhook.endpoints import Endpoint, endpoint_of
 from triggers.types.webhook.inputs import inputs_of
 from triggers.types.webhook.node import GITHUB
+from triggers.types.webhook.throttling import count_refusal, refuse_guessing
 from workflows.definition.problems import shorten
 from workflows.definition.values import Json
 from workflows.models import Workflow
@@ -28,17 +30,21 @@ _NO_WEBHOOK = "No webhook takes this call. The workflow's editors see why on the
 
 
 def receive(call: Call) -> Execution | None:
-    """None answers GitHub's ping. A caller without the secret gets no refusal but `_NO_WEBHOOK`."""
-    if (found := _find(call.workflow, call.address)) is None:
+    """None answers GitHub's ping. A caller without the secret gets only `_NO_WEBHOOK`, or is throttled."""
+    found = _find(call.workflow)
+    if len(found) != 1:
+        count_refusal(call.address, found, "Several workflows have this name. Call this one by its id.")
         raise NotFound(_NO_WEBHOOK)
-    workflow, endpoint = found
+    workflow, endpoint = found[0]
     try:
         return _accept(call, workflow, endpoint)
     except Refused as refusal:
-        _note(workflow, endpoint, call.address, str(refusal))
+        count_refusal(call.address, found, str(refusal))
         raise NotFound(_NO_WEBHOOK) from None
+    except Throttled:
+        raise
     except Refusal as refusal:
-        _note(workflow, endpoint, call.address, str(refusal))
+        note_refusal(workflow, endpoint.node.id, f"From {call.address}: {refusal}")
         raise
 
 
@@ -47,6 +53,8 @@ def _accept(call: Call, workflow: Workflow, endpoint: Endpoint) -> Execution | N
         raise Refused("The workflow is disabled.")
     config = endpoint.config()
     secret = endpoint.secret(config)
+    if secret and signing.is_weak(secret):
+        refuse_guessing(call.address, workflow)
     if (path := config.path.strip().strip("/")) and call.path != path:
         # A sender may have put the secret into the address.
         called = current_redactor().including([secret]).mask(call.path)
@@ -61,40 +69,28 @@ def _accept(call: Call, workflow: Workflow, endpoint: Endpoint) -> Execution | N
 
 def note_unread(name_or_id: str, address: str, reason: str) -> None:
     """For a call that was turned away before its body was read."""
-    if found := _find(name_or_id, address):
-        _note(*found, address, reason)
+    count_refusal(address, _find(name_or_id), reason)
 
 
 def forget_old_deliveries() -> None:
     AcceptedDelivery.objects.filter(at__lt=timezone.now() - DELIVERIES_REMEMBERED_FOR).delete()
 
 
-def _find(name_or_id: str, address: str) -> tuple[Workflow, Endpoint] | None:
+def _find(name_or_id: str) -> list[tuple[Workflow, Endpoint]]:
     # Disabled ones too, or disabling one would hand its calls to another with a similar name.
     published = Workflow.objects.exclude(published_version=None)
     try:
-        workflow = published.find(storable(name_or_id))
+        meant = [published.find(storable(name_or_id))]
     except NotFound:
-        return None
+        return []
     except Refusal:
-        return _among_namesakes(name_or_id, address)
-    endpoint = _endpoint(workflow)
-    return (workflow, endpoint) if endpoint else None
+        # A namesake without a webhook, in whichever folder, must not cost another its calls.
+        meant = list(Workflow.objects.filter(published_version__name__iexact=storable(name_or_id)))
+    return [(workflow, endpoint) for workflow in meant if (endpoint := _endpoint(workflow))]
 
 
 def _endpoint(workflow: Workflow) -> Endpoint | None:
     return endpoint_of(workflow.published_version_id) if workflow.published_version_id else None
-
-
-def _among_namesakes(name: str, address: str) -> tuple[Workflow, Endpoint] | None:
-    """One without a webhook, in whichever folder, must not cost another its calls."""
-    namesakes = Workflow.objects.filter(published_version__name__iexact=storable(name))
-    found = [(workflow, endpoint) for workflow in namesakes if (endpoint := _endpoint(workflow))]
-    if len(found) == 1:
-        return found[0]
-    for workflow, endpoint in found:
-        _note(workflow, endpoint, address, "Several workflows have this name. Call this one by its id.")
-    return None
 
 
 @transaction.atomic
@@ -112,7 +108,3 @@ def _start(workflow: Workflow, endpoint: Endpoint, inputs: dict[str, Json], deli
         delivery.delete()
     note_firing(endpoint.node.id, run)
     return run
-
-
-def _note(workflow: Workflow, endpoint: Endpoint, address: str, reason: str) -> None:
-    note_refusal(workflow, endpoint.node.id, f"From {address}: {reason}")
