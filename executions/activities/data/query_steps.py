@@ -18,6 +18,7 @@ from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.pool import pool
 from executions.connectors.queries.sources import MOST_BYTES, MOST_MIB, Fetched, File, Inline, Source
 from executions.remote.scripting import is_remote
+from executions.remote.shares import allowed_shares
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.hints import Code, When
@@ -40,7 +41,7 @@ class QueryConfig(NodeConfig):
     path: Annotated[str, When("source", "file")] = Field(
         default="",
         validate_default=True,
-        description="The file, on the target if any. UNC paths, wildcards, `..` and links are refused.",
+        description="The file, on the target if any. Wildcards, `..` and links are refused.",
     )
     encoding: Annotated[str, When("source", "file")] = Field(
         default="", description="Such as `windows-1250`, for a file that declares none and is not UTF-8."
@@ -63,7 +64,7 @@ class QueryConfig(NodeConfig):
         if info.data.get("source") == "file":
             if not path:
                 raise ValueError("must not be empty when the source is 'file'")
-            check_path(path)
+            check_path(path, allow_share=True)
         return path
 
 
@@ -109,11 +110,14 @@ def run_query(call: Callable[[], T], step: StepContext) -> T:
 def _source_of(config: QueryConfig, step: StepContext) -> Source:
     if config.source == "inline":
         return Inline(config.content)
+    paths = {"path": config.path}
     if not is_remote(step):
-        return replace(File.at(config.path, settings.NODEPILOT_FILE_ROOTS), encoding=config.encoding.strip())
+        is_share = bool(allowed_shares(step, paths))  # That has checked the roots.
+        file = File.at(config.path, () if is_share else settings.NODEPILOT_FILE_ROOTS, allow_share=is_share)
+        return replace(file, encoding=config.encoding.strip())
     arguments = {"Path": config.path, "MostMiB": MOST_MIB}
     room_for_base64 = 2 * MOST_BYTES
     answer = run_file_script(
-        step, _READ_FILE, arguments=arguments, reads_only=True, most_bytes=room_for_base64
+        step, _READ_FILE, arguments=arguments, paths=paths, reads_only=True, most_bytes=room_for_base64
     )
     return Fetched(config.path, b64decode(answer["Bytes"]), config.encoding.strip())

@@ -26,8 +26,25 @@ from workflows.definition.templates import Escaper, TemplateError
 from workflows.definition.values import Json, to_text
 
 _WITH_PATTERN = ("copy", "move", "delete", "list")
-_PICKS = When("operation", *_WITH_PATTERN)
+_PICKS = When("operation", "copy", "move", "delete")
+PICKS_OR_LISTS = When("operation", *_WITH_PATTERN)
 _MOST_DAYS = 100_000
+
+Pattern = Annotated[
+    str,
+    Field(
+        max_length=255,
+        description="Such as `*.log`: work on the files in the folder `path` whose name matches.",
+    ),
+]
+OlderThan = Annotated[
+    float | None,
+    Field(ge=0, le=_MOST_DAYS, description="With `pattern`: only those last written before that."),
+]
+NewerThan = Annotated[
+    float | None, Field(gt=0, le=_MOST_DAYS, description="With `pattern`: only those written since then.")
+]
+Subdirectories = Annotated[bool, Field(description="With `pattern`: also look in the folders below.")]
 
 
 class ItemConfig(NodeConfig):
@@ -40,20 +57,10 @@ class ItemConfig(NodeConfig):
         validate_default=True,
         description="For copy and move: the new path, or an existing folder that receives the item.",
     )
-    pattern: Annotated[str, _PICKS] = Field(
-        default="",
-        max_length=255,
-        description="Such as `*.log`: work on the files in the folder `path` whose name matches.",
-    )
-    older_than_days: Annotated[float | None, _PICKS] = Field(
-        default=None, ge=0, le=_MOST_DAYS, description="With `pattern`: only those last written before that."
-    )
-    newer_than_days: Annotated[float | None, _PICKS] = Field(
-        default=None, gt=0, le=_MOST_DAYS, description="With `pattern`: only those written since then."
-    )
-    include_subdirectories: Annotated[bool, _PICKS] = Field(
-        default=False, description="With `pattern`: also look in the folders below."
-    )
+    pattern: Annotated[Pattern, _PICKS] = ""
+    older_than_days: Annotated[OlderThan, _PICKS] = None
+    newer_than_days: Annotated[NewerThan, _PICKS] = None
+    include_subdirectories: Annotated[Subdirectories, _PICKS] = False
     new_name: Annotated[str, When("operation", "rename")] = Field(
         default="", validate_default=True, description="For rename: a plain name that is not taken."
     )

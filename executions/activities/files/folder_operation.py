@@ -1,9 +1,19 @@
-from typing import Literal
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from executions.activities.contract import Failed, Failure, Outcome, StepContext
-from executions.activities.files.file_items import ItemActivity, ItemConfig, done, require_plain_pattern
+from executions.activities.files.file_items import (
+    PICKS_OR_LISTS,
+    ItemActivity,
+    ItemConfig,
+    NewerThan,
+    OlderThan,
+    Pattern,
+    Subdirectories,
+    done,
+    require_plain_pattern,
+)
 from executions.activities.files.file_scripts import run_file_script
 from executions.activities.remote import require_no_empty_template, script_arguments
 from workflows.definition.catalog import catalog
@@ -32,6 +42,10 @@ class FolderOperation(ItemActivity):
             description="Without `pattern`, copy, move and delete take all that is inside. Copy merges; "
             "move fails on a taken name."
         )
+        pattern: Annotated[Pattern, PICKS_OR_LISTS] = ""
+        older_than_days: Annotated[OlderThan, PICKS_OR_LISTS] = None
+        newer_than_days: Annotated[NewerThan, PICKS_OR_LISTS] = None
+        include_subdirectories: Annotated[Subdirectories, PICKS_OR_LISTS] = False
 
     def run_on_target(self, config: ItemConfig, step: StepContext) -> Outcome:
         if config.operation in ("delete", "move", "rename"):

@@ -204,7 +204,10 @@ def _probe(config: WaitForCondition.Config, seconds: float, step: StepContext) -
             return _script_holds(step, config.script, config.engine)
         case "pathExists":
             arguments = {"Path": config.path}
-            answer = run_file_script(step, SCRIPTS / "probe_path.ps1", arguments=arguments, reads_only=True)
+            paths = {"path": config.path}
+            answer = run_file_script(
+                step, SCRIPTS / "probe_path.ps1", arguments=arguments, paths=paths, reads_only=True
+            )
         case "serviceRunning":
             answer = run_on_windows(step, "probe_service.ps1", {"Name": config.service_name}, reads_only=True)
         case "portOpen":

@@ -116,3 +116,13 @@ def test_edits_take_turns_by_a_file_that_every_machine_sees(share):
 
 def test_another_system_says_that_it_has_no_shares():
     assert "does not run Windows" in fails("fileHash", path="//files/drop/a").error
+
+
+def test_a_wait_and_a_query_follow_the_same_rules(transactional_db, share):
+    given, wait = {"it": rf"{SHARE}\a.txt"}, {"conditionType": "pathExists"}
+
+    assert run_with(given, "waitForCondition", path=given["it"], **wait).status == "Succeeded"
+    assert "from the run's data" in run_with(given, "waitForCondition", path="{{manual.it}}", **wait).error
+    query = {"source": "file", "jsonPath": "$"}
+    assert "from the run's data" in run_with(given, "jsonQuery", path="{{manual.it}}", **query).error
+    assert "does not run Windows" in run_with(given, "jsonQuery", path=given["it"], **query).error

@@ -66,7 +66,7 @@ def errors_of(type, config):
         ("waitForCondition", {}, "script"),
         ("waitForCondition", {"script": "{{manual.x}}"}, "script"),
         ("waitForCondition", {"conditionType": "portOpen", "host": "localhost"}, "port"),
-        ("waitForCondition", {"conditionType": "pathExists", "path": r"\\host\share"}, "path"),
+        ("waitForCondition", {"conditionType": "pathExists", "path": r"\\.\pipe"}, "path"),
         ("waitForCondition", {"conditionType": "httpOk", "url": r"http://other\@localhost/"}, "url"),
     ],
 )
