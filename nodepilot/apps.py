@@ -1,4 +1,8 @@
+import django_stubs_ext
 from django.apps import AppConfig
+
+# This app is the first. In the settings, this would load the admin into the supervisor.
+django_stubs_ext.monkeypatch()
 
 
 class NodePilotConfig(AppConfig):

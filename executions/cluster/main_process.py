@@ -1,5 +1,6 @@
 """Runs a django-q2 cluster: its sentinel in a child process, and the keeper in this one."""
 
+import gc
 import logging
 import time
 from contextlib import suppress
@@ -8,13 +9,13 @@ import psutil
 from django.conf import settings
 from django.db import Error, connections
 
+from executions.cluster import SECONDS_TO_EXIT_AFTER_GRACE
 from executions.cluster.instance import Instance, is_alive
 from executions.cluster.keeper import TICK_SECONDS, Keeper
 from executions.cluster.sentinel import count_of_children, sentinel_process
 
 logger = logging.getLogger(__name__)
 
-SECONDS_TO_EXIT_AFTER_GRACE = 15
 _SECONDS_FOR_IDLE_WORKERS = 3
 
 
@@ -26,7 +27,10 @@ class ClusterProcess:
         self._family: set[psutil.Process] = set()
 
     def start(self) -> None:
+        # The first tasks wait for the workers, and forks share what the first queries load.
+        self._keeper.tick()
         connections.close_all()
+        gc.freeze()
         self._sentinel.start()
         logger.info("Cluster %s has started.", self._instance)
 

@@ -3,7 +3,6 @@
 import ipaddress
 import os
 import socket
-from contextlib import suppress
 from typing import Any
 
 import psutil
@@ -15,7 +14,7 @@ from nodepilot.core.errors import Refusal
 from nodepilot.management.base import NodePilotCommand
 from nodepilot.operations.keys import require_fitting_key
 from nodepilot.server import preparing
-from nodepilot.server.supervisor import Cluster, Service, Supervisor
+from nodepilot.server.supervising import Plan, become_supervisor
 
 
 class ServingCommand(NodePilotCommand):
@@ -34,13 +33,10 @@ class ServingCommand(NodePilotCommand):
             parser.add_argument("--cluster", help="The django-q2 cluster to join (default).")
 
     def handle(self, *args: Any, **options: Any) -> None:
-        services: list[Service] = []
+        plan = Plan(self.runs_worker, options.get("cluster"))
         if self.runs_web:
             host, port = _claim_address(options["host"], options["port"])
-            url = _publish_address(host, port)
-            services.append(Service("web server", ["nodepilot.server.webserver", host, str(port)]))
-        if self.runs_worker:
-            services.append(Cluster(options["cluster"]))
+            plan = plan._replace(host=host, port=port, url=_publish_address(host, port))
         preparing.migrate()
         if not options.get("key_is_lost"):
             require_fitting_key()
@@ -51,12 +47,7 @@ class ServingCommand(NodePilotCommand):
             self._say(
                 "PowerShell was not found, so script steps will fail. Install it, or set NODEPILOT_PWSH."
             )
-        supervisor = Supervisor(services)
-        if self.runs_web:
-            while not (supervisor.is_stopping or _is_listening(host, port)):
-                supervisor.reconcile()
-            self._say(f"NodePilot is running at {url}/  (Ctrl-C stops it)")
-        supervisor.run()
+        become_supervisor(plan)
 
     def _say(self, line: str) -> None:
         self.stdout.write(line)
@@ -88,10 +79,3 @@ def _publish_address(host: str, port: int) -> str:
     os.environ.setdefault("NODEPILOT_ALLOWED_HOSTS", ",".join(names))
     url = f"http://{socket.gethostname() if address.is_unspecified else names[0]}:{port}"
     return os.environ.setdefault("NODEPILOT_URL", url).rstrip("/")
-
-
-def _is_listening(host: str, port: int) -> bool:
-    reachable = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
-    with suppress(OSError), socket.create_connection((reachable, port), timeout=1):
-        return True
-    return False

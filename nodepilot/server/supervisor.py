@@ -1,4 +1,7 @@
-"""Keeps the web server and the django-q2 cluster alive, and stops them in good order."""
+"""Keeps the web server and the django-q2 cluster alive, and stops them in good order.
+
+It runs without the apps, so it knows no model.
+"""
 
 import logging
 import os
@@ -11,18 +14,12 @@ import uuid
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import datetime
-from typing import Any
 
 import psutil
 from django.conf import settings
 from django.db import Error, connection
-from django.db.models import QuerySet
-from django.utils import timezone
-from django_q.models import OrmQ
 
-from executions.cluster.main_process import SECONDS_TO_EXIT_AFTER_GRACE
-from nodepilot.core.models import ClusterHeartbeat
-from nodepilot.core.quick_sql import compiled
+from executions.cluster import SECONDS_TO_EXIT_AFTER_GRACE
 from nodepilot.server.process import on_signals
 
 logger = logging.getLogger(__name__)
@@ -106,12 +103,15 @@ def _refuses_writes() -> bool:
     SQLite's write lock does not count: a frozen cluster may hold it, and only a restart frees that.
     """
     try:
-        if connection.vendor == "sqlite":
-            connection.cursor().execute("PRAGMA busy_timeout = 1000")
-        # Committed, since SQLite keeps a small write that is rolled back off the disk.
-        OrmQ.objects.create(
-            key=_PROBE_QUEUE, payload=secrets.token_hex(_PROBE_BYTES), lock=timezone.now()
-        ).delete()
+        with connection.cursor() as cursor:
+            if connection.vendor == "sqlite":
+                cursor.execute("PRAGMA busy_timeout = 1000")
+            # Committed, since SQLite keeps a small write that is rolled back off the disk.
+            cursor.execute(
+                'INSERT INTO django_q_ormq ("key", payload, "lock") VALUES (%s, %s, CURRENT_TIMESTAMP)',
+                [_PROBE_QUEUE, secrets.token_hex(_PROBE_BYTES)],
+            )
+            cursor.execute('DELETE FROM django_q_ormq WHERE "key" = %s', [_PROBE_QUEUE])
     except Error as error:
         return not getattr(error.__cause__, "sqlite_errorname", "").startswith("SQLITE_BUSY")
     finally:
@@ -119,9 +119,10 @@ def _refuses_writes() -> bool:
     return False
 
 
-@compiled
-def _heartbeat(instance_id: uuid.UUID) -> QuerySet[ClusterHeartbeat, Any]:
-    return ClusterHeartbeat.objects.filter(pk=instance_id).values_list("seen_at")
+def _heartbeat(instance_id: uuid.UUID) -> datetime | None:
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT seen_at FROM core_clusterheartbeat WHERE id = %s", [instance_id.hex])
+        return next((seen_at for (seen_at,) in cursor.fetchall()), None)
 
 
 class Cluster(Service):
@@ -153,7 +154,7 @@ class Cluster(Service):
     def _has_fallen_silent(self) -> bool:
         """Counts looks instead of time, so that an outage or a suspended host is not held against it."""
         try:
-            beat = next((seen_at for (seen_at,) in _heartbeat(self._instance_id)), None)
+            beat = _heartbeat(self._instance_id)
         except Error:
             connection.close()
             self._silent_looks = 0
@@ -162,9 +163,8 @@ class Cluster(Service):
         # The first heartbeat is the main process's own, from before any worker has started.
         self._has_worker_beaten |= self._last_beat not in (None, beat)
         self._last_beat = beat
-        if self._silent_looks <= self._most_silent_looks + (
-            0 if self._has_worker_beaten else _LOOKS_TO_START
-        ):
+        allowance = 0 if self._has_worker_beaten else _LOOKS_TO_START
+        if self._silent_looks <= self._most_silent_looks + allowance:
             return False
         if _refuses_writes():
             # A restart would lose the results that wait to be stored.

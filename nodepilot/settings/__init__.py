@@ -7,14 +7,11 @@ from datetime import timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
 
-import django_stubs_ext
 from csp.constants import NONE, SELF
 from django.core.exceptions import ImproperlyConfigured
 
 from nodepilot import environment as env
 from nodepilot.settings.variables import *
-
-django_stubs_ext.monkeypatch()
 
 _PACKAGE = Path(__file__).resolve().parents[1]
 

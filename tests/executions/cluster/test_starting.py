@@ -18,6 +18,7 @@ def looks_until_restart(cluster):
     return next(looks for looks in range(1, 1000) if cluster._has_fallen_silent())
 
 
+@pytest.mark.postgresql
 @pytest.mark.django_db(transaction=True)
 def test_the_time_to_start_lasts_until_a_worker_has_beaten():
     cluster = Cluster(None)

@@ -13,7 +13,7 @@ from tests.support.engine import set_global
 
 def test_a_host_starts_only_with_a_key_that_reads_some_stored_secret(db, settings, monkeypatch):
     monkeypatch.setattr(preparing, "migrate", lambda: None)
-    monkeypatch.setattr(serving, "Supervisor", lambda _: sys.exit("started"))
+    monkeypatch.setattr(serving, "become_supervisor", lambda _: sys.exit("started"))
     monkeypatch.setattr(serving, "_publish_address", lambda host, port: "")
     monkeypatch.setattr(preparing, "set_up_new_installation", lambda: None)
     require_fitting_key()
