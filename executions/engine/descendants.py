@@ -5,6 +5,8 @@ from collections.abc import Callable
 from functools import lru_cache, partial
 from uuid import UUID
 
+from django.conf import settings
+
 from executions.activities.contract import Callee, Failure, StepError
 from executions.models import Execution
 from executions.models.capacity import DescendantCount
@@ -59,18 +61,18 @@ def reserve(caller: Execution, callee: Callee, count: int, query: Query) -> None
     runs = f"{count:,} run(s) of {'its body' if callee.is_body else repr(callee.name)}"
     is_circular = caller.callers.split().count(UUID(callee.workflow_id).hex) >= _ROUNDS_BEFORE_CIRCULAR
     if is_circular and not callee.is_body:
-        limit = 2000
+        limit = settings.NODEPILOT_CIRCULAR_RUNS_PER_START
         if not _allowance(family, "circular_runs").take(count, limit, query):
             raise StepError(
                 f"The workflows start each other in a circle, so {runs} did not start. The limit is "
-                f"{limit:,} such runs from one start. "
+                f"{limit:,} such runs from one start (NODEPILOT_CIRCULAR_RUNS_PER_START). "
                 f"It began with run {family}.",
                 Failure.PERMANENT,
             )
-    limit = 500_000
+    limit = settings.NODEPILOT_RUNS_PER_START
     if not _allowance(family, "runs").take(count, limit, query):
         raise StepError(
-            f"Starting {runs} would pass the limit of {limit:,} runs that descend from one start"
-            f", so none started. It began with run {family}.",
+            f"Starting {runs} would pass the limit of {limit:,} runs that descend from one start "
+            f"(NODEPILOT_RUNS_PER_START), so none started. It began with run {family}.",
             Failure.PERMANENT,
         )

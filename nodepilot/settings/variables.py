@@ -88,7 +88,8 @@ workers = env.Section("Workers")
 NODEPILOT_RUNS_PER_TASK = workers.number(
     "RUNS_PER_TASK",
     500,
-    "How many runs one [driver](architecture.md#the-engine) carries at once. "
+    "How many runs one [driver](architecture.md#the-engine) carries at once, besides a fifth more in "
+    "[reserve](../operating/capacity.md#run-slots). "
     "With 1, each run is a task of its own on django-q2's stock broker.",
 )
 NODEPILOT_WORKERS = workers.number(
@@ -97,6 +98,16 @@ NODEPILOT_WORKERS = workers.number(
     "How many django-q2 processes a worker has. One stays free for short tasks.",
     least=3,
     shown="4, or 8 with one run per task",
+)
+NODEPILOT_RUNS_PER_START = workers.number(
+    "RUNS_PER_START",
+    500_000,
+    "How many runs may [descend from one start](../operating/capacity.md#runs-from-one-start).",
+)
+NODEPILOT_CIRCULAR_RUNS_PER_START = workers.number(
+    "CIRCULAR_RUNS_PER_START",
+    2000,
+    "How many of those may come from workflows that start each other in a circle.",
 )
 NODEPILOT_LEASE_SECONDS = workers.number("LEASE_SECONDS", 10, "How long a silent worker keeps its runs.")
 NODEPILOT_STOP_GRACE_SECONDS = workers.number(

@@ -12,7 +12,7 @@ from tests.support.engine import wait_until
 from tests.support.http import HttpServer
 from tests.support.installation import Installation
 
-_SHORT_FORM_SETTINGS = {}
+_SHORT_FORM_SETTINGS = {"CIRCULAR_RUNS_PER_START": 20}
 """Smaller limits, so that a small load reaches them. The full forms have the defaults."""
 
 
