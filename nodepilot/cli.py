@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from importlib.metadata import version
 
 from django.core.exceptions import ImproperlyConfigured
-from django.core.management import ManagementUtility, load_command_class
+from django.core.management import BaseCommand, ManagementUtility, load_command_class
 
 from nodepilot.core.booting import set_up_django
 from nodepilot.home import throwaway_home
@@ -20,6 +20,7 @@ _OUR_COMMANDS = (
     "import",
     "export",
     "doctor",
+    "check-machine",
     "backup",
     "restore",
     "prune",
@@ -30,10 +31,17 @@ _WITHOUT_INSTALLATION = ("run", "rehearse", "validate", "reference", "help", "--
 
 
 class _Utility(ManagementUtility):
+    def fetch_command(self, subcommand: str) -> BaseCommand:
+        """A module's name has no hyphen."""
+        return super().fetch_command(
+            subcommand.replace("-", "_") if subcommand in _OUR_COMMANDS else subcommand
+        )
+
     def main_help_text(self, commands_only: bool = False) -> str:
         if commands_only:
             return super().main_help_text(commands_only)
-        ours = [f"    {name:<10}{load_command_class('nodepilot', name).help}" for name in _OUR_COMMANDS]
+        helps = {name: load_command_class("nodepilot", name.replace("-", "_")).help for name in _OUR_COMMANDS}
+        ours = [f"    {name:<15}{text}" for name, text in helps.items()]
         return "\n".join([f"Usage: {self.prog_name} COMMAND [options]", "", *ours, super().main_help_text()])
 
 

@@ -36,13 +36,15 @@ class ConnectionTest:
     stage: str = ""
     """Where it failed: refused (by us, untried), dns, port, tls, logon, access, setup, quota, connection,
     stop, timeout or script."""
+    method: str = ""
+    """How it logged on, and why not in the preferred way."""
 
     @property
     def success(self) -> bool:
         return not self.error
 
 
-class _Tester:
+class Tester:
     """Stands where a step's context would."""
 
     def __init__(self) -> None:
@@ -67,11 +69,13 @@ def try_connection(
     Rights(actor).require_use(machine)
     if credential:
         Rights(actor).require_use(credential)
-    tester = _Tester()
-    stage, text = _probe(machine, credential, tester)
+    tester = Tester()
+    stage, text, method = _probe(machine, credential, tester)
     text = shorten(tester.redactor.mask(text), 1000)
     result = (
-        ConnectionTest(credential, error=text, stage=stage) if stage else ConnectionTest(credential, text)
+        ConnectionTest(credential, error=text, stage=stage)
+        if stage
+        else ConnectionTest(credential, text, method=method)
     )
     machine.checked_at, machine.check_error = timezone.now(), result.error
     Machine.objects.filter(pk=machine.pk).update(
@@ -85,8 +89,8 @@ def try_connection(
     return result
 
 
-def _probe(machine: Machine, credential: Credential | None, tester: _Tester) -> tuple[str, str]:
-    """The stage that failed and its error, or no stage and the computer's name."""
+def _probe(machine: Machine, credential: Credential | None, tester: Tester) -> tuple[str, str, str]:
+    """The stage that failed and its error, or no stage, the computer's name and the way of the logon."""
     reply = Reply(_MOST_REPLY_BYTES)
     command = PowerShellCommand(Request("[Environment]::MachineName", _MOST_REPLY_BYTES), reply)
     try:
@@ -94,11 +98,12 @@ def _probe(machine: Machine, credential: Credential | None, tester: _Tester) -> 
         with within(_TIME_LIMIT_SECONDS, tester.stop) as tester.stop, logged_on(target, tester) as session:
             session.run(command, tester.stop.check)
     except StepError as error:
-        return "refused", str(error)
+        return "refused", str(error), ""
     except TransportError as error:
-        return error.stage, explain(error, target)
+        return error.stage, explain(error, target), ""
     except TimeIsUp:
-        return "timeout", f"'{machine}' gave no answer within {_TIME_LIMIT_SECONDS} seconds."
+        return "timeout", f"'{machine}' gave no answer within {_TIME_LIMIT_SECONDS} seconds.", ""
     if reply.failed or not reply.output:
-        return "script", f"The logon worked, but PowerShell did not. {reply.error}".strip()
-    return "", reply.output
+        return "script", f"The logon worked, but PowerShell did not. {reply.error}".strip(), ""
+    reason = session.fallback_reason and f" (not Kerberos: {session.fallback_reason})"
+    return "", reply.output, session.method + reason

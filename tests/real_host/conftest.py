@@ -60,13 +60,11 @@ def do(machine):
 
 @pytest.fixture
 def name():
-    """For a scratch service, key, task or folder."""
+    """For a scratch service, key or task."""
     return f"NodePilotTest-{uuid.uuid4().hex[:12]}"
 
 
 @pytest.fixture
-def folder(do, name):
-    parent = setting("SCRATCH", r"C:\Windows\Temp")
-    path = do("folderOperation", operation="create", path=f"{parent}/{name}").output
-    yield path
-    do("folderOperation", operation="delete", path=path)
+def scratch():
+    """Empty for the account's TEMP."""
+    return setting("SCRATCH")

@@ -15,7 +15,7 @@ from executions.connectors.stopping import Stopped, StopToken
 from executions.connectors.transport import Account, Endpoint
 from executions.connectors.winrm import tickets
 from executions.connectors.winrm.session import WinRmSession
-from executions.remote.connection_test import _Tester, try_connection
+from executions.remote.connection_test import Tester, try_connection
 from executions.remote.sessions import logged_on
 from executions.remote.targets import target_for
 from tests.support.definitions import chain, graph, trigger
@@ -78,7 +78,7 @@ def silent_controller(corp, monkeypatch):
 
 
 def log_on(machine):
-    with logged_on(target_for(machine, None), _Tester()):
+    with logged_on(target_for(machine, None), Tester()):
         pass
 
 

@@ -1,0 +1,1 @@
+"""`nodepilot check-machine`: harmless checks of a real machine, and their report."""
