@@ -50,6 +50,11 @@ def posts(url: str) -> Json:
     return definitions.chain(*(definitions.node(f"s{n}", "restApi", config) for n in range(STEPS)))
 
 
+def _run_many(rig: Rig, start: Callable[[], UUID], is_slow: bool, count: int, at_once: int) -> None:
+    # Asking whether runs have ended takes CPU time from them, so slow ones are asked less often.
+    rig.run_many(start, count, at_once, pause=0.01 if is_slow and at_once > 1 else 0.002)
+
+
 def main(url: str = "") -> None:
     """With a URL, each step posts to it."""
     rig = Rig()
@@ -57,7 +62,7 @@ def main(url: str = "") -> None:
     with rig.serving():
         starts = {"over HTTP": over_http(rig, workflow), "in process": rig.starter(workflow)}
         total = take_rounds(
-            {way: partial(rig.run_many, start) for way, start in starts.items()}, rig.cpu_seconds
+            {way: partial(_run_many, rig, start, bool(url)) for way, start in starts.items()}, rig.cpu_seconds
         )
     rig.require_all_succeeded()
     kind = "restApi" if url else "log"

@@ -76,13 +76,11 @@ class Rig:
             time.sleep(0 if due else pause)
 
     def _still_live(self, run_ids: list[UUID]) -> list[UUID]:
-        from django.db import connection
+        from nodepilot.core.quick_sql import select
 
         if not run_ids:
             return []
-        with connection.cursor() as cursor:
-            cursor.execute(_END_OF_RUNS, [run_ids])
-            return [run_id for run_id, completed_at in cursor.fetchall() if not completed_at]
+        return [run_id for run_id, completed_at in select(_END_OF_RUNS, run_ids) if not completed_at]
 
     def ask(self, sql: str) -> Any:
         from django.db import connection

@@ -276,7 +276,7 @@ class Driver:
                     proceed()
                 clusters |= {child.cluster for child in changes.new_children}
         self._take_in(committed.claimed, committed.messages)
-        if committed.calls_for_a_poll or not self._runs:
+        if committed.calls_for_a_poll or not (self._runs or self._identity.is_resident):
             self._poll_soon()
         if self._room and not self._identity.work.isolated:
             clusters.discard(self._identity.work.cluster)

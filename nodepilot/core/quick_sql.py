@@ -184,6 +184,12 @@ def execute(sql: str, *values: Any) -> int:
     return int(_run(database, sql, [stored(value) for value in values], lambda cursor: cursor.rowcount))
 
 
+def select(sql: str, *values: Any) -> list[Any]:
+    """The rows, as the database gives them."""
+    database = connections[DEFAULT_DB_ALIAS]
+    return list(_run(database, sql, [stored(value) for value in values], lambda cursor: cursor.fetchall()))
+
+
 def insert(instance: Model) -> None:
     """As `save` does for a new row that has its key already, but without signals."""
     database = connections[DEFAULT_DB_ALIAS]

@@ -7,7 +7,7 @@ import os
 import ssl
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
@@ -49,11 +49,28 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
         self._held = b""
         proxy = _read_proxy(route.proxy) if route.proxy else None
         context = tls_context() if route.scheme == "https" or proxy else None
-        self.pool = httpcore2.ConnectionPool(context, proxy, max_connections=1, network_backend=self)
+        # The pool only makes the right kind of connection. Its bookkeeping would be wasted on a single one.
+        self._pool = httpcore2.ConnectionPool(context, proxy, network_backend=self)
+        self._connection: httpcore2.ConnectionInterface | None = None
+        self._before_sending: Callable[[], None] | None = None
 
     @property
     def is_open(self) -> bool:
         return self.socket.address is not None
+
+    def send(self, request: httpcore2.Request, before_sending: Callable[[], None]) -> httpcore2.Response:
+        """`before_sending` runs once the connection stands, and its tunnel through a proxy."""
+        self.has_heard, self._before_sending = False, before_sending
+        try:
+            if self._connection:
+                # It closes itself if the server has closed it meanwhile.
+                with suppress(httpcore2.ConnectionNotAvailable):
+                    return self._connection.handle_request(request)
+            self.close()
+            self._connection = self._pool.create_connection(request.url.origin)
+            return self._connection.handle_request(request)
+        finally:
+            self._before_sending = None
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.NetworkStream:
         addresses = resolve(host, self.deadline)
@@ -85,6 +102,9 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
 
     def write(self, buffer: bytes, timeout: float | None = None) -> None:
         """A small request goes out in one piece when its answer is read, which saves both sides a wake-up."""
+        if self._before_sending and buffer and not buffer.startswith(b"CONNECT "):
+            announce, self._before_sending = self._before_sending, None
+            announce()
         if len(self._held) + len(buffer) <= _MOST_HELD_BYTES:
             self._held += buffer
             return
@@ -100,7 +120,7 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
         return self.socket.is_readable() if info == "is_readable" else None
 
     def close(self) -> None:
-        self._held = b""
+        self._held, self._connection = b"", None
         self.socket.close()
 
 

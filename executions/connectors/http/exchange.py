@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, suppress
 from ipaddress import ip_address
-from typing import Any
 
 import httpcore2
 import httpx2
@@ -87,22 +86,16 @@ class Exchange:
     def _over(self, channel: Channel) -> Reply:
         request = self._request
         url = request.parsed_url
-        built = httpx2.Request(request.method, url, headers=request.wire_headers(), content=request.body)
         target = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
         sent = httpcore2.Request(
-            built.method,
-            target,
-            headers=built.headers.raw,
-            content=request.body,
-            extensions={"trace": self._on},
+            request.method.upper(), target, headers=request.wire_headers(), content=request.body
         )
-        channel.has_heard = False
-        with closing(channel.pool.handle_request(sent)) as answer:
-            response = httpx2.Response(
-                answer.status, headers=answer.headers, stream=_Body(answer.iter_stream())
-            )
+        with closing(channel.send(sent, self._announce)) as answer:
+            headers, chunks = httpx2.Headers(answer.headers), answer.iter_stream()
+            if "content-encoding" in headers:
+                chunks = httpx2.Response(answer.status, headers=headers, stream=_Body(chunks)).iter_bytes()
             body = bytearray()
-            for chunk in response.iter_bytes():
+            for chunk in chunks:
                 body += chunk
                 if len(body) > self._most_bytes:
                     limit = f"{self._most_bytes / 2**20:g} MiB"
@@ -110,9 +103,8 @@ class Exchange:
                     raise OutboundError(message, "invalid", was_sent=True)
         # A body without a length ends when the connection does, so a cut one looks whole.
         self._deadline.stop.check()
-        return Reply(request, answer.status, dict(response.headers.items()), bytes(body))
+        return Reply(request, answer.status, dict(headers.items()), bytes(body))
 
-    def _on(self, event: str, details: dict[str, Any]) -> None:
-        if event == "http11.send_request_headers.started" and details["request"].method != b"CONNECT":
-            self._before_sending()
-            self._was_sent = True
+    def _announce(self) -> None:
+        self._before_sending()
+        self._was_sent = True

@@ -23,6 +23,8 @@ TOKEN = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 _FOR_ANY_ORIGIN = ("accept", "content-type", "user-agent")
 _FRAMING = ("content-length", "transfer-encoding")
+_WITH_A_LENGTH = ("POST", "PUT", "PATCH", "QUERY")
+_ZONE = re.compile(rb"%[^\]]*(?=\])")
 _DEFAULT_HEADERS = {"Accept": "*/*", "Accept-Encoding": "gzip, deflate", "User-Agent": "NodePilot"}
 _CONTROL_CODE = re.compile(r"[\x00-\x08\x0a-\x1f\x7f\ud800-\udfff]")
 
@@ -88,14 +90,19 @@ class Request:
     def wire_headers(self) -> list[tuple[bytes, bytes]]:
         url = self.parsed_url
         login = {"Authorization": basic(url.username, url.password)} if url.userinfo else {}
-        headers = []
-        for name, value in self.with_defaults(_DEFAULT_HEADERS | login).headers.items():
+        given = {name.lower() for name in self.headers}
+        # An IPv6 address's zone means nothing to the server.
+        headers = [] if "host" in given else [(b"Host", _ZONE.sub(b"", url.netloc))]
+        added = [each for each in (_DEFAULT_HEADERS | login).items() if each[0].lower() not in given]
+        for name, value in (*self.headers.items(), *added):
             if not TOKEN.fullmatch(name):
                 raise OutboundError(f"{name[:60]!r} is not the name of a header.", "invalid")
             if _CONTROL_CODE.search(value.strip()):
                 raise OutboundError(f"The header {name} holds a line break or a control code.", "invalid")
             if name.lower() not in _FRAMING:
                 headers.append((name.encode(), value.strip().encode()))
+        if self.body or self.method.upper() in _WITH_A_LENGTH:
+            headers.append((b"Content-Length", b"%d" % len(self.body or b"")))
         return headers
 
 

@@ -8,6 +8,7 @@ from django.db.models import Count, Exists, F, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
+from executions.engine.storage import doorbell
 from executions.engine.storage.lanes import workflows_with_queued_runs
 from executions.models import Execution
 from executions.models.runs import WHOLE_RUN
@@ -18,6 +19,8 @@ from workflows.models import Workflow
 
 def queue(run_ids: Sequence[UUID]) -> None:
     Execution.objects.filter(pk__in=run_ids).update(wake_at=None, queued_at=timezone.now())
+    # Their slots may be another driver's, which looks for queued runs only once it knows of some.
+    doorbell.ring()
 
 
 def queued_in(cluster: str) -> QuerySet[Execution]:

@@ -40,9 +40,12 @@ class Chooser:
         self._work, self._is_resident = work, is_resident
         # Other drivers are started only when runs are waiting.
         self.is_contended = not is_resident
+        self.has_queued_runs = True
+        """False if no run waited for a concurrency slot at the last look. Whoever queues one rings."""
 
     def claim(self, slots: Slots, now: datetime, take: Take, *, signalled: bool) -> Choice:
         """`signalled` says that some run without an owner has a signal."""
+        self.has_queued_runs = True
         if not slots.free:
             return Choice([], None)
         cluster, is_extra = self._work.cluster, not self._is_resident and slots.capacity > 1
@@ -57,9 +60,10 @@ class Chooser:
 
     def _in_order(self, most: int, now: datetime, take: Take, signalled: bool) -> Choice:
         work = self._work
-        wake, admissible = work.next_wake(), work.has_admissible()
-        if not (signalled or admissible or (wake and wake <= now)):
-            return Choice([], wake)
+        due_count, later, self.has_queued_runs = lanes.outlook(work.cluster, now, MOST_AT_ONCE)
+        admissible = self.has_queued_runs and work.has_admissible()
+        if not (signalled or admissible or due_count):
+            return Choice([], later)
         with transaction.atomic():
             chosen = [pk for (pk,) in _lock_signalled(work, most)] if signalled else []
             due = _lock_due(work, now, most - len(chosen)) if len(chosen) < most else []
@@ -72,6 +76,7 @@ class Chooser:
                     chosen.append(pk)
             if limited:
                 admission.queue(limited)
+                self.has_queued_runs = True
             if (limited or admissible) and (left := most - len(chosen)):
                 chosen += [pk for pk, _ in admission.admit_queued(work.cluster, left)[:left]]
             if not set(limited) <= set(chosen):
@@ -82,7 +87,7 @@ class Chooser:
         # A free slot that was not filled belongs to a workflow whose row was locked.
         if self.is_contended or ((admissible or not chosen) and work.has_admissible()):
             return Choice(chosen, now)
-        return Choice(chosen, work.next_wake())
+        return Choice(chosen, later if len(due) >= due_count else work.next_wake())
 
     def _by_shares(self, slots: Slots, now: datetime, take: Take, signalled: bool) -> Choice:
         work = self._work
@@ -177,7 +182,7 @@ class _Deal:
 class SuspectChooser:
     """Gives a driver one group of suspects at a time."""
 
-    is_contended = True
+    is_contended = has_queued_runs = True
 
     def __init__(self, cluster: str, lease_id: UUID) -> None:
         self._cluster, self._lease_id = cluster, lease_id

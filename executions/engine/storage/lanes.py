@@ -1,7 +1,7 @@
 """Finds due runs lane by lane. No query here reads more rows as a lane grows."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db import connection
@@ -9,11 +9,32 @@ from django.db.models import QuerySet
 
 from executions.models import Execution
 from executions.states import LOSSES_OF_A_SUSPECT
-from nodepilot.core.quick_sql import stored
+from nodepilot.core.quick_sql import select, stored
 from workflows.models import Workflow
 
 _RUNS = Execution._meta.db_table
 _WITH_A_TIME = f"{_RUNS} run WHERE cluster = %s AND wake_at IS NOT NULL AND losses < {LOSSES_OF_A_SUSPECT}"
+
+
+class Outlook(NamedTuple):
+    due: int
+    later: datetime | None
+    """When the next run is due after those."""
+    has_queued_runs: bool
+
+
+def outlook(cluster: str, now: datetime, most: int) -> Outlook:
+    """Counts up to `most` due runs. It is one statement, since every poll asks."""
+    [(due, later, queued)] = select(
+        f"SELECT (SELECT count(*) FROM (SELECT 1 FROM {_WITH_A_TIME} AND wake_at <= %s "
+        f"ORDER BY wake_at LIMIT {most:d}) due), "
+        f"(SELECT wake_at FROM {_WITH_A_TIME} AND wake_at > %s ORDER BY wake_at LIMIT 1), "
+        f"(SELECT 1 FROM {_RUNS} WHERE queued_at IS NOT NULL ORDER BY workflow_id, queued_at LIMIT 1)",
+        *(cluster, now, cluster, now),
+    )
+    if later and connection.vendor == "sqlite":
+        later = datetime.fromisoformat(f"{later}Z")
+    return Outlook(due, later, bool(queued))
 
 
 def first_wakes(cluster: str) -> dict[str, datetime]:

@@ -12,7 +12,7 @@ from executions.engine.storage import doorbell, suspects
 from executions.models import DriverLease, Execution, Signal, Step
 from executions.models.masking import RunSecrets, Sweep
 from executions.states import LIVE, UNDER_WAY, Ending, Status
-from nodepilot.core.quick_sql import compiled
+from nodepilot.core.quick_sql import compiled, insert_missing
 
 _MOST_CLOSED_AT_ONCE = 500
 
@@ -86,7 +86,9 @@ def tell_parents(ended: Iterable[Execution]) -> bool:
         for child, parent in parents.items()
         if parent in waiting
     ]
-    return bool(Signal.objects.bulk_create(signals))
+    if signals:
+        insert_missing(signals)
+    return bool(signals)
 
 
 @compiled

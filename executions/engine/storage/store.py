@@ -136,11 +136,11 @@ class Store:
         has_mail = any(each.ends and each.execution.parent_id in self._held for each in group)
         messages = self._unread(_mail()) if has_mail else []
         self._held.update(each.execution.pk for each in claimed)
-        # An item's end frees nothing that is scarce. Any other run may have held a concurrency slot.
-        calls_for_a_poll = any(each.releases and not (each.ends and each.execution.scope) for each in group)
-        return Committed(
-            [], claimed, messages, calls_for_a_poll or any(each.has_unowned_children for each in group)
-        )
+        return Committed([], claimed, messages, any(map(self._may_make_runs_due, group)))
+
+    def _may_make_runs_due(self, changes: Changes) -> bool:
+        frees_a_slot = changes.ends and not changes.execution.scope and self._chooser.has_queued_runs
+        return frees_a_slot or (changes.releases and not changes.ends) or changes.has_unowned_children
 
     def _write(self, group: Sequence[Changes], told_directly: Set[UUID]) -> list[Changes]:
         try:

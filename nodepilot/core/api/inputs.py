@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 from rest_framework import serializers
@@ -22,18 +23,22 @@ class Input(serializers.Serializer[None]):
     @classmethod
     def read(cls, given: Mapping[str, Any]) -> dict[str, Any]:
         folded = {key.lower(): value for key, value in given.items()} | dict(given)
-        shape = cls(
-            data={
-                name: folded[key]
-                for name in cls._declared_fields
-                for key in (name.lower(), name)
-                if key in folded
-            }
-        )
-        if not shape.is_valid():
-            errors = {name: [str(message) for message in found] for name, found in shape.errors.items()}
-            raise Refusal(" ".join(f"{name}: {found[0]}" for name, found in errors.items()), errors=errors)
-        return dict(shape.validated_data)
+        keys = ((name, key) for name in cls._declared_fields for key in (name.lower(), name))
+        try:
+            return dict(
+                cls._reader().run_validation({name: folded[key] for name, key in keys if key in folded})
+            )
+        except serializers.ValidationError as error:
+            by_name: Any = error.detail
+            errors = {name: [str(message) for message in found] for name, found in by_name.items()}
+            summary = " ".join(f"{name}: {found[0]}" for name, found in errors.items())
+            raise Refusal(summary, errors=errors) from None
+
+    @classmethod
+    @cache
+    def _reader(cls) -> "Input":
+        """One serves all requests, since making one copies every field."""
+        return cls()
 
     @classmethod
     def from_query(cls, request: Request) -> dict[str, Any]:

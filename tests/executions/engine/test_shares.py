@@ -186,4 +186,4 @@ def test_without_contention_no_query_asks_for_shares(db):
         taken = claim(Chooser(claiming.Work("default"), is_resident=True), Slots(500, {})).taken
 
     assert taken == [only.pk]
-    assert len([each for each in queries if each["sql"].startswith("SELECT")]) == 4
+    assert len([each for each in queries if each["sql"].startswith("SELECT")]) == 2

@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import cache
 from http import HTTPStatus
 
 from executions.connectors.http.messages import Reply
@@ -27,6 +28,7 @@ _NAMES = {
 _COOKIE_VALUE = re.compile(r"(?:^|,)\s*[^\s=;,]+=([^\s;,]{12,})")
 
 
+@cache
 def status_line(status: int) -> str:
     name = str(status)
     with suppress(ValueError):
