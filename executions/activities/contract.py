@@ -40,6 +40,8 @@ class ChildCall:
     index: int | None = None
     timeout_seconds: float | None = None
     item: str = ""
+    shared: Sequence[str] = field(default=(), kw_only=True)
+    """The names of the inputs that are the same in every call of this attempt. Large ones are stored once."""
     resumes: UUID | None = None
     """From `earlier_items`. Without it, a retry carries on from the call with the same index and item."""
     is_reserved: bool = False
@@ -200,6 +202,13 @@ class StepContext(ABC):
     """Records that the effect is about to happen, and checks that this driver still owns the run.
 
     From here on a crash means "outcome unknown". Raises Stopped if the effect must not happen.
+    """
+
+    make_room: Callable[[int], None] = field(init=False, default_factory=lambda: lambda size: None)
+    """Waits for a turn to bring a result of this many bytes into memory. The timeout stands still meanwhile.
+
+    The turn lasts until the result is stored, so give it back with 0 before waiting for anything else.
+    A context that `replace` made takes no turns.
     """
 
     @property

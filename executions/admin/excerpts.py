@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from django.db.models import Model
+from django.db.models import Expression, Model
 from django.db.models.functions import Left
 
 from nodepilot.core.fields import storable
@@ -13,9 +13,9 @@ from workflows.definition.values import indented, parse_or_missing
 _MOST_ROWS = 200
 
 
-def beginnings(fields: Iterable[str], most: int) -> dict[str, Left]:
+def beginnings(fields: Iterable[str], most: int, **instead: Expression) -> dict[str, Left]:
     """The annotations that `Excerpt.of` reads. One more character tells whether there is more."""
-    return {f"{field}_beginning": Left(field, most + 1) for field in fields}
+    return {f"{field}_beginning": Left(instead.get(field, field), most + 1) for field in fields}
 
 
 @dataclass(frozen=True)

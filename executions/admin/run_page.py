@@ -20,6 +20,7 @@ from executions.agents import admin as journals
 from executions.cluster.health import SILENT_SECONDS_UNTIL_DEAD, live_clusters
 from executions.cluster.shortages import waits_of
 from executions.models import Execution, Step
+from executions.models.runs import ALL_INPUTS_JSON
 from executions.once.verbs import keys_in_the_way
 from executions.states import RunOutcome, Status
 from nodepilot.core.admin.display import NOTHING, moment
@@ -100,7 +101,7 @@ def _level(request: HttpRequest, run: Execution) -> Level:
 def _describe(request: HttpRequest, pk: UUID) -> dict[str, Any]:
     visible = visible_runs(request)
     with_texts = without_payloads(visible, "workflow__folder_id", *_RUN_FIELDS).annotate(
-        **beginnings(_RUN_TEXTS, MOST_RUN_CHARACTERS)
+        **beginnings(_RUN_TEXTS, MOST_RUN_CHARACTERS, inputs_json=ALL_INPUTS_JSON)
     )
     # The run is read before its steps, so that one that has ended never shows steps that have not.
     run = get_object_or_404(with_texts.select_related("version"), pk=pk)

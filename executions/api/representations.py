@@ -34,7 +34,7 @@ _RUN_COLUMNS = (
     *("created_at", "admitted_at", "completed_at"),
     *("version__number", "started_by__username", "parent__workflow__name", "parent__workflow__folder_id"),
 )
-_PAYLOAD_COLUMNS = ("inputs_json", "return_json")
+_PAYLOAD_COLUMNS = ("inputs_json", "shared_inputs_id", "return_json")
 _STEP_COLUMNS = (
     *("node_id", "name", "type", "alias", "target", "status", "reason", "started_at", "completed_at"),
     *("attempt_count", "failed_attempts_json", "output", "error", "params_json", "trace", "paused_at"),
@@ -60,7 +60,7 @@ class _ShownRun:
 
     @cached_property
     def inputs(self) -> dict[str, Json] | None:
-        return parse(self.run.inputs_json) if self.with_payloads else None
+        return parse(self.run.all_inputs_json) if self.with_payloads else None
 
     @cached_property
     def result(self) -> dict[str, Json] | None:

@@ -128,6 +128,20 @@ class Attempts:
         else:
             self._restart_clock(entry)
 
+    def pause_clock(self, entry: Entry, reason: str) -> None:
+        if not entry.stop_cause:
+            entry.alarm_at, entry.step.reason = None, reason
+            self._run.touch(entry.step)
+
+    def resume_clock(self, entry: Entry, pause: timedelta) -> None:
+        if entry.stop_cause:
+            return
+        step = entry.step
+        step.reason = ""
+        if step.deadline:
+            step.deadline += pause
+            self._stop_at(entry, max(step.deadline, self._run.host.clock() + _TIME_FOR_A_LATE_ENTRY))
+
     def returned(self, entry: Entry, outcome: Outcome | Skipped | Busy | None) -> None:
         step = entry.step
         if self.in_flight.get(step) is not entry:

@@ -7,6 +7,7 @@ from uuid import UUID
 from django.db.models import Exists, OuterRef, QuerySet
 
 from executions.activities.contract import Callee, ChildCall, ChildResult, Failure, StepError
+from executions.engine.shared_inputs import Offer
 from executions.engine.slots import lane_of
 from executions.engine.step_state import StepState
 from executions.masking.family import Secrets
@@ -41,7 +42,13 @@ def body_of(run: Execution) -> Callee:
 
 
 def new_child(
-    parent: Execution, step: StepState, call: ChildCall, secrets: Secrets, *, detached: bool
+    parent: Execution,
+    step: StepState,
+    call: ChildCall,
+    secrets: Secrets,
+    shared: Offer | None,
+    *,
+    detached: bool,
 ) -> Execution:
     item = "" if call.index is None else f"[{call.index}]"
     child = Execution(
@@ -68,8 +75,12 @@ def new_child(
         child.scope, child.depth = compact([*parent.loops, step.node.id]), parent.depth
         child.mode, child.approved_uses = parent.mode, parent.approved_uses
     child.wake_at, child.lane = child.created_at, lane_of(child)
-    secrets.learn(secret_inputs(call.inputs))
-    child.inputs_json, child.sealed_inputs = protect(call.inputs, secrets.redactor)
+    inputs = call.inputs
+    if shared:
+        child.shared_inputs_id = shared.id
+        inputs = {name: value for name, value in inputs.items() if name not in shared.values}
+    secrets.learn(secret_inputs(inputs))
+    child.inputs_json, child.sealed_inputs = protect(inputs, secrets.redactor)
     return child
 
 

@@ -7,6 +7,7 @@ the store's thread commits whatever has changed in the meantime as one group.
 import logging
 import math
 import queue
+import threading
 import time
 import traceback
 from collections import Counter, defaultdict
@@ -18,11 +19,15 @@ from typing import TypeVar
 from uuid import UUID
 
 from django.conf import settings
+from django.db import connection
 from django.utils import timezone
 
 from executions.activities.contract import ChildResult
 from executions.engine.children import children_of, read_results
 from executions.engine.entry import StopCause
+from executions.engine.large.memory import Memory
+from executions.engine.large.results import Shelf
+from executions.engine.large.turns import Turns
 from executions.engine.run import Run
 from executions.engine.slots import Slots
 from executions.engine.storage import doorbell
@@ -31,6 +36,7 @@ from executions.engine.storage.claiming import Claimed, Message
 from executions.engine.storage.lease import Identity, LeaseLost
 from executions.engine.storage.store import Committed, Polled, Store
 from executions.engine.storage.waking import wake_driver
+from executions.engine.surroundings import forget_layers
 from executions.engine.threads import StepThreads
 from executions.states import Status
 from nodepilot.core.crypto import Undecryptable
@@ -45,6 +51,9 @@ _TICK_SECONDS = 0.2
 _IDLE_TICK_SECONDS = 0.5
 _POLL_SECONDS = 1.0
 _MOST_ROWS_PER_COMMIT = 2000
+_MOST_BYTES_PER_COMMIT = 2 * 1024 * 1024
+_FEW_BYTES = 16 * 1024
+"""A run that has changed no more than this goes past those that wait for the next commit."""
 _LINGER = timedelta(seconds=1)
 """A run that will probably go on within this time is not worth parking."""
 _EXIT_SECONDS_AFTER_GRACE = 10
@@ -69,6 +78,7 @@ class Driver:
         self.types = types
         self.clock = clock
         self.lease_id = identity.lease_id
+        self.turns, self.shelf = Turns(), Shelf(self.query)
         self.runs_taken = 0
         self._identity = identity
         self._capacity = capacity
@@ -90,6 +100,8 @@ class Driver:
     def drive(self) -> None:
         """The identity must have taken its lease."""
         self._store = Store(self._identity, lambda: self._events.put(self._lose_lease))
+        self._memory = Memory(self._drop_caches)
+        self.shelf.first_in_line = threading.current_thread()
         with doorbell.listening(self._ring):
             try:
                 while not self._is_done:
@@ -157,6 +169,7 @@ class Driver:
         return min(deadlines) - now
 
     def _tick(self, now: float) -> None:
+        self._memory.look(now, is_idle=not self._runs)
         if self._grace_ends is None and self._should_stop():
             self._grace_ends, self._next_poll = now + settings.NODEPILOT_STOP_GRACE_SECONDS, now
             for run in list(self._runs.values()):
@@ -167,6 +180,12 @@ class Driver:
             self._is_done = now >= self._grace_ends + _EXIT_SECONDS_AFTER_GRACE
         for run in list(self._idle_since):
             self._apply(run, lambda: None)
+
+    def _drop_caches(self) -> None:
+        self.shelf.clear()
+        forget_layers()
+        # Both ends of a connection keep buffers as large as its largest statement.
+        self._store.submit(lambda: connection.close())
 
     def _ring_alarms(self) -> None:
         now, self._next_alarm = self.clock(), None
@@ -219,6 +238,8 @@ class Driver:
         self._forget(run)
         self._poll_soon()
         message = f"The engine failed while driving this run ({type(error).__name__}); see the worker's log."
+        if isinstance(error, Undecryptable):
+            message = f"The run's stored data cannot be read. {error}"
         self._store.submit(partial(self._store.fail, run.execution, message))
 
     def _forget(self, run: Run) -> None:
@@ -244,11 +265,14 @@ class Driver:
 
     def _commit(self) -> None:
         group: dict[Changes, Run] = {}
-        rows, now = 0, time.monotonic()
+        rows, size, now = 0, 0, time.monotonic()
         # Taking the others along would write their steps twice.
         for run in [run for run, due in self._changed.items() if due <= now]:
             if rows >= _MOST_ROWS_PER_COMMIT:
                 break
+            if size >= _MOST_BYTES_PER_COMMIT and run.state.bytes_changed > _FEW_BYTES:
+                continue
+            size += run.state.bytes_changed
             del self._changed[run]
             try:
                 changes = run.state.take_changes()
@@ -274,6 +298,8 @@ class Driver:
                     _log_failure(run, changes)
                 for proceed in changes.after_commit:
                     proceed()
+                if changes.ends:
+                    self.shelf.forget(run.id)
                 clusters |= {child.cluster for child in changes.new_children}
         self._take_in(committed.claimed, committed.messages)
         if committed.calls_for_a_poll or not (self._runs or self._identity.is_resident):

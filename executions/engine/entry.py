@@ -5,8 +5,8 @@ import threading
 import traceback
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext
-from datetime import datetime
+from contextlib import contextmanager, nullcontext, suppress
+from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import partial
 from typing import Protocol
@@ -27,7 +27,9 @@ from executions.activities.contract import (
     Wait,
 )
 from executions.connectors.stopping import Stopped, StopToken
+from executions.engine import handing_over
 from executions.engine.context import Context
+from executions.engine.large.turns import LARGE_BYTES, Turn
 from executions.engine.preparing import within_limit
 from executions.engine.returning import for_the_caller
 from executions.engine.run_state import RunState
@@ -58,6 +60,10 @@ class Supervisor(Protocol):
 
     def queue_changed(self, entry: "Entry", reason: str) -> None: ...
 
+    def pause_clock(self, entry: "Entry", reason: str) -> None: ...
+
+    def resume_clock(self, entry: "Entry", pause: timedelta) -> None: ...
+
     def returned(self, entry: "Entry", outcome: Outcome | Skipped | Busy | None) -> None: ...
 
 
@@ -86,6 +92,9 @@ class Entry:
         self._check_key = check_key
         self._once = once if once and once.key and is_real and step.phase is not Phase.WAITING else None
         self._event, self._wake_at = step.awaited_event, step.wake_at
+        self._unstored_input = None if step.phase is Phase.WAITING else step.input
+        self._size = 0
+        self._turn: Turn | None = None
         self._context = Context(
             run_id=run.id,
             workflow_id=run.execution.workflow_id,
@@ -114,14 +123,69 @@ class Entry:
             _effect_began=lambda: self.effect_began,
         )
         self.is_instant = is_real and not self._once and activity.is_instant(step.config, self._context)
+        self._context.make_room = self._make_room
 
     def __call__(self) -> None:
-        outcome = self._outcome(self._context)
-        # It points back here, so both would else stay until the garbage collector's next round.
-        del self._context
+        try:
+            outcome = self._outcome(self._context)
+            # It points back here, so both would else stay until the garbage collector's next round.
+            del self._context
+            # A step that is told to stop must still hand over what it has.
+            with suppress(Stopped):
+                self._make_room(self._size)
+            if isinstance(outcome, Done | Failed):
+                secrets = secrets_of(result_of(outcome), self.step.sensitive, self._activity.output_types)
+                self.run.hide(secrets)
+            if self._turn and self._size >= LARGE_BYTES:
+                self._hand_over_large(outcome)
+            else:
+                self.run.post(partial(self._hand_over, outcome))
+        finally:
+            if self._turn:
+                self._turn.end()
+                self._turn = None
+
+    def _hand_over(self, outcome: Outcome | Skipped | Busy | None) -> None:
+        self.run.bytes_changed += self._size
+        self._supervisor.returned(self, outcome)
+
+    def _hand_over_large(self, outcome: Outcome | Skipped | Busy | None) -> None:
+        """Returns when it is stored, or never will be."""
+        run, step, stored = self.run, self.step, threading.Event()
+        prepared = None
         if isinstance(outcome, Done | Failed):
-            self.run.hide(secrets_of(result_of(outcome), self.step.sensitive, self._activity.output_types))
-        self.run.post(lambda: self._supervisor.returned(self, outcome))
+            # The driver meets the same fault again, and deals with it.
+            with suppress(Exception):
+                prepared = handing_over.prepare(run, step, outcome)
+        stored_size = len(prepared.columns.get("sealed_result", "")) if prepared else 0
+
+        def hand_over() -> None:
+            step.prepared = prepared
+            self._hand_over(outcome)
+            if step.result:
+                run.commit_then(partial(handing_over.let_go, run, step, stored_size))
+            run.commit_then(stored.set)
+
+        run.post(hand_over)
+        with run.dropped.calling(stored.set):
+            stored.wait()
+
+    def _make_room(self, size: int) -> None:
+        run = self.run
+        if not self._turn and size >= LARGE_BYTES and not (self.is_instant or run.host.is_rehearsal):
+            self._turn = Turn(run.host.turns, run.execution.workflow_id, self.stop, self._waiting_for_a_turn)
+        if self._turn:
+            self._turn.take(size)
+
+    @contextmanager
+    def _waiting_for_a_turn(self, holder: UUID | None) -> Iterator[None]:
+        run, began = self.run, self.run.host.clock()
+        run.post(partial(self._supervisor.pause_clock, self, "Its result is large, and waits to be stored."))
+        try:
+            with recording(run, self.step, Scarce("turns to store a large result", holder)):
+                yield
+        finally:
+            run.post(lambda: self._supervisor.resume_clock(self, run.host.clock() - began))
 
     def _outcome(self, context: Context) -> Outcome | Skipped | Busy | None:
         """None if the activity gave up because it was told to."""
@@ -139,9 +203,13 @@ class Entry:
                 _reserve_runs(outcome.start if isinstance(outcome, Wait) else outcome.detach, context)
             if isinstance(outcome, Done):
                 outcome = for_the_caller(outcome, self.step.node, self.run)
-            if isinstance(outcome, Wait) or self._activity.republishes:
-                return outcome
-            return within_limit(outcome, context.result_limit)
+            if isinstance(outcome, Wait):
+                self._size = handing_over.size_of_wait(outcome, self._unstored_input)
+            elif self._activity.republishes:
+                self._size = len(outcome.output)
+            else:
+                outcome, self._size = within_limit(outcome, context.result_limit)
+            return outcome
         except Stopped:
             return None
         except StepError as error:

@@ -107,10 +107,10 @@ def parse_config(activity: Activity, step_input: StepInput) -> NodeConfig:
         raise StepError(f"Invalid settings: {describe(failure)}", Failure.PERMANENT) from None
 
 
-def within_limit(outcome: Done | Failed, limit: int) -> Done | Failed:
-    """Values reach later steps whole, or the step fails."""
+def within_limit(outcome: Done | Failed, limit: int) -> tuple[Done | Failed, int]:
+    """Values reach later steps whole, or the step fails. Also gives the size of what is left."""
     if is_too_deep([outcome.data, outcome.items, *outcome.params.values()], MOST_DEPTH + 1):
-        return Failed(f"The result is nested beyond the limit of {MOST_DEPTH} levels.", Failure.PERMANENT)
+        return Failed(f"The result is nested beyond the limit of {MOST_DEPTH} levels.", Failure.PERMANENT), 0
     parts = [
         outcome.output + outcome.error,
         "".join([*outcome.params, *map(to_text, outcome.params.values())]),
@@ -118,8 +118,6 @@ def within_limit(outcome: Done | Failed, limit: int) -> Done | Failed:
     parts += [compact(typed) for typed in (outcome.data, outcome.items) if typed is not MISSING]
     size = max([len(text.encode(errors="replace")) for text in parts])
     if size <= limit:
-        return outcome
-    return Failed(
-        f"The result has {size:,} bytes; the limit is {limit / MIB:g} MiB (NODEPILOT_RESULT_LIMIT_MIB).",
-        Failure.PERMANENT,
-    )
+        return outcome, size
+    message = f"The result has {size:,} bytes; the limit is {limit / MIB:g} MiB (NODEPILOT_RESULT_LIMIT_MIB)."
+    return Failed(message, Failure.PERMANENT), 0

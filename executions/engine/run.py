@@ -214,6 +214,7 @@ class Run:
         """The run is someone else's now."""
         self.is_leaving = True
         self.attempts.stop_all(StopCause.HANDOVER)
+        self.state.dropped.request()
         # Both point back here, so the run's results would stay until the garbage collector's next round.
         self.state.post = lambda action: None
         self.attempts.ended = lambda step, status, reason: None

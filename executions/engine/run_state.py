@@ -7,6 +7,9 @@ from typing import Protocol, TypeVar
 from uuid import UUID
 
 from executions.activities.contract import ChildResult
+from executions.connectors.stopping import StopToken
+from executions.engine.large.results import Place, Shelf, large_result
+from executions.engine.large.turns import Turns
 from executions.engine.step_state import StepState, from_row, to_row
 from executions.engine.storage.changes import Changes
 from executions.engine.storage.claiming import Claimed
@@ -19,7 +22,7 @@ from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Node
 from workflows.definition.sensitive import is_secret_by_place
 from workflows.definition.templates import Reference
-from workflows.definition.values import Json
+from workflows.definition.values import Json, StepResult
 
 T = TypeVar("T")
 Action = Callable[[], None]
@@ -33,6 +36,8 @@ class Host(Protocol):
     types: Mapping[str, NodeType]
     clock: Callable[[], datetime]
     lease_id: UUID
+    turns: Turns
+    shelf: Shelf
     is_rehearsal: bool
     """Then steps write neither once-keys nor log lines."""
 
@@ -62,6 +67,11 @@ class RunState:
         """Someone waits for the changes, or losing them in a crash would cost something."""
         self.has_acted = False
         """The changes hold the outcome of an effect."""
+        self.bytes_changed = 0
+        """Roughly, in its steps' outcomes since the last commit."""
+        self.dropped = StopToken()
+        self.stored_inputs: set[UUID] = set()
+        """The shared inputs that it has stored for its children."""
         self.has_started_children = False
         self.alarms: list[tuple[datetime, int]] = []
         """A heap of times, each with a step's position or THE_RUN."""
@@ -70,14 +80,24 @@ class RunState:
 
         graph = claimed.graph
         secrets: set[str] = set()
-        stored = {row.position: from_row(row, graph.nodes[row.position], secrets) for row in claimed.rows}
+        stored = {
+            row.position: from_row(
+                row, graph.nodes[row.position], secrets, place and self.large_result(place)
+            )
+            for row, place in claimed.rows
+        }
         self.steps = [stored.get(node.index) or StepState(node) for node in graph.nodes]
         self._changed = {step.node.index for step in self.steps if step.node.index not in stored}
-        *around, own = claimed.layers
+        *around, own = (layer.with_large(self.large_result) for layer in claimed.layers)
+        for node in graph.manual_triggers if own.shared else ():
+            self.steps[node.index].shared_inputs = own.shared
         results = {step.node.id: step.result for step in stored.values() if step.result}
         layers = [*around, own.with_run(execution, results, secrets)]
         self.bus = bus_for(graph, layers, claimed.globals, host.types, claimed.workflow_name, override)
         learn_at_start(self.secrets, graph, layers)
+
+    def large_result(self, place: Place, **known: Json) -> StepResult:
+        return large_result(self.host.shelf, place, self.secrets.learn, **known)
 
     def was_fired(self, node: Node) -> bool:
         is_tested = node.is_trigger and self.execution.mode == Execution.Mode.TEST
@@ -116,7 +136,7 @@ class RunState:
         changes.secrets = self.secrets.take_unsaved()
         if changes.secrets or (changes.ends and self._may_end_its_family):
             changes.family = self.secrets.family
-        self._changed = set()
+        self._changed, self.bytes_changed = set(), 0
         self.is_urgent = self.has_acted = False
         return changes
 

@@ -8,6 +8,7 @@ from typing import Any
 from uuid import UUID
 
 from executions.activities.contract import ChildResult, Done, Failed
+from executions.engine.shared_inputs import Shared, opened
 from executions.masking.named import FieldRedactor
 from executions.masking.results import masked_result, without_sensitive
 from executions.masking.sealing import seal_with, unseal_with
@@ -19,7 +20,7 @@ from nodepilot.core.redaction import MASK, Redactor
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.sensitive import Sensitive, sensitive_of
-from workflows.definition.values import MISSING, Json, StepResult, compact, parse
+from workflows.definition.values import MISSING, Json, StepResult, compact, indented, parse, to_text
 
 MOST_SHOWN_CHARACTERS = 10_000
 MOST_SHOWN_WARNINGS = 200
@@ -49,6 +50,15 @@ class Busy:
     reason: str
 
 
+@dataclass(frozen=True)
+class Prepared:
+    """A large result's columns, worked out on its step's thread. They hold until another secret is known."""
+
+    result: StepResult
+    secret_count: int
+    columns: dict[str, str]
+
+
 class Phase(Enum):
     """Where a Running step is within its attempt."""
 
@@ -72,6 +82,9 @@ class StepState:
     attempt: int = 0
     failed_attempts: list[dict[str, Json]] = field(default_factory=list)
     result: StepResult | None = None
+    prepared: Prepared | None = None
+    shared_inputs: Shared | None = None
+    """For a manual trigger, whose result would repeat them for every item."""
     trace: str = ""
     warnings: Sequence[str] = ()
     error_line: int | None = None
@@ -169,8 +182,15 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str,
         redactor.mask_json(step.saved, found)
         wait = [step.saved, step.deadline and step.deadline.isoformat()]
         row["sealed_wait"] = seal_with([*wait, step.awaited_event] if step.awaited_event else wait, found)
-    if step.result:
-        row |= result_columns(step.result, step.status, sensitive, redactor)
+    early, step.prepared = step.prepared, None
+    if (
+        early
+        and step.status in WITH_RESULT
+        and (early.result, early.secret_count) == (step.result, redactor.count)
+    ):
+        row |= early.columns
+    elif step.result:
+        row |= result_columns(step.result, step.status, sensitive, redactor, step.shared_inputs)
     return row
 
 
@@ -179,7 +199,7 @@ def attempts_json(attempts: list[dict[str, Json]], redactor: Redactor) -> str:
 
 
 def result_columns(
-    result: StepResult, status: Status, sensitive: Sensitive, redactor: Redactor
+    result: StepResult, status: Status, sensitive: Sensitive, redactor: Redactor, shared: Shared | None = None
 ) -> dict[str, str]:
     found: set[str] = set()
     left = without_sensitive(result, sensitive)
@@ -196,7 +216,13 @@ def result_columns(
     if result.withheld:
         whole["withheld"] = result.withheld
     differs = whole != columns | {"params": params}
-    if differs if status in WITH_RESULT else result.success:
+    if shared and result.success and (names := shared.names_among(result.params)):
+        own = result.params | dict.fromkeys(names)
+        columns["sealed_result"] = seal_with(
+            {"params": own}, found, sensitive=sensitive, shared=[shared.id.hex, names]
+        )
+        params |= {name: _cut(to_text(params[name])) for name in names if isinstance(params.get(name), dict)}
+    elif differs if status in WITH_RESULT else result.success:
         columns["sealed_result"] = seal_with(whole, found, sensitive=sensitive)
     return columns | {"params_json": compact(params) if params else ""}
 
@@ -206,8 +232,8 @@ def _shown_warnings(warnings: Sequence[str], redactor: Redactor) -> list[str]:
     return first + [f"…(cut for display; {len(warnings):,} warnings in all)"] * (len(warnings) > len(first))
 
 
-def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
-    """Adds the secrets that the row's values hold to `secrets`."""
+def from_row(row: Step, node: Node, secrets: set[str], large: StepResult | None = None) -> StepState:
+    """Adds the secrets that the row's values hold to `secrets`. `large` is a result that the row lacks."""
     step = StepState(
         node,
         Status(row.status),
@@ -224,7 +250,7 @@ def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
         variables=row.variables_json,
     )
     if step.status in WITH_RESULT:
-        step.result = stored_result(row, secrets)
+        step.result = large or stored_result(row, secrets)
     elif step.status in UNDER_WAY and row.sealed_wait:
         step.input = StepInput(**unseal_with(row.sealed_input, secrets))
         step.saved, deadline, *event = unseal_with(row.sealed_wait, secrets)
@@ -236,9 +262,17 @@ def from_row(row: Step, node: Node, secrets: set[str]) -> StepState:
 
 
 def stored_result(row: Step, secrets: set[str]) -> StepResult:
-    plain = {"output": row.output, "error": row.error, "params": parse(row.params_json or "{}")}
-    whole: Json = unseal_with(row.sealed_result, secrets) if row.sealed_result else plain
-    return StepResult(row.status == Status.SUCCEEDED, **whole)
+    success = row.status == Status.SUCCEEDED
+    if not row.sealed_result:
+        return StepResult(success, row.output, row.error, parse(row.params_json or "{}"))
+    content = unseal(row.sealed_result)
+    secrets.update(content["secrets"])
+    if "shared" not in content:
+        return StepResult(success, **content["value"])
+    shared_id, names = content["shared"]
+    values = opened(UUID(shared_id)).values
+    params = content["value"]["params"] | {name: values[name] for name in names}
+    return StepResult(success, indented(params), params=params)
 
 
 def stored_sensitive(row: Step) -> Sensitive:

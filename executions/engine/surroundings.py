@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from uuid import UUID
 
+from executions.engine import shared_inputs
+from executions.engine.large.results import LargeResult, Place, without_large_results
 from executions.engine.step_state import stored_result
 from executions.masking.family import Secrets
 from executions.masking.results import secret_overrides
 from executions.masking.sealing import recover, secret_inputs
-from executions.models import Execution
+from executions.models import Execution, Step
 from executions.states import WITH_RESULT
 from executions.wording import page_url
 from nodepilot.core.crypto import seal, unseal
 from workflows.definition.bus import DataBus
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph, Node
-from workflows.definition.parameters import declared_parameters, in_types
+from workflows.definition.parameters import Parameter, declared_parameters, in_types
 from workflows.definition.values import Json, StepResult
 from workflows.resources.globals.values import Globals
 
@@ -64,15 +66,26 @@ class Layer:
     """By node id."""
     overrides: Mapping[str, str] = field(default_factory=dict)
     secrets: frozenset[str] = frozenset()
+    large: Mapping[str, Place] = field(default_factory=dict)
+    """The results that are read only when a step needs them."""
+    shared: shared_inputs.Shared | None = None
+
+    def with_large(self, result_at: Callable[[Place], StepResult]) -> "Layer":
+        if not self.large:
+            return self
+        results = {node_id: result_at(place) for node_id, place in self.large.items()}
+        return replace(self, results={**self.results, **results}, large={})
 
     def with_run(self, run: Execution, results: Mapping[str, StepResult], secrets: set[str]) -> "Layer":
         inputs = recover(run.inputs_json, run.sealed_inputs, secrets)
         return Layer(
             run,
-            {**self.inputs, **inputs},
+            {**self.inputs, **inputs, **(self.shared.values if self.shared else {})},
             {**self.results, **results},
             {**self.overrides, **Debugging.unsealed(run.sealed_debugging).overrides},
-            self.secrets | secrets,
+            self.secrets | secrets | (self.shared.secrets if self.shared else frozenset()),
+            self.large,
+            self.shared,
         )
 
 
@@ -86,11 +99,19 @@ def inherited_layers(run: Execution) -> Sequence[Layer]:
         found = _stored_layers(earlier) if earlier else ()
     elif run.scope and run.parent_id:
         found = _layers_of_loop(run.parent_id, run.parent_position, run.parent_attempt)
-    return [*found, *[Layer()] * depth][:depth]
+    *around, own = [*found, *[Layer()] * depth][:depth]
+    if run.shared_inputs_id:
+        own = replace(own, shared=shared_inputs.opened(run.shared_inputs_id))
+    return [*around, own]
+
+
+def forget_layers() -> None:
+    _layers_of_loop.cache_clear()
+    shared_inputs.forget_unused()
 
 
 # Every item of a loop needs the same ones, and they may hold the whole list of items.
-@lru_cache(maxsize=16)
+@lru_cache(maxsize=64)
 def _layers_of_loop(run_id: UUID, _position: int | None, _attempt: int | None) -> Sequence[Layer]:
     return _stored_layers(Execution.objects.get(pk=run_id))
 
@@ -98,21 +119,30 @@ def _layers_of_loop(run_id: UUID, _position: int | None, _attempt: int | None) -
 def _stored_layers(run: Execution) -> Sequence[Layer]:
     *around, own = inherited_layers(run)
     secrets: set[str] = set()
-    rows = run.steps.filter(status__in=WITH_RESULT).order_by().defer("input_json", "trace", "variables_json")
-    results = {row.node_id: stored_result(row, secrets) for row in rows}
-    return [*around, own.with_run(run, results, secrets)]
+    steps = Step.objects.filter(execution=run, status__in=WITH_RESULT)
+    rows = list(without_large_results(steps.defer("input_json", "trace", "variables_json")))
+    results = {row.node_id: stored_result(row, secrets) for row, place in rows if not place}
+    large = {row.node_id: place for row, place in rows if place}
+    return [*around, replace(own.with_run(run, results, secrets), large={**own.large, **large})]
 
 
 def learn_at_start(secrets: Secrets, graph: Graph, layers: Sequence[Layer]) -> None:
     """The last layer is the graph's own. The runs around it have learned from their inputs themselves."""
     declared = declared_parameters(graph)
-    if given := secret_inputs(layers[-1].inputs, declared):
+    if given := _secret_inputs(layers[-1], declared):
         secrets.at_start = secrets.shared.including(given)
     secrets.learn([*given, *secret_inputs({each.name: each.default for each in declared}, declared)])
     for layer in layers:
         secrets.learn(layer.secrets)
         if layer.overrides:
             secrets.learn(secret_overrides(layer.overrides, graph))
+
+
+def _secret_inputs(layer: Layer, declared: Sequence[Parameter]) -> list[str]:
+    if not (shared := layer.shared):
+        return secret_inputs(layer.inputs, declared)
+    own = {name: value for name, value in layer.inputs.items() if name not in shared.values}
+    return secret_inputs(own, declared) + shared.named_secrets
 
 
 def bus_for(
@@ -150,6 +180,8 @@ def bus_for(
 
 def _typed(result: StepResult, node: Node, types: Mapping[str, NodeType]) -> StepResult:
     kinds = types[node.type].param_types(node) if node.type in types else {}
+    if kinds and isinstance(result, LargeResult):
+        return result.with_params(partial(in_types, kinds=kinds))
     return replace(result, params=in_types(result.params, kinds)) if kinds else result
 
 

@@ -5,11 +5,15 @@ from functools import partial
 from uuid import UUID
 
 from executions.activities.contract import ChildCall, Wait
+from executions.engine import shared_inputs
 from executions.engine.children import digest_of, new_child
 from executions.engine.entry import Entry
 from executions.engine.run_state import RunState
 from executions.engine.step_state import Phase, StepState
 from executions.engine.storage import events
+from executions.masking.sealing import secret_inputs
+
+_OFFER = "shared inputs"
 
 
 def why_impossible(run: RunState, step: StepState, wait: Wait) -> str:
@@ -47,10 +51,24 @@ def end(run: RunState, step: StepState, *, cancel_children: bool) -> None:
 
 def start_children(run: RunState, step: StepState, calls: Sequence[ChildCall], *, detached: bool) -> None:
     for call in calls:
-        child = new_child(run.execution, step, call, run.secrets, detached=detached)
+        child = new_child(run.execution, step, call, run.secrets, _shared(run, step, call), detached=detached)
         run.changes.new_children.append(child)
         run.changes.plain_digests[child.pk] = digest_of(call.item)
         run.is_urgent = run.has_started_children = True
+
+
+def _shared(run: RunState, step: StepState, call: ChildCall) -> shared_inputs.Offer | None:
+    if not 0 < len(call.shared) < len(call.inputs) or run.host.is_rehearsal:
+        return None
+    if _OFFER not in step.memo:
+        values = {name: call.inputs[name] for name in call.shared}
+        step.memo[_OFFER] = shared_inputs.Offer.of(values, run.execution.family_key)
+    offer: shared_inputs.Offer | None = step.memo[_OFFER]
+    if offer and offer.id not in run.stored_inputs:
+        run.stored_inputs.add(offer.id)
+        run.hide(secret_inputs(offer.values))
+        run.changes.writes.append(partial(shared_inputs.store, offer.row(run.redactor, run.host.clock())))
+    return offer
 
 
 def _cancel_children(run: RunState, step: StepState) -> None:

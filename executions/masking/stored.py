@@ -1,16 +1,19 @@
 """Masks rows that were stored before a value in them was known to be secret. Runs keep the real values."""
 
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
 from django.db.models import Q, QuerySet
+from django.db.models.functions import Left
 
+from executions.engine.large.results import MOST_KEPT_BY_A_RUN
 from executions.engine.step_state import attempts_json, result_columns, stored_result, stored_sensitive
 from executions.masking.named import FieldRedactor
 from executions.masking.sealing import protect_again
-from executions.models import Execution, OnceKey, Step
+from executions.models import Execution, OnceKey, SharedInputs, Step
 from executions.models.agents import AgentEvent, AgentRun
 from executions.models.alerts import AlertDelivery, AlertIncident
 from executions.states import Status
@@ -24,7 +27,22 @@ _ROWS_AT_ONCE = 100
 
 
 def mask_runs(run_ids: Collection[UUID], redactor: Redactor) -> None:
-    """A row is only changed if it still is as it was read, since its driver may be writing it."""
+    for step_ids in mask_all_but_large_results(run_ids, redactor).values():
+        mask_large_results(step_ids, redactor)
+
+
+def mask_large_results(step_ids: Collection[UUID], redactor: Redactor) -> None:
+    for step_id in step_ids:
+        step = Step.objects.filter(pk=step_id)
+        for row in step.values("pk", "status", *_RESULT):
+            _update(step, row, _masked_result(row, redactor))
+
+
+def mask_all_but_large_results(run_ids: Collection[UUID], redactor: Redactor) -> dict[UUID, list[UUID]]:
+    """Returns the steps that have those, by run.
+
+    A row is only changed if it still is as it was read, since its driver may be writing it.
+    """
     runs = Execution.objects.filter(pk__in=run_ids)
     for row in _rows(runs, "error_message", "inputs_json", "sealed_inputs", "return_json", "sealed_return"):
         changes = _masked(row, ("error_message",), redactor)
@@ -33,9 +51,23 @@ def mask_runs(run_ids: Collection[UUID], redactor: Redactor) -> None:
                 changes[plain], changes[sealed] = protect_again(row[plain], row[sealed], redactor)
         # The search reads it directly again, and its index forgets the old text.
         _update(runs, row, changes, search_number=None)
+    shared = SharedInputs.objects.filter(pk__in=runs.values("shared_inputs"))
+    for row in _rows(shared, "inputs_json", "sealed_inputs"):
+        if _holds_secret(row["inputs_json"], redactor):
+            masked, sealed_anew = protect_again(row["inputs_json"], row["sealed_inputs"], redactor)
+            _update(shared, row, {"inputs_json": masked, "sealed_inputs": sealed_anew})
     steps = Step.objects.filter(execution__in=run_ids)
-    for row in _rows(steps, "status", "failed_attempts_json", *_RESULT, *_STEP_TEXTS):
-        changes = _masked(row, _STEP_TEXTS, redactor) | _masked_result(row, redactor)
+    large: dict[UUID, list[UUID]] = defaultdict(list)
+    started = steps.annotate(start=Left("sealed_result", MOST_KEPT_BY_A_RUN + 1))
+    columns = ("execution", "status", "failed_attempts_json", "start", *_RESULT[:3], *_STEP_TEXTS)
+    for row in _rows(started, *columns):
+        row["sealed_result"] = row.pop("start")
+        changes = _masked(row, _STEP_TEXTS, redactor)
+        if len(row["sealed_result"]) > MOST_KEPT_BY_A_RUN:
+            large[row["execution"]].append(row["pk"])
+            changes |= _masked(row, _RESULT[:3], redactor)
+        else:
+            changes |= _masked_result(row, redactor)
         if _holds_secret(row["failed_attempts_json"], redactor):
             changes["failed_attempts_json"] = attempts_json(parse(row["failed_attempts_json"]), redactor)
         _update(steps, row, changes)
@@ -44,6 +76,7 @@ def mask_runs(run_ids: Collection[UUID], redactor: Redactor) -> None:
         _mask_table(AgentEvent.objects.filter(run__in=agents), ("content",), redactor)
     keys = OnceKey.objects.filter(Q(run_id__in=run_ids) | Q(holder__in=run_ids))
     _mask_table(keys, ("key", "note"), redactor)
+    return large
 
 
 def mask_what_outlives_runs(redactor: Redactor) -> None:

@@ -11,7 +11,12 @@ from django.db import transaction
 from django.db.models import F, Q, QuerySet
 
 from executions.masking.family import Family, family_called
-from executions.masking.stored import mask_runs, mask_what_outlives_runs
+from executions.masking.stored import (
+    mask_all_but_large_results,
+    mask_large_results,
+    mask_runs,
+    mask_what_outlives_runs,
+)
 from executions.models import Execution, ExecutionQuerySet
 from executions.models.masking import Sweep
 from nodepilot.core.crypto import Undecryptable, seal, unseal
@@ -117,9 +122,13 @@ def _sweep(sweep: Sweep, runs: QuerySet[Execution], redactor: Redactor, deadline
             rest = rest.filter(created_at__lte=sweep.reached_at)
             rest = rest.exclude(created_at=sweep.reached_at, pk__gte=sweep.reached_id)
         some = list(rest.values_list("created_at", "pk")[:_RUNS_AT_ONCE])
-        if some:
-            mask_runs([pk for _, pk in some], redactor)
-            sweep.reached_at, sweep.reached_id = some[-1]
+        large = mask_all_but_large_results([pk for _, pk in some], redactor) if some else {}
+        for created_at, pk in some:
+            sweep.reached_at, sweep.reached_id = created_at, pk
+            if pk in large:
+                mask_large_results(large[pk], redactor)
+                if time.monotonic() > deadline:
+                    return False
         if len(some) < _RUNS_AT_ONCE or time.monotonic() > deadline:
             return len(some) < _RUNS_AT_ONCE
 

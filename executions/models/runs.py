@@ -4,7 +4,8 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.db import models
-from django.db.models import Q
+from django.db.models import Case, Q, Value, When
+from django.db.models.functions import Concat, Left, Length, Substr
 from django.utils import timezone
 
 from executions.states import LIVE, LOSSES_OF_A_SUSPECT, RunOutcome, Status
@@ -55,6 +56,31 @@ class HostSlot(models.Model):
         return f"slot {self.number} on {self.host}"
 
 
+class SharedInputs(models.Model):
+    """Large inputs that the items of a loop have in common, in the form of a run's own."""
+
+    id = models.UUIDField(primary_key=True, editable=False)
+    inputs_json = SafeTextField()
+    sealed_inputs = SealedField(blank=True)
+    stored_at = models.DateTimeField()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"shared inputs {self.pk}"
+
+
+ALL_INPUTS_JSON = Case(
+    When(shared_inputs=None, then="inputs_json"),
+    default=Concat(
+        Left("inputs_json", Length("inputs_json") - 1), Value(","), Substr("shared_inputs__inputs_json", 2)
+    ),
+    output_field=models.TextField(),
+)
+"""`Execution.all_inputs_json`, for a query."""
+
+
 class ExecutionQuerySet(models.QuerySet["Execution"]):
     def visible_to(self, user: User | None) -> "ExecutionQuerySet":
         return self.visible_with(Rights(user))
@@ -102,6 +128,9 @@ class Execution(models.Model):
     timeout_seconds = models.FloatField(null=True)
     inputs_json = SafeTextField(default="{}")
     sealed_inputs = SealedField(blank=True)
+    shared_inputs = models.ForeignKey(
+        SharedInputs, models.DO_NOTHING, null=True, related_name="+", db_index=False, db_constraint=False
+    )
 
     status = models.CharField(max_length=10, choices=_STATUSES, default=Status.PENDING.value)
     # Set early on a run that is being stopped; see `shown_outcome`.
@@ -159,6 +188,9 @@ class Execution(models.Model):
             ),
             models.Index(fields=["search_number", "created_at"], name="runs_in_search", condition=WHOLE_RUN),
             models.Index(fields=["status", "workflow"], name="runs_by_status"),
+            models.Index(
+                fields=["shared_inputs"], name="runs_that_share", condition=Q(shared_inputs__isnull=False)
+            ),
             models.Index(fields=["started_by", "-created_at"], name="runs_of_user"),
             models.Index(fields=["parent", "parent_position", "item_index"], name="runs_of_parent"),
             models.Index(
@@ -181,6 +213,12 @@ class Execution(models.Model):
 
     def __str__(self) -> str:
         return f"Run {str(self.pk)[:8]}"
+
+    @property
+    def all_inputs_json(self) -> str:
+        """With the shared ones. A run that has those also has inputs of its own."""
+        shared = self.shared_inputs
+        return f"{self.inputs_json[:-1]},{shared.inputs_json[1:]}" if shared else self.inputs_json
 
     @property
     def loops(self) -> list[str]:

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import Any
 from uuid import UUID
 
 from django.db import transaction
@@ -93,9 +94,10 @@ def settle(run_id: UUID, position: int, state: State, *, sealed_result: str = ""
 
 def release_all(run_ids: list[UUID], why: str) -> None:
     """For runs that end without a driver. Call before their steps are settled."""
-    for run_id, position in set(
-        OnceKey.objects.filter(holder__in=run_ids).values_list("holder", "holder_position")
-    ):
+    held: QuerySet[OnceKey, Any] = OnceKey.objects.filter(holder__in=run_ids).values_list(
+        "holder", "holder_position"
+    )
+    for run_id, position in set(held):
         step = Step.objects.filter(execution=run_id, position=position)
         for in_doubt, waits in step.values_list("in_doubt", "sealed_wait"):
             if in_doubt or waits:

@@ -50,7 +50,7 @@ def scenario_from(run: Execution, name: str) -> Json:
         "name": name,
         **({"trigger": run.trigger_node} if run.trigger_node else {}),
         "now": (run.admitted_at or run.created_at).isoformat(),
-        "inputs": parse(run.inputs_json),
+        "inputs": parse(run.all_inputs_json),
         **({"globals": used} if (used := _globals_in(graph, shared)) else {}),
         "results": {place: each[0] if len(each) == 1 else each for place, each in results.items()},
         "expect": {

@@ -147,12 +147,15 @@ def _take_inputs(execution: Execution, earlier: Execution) -> None:
     secrets: set[str] = set()
     try:
         inputs = recover(earlier.inputs_json, earlier.sealed_inputs, secrets)
+        if shared := earlier.shared_inputs:
+            inputs |= recover(shared.inputs_json, shared.sealed_inputs, secrets)
     except Undecryptable as error:
         raise Refusal(
             f"The run's inputs cannot be read. {error}", "execution_inputs_not_replayable"
         ) from None
     if execution.resumes_id and execution.version_id == earlier.version_id:
         execution.inputs_json, execution.sealed_inputs = earlier.inputs_json, earlier.sealed_inputs
+        execution.shared_inputs = shared
         return
     if execution.resumes_id:
         inputs |= _former_defaults(execution, earlier, inputs, secrets)

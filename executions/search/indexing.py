@@ -63,7 +63,16 @@ def add_batch() -> bool:
 
 def _read(runs: QuerySet[Execution]) -> list[Any]:
     texts = {"inputs": Left("inputs_json", LONGEST_TEXT), "error": Left("error_message", LONGEST_TEXT)}
-    columns = ("pk", "search_number", "created_at", "workflow_id", "started_by_id", "triggered_by", *texts)
+    columns = (
+        "pk",
+        "search_number",
+        "created_at",
+        "workflow_id",
+        "started_by_id",
+        "triggered_by",
+        "shared_inputs_id",
+        *texts,
+    )
     return list(runs.annotate(**texts).order_by("created_at", "pk").values_list(*columns, named=True))
 
 
@@ -74,7 +83,7 @@ def _bitmaps(runs: list[Any]) -> dict[int, int]:
         bit, text = 1 << place, f"{run.triggered_by} {run.error} {run.inputs}"
         for owner in filter(None, (run.workflow_id, run.started_by_id)):
             by_key[index.key_of(owner)] |= bit
-        if len(text) >= LONGEST_TEXT:
+        if len(text) >= LONGEST_TEXT or run.shared_inputs_id:
             by_key[index.UNREAD_KEY] |= bit
             continue
         for word in index.words_of(text):

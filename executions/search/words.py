@@ -36,7 +36,7 @@ class Word:
     def condition(self) -> Q:
         found = Q(error_message__icontains=self._text) | Q(triggered_by__icontains=self._text)
         for each in self._in_json:
-            found |= Q(inputs_json__icontains=each)
+            found |= Q(inputs_json__icontains=each) | Q(shared_inputs__inputs_json__icontains=each)
         found |= Q(workflow__in=self._workflows) | Q(started_by__in=self._users)
         if self._ids:
             found |= Q(pk__range=self._ids)

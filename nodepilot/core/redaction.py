@@ -45,6 +45,11 @@ class Redactor:
     def is_empty(self) -> bool:
         return not any(self._secrets)
 
+    @property
+    def count(self) -> int:
+        """It rises with every secret that is added, here or to the others."""
+        return sum(map(len, self._secrets))
+
     def narrowed_to(self, text: str) -> "Redactor":
         """Only the secrets that this text may hold, which is far quicker for masking its many parts."""
         return Redactor(spelling.secret for index in self._indexes for spelling in index.candidates(text))

@@ -19,7 +19,7 @@ from django.utils import timezone
 from django_q.models import Task
 
 from executions.engine.storage import deleting
-from executions.models import Execution, OnceKey
+from executions.models import Execution, OnceKey, SharedInputs
 from executions.models.alerts import AlertIncident, AlertMark, AlertRule, AlertScan
 from executions.models.totals import TotalsScan
 from executions.states import LIVE
@@ -57,8 +57,12 @@ def prune(seconds: float = float("inf")) -> Counter[str]:
 
 def _jobs(now: datetime) -> dict[str, Callable[[], int]]:
     previews = ImportReport.objects.filter(is_preview=True, created_at__lt=now - PREVIEWS_KEPT)
+    is_used = Exists(Execution.objects.filter(shared_inputs=OuterRef("pk")))
+    # The runs of one that was stored just now may not be committed yet.
+    unused = SharedInputs.objects.filter(~is_used, stored_at__lt=now - timedelta(minutes=10))
     jobs: dict[str, Callable[[], int]] = {
         "import previews": partial(_delete_some, previews, _REPORTS_PER_BATCH),
+        "shared inputs": partial(_delete_some, unused, _REPORTS_PER_BATCH),
         # django-q2 keeps the last 250 successes, but every failure.
         "task results": partial(_delete_some, Task.objects.filter(stopped__lt=now - TASKS_KEPT)),
     }

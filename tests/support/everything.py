@@ -17,7 +17,7 @@ from executions import verbs
 from executions.activities.contract import Done
 from executions.engine.surroundings import Debugging
 from executions.masking.family import Family
-from executions.models import DriverLease, Event, Execution, HostSlot, OnceKey, Signal
+from executions.models import DriverLease, Event, Execution, HostSlot, OnceKey, SharedInputs, Signal
 from executions.models.agents import AgentEvent, AgentRun
 from executions.models.capacity import DescendantCount, StepWait
 from executions.models.masking import Sweep
@@ -159,6 +159,13 @@ def _process_state(admin, workflow):
     Event.objects.create(
         execution=taken, name="answer", state="delivered", sealed_payload=seal({"value": 1, "secrets": []})
     )
+    shared = SharedInputs.objects.create(
+        id=uuid.uuid4(),
+        inputs_json='{"a":"***"}',
+        sealed_inputs=seal({"value": {"a": 1}, "secrets": []}),
+        stored_at=now,
+    )
+    Execution.objects.filter(pk=taken.pk).update(inputs_json='{"item":1}', shared_inputs=shared)
     StepWait.objects.create(execution=taken, epoch=1, position=0, things="PowerShell hosts", since=now)
     DescendantCount.objects.create(first_run=taken, runs=100)
     Signal.objects.create(execution=taken, kind="cancel", message="Cancelled by admin.")

@@ -1,6 +1,6 @@
 """What the activities that call other workflows share."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Annotated
 from uuid import UUID
 
@@ -44,10 +44,17 @@ def parameters_of_callee(callee: Callee, passed: Iterable[str], step: StepContex
 
 
 def inputs_for(
-    declared: Sequence[Parameter], given: Mapping[str, Json], refused: str, step: StepContext
+    declared: Sequence[Parameter],
+    given: Mapping[str, Json],
+    refused: str,
+    step: StepContext,
+    hidden: Collection[str] = (),
 ) -> dict[str, Json]:
-    """In the types that the callee declares. Otherwise the step fails, with `refused` as the lead."""
-    for secret in secret_inputs(given, declared):
+    """In the types that the callee declares. Otherwise the step fails, with `refused` as the lead.
+
+    The secrets in the inputs that `hidden` names are known already.
+    """
+    for secret in secret_inputs({name: given[name] for name in given if name not in hidden}, declared):
         step.hide(secret)
     try:
         return checked_inputs(declared, given)

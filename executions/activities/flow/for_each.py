@@ -20,14 +20,15 @@ from executions.activities.contract import (
     Wait,
 )
 from executions.activities.flow.calls import InputName, Inputs, inputs_for, parameters_of_callee
+from executions.masking.sealing import secret_inputs
 from workflows.definition.catalog import catalog
 from workflows.definition.config import LONGEST_TIMEOUT_SECONDS, NodeConfig, Verbatim
 from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import Code, Pick, Widget
 from workflows.definition.parameters import Parameter, from_text
 from workflows.definition.problems import BrokenDefinition, Level, Problem
-from workflows.definition.reading import read_json
-from workflows.definition.values import Json, parse_or_missing, to_text
+from workflows.definition.reading import MIB, read_json
+from workflows.definition.values import Json, compact, parse_or_missing, to_text
 
 MOST_ITEMS = 10_000
 _MOST_AT_ONCE = 64
@@ -42,6 +43,9 @@ class _Progress:
     ended: int = 0
     first_failure: int | None = None
     total: int | None = None
+    returned_bytes: int = 0
+    listed_bytes: int = 0
+    """What `json` and `param.results` will hold at least."""
 
     @property
     def subject(self) -> str:
@@ -159,7 +163,10 @@ class ForEach(Activity):
             progress = _Progress(
                 asdict(step.find_workflow(name) if config.inline is None else step.own_body()),
                 total=len(items),
+                listed_bytes=_bytes_to_list(items),
             )
+            if progress.listed_bytes > step.result_limit:
+                return _too_large(progress, len(items), step)
         else:
             progress = _Progress(**step.state)
         callee = Callee(**progress.callee)
@@ -167,6 +174,8 @@ class ForEach(Activity):
             # A loop that is under way goes on with the version that it began with.
             passed = _given(config, None, 0) if step.state is None else ()
             step.memo["declared"] = parameters_of_callee(callee, passed, step)
+            for secret in secret_inputs(config.parameters, step.memo["declared"]):
+                step.hide(secret)
             step.memo["earlier"] = step.earlier_items(callee, items)
         call = partial(_call, config, callee, step.memo["declared"], items, step=step)
         if step.state is None and step.memo["declared"]:
@@ -181,20 +190,27 @@ class ForEach(Activity):
         just_failed = bool(failures) and progress.first_failure is None
         if just_failed:
             progress.first_failure = min(failures)
-        is_giving_up = progress.first_failure is not None and not config.continue_on_error
+        for child in step.ended_children:
+            progress.returned_bytes += _bytes_of(child.return_data) + 1
+            progress.listed_bytes += len(child.error)
+        is_too_large = max(progress.returned_bytes, progress.listed_bytes) > step.result_limit
+        has_failed = progress.first_failure is not None and not config.continue_on_error
+        is_giving_up = has_failed or is_too_large
 
         at_once = config.max_parallelism if config.max_parallelism > 0 else _MOST_AT_ONCE
         due = range(
             progress.started, progress.started if is_giving_up else min(len(items), progress.ended + at_once)
         )
         progress.started += len(due)
+        if progress.ended == progress.started and is_too_large:
+            return _too_large(progress, len(items), step)
         if progress.ended == progress.started:
             return _conclude(config, items, progress, step.child_results() if items else [])
         return Wait(
             f"Running {progress.subject}: {progress.ended} of {len(items)} items done.",
             asdict(progress),
             start=[replace(call(index), resumes=step.memo["earlier"].get(index)) for index in due],
-            cancel_children=is_giving_up and just_failed and config.cancel_running,
+            cancel_children=has_failed and just_failed and config.cancel_running,
         )
 
 
@@ -230,11 +246,34 @@ def _in_batches(items: list[Json], size: int | None) -> list[Json]:
     return [items[start : start + size] for start in range(0, len(items), size)] if size else items
 
 
+def _own_names(config: ForEach.Config) -> tuple[str, str]:
+    return config.item_parameter_name or "item", config.index_parameter_name or "index"
+
+
 def _given(config: ForEach.Config, item: Json, index: int) -> dict[str, Json]:
-    return config.parameters | {
-        config.item_parameter_name or "item": item,
-        config.index_parameter_name or "index": index,
-    }
+    return config.parameters | dict(zip(_own_names(config), (item, index), strict=True))
+
+
+def _bytes_of(value: Json) -> int:
+    return len(compact(value).encode(errors="replace"))
+
+
+def _bytes_to_list(items: list[Json]) -> int:
+    """If they all succeed."""
+    entry = {"index": 0, "item": 0, "status": "Succeeded", "executionId": "0" * 36, "error": None}
+    return _bytes_of(items) + len(items) * (_bytes_of(entry) - 1)
+
+
+def _too_large(progress: _Progress, total: int, step: StepContext) -> Failed:
+    limit = f"the limit of {step.result_limit / MIB:g} MiB for a result (NODEPILOT_RESULT_LIMIT_MIB)"
+    if not progress.started:
+        why = f"The loop's result lists every item, and would pass {limit}. No item was started."
+    else:
+        why = (
+            f"What the items gave back has passed {limit}. {progress.ended:,} of {total:,} items have run, "
+            "and the others were not started. Return less from each item."
+        )
+    return Failed(why, Failure.PERMANENT)
 
 
 def _call(
@@ -246,7 +285,12 @@ def _call(
     step: StepContext,
 ) -> ChildCall:
     given = _given(config, items[index], index)
-    inputs = inputs_for(declared, given, f"The workflow '{callee.name}' does not take item {index}.", step)
+    common = [name for name in config.parameters if name not in _own_names(config)]
+    refused = f"The workflow '{callee.name}' does not take item {index}."
+    inputs = inputs_for(declared, given, refused, step, common)
+    # A run masks an input of the type `secret` whole, which it knows only of its own.
+    secret = (each.name for each in declared if each.type == "secret")
+    shared = set(map(str.casefold, common)) - set(map(str.casefold, [*_own_names(config), *secret]))
     timeout = config.timeout_seconds_per_item
     return ChildCall(
         callee,
@@ -255,6 +299,7 @@ def _call(
         timeout if 0 < timeout <= LONGEST_TIMEOUT_SECONDS else None,
         to_text(items[index]),
         is_reserved=True,
+        shared=[name for name in inputs if name.casefold() in shared],
     )
 
 

@@ -21,12 +21,14 @@ def send(
     most_redirects: int = MOST_REDIRECTS,
     is_answer: Callable[[int], bool] = lambda status: False,
     before_sending: Callable[[], None] = lambda: None,
+    make_room: Callable[[int], None] = lambda size: None,
 ) -> Reply:
     """Any status is a Reply; a redirect too, with `most_redirects=0`, if `is_answer` says so, or if it is
     a 301 or 302 to a write.
 
     Raises OutboundError or Stopped. `seconds` is for the whole call.
-    `before_sending` runs once the connection stands.
+    `before_sending` runs once the connection stands. `make_room` is told an answer's size before that is
+    brought into memory, and 0 before each request.
     """
     # The HTTP libraries take a while to import, and many processes never need them.
     from executions.connectors.http.exchange import Exchange
@@ -36,7 +38,8 @@ def send(
     deadline, current = Deadline(seconds, stop), request
     try:
         for _ in range(most_redirects + 1):
-            reply = Exchange(current, deadline, most_bytes, before_sending).reply()
+            make_room(0)
+            reply = Exchange(current, deadline, most_bytes, before_sending, make_room).reply()
             is_redirect = reply.status in (301, 302, 303, 307, 308) and "location" in reply.headers
             if (
                 not (is_redirect and most_redirects)

@@ -14,6 +14,7 @@ from executions.connectors.errors import OutboundError
 from executions.connectors.http.channels import IDLE_SECONDS, Channel, Route, channel_for
 from executions.connectors.http.messages import Reply, Request, origin_of
 from executions.connectors.sockets import describe, resolve
+from executions.connectors.spool import Spool
 
 # A server that closes an idle connection just as we write leaves the outcome unknown. None does so this soon.
 _IDLE_SECONDS_BEFORE_A_WRITE = 1.0
@@ -30,12 +31,18 @@ class _Body(httpx2.SyncByteStream):
 
 class Exchange:
     def __init__(
-        self, request: Request, deadline: Deadline, most_bytes: int, before_sending: Callable[[], None]
+        self,
+        request: Request,
+        deadline: Deadline,
+        most_bytes: int,
+        before_sending: Callable[[], None],
+        make_room: Callable[[int], None],
     ) -> None:
         self._request = request
         self._deadline = deadline
         self._most_bytes = most_bytes
         self._before_sending = before_sending
+        self._make_room = make_room
         self._was_sent = False
         scheme, self._host, port = origin_of(request.parsed_url)
         proxy = request.proxy.address_for(scheme, self._host, port)
@@ -90,20 +97,24 @@ class Exchange:
         sent = httpcore2.Request(
             request.method.upper(), target, headers=request.wire_headers(), content=request.body
         )
-        with closing(channel.send(sent, self._announce)) as answer:
-            headers, chunks = httpx2.Headers(answer.headers), answer.iter_stream()
-            if "content-encoding" in headers:
-                chunks = httpx2.Response(answer.status, headers=headers, stream=_Body(chunks)).iter_bytes()
-            body = bytearray()
-            for chunk in chunks:
-                body += chunk
-                if len(body) > self._most_bytes:
-                    limit = f"{self._most_bytes / 2**20:g} MiB"
-                    message = f"The answer (HTTP {answer.status}) is over the limit of {limit}."
-                    raise OutboundError(message, "invalid", was_sent=True)
-        # A body without a length ends when the connection does, so a cut one looks whole.
-        self._deadline.stop.check()
-        return Reply(request, answer.status, dict(headers.items()), bytes(body))
+        with closing(Spool()) as body:
+            with closing(channel.send(sent, self._announce)) as answer:
+                headers, chunks = httpx2.Headers(answer.headers), answer.iter_stream()
+                if "content-encoding" in headers:
+                    chunks = httpx2.Response(
+                        answer.status, headers=headers, stream=_Body(chunks)
+                    ).iter_bytes()
+                for chunk in chunks:
+                    if body.size + len(chunk) > self._most_bytes:
+                        limit = f"{self._most_bytes / 2**20:g} MiB"
+                        message = f"The answer (HTTP {answer.status}) is over the limit of {limit}."
+                        raise OutboundError(message, "invalid", was_sent=True)
+                    body.write(chunk)
+            # A body without a length ends when the connection does, so a cut one looks whole.
+            self._deadline.stop.check()
+            # Only now, since a server may hang up on a client that stops reading.
+            self._make_room(body.size)
+            return Reply(request, answer.status, dict(headers.items()), body.read())
 
     def _announce(self) -> None:
         self._before_sending()

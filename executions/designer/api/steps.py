@@ -13,6 +13,7 @@ from executions.api.representations import FailedAttemptSerializer
 from executions.designer.api.progress import visible_run
 from executions.engine.step_state import MOST_SHOWN_CHARACTERS, readable_result
 from executions.models import Execution, Step
+from executions.models.runs import ALL_INPUTS_JSON
 from executions.states import WITH_RESULT, Status
 from nodepilot.core.api.fields import Choice
 from nodepilot.core.api.inputs import Input
@@ -29,7 +30,7 @@ from workflows.resources.globals.values import current_redactor
 PAGE_CHARACTERS = 20_000
 PAGE_CHILDREN = 25
 
-_RUN_TEXTS = {"inputs": "inputs_json", "returned": "return_json"}
+_RUN_TEXTS = {"inputs": "all_inputs", "returned": "return_json"}
 _STEP_TEXTS = {
     "error": "error",
     "output": "output",
@@ -120,7 +121,7 @@ class Steps(ViewSet[Execution]):
     @route("GET {id}/text", "Read a page of a run's text", TextPageSerializer, query=_RunTextQuery)
     def run_text(self, request: Request, id: uuid.UUID) -> Response:
         run, query = visible_run(request, id), _RunTextQuery.from_query(request)
-        row = Execution.objects.filter(pk=run.pk)
+        row = Execution.objects.filter(pk=run.pk).alias(all_inputs=ALL_INPUTS_JSON)
         return Response(_text_page(row, _RUN_TEXTS[query["name"]], query["page"]))
 
     @route(

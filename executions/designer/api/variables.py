@@ -119,7 +119,7 @@ def _about(run: Execution) -> dict[str, Shown]:
 
 
 def _inputs(run: Execution) -> Iterator[tuple[str, Shown]]:
-    inputs = parse(run.inputs_json)
+    inputs = parse(run.all_inputs_json)
     # Those that fell back on their default are only stored as the trigger's params.
     for params_json in run.steps.filter(type="manualTrigger").values_list("params_json", flat=True):
         inputs = parse(params_json or "{}") | inputs

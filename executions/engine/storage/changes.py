@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from django.db.models import QuerySet
 
 from executions.engine.children import children_of
+from executions.engine.large.turns import LARGE_BYTES
 from executions.engine.relinking import keep_whole, link_children
 from executions.engine.storage import doorbell, lifecycle
 from executions.masking.family import Family
@@ -38,6 +39,7 @@ _STATE_COLUMNS = (
     "sealed_wait",
     "sealed_result",
 )
+_SET_RESULT = f"UPDATE {Step._meta.db_table} SET sealed_result = %s WHERE execution_id = %s AND position = %s"
 _INPUT_COLUMNS = ("target", "machine_id", "input_json", "sealed_input")
 
 
@@ -147,4 +149,9 @@ def _lock(run_ids: list[UUID]) -> QuerySet[Execution, Any]:
 
 
 def _upsert(rows: list[quick_sql.Row], columns: tuple[str, ...]) -> None:
-    quick_sql.upsert(Step, rows, ["execution_id", "position"], columns)
+    # A large result goes by itself, since a batch is copied several times on its way.
+    light = [row if len(row["sealed_result"]) < LARGE_BYTES else {**row, "sealed_result": ""} for row in rows]
+    quick_sql.upsert(Step, light, ["execution_id", "position"], columns)
+    for row, stored in zip(rows, light, strict=True):
+        if row is not stored:
+            quick_sql.execute(_SET_RESULT, row["sealed_result"], row["execution_id"], row["position"])

@@ -13,6 +13,7 @@ from django.db.models import QuerySet
 
 from executions.activities.contract import ChildResult
 from executions.engine.children import open_result, result_rows
+from executions.engine.large.results import Place, without_large_results
 from executions.engine.resuming import Past, earlier_runs, name_and_graph, past_of
 from executions.engine.storage import admission, suspects
 from executions.engine.storage.waking import wake_driver
@@ -37,7 +38,8 @@ class Claimed:
     execution: Execution
     workflow_name: str
     graph: Graph
-    rows: list[Step]
+    rows: list[tuple[Step, Place | None]]
+    """With the place of a result that is too large to be read before it is needed."""
     globals: Globals
     authority: Callable[[], Authority]
     """Makes a new one each time, since rights may change while a run lasts."""
@@ -138,10 +140,11 @@ def load(run_ids: Collection[UUID]) -> list[Claimed]:
     found = _read_runs(list(run_ids))
     executions = [Execution.from_db(DEFAULT_DB_ALIAS, _RUN_COLUMNS, row[2:]) for row in found]
     published = {each.version_id: row[:2] for each, row in zip(executions, found, strict=True)}
-    rows: dict[UUID, list[Step]] = defaultdict(list)
+    rows: dict[UUID, list[tuple[Step, Place | None]]] = defaultdict(list)
     if resumed := [execution.pk for execution in executions if execution.epoch > 1]:
-        for row in Step.objects.filter(execution_id__in=resumed).order_by().defer("input_json", "trace"):
-            rows[row.execution_id].append(row)
+        steps = Step.objects.filter(execution_id__in=resumed).defer("input_json", "trace")
+        for row, place in without_large_results(steps):
+            rows[row.execution_id].append((row, place))
     shared = current_globals()
     globals_for: dict[UUID, Globals] = {}
     families = {each.family_key: family_called(each.family_key) for each in executions}
@@ -158,7 +161,8 @@ def load(run_ids: Collection[UUID]) -> list[Claimed]:
         name, graph = name_and_graph(each.version_id)
         past, family = past_of(earlier_runs(each)), families[each.family_key]
         one = Claimed(each, name, graph, rows[each.pk], globals_for[key], authority, past, family=family)
-        claimed.append(_with_surroundings(one) if each.scope or each.sealed_debugging else one)
+        has_surroundings = each.scope or each.sealed_debugging or each.shared_inputs_id
+        claimed.append(_with_surroundings(one) if has_surroundings else one)
     return claimed
 
 

@@ -94,6 +94,7 @@ class Call:
                 seconds=None if self._config.time_limit else SECONDS_WITHOUT_TIMEOUT,
                 stop=step.stop,
                 most_bytes=step.result_limit,
+                make_room=step.make_room,
                 # The author who accepts a redirect wants to see it.
                 is_answer=self._config.accepts,
                 before_sending=step.stop.check if request.reads_only else step.before_effect,

@@ -1,0 +1,37 @@
+"""How a step's thread hands a large outcome to the driver, whose thread then has little left to do."""
+
+from executions.activities.contract import Done, Failed, Wait
+from executions.engine.large.results import MOST_KEPT_BY_A_RUN, Place
+from executions.engine.large.turns import LARGE_BYTES
+from executions.engine.run_state import RunState
+from executions.engine.step_state import Prepared, StepInput, StepState, result_columns, result_of
+from executions.states import WITH_RESULT, Status
+from workflows.definition.values import compact
+
+
+def size_of_wait(wait: Wait, unstored_input: StepInput | None) -> int:
+    """A waiting step's row holds its whole input."""
+    size = len(compact([wait.state, unstored_input and unstored_input.config]))
+    return size + sum(len(call.item) for call in wait.start)
+
+
+def prepare(run: RunState, step: StepState, outcome: Done | Failed) -> Prepared:
+    """Masks and seals it."""
+    result, secret_count = result_of(outcome), run.redactor.count
+    status = Status.SUCCEEDED if result.success else Status.FAILED
+    columns = result_columns(result, status, step.sensitive, run.redactor, step.shared_inputs)
+    return Prepared(result, secret_count, columns)
+
+
+def let_go(run: RunState, step: StepState, stored_size: int) -> None:
+    """On the driver's thread, once the step's result is stored."""
+    result, index = step.result, step.node.index
+    if not (result and step.status in WITH_RESULT and stored_size > MOST_KEPT_BY_A_RUN):
+        return
+    place = Place(run.id, index, result.success)
+    run.host.shelf.put(place, result, stored_size, set())
+    # Junctions and scripts look at these parts of every earlier step.
+    light = {"error": result.error, "params": result.params, "withheld": result.withheld}
+    step.result = run.large_result(place, **(light if len(compact(light)) < LARGE_BYTES else {}))
+    if run.bus.results.get(index) is result:
+        run.bus.results[index] = step.result

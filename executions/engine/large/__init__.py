@@ -1,0 +1,1 @@
+"""Large results: they take turns, and leave memory once they are stored."""
