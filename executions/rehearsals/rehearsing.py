@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
+from uuid import uuid4
 
 from django.utils import timezone
 
@@ -150,7 +151,7 @@ class _Rehearser:
         # If they are wrong, the manual trigger fails and says why.
         with suppress(InvalidInputs):
             inputs = checked_inputs(declared_parameters(self._graph), inputs)
-        execution = Execution(triggered_by="rehearsal", trigger_node=scenario.trigger)
+        execution = Execution(workflow_id=uuid4(), triggered_by="rehearsal", trigger_node=scenario.trigger)
         execution.inputs_json, execution.sealed_inputs = protect_inputs(inputs, self._globals.redactor)
         shared = replace(self._globals, values={**self._globals.values, **scenario.globals})
         try:
