@@ -44,7 +44,7 @@ class ConnectionTest:
         return not self.error
 
 
-class Tester:
+class DirectCaller:
     """Stands where a step's context would."""
 
     def __init__(self) -> None:
@@ -69,7 +69,7 @@ def try_connection(
     Rights(actor).require_use(machine)
     if credential:
         Rights(actor).require_use(credential)
-    tester = Tester()
+    tester = DirectCaller()
     stage, text, method = _probe(machine, credential, tester)
     text = shorten(tester.redactor.mask(text), 1000)
     result = (
@@ -89,7 +89,7 @@ def try_connection(
     return result
 
 
-def _probe(machine: Machine, credential: Credential | None, tester: Tester) -> tuple[str, str, str]:
+def _probe(machine: Machine, credential: Credential | None, tester: DirectCaller) -> tuple[str, str, str]:
     """The stage that failed and its error, or no stage, the computer's name and the way of the logon."""
     reply = Reply(_MOST_REPLY_BYTES)
     command = PowerShellCommand(Request("[Environment]::MachineName", _MOST_REPLY_BYTES), reply)

@@ -12,7 +12,7 @@ from executions import verbs
 from executions.connectors.powershell.command import PowerShellCommand
 from executions.connectors.stopping import within
 from executions.models import Execution
-from executions.remote.connection_test import Tester
+from executions.remote.connection_test import DirectCaller
 from executions.remote.scripting import shipped_request, shipped_result
 from executions.remote.sessions import logged_on
 from executions.remote.targets import target_for
@@ -135,7 +135,7 @@ class Steps:
 
     def shipped(self, scripts: tuple[Path, ...], arguments: Mapping[str, Json]) -> Json:
         """Runs one of our scripts as a trigger does, outside any step."""
-        tester, (request, reply) = Tester(), shipped_request(scripts, arguments, _MOST_REPLY_BYTES)
+        tester, (request, reply) = DirectCaller(), shipped_request(scripts, arguments, _MOST_REPLY_BYTES)
         target = target_for(self.machine, None)
         with within(STEP_SECONDS, tester.stop) as tester.stop, logged_on(target, tester) as session:
             session.run(PowerShellCommand(request, reply), tester.stop.check)

@@ -15,7 +15,7 @@ from executions.connectors.stopping import Stopped, StopToken
 from executions.connectors.transport import Account, Endpoint
 from executions.connectors.winrm import tickets
 from executions.connectors.winrm.session import WinRmSession
-from executions.remote.connection_test import Tester, try_connection
+from executions.remote.connection_test import DirectCaller, try_connection
 from executions.remote.sessions import logged_on
 from executions.remote.targets import target_for
 from tests.support.definitions import chain, graph, trigger
@@ -33,9 +33,9 @@ either_method = pytest.mark.parametrize("method", ["kerberos", "negotiate"])
 
 
 @pytest.fixture(scope="module")
-def corp(request):
+def corp(domain):  # noqa: F811
     krb5 = pytest.importorskip("krb5", reason="This needs the extra, which `scripts/test.py --all` compiles")
-    corp = request.getfixturevalue("domain")
+    corp = domain
     corp.web01, corp.user, corp.worker = corp.add_computer("web01"), corp.add_user(), corp.add_user()
     # The worker holds a ticket of its own, which must never stand in for a credential's.
     context = krb5.init_context()
@@ -78,7 +78,7 @@ def silent_controller(corp, monkeypatch):
 
 
 def log_on(machine):
-    with logged_on(target_for(machine, None), Tester()):
+    with logged_on(target_for(machine, None), DirectCaller()):
         pass
 
 

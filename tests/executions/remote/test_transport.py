@@ -9,7 +9,7 @@ import pytest
 from executions.connectors.powershell.locate import executable_for
 from executions.connectors.transport import LogonDenied, Output, Session, TransportError
 from executions.remote import sessions
-from executions.remote.connection_test import Tester, try_connection
+from executions.remote.connection_test import DirectCaller, try_connection
 from executions.remote.targets import target_for
 from tests.support.definitions import chain
 from tests.support.engine import run
@@ -87,7 +87,7 @@ def test_the_lockout_guard_covers_another_transport(machine):
 def test_a_command_need_not_be_powershell(machine):
     command = PythonCommand("print(6 * 7)")
 
-    with sessions.logged_on(target_for(machine, None), Tester()) as session:
+    with sessions.logged_on(target_for(machine, None), DirectCaller()) as session:
         session.run(command, lambda: None)
         with pytest.raises(TransportError, match=r"Python on 127\.0\.0\.1 failed"):
             session.run(PythonCommand("1 / 0"), lambda: None)
