@@ -31,6 +31,7 @@ END_SECONDS = 5
 SAMPLE_SECONDS = 0.05
 MEBIBYTE = 1024 * 1024
 
+_PARTS_OF_PROGRAMS = (".dll", ".mui", ".nlp", ".nls")
 _ANSI_CODE = re.compile(r"\x1b\[[0-9;]*m")
 
 
@@ -58,6 +59,7 @@ class Host:
         self._ready = self._tainted = self._failed = self._exiting = self._ending = self._gone = False
         self._exit_code: int | None = None
         self._own_processes = 0
+        self._has_more_handles = False
         self._stderr = b""
 
         request_read, request_write = os.pipe()
@@ -86,7 +88,10 @@ class Host:
     @property
     def clean(self) -> bool:
         """Whether the next script would find nothing of the last, and stopping it would hurt no other."""
-        return self.alive and not (self._tainted or self._failed) and self._tree.size() <= self._own_processes
+        if not self.alive or self._tainted or self._failed or self._tree.size() > self._own_processes:
+            return False
+        # Listing the files is slow on Windows.
+        return not (self._has_more_handles and self._holds_a_file())
 
     def serves(self, owner: Owner) -> bool:
         """A script can leave data and settings in its process, which no other workflow may find."""
@@ -124,6 +129,7 @@ class Host:
         line = request.encoded + b"\n"
         with self._changed:
             self._reply, self._ready, self._stderr = reply, False, b""
+            self._has_more_handles = False
             self._tainted |= request.sets_statics
         self.scripts_run += 1
         try:
@@ -170,6 +176,13 @@ class Host:
         self._tree.disown()
         self._requests.close()
 
+    def _holds_a_file(self) -> bool:
+        try:
+            paths = [file.path for process in self._tree.members() for file in process.open_files()]
+        except (psutil.Error, OSError):
+            return True
+        return any(not path.lower().endswith(_PARTS_OF_PROGRAMS) for path in paths)
+
     def _wake(self) -> None:
         with self._changed:
             self._changed.notify_all()
@@ -208,6 +221,8 @@ class Host:
                 self._ready = self.has_started = True
             case "Tainted":
                 self._tainted = True
+            case "MoreHandles":
+                self._has_more_handles = True
             case "Exiting":
                 self._exiting = True
             case "Gone":

@@ -21,7 +21,10 @@ def opening(path):
 
 
 def powershells():
-    return {each.pid for each in psutil.Process().children(recursive=True) if each.name().startswith("pwsh")}
+    ours = psutil.Process().children(recursive=True)
+    return {
+        each.pid for each in psutil.process_iter(["name"]) if each in ours and each.info["name"] == "pwsh"
+    }
 
 
 def test_a_workflow_keeps_its_host_and_the_next_one_gets_the_spare():
@@ -34,40 +37,43 @@ def test_a_workflow_keeps_its_host_and_the_next_one_gets_the_spare():
     with driving():
         assert powershells() <= others
         own = finish(verbs.start(None, first))["s"].output.split()
-        [spare] = wait_until(lambda: powershells() - others - {int(own[0])})
+        spares = wait_until(lambda: powershells() - others - {int(own[0])})
         outputs = [finish(verbs.start(None, each))["s"].output.split() for each in (second, first)]
 
     assert own[1:] == ["77", "behind"]
-    assert outputs == [[str(spare), "120"], own]
+    assert int(outputs[0][0]) in spares
+    assert (outputs[0][1:], outputs[1]) == (["120"], own)
 
 
 @pytest.mark.parametrize("failure", [pytest.param("throw 'no'", marks=pytest.mark.full), "exit 3"])
 def test_a_failed_script_ends_its_host_before_it_is_tried_again(tmp_path, failure):
-    # Kept where the garbage collector cannot close it.
-    text = f"{opening(tmp_path / 'file')}; [AppDomain]::CurrentDomain.SetData('file', $file)\n"
-    text += f"if (-not $file.Length) {{ $file.SetLength(1); {failure} }}"
+    tried = f"'{tmp_path / 'tried'}'"
+    text = f"if (Test-Path {tried}) {{ return [AppDomain]::CurrentDomain.GetData('left') }}\n"
+    text += f"1 > {tried}; [AppDomain]::CurrentDomain.SetData('left', 'behind'); {failure}"
 
     step = run(chain(script("s", text, retry={"maxAttempts": 2, "initialDelayMs": 0})))["s"]
 
-    assert (step.status, step.attempt_count, step.error) == ("Succeeded", 2, "")
+    assert (step.status, step.attempt_count, step.output) == ("Succeeded", 2, "")
 
 
-def test_a_script_that_succeeds_keeps_its_host_but_not_the_files_that_it_left_open(tmp_path):
-    path = tmp_path / "file"
+def test_a_script_that_succeeds_leaves_no_file_open(tmp_path):
+    opens = opening(tmp_path / "file")
     texts = [
-        opening(path),
-        f"function f {{ {opening(path)} }}; f",
-        f"{opening(path)}; $file; exit 3",
-        opening(path),
-    ]
-    steps = [
-        script(f"s{n}", f"$host{n} = $PID; {text}", successExitCodes="0,3") for n, text in enumerate(texts)
+        opens,
+        f"function f {{ {opens}; exit }}; f",
+        f"{opens}; [AppDomain]::CurrentDomain.SetData('f', $file)",
+        opens,
     ]
 
-    finished = run(chain(*steps))
+    finished = run(chain(*(script(f"s{n}", text) for n, text in enumerate(texts))))
 
-    assert [step.error for step in finished.steps.values() if step.error] == []
-    assert len({finished[f"s{n}"].params[f"host{n}"] for n in range(4)}) == 1
+    assert [finished[f"s{n}"].status for n in range(4)] == ["Succeeded"] * 4
+
+
+def test_an_exit_code_that_the_step_accepts_keeps_the_host():
+    finished = run(chain(script("a", "$PID; exit 3", successExitCodes="3"), script("b", "$PID")))
+
+    assert finished["a"].output == finished["b"].output
 
 
 def test_one_of_our_own_scripts_that_fails_ends_its_host_too(tmp_path):

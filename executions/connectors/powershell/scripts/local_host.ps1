@@ -71,11 +71,16 @@ while ($true) {
     if (Test-Tainted) { Send-Frame $channel 'Tainted' '' }
     # Only the garbage collector closes a file or socket that the script left open. It is too slow to run always.
     if ((Measure-Handle) -gt $usualHandles) {
+        # After an overflow the script still runs, and disposing waits until the host is killed for that frame.
+        $channel.Writer.Flush()
         $runspace.Dispose()
         $runspace = $null
         [GC]::Collect()
         [GC]::WaitForPendingFinalizers()
-        $usualHandles = Measure-Handle
+        $handles = Measure-Handle
+        # Something may still refer to the file, so host.py looks.
+        if ($handles -gt $usualHandles) { Send-Frame $channel 'MoreHandles' '' }
+        $usualHandles = $handles
     }
     Send-Frame $channel 'Done' ''
     $channel.Writer.Flush()

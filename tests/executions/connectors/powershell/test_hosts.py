@@ -178,6 +178,14 @@ def test_passing_a_cap_kills_the_script(run, script, caps, named):
         run(f"{script}; {BLOCK}", isolated=True, caps=caps)
 
 
+def test_a_script_that_passes_the_result_limit_with_a_file_open_is_ended(run, tmp_path):
+    reply = run(
+        "$file = [IO.File]::Create({{path}}); 'x' * 2000", {"path": str(tmp_path / "file")}, limit=1000
+    )
+
+    assert "larger than the limit" in reply.overflow
+
+
 def test_a_script_within_its_caps_ends_normally(run):
     assert run("sleep 0.2; 'fine'", isolated=True, caps=Caps(memory_mb=2000, processes=2)).output == "fine"
 
