@@ -9,7 +9,8 @@ from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
 
 from executions.connectors.deadline import Deadline
-from executions.connectors.sockets import CancellableSocket, ConnectError, resolve
+from executions.connectors.errors import OutboundError
+from executions.connectors.sockets import CancellableSocket, ConnectError, resolve, tls_context
 from executions.connectors.stopping import StopToken
 from executions.connectors.transport import Endpoint, TransportError
 
@@ -55,7 +56,7 @@ def url_of(endpoint: Endpoint) -> str:
 def connect(sock: CancellableSocket, endpoint: Endpoint, deadline: Deadline) -> socket.socket:
     """A socket that was connected before goes to the same address again."""
     host, port = host_of(endpoint), endpoint.port
-    context = _tls_context(endpoint.ca_pem, endpoint.check_certificate) if endpoint.use_tls else None
+    context = _tls_context(endpoint) if endpoint.use_tls else None
     try:
         addresses = [sock.address] if sock.address else resolve(host, deadline)
         sock.connect(host, port, addresses, deadline, CONNECT_SECONDS)
@@ -116,17 +117,24 @@ def not_offered(endpoint: Endpoint) -> NotOffered:
     )
 
 
+def _tls_context(endpoint: Endpoint) -> ssl.SSLContext:
+    if endpoint.ca_pem.strip() or not endpoint.check_certificate:
+        return _own_context(endpoint.ca_pem, endpoint.check_certificate)
+    try:
+        return tls_context()
+    except OutboundError as error:
+        raise TransportError(str(error), "tls", permanent=True) from error
+
+
 @lru_cache(maxsize=64)
-def _tls_context(ca_pem: str, check_certificate: bool) -> ssl.SSLContext:
-    """Trusts `ca_pem` alone if there is one, else the system's authorities, which are slow to load."""
+def _own_context(ca_pem: str, check_certificate: bool) -> ssl.SSLContext:
+    """Trusts `ca_pem` alone."""
     context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     # Lets an issuing CA, or the machine's own certificate, be trusted without the root above it.
     context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
     if not check_certificate:
         context.check_hostname = False
         context.verify_mode = ssl.CERT_NONE
-    elif not ca_pem.strip():
-        context.load_default_certs()
     else:
         try:
             context.load_verify_locations(cadata=ca_pem.encode("ascii", "ignore").decode())

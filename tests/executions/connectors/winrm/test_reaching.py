@@ -160,6 +160,16 @@ def test_a_certificate_of_an_unknown_ca_is_refused(serve, attempt, trusted):
     assert (error.stage, error.permanent, client.server.failed_logons) == ("tls", True, 0)
 
 
+def test_the_servers_ca_file_serves_a_machine_without_a_ca_of_its_own(serve, settings, tmp_path):
+    client, other = serve(tls=True), serve(tls=True)
+    (tmp_path / "ca.pem").write_text(client.endpoint().ca_pem)
+    settings.NODEPILOT_CA_FILE = str(tmp_path / "ca.pem")
+
+    reach(client.endpoint(ca_pem=""), StopToken())
+
+    assert failure(reach, client.endpoint(ca_pem=other.endpoint().ca_pem)).permanent
+
+
 @both_ways
 def test_a_certificate_for_another_name_is_refused(serve, attempt):
     error = failure(attempt, serve(tls=True, certificate_names=["other.invalid"]).endpoint())
