@@ -29,6 +29,8 @@ PYTHON = program(VENV, "python")
 
 NODE_FOLDER = VENV / "tools" / "node" / ("" if os.name == "nt" else "bin")
 
+ACTIONLINT_FOLDER = VENV / "tools" / "actionlint" / "bin"
+
 _STATE = VENV / "nodepilot-setup.json"
 _FETCH_SECONDS = 600
 # Chromium without a window, which spares the browser tests a third of their CPU time.
@@ -83,6 +85,10 @@ def ensure_node() -> bool:
     if shutil.which("npm") and _succeeds("node", "--eval", is_recent):
         return True
     return _fetch("node")
+
+
+def ensure_actionlint() -> bool:
+    return shutil.which("actionlint") is not None or _fetch("actionlint")
 
 
 def ensure_chromium() -> bool:

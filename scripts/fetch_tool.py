@@ -1,4 +1,4 @@
-"""Installs PowerShell, PostgreSQL or Node from conda-forge into a folder. Runs in the virtual environment."""
+"""Installs a program from conda-forge into a folder. Runs in the virtual environment."""
 
 import argparse
 import asyncio
@@ -8,22 +8,38 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from rattler import PrefixRecord, RepoDataRecord, VirtualPackage, install, solve
+from rattler import PrefixRecord, RepoDataRecord, Subdir, VirtualPackage, install, solve
 
-PACKAGES = {"powershell": "powershell 7.6.*", "postgresql": "postgresql 17.*", "node": "nodejs 22.*"}
+PACKAGES = {
+    "powershell": "powershell 7.6.*",
+    "postgresql": "postgresql 17.*",
+    "node": "nodejs 22.*",
+    "actionlint": "actionlint 1.*",
+    "uv": "uv",
+    "windows-python": "python 3.11.*",
+}
 
 
 async def fetch(tool: str, folder: Path, like: Path | None) -> None:
     records: Sequence[RepoDataRecord]
+    platform = Subdir("win-64") if tool == "windows-python" else None
     if like:
         records = [PrefixRecord.from_path(path) for path in like.glob("conda-meta/*.json")]
+    elif platform:
+        records = await solve(["conda-forge"], [PACKAGES[tool]], platforms=[platform, Subdir("noarch")])
     else:
         records = await solve(["conda-forge"], [PACKAGES[tool]], virtual_packages=VirtualPackage.detect())
     # Packages record the folder's path, so they are told the final one while they land beside it.
     # The rename means that an interrupted fetch never looks finished.
     draft = folder.with_name(f"{folder.name}.partial")
     shutil.rmtree(draft, ignore_errors=True)
-    await install(list(records), draft, alternative_target_prefix=folder, show_progress=sys.stderr.isatty())
+    await install(
+        list(records),
+        draft,
+        platform=platform,
+        alternative_target_prefix=folder,
+        show_progress=sys.stderr.isatty(),
+    )
     shutil.rmtree(folder, ignore_errors=True)
     draft.rename(folder)
 

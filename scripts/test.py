@@ -1,9 +1,10 @@
 """Sets up what is missing, then runs every check. Given other arguments, it runs only pytest, with them.
 
-`--all` adds the full matrix: the tests marked `full`, and every database test on PostgreSQL too.
+`--all` adds the full matrix: the tests marked `full`, every database test on PostgreSQL too, and actionlint.
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -55,6 +56,14 @@ def run(
     return code in (0, also_fine)
 
 
+def lint_workflows(output: IO[bytes] | None = None) -> bool:
+    path = os.pathsep.join([str(bootstrap.ACTIONLINT_FOLDER), *os.get_exec_path()])
+    if not (actionlint := shutil.which("actionlint", path=path)):
+        return False
+    files = sorted(bootstrap.CHECKOUT.glob(".github/workflows/*.yml"))
+    return subprocess.call([actionlint, *files], cwd=bootstrap.CHECKOUT, stdout=output, stderr=output) == 0
+
+
 def stages(pytest_arguments: list[str], everything: bool) -> dict[str, Stage]:
     def pytest(workers: int) -> Stage:
         # Without reordering, since tests/support/passes.py puts the slow files first.
@@ -80,6 +89,11 @@ def stages(pytest_arguments: list[str], everything: bool) -> dict[str, Stage]:
     return {
         **tools,
         "get Node": bootstrap.ensure_node,
+        **(
+            {"get actionlint": bootstrap.ensure_actionlint, "actionlint": lint_workflows}
+            if everything
+            else {}
+        ),
         "ruff check": partial(run, "ruff", "check"),
         "ruff format": partial(run, "ruff", "format", "--check"),
         "mypy": partial(run, "mypy"),
