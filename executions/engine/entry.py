@@ -175,7 +175,9 @@ class Entry:
         if not self._turn and size >= LARGE_BYTES and not (self.is_instant or run.host.is_rehearsal):
             self._turn = Turn(run.host.turns, run.execution.workflow_id, self.stop, self._waiting_for_a_turn)
         if self._turn:
-            self._turn.take(size)
+            # The answer to a write says how that went, so it is read even without a turn.
+            with suppress(Stopped) if self.effect_began else nullcontext():
+                self._turn.take(size)
 
     @contextmanager
     def _waiting_for_a_turn(self, holder: UUID | None) -> Iterator[None]:
