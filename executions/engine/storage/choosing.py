@@ -15,6 +15,7 @@ from executions.engine.storage import admission, lanes, suspects
 from executions.engine.storage.claiming import Work
 from executions.engine.storage.deadlocks import break_deadlocks
 from executions.engine.storage.lanes import locked
+from executions.engine.storage.set_aside import set_aside
 from executions.models import Execution
 from executions.models.runs import WHOLE_RUN
 from executions.states import LOSSES_OF_A_SUSPECT, UNDER_WAY, Status
@@ -24,6 +25,7 @@ Take = Callable[[list[UUID]], None]
 """Makes locked runs the driver's own, in the transaction that locked them."""
 
 MOST_AT_ONCE = 100
+_MOST_SET_ASIDE_AT_ONCE = 500
 _PAUSE_FOR_A_LOCK = timedelta(seconds=0.1)
 _LONGEST_WAIT_OF_SUSPECTS = timedelta(seconds=3)
 
@@ -95,11 +97,9 @@ class Chooser:
         due = [lane for lane, wake in wakes.items() if wake <= now]
         later = next((wake for wake in wakes.values() if wake > now), None)
         with_mail = _signalled(work) if signalled else []
-        unmarked = [pk for pk, _, wake in with_mail if not wake or wake > now][:MOST_AT_ONCE]
         admissible = work.has_admissible()
-        may_take = admissible or any(map(slots.allows, {*due, *(lane for _, lane, _ in with_mail)}))
-        if not (may_take or unmarked):
-            self.is_contended = bool(due or with_mail)
+        if not (admissible or with_mail or any(map(slots.allows, due))):
+            self.is_contended = bool(due)
             return Choice([], later)
 
         with transaction.atomic():
@@ -108,15 +108,14 @@ class Chooser:
             if deal.limited:
                 admission.queue(list(deal.limited))
                 transaction.on_commit(break_deadlocks)
-            if passed_over := list(set(unmarked) - set(chosen)):
-                # So that they are shown as waiting for capacity.
-                Execution.objects.filter(pk__in=deal.lock(passed_over)).update(wake_at=now)
+            if passed_over := list({pk for pk, _ in with_mail} - set(chosen)):
+                set_aside(deal.lock(passed_over), now)
             if chosen:
                 take(chosen)
         self.is_contended = not deal.is_complete
-        if deal.is_complete and not (admissible or deal.limited):
+        if deal.is_complete and not (admissible or deal.limited or passed_over):
             return Choice(chosen, work.next_wake())
-        if deal.limited or len(chosen) == MOST_AT_ONCE or (chosen and deal.ended_lanes):
+        if deal.limited or passed_over or len(chosen) == MOST_AT_ONCE or (chosen and deal.ended_lanes):
             return Choice(chosen, now)
         if admissible or deal.ended_lanes:
             # Someone else may have had a row locked.
@@ -132,7 +131,7 @@ class _Deal:
     ) -> None:
         self._work, self._now, self._due = work, now, set(due)
         self._with_mail: dict[str, list[UUID]] = defaultdict(list)
-        for pk, lane, _ in with_mail:
+        for pk, lane in with_mail:
             self._with_mail[lane].append(pk)
         self._admitted: dict[str, list[UUID]] = defaultdict(list)
         for pk, lane in admission.admit_queued(work.cluster, most) if admissible else ():
@@ -217,7 +216,7 @@ def _held_in(cluster: str) -> QuerySet[Execution, Any]:
 
 @compiled
 def _signalled(work: Work) -> QuerySet[Execution, Any]:
-    return work.signalled().values_list("pk", "lane", "wake_at")
+    return work.signalled().values_list("pk", "lane")[:_MOST_SET_ASIDE_AT_ONCE]
 
 
 @compiled

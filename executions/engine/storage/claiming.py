@@ -9,7 +9,7 @@ from typing import Any
 from uuid import UUID
 
 from django.db import DEFAULT_DB_ALIAS
-from django.db.models import QuerySet
+from django.db.models import Case, Q, QuerySet, When
 
 from executions.activities.contract import ChildResult
 from executions.engine.children import open_result, result_rows
@@ -93,8 +93,10 @@ class Work:
         return Execution.objects.filter(cluster=self.cluster, losses__lt=LOSSES_OF_A_SUSPECT)
 
     def signalled(self) -> QuerySet[Execution]:
-        with_mail = Signal.objects.values("execution")
-        return self.unowned().filter(pk__in=with_mail, owner=None, status__in=UNDER_WAY)
+        with_mail = Signal.objects.filter(is_set_aside=False).values("execution")
+        is_free = Q(cluster=self.cluster, losses__lt=LOSSES_OF_A_SUSPECT, owner=None, status__in=UNDER_WAY)
+        # No index answers a CASE. Given the plain condition, SQLite reads every run that has no owner.
+        return Execution.objects.filter(Case(When(is_free, then=True), default=False), pk__in=with_mail)
 
 
 @compiled

@@ -21,6 +21,7 @@ from executions.engine.storage.changes import Changes, write
 from executions.engine.storage.choosing import Chooser, SuspectChooser
 from executions.engine.storage.claiming import Claimed, Message
 from executions.engine.storage.lease import Identity, Lease, LeaseLost
+from executions.engine.storage.set_aside import bring_back
 from executions.models import DriverLease, Execution, Signal
 from executions.states import Ending
 from nodepilot.core.outages import end_idle_transactions, is_outage
@@ -56,11 +57,11 @@ def limit_idle_transactions() -> None:
 
 @compiled
 def _mail() -> QuerySet[Signal, Any]:
-    # Unfiltered and without a join, which a planner with stale statistics would feed with every run.
+    # Without a join, which a planner with stale statistics would feed with every run.
     run = Execution.objects.filter(pk=OuterRef("execution"))
     # A foreign key's own field would leave SQLite's text as it is.
     owner = Subquery(run.values("owner"), output_field=UUIDField())
-    return Signal.objects.values_list("pk", Subquery(run.values("epoch")), owner)
+    return Signal.objects.filter(is_set_aside=False).values_list("pk", Subquery(run.values("epoch")), owner)
 
 
 @compiled
@@ -184,6 +185,7 @@ class Store:
             taken = list(set(owned) - self._held)
         claimed = claiming.load(taken) if taken else []
         if any(each.execution.epoch > 1 for each in claimed):
+            bring_back([each.execution for each in claimed])
             mail = _mail()
         messages = self._unread(mail)
         self._held.update(taken)

@@ -14,10 +14,11 @@ from django.utils import timezone
 from executions import verbs
 from executions.cluster.inline import driving
 from executions.engine.slots import Slots, lane_name, lane_of
-from executions.engine.storage import claiming, suspects
+from executions.engine.storage import claiming, store, suspects
 from executions.engine.storage.choosing import Chooser
+from executions.engine.storage.set_aside import set_aside
 from executions.engine.threads import StepThreads
-from executions.models import DriverLease, Execution
+from executions.models import DriverLease, Execution, Signal
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, wait_until, with_types
 from tests.support.gates import Gate, Opener, gated
@@ -111,6 +112,32 @@ def test_parents_that_hold_every_slot_do_not_keep_their_children_out(gate):
         assert {finish(each).status for each in parents} == {"Succeeded"}
 
 
+@pytest.mark.postgresql
+def test_a_parent_that_gets_no_slot_learns_later_that_its_child_has_ended(gate):
+    child = publish(chain(), "Child")
+    Workflow.objects.filter(pk=child.pk).update(cluster="elsewhere")
+    call = node("call", "startWorkflow", {"workflowNameOrId": "Child"})
+    parent, hog = verbs.start(None, publish(chain(call), "Parent")), gated("Hog")
+    with driving(with_types(gate)):
+        wait_until(Execution.objects.filter(pk=parent.pk, status="Running", owner=None).exists)
+        for workflow in [hog] * 5:
+            verbs.start(None, workflow)
+        wait_until(lambda: len(gate.entered) == 5)
+        verbs.start(None, gated("Takes the reserve"))
+        wait_until(lambda: len(gate.entered) == 6)
+        verbs.cancel(None, parent.children.get())
+        assert claim(Chooser(claiming.Work("default"), is_resident=False), full_of(parent), True).taken == []
+        assert Signal.objects.get().is_set_aside
+
+        gate.opened.set()
+        assert "ended as Cancelled" in finish(parent).execution.error_message
+    assert not Signal.objects.exists()
+
+
+def full_of(run):
+    return Slots(5, {run.lane: 5})
+
+
 def test_steps_that_hold_every_thread_leave_one_for_another_workflow():
     threads, may_end, started = StepThreads(most=6), threading.Event(), []
     for number in range(9):
@@ -129,10 +156,12 @@ def store_runs(workflow, count, **fields):
     return Execution.objects.bulk_create(Execution(**same, lane=lane, **fields) for _ in range(count))
 
 
-def claim(chooser, slots):
+def claim(chooser, slots, signalled=False):
     now = timezone.now()
     lease = DriverLease.objects.create(cluster="default", pid=1, expires_at=now)
-    return chooser.claim(slots, now, lambda ids: claiming.take(ids, lease.pk, now, "", ""), signalled=False)
+    return chooser.claim(
+        slots, now, lambda ids: claiming.take(ids, lease.pk, now, "", ""), signalled=signalled
+    )
 
 
 def rows_read_by(action):
@@ -167,13 +196,17 @@ def test_claiming_reads_neither_a_backlog_nor_parked_nor_queued_runs(db):
     [first] = store_runs(hog, 700, wake_at=now - timedelta(hours=1))[:1]
     store_runs(small, 700, wake_at=now + timedelta(hours=1), status="Running")
     store_runs(limited, 700, queued_at=now)
+    answered = store_runs(hog, 700, status="Running")
+    Signal.objects.bulk_create(Signal(execution=run, kind="event") for run in answered)
+    set_aside([run.pk for run in answered], now)
     [single] = store_runs(small, 1, wake_at=now)
     chooser = Chooser(claiming.Work("default"), is_resident=False)
     if connection.vendor == "postgresql":
-        connection.cursor().execute(f"ANALYZE {Execution._meta.db_table}")
+        connection.cursor().execute(f"ANALYZE {Execution._meta.db_table}, {Signal._meta.db_table}")
 
     def look():
-        assert claim(chooser, Slots(500, {first.lane: 500})).taken == [single.pk]
+        assert claim(chooser, Slots(500, {first.lane: 499, f"{first.lane}+": 1}), True).taken == [single.pk]
+        assert not store._mail()
         assert not suspects.next_group("default")
 
     assert rows_read_by(look) < 200
