@@ -90,6 +90,8 @@ class Done:
     withheld: Mapping[str, str] = field(default_factory=dict)
     """Why a param that the step has cannot be read, by its name."""
     warnings: Sequence[str] = ()
+    data_starts_at: int | None = None
+    """If `data` was parsed from the end of `output`: from where. A large result then stores it only once."""
 
 
 class Failure(Enum):

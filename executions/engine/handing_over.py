@@ -19,7 +19,8 @@ def prepare(run: RunState, step: StepState, outcome: Done | Failed) -> Prepared:
     """Masks and seals it."""
     result, secret_count = result_of(outcome), run.redactor.count
     status = Status.SUCCEEDED if result.success else Status.FAILED
-    columns = result_columns(result, status, step.sensitive, run.redactor, step.shared_inputs)
+    start = outcome.data_starts_at if isinstance(outcome, Done) else None
+    columns = result_columns(result, status, step.sensitive, run.redactor, step.shared_inputs, start)
     return Prepared(result, secret_count, columns)
 
 

@@ -199,7 +199,12 @@ def attempts_json(attempts: list[dict[str, Json]], redactor: Redactor) -> str:
 
 
 def result_columns(
-    result: StepResult, status: Status, sensitive: Sensitive, redactor: Redactor, shared: Shared | None = None
+    result: StepResult,
+    status: Status,
+    sensitive: Sensitive,
+    redactor: Redactor,
+    shared: Shared | None = None,
+    data_starts_at: int | None = None,
 ) -> dict[str, str]:
     found: set[str] = set()
     left = without_sensitive(result, sensitive)
@@ -222,6 +227,9 @@ def result_columns(
             {"params": own}, found, sensitive=sensitive, shared=[shared.id.hex, names]
         )
         params |= {name: _cut(to_text(params[name])) for name in names if isinstance(params.get(name), dict)}
+    elif data_starts_at:
+        del whole["data"]
+        columns["sealed_result"] = seal_with(whole, found, sensitive=sensitive, data_at=data_starts_at)
     elif differs if status in WITH_RESULT else result.success:
         columns["sealed_result"] = seal_with(whole, found, sensitive=sensitive)
     return columns | {"params_json": compact(params) if params else ""}
@@ -267,6 +275,8 @@ def stored_result(row: Step, secrets: set[str]) -> StepResult:
         return StepResult(success, row.output, row.error, parse(row.params_json or "{}"))
     content = unseal(row.sealed_result)
     secrets.update(content["secrets"])
+    if "data_at" in content:
+        content["value"]["data"] = parse(content["value"]["output"][content["data_at"] :])
     if "shared" not in content:
         return StepResult(success, **content["value"])
     shared_id, names = content["shared"]

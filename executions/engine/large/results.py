@@ -17,7 +17,7 @@ from workflows.definition.values import Json, StepResult
 
 MOST_KEPT_BY_A_RUN = 1024 * 1024
 """In characters of the stored form, as is the next."""
-_MOST_CACHED = 128 * 1024 * 1024
+_MOST_CACHED = 80 * 1024 * 1024
 
 Params = dict[str, Json]
 

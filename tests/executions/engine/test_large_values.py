@@ -13,6 +13,7 @@ from executions.cluster.inline import driving
 from executions.connectors.spool import Spool
 from executions.engine import handing_over
 from executions.engine.large import results
+from executions.engine.step_state import stored_result
 from executions.engine.storage import store
 from executions.models import Execution, SharedInputs, Step
 from executions.retrying import verbs as retrying
@@ -20,6 +21,7 @@ from nodepilot.operations import retention
 from tests.support.api import Api
 from tests.support.definitions import chain, edge, graph, node, trigger
 from tests.support.engine import finish, publish, run, set_global, step_reaches, wait_until, with_types
+from tests.support.http import HttpServer
 from tests.support.scripted import Scripted, act
 
 pytestmark = [pytest.mark.django_db(transaction=True), pytest.mark.postgresql]
@@ -109,6 +111,16 @@ def test_a_result_that_left_memory_is_read_again_only_by_who_needs_it(is_parked,
         assert finish(execution).status == "Succeeded"
 
     assert (scripted.texts("own"), scripted.texts("inner"), read) == (["a"], ["a a", "a a"], [1])
+
+
+def test_a_large_answer_is_stored_once_and_keeps_every_digit():
+    body = f'{{"price": 1.10, "pad": "{"x" * MIB}"}}'
+    with HttpServer() as server:
+        finished = run(chain(node("get", "restApi", {"url": server.on("/", body)})))
+
+    result = stored_result(finished["get"], set())
+    assert (result.output, str(result.data["price"])) == (f"HTTP 200 OK\n{body}", "1.10")
+    assert len(finished["get"].sealed_result) < 1.5 * MIB
 
 
 def test_a_spool_gives_back_what_it_keeps_encrypted():

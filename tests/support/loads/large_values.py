@@ -61,9 +61,9 @@ def _endure(site, definition, runs=1):
     if not site.is_full:
         return None
     peak = _peak_megabytes(site)
-    deadline = time.monotonic() + 30
-    while (after := site.megabytes()) > idle + 100 and time.monotonic() < deadline:
-        time.sleep(1)
+    # A driver tidies up after some seconds without a run.
+    time.sleep(8)
+    after = site.megabytes()
     figures = f"{idle:.0f} MB before, {peak:.0f} at the peak, {after:.0f} afterwards."
     assert peak < 1500, figures
     assert after <= idle + 100, figures

@@ -65,7 +65,10 @@ class Call:
             if config.pagination == "none":
                 content = Content.of(reply, config.encoding)
                 output = f"{line}\n{content.text or content.problem}"
-                return Done(output, self._params(reply), content.data, withheld=content.withheld)
+                start = len(line) + 1 if isinstance(content.data, dict | list) else None
+                return Done(
+                    output, self._params(reply), content.data, withheld=content.withheld, data_starts_at=start
+                )
             if reply.is_success:
                 pages.add(reply, first, config, self._step.result_limit)
                 self._waits = 0
