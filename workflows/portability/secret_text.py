@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 
 from workflows.definition.leftovers import EXPORT_MASK, TEXT_MASK
 
@@ -25,28 +26,25 @@ _BARE = r"""(?P<bare>[^\s'"`\\;&<>|,=:-][^\s'"`;&<>|]*+)"""
 _GAP = r"[ \t]{0,40}+"
 _WORD_START = r"(?<![\w$:.-])[\w-]{0,60}?"
 
-_PATTERNS = [
-    re.compile(pattern, re.IGNORECASE)
-    for pattern in (
-        rf"""(?:{_NAME}|{_HEADER})[\\`'"\]}}]{{0,3}}{_GAP}(?::=|=>|[=:]|\bis\b){_GAP}{_QUOTED}""",
-        rf"{_WORD_START}{_NAME}={_BARE}",
-        rf"(?<![\w$:.-])sig={_BARE}",
-        # Prose, YAML and INI files. Without a digit, the next word is more likely just a word.
-        rf"{_WORD_START}{_NAME}{_GAP}(?:[=:]|\bis\b){_GAP}(?=\S{{6}})(?=[^\s\d]{{0,40}}\d){_BARE}",
-        rf""";{_GAP}(?:password|pwd){_GAP}={_GAP}(?P<bare>[^\s;'"`][^;'"\r\n]*[^\s;'"`\\}}])""",
-        rf"""(?<![^\s'"])(?:--?[\w-]{{0,40}}?{_NAME}[ :]|/{_NAME}:){_GAP}(?:{_QUOTED}|{_BARE})""",
-        rf"ConvertTo-SecureString(?: +-(?:AsPlainText|Force|String)){{0,3}} +(?:{_QUOTED}|{_BARE})",
-        rf"(?<![\w'])'(?P<plain>(?>[^'\r\n]|''){{1,512}}+)'{_GAP}\|{_GAP}ConvertTo-SecureString",
-        rf"""(?<![\w"`])"(?P<quoted>(?>[`"]"|[^"\r\n]){{1,512}}+)"{_GAP}\|{_GAP}ConvertTo-SecureString""",
-        rf"NetworkCredential(?:\]::new)?\([^,\r\n]{{1,200}},{_GAP}{_QUOTED}",
-        rf"\b(?:password|identified by) +{_QUOTED}",
-        rf"<\w{{0,40}}?{_NAME}>(?P<quoted>[^<\r\n]++)</",
-        rf"""(?:{_HEADER}|x-[\w-]{{0,40}}?{_NAME}):{_GAP}(?>(?:bearer|basic) +)?+"""
-        r"""(?P<quoted>[^\s'"`][^'"`\r\n]*+)""",
-        r"\bBearer +(?=[\w.~+/-]{0,60}\d)(?P<plain>[\w.~+/-]{16,}+=*)",
-        r"""://[^\s/:@'"]{0,200}:(?P<quoted>[^\s/'"]{1,500})@""",
-    )
-]
+_PATTERNS = (
+    rf"""(?:{_NAME}|{_HEADER})[\\`'"\]}}]{{0,3}}{_GAP}(?::=|=>|[=:]|\bis\b){_GAP}{_QUOTED}""",
+    rf"{_WORD_START}{_NAME}={_BARE}",
+    rf"(?<![\w$:.-])sig={_BARE}",
+    # Prose, YAML and INI files. Without a digit, the next word is more likely just a word.
+    rf"{_WORD_START}{_NAME}{_GAP}(?:[=:]|\bis\b){_GAP}(?=\S{{6}})(?=[^\s\d]{{0,40}}\d){_BARE}",
+    rf""";{_GAP}(?:password|pwd){_GAP}={_GAP}(?P<bare>[^\s;'"`][^;'"\r\n]*[^\s;'"`\\}}])""",
+    rf"""(?<![^\s'"])(?:--?[\w-]{{0,40}}?{_NAME}[ :]|/{_NAME}:){_GAP}(?:{_QUOTED}|{_BARE})""",
+    rf"ConvertTo-SecureString(?: +-(?:AsPlainText|Force|String)){{0,3}} +(?:{_QUOTED}|{_BARE})",
+    rf"(?<![\w'])'(?P<plain>(?>[^'\r\n]|''){{1,512}}+)'{_GAP}\|{_GAP}ConvertTo-SecureString",
+    rf"""(?<![\w"`])"(?P<quoted>(?>[`"]"|[^"\r\n]){{1,512}}+)"{_GAP}\|{_GAP}ConvertTo-SecureString""",
+    rf"NetworkCredential(?:\]::new)?\([^,\r\n]{{1,200}},{_GAP}{_QUOTED}",
+    rf"\b(?:password|identified by) +{_QUOTED}",
+    rf"<\w{{0,40}}?{_NAME}>(?P<quoted>[^<\r\n]++)</",
+    rf"""(?:{_HEADER}|x-[\w-]{{0,40}}?{_NAME}):{_GAP}(?>(?:bearer|basic) +)?+"""
+    r"""(?P<quoted>[^\s'"`][^'"`\r\n]*+)""",
+    r"\bBearer +(?=[\w.~+/-]{0,60}\d)(?P<plain>[\w.~+/-]{16,}+=*)",
+    r"""://[^\s/:@'"]{0,200}:(?P<quoted>[^\s/'"]{1,500})@""",
+)
 _TOKENS = re.compile(
     r"-----BEGIN [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
     r"(?:(?>[\w+/=\s:,\\`]|-(?!--))*+-----END [A-Z ]{0,30}PRIVATE KEY(?: BLOCK)?-----"
@@ -93,8 +91,14 @@ def suspicious_spans(text: str) -> Iterator[tuple[int, int]]:
     """Only the values, so that the code around them stays. They may overlap."""
     yield from (match.span() for match in _TOKENS.finditer(text))
     for line in _LINE.finditer(text):
-        for pattern in _PATTERNS if _CUES.search(line[0].lower()) else ():
+        for pattern in _compiled_patterns() if _CUES.search(line[0].lower()) else ():
             yield from filter(None, map(_literal_span, pattern.finditer(text, *line.span())))
+
+
+@cache
+def _compiled_patterns() -> list[re.Pattern[str]]:
+    """At their first use, since compiling them would slow every process's start."""
+    return [re.compile(pattern, re.IGNORECASE) for pattern in _PATTERNS]
 
 
 def _literal_span(match: re.Match[str]) -> tuple[int, int] | None:
