@@ -2,7 +2,6 @@
 
 import gc
 import io
-import logging
 import os
 import sys
 from importlib import import_module
@@ -23,8 +22,6 @@ def set_up_django(*more_modules: str) -> None:
     write_utf8()
     # With the default of 700, collecting takes a good part of the imports and migrations that follow.
     gc.set_threshold(20_000)
-    # No log line shows its caller, and this is logging's documented way not to look for it.
-    logging._srcfile = None
     os.environ.setdefault("DJANGO_SETTINGS_MODULE", "nodepilot.settings")
     gc.disable()
     try:

@@ -31,6 +31,8 @@ class Limits:
 class Connection(HttpToolsProtocol):
     """uvicorn alone limits only the silence after an answer."""
 
+    drop_at: float
+
     def __init__(self, limits: Limits, **arguments: Any) -> None:
         super().__init__(**arguments)
         self._limits = limits
@@ -115,7 +117,7 @@ class Connection(HttpToolsProtocol):
         super()._start_asgi_task(cycle, app)
 
     def _restart_clock(self) -> None:
-        self.drop_at: float = time.monotonic() + self._limits.client_seconds
+        self.drop_at = time.monotonic() + self._limits.client_seconds
 
     def _check_head(self) -> None:
         if (

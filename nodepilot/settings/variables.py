@@ -194,7 +194,9 @@ NODEPILOT_TRIGGER_CALLS_PER_MINUTE = starts.number(
     "TRIGGER_CALLS_PER_MINUTE", 30, "How often one address may call `/api/trigger`."
 )
 NODEPILOT_WEBHOOK_CALLS_PER_MINUTE = starts.number(
-    "WEBHOOK_CALLS_PER_MINUTE", 60, "How often one address may call webhooks, across all web servers."
+    "WEBHOOK_CALLS_PER_MINUTE",
+    60,
+    "How many [refused](../guides/webhooks.md#throttling) webhook calls one address may make.",
 )
 NODEPILOT_WEBHOOK_ALLOW_NO_SECRET = starts.flag(
     "WEBHOOK_ALLOW_NO_SECRET", "Lets anyone call a webhook in `header` mode that has no secret."

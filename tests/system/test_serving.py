@@ -6,12 +6,13 @@ import signal
 import socket
 import stat
 import sys
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 import psutil
 import pytest
 import requests
 
+from nodepilot.server.gateway import THREADS
 from tests.support.definitions import chain, node
 from tests.support.engine import wait_until
 from tests.support.passes import full
@@ -60,6 +61,31 @@ def test_a_connection_stays_open_after_a_refusal(installation):
         assert post("/api/auth/login", b"{}") == (400, None)
         assert post("/api/auth/login", iter([b"{", b"}"])) == (400, None)
         assert post("/api/tokens", b"{}") == (401, None)
+
+
+@pytest.mark.full
+@pytest.mark.only_postgresql
+def test_while_the_database_hangs_the_server_is_live_but_not_ready(installation):
+    installation.serve("web")
+    address = installation.url.removeprefix("http://")
+
+    def ask(path):
+        connection = stack.enter_context(closing(http.client.HTTPConnection(address, timeout=60)))
+        connection.request("GET", path)
+        return connection
+
+    with ExitStack() as stack:
+        with installation.connect() as database, database.transaction():
+            database.execute("LOCK TABLE core_user, workflows_workflow")
+            for number in range(20):
+                ask(f"/api/webhooks/{number}")
+            waiting = "SELECT count(*) FROM pg_stat_activity WHERE datname = current_database()"
+            waiting += " AND wait_event_type = 'Lock'"
+            wait_until(lambda: installation.sql(waiting) == [(THREADS,)], what="every thread to hang")
+
+            assert ask("/healthz/ready").getresponse().status == 503
+            assert ask("/healthz/live").getresponse().status == 200
+        wait_until(lambda: ask("/healthz/ready").getresponse().status == 200)
 
 
 def test_a_port_in_use_is_refused_plainly(installation):
