@@ -1,9 +1,11 @@
 """Who is calling: the owner of a bearer token or of a cookie. Of a login's token, knox stores a digest."""
 
 from datetime import datetime
+from typing import Any
 
 from django.conf import settings
 from django.db import transaction
+from django.db.models import QuerySet
 from django.http import QueryDict
 from django.utils import timezone
 from django.utils.crypto import constant_time_compare, salted_hmac
@@ -18,6 +20,7 @@ from rest_framework.request import Request
 from nodepilot.core import api_tokens
 from nodepilot.core.errors import Forbidden
 from nodepilot.core.models import ApiToken, User
+from nodepilot.core.quick_sql import Text, columns_of, compiled, instance_of
 
 INVALID_TOKEN = "The token is unknown, revoked or expired. Sign in again."
 # Another value would end every token that has been handed out.
@@ -78,10 +81,20 @@ def revoke_token(stored: AuthToken) -> bool:
 
 def find_token(token: str) -> AuthToken | None:
     """One query by digest. knox's own lookup reads all of the user's tokens on every request."""
-    unexpired = AuthToken.objects.exclude(expiry__lte=timezone.now())
-    stored = unexpired.select_related("user").filter(digest=hash_token(token), user__is_active=True).first()
-    mark = token[: CONSTANTS.MAXIMUM_TOKEN_PREFIX_LENGTH]
-    return stored if stored and constant_time_compare(mark, _session_mark(stored.user)) else None
+    for row in _unexpired(Text(hash_token(token)), timezone.now()):
+        stored = instance_of(AuthToken, row)
+        stored.user = instance_of(User, row[len(AuthToken._meta.fields) :])
+        if constant_time_compare(token[: CONSTANTS.MAXIMUM_TOKEN_PREFIX_LENGTH], _session_mark(stored.user)):
+            return stored
+    return None
+
+
+@compiled
+def _unexpired(digest: Text, now: datetime) -> QuerySet[Any, Any]:
+    found: QuerySet[Any] = AuthToken.objects.exclude(expiry__lte=now).filter(
+        digest=digest, user__is_active=True
+    )
+    return found.values_list(*columns_of(AuthToken), *columns_of(User, "user__"))
 
 
 def _session_mark(user: User) -> str:

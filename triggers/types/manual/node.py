@@ -16,7 +16,9 @@ from workflows.definition.parameters import (
     parameters_of,
 )
 from workflows.definition.problems import Level, Problem, shorten
-from workflows.definition.values import Json, indented
+from workflows.definition.values import Json, indented, to_text
+
+_MOST_INSTANT_VALUES, _MOST_INSTANT_CHARACTERS = 100, 8192
 
 
 @catalog.register
@@ -55,9 +57,9 @@ class ManualTrigger(Trigger):
                 yield Problem(Level.ERROR, "invalid-config", message, node.id, field=field)
 
     def is_instant(self, config: Config, step: StepContext) -> bool:
-        return not any(
-            isinstance(each, dict | list) or len(str(each)) > 1000 for each in step.inputs.values()
-        )
+        values = [*step.inputs.values(), *(each.name for each in config.parameters)]
+        is_flat = len(values) <= _MOST_INSTANT_VALUES and not any(isinstance(v, dict | list) for v in values)
+        return is_flat and sum(len(to_text(each)) for each in values) <= _MOST_INSTANT_CHARACTERS
 
     def run(self, config: Config, step: StepContext) -> Outcome:
         # A start by hand was checked already, but not a rehearsal, nor what another trigger left out.

@@ -37,6 +37,35 @@ def test_calls_to_one_host_share_a_connection(server):
     assert len({request.client_port for request in server.requests}) == 1
 
 
+@pytest.mark.parametrize("size", [0, 1, 8000, 8192, 100_000])
+def test_a_body_of_any_size_arrives_whole_after_one_announcement(server, size):
+    url, announced = server.on("/", "fine"), []
+
+    for _ in range(2):
+        send(
+            Request("post", url, body=b"x" * size),
+            before_sending=lambda: announced.append(len(server.requests)),
+        )
+
+    seen = [(each.method, each.headers["Content-Length"], each.body) for each in server.requests]
+    assert (seen, announced) == ([("POST", str(size), b"x" * size)] * 2, [0, 1])
+
+
+@pytest.mark.parametrize(
+    ("url", "given", "host"),
+    [
+        ("https://Example.test:443/a%20b", {}, b"example.test"),
+        ("http://me:pw@bücher.test:81", {}, b"xn--bcher-kva.test:81"),
+        ("http://[fd00::1%25eth0]:81", {}, b"[fd00::1]:81"),
+        ("http://example.test", {"HOST": "other.test"}, b"other.test"),
+    ],
+)
+def test_a_request_names_one_host_and_a_read_has_no_length(url, given, host):
+    headers = [(name.lower(), value) for name, value in Request("GET", url, given).wire_headers()]
+
+    assert [each for each in headers if each[0] in (b"host", b"content-length")] == [(b"host", host)]
+
+
 def test_a_read_survives_a_kept_connection_that_the_server_closes(server):
     url = server.on("/a", "one", HANG_UP, "two", "three")
 
