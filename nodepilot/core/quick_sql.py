@@ -54,7 +54,8 @@ def compiled(build: Callable[P, QuerySet[Any, Any]]) -> Callable[P, list[tuple[A
         marks = [_mark(shape, numbers) for shape in shapes]
         compiler = build(*marks).query.get_compiler(connection=connection)  # type: ignore[call-arg]
         bind = _for_postgresql if vendor == "postgresql" else _for_sqlite
-        sql, values_of = bind(*compiler.as_sql(), marks)
+        template, parameters = compiler.as_sql()
+        sql, values_of = bind(template, parameters, marks)
         converters = compiler.get_converters([column[0] for column in compiler.select])
 
         def run(database: Any, arguments: Sequence[Any]) -> list[Any]:
@@ -85,9 +86,11 @@ def instance_of(model: type[M], row: Sequence[Any]) -> M:
 
 
 def _shape(argument: Any, vendor: str) -> Hashable:
+    if isinstance(argument, Text):
+        return Text
     if isinstance(argument, list):
         return _Ids(1 if vendor == "postgresql" else len(argument))
-    return type(argument) if isinstance(argument, datetime | UUID | Text) else argument
+    return datetime if isinstance(argument, datetime) else UUID if isinstance(argument, UUID) else argument
 
 
 def _mark(shape: Hashable, numbers: Iterator[int]) -> Any:
@@ -97,8 +100,7 @@ def _mark(shape: Hashable, numbers: Iterator[int]) -> Any:
         return UUID(int=_MARKED_ID + next(numbers))
     if shape is Text:
         return Text(_MARKED_ID + next(numbers))
-    is_time = isinstance(shape, type) and issubclass(shape, datetime)
-    return _MARKED_TIME + timedelta(seconds=next(numbers)) if is_time else shape
+    return _MARKED_TIME + timedelta(seconds=next(numbers)) if shape is datetime else shape
 
 
 _Bound = tuple[str, Callable[[Sequence[Any]], list[Any]]]
