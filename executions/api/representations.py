@@ -233,7 +233,9 @@ def show_executions(
         _reveal_to_caller(rights, runs)
     tallies = _tally_steps(ids)
     long_ago = timezone.now() - SHORTEST_WAIT
-    may_wait = [pk for pk, run in runs.items() if run.is_live and run.created_at <= long_ago]
+    # Spares a client that polls one short run two queries each time.
+    is_young = len(runs) == 1 and all(run.created_at > long_ago for run in runs.values())
+    may_wait = [pk for pk, run in runs.items() if run.is_live and not is_young]
     waits = waits_of(rights, may_wait) if may_wait else {}
     return [
         _RUN.to_representation(

@@ -106,7 +106,7 @@ NODEPILOT_RUNS_PER_START = workers.number(
 )
 NODEPILOT_CIRCULAR_RUNS_PER_START = workers.number(
     "CIRCULAR_RUNS_PER_START",
-    2000,
+    1000,
     "How many of those may come from workflows that start each other in a circle.",
 )
 NODEPILOT_LEASE_SECONDS = workers.number("LEASE_SECONDS", 10, "How long a silent worker keeps its runs.")

@@ -98,7 +98,7 @@ def workflows_that_start_each_other(site):
 
     total = len(_runs(site, own))
     # The first four levels, of 1, 3, 9 and 27 runs, are not yet a circle.
-    assert 40 < total <= 40 + site.size(20, 2000)
+    assert 40 < total <= 40 + site.size(20, 1000)
     assert _runs(site, f"error_message LIKE '%start each other in a circle%' AND {own}")
     return f"It was over after {total:,} runs and {seconds:.0f} s."
 
