@@ -1,5 +1,7 @@
 """How a step's thread hands a large outcome to the driver, whose thread then has little left to do."""
 
+from contextlib import suppress
+
 from executions.activities.contract import Done, Failed, Wait
 from executions.engine.large.results import MOST_KEPT_BY_A_RUN, Place
 from executions.engine.large.turns import LARGE_BYTES
@@ -11,7 +13,10 @@ from workflows.definition.values import compact
 
 def size_of_wait(wait: Wait, unstored_input: StepInput | None) -> int:
     """A waiting step's row holds its whole input."""
-    size = len(compact([wait.state, unstored_input and unstored_input.config]))
+    size = 0
+    # The driver reports a state that cannot be stored.
+    with suppress(TypeError, ValueError):
+        size = len(compact([wait.state, unstored_input and unstored_input.config]))
     return size + sum(len(call.item) for call in wait.start)
 
 

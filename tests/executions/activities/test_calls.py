@@ -237,7 +237,10 @@ def test_a_loop_that_an_earlier_release_began_keeps_counting_by_lines():
     config = ForEach.Config.model_validate({"items": '{\n"a": 1\n}', "inline": {}})
 
     wait = ForEach().run(
-        config, SimpleNamespace(state=state, memo={}, ended_children=[ended], earlier_items=lambda *_: {})
+        config,
+        SimpleNamespace(
+            state=state, memo={}, ended_children=[ended], earlier_items=lambda *_: {}, result_limit=1000
+        ),
     )
 
     assert ([each.inputs["item"] for each in wait.start], wait.state["total"]) == (['"a": 1'], None)
