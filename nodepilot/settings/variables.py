@@ -149,7 +149,8 @@ NODEPILOT_HTTP_ALLOW = outbound.listed(
     "The loopback names, addresses or ranges that may be called, such as `localhost:8080,127.0.0.1`.",
 )
 NODEPILOT_CA_FILE = outbound.text(
-    "CA_FILE", "A PEM file of authorities to trust for HTTPS and SMTP, besides the system's."
+    "CA_FILE",
+    "A PEM file of authorities to trust for HTTPS, SMTP, WinRM and PostgreSQL steps, besides the system's.",
 )
 NODEPILOT_SQL_ALLOW_INLINE = outbound.flag(
     "SQL_ALLOW_INLINE", "Allows connection strings and database passwords in workflows."
