@@ -36,6 +36,7 @@ class Rig:
         migrate()
         self.user = User.objects.create_superuser("benchmark")
         self.url = ""
+        self._spent_measuring = 0.0
 
     @contextmanager
     def serving(self) -> Iterator[None]:
@@ -109,9 +110,10 @@ class Rig:
 
     def cpu_seconds(self) -> dict[str, float]:
         """So far. Nearly all of the cluster's is that of its drivers."""
-        used = dict.fromkeys(("web server", "cluster"), 0.0)
+        began, used = time.process_time(), dict.fromkeys(("web server", "cluster"), 0.0)
         for process in self.processes:
             with suppress(psutil.Error):
                 listens = any(each.status == psutil.CONN_LISTEN for each in process.net_connections())
                 used["web server" if listens else "cluster"] += sum(process.cpu_times()[:4])
-        return {"client": time.process_time()} | used
+        self._spent_measuring += time.process_time() - began
+        return {"client": time.process_time() - self._spent_measuring} | used
