@@ -46,7 +46,7 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
         self.has_heard = False
         """Some byte of the current call's answer has arrived."""
         self.socket = CancellableSocket()
-        self._held = b""
+        self._held, self._has_sent = b"", False
         proxy = _read_proxy(route.proxy) if route.proxy else None
         context = tls_context() if route.scheme == "https" or proxy else None
         # The pool only makes the right kind of connection. Its bookkeeping would be wasted on a single one.
@@ -60,17 +60,29 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
 
     def send(self, request: httpcore2.Request, before_sending: Callable[[], None]) -> httpcore2.Response:
         """`before_sending` runs once the connection stands, and its tunnel through a proxy."""
-        self.has_heard, self._before_sending = False, before_sending
+        self.has_heard, self._has_sent, self._before_sending = False, False, before_sending
         try:
-            if self._connection:
-                # It closes itself if the server has closed it meanwhile.
-                with suppress(httpcore2.ConnectionNotAvailable):
-                    return self._connection.handle_request(request)
+            if self._connection and (answer := self._reuse(self._connection, request)):
+                return answer
             self.close()
             self._connection = self._pool.create_connection(request.url.origin)
             return self._connection.handle_request(request)
         finally:
             self._before_sending = None
+
+    def _reuse(
+        self, connection: httpcore2.ConnectionInterface, request: httpcore2.Request
+    ) -> httpcore2.Response | None:
+        """None if nothing was sent, since the server has closed it or had sent more than its last answer."""
+        try:
+            answer = connection.handle_request(request)
+            if not self.has_heard:
+                raise httpcore2.RemoteProtocolError("The server answered before it was asked.")
+        except (httpcore2.ConnectionNotAvailable, httpcore2.RemoteProtocolError):
+            if self._has_sent:
+                raise
+            return None
+        return answer
 
     def connect_tcp(self, host: str, port: int, *_: Any, **__: Any) -> httpcore2.NetworkStream:
         addresses = resolve(host, self.deadline)
@@ -93,6 +105,7 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
     def read(self, max_bytes: int, timeout: float | None = None) -> bytes:
         ready, held, self._held = self.socket.ready(self.deadline), self._held, b""
         if held:
+            self._has_sent = True
             # The server may have answered early, and closed.
             with suppress(ConnectionError, ssl.SSLError):
                 ready.sendall(held)
@@ -108,7 +121,7 @@ class Channel(httpcore2.NetworkBackend, httpcore2.NetworkStream):
         if len(self._held) + len(buffer) <= _MOST_HELD_BYTES:
             self._held += buffer
             return
-        pieces, self._held = (self._held, buffer), b""
+        pieces, self._held, self._has_sent = (self._held, buffer), b"", True
         try:
             for piece in filter(None, pieces):
                 self.socket.ready(self.deadline).sendall(piece)

@@ -4,6 +4,7 @@ import threading
 import pytest
 
 from executions.connectors.errors import OutboundError
+from executions.connectors.http import exchange
 from executions.connectors.http.client import send
 from executions.connectors.http.messages import Proxy, Request
 from executions.connectors.stopping import Stopped, StopToken
@@ -64,6 +65,32 @@ def test_a_request_names_one_host_and_a_read_has_no_length(url, given, host):
     headers = [(name.lower(), value) for name, value in Request("GET", url, given).wire_headers()]
 
     assert [each for each in headers if each[0] in (b"host", b"content-length")] == [(b"host", host)]
+
+
+def with_surplus(surplus):
+    return Answer(200, b"one" + surplus, {"Content-Length": 3})
+
+
+UNASKED = b"HTTP/1.1 200 OK\r\nContent-Length: 5\r\n\r\nstale"
+
+
+@pytest.mark.parametrize("surplus", [UNASKED, b"\r\n"], ids=["an answer", "a line break"])
+def test_what_follows_an_answer_is_not_taken_for_the_next_one(server, surplus):
+    url, announced = server.on("/", with_surplus(surplus), "two"), []
+    send(Request("GET", url))
+
+    reply = send(Request("POST", url, body=b"x"), before_sending=lambda: announced.append(1))
+
+    assert (reply.body, announced) == (b"two", [1])
+    assert [each.method for each in server.requests] == ["GET", "POST"]
+
+
+def test_a_write_that_has_left_is_not_sent_again_after_an_unasked_answer(server, monkeypatch):
+    monkeypatch.setattr(exchange, "_IDLE_SECONDS_BEFORE_A_WRITE", 3600)
+    url = server.on("/", with_surplus(UNASKED), "two")
+    send(Request("GET", url))
+
+    assert failure(Request("POST", url, body=b"x" * 10_000)).was_sent
 
 
 def test_a_read_survives_a_kept_connection_that_the_server_closes(server):
