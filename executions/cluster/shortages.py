@@ -6,6 +6,7 @@ from datetime import datetime, timedelta
 from uuid import UUID
 
 from django.db.models import Case, Count, Exists, F, Min, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from executions.cluster.health import live_clusters
@@ -102,23 +103,28 @@ def shortages(rights: Rights) -> list[Shortage]:
     return [Shortage(*row[:4], holders.get(row[4])) for row in sorted(rows, key=lambda row: row[:2])]
 
 
+def _live_drivers() -> QuerySet[DriverLease]:
+    """When the last worker dies, nobody is left to remove its leases."""
+    return DriverLease.objects.filter(expires_at__gt=Now())
+
+
 def _lacks_a_slot() -> Q:
-    drivers = DriverLease.objects.filter(cluster=OuterRef("cluster"))
+    drivers = _live_drivers().filter(cluster=OuterRef("cluster"))
     is_full = ~Q(Exists(drivers.filter(has_room=True)))
     return Q(wake_at__lte=timezone.now() - SHORTEST_WAIT) & Q(Exists(drivers)) & (SUSPECT | is_full)
 
 
 def _step_waits() -> QuerySet[StepWait]:
     waits = StepWait.objects.filter(since__lte=timezone.now() - SHORTEST_WAIT)
-    return waits.filter(epoch=F("execution__epoch")).exclude(execution__owner=None)
+    return waits.filter(epoch=F("execution__epoch"), execution__owner__expires_at__gt=Now())
 
 
 def _holder_of_slots(cluster: str) -> UUID | None:
-    leases = DriverLease.objects.filter(cluster=cluster).values("pk")
+    leases = _live_drivers().filter(cluster=cluster).values("pk")
     rows = Execution.objects.filter(owner__in=leases).values_list("lane", "workflow").annotate(Count("pk"))
     held = Counter[UUID]()
     for lane, workflow_id, count in rows:
-        held[UUID(origin_of(lane)) if lane else workflow_id] += count
+        held[UUID(origin) if (origin := origin_of(lane)) else workflow_id] += count
     return max(held, key=held.__getitem__, default=None)
 
 

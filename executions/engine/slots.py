@@ -27,8 +27,8 @@ def lane_of(run: Execution) -> str:
 
 
 def origin_of(lane: str) -> str:
-    """As hex digits. Runs that were stored without a lane share the empty one."""
-    return lane[:32]
+    """As hex digits. Runs that were stored without a lane share the empty one, also when set aside."""
+    return lane[:32] if len(lane) > 32 else ""
 
 
 class Slots:

@@ -10,7 +10,8 @@ from executions import verbs
 from executions.activities.contract import Scarce
 from executions.api.representations import show_execution
 from executions.cluster.inline import driving
-from executions.cluster.shortages import forget_past_waits
+from executions.cluster.shortages import forget_past_waits, waits_for_capacity
+from executions.engine.storage.set_aside import set_aside
 from executions.models import DriverLease, Execution
 from executions.models.capacity import StepWait
 from nodepilot.core.models import ClusterHeartbeat
@@ -122,3 +123,24 @@ def test_a_wait_under_a_lost_driver_does_not_count(starved):
     assert [each.level for each in stored.capacity()] == ["ok"]
     forget_past_waits()
     assert not StepWait.objects.exists()
+
+
+def test_nothing_waits_for_capacity_once_the_last_worker_is_dead(starved):
+    held = Execution.objects.get(status="Running")
+    StepWait.objects.create(execution=held, epoch=0, position=0, things="hosts", since=a_while_ago())
+    assert Execution.objects.filter(waits_for_capacity()).count() == 2
+
+    DriverLease.objects.update(expires_at=a_while_ago())
+
+    assert not Execution.objects.filter(waits_for_capacity()).exists()
+    assert [each.level for each in stored.capacity()] == ["ok"]
+
+
+def test_a_run_that_was_stored_without_a_lane_and_set_aside_counts_for_its_workflow(starved):
+    held = Execution.objects.filter(status="Running")
+    held.update(lane="")
+    set_aside([held.get().pk], timezone.now() + timedelta(hours=1))
+
+    [finding] = stored.capacity()
+
+    assert finding.message.endswith("Most are held by '<b>Hog'.")
