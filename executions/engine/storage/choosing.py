@@ -35,6 +35,8 @@ class Choice(NamedTuple):
     look_again_at: datetime | None
     are_cleared: bool = False
     """The driver's suspects have proved harmless, and should make way for the next ones."""
+    is_closed: bool = False
+    """The driver takes no runs, however many slots are free."""
 
 
 class Chooser:
@@ -52,8 +54,9 @@ class Chooser:
             return Choice([], None)
         cluster, is_extra = self._work.cluster, not self._is_resident and slots.capacity > 1
         if is_extra and suspects.have_waited(cluster, now, _LONGEST_WAIT_OF_SUSPECTS):
-            # They need a process, so this driver runs empty and ends.
-            return Choice([], None)
+            # They need a process, so this driver runs empty and ends. Nor may its commits take items.
+            self.is_contended = True
+            return Choice([], None, is_closed=True)
         if slots.room and not self.is_contended:
             return self._in_order(min(slots.room, MOST_AT_ONCE), now, take, signalled)
         if slots.capacity == 1:

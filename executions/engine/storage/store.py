@@ -176,9 +176,9 @@ class Store:
 
         mail = _mail()
         signalled = any(owner is None for _, _, owner in mail)
-        taken, wake, are_cleared = self._chooser.claim(slots, now, take, signalled=signalled)
-        if self._has_room != (len(taken) < room):
-            self._renew(has_room=len(taken) < room)
+        taken, wake, are_cleared, is_closed = self._chooser.claim(slots, now, take, signalled=signalled)
+        if self._has_room != (has_room := len(taken) < room and not is_closed):
+            self._renew(has_room=has_room)
         if self._may_own_more:
             # A commit can succeed although the connection broke before it said so.
             owned = Execution.objects.filter(owner_id=identity.lease_id).values_list("pk", flat=True)

@@ -45,8 +45,8 @@ def die(lease):
 
 
 @contextmanager
-def driving_suspects(*activities, clock=timezone.now):
-    identity, done = Identity(claiming.Work("default", isolated=True)), threading.Event()
+def extra_driver(*activities, isolated=True, clock=timezone.now):
+    identity, done = Identity(claiming.Work("default", isolated)), threading.Event()
     identity.take_lease()
     driver = Driver(
         identity, capacity=50, should_stop=done.is_set, types=with_types(*activities), clock=clock
@@ -80,7 +80,7 @@ def test_suspects_work_side_by_side_and_leave_before_an_effect(transactional_db)
     gate, effect = Gate(), Gate()
     runs = suspects(publish(chain(node("hold", "gate"), node("act", "opener")), checked=False), 3)
 
-    with driving_suspects(gate, Opener(effect)) as driver:
+    with extra_driver(gate, Opener(effect)) as driver:
         wait_until(lambda: len(gate.entered) == 3)
         gate.opened.set()
         wait_until(lambda: not driver.is_alive())
@@ -100,7 +100,7 @@ def test_a_half_that_outlives_its_trial_makes_way_for_the_other(transactional_db
     die(take_a_group()[0])
     Execution.objects.update(trial_seconds=3600)
 
-    with driving_suspects(gate, clock=clock):
+    with extra_driver(gate, clock=clock):
         first = wait_until(lambda: len(gate.entered) == 2 and list(gate.entered))
         clock.ahead = timedelta(hours=2)
         wait_until(lambda: len(gate.entered) == 4)
@@ -109,3 +109,22 @@ def test_a_half_that_outlives_its_trial_makes_way_for_the_other(transactional_db
         cleared = [read(run) for run in runs if run.pk in first]
         assert {(each.execution.losses, each.execution.owner) for each in cleared} == {(0, None)}
         assert {each["hold"].status for each in cleared} == {"Running"}
+
+
+def test_a_driver_that_makes_way_for_suspects_offers_no_room_and_takes_no_more_items(transactional_db):
+    gate = Gate()
+    config = {"items": "a\nb", "inline": chain(node("hold", "gate"))}
+    loop = verbs.start(None, publish(chain(node("loop", "forEach", config)), "Loop", checked=False))
+
+    with extra_driver(gate, isolated=False) as driver:
+        wait_until(lambda: gate.entered)
+        with transaction.atomic():
+            [suspect] = suspects(publish(chain()), 1)
+            Execution.objects.filter(pk=suspect.pk).update(wake_at=timezone.now() - timedelta(minutes=1))
+        wait_until(DriverLease.objects.filter(has_room=False).exists)
+        gate.opened.set()
+        wait_until(lambda: not driver.is_alive())
+
+    assert len(gate.entered) == 1
+    with driving(with_types(gate)):
+        assert finish(loop).status == "Succeeded"
