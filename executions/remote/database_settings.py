@@ -10,13 +10,8 @@ from executions.connectors.errors import OutboundError
 from executions.connectors.policy import is_this_server
 from executions.connectors.queries.errors import QueryError
 from executions.connectors.queries.sources import File
-from executions.connectors.sql.database import (
-    IN_MEMORY,
-    SSL_MODES,
-    Database,
-    read_connection_string,
-    sql_server_tls,
-)
+from executions.connectors.sql.database import IN_MEMORY, Database, read_connection_string, sql_server_tls
+from executions.connectors.sql.keywords import SSL_MODES
 from workflows.definition.config import Settings
 from workflows.definition.hints import Pick, When, Widget
 

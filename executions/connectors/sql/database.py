@@ -5,19 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Literal
 
-from executions.connectors.sql.sql_server_keywords import read_keywords
+from executions.connectors.sql.keywords import POSTGRES, SQL_SERVER, SQLITE
 
 Mode = Literal["read", "write", "autocommit"]
 
 IN_MEMORY = ":memory:"
-SSL_MODES = {
-    "verifyfull": "verify-full",
-    "verifyca": "verify-ca",
-    "require": "require",
-    "prefer": "prefer",
-    "allow": "allow",
-    "disable": "disable",
-}
+_NEED_A_USER = ("SqlPassword", "ActiveDirectoryPassword", "ActiveDirectoryServicePrincipal")
 _PAIR = re.compile(
     r"""[\s;]*+(?P<key>[^=;]++)=\s*+(?:"(?P<double>(?>[^"]|"")*+)"\s*+|'(?P<single>(?>[^']|'')*+)'\s*+"""
     r"""|(?!["'])(?P<bare>[^;]*+))(?:;[\s;]*+|\Z)"""
@@ -40,7 +33,7 @@ class Database:
     may_attach_files: bool = False
     """SQLite's ATTACH and VACUUM INTO reach any file, so they are for those who may run on the server."""
     keywords: Mapping[str, str] = field(default_factory=dict)
-    """For SQL Server, what else its connection string says."""
+    """What else its connection string says, by the names in keywords.py."""
 
     @property
     def is_in_memory(self) -> bool:
@@ -48,41 +41,48 @@ class Database:
 
 
 def read_connection_string(provider: str, text: str) -> Database:
-    """Keys that only tune the .NET driver, such as Pooling, have no effect.
-
-    Raises ValueError, which never quotes a value, since that may be the password.
-    """
+    """Raises ValueError, which never quotes a value, since that may be the password."""
     pairs = _pairs(text.strip())
-    if provider == "sqlserver":
-        return _sql_server(read_keywords(pairs))
-
-    def first(*keys: str, default: str = "") -> str:
-        return next((pairs[key] for key in keys if key in pairs), default)
-
     if provider == "sqlite":
-        mode = first("mode").lower()
-        path = IN_MEMORY if mode == "memory" else first("datasource", "filename")
-        return Database(provider, path, is_read_only=mode == "readonly")
-    host = first("host", "server", "datasource", "address", "addr")
-    name = first("database", "initialcatalog", "db")
-    username, password = first("username", "userid", "uid", "user"), first("password", "pwd", "psw")
-    tls = SSL_MODES.get(first("sslmode", default="verifyfull").lower().replace("-", ""))
-    if tls is None:
-        raise ValueError("its SSL Mode is not known")
-    return Database(provider, name, host, _port(first("port")), username, password, tls)
+        return _sqlite(SQLITE.read(pairs))
+    if provider == "postgres":
+        keywords = POSTGRES.read(pairs)
+        return _on_a_server(provider, keywords.pop("SSLMode", "verify-full"), keywords)
+    return _sql_server(SQL_SERVER.read(pairs))
+
+
+def _sqlite(keywords: dict[str, str]) -> Database:
+    mode, path = keywords.pop("Mode", ""), keywords.pop("DataSource", "")
+    is_read_only = keywords.pop("ReadOnly", "") == "yes" or mode == "ReadOnly"
+    if mode == "ReadWrite":
+        keywords["FailIfMissing"] = "yes"
+    return Database(
+        "sqlite", IN_MEMORY if mode == "Memory" else path, is_read_only=is_read_only, keywords=keywords
+    )
 
 
 def _sql_server(keywords: dict[str, str]) -> Database:
-    name, host, port, username, password = (
-        keywords.pop(key, "") for key in ("Database", "Server", "Port", "UID", "PWD")
-    )
-    if keywords.pop("Trusted_Connection", "") == "yes":
-        username = password = ""
+    method, integrated = keywords.get("Authentication"), keywords.pop("Trusted_Connection", None)
+    needs_user = method in _NEED_A_USER if method else integrated == "no" or "PWD" in keywords
+    if integrated == "yes":
+        if method:
+            raise ValueError("it cannot have both Authentication and Integrated Security")
+        keywords |= {"UID": "", "PWD": ""}
+    elif needs_user and "UID" not in keywords:
+        # Without one the step logs on as the worker, which must not stand in for another account.
+        raise ValueError("it needs a User ID, or Integrated Security=true for the worker's own account")
     encrypt = keywords.pop("Encrypt", "yes")
     tls = sql_server_tls(encrypt != "no", keywords.pop("TrustServerCertificate", "") == "yes")
     if encrypt == "strict":
         keywords["Encrypt"] = encrypt
-    return Database("sqlserver", name, host, _port(port), username, password, tls, keywords=keywords)
+    return _on_a_server("sqlserver", tls, keywords)
+
+
+def _on_a_server(provider: str, tls: str, keywords: dict[str, str]) -> Database:
+    name, host, port, username, password = (
+        keywords.pop(key, "") for key in ("Database", "Server", "Port", "UID", "PWD")
+    )
+    return Database(provider, name, host, _port(port), username, password, tls, keywords=keywords)
 
 
 def _port(text: str) -> int | None:

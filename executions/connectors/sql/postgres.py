@@ -1,9 +1,10 @@
 """PostgreSQL, through psycopg's libpq layer. Its cursors hold a whole result before it can be counted."""
 
 import math
+import re
 import selectors
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -61,6 +62,7 @@ set_json_loads(parse, _ADAPTERS)
 class PostgresSession:
     def __init__(self, database: Database, deadline: Deadline) -> None:
         self._deadline = deadline
+        self._command_seconds = int(database.keywords.get("CommandTimeout", 0))
         self._connection = deadline.wait_for(lambda: _connect(database))
         self._raw = self._connection.pgconn
 
@@ -70,9 +72,10 @@ class PostgresSession:
 
     def begin(self, mode: Mode) -> None:
         wanted = dict(_SETTINGS)
-        if seconds := self._deadline.timeout:
-            # The server keeps the time limit too, in case this process dies or freezes.
-            wanted["statement_timeout"] = str(min(math.ceil(seconds + 1) * 1000, 2**31 - 1))
+        # The server keeps the step's time limit too, in case this process dies or freezes.
+        backstop = self._deadline.timeout and math.ceil(self._deadline.timeout + 1)
+        if seconds := min(filter(None, (backstop, self._command_seconds)), default=0):
+            wanted["statement_timeout"] = str(min(seconds * 1000, 2**31 - 1))
         # Behind a pooler such as PgBouncer, a session's settings would reach other clients.
         scope = "SESSION" if mode == "autocommit" else "LOCAL"
         opening = {"read": "BEGIN READ ONLY;", "write": "BEGIN;", "autocommit": ""}[mode]
@@ -157,6 +160,11 @@ def _connect(database: Database) -> "psycopg.Connection[Any]":
             "user": database.username or None,
             "password": database.password or None,
             "sslmode": database.tls,
+            "connect_timeout": database.keywords.get("ConnectTimeout", CONNECT_SECONDS),
+            "application_name": database.keywords.get("ApplicationName", "NodePilot"),
+            "channel_binding": database.keywords.get("ChannelBinding"),
+            "target_session_attrs": database.keywords.get("TargetSessionAttributes"),
+            "options": _server_options(database.keywords) or None,
         }
         if database.tls.startswith("verify"):
             options["sslrootcert"] = path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "ca.pem")
@@ -165,16 +173,23 @@ def _connect(database: Database) -> "psycopg.Connection[Any]":
             return psycopg.connect(
                 autocommit=True,
                 context=_ADAPTERS,
-                connect_timeout=CONNECT_SECONDS,
                 keepalives_idle=30,
                 client_encoding="utf8",
-                application_name="NodePilot",
                 **options,
             )
         except (psycopg.Error, UnicodeError) as error:
             # Trying a wrong password again only locks the account.
             cause: Cause = "invalid" if "authentication failed" in str(error) else "unreachable"
             raise OutboundError(f"PostgreSQL: {_one_line(error)}", cause) from None
+
+
+def _server_options(keywords: Mapping[str, str]) -> str:
+    """The server splits them at each space that has no backslash before it."""
+    options = [keywords.get("Options", "")]
+    for keyword, setting in (("SearchPath", "search_path"), ("Timezone", "timezone")):
+        if keyword in keywords:
+            options.append(f"-c {setting}=" + re.sub(r"[\\\s]", r"\\\g<0>", keywords[keyword]))
+    return " ".join(options).strip()
 
 
 def _usual_authorities() -> bytes:

@@ -36,14 +36,17 @@ class SqliteSession:
                 raise OutboundError(f"{database.name} is not a full path on this worker's system.", "invalid")
             if objection := _objection_to(database.name, within_roots=database.may_attach_files):
                 raise OutboundError(objection, "invalid")
-            address = f"{Path(os.path.realpath(database.name)).as_uri()}?mode={'ro' if read_only else 'rwc'}"
+            mode = "ro" if read_only else "rw" if database.keywords.get("FailIfMissing") == "yes" else "rwc"
+            address = f"{Path(os.path.realpath(database.name)).as_uri()}?mode={mode}"
         try:
             # A wait for a lock cannot be interrupted, so each one is short, and `_start` repeats it.
             self._connection = sqlite3.connect(address, CHECK_SECONDS, isolation_level=None, uri=True)
         except sqlite3.Error as error:
             raise OutboundError(f"{database.name} cannot be opened: {error}.", "unreachable") from None
         self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _MOST_VALUE_BYTES)
-        self._connection.execute("PRAGMA foreign_keys = ON")
+        self._connection.execute(f"PRAGMA foreign_keys = {database.keywords.get('ForeignKeys', 'yes')}")
+        if database.keywords.get("RecursiveTriggers") == "yes":
+            self._connection.execute("PRAGMA recursive_triggers = yes")
         self._connection.execute(f"PRAGMA query_only = {int(read_only)}")
         if database.is_in_memory:
             self._connection.execute(f"PRAGMA max_page_count = {_MOST_PAGES_IN_MEMORY}")
