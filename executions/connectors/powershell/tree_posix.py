@@ -46,7 +46,8 @@ class ProcessTree:
         found = _children(guard)
         for pid in found:
             found += _children(pid)
-        return len(found)
+        # The guard inherits the children of a process that has ended meanwhile.
+        return len({*found, *_children(guard)})
 
     def wait(self) -> int | None:
         """The host's exit code, or None if it was killed."""
@@ -74,9 +75,12 @@ class ProcessTree:
 
 
 def _children(pid: int) -> list[int]:
+    """PowerShell's thread ends with its script, just as we look. The main thread inherits its children."""
     children: list[int] = []
     with suppress(OSError):
-        for thread in os.listdir(f"/proc/{pid}/task"):
+        # Twice, since a listing can skip a thread when another one ends.
+        threads = {*os.listdir(f"/proc/{pid}/task"), *os.listdir(f"/proc/{pid}/task")}
+        for thread in (*threads - {str(pid)}, pid):
             with suppress(OSError), open(f"/proc/{pid}/task/{thread}/children", "rb", buffering=0) as listing:
                 children += map(int, listing.read().split())
     return children

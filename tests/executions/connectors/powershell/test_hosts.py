@@ -11,6 +11,7 @@ from pathlib import Path
 import psutil
 import pytest
 
+from executions.connectors.powershell import tree_posix
 from executions.connectors.powershell.errors import CapExceeded, HostFailed, HostLost
 from executions.connectors.powershell.host import Caps
 from executions.connectors.powershell.pool import HostPool, close_pool, shared_pool
@@ -276,3 +277,37 @@ def test_a_program_that_is_no_powershell_is_quoted_and_frees_its_place(make_pool
     for _ in range(2):
         with pytest.raises(HostFailed, match="libicu is missing"), pool.lease(str(program), StopToken()):
             pass
+
+
+@needs_linux
+@pytest.mark.parametrize("reads_before", [0, 1])
+def test_a_program_is_counted_while_the_thread_that_started_it_ends(monkeypatch, reads_before):
+    code = """import os, subprocess, sys, threading
+def start():
+    subprocess.Popen(["sleep", "600"])
+    print(os.getpid(), threading.get_native_id(), file=sys.stderr, flush=True)
+    os.read(int(sys.argv[1]), 1)
+threading.Thread(target=start).start()
+threading.Event().wait()"""
+    told, tell = os.pipe()
+    tree = tree_posix.ProcessTree([sys.executable, "-c", code], [told], os.environ)
+    host, thread = map(int, tree.process.stderr.readline().split())
+    reads = []
+
+    def open_as_it_ends(path, *arguments, **options):
+        if path.startswith(f"/proc/{host}/"):
+            if len(reads) == reads_before:
+                os.write(tell, b"x")
+                wait_until(lambda: not os.path.exists(f"/proc/{host}/task/{thread}"))
+            reads.append(path)
+        return open(path, *arguments, **options)
+
+    monkeypatch.setattr(tree_posix, "open", open_as_it_ends, raising=False)
+    try:
+        assert (tree.size(), len(reads)) == (2, 2)
+    finally:
+        tree.kill()
+        tree.wait()
+        tree.process.stderr.close()
+        os.close(told)
+        os.close(tell)
