@@ -34,7 +34,7 @@ def _as_json(config):
 
 
 def local_step(type, config, stop=None, result_limit=16 * 2**20):
-    return fake_step(
+    step = fake_step(
         node=SimpleNamespace(type=type, target="localhost", credential_id="", config=_as_json(config)),
         target="localhost",
         credential_id="",
@@ -45,9 +45,11 @@ def local_step(type, config, stop=None, result_limit=16 * 2**20):
         now=timezone.now(),
         mask=lambda text: text,
         placeholders=lambda text: [],
-        before_effect=lambda: None,
+        effect_began=False,
+        before_effect=lambda: setattr(step, "effect_began", True),
         queued=lambda *_: nullcontext(),
     )
+    return step
 
 
 def run_here(type, stop=None, result_limit=16 * 2**20, **config):
@@ -132,12 +134,13 @@ def tree_of(folder):
     return found
 
 
-def pretend(monkeypatch, shares=None, tags=None, locked=(), waiting=""):
+def pretend(monkeypatch, shares=None, tags=None, locked=(), slow="", waiting=""):
     """Gives file steps the shares, reparse points and open files that windows/files.ps1 describes."""
     state = {
         "shares": _as_json(shares or {}),
         "tags": tags or {},
         "locked": list(locked),
+        "slow": slow,
         "waiting": str(waiting),
     }
 

@@ -14,6 +14,7 @@ function Resolve-Target([string]$Path, [string]$Kind) {
 }
 
 function Move-Folder([string]$Path, [string]$Target) {
+    Assert-Kind ([IO.Path]::GetDirectoryName($Target)) 'folder'
     if ((Get-Kind $Target) -ne 'missing') { throw "The destination already exists: $Target" }
     if ([IO.Path]::GetPathRoot($Path) -eq [IO.Path]::GetPathRoot($Target)) {
         $crossDeviceError = 18
@@ -54,6 +55,17 @@ if ($operation -eq 'create') {
 
 Assert-Kind $path $kind
 Assert-NotDriveRoot $path
+if ($kind -eq 'folder' -and $operation -in 'copy', 'move') {
+    $target = Resolve-Target $path $kind
+    $isNew = (Get-Kind $target) -eq 'missing'
+    try { if ($operation -eq 'copy') { Copy-Tree $path $target } else { Move-Folder $path $target } }
+    catch {
+        # A retry would take the half copy for a folder that receives the item.
+        if ($isNew -and [IO.Directory]::Exists($target)) { return @{ Halfway = [string](Get-Reason $_) } }
+        throw
+    }
+    return @{ Path = $target }
+}
 switch ($operation) {
     'delete' { if ($kind -eq 'file') { Remove-Entry $path 'file' } else { Remove-Tree $path } }
     'rename' {
@@ -63,7 +75,6 @@ switch ($operation) {
     }
     'copy' {
         $target = Resolve-Target $path $kind
-        if ($kind -eq 'folder') { Copy-Tree $path $target; break }
         Assert-Kind ([IO.Path]::GetDirectoryName($target)) 'folder'
         $null = Test-Taken $target 'file'
         Copy-File $path $target
@@ -71,7 +82,7 @@ switch ($operation) {
     'move' {
         $target = Resolve-Target $path $kind
         Assert-Kind ([IO.Path]::GetDirectoryName($target)) 'folder'
-        if ($kind -eq 'file') { Move-File $path $target } else { Move-Folder $path $target }
+        Move-File $path $target
     }
 }
 @{ Path = $target }

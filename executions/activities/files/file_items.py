@@ -1,34 +1,41 @@
 """What fileOperation and folderOperation share."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, ValidationInfo, field_validator
 
-from executions.activities.contract import Done, Outcome, StepContext
+from executions.activities.contract import Done, Failed, Failure, Outcome, StepContext
 from executions.activities.failures import PermanentError
-from executions.activities.files.file_scripts import run_file_script
-from executions.activities.files.matching_files import work_on_matches
+from executions.activities.files.file_scripts import (
+    require_no_wildcard_value,
+    run_file_script,
+    stopped_halfway,
+)
+from executions.activities.files.matching_files import PAST, work_on_matches
 from executions.activities.remote import (
     RemoteActivity,
     choice_in,
     require_no_empty_template,
     script_arguments,
-    whole_template,
 )
 from executions.connectors.paths import PlainPath, plain_name, plain_path
+from executions.connectors.stopping import Stopped
 from workflows.definition.catalog import OutputType
-from workflows.definition.config import NodeConfig
+from workflows.definition.config import NodeConfig, shapes_of
 from workflows.definition.escaping.files import in_path, in_path_pattern
+from workflows.definition.graph import Graph, Node
 from workflows.definition.hints import When
-from workflows.definition.templates import Escaper, TemplateError
+from workflows.definition.problems import Level, Problem
+from workflows.definition.templates import Escaper
 from workflows.definition.values import Json, to_text
 
 _WITH_PATTERN = ("copy", "move", "delete", "list")
 _PICKS = When("operation", "copy", "move", "delete")
 PICKS_OR_LISTS = When("operation", *_WITH_PATTERN)
 _MOST_DAYS = 100_000
+_SEVERAL_PATTERNS = re.compile(r"[*?].*\.[A-Za-z]\w*[;,|\s]+\S*[*?]")
 
 Pattern = Annotated[
     str,
@@ -80,6 +87,10 @@ class ItemConfig(NodeConfig):
             return ""
         if re.search(r"[\\/]", pattern):
             raise ValueError("must match a file's name, without a folder")
+        if _SEVERAL_PATTERNS.search(pattern):
+            raise ValueError(
+                "must be one pattern, so use a step for each. Write ? for a separator within a name"
+            )
         # On Windows, *.* has always meant every file.
         return "*" if pattern.strip() == "*.*" else plain_path(pattern, allow_pattern=True)
 
@@ -138,10 +149,33 @@ class ItemActivity(RemoteActivity):
             escapers["pattern"] = in_path_pattern
         return escapers
 
+    def check(self, node: Node, graph: Graph) -> Iterator[Problem]:
+        yield from super().check(node, graph)
+        if choice_in(node.config, "operation") not in ("delete", "move"):
+            return
+        for key in node.config:
+            if key not in shapes_of(self.Config) and not key.startswith("_"):
+                message = "is not a setting. If it is meant as a filter, the step would take too much"
+                yield Problem(Level.ERROR, "invalid-config", message, node.id, field=f"config.{key}")
+
     def reads_only(self, config: ItemConfig) -> bool:
         return config.operation in ("exists", "list")
 
     def run_on_target(self, config: ItemConfig, step: StepContext) -> Outcome:
+        try:
+            return self._work(config, step)
+        except Stopped:
+            if config.operation in PAST and step.effect_began:
+                return stopped_halfway(PAST[config.operation], is_repeatable=self._is_repeatable(config))
+            raise
+
+    def _is_repeatable(self, config: ItemConfig) -> bool:
+        """A retry would leave the files that are done out of its list, or put a folder into its half copy."""
+        if config.pattern:
+            return config.operation == "copy" and config.force
+        return self.kind == "file" or config.operation == "delete"
+
+    def _work(self, config: ItemConfig, step: StepContext) -> Outcome:
         arguments = script_arguments(config, kind=self.kind)
         require_plain_pattern(config, step)
         if config.pattern:
@@ -156,6 +190,9 @@ class ItemActivity(RemoteActivity):
             paths=config.paths,
             reads_only=self.reads_only(config),
         )
+        if "Halfway" in answer:
+            error = f"{answer['Halfway']} Some or all of the folder is now at '{config.destination}'."
+            return Failed(error, Failure.PERMANENT, in_doubt=True)
         match config.operation:
             case "copy" | "move":
                 output = f"{config.operation}: {config.path} -> {config.destination}"
@@ -175,11 +212,7 @@ def require_plain_pattern(config: ItemConfig, step: StepContext) -> None:
         return
     if to_text(step.node.config.get("pattern")) and not config.pattern:
         raise PermanentError("config.pattern is empty, so the step would take the whole of its path.")
-    if value := whole_template(step, "pattern"):
-        try:
-            in_path_pattern([value])
-        except TemplateError as error:
-            raise PermanentError(f"config.pattern: {error}") from None
+    require_no_wildcard_value(step, "pattern")
 
 
 def done(config: ItemConfig, output: str, **params: Json) -> Done:

@@ -6,9 +6,13 @@ from pathlib import Path
 
 from django.conf import settings
 
-from executions.activities.contract import StepContext
+from executions.activities.contract import Failed, Failure, StepContext
+from executions.activities.failures import PermanentError
+from executions.activities.remote import whole_template
 from executions.remote.scripting import is_remote, run_shipped
 from executions.remote.shares import allowed_shares, is_second_hop
+from workflows.definition.escaping.files import in_path_pattern
+from workflows.definition.templates import TemplateError
 from workflows.definition.values import Json
 
 
@@ -36,3 +40,18 @@ def run_file_script(
     arguments = {**arguments, "Roots": roots, "Shares": shares, "IsSecondHop": is_second_hop(step)}
     scripts = (Path(__file__).parent / name for name in ("links.ps1", "shares.ps1", "paths.ps1", *names))
     return run_shipped(step, *scripts, arguments=arguments, reads_only=reads_only, most_bytes=most_bytes)
+
+
+def require_no_wildcard_value(step: StepContext, key: str) -> None:
+    """For a template that is the whole setting, which no escaper sees."""
+    if value := whole_template(step, key):
+        try:
+            in_path_pattern([value])
+        except TemplateError as error:
+            raise PermanentError(f"config.{key}: {error}") from None
+
+
+def stopped_halfway(what: str, *, is_repeatable: bool) -> Failed:
+    """After a timeout or cancel. `what` is such as "deleted"."""
+    kind = Failure.TRANSIENT if is_repeatable else Failure.UNKNOWN
+    return Failed(f"Some files may already have been {what}; which ones is not known.", kind, in_doubt=True)

@@ -3,7 +3,7 @@ trap { throw (Get-Reason $_) }
 
 $folder = Resolve-AllowedPath $Arguments.Path
 Assert-Kind $folder 'folder'
-if ($Arguments.Pattern) { $paths = Find-Match $folder 'list' $Arguments.MostItems }
+if ($Arguments.Pattern) { $paths = Find-Match $folder 'list' $Arguments.MostItems ([datetime]::UtcNow) }
 else { $paths = [Collections.Generic.List[string]]::new([IO.Directory]::GetFileSystemEntries($folder)) }
 if ($paths.Count -gt $Arguments.MostItems) { return @{ TooMany = $paths.Count } }
 $start = $folder.TrimEnd($Separator[0]).Length + 1

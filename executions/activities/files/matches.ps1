@@ -21,8 +21,8 @@ function Test-Age([string]$Path, [datetime]$Now) {
 
 # The sorted paths of what matches, which stops growing past $Most. It enters neither a link nor $Except.
 # $For is list, which takes folders too, or the operation.
-function Find-Match([string]$Folder, [string]$For, [long]$Most, [string]$Except) {
-    $pattern, $now = (New-NamePattern $Arguments.Pattern), [datetime]::UtcNow
+function Find-Match([string]$Folder, [string]$For, [long]$Most, [datetime]$Now, [string]$Except) {
+    $pattern = New-NamePattern $Arguments.Pattern
     $found = [Collections.Generic.List[string]]::new()
     $pending = [Collections.Generic.Queue[string]]::new()
     $pending.Enqueue($Folder)
@@ -32,7 +32,7 @@ function Find-Match([string]$Folder, [string]$For, [long]$Most, [string]$Except)
             $matched = ($For -eq 'list' -or -not $isFolder) -and $pattern.IsMatch($item.Name)
             $enters = $isFolder -and $Arguments.IncludeSubdirectories -and -not $path.Equals($Except, $PathComparison)
             if ($matched -or $enters) { Assert-Reachable $path }
-            if ($matched -and (Test-Age $path $now)) { $found.Add($path) }
+            if ($matched -and (Test-Age $path $Now)) { $found.Add($path) }
             if (-not $enters) { continue }
             $kind = Get-Kind $path
             if ($kind -eq 'folder') { $pending.Enqueue($path) }

@@ -39,8 +39,9 @@ if ($operation -ne 'delete') {
 $bytesAroundPaths = 32
 $room = [long]$Arguments.MostBytes
 $start = $folder.TrimEnd($Separator[0]).Length + 1
+$began = [datetime]::UtcNow
 $plan = [Collections.Generic.List[hashtable]]::new()
-foreach ($path in (Find-Match $folder $operation ($room / $bytesAroundPaths) $destination)) {
+foreach ($path in (Find-Match $folder $operation ($room / $bytesAroundPaths) $began $destination)) {
     $file = @{ path = $path }
     if ($destination) { $file.destination = [IO.Path]::Combine($destination, $path.Substring($start)) }
     $room -= $bytesAroundPaths + [Text.Encoding]::UTF8.GetByteCount((($path + $file.destination) -replace '[\\"]', '..' -replace '[\x00-\x1f]', '......'))
@@ -57,7 +58,8 @@ foreach ($file in $plan) {
     if ($failed.Count -ge $Arguments.MostFailures) { break }
     $untried--
     try {
-        if ((Get-Kind $file.path) -eq 'missing') { continue }
+        # Since it was found, it may have been written to, or a rotation may have put a new log in its place.
+        if ((Get-Kind $file.path) -in 'missing', 'folder' -or -not (Test-Age $file.path $began)) { continue }
         Invoke-Operation $file.path $file.destination
         $done.Add($file)
     }

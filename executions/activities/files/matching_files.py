@@ -9,7 +9,7 @@ from workflows.definition.values import Json
 MOST_FAILURES = 100
 """So many mean that the disk is full or the share is gone."""
 
-_PAST = {"copy": "copied", "move": "moved", "delete": "deleted"}
+PAST = {"copy": "copied", "move": "moved", "delete": "deleted"}
 
 
 def work_on_matches(step: StepContext, arguments: Mapping[str, Json], paths: Mapping[str, str]) -> Outcome:
@@ -30,7 +30,7 @@ def work_on_matches(step: StepContext, arguments: Mapping[str, Json], paths: Map
     if "TooMany" in answer:
         return Failed(
             f"The list of matching files is over the limit of {step.result_limit / 2**20:g} MiB "
-            f"(NODEPILOT_RESULT_LIMIT_MIB), so none was {_PAST[operation]}. Narrow the pattern or the age.",
+            f"(NODEPILOT_RESULT_LIMIT_MIB), so none was {PAST[operation]}. Narrow the pattern or the age.",
             Failure.PERMANENT,
         )
     files = [{key: each[key] for key in paths} for each in answer["Done"]]
@@ -41,7 +41,7 @@ def work_on_matches(step: StepContext, arguments: Mapping[str, Json], paths: Map
         return Done(output, params)
     untried = f", and {answer['Untried']:,} were not tried" if answer["Untried"] else ""
     error = (
-        f"{len(files):,} file(s) were {_PAST[operation]}, {len(failed):,} could not be{untried}. "
+        f"{len(files):,} file(s) were {PAST[operation]}, {len(failed):,} could not be{untried}. "
         f"The first is '{failed[0]['path']}': {failed[0]['error']}"
     )
     # A second attempt would no longer find the files that are done, and so would succeed without them.

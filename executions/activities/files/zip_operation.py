@@ -4,9 +4,14 @@ from typing import Annotated, Literal
 from pydantic import Field, ValidationInfo, field_validator
 
 from executions.activities.contract import Done, Outcome, StepContext
-from executions.activities.files.file_scripts import run_file_script
+from executions.activities.files.file_scripts import (
+    require_no_wildcard_value,
+    run_file_script,
+    stopped_halfway,
+)
 from executions.activities.remote import RemoteActivity, script_arguments
 from executions.connectors.paths import PlainPath, plain_path
+from executions.connectors.stopping import Stopped
 from workflows.definition.catalog import catalog
 from workflows.definition.config import NodeConfig
 from workflows.definition.escaping.files import in_path, in_path_pattern
@@ -54,11 +59,17 @@ class ZipOperation(RemoteActivity):
         return {"source": in_path_pattern, "destination": in_path}
 
     def run_on_target(self, config: Config, step: StepContext) -> Outcome:
+        require_no_wildcard_value(step, "source")
         arguments = script_arguments(config)
         script = f"zip_{config.operation}.ps1"
         paths = {"source": config.source, "destination": config.destination}
-        size = run_file_script(
-            step, "trees.ps1", "matches.ps1", script, arguments=arguments, paths=paths, reads_only=False
-        )["Size"]
+        try:
+            size = run_file_script(
+                step, "trees.ps1", "matches.ps1", script, arguments=arguments, paths=paths, reads_only=False
+            )["Size"]
+        except Stopped:
+            if config.operation == "extract" and step.effect_began:
+                return stopped_halfway("extracted", is_repeatable=True)
+            raise
         output = config.destination + (f" ({size} bytes)" if config.operation == "compress" else "")
         return Done(output, {"destination": config.destination, "sizeBytes": size})

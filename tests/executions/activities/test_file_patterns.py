@@ -2,11 +2,14 @@
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from executions.activities.contract import Failure
 from executions.activities.files import matching_files
+from executions.connectors.stopping import StopToken
+from tests.support.engine import wait_until
 from tests.support.file_steps import (
     AWKWARD_NAME,
     errors_on_save,
@@ -110,6 +113,43 @@ def test_a_failure_halfway_says_which_files_were_touched(folder, tmp_path, monke
     assert ("1 were not tried" in outcome.error) == (most_failures == 1)
 
 
+def test_a_file_that_is_written_to_after_it_was_found_stays(tmp_path, monkeypatch):
+    logs = make_tree(tmp_path / "logs", {"a.log": "old", "b.log": "old"})
+    for each in logs.iterdir():
+        os.utime(each, (0, time.time() - 40 * 86_400))
+    pretend(monkeypatch, slow="a.log", waiting=(waiting := tmp_path / "waiting"))
+
+    with ThreadPoolExecutor() as threads:
+        step = threads.submit(succeeds, TYPE, operation="delete", path=logs, pattern="*", olderThanDays=30)
+        wait_until(waiting.exists)
+        (logs / "b.log").write_text("new")
+        waiting.unlink()
+
+    assert (step.result().params["count"], tree_of(logs)) == (1, {"b.log": "new"})
+
+
+def test_a_step_that_is_stopped_says_that_files_may_be_gone(folder, tmp_path, monkeypatch):
+    pretend(monkeypatch, slow="b.html", waiting=(waiting := tmp_path / "waiting"))
+    stop = StopToken()
+
+    with ThreadPoolExecutor() as threads:
+        step = threads.submit(fails, TYPE, stop=stop, operation="delete", path=folder, pattern="*")
+        wait_until(waiting.exists)
+        stop.request()
+
+    assert "Some files may already have been deleted" in step.result().error
+    assert (step.result().kind, (folder / "a.htm").exists()) == (Failure.UNKNOWN, False)
+
+
+def test_a_folder_that_was_half_copied_is_not_tried_again(folder, tmp_path, monkeypatch):
+    pretend(monkeypatch, locked=["b.html"])
+
+    outcome = fails("folderOperation", operation="copy", path=folder, destination=tmp_path / "to")
+
+    assert "another process. Some or all of the folder is now at" in outcome.error
+    assert outcome.kind is Failure.PERMANENT
+
+
 def test_files_that_could_not_all_be_named_are_left_alone(folder):
     outcome = fails(TYPE, result_limit=200, operation="delete", path=folder, pattern="*")
 
@@ -144,6 +184,11 @@ def test_a_value_is_never_a_wildcard_and_an_empty_one_takes_nothing(transactiona
         ({"olderThanDays": 0}, "olderThanDays"),
         ({"includeSubdirectories": True}, "includeSubdirectories"),
         ({"pattern": " "}, "pattern"),
+        ({"pattern": "*.log", "olderThan": 30}, "olderThan"),
+        ({"filter": "*.log"}, "filter"),
+        ({"pattern": "*.log;*.txt"}, "pattern"),
+        ({"pattern": "a*.log, b*.log"}, "pattern"),
+        ({"pattern": "* v1.2, *.pdf"}, None),
         ({"pattern": r"a\*"}, "pattern"),
         ({"pattern": "*", "olderThanDays": 5, "newerThanDays": 5}, "newerThanDays"),
         ({"pattern": "{{manual.it}}*", "olderThanDays": 5}, None),

@@ -10,6 +10,7 @@ from tests.support.file_steps import (
     make_tree,
     over_winrm,
     posix_only,
+    run_with,
     succeeds,
     tree_of,
 )
@@ -249,3 +250,11 @@ def test_a_file_that_is_no_archive_is_named(tmp_path, folder):
     outcome = fails(TYPE, operation="extract", source=folder / "c.txt", destination=tmp_path / "to")
 
     assert outcome.error.startswith(f"Not a zip archive: {folder / 'c.txt'}")
+
+
+def test_a_value_that_is_the_whole_source_is_no_wildcard(transactional_db, folder, tmp_path):
+    def compress(source):
+        return run_with({"it": str(folder / "*.log")}, TYPE, source=source, destination=tmp_path / "a.zip")
+
+    assert "holds a wildcard" in compress("{{manual.it}}").error
+    assert compress("{{manual.it | raw}}").status == "Succeeded"
