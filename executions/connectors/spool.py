@@ -2,6 +2,7 @@
 
 import secrets
 import tempfile
+import threading
 from contextlib import suppress
 
 from cryptography.hazmat.primitives.ciphers import Cipher, algorithms, modes
@@ -10,6 +11,8 @@ from django.conf import settings
 from executions.connectors.errors import OutboundError
 
 _MOST_IN_MEMORY = 256 * 1024
+_writing = threading.Lock()
+"""Many answers at once queue here, where they do not compete with the driver for the interpreter's lock."""
 
 
 class Spool:
@@ -17,23 +20,24 @@ class Spool:
 
     def __init__(self) -> None:
         self.size = 0
-        self._chunks: list[bytes] = []
+        self._unwritten = bytearray()
         self._file: _File | None = None
 
     def write(self, chunk: bytes) -> None:
         self.size += len(chunk)
-        self._chunks.append(chunk)
-        if self.size > _MOST_IN_MEMORY:
+        self._unwritten += chunk
+        if len(self._unwritten) > _MOST_IN_MEMORY:
             try:
-                self._file = self._file or _File()
-                self._file.write(b"".join(self._chunks))
+                with _writing:
+                    self._file = self._file or _File()
+                    self._file.write(self._unwritten)
             except OSError as error:
                 message = f"The answer cannot be kept in NODEPILOT_HOME ({error.strerror})."
                 raise OutboundError(message, "rejected", was_sent=True) from None
-            self._chunks.clear()
+            self._unwritten = bytearray()
 
     def read(self) -> bytes:
-        return self._file.read() if self._file else b"".join(self._chunks)
+        return (self._file.read() if self._file else b"") + self._unwritten
 
     def close(self) -> None:
         if self._file:
@@ -46,7 +50,7 @@ class _File:
         self._encryptor = self._cipher.encryptor()
         self._file = tempfile.TemporaryFile(dir=settings.NODEPILOT_HOME)  # noqa: SIM115
 
-    def write(self, content: bytes) -> None:
+    def write(self, content: bytearray) -> None:
         self._file.write(self._encryptor.update(content))
         self._file.flush()
 

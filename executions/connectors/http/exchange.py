@@ -53,7 +53,12 @@ class Exchange:
         try:
             if self._route.proxy:
                 self._check_target()
-            return self._on_a_live_connection()
+            with closing(Spool()) as body:
+                status, headers = self._on_a_live_connection(body)
+                # Only now: a server may hang up on a client that stops reading, and a connection that
+                # was put back after this wait would pass for fresh.
+                self._make_room(body.size)
+                return Reply(self._request, status, headers, body.read())
         except httpcore2.ProxyError as error:
             raise OutboundError(f"The proxy refused to reach {self._host}: {error}.", "unreachable") from None
         except httpx2.DecodingError as error:
@@ -75,46 +80,41 @@ class Exchange:
         for address in addresses:
             policy.permitted(self._host, self._route.port, [address])
 
-    def _on_a_live_connection(self) -> Reply:
+    def _on_a_live_connection(self, body: Spool) -> tuple[int, dict[str, str]]:
         reads = self._request.reads_only
         idle_seconds = IDLE_SECONDS if reads else _IDLE_SECONDS_BEFORE_A_WRITE
         with channel_for(self._route, self._deadline, idle_seconds) as channel:
             was_open = channel.is_open
             try:
-                return self._over(channel)
+                return self._over(channel, body)
             except _BROKEN:
                 if not (reads and was_open) or channel.has_heard or self._deadline.is_over:
                     raise
                 channel.close()
         # The server had closed the kept connection.
         with channel_for(self._route, self._deadline, 0) as channel:
-            return self._over(channel)
+            return self._over(channel, body)
 
-    def _over(self, channel: Channel) -> Reply:
+    def _over(self, channel: Channel, body: Spool) -> tuple[int, dict[str, str]]:
         request = self._request
         url = request.parsed_url
         target = httpcore2.URL(scheme=url.raw_scheme, host=url.raw_host, port=url.port, target=url.raw_path)
         sent = httpcore2.Request(
             request.method.upper(), target, headers=request.wire_headers(), content=request.body
         )
-        with closing(Spool()) as body:
-            with closing(channel.send(sent, self._announce)) as answer:
-                headers, chunks = httpx2.Headers(answer.headers), answer.iter_stream()
-                if "content-encoding" in headers:
-                    chunks = httpx2.Response(
-                        answer.status, headers=headers, stream=_Body(chunks)
-                    ).iter_bytes()
-                for chunk in chunks:
-                    if body.size + len(chunk) > self._most_bytes:
-                        limit = f"{self._most_bytes / 2**20:g} MiB"
-                        message = f"The answer (HTTP {answer.status}) is over the limit of {limit}."
-                        raise OutboundError(message, "invalid", was_sent=True)
-                    body.write(chunk)
-            # A body without a length ends when the connection does, so a cut one looks whole.
-            self._deadline.stop.check()
-            # Only now, since a server may hang up on a client that stops reading.
-            self._make_room(body.size)
-            return Reply(request, answer.status, dict(headers.items()), body.read())
+        with closing(channel.send(sent, self._announce)) as answer:
+            headers, chunks = httpx2.Headers(answer.headers), answer.iter_stream()
+            if "content-encoding" in headers:
+                chunks = httpx2.Response(answer.status, headers=headers, stream=_Body(chunks)).iter_bytes()
+            for chunk in chunks:
+                if body.size + len(chunk) > self._most_bytes:
+                    limit = f"{self._most_bytes / 2**20:g} MiB"
+                    message = f"The answer (HTTP {answer.status}) is over the limit of {limit}."
+                    raise OutboundError(message, "invalid", was_sent=True)
+                body.write(chunk)
+        # A body without a length ends when the connection does, so a cut one looks whole.
+        self._deadline.stop.check()
+        return answer.status, dict(headers.items())
 
     def _announce(self) -> None:
         self._before_sending()

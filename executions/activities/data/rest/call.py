@@ -104,6 +104,8 @@ class Call:
             )
 
         step = self._step
+        # The last page's turn must not wait for a logon, whose answer may need it.
+        step.make_room(0)
         reply = self._logon.send(request, call) if self._logon else call(request)
         for secret in secrets_in_headers(reply):
             step.hide(secret)
