@@ -2,18 +2,21 @@
 
 from collections import deque
 from collections.abc import Callable
+from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from executions.activities.contract import Done, Failed, Failure, Outcome, StepError, Wait
 from executions.engine import hooks, waits
 from executions.engine.entry import Entry, StopCause
-from executions.engine.keeping import kept_outcome
+from executions.engine.keeping import kept_outcome, try_to_keep
 from executions.engine.preparing import activity_for, expand_input, parse_config, secrets_in
-from executions.engine.resuming import KEPT
+from executions.engine.reading_ahead import ReadingAhead
+from executions.engine.resuming import KEPT, Try
 from executions.engine.run_state import RunState
-from executions.engine.step_state import Busy, Phase, Skipped, StepState, shown
+from executions.engine.step_state import Busy, Phase, Skipped, StepInput, StepState, shown
 from executions.masking.sealing import protect
 from executions.states import UNDER_WAY, Status
 from executions.wording import seconds_text
@@ -39,8 +42,14 @@ class Attempts:
         self.may_act = True
         """If not, the run is handed over before its next effect."""
         self._is_draining = False
+        self._reading = ReadingAhead(run)
         self._waiting_for_signals: set[StepState] = set()
         self._early_outcomes: deque[tuple[StepState, Done | Failed | Skipped]] = deque()
+
+    @property
+    def are_under_way(self) -> bool:
+        """Some step has a thread, so the run cannot be parked."""
+        return bool(self.in_flight or self._reading.steps)
 
     @property
     def awaits_signals(self) -> bool:
@@ -64,19 +73,22 @@ class Attempts:
         else:
             self._set_alarms(step)
 
-    def enter(self, step: StepState) -> None:
+    def enter(self, step: StepState, expanded: Future[StepInput] | None = None) -> None:
         self._run.touch(step)
         if self._is_draining:
             self.held_back = True
             return
+        if self._run.has_large_results and step.phase is not Phase.WAITING and not expanded:
+            self._reading.expand(step, partial(self.enter, step))
+            return
         if step.node.id in self._run.past and step.phase is Phase.WORKING:
             with suppress(StepError):
-                self._prepare(step)
-            if kept := kept_outcome(self._run, step):
-                self._early_outcomes.append((step, kept))
+                self._prepare(step, expanded)
+            if kept := try_to_keep(self._run, step):
+                self._keep(step, kept)
                 return
         try:
-            self._prepare(step)
+            self._prepare(step, expanded)
         except StepError as error:
             self._early_outcomes.append((step, Failed(str(error), error.kind)))
             return
@@ -166,6 +178,7 @@ class Attempts:
             self._conclude(step, outcome or Failed(_INTERRUPTED, Failure.UNKNOWN), entry.remark)
 
     def cancel(self, step: StepState) -> None:
+        self._reading.steps.discard(step)
         if entry := self.in_flight.get(step):
             self._stop(entry, StopCause.CANCEL)
         if step.phase is Phase.WAITING or not entry:
@@ -175,6 +188,8 @@ class Attempts:
     def drain(self) -> None:
         """Start nothing new, and let what is running finish."""
         self._is_draining = True
+        self.held_back |= bool(self._reading.steps)
+        self._reading.steps.clear()
         for entry in self.in_flight.values():
             if entry.is_queued and not entry.effect_began:
                 self._stop(entry, StopCause.HANDOVER)
@@ -206,11 +221,25 @@ class Attempts:
         else:
             self._time_out(step, None)
 
-    def _prepare(self, step: StepState) -> NodeConfig:
+    def _keep(self, step: StepState, kept: Try | Failed) -> None:
+        def conclude(outcome: Done) -> None:
+            step.attempt = 0
+            self._conclude(step, outcome)
+
+        if isinstance(kept, Failed):
+            self._early_outcomes.append((step, kept))
+        elif kept.place:
+            self._reading.keep(step, kept, conclude)
+        else:
+            step.attempt = 0
+            self._early_outcomes.append((step, kept_outcome(self._run, step.node, kept)))
+
+    def _prepare(self, step: StepState, expanded: Future[StepInput] | None = None) -> NodeConfig:
         activity = activity_for(step.node, self._run.host.types)
         if step.phase is not Phase.WAITING:
             step.config = None
-            step.input, step.input_changed = expand_input(step.node, activity, self._run), True
+            step.input = expanded.result() if expanded else expand_input(step.node, activity, self._run)
+            step.input_changed = True
         assert step.input is not None
         if step.config is None and (secrets := secrets_in(step.input, activity)):
             self._run.hide(secrets)

@@ -11,7 +11,6 @@ from uuid import UUID
 from executions.activities.contract import Callee, ChildResult, Failure, StepContext, StepError
 from executions.engine import children, descendants, relinking
 from executions.engine.run_state import RunState
-from executions.engine.step_state import stored_result
 from nodepilot.core.errors import Forbidden
 from workflows.definition import conditions
 from workflows.definition.evaluation import Evaluation
@@ -123,7 +122,7 @@ class Context(StepContext):
     def _items_listed_before(self) -> set[str]:
         """With those that never started."""
         tries = self._run.past[self.node.id].tries if self.node.id in self._run.past else []
-        listed = (stored_result(each.row, set()).params.get("results") for each in tries)
+        listed = (self._run.earlier_result(each).params.get("results") for each in tries)
         return {to_text(one["item"]) for results in listed if isinstance(results, list) for one in results}
 
     def child_results(self) -> list[ChildResult]:

@@ -26,7 +26,7 @@ from executions.activities.contract import ChildResult
 from executions.engine.children import children_of, read_results
 from executions.engine.entry import StopCause
 from executions.engine.large.memory import Memory
-from executions.engine.large.results import Shelf
+from executions.engine.large.results import ResultCache
 from executions.engine.large.turns import Turns
 from executions.engine.run import Run
 from executions.engine.slots import Slots
@@ -78,7 +78,7 @@ class Driver:
         self.types = types
         self.clock = clock
         self.lease_id = identity.lease_id
-        self.turns, self.shelf = Turns(), Shelf(self.query)
+        self.turns, self.result_cache = Turns(), ResultCache(self.query)
         self.runs_taken = 0
         self._identity = identity
         self._capacity = capacity
@@ -101,7 +101,7 @@ class Driver:
         """The identity must have taken its lease."""
         self._store = Store(self._identity, lambda: self._events.put(self._lose_lease))
         self._memory = Memory(self._drop_caches)
-        self.shelf.first_in_line = threading.current_thread()
+        self.result_cache.first_in_line = threading.current_thread()
         with doorbell.listening(self._ring):
             try:
                 while not self._is_done:
@@ -182,7 +182,7 @@ class Driver:
             self._apply(run, lambda: None)
 
     def _drop_caches(self) -> None:
-        self.shelf.clear()
+        self.result_cache.clear()
         forget_layers()
         # Both ends of a connection keep buffers as large as its largest statement.
         self._store.submit(lambda: connection.close())
@@ -204,7 +204,7 @@ class Driver:
         try:
             action()
             run.advance()
-            if run.is_leaving or run.attempts.in_flight:
+            if run.is_leaving or run.attempts.are_under_way:
                 self._idle_since.pop(run, None)
             elif self._should_park(run):
                 self._idle_since.pop(run, None)
@@ -299,7 +299,7 @@ class Driver:
                 for proceed in changes.after_commit:
                     proceed()
                 if changes.ends:
-                    self.shelf.forget(run.id)
+                    self.result_cache.forget(run.id)
                 clusters |= {child.cluster for child in changes.new_children}
         self._take_in(committed.claimed, committed.messages)
         if committed.calls_for_a_poll or not (self._runs or self._identity.is_resident):

@@ -136,10 +136,11 @@ class Entry:
             if isinstance(outcome, Done | Failed):
                 secrets = secrets_of(result_of(outcome), self.step.sensitive, self._activity.output_types)
                 self.run.hide(secrets)
+            deliver = partial(self._hand_over, outcome)
             if self._turn and self._size >= LARGE_BYTES:
-                self._hand_over_large(outcome)
+                handing_over.hand_over(self.run, self.step, outcome, deliver)
             else:
-                self.run.post(partial(self._hand_over, outcome))
+                self.run.post(deliver)
         finally:
             if self._turn:
                 self._turn.end()
@@ -148,27 +149,6 @@ class Entry:
     def _hand_over(self, outcome: Outcome | Skipped | Busy | None) -> None:
         self.run.bytes_changed += self._size
         self._supervisor.returned(self, outcome)
-
-    def _hand_over_large(self, outcome: Outcome | Skipped | Busy | None) -> None:
-        """Returns when it is stored, or never will be."""
-        run, step, stored = self.run, self.step, threading.Event()
-        prepared = None
-        if isinstance(outcome, Done | Failed):
-            # The driver meets the same fault again, and deals with it.
-            with suppress(Exception):
-                prepared = handing_over.prepare(run, step, outcome)
-        stored_size = len(prepared.columns.get("sealed_result", "")) if prepared else 0
-
-        def hand_over() -> None:
-            step.prepared = prepared
-            self._hand_over(outcome)
-            if step.result:
-                run.commit_then(partial(handing_over.let_go, run, step, stored_size))
-            run.commit_then(stored.set)
-
-        run.post(hand_over)
-        with run.dropped.calling(stored.set):
-            stored.wait()
 
     def _make_room(self, size: int) -> None:
         run = self.run

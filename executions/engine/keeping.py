@@ -1,16 +1,17 @@
 """Whether a step of a run that carries on from another keeps its earlier result, or runs."""
 
 from executions.activities.contract import Activity, Done, Failed, Failure
+from executions.engine.preparing import activity_for
 from executions.engine.resuming import Try, is_always_worked_out, is_edited, why_retyped
 from executions.engine.run_state import RunState
-from executions.engine.step_state import StepInput, StepState, shown_value, stored_result
+from executions.engine.step_state import StepInput, StepState, shown_value
 from workflows.definition.config import NodeConfig
 from workflows.definition.graph import Node
 from workflows.definition.templates import Reference
 from workflows.definition.values import StepResult, compact
 
 
-def kept_outcome(run: RunState, step: StepState) -> Done | Failed | None:
+def try_to_keep(run: RunState, step: StepState) -> Try | Failed | None:
     """None if the step is to run. It has no config if it could not be prepared."""
     past, activity = run.past[step.node.id], run.host.types.get(step.node.type)
     if not isinstance(activity, Activity):
@@ -27,11 +28,16 @@ def kept_outcome(run: RunState, step: StepState) -> Done | Failed | None:
         # Its row shows what was really sent, whatever the node says now.
         step.input, step.input_changed = StepInput(done.input, done.row.target, ""), True
         step.config = step.config or NodeConfig()
+    return done
+
+
+def kept_outcome(run: RunState, node: Node, done: Try) -> Done:
+    """A large one is read from the database now."""
     secrets: set[str] = set()
-    result = done.result_for(step.node, activity, secrets)
+    whole = run.host.query(done.place.row) if done.place else done.row
+    outcome = done.result_for(node, activity_for(node, run.host.types), secrets, whole)
     run.hide(secrets)
-    step.attempt = 0
-    return result
+    return outcome
 
 
 def _still_holds(done: Try, run: RunState, step: StepState, activity: Activity) -> bool:
@@ -61,7 +67,7 @@ def _may_differ(run: RunState, reference: Reference, reader: Try) -> bool:
     tries = run.past[node.id].tries if node.id in run.past else []
     then = next((each for each in tries if each.is_no_later_than(reader)), None)
     result = run.steps[node.index].result
-    return not (then and result) or _values(stored_result(then.row, set())) != _values(result)
+    return not (then and result) or _values(run.earlier_result(then)) != _values(result)
 
 
 def _values(result: StepResult) -> str:

@@ -12,7 +12,8 @@ from django.db.models import F, QuerySet
 from pydantic import ValidationError
 
 from executions.activities.contract import Activity, Done
-from executions.engine.step_state import is_cut, stored_result, stored_sensitive
+from executions.engine.large.results import Place, without_large_results
+from executions.engine.step_state import is_cut, result_and_form
 from executions.masking.results import secrets_of
 from executions.models import Execution, Step
 from executions.states import Status
@@ -34,6 +35,8 @@ class Try:
 
     row: Step
     node: Node
+    place: Place | None = None
+    """Of a large result, which the row then lacks."""
 
     @property
     def input(self) -> dict[str, Json]:
@@ -43,8 +46,8 @@ class Try:
     @property
     def succeeded(self) -> bool:
         # A step can finish just as it is cancelled. Only then does a cancelled one have a sealed result.
-        status = self.row.status
-        return status == Status.SUCCEEDED or (status == Status.CANCELLED and bool(self.row.sealed_result))
+        status, is_sealed = self.row.status, bool(self.row.sealed_result or self.place)
+        return status == Status.SUCCEEDED or (status == Status.CANCELLED and is_sealed)
 
     def is_no_later_than(self, other: "Try") -> bool:
         mine, theirs = self.row.started_at, other.row.started_at
@@ -58,10 +61,10 @@ class Try:
         node_type = types.get(self.node.type)
         return bool(node_type and (node_type.workflow_key or node_type.body_key))
 
-    def result_for(self, node: Node, activity: Activity, secrets: set[str]) -> Done:
-        """Adds the secrets in it to `secrets`, also those that the node no longer marks."""
-        result = stored_result(self.row, secrets)
-        for sensitive in (stored_sensitive(self.row), sensitive_of(node)):
+    def result_for(self, node: Node, activity: Activity, secrets: set[str], whole: Step) -> Done:
+        """`whole` has the result. Adds its secrets to `secrets`, also those no longer marked."""
+        result, form = result_and_form(whole, secrets)
+        for sensitive in (form.sensitive, sensitive_of(node)):
             secrets.update(secrets_of(result, sensitive, activity.output_types))
         return Done(
             result.output,
@@ -73,6 +76,7 @@ class Try:
             items=result.items,
             withheld=result.withheld,
             warnings=self.row.warnings,
+            data_starts_at=form.data_starts_at,
         )
 
 
@@ -155,10 +159,10 @@ def earlier_runs(execution: Execution) -> list[UUID]:
 
 def tries_among(steps: QuerySet[Step]) -> Iterable[Try]:
     """A step that was only kept has no attempts. It says nothing new, and its node may be another."""
-    rows = steps.filter(attempt_count__gt=0).order_by()
-    for row in rows.annotate(version=F("execution__version_id"), scope=F("execution__scope")):
-        graph = name_and_graph(row.version)[1].at(parse(row.scope or "[]"))
-        yield Try(row, graph.nodes[row.position])
+    rows = steps.annotate(version=F("execution__version_id"), scope=F("execution__scope"))
+    for row, place in without_large_results(rows.filter(attempt_count__gt=0)):
+        graph = name_and_graph(vars(row)["version"])[1].at(parse(vars(row)["scope"] or "[]"))
+        yield Try(row, graph.nodes[row.position], place)
 
 
 def past_of(run_ids: list[UUID], tries: Iterable[Try] | None = None) -> dict[str, Past]:

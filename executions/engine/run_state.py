@@ -8,9 +8,10 @@ from uuid import UUID
 
 from executions.activities.contract import ChildResult
 from executions.connectors.stopping import StopToken
-from executions.engine.large.results import Place, Shelf, large_result
+from executions.engine.large.results import Place, ResultCache, large_result
 from executions.engine.large.turns import Turns
-from executions.engine.step_state import StepState, from_row, to_row
+from executions.engine.resuming import Try
+from executions.engine.step_state import StepState, from_row, stored_result, to_row
 from executions.engine.storage.changes import Changes
 from executions.engine.storage.claiming import Claimed
 from executions.engine.surroundings import Override, bus_for, learn_at_start
@@ -37,7 +38,7 @@ class Host(Protocol):
     clock: Callable[[], datetime]
     lease_id: UUID
     turns: Turns
-    shelf: Shelf
+    result_cache: ResultCache
     is_rehearsal: bool
     """Then steps write neither once-keys nor log lines."""
 
@@ -72,7 +73,7 @@ class RunState:
         self.dropped = StopToken()
         self.stored_inputs: set[UUID] = set()
         """The shared inputs that it has stored for its children."""
-        self.has_started_children = False
+        self.has_started_children = self.has_large_results = False
         self.alarms: list[tuple[datetime, int]] = []
         """A heap of times, each with a step's position or THE_RUN."""
         self.secrets = Secrets(claimed.family, claimed.globals.redactor)
@@ -97,7 +98,11 @@ class RunState:
         learn_at_start(self.secrets, graph, layers)
 
     def large_result(self, place: Place, **known: Json) -> StepResult:
-        return large_result(self.host.shelf, place, self.secrets.learn, **known)
+        self.has_large_results = True
+        return large_result(self.host.result_cache, place, self.secrets.learn, **known)
+
+    def earlier_result(self, done: Try) -> StepResult:
+        return self.large_result(done.place) if done.place else stored_result(done.row, set())
 
     def was_fired(self, node: Node) -> bool:
         is_tested = node.is_trigger and self.execution.mode == Execution.Mode.TEST

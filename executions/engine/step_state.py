@@ -57,6 +57,18 @@ class Prepared:
     result: StepResult
     secret_count: int
     columns: dict[str, str]
+    secrets: set[str]
+    """Those that it holds."""
+
+
+@dataclass(frozen=True)
+class Form:
+    """How a result is stored."""
+
+    sensitive: Sensitive = False
+    shared: Shared | None = None
+    """The inputs that it points to in place of repeating them."""
+    data_starts_at: int | None = None
 
 
 class Phase(Enum):
@@ -190,7 +202,7 @@ def to_row(step: StepState, execution_id: UUID, redactor: Redactor) -> dict[str,
     ):
         row |= early.columns
     elif step.result:
-        row |= result_columns(step.result, step.status, sensitive, redactor, step.shared_inputs)
+        row |= result_columns(step.result, step.status, Form(sensitive, step.shared_inputs), redactor, set())
     return row
 
 
@@ -199,14 +211,10 @@ def attempts_json(attempts: list[dict[str, Json]], redactor: Redactor) -> str:
 
 
 def result_columns(
-    result: StepResult,
-    status: Status,
-    sensitive: Sensitive,
-    redactor: Redactor,
-    shared: Shared | None = None,
-    data_starts_at: int | None = None,
+    result: StepResult, status: Status, form: Form, redactor: Redactor, found: set[str]
 ) -> dict[str, str]:
-    found: set[str] = set()
+    """Adds the secrets in it to `found`."""
+    sensitive, shared = form.sensitive, form.shared
     left = without_sensitive(result, sensitive)
     columns = {"output": shown(left.output, redactor, found), "error": shown(left.error, redactor, found)}
     params = _cut_strings(redactor.mask_json(left.params, found))
@@ -227,9 +235,9 @@ def result_columns(
             {"params": own}, found, sensitive=sensitive, shared=[shared.id.hex, names]
         )
         params |= {name: _cut(to_text(params[name])) for name in names if isinstance(params.get(name), dict)}
-    elif data_starts_at:
+    elif form.data_starts_at:
         del whole["data"]
-        columns["sealed_result"] = seal_with(whole, found, sensitive=sensitive, data_at=data_starts_at)
+        columns["sealed_result"] = seal_with(whole, found, sensitive=sensitive, data_at=form.data_starts_at)
     elif differs if status in WITH_RESULT else result.success:
         columns["sealed_result"] = seal_with(whole, found, sensitive=sensitive)
     return columns | {"params_json": compact(params) if params else ""}
@@ -270,31 +278,31 @@ def from_row(row: Step, node: Node, secrets: set[str], large: StepResult | None 
 
 
 def stored_result(row: Step, secrets: set[str]) -> StepResult:
+    return result_and_form(row, secrets)[0]
+
+
+def result_and_form(row: Step, secrets: set[str]) -> tuple[StepResult, Form]:
     success = row.status == Status.SUCCEEDED
     if not row.sealed_result:
-        return StepResult(success, row.output, row.error, parse(row.params_json or "{}"))
+        return StepResult(success, row.output, row.error, parse(row.params_json or "{}")), Form()
     content = unseal(row.sealed_result)
     secrets.update(content["secrets"])
-    if "data_at" in content:
-        content["value"]["data"] = parse(content["value"]["output"][content["data_at"] :])
+    parts, sensitive = content["value"], content.get("sensitive", False)
+    if start := content.get("data_at"):
+        parts["data"] = parse(parts["output"][start:])
     if "shared" not in content:
-        return StepResult(success, **content["value"])
+        return StepResult(success, **parts), Form(sensitive, data_starts_at=start)
     shared_id, names = content["shared"]
-    values = opened(UUID(shared_id)).values
-    params = content["value"]["params"] | {name: values[name] for name in names}
-    return StepResult(success, indented(params), params=params)
-
-
-def stored_sensitive(row: Step) -> Sensitive:
-    sensitive: Sensitive = bool(row.sealed_result) and unseal(row.sealed_result).get("sensitive", False)
-    return sensitive
+    shared = opened(UUID(shared_id))
+    params = parts["params"] | {name: shared.values[name] for name in names}
+    return StepResult(success, indented(params), params=params), Form(sensitive, shared)
 
 
 def readable_result(row: Step, redactor: Redactor) -> StepResult:
     """Whole, where the row's own columns are cut, and yet masked as they are."""
     secrets: set[str] = set()
-    result = stored_result(row, secrets)
-    return masked_result(result, stored_sensitive(row), FieldRedactor(secrets, [redactor]))
+    result, form = result_and_form(row, secrets)
+    return masked_result(result, form.sensitive, FieldRedactor(secrets, [redactor]))
 
 
 def shown(text: str, redactor: Redactor, found: set[str] | None = None) -> str:

@@ -84,7 +84,7 @@ class Layer:
             {**self.results, **results},
             {**self.overrides, **Debugging.unsealed(run.sealed_debugging).overrides},
             self.secrets | secrets | (self.shared.secrets if self.shared else frozenset()),
-            self.large,
+            {node_id: place for node_id, place in self.large.items() if node_id not in results},
             self.shared,
         )
 
@@ -123,7 +123,7 @@ def _stored_layers(run: Execution) -> Sequence[Layer]:
     rows = list(without_large_results(steps.defer("input_json", "trace", "variables_json")))
     results = {row.node_id: stored_result(row, secrets) for row, place in rows if not place}
     large = {row.node_id: place for row, place in rows if place}
-    return [*around, replace(own.with_run(run, results, secrets), large={**own.large, **large})]
+    return [*around, replace(own, large={**own.large, **large}).with_run(run, results, secrets)]
 
 
 def learn_at_start(secrets: Secrets, graph: Graph, layers: Sequence[Layer]) -> None:

@@ -1,5 +1,7 @@
 """Masks rows that were stored before a value in them was known to be secret. Runs keep the real values."""
 
+import math
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import suppress
@@ -10,7 +12,7 @@ from django.db.models import Q, QuerySet
 from django.db.models.functions import Left
 
 from executions.engine.large.results import MOST_KEPT_BY_A_RUN
-from executions.engine.step_state import attempts_json, result_columns, stored_result, stored_sensitive
+from executions.engine.step_state import attempts_json, result_and_form, result_columns
 from executions.masking.named import FieldRedactor
 from executions.masking.sealing import protect_again
 from executions.models import Execution, OnceKey, SharedInputs, Step
@@ -26,16 +28,20 @@ _STEP_TEXTS = ("reason", "target", "trace", "input_json", "variables_json", "war
 _ROWS_AT_ONCE = 100
 
 
-def mask_runs(run_ids: Collection[UUID], redactor: Redactor) -> None:
-    for step_ids in mask_all_but_large_results(run_ids, redactor).values():
-        mask_large_results(step_ids, redactor)
+def mask_runs(run_ids: Collection[UUID], redactor: Redactor, deadline: float = math.inf) -> bool:
+    large = mask_all_but_large_results(run_ids, redactor)
+    return mask_large_results([pk for step_ids in large.values() for pk in step_ids], redactor, deadline)
 
 
-def mask_large_results(step_ids: Collection[UUID], redactor: Redactor) -> None:
-    for step_id in step_ids:
+def mask_large_results(step_ids: Collection[UUID], redactor: Redactor, deadline: float) -> bool:
+    """False if `time.monotonic()` passed the deadline with some left."""
+    for done, step_id in enumerate(step_ids):
+        if done and time.monotonic() > deadline:
+            return False
         step = Step.objects.filter(pk=step_id)
         for row in step.values("pk", "status", *_RESULT):
             _update(step, row, _masked_result(row, redactor))
+    return True
 
 
 def mask_all_but_large_results(run_ids: Collection[UUID], redactor: Redactor) -> dict[UUID, list[UUID]]:
@@ -92,13 +98,13 @@ def _masked_result(row: dict[str, Any], redactor: Redactor) -> dict[str, str]:
         known: set[str] = set()
         found: set[str] = set()
         with suppress(Undecryptable):
-            result = stored_result(step, known)
+            result, form = result_and_form(step, known)
             parts = (result.output, result.error, result.params, result.data, result.items)
             redactor.mask_json([part for part in parts if part is not MISSING], found)
             if found <= known:
                 return {}
             both = FieldRedactor(known, [redactor])
-            return result_columns(result, Status(step.status), stored_sensitive(step), both)
+            return result_columns(result, Status(step.status), form, both, set())
     return _masked(row, _RESULT[:3], redactor) if row["sealed_result"] else {}
 
 

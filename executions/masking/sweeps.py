@@ -1,5 +1,6 @@
 """When stored runs are masked again. What does not fit into a moment goes on with the heartbeats."""
 
+import math
 import time
 from collections.abc import Collection
 from contextlib import suppress
@@ -50,13 +51,14 @@ def after_changes(family: Family, news: FamilyChanges) -> None:
         return
     # With a secret per item, going through a whole loop for each would cost the square.
     is_due = bool(number) and (number <= _ALWAYS_SWEPT or number.bit_count() == 1)
+    sweep, deadline = Sweep(family=family.key), time.monotonic() + SECONDS_AT_ONCE
     if is_due or news.head_ended or (news.detached_ended and not _members(family.key).live().exists()):
-        sweep = Sweep(family=family.key)
-        if not _sweep(sweep, _members(family.key), family.redactor, time.monotonic() + SECONDS_AT_ONCE):
-            Sweep.objects.filter(family=family.key).delete()
-            sweep.save()
-    elif news.learners:
-        mask_runs(news.learners, family.redactor)
+        is_done = _sweep(sweep, _members(family.key), family.redactor, deadline, in_a_commit=True)
+    else:
+        is_done = not news.learners or mask_runs(news.learners, family.redactor, deadline)
+    if not is_done:
+        Sweep.objects.filter(family=family.key).delete()
+        sweep.save()
 
 
 def global_became_secret(name: str, values: Collection[str]) -> None:
@@ -107,15 +109,20 @@ def _sweep_for_global(sweep: Sweep, deadline: float) -> bool:
             left.append([pk, epoch, family])
             mask_runs(list(runs.filter(pk=pk).values_list("pk", flat=True)), redactor)
         else:
-            _sweep(Sweep(), runs & _members(UUID(family)), redactor, float("inf"))
+            _sweep(Sweep(), runs & _members(UUID(family)), redactor, math.inf)
     if not is_short and not (left and job.get("has_masked_others")):
         mask_what_outlives_runs(redactor)
     sweep.sealed_global = seal(job | {"under_way": left, "has_masked_others": True})
     return not left
 
 
-def _sweep(sweep: Sweep, runs: QuerySet[Execution], redactor: Redactor, deadline: float) -> bool:
-    """True when it has reached the oldest run."""
+def _sweep(
+    sweep: Sweep, runs: QuerySet[Execution], redactor: Redactor, deadline: float, *, in_a_commit: bool = False
+) -> bool:
+    """True when it has reached the oldest run.
+
+    A commit holds up other runs, so it may stop within a run. A heartbeat must not: it would never get past.
+    """
     while True:
         rest = runs.order_by("-created_at", "-pk")
         if sweep.reached_at:
@@ -124,11 +131,11 @@ def _sweep(sweep: Sweep, runs: QuerySet[Execution], redactor: Redactor, deadline
         some = list(rest.values_list("created_at", "pk")[:_RUNS_AT_ONCE])
         large = mask_all_but_large_results([pk for _, pk in some], redactor) if some else {}
         for created_at, pk in some:
+            if not mask_large_results(large.get(pk, ()), redactor, deadline if in_a_commit else math.inf):
+                return False
             sweep.reached_at, sweep.reached_id = created_at, pk
-            if pk in large:
-                mask_large_results(large[pk], redactor)
-                if time.monotonic() > deadline:
-                    return False
+            if pk in large and time.monotonic() > deadline:
+                return False
         if len(some) < _RUNS_AT_ONCE or time.monotonic() > deadline:
             return len(some) < _RUNS_AT_ONCE
 

@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from executions.activities.contract import ChildResult
 from executions.engine.children import open_result
-from executions.engine.large.results import Shelf
+from executions.engine.large.results import ResultCache
 from executions.engine.large.turns import Turns
 from executions.engine.run import Run
 from executions.engine.storage.changes import Changes
@@ -37,7 +37,7 @@ class MemoryHost:
         self.types = types
         self.clock: Callable[[], datetime] = lambda: self._now
         self.lease_id = uuid.uuid4()
-        self.turns, self.shelf = Turns(), Shelf(self.query)
+        self.turns, self.result_cache = Turns(), ResultCache(self.query)
         self.runs: dict[uuid.UUID, Run] = {}
         self._now = now
         self._graph_at = graph_at

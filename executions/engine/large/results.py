@@ -29,6 +29,10 @@ class Place(NamedTuple):
     position: int
     success: bool
 
+    def row(self) -> Step:
+        rows = Step.objects.only("status", "output", "error", "params_json", "sealed_result")
+        return rows.get(execution=self.run_id, position=self.position)
+
 
 class _Cached(NamedTuple):
     result: StepResult
@@ -45,7 +49,7 @@ def without_large_results(steps: QuerySet[Step]) -> Iterator[tuple[Step, Place |
         yield row, Place(row.execution_id, row.position, row.status == Status.SUCCEEDED) if is_large else None
 
 
-class Shelf:
+class ResultCache:
     """The large results in one driver's memory. Any of its threads may use it."""
 
     def __init__(self, query: Callable[[Callable[[], Step]], Step]) -> None:
@@ -89,8 +93,7 @@ class Shelf:
         return cached
 
     def _read(self, place: Place) -> _Cached:
-        rows = Step.objects.only("status", "output", "error", "params_json", "sealed_result")
-        row = self._query(lambda: rows.get(execution=place.run_id, position=place.position))
+        row = self._query(place.row)
         secrets: set[str] = set()
         return self.put(place, stored_result(row, secrets), len(row.sealed_result), secrets)
 
@@ -118,13 +121,15 @@ class LargeResult(StepResult):
         )
 
 
-def large_result(shelf: Shelf, place: Place, hide: Callable[[set[str]], None], **known: Json) -> LargeResult:
+def large_result(
+    cache: ResultCache, place: Place, hide: Callable[[set[str]], None], **known: Json
+) -> LargeResult:
     """`hide` is given the secrets in it, before any of it is read. The `known` parts need no reading."""
 
     def read(name: str) -> Json:
         if name in known:
             return known[name]
-        cached = shelf.get(place)
+        cached = cache.get(place)
         hide(cached.secrets)
         return getattr(cached.result, name)
 

@@ -10,7 +10,7 @@ from executions.connectors.sharing import Shares, Waiting
 from executions.connectors.stopping import StopToken
 
 LARGE_BYTES = 256 * 1024
-_HUGE_BYTES = 2 * 1024 * 1024
+HUGE_BYTES = 2 * 1024 * 1024
 
 
 class Turns:
@@ -20,7 +20,7 @@ class Turns:
         self._large, self._huge = Shares(8, kept=0), Shares(1, kept=0)
 
     def for_size(self, size: int) -> Shares | None:
-        return None if size < LARGE_BYTES else self._large if size < _HUGE_BYTES else self._huge
+        return None if size < LARGE_BYTES else self._large if size < HUGE_BYTES else self._huge
 
 
 class Turn:

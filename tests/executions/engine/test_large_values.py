@@ -8,15 +8,20 @@ import pytest
 from django.utils import timezone
 
 from executions import verbs
-from executions.activities.contract import Done
+from executions.activities.contract import Done, Failed
 from executions.cluster.inline import driving
+from executions.connectors.http import channels
+from executions.connectors.http.client import send
+from executions.connectors.http.messages import Request
 from executions.connectors.spool import Spool
 from executions.engine import handing_over
 from executions.engine.large import results
-from executions.engine.step_state import stored_result
+from executions.engine.step_state import readable_result, stored_result
 from executions.engine.storage import store
+from executions.masking import sweeps
 from executions.models import Execution, SharedInputs, Step
 from executions.retrying import verbs as retrying
+from nodepilot.core.redaction import Redactor
 from nodepilot.operations import retention
 from tests.support.api import Api
 from tests.support.definitions import chain, edge, graph, node, trigger
@@ -39,7 +44,9 @@ def side_by_side(*nodes):
     return graph([trigger(), *nodes], *(edge("start", each["id"]) for each in nodes))
 
 
-def test_large_results_are_committed_one_at_a_time(monkeypatch):
+@pytest.fixture
+def counts(monkeypatch):
+    """How many large results each commit has held."""
     real, counts = store.write, []
 
     def write(lease_id, group, *more):
@@ -48,10 +55,31 @@ def test_large_results_are_committed_one_at_a_time(monkeypatch):
         return real(lease_id, group, *more)
 
     monkeypatch.setattr(store, "write", write)
+    return counts
+
+
+def test_large_results_are_committed_one_at_a_time(counts):
     scripted = Scripted(**dict.fromkeys("abc", lambda *_: large("a")))
 
     assert run(side_by_side(*map(act, "abc")), types=[scripted]).status == "Succeeded"
     assert (max(counts), sum(counts)) == (1, 3)
+
+
+def test_a_retry_keeps_large_results_whole_and_one_at_a_time(counts):
+    body, done = f'{{"price": 1.10, "pad": "{"x" * MIB}"}}', Scripted()
+    with HttpServer() as server:
+        calls = [node(name, "restApi", {"url": server.on("/", body), "method": "POST"}) for name in "ab"]
+        last = act("last", text="{{a.json.price}} {{b.json.price}}")
+        definition = graph([trigger(), *calls, last], "start>a", "start>b", "a>last", "b>last")
+        failed = run(definition, types=[Scripted(last=lambda *_: Failed("no"))])
+        counts.clear()
+
+        with driving(with_types(done)):
+            retry = finish(retrying.retry(None, failed.execution, from_failed=True))
+
+    assert (retry.status, done.texts("last"), len(server.requests)) == ("Succeeded", ["1.10 1.10"], 2)
+    assert (max(counts), sum(counts), retry["a"].attempt_count) == (1, 2, 0)
+    assert len(retry["a"].sealed_result) < 1.5 * MIB
 
 
 def test_a_wait_for_a_turn_holds_up_no_small_run_and_costs_no_time(monkeypatch):
@@ -89,12 +117,33 @@ def test_a_secret_that_is_learned_while_a_large_result_is_prepared_is_masked_in_
     assert finished["a"].output.startswith("*** x x")
 
 
-@pytest.mark.parametrize("is_parked", [False, True])
+def test_a_commit_that_runs_out_of_time_leaves_large_results_to_the_heartbeat(monkeypatch):
+    monkeypatch.setattr(sweeps, "SECONDS_AT_ONCE", 0)
+    scripted = Scripted(
+        **dict.fromkeys("abc", lambda *_: Done(SECRET + " " * MIB)),
+        last=lambda config, step: step.hide(SECRET) or Done(),
+    )
+    rows = Step.objects.filter(node_id__in=list("abc"))
+
+    def are_masked():
+        return [SECRET not in readable_result(row, Redactor()).output for row in rows.all()]
+
+    run(chain(*map(act, "abc"), act("last")), types=[scripted])
+
+    assert not rows.filter(output__contains=SECRET).exists()
+    assert not all(are_masked())
+    sweeps.carry_on()
+    assert all(are_masked())
+
+
+@pytest.mark.parametrize("is_parked", [pytest.param(False, marks=pytest.mark.full), True])
 def test_a_result_that_left_memory_is_read_again_only_by_who_needs_it(is_parked, monkeypatch):
     monkeypatch.setattr(results, "_MOST_CACHED", 0)
-    real, read = results.Shelf._read, []
+    # A driver that is idle for some seconds would.
+    monkeypatch.setattr(results.ResultCache, "clear", lambda cache: None)
+    real, read = results.ResultCache._read, []
     monkeypatch.setattr(
-        results.Shelf, "_read", lambda shelf, place: read.append(place.position) or real(shelf, place)
+        results.ResultCache, "_read", lambda cache, place: read.append(place.position) or real(cache, place)
     )
     scripted = Scripted(**{name: lambda *_, name=name: large(name) for name in "abc"})
     body = graph([act("inner", text="{{a.json.name}} {{a.param.name}}")])
@@ -111,6 +160,54 @@ def test_a_result_that_left_memory_is_read_again_only_by_who_needs_it(is_parked,
         assert finish(execution).status == "Succeeded"
 
     assert (scripted.texts("own"), scripted.texts("inner"), read) == (["a"], ["a a", "a a"], [1])
+
+
+@pytest.mark.parametrize("ending", ["Succeeded", "Cancelled"])
+def test_a_template_that_waits_for_a_large_result_holds_up_no_other_run(ending, monkeypatch):
+    real, reads, may_go_on = results.ResultCache.get, threading.Event(), threading.Event()
+    monkeypatch.setattr(
+        results.ResultCache, "get", lambda *given: reads.set() or (may_go_on.wait() and real(*given))
+    )
+    scripted = Scripted(a=lambda *_: large("a"))
+    workflow = publish(chain(act("a"), act("effect"), act("read", text="{{a.json.name}}")), checked=False)
+
+    with driving(with_types(scripted)):
+        execution = verbs.start(None, workflow)
+        try:
+            wait_until(reads.is_set)
+            assert finish(verbs.start(None, publish(chain(), "Small"))).status == "Succeeded"
+            if ending == "Cancelled":
+                verbs.cancel(None, execution)
+                finish(execution)
+        finally:
+            may_go_on.set()
+        assert finish(execution).status == ending
+
+    assert scripted.texts("read") == ["a"] * (ending == "Succeeded")
+
+
+def test_a_secret_in_a_large_result_stays_masked_in_items_when_its_global_has_changed():
+    set_global("pin", SECRET, secret=True)
+    scripted = Scripted(
+        a=lambda *_: large(SECRET),
+        change=lambda config, step: step.query(lambda: set_global("pin", "another", secret=True)) or Done(),
+    )
+    loop = node("loop", "forEach", {"items": [1], "inline": graph([act("inner", text="{{a.json.name}}")])})
+
+    run(chain(act("a"), act("change"), loop), types=[scripted])
+
+    assert (scripted.texts("inner"), Step.objects.get(node_id="inner").output) == ([SECRET], "***")
+
+
+def test_a_connection_is_put_back_before_its_answer_waits_for_a_turn(monkeypatch):
+    monkeypatch.setattr(channels, "_idle", idle := [])
+    seen = {}
+    with HttpServer() as server:
+        request = Request("GET", server.on("/", "four"))
+        send(request, seconds=60, most_bytes=4, make_room=lambda size: seen.update({size: len(idle)}))
+    idle.pop().close()
+
+    assert seen[4] == 1
 
 
 def test_a_large_answer_is_stored_once_and_keeps_every_digit():
@@ -170,9 +267,14 @@ def test_a_secret_that_is_learned_later_is_masked_in_shared_inputs():
         last=lambda config, step: step.hide(SECRET) or Done(),
     )
 
-    run(chain(act("a"), sharing(inline=graph([act("inner")])), act("last")), types=[scripted])
+    child_that(act("inner"))
+
+    run(chain(act("a"), sharing(childWorkflowNameOrId="Child"), act("last")), types=[scripted])
 
     assert json.loads(SharedInputs.objects.get().inputs_json)["hosts"]["own"] == "***"
+    for row in Step.objects.filter(execution__parent__isnull=False, type="manualTrigger"):
+        assert len(row.sealed_result) < 1000
+        assert stored_result(row, secrets := set()).params["hosts"]["own"] in secrets
 
 
 @pytest.mark.parametrize("from_failed", [False, True])
