@@ -7,10 +7,11 @@ from django.db.models import F
 from executions.models import Execution
 from executions.states import Status
 from triggers.models.sources import TriggerSource
+from triggers.types.contract import WatchedTrigger
 from workflows.definition.catalog import catalog
 
 MOST_RUNS_PER_HOUR = 100
-"""Up to here, a skipped event gets a run, which shows its inputs and can be retried."""
+"""Up to here, a skipped call gets a run, which shows its inputs and can be retried."""
 
 
 def fold_into_previous(skipped: Execution) -> bool:
@@ -21,10 +22,14 @@ def fold_into_previous(skipped: Execution) -> bool:
     rows = TriggerSource.objects.filter(workflow=skipped.workflow_id, node_id=skipped.trigger_node)
     if skipped.resumes_id or not (source := rows.only("type", "folded_skips").first()):
         return False
+    kind = catalog.get(source.type)
+    # One time of a schedule says no more than the other.
+    is_timed = isinstance(kind, WatchedTrigger) and kind.is_timed
+    if isinstance(kind, WatchedTrigger) and not is_timed:
+        # A caller is told of its skip. Of a file or a log entry, the run is the only record.
+        return False
     own = Execution.objects.newest_of(skipped.workflow_id).filter(trigger_node=skipped.trigger_node)
     previous = own.only("status", "version", "resumes", "error_message").first()
-    # One time of a schedule says no more than the other.
-    is_timed = getattr(catalog.get(source.type), "is_timed", False)
     recent = own.filter(created_at__gt=skipped.created_at - timedelta(hours=1))
     if not (
         previous

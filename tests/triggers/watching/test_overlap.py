@@ -16,6 +16,7 @@ from tests.support.definitions import chain, node
 from tests.support.engine import finish, publish, step_reaches
 from tests.support.racing import all_at_once
 from tests.support.watching import reaches, watched
+from triggers import skips
 from triggers.models.sources import TriggerSource, WatcherLease
 from triggers.watching.recording import record
 from triggers.watching.reporting import Note, Reporter, Term
@@ -119,6 +120,18 @@ def test_skips_in_a_row_share_one_run_that_says_how_many_and_why():
     _, again, folded = (fire(source) for _ in range(3))
     assert skipped != again == folded
     assert "1 later start was skipped too" in folded.error_message
+
+
+def test_each_skipped_file_keeps_a_run_since_nobody_else_knows_of_it(monkeypatch):
+    source = watched("scheduleTrigger", DAILY)
+    TriggerSource.objects.update(type="fileWatcherTrigger")
+    Workflow.objects.update(max_concurrent_executions=1, on_limit=Workflow.OnLimit.SKIP)
+    monkeypatch.setattr(skips, "MOST_RUNS_PER_HOUR", 1)
+
+    for _ in range(4):
+        fire(source, "allow")
+
+    assert Execution.objects.filter(status="Skipped").count() == 3
 
 
 @pytest.mark.parametrize(
