@@ -6,9 +6,11 @@ import os
 import sqlite3
 import sys
 import tempfile
+import weakref
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 import django
 from django.apps import apps
@@ -82,5 +84,6 @@ def _digest_of_migrations() -> str:
             digest.update(f"{app.label} {path.name}".encode() + path.read_bytes())
     # These put in the first rows, such as the roles and the root folder.
     for _key, receiver, *_ in post_migrate.receivers:
-        digest.update(Path(inspect.getfile(receiver())).read_bytes())
+        function: Any = receiver() if isinstance(receiver, weakref.ref) else receiver
+        digest.update(Path(inspect.getfile(function)).read_bytes())
     return digest.hexdigest()[:16]
