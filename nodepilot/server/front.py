@@ -16,7 +16,7 @@ logger = logging.getLogger(__name__)
 
 _LIVE, _READY = "/healthz/live", "/healthz/ready"
 _TOO_LARGE = f"The request body is over the limit of {MOST_BYTES // 1024**2} MiB."
-_BUSY = "The web server is too busy, so nothing was done. Try again in a moment."
+_BUSY = "The web server is too busy or is stopping, so nothing was done. Try again in a moment."
 
 
 class Front:
@@ -37,7 +37,7 @@ class Front:
         except TooLarge:
             await _refuse(scope, send, 400, _TOO_LARGE, "request-too-large")
         except NoRoom as error:
-            cause = error.__cause__ or "too many requests or large bodies are waiting"
+            cause = error.__cause__ or str(error) or "too many requests or large bodies are waiting"
             logger.warning("The web server turned a request away: %s.", cause)
             await _refuse(scope, send, 503, _BUSY, "SERVER_BUSY", (b"retry-after", b"5"))
         except ClientGone:

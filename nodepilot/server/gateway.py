@@ -31,12 +31,17 @@ class Gateway:
         self._threads = ThreadPoolExecutor(THREADS, "request")
         self.waiting = 0
         """The requests whose answer has not begun."""
+        self._is_closed = False
+
+    def close(self) -> None:
+        """Turns away the requests that have no thread yet."""
+        self._is_closed = True
 
     async def answer(
         self, scope: HTTPScope, body: IO[bytes], receive: ASGIReceiveCallable, send: ASGISendCallable
     ) -> None:
         loop, answer = asyncio.get_running_loop(), _Answer()
-        content = await self._in_turn(scope["path"], partial(answer.begin, self._application, scope, body))
+        content = await self._in_turn(scope["path"], partial(self._begin, answer, scope, body))
         body.close()
         await send({"type": "http.response.start", "status": answer.status, "headers": answer.headers})
         if answer.is_complete and len(content) <= _PIECE_BYTES:
@@ -59,6 +64,11 @@ class Gateway:
             gone.cancel()
             if not answer.is_complete:
                 self._threads.submit(answer.close)
+
+    def _begin(self, answer: "_Answer", scope: HTTPScope, body: IO[bytes]) -> bytes:
+        if self._is_closed:
+            raise NoRoom("it is stopping")
+        return answer.begin(self._application, scope, body)
 
     async def _in_turn(self, path: str, begin: Callable[[], bytes]) -> bytes:
         turns = self._turns.setdefault(path, asyncio.Semaphore(_THREADS_PER_PATH))
@@ -83,7 +93,12 @@ class _Answer:
     def begin(self, application: WSGIApplication, scope: HTTPScope, body: IO[bytes]) -> bytes:
         self._response: Iterable[bytes] = application(_environ(scope, body), self._start)
         self._chunks: Iterator[bytes] = iter(self._response)
-        return self.read()
+        content = self.read()
+        has_length = self.status in (204, 304) or any(n.lower() == b"content-length" for n, _ in self.headers)
+        if self.is_complete and not has_length:
+            # uvicorn would send it in chunks, even to a client that speaks HTTP/1.0.
+            self.headers.append((b"content-length", b"%d" % len(content)))
+        return content
 
     def read(self) -> bytes:
         """At least one piece, or all that is left."""
@@ -113,16 +128,14 @@ class _Answer:
 def _environ(scope: HTTPScope, body: IO[bytes]) -> WSGIEnvironment:
     host, port = scope["server"] or ("", 0)
     environ: WSGIEnvironment = {}
-    with_underscores = {}
+    with_underscores: WSGIEnvironment = {}
     for raw_name, raw_value in scope["headers"]:
-        name, value = "HTTP_" + raw_name.decode("latin-1").upper(), raw_value.decode("latin-1")
-        key = name.replace("-", "_")
-        if b"_" in raw_name:
-            with_underscores[key] = value
-        elif key in environ:
-            environ[key] += ("; " if key == "HTTP_COOKIE" else ",") + value
-        else:
-            environ[key] = value
+        key = "HTTP_" + raw_name.decode("latin-1").upper().replace("-", "_")
+        value, alike = raw_value.decode("latin-1"), with_underscores if b"_" in raw_name else environ
+        if key not in alike:
+            alike[key] = value
+        elif key != "HTTP_CONTENT_TYPE":  # a list of types is no type, and a form would not be read as one
+            alike[key] += ("; " if key == "HTTP_COOKIE" else ",") + value
     if "HTTP_CONTENT_TYPE" in environ:
         environ["CONTENT_TYPE"] = environ.pop("HTTP_CONTENT_TYPE")
     if environ.pop("HTTP_CONTENT_LENGTH", None) or "HTTP_TRANSFER_ENCODING" in environ:

@@ -14,10 +14,12 @@ import uvicorn
 
 from nodepilot.server.connections import Connection, Limits, drop_overdue
 from nodepilot.server.front import Front
-from nodepilot.server.process import on_end_of_input
+from nodepilot.server.process import on_end_of_input, on_signals
 
 _WANTED_FILES = 10_240 if sys.platform == "darwin" else 16_384
 _ACCEPTED_AT_ONCE = 32
+# After a stop, waiting requests may begin for so long, and all must end before the supervisor's kill.
+_SECONDS_TO_BEGIN, _SECONDS_TO_END = 5, 8
 _SHORTAGES = (errno.EMFILE, errno.ENFILE, errno.ENOBUFS, errno.ENOMEM)
 
 
@@ -38,10 +40,10 @@ class WebServer(uvicorn.Server):
             proxy_headers=False,
             server_header=False,
             timeout_keep_alive=round(limits.client_seconds),
-            timeout_graceful_shutdown=5,
+            timeout_graceful_shutdown=_SECONDS_TO_END,
         )
         super().__init__(config)
-        self._listener = listener
+        self._listener, self._front = listener, front
         self._connection = partial(
             Connection, limits, config=config, server_state=self.server_state, app_state={}
         )
@@ -54,6 +56,7 @@ class WebServer(uvicorn.Server):
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         self._accepting.cancel()
         await asyncio.wait([self._accepting])
+        asyncio.get_running_loop().call_later(_SECONDS_TO_BEGIN, self._front.gateway.close)
         await super().shutdown([self._listener])
 
     async def _accept(self) -> None:
@@ -108,6 +111,8 @@ def main(host: str, port: int) -> None:
     listener = socket.create_server((host, port), family=family, backlog=4096, dualstack_ipv6=host == "::")
     server = WebServer(listener, front, limits)
     on_end_of_input(server.stop)
+    # uvicorn raises a signal again once it has stopped, which would end us before the log is written.
+    on_signals(server.stop)
     server.run()
     logging.shutdown()
     # Python would wait for the threads that a hanging database holds.

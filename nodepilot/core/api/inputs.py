@@ -101,26 +101,18 @@ def read_bytes(request: Request, limit: int) -> bytes:
 def read_chunks(request: Request, limit: int) -> Iterator[bytes]:
     """For a body that is too large to hold."""
     size = f"{limit // MIB} MiB" if limit >= MIB else f"{limit // 1024} KiB"
-    too_large = Refusal(f"The request body is over the limit of {size}.", "request-too-large")
     declared = request.META.get("CONTENT_LENGTH")
+    if not declared and "Transfer-Encoding" in request.headers:
+        # Ours adds the length. Without one, Django takes the body for empty, and a run would lack its inputs.
+        raise Refusal("This web server needs a Content-Length header.")
     try:
-        left = max(int(declared), 0) if declared else limit + 1
-        if declared and left > limit:
-            raise too_large
-        stream = request._request if declared else _undeclared_body(request)
-        while stream and left and (chunk := stream.read(min(left, MIB))):
+        left = max(int(declared or 0), 0)
+        if left > limit:
+            raise Refusal(f"The request body is over the limit of {size}.", "request-too-large")
+        while left:
+            if not (chunk := request._request.read(min(left, MIB))):
+                raise EOFError
             left -= len(chunk)
             yield chunk
-    except (OSError, ValueError):
+    except (EOFError, OSError, ValueError):
         raise Refusal("The request body did not arrive as its headers announced it.") from None
-    if not (declared or left):
-        raise too_large
-
-
-def _undeclared_body(request: Request) -> Any:
-    """Django takes a chunked body for an empty one, which would start a run without its parameters."""
-    if request.META.get("wsgi.input_terminated"):
-        return request.META["wsgi.input"]
-    if "Transfer-Encoding" in request.headers:
-        raise Refusal("This web server needs a Content-Length header.")
-    return None

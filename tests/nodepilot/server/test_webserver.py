@@ -12,7 +12,7 @@ from contextlib import suppress
 import pytest
 from django.db import OperationalError, connection
 
-from nodepilot.server import readiness
+from nodepilot.server import readiness, webserver
 from nodepilot.server.bodies import MOST_BYTES, Bodies
 from nodepilot.server.gateway import THREADS
 from tests.support.engine import wait_until
@@ -124,7 +124,7 @@ def test_stalled_clients_are_dropped_but_not_one_that_waits_for_us(serve):
 
 def test_a_body_earns_time_by_its_bytes_and_cannot_save_it_up(serve):
     site = serve(echo)
-    client = site.connect(post(10_000_000, b"x"))
+    client = site.connect(post(10_000_000))
     ours = wait_until(lambda: [each for each in list(site.connections) if each.cycle])[0]
     wait_until(lambda: site.server.server_state.tasks)
     ours.drop_at = before = time.monotonic() + 300
@@ -239,15 +239,54 @@ def test_an_offer_to_upgrade_costs_no_body(serve):
 
 def test_the_application_sees_the_request_as_it_was_sent(serve):
     headers = ["X-Forwarded-For: a", "X_Forwarded_For: forged", "X-Forwarded-For: b", "api_key: k"]
-    headers += ["Cookie: a=1", "Cookie: b=2", "Transfer-Encoding: chunked"]
+    headers += ["Cookie: a=1", "Cookie: b=2", "Transfer-Encoding: chunked", "api_key: l"]
+    headers += ["Content-Type: text/csv"] * 2
     trailer = b"0\r\nX-Forwarded-For: forged\r\n\r\n"
 
     found = seen(serve(echo).connect(request("/ü/%C3%BC%FF?q=ü%20", *headers, method="POST", body=trailer)))
 
     assert found["PATH_INFO"].encode("latin-1") == "/ü/ü".encode() + b"\xff"
     assert found["QUERY_STRING"] == "q=%C3%BC%20"
-    assert (found["HTTP_X_FORWARDED_FOR"], found["HTTP_API_KEY"]) == ("a,b", "k")
+    assert (found["HTTP_X_FORWARDED_FOR"], found["HTTP_API_KEY"]) == ("a,b", "k,l")
+    assert found["CONTENT_TYPE"] == "text/csv"
     assert (found["HTTP_COOKIE"], found["REMOTE_ADDR"]) == ("a=1; b=2", "127.0.0.1")
+
+
+def test_a_client_of_http_1_0_gets_no_chunks(serve):
+    client = serve(echo).connect(b"GET /old HTTP/1.0\r\n\r\n")
+
+    with client.makefile("rb") as answer:
+        assert json.loads(answer.read().partition(b"\r\n\r\n")[2])["PATH_INFO"] == "/old"
+
+
+def test_a_body_that_is_cut_off_never_reaches_the_application(serve):
+    calls = []
+    site = serve(lambda *arguments: calls.append(1) or echo(*arguments))
+    clients = [site.connect(STALLS[place]) for place in ("in the body", "in a large body", "in a chunk")]
+    wait_until(lambda: len(site.server.server_state.tasks) == len(clients))
+
+    for client in clients:
+        client.close()
+
+    wait_until(lambda: not site.server.server_state.tasks)
+    assert not calls
+
+
+def test_a_stop_ends_the_requests_that_began_and_tells_the_others_that_nothing_was_done(serve, monkeypatch):
+    monkeypatch.setattr(webserver, "_SECONDS_TO_BEGIN", 0)
+    monkeypatch.setattr(webserver, "_SECONDS_TO_END", 600)
+    gate, begun = threading.Event(), []
+    site = serve(lambda *arguments: begun.append(1) or (gate.wait() and echo(*arguments)))
+    clients = [site.connect(request(f"/{number}")) for number in range(CROWD)]
+    try:
+        wait_until(lambda: (site.front.gateway.waiting, len(begun)) == (CROWD, THREADS))
+        site.server.stop()
+        wait_until(lambda: site.front.gateway._is_closed)
+    finally:
+        gate.set()
+
+    assert sorted(answer_to(client)[0] for client in clients) == [200] * THREADS + [503] * 2
+    assert len(begun) == THREADS
 
 
 def test_a_burst_at_one_path_leaves_threads_and_room_for_the_others(serve):

@@ -93,32 +93,19 @@ def test_an_oversized_body_is_refused_unread(api, path, limit):
     assert stream.tell() == 0
 
 
-def chunked(content, *, supported=True):
-    return {
-        "CONTENT_TYPE": "application/json",
-        "HTTP_TRANSFER_ENCODING": "chunked",
-        "wsgi.input": io.BytesIO(content),
-        "wsgi.input_terminated": supported,
-    }
+@pytest.mark.parametrize(
+    ("headers", "reason"),
+    [
+        ({"HTTP_TRANSFER_ENCODING": "chunked", "CONTENT_LENGTH": ""}, "needs a Content-Length"),
+        ({"CONTENT_LENGTH": "30"}, "did not arrive"),
+    ],
+)
+def test_a_body_that_is_not_passed_on_whole_is_not_taken_for_empty(api, headers, reason):
+    path = f"/workflows/{stored_workflow().pk}/execute"
 
+    response = api.post(path, b"{}", **headers, **{"wsgi.input": io.BytesIO()})
 
-def test_a_chunked_body_is_read(api):
-    response = api.post(f"/workflows/{stored_workflow().pk}/execute", **chunked(b'{"parameters":{"a":"1"}}'))
-
-    assert response.json()["inputParametersJson"] == '{"a":"1"}'
-
-
-def test_a_chunked_body_is_read_no_further_than_the_limit(api):
-    environ = chunked(b" " * 3_000_000)
-
-    assert "limit of 1 MiB" in problem(api.post("/auth/login", **environ), 400)["detail"]
-    assert environ["wsgi.input"].tell() == 1024 * 1024 + 1
-
-
-def test_a_chunked_body_that_the_server_cannot_pass_on_is_not_taken_for_empty(api):
-    response = api.post(f"/workflows/{stored_workflow().pk}/execute", **chunked(b"{}", supported=False))
-
-    assert "Content-Length" in problem(response, 400)["detail"]
+    assert reason in problem(response, 400)["detail"]
 
 
 @pytest.mark.parametrize("parameter", ["charset=hex", "CHARSET=utf-16", "a*=nope'x'%ff"])
