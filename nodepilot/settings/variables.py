@@ -192,7 +192,7 @@ NODEPILOT_EVENT_LOGS = [
     *starts.listed("EVENT_LOGS", "The event logs that may be watched besides Application and System."),
 ]
 NODEPILOT_TRIGGER_CALLS_PER_MINUTE = starts.number(
-    "TRIGGER_CALLS_PER_MINUTE", 30, "How often one address may call `/api/trigger`."
+    "TRIGGER_CALLS_PER_MINUTE", 30, "How often one address may call `/api/trigger` without a valid key."
 )
 NODEPILOT_WEBHOOK_CALLS_PER_MINUTE = starts.number(
     "WEBHOOK_CALLS_PER_MINUTE",

@@ -144,7 +144,7 @@ def _trigger_history(admin, ended):
     AcceptedDelivery.objects.create(workflow=source.workflow, digest="delivery")
     key, _ = create_key(admin, "Monitor", [ended.workflow])
     IdempotentCall.objects.create(key=key, digest="call", execution=ended)
-    CallWindow.objects.create(address="::1", times=[now.timestamp()])
+    CallWindow.objects.create(address="::1", refusals={"webhook calls": 1}, refused_since=now)
 
 
 def _process_state(admin, workflow):

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.contrib.auth.models import AnonymousUser
 from django.urls import path, reverse
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
@@ -15,19 +16,23 @@ from executions.api.inputs import NamedValues
 from executions.api.representations import ExecutionSerializer, show_execution, show_new_execution
 from nodepilot.core.addresses import client_address
 from nodepilot.core.api.inputs import StartInput
+from triggers import rate_limit
 from triggers.external.verbs import UnknownKey, find_key, start_with_key
 from triggers.models import TriggerKey
-from triggers.rate_limit import admit_call
 from workflows.rights import Rights
 
 MOST_BODY_BYTES = 256 * 1024
+_REFUSED = "calls with a trigger key"
 
 
 class KeyAuthentication(BaseAuthentication):
     def authenticate(self, request: Request) -> tuple[AnonymousUser, TriggerKey]:
         key = find_key(request.headers.get("X-Api-Key", "").strip())
         if key is None:
-            raise UnknownKey
+            # A key cannot be guessed, so a valid one goes through whatever its address has done.
+            limit = settings.NODEPILOT_TRIGGER_CALLS_PER_MINUTE
+            window = rate_limit.count(client_address(request), [_REFUSED], limit)
+            raise rate_limit.throttled(window) if window.refusals[_REFUSED] > limit else UnknownKey()
         # The caller holds a key, not its maker's account.
         return AnonymousUser(), key
 
@@ -47,11 +52,6 @@ class TriggerBody(StartInput):
 class Trigger(APIView):
     authentication_classes = [KeyAuthentication]
     permission_classes = []
-
-    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
-        # Before the key is looked at, so that calls with a wrong one count too.
-        admit_call(client_address(request))
-        super().initial(request, *args, **kwargs)
 
     @extend_schema(
         summary="Start a workflow with a trigger key",

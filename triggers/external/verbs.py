@@ -125,7 +125,8 @@ def start_with_key(
     key: TriggerKey, name_or_id: str, parameters: Mapping[str, Json], idempotency_key: str = ""
 ) -> Started:
     _check_limits(parameters, idempotency_key)
-    IdempotentCall.objects.filter(at__lte=timezone.now() - REPLAYED_FOR).delete()
+    if idempotency_key:
+        IdempotentCall.objects.filter(at__lte=timezone.now() - REPLAYED_FOR).delete()
     # The run and its receipt commit together, so a crash cannot leave a key "in progress" without a run.
     with transaction.atomic():
         # A second call with the same Idempotency-Key waits here, and then finds the first one's receipt.

@@ -47,11 +47,10 @@ class IdempotentCall(models.Model):
 
 
 class CallWindow(models.Model):
-    """The calls that one address made within the last minute."""
+    """The calls from one address that were refused within a minute."""
 
     address = models.GenericIPAddressField(primary_key=True)
-    times = models.JSONField(default=list, help_text="POSIX timestamps.")
-    refusals = models.JSONField(default=dict, help_text="Refused webhook calls, in all and by workflow.")
+    refusals = models.JSONField(default=dict, help_text="Counts, by kind of call and by workflow.")
     refused_since = models.DateTimeField(null=True, help_text="The start of the minute that those count.")
     last_at = models.DateTimeField(default=timezone.now, db_index=True)
 

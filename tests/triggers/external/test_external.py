@@ -208,34 +208,31 @@ def test_the_concurrency_limit_holds(secret):
     assert [call(secret).json()["status"] for _ in range(2)] == ["Pending", "Skipped"]
 
 
-def test_an_address_has_thirty_calls_a_minute_with_any_key(secret):
-    assert {call("wrong").status_code for _ in range(30)} == {401}
+def test_only_wrong_keys_count_and_they_keep_no_valid_caller_out(secret, settings, caplog):
+    settings.NODEPILOT_TRIGGER_CALLS_PER_MINUTE = 2
 
-    response = call(secret)
+    answers = [call(key) for key in (secret, secret, secret, "wrong", "wrong", "wrong", secret)]
 
-    problem(response, 429)
-    assert 0 < int(response["Retry-After"]) <= 60
-    assert call(secret, address="192.0.2.2").status_code == 202
-
-
-def test_calls_older_than_a_minute_no_longer_count(secret):
-    CallWindow.objects.create(address="192.0.2.1", times=[timezone.now().timestamp() - 60] * 30)
-
-    assert call(secret).status_code == 202
-    assert len(CallWindow.objects.get().times) == 1
+    assert [each.status_code for each in answers] == [202, 202, 202, 401, 401, 429, 202]
+    problem(answers[5], 429)
+    assert 0 < int(answers[5]["Retry-After"]) <= 60
+    assert caplog.text.count("192.0.2.1 is throttled") == 1
+    assert call("wrong", address="192.0.2.2").status_code == 401
+    CallWindow.objects.update(refused_since=timezone.now() - timedelta(minutes=1))
+    assert call("wrong").status_code == 401
 
 
-def test_addresses_that_fell_silent_are_forgotten(secret):
+def test_addresses_that_fell_silent_are_forgotten(db):
     CallWindow.objects.create(address="192.0.2.9", last_at=timezone.now() - timedelta(minutes=2))
 
-    call(secret)
+    call("wrong")
 
     assert CallWindow.objects.get().address == "192.0.2.1"
 
 
-def test_the_rate_limit_holds_across_connections(transactional_db, secret, settings):
+def test_the_rate_limit_holds_across_connections(transactional_db, settings):
     settings.NODEPILOT_TRIGGER_CALLS_PER_MINUTE = 5
 
-    answers = all_at_once([partial(call, secret)] * 12)
+    answers = all_at_once([partial(call, "wrong")] * 12)
 
-    assert sorted(each.status_code for each in answers) == [202] * 5 + [429] * 7
+    assert sorted(each.status_code for each in answers) == [401] * 5 + [429] * 7
