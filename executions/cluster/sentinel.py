@@ -80,3 +80,14 @@ class _SpawningSentinel(Sentinel):  # type: ignore[misc]
             started = _Helper(target=target, args=arguments, daemon=True)
         started.start()
         return started  # type: ignore[no-any-return]
+
+    def stop(self) -> None:
+        close = self.result_queue.close
+
+        def close_once_read() -> None:
+            # As a thread, the monitor reads through the very handle that this closes.
+            self.monitor.join()
+            close()
+
+        self.result_queue.close = close_once_read
+        super().stop()
