@@ -24,7 +24,12 @@ function Invoke-Operation([string]$Path, [string]$Target) {
 $operation = $Arguments.Operation
 $folder = Resolve-AllowedPath $Arguments.Path
 Assert-Kind $folder 'folder'
-if ($Arguments.IncludeSubdirectories -and $operation -ne 'copy' -and -not (Test-Share $folder)) { Assert-NotDriveRoot $folder }
+if ($Arguments.IncludeSubdirectories -and $operation -ne 'copy') {
+    if (-not (Test-Share $folder)) { Assert-NotDriveRoot $folder }
+    if ($Arguments.Path -match '^[\\/]{2}[^\\/]+[\\/]+([A-Z]|ADMIN)\$[\\/.]*$') {
+        throw "'$($Arguments.Path)' is refused, because it is the root of a drive or of Windows."
+    }
+}
 $destination = ''
 if ($operation -ne 'delete') {
     $destination = Resolve-AllowedPath $Arguments.Destination

@@ -43,6 +43,15 @@ def test_every_file_step_works_on_a_share(share):
     assert tree_of(share) == {"a.txt": "a\n", "out/b.txt": "a\nb\n"}
 
 
+def test_a_whole_drive_is_not_cleared_through_its_administrative_share(tmp_path, monkeypatch):
+    drive = make_tree(tmp_path / "drive", {"logs/a.log": "a"})
+    pretend(monkeypatch, shares={r"\\files\c$": drive})
+    config = {"operation": "delete", "pattern": "*.log", "includeSubdirectories": True}
+
+    assert "root of a drive" in fails("fileOperation", path="//files/c$/", **config).error
+    assert succeeds("fileOperation", path=r"\\files\c$\logs", **config).params["count"] == 1
+
+
 def test_a_program_starts_from_a_share(share):
     (share / "run").write_text("#!/bin/sh\ncat a.txt")
     (share / "run").chmod(0o755)
