@@ -107,7 +107,7 @@ class Attempts:
         if entry.is_instant:
             self._run.post(entry)
         else:
-            self._run.host.launch(entry, self._run.execution.lane)
+            self._run.host.launch(entry, self._run.execution.lane, entry.wait_for_a_thread)
 
     def conclude_early_outcomes(self) -> None:
         """Steps that end without an entry are concluded here, so that a row of them does not recurse."""

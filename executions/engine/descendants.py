@@ -57,22 +57,25 @@ _allowance = lru_cache(maxsize=4096)(_Allowance)
 
 def reserve(caller: Execution, callee: Callee, count: int, query: Query) -> None:
     """For a step's thread. Fails the step unless its run's family may have this many more runs."""
-    family = caller.family_key
-    runs = f"{count:,} run(s) of {'its body' if callee.is_body else repr(callee.name)}"
-    is_circular = caller.callers.split().count(UUID(callee.workflow_id).hex) >= _ROUNDS_BEFORE_CIRCULAR
-    if is_circular and not callee.is_body:
-        limit = settings.NODEPILOT_CIRCULAR_RUNS_PER_START
-        if not _allowance(family, "circular_runs").take(count, limit, query):
-            raise StepError(
-                f"The workflows start each other in a circle, so {runs} did not start. The limit is "
-                f"{limit:,} such runs from one start (NODEPILOT_CIRCULAR_RUNS_PER_START). "
-                f"It began with run {family}.",
-                Failure.PERMANENT,
-            )
-    limit = settings.NODEPILOT_RUNS_PER_START
+    family, limit = caller.family_key, settings.NODEPILOT_RUNS_PER_START
     if not _allowance(family, "runs").take(count, limit, query):
         raise StepError(
-            f"Starting {runs} would pass the limit of {limit:,} runs that descend from one start "
-            f"(NODEPILOT_RUNS_PER_START), so none started. It began with run {family}.",
+            f"Starting {count:,} run(s) of {'its body' if callee.is_body else repr(callee.name)} would pass "
+            f"the limit of {limit:,} runs that descend from one start (NODEPILOT_RUNS_PER_START), "
+            f"so none started. It began with run {family}.",
+            Failure.PERMANENT,
+        )
+
+
+def check_for_a_circle(caller: Execution, callee: Callee, query: Query) -> None:
+    """For a run that is not waited for. Calls that wait are how a tree is walked, and fail their callers."""
+    if callee.is_body or caller.callers.split().count(UUID(callee.workflow_id).hex) < _ROUNDS_BEFORE_CIRCULAR:
+        return
+    family, limit = caller.family_key, settings.NODEPILOT_CIRCULAR_RUNS_PER_START
+    if not _allowance(family, "circular_runs").take(1, limit, query):
+        raise StepError(
+            f"The workflows start each other in a circle without waiting, so {callee.name!r} did not start. "
+            f"The limit is {limit:,} such runs from one start (NODEPILOT_CIRCULAR_RUNS_PER_START). "
+            f"It began with run {family}.",
             Failure.PERMANENT,
         )

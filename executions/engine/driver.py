@@ -37,7 +37,7 @@ from executions.engine.storage.lease import Identity, LeaseLost
 from executions.engine.storage.store import Committed, Polled, Store
 from executions.engine.storage.waking import wake_driver
 from executions.engine.surroundings import forget_layers
-from executions.engine.threads import StepThreads
+from executions.engine.threads import MustWait, StepThreads
 from executions.states import Status
 from nodepilot.core.crypto import Undecryptable
 from workflows.definition.catalog import NodeType, catalog
@@ -117,8 +117,8 @@ class Driver:
 
     # What runs ask of their host.
 
-    def launch(self, entry: Callable[[], None], lane: str) -> None:
-        self._threads.submit(entry, lane)
+    def launch(self, entry: Callable[[], None], lane: str, must_wait: MustWait | None = None) -> None:
+        self._threads.submit(entry, lane, must_wait)
 
     def post(self, run: Run, action: Callable[[], None]) -> None:
         self._events.put(partial(self._apply, run, action))

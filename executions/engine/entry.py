@@ -4,8 +4,8 @@ import logging
 import threading
 import traceback
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, nullcontext, suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager, nullcontext, suppress
 from datetime import datetime, timedelta
 from enum import Enum, auto
 from functools import partial
@@ -16,7 +16,6 @@ from django.conf import settings
 
 from executions.activities.contract import (
     Activity,
-    ChildCall,
     Done,
     Failed,
     Failure,
@@ -27,13 +26,14 @@ from executions.activities.contract import (
     Wait,
 )
 from executions.connectors.stopping import Stopped, StopToken
-from executions.engine import handing_over
+from executions.engine import descendants, handing_over
 from executions.engine.context import Context
 from executions.engine.large.turns import LARGE_BYTES, Turn
 from executions.engine.preparing import within_limit
 from executions.engine.returning import for_the_caller
 from executions.engine.run_state import RunState
 from executions.engine.scarcity import recording
+from executions.engine.slots import origin_of
 from executions.engine.step_state import Busy, Phase, Skipped, StepState, result_of
 from executions.engine.storage import events
 from executions.masking.results import secrets_of
@@ -95,6 +95,7 @@ class Entry:
         self._unstored_input = None if step.phase is Phase.WAITING else step.input
         self._size = 0
         self._turn: Turn | None = None
+        self._thread_wait: ExitStack | None = None
         self._context = Context(
             run_id=run.id,
             workflow_id=run.execution.workflow_id,
@@ -124,6 +125,11 @@ class Entry:
         )
         self.is_instant = is_real and not self._once and activity.is_instant(step.config, self._context)
         self._context.make_room = self._make_room
+
+    def wait_for_a_thread(self, fullest_lane: str) -> None:
+        holder = UUID(origin) if (origin := origin_of(fullest_lane)) else None
+        self._thread_wait = ExitStack()
+        self._thread_wait.enter_context(self._queued("Waiting for a thread.", Scarce("threads", holder)))
 
     def __call__(self) -> None:
         try:
@@ -172,6 +178,9 @@ class Entry:
     def _outcome(self, context: Context) -> Outcome | Skipped | Busy | None:
         """None if the activity gave up because it was told to."""
         try:
+            if self._thread_wait:
+                self._thread_wait.close()
+                self.stop.check()
             if self._once and (instead := self._check_key(self, context, self._once)):
                 return instead
             if self._event:
@@ -182,7 +191,7 @@ class Entry:
             if not isinstance(outcome, Done | Failed | Wait):
                 raise TypeError(f"run returned {type(outcome).__name__}, not Done, Failed or Wait")
             if not isinstance(outcome, Failed):
-                _reserve_runs(outcome.start if isinstance(outcome, Wait) else outcome.detach, context)
+                self._reserve_runs(outcome, context)
             if isinstance(outcome, Done):
                 outcome = for_the_caller(outcome, self.step.node, self.run)
             if isinstance(outcome, Wait):
@@ -202,6 +211,14 @@ class Entry:
             context.log(logging.ERROR, traceback.format_exc())
             kind = Failure.UNKNOWN if self.effect_began else Failure.TRANSIENT
             return Failed(f"Unexpected {type(error).__name__}: {error}", kind)
+
+    def _reserve_runs(self, outcome: Done | Wait, context: Context) -> None:
+        if not (calls := outcome.start if isinstance(outcome, Wait) else outcome.detach):
+            return
+        for call in calls if isinstance(outcome, Done) and not self.run.host.is_rehearsal else ():
+            descendants.check_for_a_circle(self.run.execution, call.callee, context.query)
+        for callee, count in Counter(call.callee for call in calls if not call.is_reserved).items():
+            context.reserve_runs(callee, count)
 
     def _take_event(self) -> Json:
         run = self.run
@@ -254,9 +271,3 @@ class Entry:
         self.run.post(partial(ask, answered.set))
         with self.stop.calling(answered.set):
             answered.wait()
-
-
-def _reserve_runs(calls: Sequence[ChildCall], step: StepContext) -> None:
-    if calls:
-        for callee, count in Counter(call.callee for call in calls if not call.is_reserved).items():
-            step.reserve_runs(callee, count)

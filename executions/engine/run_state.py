@@ -15,6 +15,7 @@ from executions.engine.step_state import StepState, from_row, stored_result, to_
 from executions.engine.storage.changes import Changes
 from executions.engine.storage.claiming import Claimed
 from executions.engine.surroundings import Override, bus_for, learn_at_start
+from executions.engine.threads import MustWait
 from executions.masking.family import Secrets
 from executions.models import Execution
 from nodepilot.core.redaction import MASK
@@ -42,7 +43,7 @@ class Host(Protocol):
     is_rehearsal: bool
     """Then steps write neither once-keys nor log lines."""
 
-    def launch(self, entry: Callable[[], None], lane: str) -> None: ...
+    def launch(self, entry: Callable[[], None], lane: str, must_wait: MustWait | None = None) -> None: ...
 
     def query(self, function: Callable[[], T]) -> T: ...
 

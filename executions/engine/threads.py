@@ -6,6 +6,8 @@ from collections import Counter, deque
 from collections.abc import Callable
 
 Job = Callable[[], None]
+MustWait = Callable[[str], None]
+"""Told, before a job that cannot start yet does, which lane has most threads."""
 
 _MOST_THREADS = 4096
 _THREADS_FOR_ANY_LANE = 4
@@ -27,9 +29,11 @@ class StepThreads:
         self._by_lane = Counter[str]()
         self._waiting: dict[str, deque[Job]] = {}
 
-    def submit(self, job: Job, lane: str) -> None:
+    def submit(self, job: Job, lane: str, must_wait: MustWait | None = None) -> None:
         with self._lock:
             if not self._may_start(lane):
+                if must_wait:
+                    must_wait(max(self._by_lane, key=self._by_lane.__getitem__))
                 self._waiting.setdefault(lane, deque()).append(job)
                 return
             self._start(job, lane)

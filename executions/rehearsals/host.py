@@ -17,6 +17,7 @@ from executions.engine.run import Run
 from executions.engine.storage.changes import Changes
 from executions.engine.storage.claiming import Claimed, Message
 from executions.engine.surroundings import Layer
+from executions.engine.threads import MustWait
 from executions.models import Execution, Signal
 from workflows.definition.catalog import NodeType
 from workflows.definition.graph import Graph
@@ -59,7 +60,7 @@ class MemoryHost:
             self._now = max(self._now, alarms[first])
             self.post(first, first.ring_alarms)
 
-    def launch(self, entry: Callable[[], None], lane: str) -> None:
+    def launch(self, entry: Callable[[], None], lane: str, must_wait: MustWait | None = None) -> None:
         self._due.append(entry)
 
     def post(self, run: Run, action: Callable[[], None]) -> None:

@@ -72,3 +72,16 @@ def test_workflows_that_start_each_other_are_stopped(settings):
     assert Execution.objects.count() == 1 + 2 + 4 + 8 + 3
     failed = Execution.objects.filter(status="Failed").first()
     assert "The workflows start each other in a circle" in failed.error_message
+
+
+def test_calls_that_wait_may_walk_a_tree_past_the_limit_on_circles(settings):
+    settings.NODEPILOT_CIRCULAR_RUNS_PER_START = 1
+    below = {"items": "{{manual.item}}", "childWorkflowNameOrId": "Branch"}
+    walk = publish(chain(node("each", "forEach", below)), "Walk", checked=False)
+    down = start("down", "Walk", parameters={"item": "{{manual.item}}"})
+    publish(chain(down), "Branch", checked=False)
+
+    with driving():
+        finished = finish(verbs.start(None, walk, {"item": [[[[], []]]]}))
+
+    assert (finished.status, Execution.objects.count()) == ("Succeeded", 1 + 2 * 4)

@@ -13,15 +13,18 @@ from django.utils import timezone
 
 from executions import verbs
 from executions.cluster.inline import driving
+from executions.engine import driver
 from executions.engine.slots import Slots, lane_name, lane_of
 from executions.engine.storage import claiming, store, suspects
 from executions.engine.storage.choosing import Chooser
 from executions.engine.storage.set_aside import set_aside
 from executions.engine.threads import StepThreads
 from executions.models import DriverLease, Execution, Signal
+from executions.models.capacity import StepWait
 from tests.support.definitions import chain, graph, node, trigger
-from tests.support.engine import finish, publish, wait_until, with_types
+from tests.support.engine import finish, publish, step_reaches, wait_until, with_types
 from tests.support.gates import Gate, Opener, gated
+from tests.support.scripted import Clock
 from workflows.models import Workflow
 
 
@@ -148,6 +151,23 @@ def test_steps_that_hold_every_thread_leave_one_for_another_workflow():
     assert set(started) == {*range(6), "small"}
     may_end.set()
     wait_until(lambda: len(started) == 10)
+
+
+def test_a_step_that_waits_for_a_thread_says_so_and_does_not_time_out(gate, monkeypatch):
+    monkeypatch.setattr(driver, "StepThreads", lambda: StepThreads(most=4))
+    clock, last = Clock(), node("last", "gate", {"timeoutSeconds": 600})
+    branches = [*(node(id, "gate", {"timeoutSeconds": 10_000}) for id in "abcd"), last]
+    edges = [f"start>{each['id']}" for each in branches]
+    run = verbs.start(None, publish(graph([trigger(), *branches], *edges), checked=False))
+
+    with driving(with_types(gate), clock):
+        step_reaches(run, "last", reason="Waiting for a thread.")
+        wait_until(StepWait.objects.filter(things="threads", holder=run.workflow_id).exists)
+        clock.ahead = timedelta(hours=1)
+        gate.opened.set()
+
+        assert finish(run).status == "Succeeded"
+    assert not StepWait.objects.exists()
 
 
 def store_runs(workflow, count, **fields):
