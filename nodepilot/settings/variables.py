@@ -107,7 +107,7 @@ NODEPILOT_RUNS_PER_START = workers.number(
 NODEPILOT_CIRCULAR_RUNS_PER_START = workers.number(
     "CIRCULAR_RUNS_PER_START",
     1000,
-    "How many of those may come from workflows that start each other in a circle.",
+    "How many of those may come from workflows that start each other in a circle without waiting.",
 )
 NODEPILOT_LEASE_SECONDS = workers.number("LEASE_SECONDS", 10, "How long a silent worker keeps its runs.")
 NODEPILOT_STOP_GRACE_SECONDS = workers.number(
