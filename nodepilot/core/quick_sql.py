@@ -172,7 +172,8 @@ def _run(database: Any, sql: str, values: Sequence[Any], read: Callable[[Any], A
         # Django's own cursor writes the values into the SQL.
         cursor.cursor = database.Database.Cursor(raw)
         # Only for now: psycopg would also keep the text of the ORM's last hundred statements, however large.
-        raw.prepare_threshold = 0
+        # It cannot tell Django's query log what a prepared statement was.
+        raw.prepare_threshold = None if database.queries_logged else 0
         try:
             cursor.execute(sql, values)
         finally:
