@@ -42,6 +42,9 @@ class DriverLease(models.Model):
 class HostSlot(models.Model):
     """One of the WinRM sessions that may be open on a host at once."""
 
+    NEXT_IN_LINE = 32_767
+    """The number of a row that is no session yet, and gets the next one that becomes free."""
+
     id = models.UUIDField(primary_key=True, editable=False)
     host = models.CharField(max_length=253)
     number = models.PositiveSmallIntegerField()

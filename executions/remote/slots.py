@@ -66,13 +66,13 @@ def slot(host: str, cap: int, reason: str, things: str, step: StepContext) -> It
     ticket = HostSlot(pk=uuid.uuid4(), host=host, lease_id=step.lease_id, workflow_id=step.workflow_id)
     # The gate decides whose turn it is, and keeps the others of this process from polling the database.
     with _gate(host, cap, reason, things, step):
-        wait_for(
-            lambda: step.query(lambda: _take(ticket, cap)),
-            step,
-            reason,
-            lambda: Scarce(things, step.query(lambda: _holder(host))),
-        )
         try:
+            wait_for(
+                lambda: step.query(lambda: _take(ticket, cap)),
+                step,
+                reason,
+                lambda: Scarce(things, step.query(lambda: _holder(host))),
+            )
             yield
         finally:
             step.query(HostSlot.objects.filter(pk=ticket.pk).delete)
@@ -97,22 +97,29 @@ def _gate(
 
 
 def _take(ticket: HostSlot, cap: int) -> bool:
-    """As in `Shares`, the last places are for workflows that have none, here over all workers."""
-    taken = list(HostSlot.objects.filter(host=ticket.host))
-    if ticket in taken:
+    """As in `Shares`, the last places are for workflows that have none, here over all workers.
+
+    Such a workflow gets in line. By polling alone it would lose each place to the worker that freed it.
+    """
+    rows = {each.number: each for each in HostSlot.objects.filter(host=ticket.host)}
+    is_next = rows.get(HostSlot.NEXT_IN_LINE) == ticket
+    if ticket in rows.values() and not is_next:
         return True
-    has_one = any(each.workflow_id == ticket.workflow_id for each in taken)
-    if len(taken) >= cap - (kept_of(cap) if has_one else 0):
+    others = [each for each in rows.values() if each != ticket]
+    has_one = not is_next and any(each.workflow_id == ticket.workflow_id for each in others)
+    has_room = len(others) < cap - (kept_of(cap) if has_one else 0)
+    if not has_room and (has_one or HostSlot.NEXT_IN_LINE in rows):
         return False
-    ticket.number = min(set(range(cap)) - {each.number for each in taken})
+    ticket.number = min(set(range(cap)) - set(rows)) if has_room else HostSlot.NEXT_IN_LINE
     try:
         with transaction.atomic():
-            ticket.save(force_insert=True)
+            ticket.save(force_insert=not is_next)
     except IntegrityError:  # Another worker was quicker.
         return False
-    return True
+    return has_room
 
 
 def _holder(host: str) -> Owner:
-    held = Counter(HostSlot.objects.filter(host=host).values_list("workflow_id", flat=True))
+    taken = HostSlot.objects.filter(host=host).exclude(number=HostSlot.NEXT_IN_LINE)
+    held = Counter(taken.values_list("workflow_id", flat=True))
     return max(held, key=held.__getitem__, default=None)

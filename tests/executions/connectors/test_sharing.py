@@ -65,6 +65,15 @@ def test_a_free_place_goes_to_the_owner_that_has_fewest(ask):
     assert not older.has_place
 
 
+@pytest.mark.parametrize("freed", [0, 9])
+def test_a_newcomer_gets_the_next_place_when_busy_owners_have_all_the_kept_ones(ask, freed):
+    *busy, newcomer = ask(Shares(10), "a" * 8 + "bc" + "abc" + "n")
+
+    busy[freed].end()
+
+    assert newcomer.is_served()
+
+
 def test_owners_take_turns_at_a_single_place(ask):
     a1, a2, a3, b1, b2, c1 = ask(Shares(1), "aaabbc")
 

@@ -12,6 +12,7 @@ from executions.engine.storage import lifecycle
 from executions.engine.storage.claiming import Work
 from executions.engine.storage.lease import Identity
 from executions.models import DriverLease, Execution, HostSlot, Step
+from executions.remote import slots
 from executions.remote.connection_test import try_connection
 from tests.support.definitions import chain, graph, node, trigger
 from tests.support.engine import finish, publish, run, step_reaches, wait_until
@@ -152,6 +153,41 @@ def test_the_last_sessions_are_kept_for_other_workflows_over_all_workers(server,
         assert finish(verbs.start(None, newcomer)).status == "Succeeded"
         verbs.cancel(None, waiting)
         assert finish(waiting).status == "Cancelled"
+
+
+@pytest.mark.postgresql
+def test_a_newcomer_gets_the_next_session_before_the_worker_that_freed_it(db):
+    lease = Identity(Work("elsewhere"))
+    lease.take_lease()
+
+    def ticket(workflow):
+        return HostSlot(pk=uuid4(), host="web", lease_id=lease.lease_id, workflow_id=workflow)
+
+    hog, busy = uuid4(), uuid4()
+    held, newcomer = [ticket(each) for each in (hog, hog, hog, hog, busy)], ticket(uuid4())
+    assert [slots._take(each, 5) for each in (*held, newcomer, newcomer)] == [True] * 5 + [False] * 2
+
+    held[-1].delete()
+
+    assert [slots._take(each, 5) for each in (ticket(hog), ticket(busy), newcomer)] == [False, False, True]
+    assert sorted(HostSlot.objects.values_list("number", flat=True)) == [0, 1, 2, 3, 4]
+
+
+def test_a_cancelled_step_leaves_the_line_for_a_session(server, settings):
+    settings.NODEPILOT_WINRM_PER_HOST = 1
+    register(server)
+    other = Identity(Work("elsewhere"))
+    other.take_lease()
+    held = HostSlot.objects.create(pk=uuid4(), host="127.0.0.1", number=0, lease_id=other.lease_id)
+
+    with driving():
+        waiting = verbs.start(None, publish(chain(script())))
+        step_reaches(waiting, "it", reason="Waiting for one of the 1 sessions on 127.0.0.1.")
+        assert HostSlot.objects.count() == 2
+        verbs.cancel(None, waiting)
+        finish(waiting)
+
+        assert list(HostSlot.objects.all()) == [held]
 
 
 def test_a_host_at_its_quota_is_waited_for_without_using_up_an_attempt(server):

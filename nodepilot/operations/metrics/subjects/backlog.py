@@ -34,7 +34,9 @@ def collect() -> Iterator[Metric]:
     unknown = OnceKey.objects.filter(state=OnceKey.State.UNKNOWN).count()
     yield _gauge("once_keys_unknown", "Effects whose outcome is unknown.", [], [(unknown,)])
 
-    sessions = HostSlot.objects.values_list("host").annotate(Count("pk"))
+    sessions = (
+        HostSlot.objects.exclude(number=HostSlot.NEXT_IN_LINE).values_list("host").annotate(Count("pk"))
+    )
     yield _gauge("winrm_sessions", "Open WinRM sessions.", ["host"], sessions)
     held = Credential.objects.filter(held_at__isnull=False).count()
     yield _gauge("winrm_credentials_on_hold", "Credentials whose logon was denied.", [], [(held,)])
