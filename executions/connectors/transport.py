@@ -29,6 +29,8 @@ class Account:
     username: str
     """`user`, `DOMAIN\\user` or `user@domain`."""
     password: str = field(repr=False)
+    awaits_domain: bool = False
+    """While its domain does not answer, no other method may try the password."""
 
 
 def split_account(name: str) -> tuple[str, str]:
@@ -97,6 +99,10 @@ class Session(ABC):
         """Whether the host refused the account, be it only for the clean-up after a finished command."""
         return self._denial is not None
 
+    @property
+    def denial_is_doubtful(self) -> bool:
+        return self._denial is not None and self._denial.is_doubtful
+
     @staticmethod
     @abstractmethod
     def reach(endpoint: Endpoint, stop: StopToken) -> None:
@@ -133,8 +139,10 @@ class TransportError(Exception):
 
 
 class LogonDenied(TransportError):
-    def __init__(self, message: str) -> None:
+    def __init__(self, message: str, *, is_doubtful: bool = False) -> None:
         super().__init__(message, "logon", permanent=True, logon_denied=True)
+        self.is_doubtful = is_doubtful
+        """The domain did not answer, and the method that was tried in its place may be turned off."""
 
 
 class AccessDenied(TransportError):

@@ -6,7 +6,7 @@ the turn and the hold. All but `wait_for_permit` are each one short database job
 """
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from functools import partial
 from uuid import UUID, uuid4
@@ -42,6 +42,11 @@ class Permit:
     @property
     def password(self) -> str:
         return password_of(self.credential)
+
+    @property
+    def awaits_domain(self) -> bool:
+        """Whether the credential has not logged on since it was `doubted`."""
+        return self.credential.kerberos_worked and self.credential.last_logon_at is None
 
 
 def require_usable(credential: Credential) -> None:
@@ -92,19 +97,32 @@ def ask(credential_id: UUID, ticket: UUID) -> Permit | None:
     if not turn.update(turn_ticket=ticket, turn_expires_at=Now() + TURN_LASTS):
         return None
     # The turn may have become free through a denial that came after the row was read.
-    if unchanged.exists():
-        return permit
+    if current := unchanged.first():
+        return replace(permit, credential=current)
     give_up(permit)
     return None
 
 
 @transaction.atomic
-def logged_on(permit: Permit) -> None:
+def logged_on(permit: Permit, *, by_kerberos: bool = False) -> None:
     # The turn's row has the lowest id. Locking rows in that order keeps two verdicts from a deadlock.
     give_up(permit)
     # Busy credentials are not written on every logon.
     is_stale = Q(last_logon_at=None) | Q(last_logon_at__lt=Now() - TRUSTED_FOR / 10)
     _as_tried(permit.credential).filter(is_stale).update(last_logon_at=Now())
+    if by_kerberos and not permit.credential.kerberos_worked:
+        _as_tried(permit.credential).update(kerberos_worked=True)
+
+
+@transaction.atomic
+def doubted(permit: Permit) -> None:
+    """NTLM denied a password that Kerberos once took, while no controller answered. NTLM may just be off.
+
+    In place of a hold, it waits for the domain's verdict. So a wrong password costs two failed logons.
+    """
+    give_up(permit)
+    for credential in _namesakes(permit.credential):
+        _as_tried(credential).update(last_logon_at=None)
 
 
 @transaction.atomic

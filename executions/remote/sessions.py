@@ -12,6 +12,7 @@ from executions.connectors.transport import (
     Account,
     Command,
     Endpoint,
+    LogonDenied,
     OutcomeUnknown,
     QuotaExceeded,
     Session,
@@ -28,6 +29,7 @@ TRANSPORTS = dict.fromkeys(
 )
 """By a machine's way of logging on. Their libraries take a while to import, and most processes need none."""
 
+_AWAITS_DOMAIN = "Until a controller answers, this password is not tried by NTLM again."
 _QUOTA_PAUSES_SECONDS = (1, 2, 4, 8, 15, 30, 30, 30)
 
 
@@ -77,22 +79,38 @@ def logged_on(target: Target, caller: Caller) -> Iterator[Session]:
     transport.reach(endpoint, caller.stop)
     permit = guard.wait_for_permit(credential, caller)
     caller.hide(permit.password)
-    session = transport(endpoint, Account(permit.credential.account, permit.password), caller.stop)
+    account = Account(permit.credential.account, permit.password, permit.awaits_domain)
+    session = transport(endpoint, account, caller.stop)
+
+    def is_in_doubt() -> bool:
+        return session.denial_is_doubtful and permit.credential.kerberos_worked
+
+    def note_good_logon() -> None:
+        by_kerberos = session.method == Machine.Authentication.KERBEROS
+        caller.query(partial(guard.logged_on, permit, by_kerberos=by_kerberos))
+
     try:
         with session:
             try:
                 session.log_on()
             except (AccessDenied, QuotaExceeded):
                 # The password was right.
-                caller.query(partial(guard.logged_on, permit))
+                note_good_logon()
                 raise
-            caller.query(partial(guard.logged_on, permit))
+            except LogonDenied as error:
+                if is_in_doubt():
+                    raise TransportError(f"{error} {_AWAITS_DOMAIN}", "logon") from error
+                raise
+            note_good_logon()
             yield session
     finally:
-        is_kerberos = machine.authentication == Machine.Authentication.KERBEROS
-        # Also when a reconnect was denied, long after a good logon.
-        denial = partial(guard.denied, permit, machine.name, by_domain=is_kerberos)
-        caller.query(denial if session.logon_denied else partial(guard.give_up, permit))
+        if is_in_doubt():
+            caller.query(partial(guard.doubted, permit))
+        elif session.logon_denied:  # Also by a reconnect, long after a good logon.
+            is_kerberos = machine.authentication == Machine.Authentication.KERBEROS
+            caller.query(partial(guard.denied, permit, machine.name, by_domain=is_kerberos))
+        else:
+            caller.query(partial(guard.give_up, permit))
 
 
 def explain(error: TransportError, target: Target) -> str:

@@ -41,6 +41,7 @@ class Credential(NamedModel):
     # The lockout guard's state; see executions/remote/guard.py.
     revision = models.PositiveIntegerField(default=1, editable=False)
     last_logon_at = models.DateTimeField(null=True, editable=False)
+    kerberos_worked = models.BooleanField(default=False, editable=False)
     held_at = models.DateTimeField("on hold since", null=True, editable=False)
     hold_reason = SafeTextField(blank=True, editable=False)
     turn_ticket = models.UUIDField(null=True, editable=False)

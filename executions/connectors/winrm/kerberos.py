@@ -10,7 +10,6 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes
 from requests.auth import AuthBase
 from spnego.channel_bindings import GssChannelBindings
-from spnego.exceptions import SpnegoError
 from winrm.encryption import Encryption
 from winrm.exceptions import WinRMTransportError
 
@@ -53,7 +52,11 @@ def log_on(
 
     def post(headers: dict[str, str]) -> tuple[int, str]:
         answer = http.post(url_of(endpoint), headers=headers, timeout=deadline.timeout)
-        if answer.status_code not in (HTTPStatus.OK, HTTPStatus.UNAUTHORIZED):
+        # Windows answers 400 to a ticket that is too large for a header, as with a user in many groups.
+        refusals = (
+            (HTTPStatus.UNAUTHORIZED, HTTPStatus.BAD_REQUEST) if headers else (HTTPStatus.UNAUTHORIZED,)
+        )
+        if answer.status_code not in (HTTPStatus.OK, *refusals):
             raise WinRMTransportError("http", answer.status_code, "")
         return answer.status_code, answer.headers.get("WWW-Authenticate", "")
 
@@ -68,7 +71,7 @@ def log_on(
         # The machine's proof of who it is, or else its reason to refuse.
         if reply := re.search(rf"{scheme} +([\w+/]+=*)", challenge, re.IGNORECASE):
             context.step(b64decode(reply[1]))
-    except SpnegoError as error:
+    except Exception as error:  # A refusal's token can make pyspnego raise anything.
         raise of_machine(error, who, host) from error
     if status != HTTPStatus.OK or not context.complete:
         raise of_machine(None, who, host)

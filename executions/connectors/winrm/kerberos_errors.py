@@ -11,10 +11,10 @@ _UNREACHABLE = {_KRB5 + 29, _KRB5 + 156, _KRB5 + 220}
 _SSPI_UNREACHABLE = 0x80090311
 _UNKNOWN_SERVICE = {_KRB5 + 7, 0x80090303}
 _CLOCK_SKEW = {_KRB5 + 33, _KRB5 + 37, _KRB5 + 148, 0x80090324}
+_AGAINST_POLICY = _KRB5 + 12
 _WRONG_PASSWORD = "The password is wrong."
 _REFUSALS = {
     _KRB5 + 1: "The account has expired.",
-    _KRB5 + 12: "The account may not log on at this time or from this server.",
     _KRB5 + 18: "The account is locked out, disabled or expired.",
     _KRB5 + 23: "The password has expired, or must be changed before its first use.",
     _KRB5 + 24: _WRONG_PASSWORD,
@@ -24,7 +24,7 @@ _REFUSALS = {
 
 
 class KerberosUnusable(TransportError):
-    """It failed without a bad password being counted, so NTLM may be tried in its place."""
+    """The domain has not refused the password, so NTLM may be tried in its place."""
 
     def __init__(
         self, message: str, stage: Stage = "logon", *, permanent: bool = True, is_proven: bool = False
@@ -32,6 +32,11 @@ class KerberosUnusable(TransportError):
         super().__init__(message, stage, permanent=permanent)
         self.is_proven = is_proven
         """The domain has accepted the password."""
+
+    @property
+    def is_outage(self) -> bool:
+        """The domain has said nothing about the password, and may do so later."""
+        return not (self.permanent or self.is_proven)
 
 
 def of_search(error: Exception, who: str) -> KerberosUnusable | None:
@@ -55,9 +60,6 @@ def of_password(error: Exception, who: str, host: str) -> TransportError:
     code = _code(error)
     if code in _REFUSALS:
         return LogonDenied(f"The domain refused the logon of {who}. {_REFUSALS[code]}")
-    if code in _UNREACHABLE:
-        # It answered a moment ago, so it may have counted the password.
-        return TransportError(str(unreachable(who)), "logon")
     return _explained(error, who, host)
 
 
@@ -75,8 +77,8 @@ def of_machine(error: Exception | None, who: str, host: str) -> KerberosUnusable
         return of_service_ticket(error, who, host)
     return KerberosUnusable(
         f"{host} did not complete the Kerberos logon of {who}, although the domain gave a ticket. Check the "
-        f"machine's clock, that HTTP/{host} is registered to its computer account, and that no proxy "
-        "in between ends TLS.",
+        f"machine's clock, that HTTP/{host} is registered to its computer account, that no proxy in "
+        "between ends TLS, and that the account's groups fit into its MaxFieldLength.",
         is_proven=True,
     )
 
@@ -95,6 +97,8 @@ def _explained(error: Exception, who: str, host: str) -> KerberosUnusable:
         return _unknown_service(host)
     if code in _UNREACHABLE or code == _SSPI_UNREACHABLE:
         return unreachable(who)
+    if code == _AGAINST_POLICY:
+        return KerberosUnusable(f"The domain does not let {who} log on at this time or from this server.")
     if code in _CLOCK_SKEW:
         return KerberosUnusable(
             f"The clocks of this server, the domain controller and {host} are too far apart for Kerberos, "

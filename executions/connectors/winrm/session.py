@@ -22,6 +22,7 @@ from executions.connectors.winrm import tickets
 from executions.connectors.winrm.connection import Connection
 from executions.connectors.winrm.kerberos_errors import KerberosUnusable
 from executions.connectors.winrm.listener import NotOffered, host_of, reach
+from executions.connectors.winrm.outages import outage_for
 
 _REFUSALS = (HostFault, QuotaExceeded, AccessDenied)
 """The errors after which a connection still works."""
@@ -166,14 +167,30 @@ class WinRmSession(Session):
 
     def _negotiate(self, deadline: Deadline) -> str:
         """Kerberos comes first, because it tells a wrong password from its other failures. NTLM does not."""
-        if self._account and tickets.suits(self._account, host_of(self._endpoint)):
-            self.method = "kerberos"
+        account, host = self._account, host_of(self._endpoint)
+        if not (account and tickets.suits(account, host)):
+            unsuited = KerberosUnusable("It needs an account with a domain, and the machine's DNS name.")
+            return self._fall_back(unsuited, deadline)
+        outage = outage_for(host, self._endpoint.port, account.username)
+        if remembered := outage.error:
             try:
-                return self._open(deadline)
-            except KerberosUnusable as error:
-                unusable = error
-        else:
-            unusable = KerberosUnusable("It needs an account with a domain, and the machine's DNS name.")
+                return self._fall_back(remembered, deadline, has_worked=True)
+            except TransportError:
+                outage.forget()
+                raise
+        self.method = "kerberos"
+        try:
+            return self._open(deadline)
+        except KerberosUnusable as error:
+            unusable = error
+        if account.awaits_domain and unusable.is_outage:
+            raise unusable
+        shell = self._fall_back(unusable, deadline)
+        if not unusable.permanent:
+            outage.note(unusable)
+        return shell
+
+    def _fall_back(self, unusable: KerberosUnusable, deadline: Deadline, *, has_worked: bool = False) -> str:
         self.method, self.fallback_reason = "ntlm", str(unusable)
         try:
             return self._open(deadline)
@@ -183,7 +200,8 @@ class WinRmSession(Session):
             if error.logon_denied and not unusable.is_proven:
                 raise LogonDenied(
                     f"{error} That was NTLM, which a domain may have turned off. "
-                    f"Kerberos could not be used: {unusable}"
+                    f"Kerberos could not be used: {unusable}",
+                    is_doubtful=unusable.is_outage and not has_worked,
                 ) from error
             message = f"{self._endpoint.hostname} does not take NTLM, and Kerberos failed: {unusable}"
             raise TransportError(message, unusable.stage, permanent=unusable.permanent) from error

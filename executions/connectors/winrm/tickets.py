@@ -16,7 +16,7 @@ from spnego.channel_bindings import GssChannelBindings
 from executions.connectors.deadline import Deadline
 from executions.connectors.policy import is_this_server, literal
 from executions.connectors.stopping import Stopped
-from executions.connectors.transport import Account, TransportError, split_account
+from executions.connectors.transport import Account, split_account
 from executions.connectors.winrm import kerberos_errors
 from executions.connectors.winrm.kerberos_errors import KerberosUnusable
 
@@ -25,6 +25,8 @@ T = TypeVar("T")
 HAS_SSPI = sys.platform == "win32"
 FIND_SECONDS = 5.0
 """For a domain controller's first answer."""
+VERDICT_SECONDS = 10.0
+"""For the tickets. Neither wait takes more than half of what is left of the logon, so that NTLM has time."""
 GRACE_SECONDS = 4.0
 """How long a stop waits for the verdict on a password, which the lockout guard must learn."""
 
@@ -76,10 +78,11 @@ def ticket_for(
 
     deadline.stop.check()
     try:
-        return _awaited(fetch, deadline, GRACE_SECONDS)
+        return _awaited(fetch, VERDICT_SECONDS, deadline, GRACE_SECONDS)
     except TimeoutError:
-        # The password may yet be counted as wrong, so NTLM must not try it too.
-        raise TransportError(f"The domain controller of {who} did not answer in time.", "logon") from None
+        # It may yet count the password as wrong. NTLM then costs one more, but ends the tries with a verdict.
+        message = f"The domain controller of {who} did not answer in time."
+        raise KerberosUnusable(message, permanent=False, is_proven=is_proven) from None
     except Stopped:
         raise
     except Exception as error:  # Each of the three libraries has errors of its own.
@@ -132,9 +135,8 @@ def _find_controller(principal: str, deadline: Deadline) -> None:
         krb5.get_init_creds_opt_set_canonicalize(options, True)
         krb5.get_init_creds_password(context, krb5.parse_name_flags(context, principal.encode()), options)
 
-    seconds = min(FIND_SECONDS, deadline.seconds_left / 2)
     try:
-        _awaited(ask, Deadline(seconds, deadline.stop, overtime=seconds), grace=0)
+        _awaited(ask, FIND_SECONDS, deadline, grace=0)
     except TimeoutError:
         raise kerberos_errors.unreachable(principal) from None
     except krb5.Krb5Error as error:
@@ -142,9 +144,10 @@ def _find_controller(principal: str, deadline: Deadline) -> None:
             raise failure from error
 
 
-def _awaited(call: Callable[[], T], deadline: Deadline, grace: float) -> T:
+def _awaited(call: Callable[[], T], seconds: float, logon: Deadline, grace: float) -> T:
     """The libraries take no timeout and cannot be interrupted. Raises Stopped or TimeoutError."""
-    patience = Deadline(None)
+    seconds = min(seconds, logon.seconds_left / 2)
+    deadline, patience = Deadline(seconds, logon.stop, overtime=seconds), Deadline(None)
     try:
         with deadline.enforced(patience.stop.request, grace):
             return patience.wait_for(call)

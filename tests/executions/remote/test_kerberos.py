@@ -13,7 +13,7 @@ from executions import verbs
 from executions.cluster.inline import driving
 from executions.connectors.stopping import Stopped, StopToken
 from executions.connectors.transport import Account, Endpoint
-from executions.connectors.winrm import tickets
+from executions.connectors.winrm import outages, tickets
 from executions.connectors.winrm.session import WinRmSession
 from executions.remote.connection_test import DirectCaller, try_connection
 from executions.remote.sessions import logged_on
@@ -49,6 +49,7 @@ def corp(domain):  # noqa: F811
 
 @pytest.fixture
 def server(corp, request, transactional_db):
+    outages.outage_for.cache_clear()
     with WsManServer(getattr(request, "param", False), corp.password, certificate_names=[corp.web01]) as made:
         made.domain, made.username = corp.netbios_name, corp.user
         yield made
@@ -274,6 +275,37 @@ def test_the_default_falls_back_to_ntlm_if_no_controller_answers(
     log_on(register(method="negotiate"))
 
     assert [protocol for protocol, _ in server.identities] == ["ntlm"]
+
+
+# KRB_AP_ERR_MODIFIED, as when HTTP/host is registered to a web application's account.
+WRONG_KEY = bytes.fromhex(
+    "605a06092a864886f71201020203007e4b3049a003020105a10302011ea411180f32303236303130313030303030305aa503"
+    "020100a603020129a90b1b09434f52502e54455354aa133011a003020101a10a30081b06776562303124"
+)
+
+
+@pytest.mark.parametrize("refusal", [(400, b""), (401, WRONG_KEY), (401, b"no token")])
+def test_the_default_falls_back_to_ntlm_if_the_machine_refuses_the_ticket(server, register, refusal):
+    server.ticket_refusal = refusal
+
+    log_on(register(method="negotiate"))
+
+    assert [protocol for protocol, _ in server.identities] == ["ntlm"]
+
+
+def test_with_ntlm_off_a_credential_outlasts_an_outage(corp, server, register, monkeypatch, closed_port):
+    server.takes_ntlm = False
+    machine = register(method="negotiate")
+    log_on(machine)
+
+    with monkeypatch.context() as outage:
+        outage.setenv("KRB5_CONFIG", corp.client_config(port=closed_port))
+        config = {"script": "1", "retry": {"maxAttempts": 3, "initialDelayMs": 0}}
+        step = run(chain(on_target("it", "runScript", config)))["it"]
+    log_on(machine)
+
+    assert "No domain controller could be reached" in step.error
+    assert (step.attempt_count, server.failed_logons, server.logons, held()) == (3, 1, 2, 0)
 
 
 def test_a_password_that_the_domain_took_is_not_held_because_ntlm_is_off(server, register):

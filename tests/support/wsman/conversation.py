@@ -58,6 +58,11 @@ class Conversation(BaseHTTPRequestHandler):
                 return False
             if token.startswith(_NTLM):
                 self.logon.accept(token, self.server.passwords())
+            elif self.server.ticket_refusal:
+                status, reason = self.server.ticket_refusal
+                offer = f"{scheme} {b64encode(reason).decode()}"
+                self._answer(status, headers=[("WWW-Authenticate", offer)] if reason else [])
+                return False
             elif (proof := self.logon.accept_ticket(token, scheme)) and self.server.proves_itself:
                 self.proof = [("WWW-Authenticate", f"{scheme} {b64encode(proof).decode()}")]
             self.server.count_logon(self.logon)

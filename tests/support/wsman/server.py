@@ -47,6 +47,8 @@ class WsManServer:
     """Without it, NTLM is denied like a wrong password, as in a domain that has turned it off."""
     proves_itself = True
     """Whether it answers a Kerberos ticket with a token of its own."""
+    ticket_refusal = None
+    """A status and a token with which it answers every Kerberos ticket."""
     wire = None
     """Set it to a list to collect every HTTP body, in both directions."""
 

@@ -16,7 +16,7 @@ from workflows.resources.verbs import record_saving, require_may_save
 from workflows.verbs.saving import editable_fields, require_valid, stored_state
 
 PASSWORD_LENGTHS = range(8, 1025)
-_UNTRIED = {"last_logon_at": None, "held_at": None, "hold_reason": ""}
+_UNTRIED = {"last_logon_at": None, "kerberos_worked": False, "held_at": None, "hold_reason": ""}
 
 
 @transaction.atomic
