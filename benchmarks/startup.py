@@ -19,7 +19,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import psutil
 
-_MB = 1024 * 1024
+_MB = 1_000_000
 _SECONDS_TO_SETTLE = 10
 
 

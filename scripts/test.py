@@ -58,7 +58,8 @@ def run(
 
 def lint_workflows(output: IO[bytes] | None = None) -> bool:
     path = os.pathsep.join([str(bootstrap.ACTIONLINT_FOLDER), *os.get_exec_path()])
-    if not (actionlint := shutil.which("actionlint", path=path)):
+    actionlint = shutil.which("actionlint", path=path)
+    if not actionlint:
         return False
     files = sorted(bootstrap.CHECKOUT.glob(".github/workflows/*.yml"))
     return subprocess.call([actionlint, *files], cwd=bootstrap.CHECKOUT, stdout=output, stderr=output) == 0

@@ -215,7 +215,8 @@ class Driver:
         if not run.is_leaving and (when := run.next_alarm):
             self._next_alarm = min(when, self._next_alarm or when)
         if run.state.has_changes:
-            self._changed[run] = due = min(time.monotonic() + run.patience, self._changed.get(run, math.inf))
+            due = min(time.monotonic() + run.commit_delay, self._changed.get(run, math.inf))
+            self._changed[run] = due
             self._next_commit = min(self._next_commit, due)
 
     def _should_park(self, run: Run) -> bool:

@@ -173,7 +173,7 @@ class Run:
         return None
 
     @property
-    def patience(self) -> float:
+    def commit_delay(self) -> float:
         """How many seconds its changes can wait for their commit."""
         if self.state.is_urgent:
             return 0

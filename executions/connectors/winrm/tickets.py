@@ -147,10 +147,10 @@ def _find_controller(principal: str, deadline: Deadline) -> None:
 def _awaited(call: Callable[[], T], seconds: float, logon: Deadline, grace: float) -> T:
     """The libraries take no timeout and cannot be interrupted. Raises Stopped or TimeoutError."""
     seconds = min(seconds, logon.seconds_left / 2)
-    deadline, patience = Deadline(seconds, logon.stop, overtime=seconds), Deadline(None)
+    deadline, waiting = Deadline(seconds, logon.stop, overtime=seconds), Deadline(None)
     try:
-        with deadline.enforced(patience.stop.request, grace):
-            return patience.wait_for(call)
+        with deadline.enforced(waiting.stop.request, grace):
+            return waiting.wait_for(call)
     except (Stopped, TimeoutError):
         deadline.stop.check()
         raise TimeoutError from None

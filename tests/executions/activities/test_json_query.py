@@ -114,7 +114,7 @@ def test_the_step_timeout_stops_an_endless_query(transactional_db, monkeypatch):
         ({"jsonPath": "$" + ".a" * 5000}, "config.jsonPath"),
         ({"content": None}, "config.content"),
         ({"source": "file"}, "config.path"),
-        ({"source": "file", "path": r"\\server\share\a.json"}, "config.path"),
+        ({"source": "file", "path": r"\\.\pipe\a.json"}, "config.path"),
         ({"resultMode": "first"}, "config.resultMode"),
     ],
 )
