@@ -9,11 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.passes import full
-
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 
 
+@pytest.mark.full
 def test_two_first_starts_share_one_set_up_which_is_redone_after_a_move(new_checkout):
     with ThreadPoolExecutor() as threads:
         starts = list(threads.map(new_checkout.run, ["serve.py"] * 2))
@@ -52,7 +51,8 @@ def test_a_failed_install_starts_nothing_and_keeps_the_environment(checkout):
     assert checkout.run("serve.py").messages == ""
 
 
-@pytest.mark.parametrize("damage", ["pip was interrupted", full("pyvenv.cfg is lost")])
+@pytest.mark.full
+@pytest.mark.parametrize("damage", ["pip was interrupted", "pyvenv.cfg is lost"])
 def test_a_half_made_environment_is_made_again(checkout, damage):
     state = checkout.path / ".venv" / "nodepilot-setup.json"
     if damage == "pip was interrupted":
@@ -66,6 +66,7 @@ def test_a_half_made_environment_is_made_again(checkout, damage):
     assert "Making a virtual environment" in finished.messages
 
 
+@pytest.mark.full
 def test_an_environment_made_by_hand_is_kept(checkout):
     (checkout.path / ".venv" / "nodepilot-setup.json").unlink()
 

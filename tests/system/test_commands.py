@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from tests.support.definitions import chain, envelope, graph, node, trigger
+from tests.support.passes import full
 
 GREETER = chain(trigger(name="world"), node("out", "returnData", {"data": {"said": "Hello {{manual.name}}"}}))
 CALLER = chain(node("call", "startWorkflow", {"workflowNameOrId": "Child"}))
@@ -92,7 +93,7 @@ def test_validate_passes_with_warnings_and_fails_with_errors(command, file):
     assert "absent.json: No such file" in failed.stderr
 
 
-@pytest.mark.parametrize("installation", ["empty"], indirect=True)
+@pytest.mark.parametrize("installation", ["migrated", full("empty")], indirect=True)
 def test_import_stores_the_valid_workflows_and_exits_2_if_it_skipped_any(installation, file):
     path = file(envelope(Good=GREETER, Broken=graph([None])))
 

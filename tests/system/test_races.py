@@ -6,11 +6,11 @@ from itertools import pairwise
 import pytest
 
 from tests.support.definitions import chain, node
-from tests.support.passes import full
+from tests.support.passes import full, on_postgresql_unless_all
 from tests.support.racing import all_at_once
 
 
-@pytest.mark.parametrize("on_limit", [pytest.param("queue", marks=pytest.mark.postgresql), full("skip")])
+@pytest.mark.parametrize("on_limit", [pytest.param("queue", marks=on_postgresql_unless_all), full("skip")])
 def test_100_concurrent_starts_on_two_workers_never_exceed_a_limit_of_1(installation, marks, on_limit):
     installation.serve()
     installation.start("worker").says("has started")

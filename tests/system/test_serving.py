@@ -186,6 +186,7 @@ def test_the_supervisor_replaces_a_broken_cluster(installation, victim):
     assert installation.finish(installation.execute(workflow))["status"] == "Succeeded"
 
 
+@pytest.mark.full
 def test_a_bare_cluster_winds_down_when_its_main_process_is_killed(installation):
     installation.serve("web")
     cluster = installation.start("qcluster")
@@ -197,6 +198,7 @@ def test_a_bare_cluster_winds_down_when_its_main_process_is_killed(installation)
     wait_until(lambda: not cluster.tree(), what="the orphans to end")
 
 
+@pytest.mark.full
 def test_a_named_cluster_takes_only_its_own_runs(installation):
     installation.serve("web")
     installation.start("qcluster", "--name", "dmz")
