@@ -137,6 +137,7 @@ def test_two_braces_offer_what_the_node_can_see_with_its_last_values_as_text(sit
     keyboard.press("Control+End")
     keyboard.type("{{manual.w")
     expect(offered(form)).to_have_text(["manual.who= world"])
+    expect(form.locator(".cm-tooltip-autocomplete-disabled")).to_have_count(0)
     keyboard.press("Tab")
     button(form, "Done").click()
 

@@ -1,5 +1,10 @@
 /** CodeMirror's set-up: languages, look and the completion of `{{`. */
-import { acceptCompletion, autocompletion, type CompletionContext } from "@codemirror/autocomplete";
+import {
+  acceptCompletion,
+  autocompletion,
+  type CompletionContext,
+  type CompletionResult,
+} from "@codemirror/autocomplete";
 import { defaultKeymap, history, historyKeymap } from "@codemirror/commands";
 import { json } from "@codemirror/lang-json";
 import { sql } from "@codemirror/lang-sql";
@@ -75,7 +80,7 @@ export function basics(language: string): Extension {
 }
 
 export function templateSupport(variables: () => Variable[]): Extension {
-  function offer({ state, pos }: CompletionContext) {
+  function offer({ state, pos }: CompletionContext): CompletionResult | null {
     const line = state.doc.lineAt(pos);
     const template = completion(line.text, pos - line.from, variables());
     if (!template) return null;
@@ -87,7 +92,14 @@ export function templateSupport(variables: () => Variable[]): Extension {
       apply: variable.template,
       section: { name: variable.group, rank: groups.indexOf(variable.group) },
     }));
-    return { from: line.from + template.from, to: line.from + template.to, options, filter: false };
+    return {
+      from: line.from + template.from,
+      to: line.from + template.to,
+      options,
+      filter: false,
+      // Otherwise the list is disabled for 100 ms after each key, and a quick Tab leaves the editor.
+      update: (_result, _from, _to, context) => offer(context),
+    };
   }
   return [
     Prec.highest(markedTemplates),
