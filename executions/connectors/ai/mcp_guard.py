@@ -6,6 +6,7 @@ reads a line of any length, so the server's output passes through here, and is c
 """
 
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -16,6 +17,8 @@ from contextlib import suppress
 def main(worker: int, most_bytes: int, command: list[str]) -> None:
     # The SDK's SIGTERM reaches the server too. We stay, to clean up after it.
     signal.signal(signal.SIGTERM, lambda *_: None)
+    # Until the SDK has sent something, a cancel makes asyncio kill us alone, and the server would stay.
+    select.select([sys.stdin], [], [])
     try:
         server = subprocess.Popen(command, stdout=subprocess.PIPE)
     except OSError as error:

@@ -179,7 +179,8 @@ def test_a_program_dies_with_a_worker_that_is_killed(tmp_path):
     guard = [sys.executable, "-I", "-S", mcp_guard.__file__]
     command = [sys.executable, "-S", "-c", deaf(tmp_path / "pid")]
     start = f"subprocess.run({guard!r} + [str(os.getpid()), '999'] + {command!r}, start_new_session=True)"
-    with subprocess.Popen([sys.executable, "-S", "-c", f"import os, subprocess; {start}"]) as worker:
+    code = f"import os, subprocess; {start}"
+    with subprocess.Popen([sys.executable, "-S", "-c", code], stdin=subprocess.DEVNULL) as worker:
         pid = pid_in(tmp_path / "pid")
         worker.kill()
 
