@@ -52,6 +52,7 @@ def definition_of(instance, workflow_id):
     return json.loads(instance.api("GET", f"/workflows/{workflow_id}")["definitionJson"])
 
 
+@pytest.mark.full
 def test_workflows_move_by_file_and_by_pull_get_repaired_and_run(installation, tmp_path):
     (tmp_path / "source").mkdir()
     production = installation

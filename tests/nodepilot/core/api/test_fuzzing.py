@@ -27,7 +27,7 @@ from workflows.verbs.editing import Draft, save
 from workflows.verbs.locking import lock
 
 # PostgreSQL refuses more values than SQLite.
-pytestmark = pytest.mark.only_postgresql
+pytestmark = [pytest.mark.only_postgresql, pytest.mark.full]
 
 EXAMPLES_PER_MODE = 10
 CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance, response_schema_conformance]
