@@ -153,7 +153,7 @@ def test_waits_and_retry_pauses_are_skipped_and_nothing_is_written_or_logged(cap
         rehearsal = played(definition, scenario)["s"]
 
     assert (rehearsal.outcome, rehearsal.faults, caplog.records) == ("ok", [], [])
-    assert all(each["sql"].startswith("SELECT") for each in queries)
+    assert [each["sql"] for each in queries if not each["sql"].lstrip("(").startswith("SELECT")] == []
 
 
 def test_a_scenario_replaces_results_and_its_unmet_expectations_are_named():
