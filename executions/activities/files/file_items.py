@@ -181,7 +181,7 @@ class ItemActivity(RemoteActivity):
         if config.pattern:
             if config.operation != "copy":
                 require_no_empty_template(step, "path")
-            return work_on_matches(step, arguments, config.paths)
+            return work_on_matches(step, arguments, config.paths, is_repeatable=self._is_repeatable(config))
         answer = run_file_script(
             step,
             "trees.ps1",

@@ -12,7 +12,9 @@ MOST_FAILURES = 100
 PAST = {"copy": "copied", "move": "moved", "delete": "deleted"}
 
 
-def work_on_matches(step: StepContext, arguments: Mapping[str, Json], paths: Mapping[str, str]) -> Outcome:
+def work_on_matches(
+    step: StepContext, arguments: Mapping[str, Json], paths: Mapping[str, str], *, is_repeatable: bool
+) -> Outcome:
     """`paths` has the folder and any destination, by their config keys."""
     room_for_failures = min(step.result_limit // 4, 2**18)
     limits = {"MostBytes": step.result_limit - room_for_failures, "MostFailures": MOST_FAILURES}
@@ -45,6 +47,5 @@ def work_on_matches(step: StepContext, arguments: Mapping[str, Json], paths: Map
         f"The first is '{failed[0]['path']}': {failed[0]['error']}"
     )
     # A second attempt would no longer find the files that are done, and so would succeed without them.
-    is_repeatable = not files or (operation == "copy" and arguments["force"])
-    kind = Failure.TRANSIENT if is_repeatable else Failure.PERMANENT
+    kind = Failure.TRANSIENT if is_repeatable or not files else Failure.PERMANENT
     return Failed(error, kind, output, params, in_doubt=bool(files))

@@ -116,9 +116,8 @@ def write(lease_id: UUID, group: Sequence[Changes], told_directly: Set[UUID]) ->
             lifecycle.cancel_runs(unwanted, "The step that called it no longer waits for it.")
     _share_secrets(group)
     ended = [each.execution for each in group if each.ends]
-    has_news = lifecycle.tell_parents(ended) and not told_directly >= {run.parent_id for run in ended} - {
-        None
-    }
+    has_signalled = lifecycle.tell_parents(ended)
+    has_news = has_signalled and any(run.parent_id and run.parent_id not in told_directly for run in ended)
     if has_news or any(each.has_unowned_children or (each.releases and not each.ends) for each in group):
         doorbell.ring()
     return fenced
